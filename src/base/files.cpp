@@ -1,0 +1,71 @@
+#include "base/files.hpp"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <memory>
+
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "base/ids.hpp"
+#include "base/text.hpp"
+
+namespace jobwatt {
+
+std::optional<std::string> read_file(const fs::path& path, std::size_t limit) {
+  const Descriptor file = Descriptor::open(path);
+  if (!file) return std::nullopt;
+  std::string content;
+  std::array<char, 8192> chunk;
+  while (content.size() < limit) {
+    const ssize_t count =
+        ::read(file.get(), chunk.data(), std::min(chunk.size(), limit - content.size()));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return std::nullopt;
+    if (count == 0) break;
+    content.append(chunk.data(), count);
+  }
+  return content;
+}
+
+std::optional<std::string> read_trimmed(const fs::path& path) {
+  const auto content = read_file(path, 4096);
+  if (!content) return std::nullopt;
+  return std::string(trim(*content));
+}
+
+std::vector<std::string> list_folder(const fs::path& folder) {
+  std::vector<std::string> names;
+  const auto close = [](DIR* stream) { closedir(stream); };
+  const std::unique_ptr<DIR, decltype(close)> stream(opendir(folder.c_str()));
+  if (!stream) return names;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream
+  while (const dirent* entry = readdir(stream.get())) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  std::ranges::sort(names, [](const std::string& left, const std::string& right) {
+    return strverscmp(left.c_str(), right.c_str()) < 0;
+  });
+  return names;
+}
+
+bool naturally_before(std::string_view left, std::string_view right) {
+  return strverscmp(std::string(left).c_str(), std::string(right).c_str()) < 0;
+}
+
+void replace_file(const fs::path& path, std::string_view content) {
+  const fs::path draft = path.parent_path() / ("." + random_hex(12) + ".part");
+  Descriptor file = Descriptor::open(draft, O_WRONLY | O_CREAT | O_EXCL);
+  const bool written = file && write_all(file.get(), content) == content.size();
+  file.close();
+  if (written && ::rename(draft.c_str(), path.c_str()) == 0) return;
+  const std::string problem = cannot("write", path);
+  ::unlink(draft.c_str());
+  throw Error(problem);
+}
+
+}  // namespace jobwatt

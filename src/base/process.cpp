@@ -1,0 +1,93 @@
+#include "base/process.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+
+#include <fmt/core.h>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace jobwatt {
+
+std::optional<ProcessStat> parse_process_stat(std::string_view text) {
+  // The name may hold anything, parentheses included.
+  const auto open = text.find('(');
+  const auto close = text.rfind(')');
+  if (close == std::string_view::npos || open > close) return std::nullopt;
+  ProcessStat stat{.name = text.substr(open + 1, close - open - 1)};
+  text.remove_prefix(close + 1);
+
+  std::array<std::string_view, 25> field;  // numbered as in proc(5)
+  for (std::size_t i = 3; i < field.size(); ++i) field[i] = take_word(text);
+  if (field.back().empty()) return std::nullopt;
+  const auto number = [&](std::size_t i) { return parse_integer(field[i]).value_or(0); };
+  stat.state = field[3].front();
+  stat.parent = static_cast<pid_t>(number(4));
+  stat.own_ticks = number(14) + number(15);
+  stat.reaped_ticks = number(16) + number(17);
+  stat.threads = number(20);
+  stat.start_ticks = number(22);
+  stat.resident_pages = number(24);
+  return stat;
+}
+
+std::optional<ProcessStat> stat_process(pid_t pid) {
+  const std::string text = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  auto stat = parse_process_stat(text);
+  if (stat) stat->name = {};
+  return stat;
+}
+
+std::optional<ProcessIo> parse_process_io(std::string_view text) {
+  ProcessIo io;
+  int found = 0;
+  while (!text.empty()) {
+    const std::string_view key = take_word(text);
+    const std::string_view value = take_word(text);
+    const auto take = [&](std::int64_t& field) {
+      const auto number = parse_integer(value);
+      field = number.value_or(0);
+      found += number ? 1 : 0;
+    };
+    if (key == "rchar:") take(io.read_bytes);
+    if (key == "wchar:") take(io.written_bytes);
+    if (key == "read_bytes:") take(io.storage_read_bytes);
+    if (key == "write_bytes:") take(io.storage_written_bytes);
+  }
+  return found == 4 ? std::optional(io) : std::nullopt;
+}
+
+void become_helper(std::string_view role) {
+  const std::string name = fmt::format("{}{}", helper_prefix, role);
+  prctl(PR_SET_NAME, name.c_str());
+  // The kernel shows the memory of main()'s arguments, which starts at the invocation name.
+  const std::string line = read_file("/proc/self/cmdline").value_or("");
+  if (line.empty() || !line.starts_with(program_invocation_name)) return;
+  std::fill_n(program_invocation_name, line.size(), '\0');
+  name.copy(program_invocation_name, line.size() - 1);
+}
+
+std::vector<int> open_descriptors() {
+  std::vector<int> descriptors;
+  for (const std::string& name : list_folder("/proc/self/fd")) {
+    const int fd = parse_integer<int>(name).value_or(-1);
+    // The listing names its own descriptor too, which is closed by now.
+    if (fcntl(fd, F_GETFD) >= 0) descriptors.push_back(fd);
+  }
+  return descriptors;
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  if (gethostname(name.data(), name.size() - 1) != 0) return "localhost";
+  return name.data();
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace jobwatt {
+
+/// The fields of /proc/PID/stat that we use. Times are in clock ticks.
+struct ProcessStat {
+  std::string_view name;  ///< Points into the parsed text.
+  char state = '?';
+  pid_t parent = 0;
+  std::int64_t own_ticks = 0;
+  std::int64_t reaped_ticks = 0;
+  std::int64_t threads = 0;
+  std::int64_t start_ticks = 0;
+  std::int64_t resident_pages = 0;
+};
+
+std::optional<ProcessStat> parse_process_stat(std::string_view text);
+
+/// Without the name. Nothing if there is no such process.
+std::optional<ProcessStat> stat_process(pid_t pid);
+
+/// The fields of /proc/PID/io: bytes through system calls, and bytes that reached storage.
+struct ProcessIo {
+  std::int64_t read_bytes = 0;
+  std::int64_t written_bytes = 0;
+  std::int64_t storage_read_bytes = 0;
+  std::int64_t storage_written_bytes = 0;
+};
+
+std::optional<ProcessIo> parse_process_io(std::string_view text);
+
+/// Our helper processes' names start with this, so that they are never taken for the job's.
+inline constexpr std::string_view helper_prefix = "jw-";
+
+/// Renames this forked process to "jw-ROLE" for ps and pkill, its command line included: a signal
+/// aimed at "jobwatt" or at the job by name must not hit it. The arguments of main() are lost.
+void become_helper(std::string_view role);
+
+std::vector<int> open_descriptors();
+
+std::string host_name();
+
+}  // namespace jobwatt

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "record/series.hpp"
+#include "sources/gpu_selection.hpp"
+
+namespace jobwatt {
+
+/// Which of the scheduler's control groups holds exactly the work that is being measured.
+enum class CgroupScope { none, step, job };
+
+/// All that a source may know of the world. Tests lay out real files under the roots.
+struct SourceContext {
+  fs::path sysfs = "/sys";
+  fs::path procfs = "/proc";
+  fs::path devfs = "/dev";
+  std::string meter_command;
+  CgroupScope cgroup_scope = CgroupScope::none;
+};
+
+/// What a source offers. It only ever grows, and the sampler fills in each entry's `source`.
+struct Catalog {
+  std::vector<Device> devices;
+  std::vector<Series> series;
+  std::vector<Gpu> gpus;
+};
+
+/// A series' place in its source's catalog.
+using SeriesIndex = std::size_t;
+
+/// The readings of one source at one instant. A series that is not set is missing, never zero.
+class Sample {
+ public:
+  void set(SeriesIndex series, std::int64_t raw) {
+    if (series >= values_.size()) values_.resize(series + 1, no_reading);
+    values_[series] = raw;
+  }
+  /// False if the user excluded it, so that a costly read can be skipped.
+  bool wants(SeriesIndex series) const { return series >= excluded_.size() || !excluded_[series]; }
+  /// A read failed and may work next time. The user sees the first few distinct messages.
+  void fail(std::string message) { failure_ = std::move(message); }
+
+  // The sampler's side.
+  std::int64_t value(SeriesIndex series) const {
+    return series < values_.size() ? values_[series] : no_reading;
+  }
+  const std::string& failure() const { return failure_; }
+  void exclude(SeriesIndex series);
+  void clear();
+
+ private:
+  std::vector<std::int64_t> values_;
+  std::vector<bool> excluded_;
+  std::string failure_;
+};
+
+/// A jobwatt wrapper whose descendants are the job. It is the reaper of their orphans, and is
+/// followed before it forks the job.
+struct FollowedProcess {
+  pid_t pid = 0;
+  std::string device;     ///< The name for its own series; empty if it needs none.
+  bool enclosed = false;  ///< It descends from another followed process, which counts it too.
+};
+
+/// A sensor that was found. One thread makes every call, and destroys it.
+class Source {
+ public:
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  /// The hot path. Throws Error only if the source is lost for good.
+  virtual void read(Sample& sample) = 0;
+
+  // For the sources that measure the job itself. A read comes before each `forget`.
+  virtual void follow(const FollowedProcess& /*process*/) {}
+  virtual void forget(pid_t /*pid*/) {}
+
+  const Catalog& catalog() const { return catalog_; }
+
+ protected:
+  void add_device(Device device) { catalog_.devices.push_back(std::move(device)); }
+  void add_gpu(Gpu gpu) { catalog_.gpus.push_back(std::move(gpu)); }
+  SeriesIndex add_series(Series series) {
+    catalog_.series.push_back(std::move(series));
+    return catalog_.series.size() - 1;
+  }
+
+ private:
+  Catalog catalog_;
+};
+
+/// The outcome of looking for a sensor. A source can come with a problem: part of it is unusable.
+struct Discovery {
+  std::unique_ptr<Source> source;
+  std::string problem;  ///< What was looked for, where, and why it cannot be used.
+  std::string remedy;   ///< The exact one-time step for an administrator, if one would help.
+  bool denied = false;  ///< The hardware is there and this user may not read it.
+};
+
+/// Decides a source's default period.
+enum class Pace { energy, resource };
+
+struct SourceType {
+  std::string_view name;
+  std::string_view description;
+  Pace pace;
+  bool can_block;  ///< It gets a thread of its own, for discovery too.
+  Discovery (*discover)(const SourceContext&);
+};
+
+/// Every source that jobwatt has.
+std::span<const SourceType> source_types();
+
+}  // namespace jobwatt

@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(jobwatt_test_support STATIC ${support_sources})
+target_include_directories(jobwatt_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(jobwatt_test_support PUBLIC jobwatt_record GTest::gmock)
+
+add_custom_target(unit_tests)
+
+# jobwatt_unit_test(LAYER [lib...]) builds tests/unit/LAYER into one program.
+function(jobwatt_unit_test layer)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/unit/${layer}/*.cpp)
+  add_executable(${layer}_test ${sources})
+  target_link_libraries(${layer}_test PRIVATE jobwatt_${layer} jobwatt_test_support
+                        GTest::gmock_main ${ARGN})
+  # Optimising the tests' own code would triple their build time and show nothing.
+  target_compile_options(${layer}_test PRIVATE -O0)
+  add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
+  add_dependencies(unit_tests ${layer}_test)
+endfunction()
+
+jobwatt_unit_test(base)
