@@ -1,0 +1,29 @@
+#include <fmt/core.h>
+
+#include "sources/common/file_source.hpp"
+#include "sources/common/hwmon.hpp"
+#include "sources/discoveries.hpp"
+#include "sources/energy/rapl.hpp"
+
+namespace jobwatt {
+
+Discovery discover_amd_energy(const SourceContext& context) {
+  auto source = std::make_unique<FileSource>();
+  for (const Hwmon& hwmon : find_hwmons(context, {"amd_energy"})) {
+    const fs::path folder = hwmon.file("energy1_label").parent_path();
+    for (const std::string& name : list_folder(folder)) {
+      const auto channel = number_between(name, "energy", "_label");
+      if (!channel) continue;
+      // The other channels are single cores.
+      const auto socket = number_between(read_trimmed(folder / name).value_or(""), "Esocket");
+      if (!socket) continue;
+      const auto [device, watts] = rapl_domain("package", std::to_string(*socket), 40);
+      source->add_file(device, energy_series(device.name, {1e-6, rapl_update_period, watts}),
+                       folder / fmt::format("energy{}_input", *channel));
+    }
+  }
+  return FileSource::conclude(std::move(source), no_hwmon(context, "amd_energy socket"),
+                              hwmon_remedy("amd-energy", "amd_energy", "energy*_input"));
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sources/source.hpp"
+
+namespace jobwatt {
+
+inline constexpr std::string_view amd_vendor = "0x1002";
+inline constexpr std::string_view intel_vendor = "0x8086";
+
+/// A graphics device in /sys/class/drm.
+struct DrmCard {
+  std::string name;  ///< "card0"
+  fs::path folder;   ///< Of its PCI device.
+  std::string pci_address;
+  std::string vendor;
+
+  /// Empty if there is no such file.
+  std::string text(std::string_view file) const;
+};
+
+/// Each device once, in PCI order.
+std::vector<DrmCard> find_drm_cards(const SourceContext& context);
+
+/// The address of the PCI device in `folder`; empty if it is none.
+std::string pci_address_of(const fs::path& folder);
+
+/// /sys shows every GPU, but a job's cgroup or container may bar it from the device in `folder`.
+bool may_render_on(const SourceContext& context, const fs::path& folder);
+
+}  // namespace jobwatt
