@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "sources/common/file_source.hpp"
+#include "sources/common/hwmon.hpp"
 #include "sources/discoveries.hpp"
 #include "sources/gpu/amd_cards.hpp"
 

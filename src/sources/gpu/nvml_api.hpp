@@ -11,7 +11,6 @@ enum class Status : unsigned {
   success = 0,
   not_supported = 3,
   no_permission = 4,
-  driver_not_loaded = 9,
   function_not_found = 13,
 };
 
