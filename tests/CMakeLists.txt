@@ -20,3 +20,4 @@ function(jobwatt_unit_test layer)
 endfunction()
 
 jobwatt_unit_test(base)
+add_subdirectory(stand_ins)
