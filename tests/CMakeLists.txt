@@ -21,3 +21,11 @@ endfunction()
 
 jobwatt_unit_test(base)
 add_subdirectory(stand_ins)
+jobwatt_unit_test(sources)
+# Perf events, IPMI and HSMP are simulated at the system call.
+target_link_options(sources_test PRIVATE LINKER:--wrap=syscall,--wrap=ioctl)
+if(TARGET nvml_stand_in)
+  # Once it is loaded, dlopen finds it by its name.
+  target_link_libraries(sources_test PRIVATE -Wl,--no-as-needed nvml_stand_in)
+  target_compile_definitions(sources_test PRIVATE JOBWATT_HAS_NVML_STAND_IN)
+endif()

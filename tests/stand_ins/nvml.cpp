@@ -130,7 +130,7 @@ bool is_visible(const fs::path& gpu) {
 
 nvmlReturn_t nvmlInit_v2() {
   const char* const root = std::getenv("JOBWATT_NVML_STAND_IN");  // NOLINT(concurrency-mt-unsafe)
-  if (!root || !fs::is_directory(root)) return NVML_ERROR_DRIVER_NOT_LOADED;
+  if (root == nullptr || !fs::is_directory(root)) return NVML_ERROR_DRIVER_NOT_LOADED;
   if (const nvmlReturn_t fault = read_fault(fs::path(root) / "init"); fault != NVML_SUCCESS) {
     return fault;
   }

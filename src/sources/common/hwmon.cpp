@@ -30,7 +30,10 @@ std::vector<Hwmon> find_hwmons(const SourceContext& context,
   const auto device = [](const Hwmon& hwmon) {
     return resolved(hwmon.folder / "device").filename();
   };
-  std::ranges::stable_sort(found, {}, device);
+  std::ranges::sort(found, [&](const Hwmon& left, const Hwmon& right) {
+    if (device(left) != device(right)) return device(left) < device(right);
+    return naturally_before(left.folder.native(), right.folder.native());
+  });
   return found;
 }
 

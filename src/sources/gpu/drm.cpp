@@ -25,7 +25,10 @@ std::vector<DrmCard> find_drm_cards(const SourceContext& context) {
     // What has no vendor is no PCI device, such as one more partition of an MI300.
     if (!card.vendor.empty()) cards.push_back(std::move(card));
   }
-  std::ranges::stable_sort(cards, {}, &DrmCard::pci_address);
+  std::ranges::sort(cards, [](const DrmCard& left, const DrmCard& right) {
+    if (left.pci_address != right.pci_address) return left.pci_address < right.pci_address;
+    return naturally_before(left.name, right.name);
+  });
   return cards;
 }
 

@@ -28,7 +28,7 @@ fs::path own_cgroup(const SourceContext& context, std::string_view controller) {
 
 /// What lies below `ancestor` in `path`, if `path` is in it at all.
 std::optional<fs::path> path_below(const fs::path& path, const fs::path& ancestor) {
-  const fs::path rest = path.lexically_relative(ancestor);
+  fs::path rest = path.lexically_relative(ancestor);
   if (rest.empty() || *rest.begin() == "..") return std::nullopt;
   return rest;
 }

@@ -33,7 +33,8 @@ class CommandSource final : public MeterReadings {
 
  private:
   static constexpr Nanos wait_for_first_line = 1s;
-  static constexpr Nanos wait_for_exit = 100ms;
+  static constexpr Nanos wait_for_next_lines = 100ms;
+  static constexpr Nanos wait_for_exit = 5s;
   static constexpr Nanos silence_before_first_line = 10s;
   static constexpr Nanos silence_between_lines = 60s;
   static constexpr std::size_t longest_line = 1024;
@@ -49,15 +50,16 @@ class CommandSource final : public MeterReadings {
       return;
     }
     silence_limit_ = after(silence_before_first_line);
-    collect(sample, after(wait_for_first_line));
+    collect(sample, after(exits_ ? wait_for_exit : wait_for_first_line));
   }
 
   void collect(Sample& sample, Deadline deadline) {
     std::size_t bytes = 0;
     for (std::string chunk; running_->read_some(chunk, deadline); chunk.clear()) {
       take_text(sample, chunk);
-      if (lines_taken_ > 0) deadline = std::min(deadline, after(wait_for_exit));
-      if ((bytes += chunk.size()) >= most_bytes_per_reading) {
+      if (lines_taken_ > 0 && !exits_) deadline = std::min(deadline, after(wait_for_next_lines));
+      bytes += chunk.size();
+      if (bytes >= most_bytes_per_reading) {
         sample.fail("the meter command prints faster than it is read; make it pause");
         return;
       }
@@ -68,6 +70,7 @@ class CommandSource final : public MeterReadings {
     // Only a command that ends well has surely finished a last line without a newline.
     if (failure.empty()) {
       take_text(sample, "\n");
+      exits_ = true;
     } else {
       sample.fail("the meter command " + failure);
     }
@@ -101,6 +104,7 @@ class CommandSource final : public MeterReadings {
 
   std::string command_;
   std::optional<KeptCommand> running_;
+  bool exits_ = false;  ///< It is the kind that prints once, so a reading waits for all its lines.
   std::string partial_line_;
   std::size_t lines_taken_ = 0;  ///< In this reading.
   Deadline silence_limit_;

@@ -1,0 +1,101 @@
+#include <cstdlib>
+
+#include "simulated_node.hpp"
+
+namespace jobwatt {
+namespace {
+
+// NOLINTBEGIN(concurrency-mt-unsafe): the tests have one thread
+class Nvml : public SimulatedNode {
+ protected:
+  void SetUp() override {
+#ifndef JOBWATT_HAS_NVML_STAND_IN
+    GTEST_SKIP() << "built without nvml.h";
+#endif
+    setenv("JOBWATT_NVML_STAND_IN", (root.path() / "nvml").c_str(), 1);
+    put_gpu("a", "2");
+    put_gpu("b", "0");
+  }
+  void TearDown() override { unsetenv("JOBWATT_NVML_STAND_IN"); }
+  // NOLINTEND(concurrency-mt-unsafe)
+
+  void put_gpu(const std::string& name, const std::string& minor) {
+    const std::map<std::string, std::string> files{
+        {"uuid", "GPU-" + name}, {"name", "NVIDIA H100"},     {"minor", minor},
+        {"energy", "900000000"}, {"pci", "00000000:3B:00.0"}, {"power", "410000"},
+        {"utilisation", "97"},   {"memory", "5000000000"},    {"sm_clock", "1980"},
+        {"temperature", "61"},   {"memory_clock", "2619"}};
+    for (const auto& [file, content] : files) put(fs::path("nvml") / name / file, content);
+  }
+};
+
+TEST_F(Nvml, NamesGpusByMinorNumberInNvmlOrder) {
+  put("nvml/a/mig", "MIG-x\nMIG-y");
+  ASSERT_TRUE(discover("nvml"));
+  EXPECT_THAT(devices(), ElementsAre("nvidia2 gpu", "nvidia0 gpu"));
+  const Gpu& gpu = found.source->catalog().gpus.at(0);
+  EXPECT_THAT((std::vector{gpu.device, gpu.uuid, gpu.pci_address, gpu.model}),
+              ElementsAre("nvidia2", "GPU-a", "0000:3b:00.0", "NVIDIA H100"));
+  EXPECT_THAT(gpu.instance_uuids, ElementsAre("MIG-x", "MIG-y"));
+
+  put("nvml/a/energy", "904100000");
+  EXPECT_EQ(read(), (Readings{{"nvidia2/energy", 904100000},
+                              {"nvidia2/power", 410000},
+                              {"nvidia0/energy", 900000000},
+                              {"nvidia0/power", 410000}}));
+  EXPECT_EQ(series("nvidia2/energy").scale, 1e-3);
+  EXPECT_EQ(series("nvidia2/power").scale, 1e-3);
+}
+
+TEST_F(Nvml, ReadsUsage) {
+  fs::remove_all(root.path() / "nvml/b");
+  ASSERT_TRUE(discover("nvml-usage"));
+  EXPECT_EQ(read(), (Readings{{"nvidia2/utilisation", 97},
+                              {"nvidia2/memory", 5000000000},
+                              {"nvidia2/frequency", 1980},
+                              {"nvidia2/memory-frequency", 2619},
+                              {"nvidia2/temperature", 61}}));
+  put("nvml/a/utilisation", "0");
+  EXPECT_EQ(read().at("nvidia2/utilisation"), 0);
+}
+
+TEST_F(Nvml, AnUnsupportedFieldDisablesOnlyItself) {
+  fs::remove(root.path() / "nvml/a/energy");
+  ASSERT_TRUE(discover("nvml"));
+  EXPECT_EQ(found.source->catalog().series.size(), 3);
+  EXPECT_EQ(read().size(), 3);
+  EXPECT_EQ(failure() + found.problem, "");
+}
+
+TEST_F(Nvml, ASpuriousAnswerIsOneMissingReading) {
+  ASSERT_TRUE(discover("nvml"));
+  for (const char* answer : {"error 3", "error 15", "0"}) {
+    put("nvml/a/energy", answer);
+    EXPECT_EQ(read().size(), 3);
+    EXPECT_THAT(failure(), HasSubstr("the energy of nvidia2"));
+  }
+  put("nvml/a/energy", "5");
+  EXPECT_EQ(read().at("nvidia2/energy"), 5);
+}
+
+TEST_F(Nvml, LeavesOutGpusThatItMayNotOpen) {
+  put("nvml/a/handle", "error 4");
+  ASSERT_TRUE(discover("nvml"));
+  EXPECT_THAT(devices(), ElementsAre("nvidia0 gpu"));
+  put("nvml/b/device", root.path() / "dev/nvidia0");
+  EXPECT_FALSE(discover("nvml"));
+  EXPECT_THAT(found.problem, HasSubstr("no GPU"));
+}
+
+TEST_F(Nvml, SaysWhyItCannotStart) {
+  put("nvml/init", "error 9");
+  EXPECT_FALSE(discover("nvml"));
+  EXPECT_THAT(found.problem, HasSubstr("driver not loaded"));
+  EXPECT_FALSE(found.denied);
+  put("nvml/init", "error 4");
+  EXPECT_FALSE(discover("nvml"));
+  EXPECT_TRUE(found.denied);
+}
+
+}  // namespace
+}  // namespace jobwatt
