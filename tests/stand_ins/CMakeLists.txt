@@ -13,6 +13,7 @@ endif()
 add_library(nvml_stand_in SHARED nvml.cpp nvml_declarations.cpp)
 target_include_directories(nvml_stand_in SYSTEM PRIVATE ${JOBWATT_NVML_INCLUDE_DIR})
 target_include_directories(nvml_stand_in PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(nvml_stand_in PRIVATE -O0)
+# Like the real library, it must not carry the names of its types for UBSan to compare with ours.
+target_compile_options(nvml_stand_in PRIVATE -O0 $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 set_target_properties(nvml_stand_in PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins)
