@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 #include <string>
 
 namespace jobwatt {
@@ -34,6 +35,10 @@ constexpr double to_seconds(Nanos span) { return static_cast<double>(span.count(
 
 constexpr Nanos from_seconds(double seconds) {
   return std::chrono::round<Nanos>(std::chrono::duration<double>(seconds));
+}
+
+constexpr WallTime to_wall_time(const timespec& time) {
+  return WallTime(std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec));
 }
 
 /// UTC in strftime's notation; by default "2026-01-31T09:00:00Z".

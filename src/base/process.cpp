@@ -2,15 +2,18 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 
 #include <fmt/core.h>
 
+#include "base/descriptor.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 
@@ -72,6 +75,37 @@ void become_helper(std::string_view role) {
   if (line.empty() || !line.starts_with(program_invocation_name)) return;
   std::fill_n(program_invocation_name, line.size(), '\0');
   name.copy(program_invocation_name, line.size() - 1);
+}
+
+bool spawn_detached(std::string_view role, std::initializer_list<int> kept,
+                    const std::function<void()>& body) {
+  const pid_t middle = fork();
+  if (middle < 0) return false;
+  if (middle > 0) {
+    int status = 0;
+    while (waitpid(middle, &status, 0) < 0 && errno == EINTR) continue;
+    errno = WEXITSTATUS(status);
+    return errno == 0;
+  }
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, nullptr);
+  setsid();
+  if (const pid_t helper = fork(); helper != 0) _exit(helper < 0 ? errno : 0);
+  try {
+    drop_descriptors_except(kept);
+    become_helper(role);
+    body();
+  } catch (...) {
+    _exit(1);  // never back into the caller's code
+  }
+  _exit(0);
+}
+
+std::vector<char*> c_strings(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+  return pointers;
 }
 
 std::vector<int> open_descriptors() {

@@ -3,6 +3,8 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -43,6 +45,14 @@ inline constexpr std::string_view helper_prefix = "jw-";
 /// Renames this forked process to "jw-ROLE" for ps and pkill, its command line included: a signal
 /// aimed at "jobwatt" or at the job by name must not hit it. The arguments of main() are lost.
 void become_helper(std::string_view role);
+
+/// Runs `body` in a helper process that is neither our child nor in our session, and that has
+/// every signal blocked and only the `kept` descriptors. False, with errno, if it cannot be forked.
+bool spawn_detached(std::string_view role, std::initializer_list<int> kept,
+                    const std::function<void()>& body);
+
+/// For exec: pointers into `words`, and a null one at the end.
+std::vector<char*> c_strings(std::vector<std::string>& words);
 
 std::vector<int> open_descriptors();
 

@@ -39,6 +39,9 @@ std::optional<Number> parse_integer(std::string_view text, int base = 10) {
 /// A finite number, whatever the locale.
 std::optional<double> parse_real(std::string_view text);
 
+/// How many letters must be added, removed, replaced or swapped.
+std::size_t edit_distance(std::string_view from, std::string_view to);
+
 /// The candidate that takes the fewest edits to reach.
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
 

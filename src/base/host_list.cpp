@@ -1,0 +1,65 @@
+#include "base/host_list.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace jobwatt {
+namespace {
+
+constexpr std::size_t max_hosts = 1'000'000;
+
+/// Every stem with every number of "01-03,7". Empty if malformed.
+std::vector<std::string> with_numbers(const std::vector<std::string>& stems,
+                                      std::string_view ranges) {
+  std::vector<std::string> names;
+  for (const std::string& stem : stems) {
+    for (const std::string_view range : split(ranges, ',')) {
+      const std::string_view from = range.substr(0, range.find('-'));
+      const auto first = parse_integer<unsigned>(from);
+      const auto last = parse_integer<unsigned>(range.substr(range.find('-') + 1));
+      if (!first || !last || *last < *first || names.size() + (*last - *first) > max_hosts)
+        return {};
+      for (std::size_t number = *first; number <= *last; ++number) {
+        names.push_back(fmt::format("{}{:0{}}", stem, number, from.size()));
+      }
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+std::vector<std::string> expand_host_list(std::string_view list) {
+  std::vector<std::string> hosts;
+  while (!list.empty()) {
+    std::vector<std::string> names{""};
+    while (!list.empty() && list.front() != ',') {
+      if (list.front() == '[') {
+        const auto close = list.find(']');
+        if (close == std::string_view::npos) return {};
+        names = with_numbers(names, list.substr(1, close - 1));
+        list.remove_prefix(close + 1);
+        continue;
+      }
+      const std::string_view literal = list.substr(0, list.find_first_of("[,"));
+      for (std::string& name : names) name += literal;
+      list.remove_prefix(literal.size());
+    }
+    if (names.empty() || hosts.size() + names.size() > max_hosts) return {};
+    hosts.insert(hosts.end(), names.begin(), names.end());
+    if (!list.empty()) list.remove_prefix(1);
+  }
+  return hosts;
+}
+
+std::string name_a_few(const std::vector<std::string>& names, std::size_t most) {
+  if (names.size() <= most) return join(names, ", ");
+  return fmt::format("{} and {} more",
+                     join({names.begin(), names.begin() + static_cast<std::ptrdiff_t>(most)}, ", "),
+                     names.size() - most);
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,89 @@
+#include "base/parallel.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "base/clock.hpp"
+#include "base/descriptor.hpp"
+
+namespace jobwatt {
+namespace {
+
+std::size_t usable_cores() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+class ProgressBar {
+ public:
+  ProgressBar(std::string_view label, std::size_t total)
+      : label_(label), total_(total), wanted_(!label.empty() && isatty(STDERR_FILENO) != 0) {}
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() {
+    if (shown_) write_all(STDERR_FILENO, "\r\033[K");
+  }
+
+  void show(std::size_t done) {
+    if (!wanted_ || !passed(next_)) return;
+    constexpr std::size_t width = 30;
+    write_all(STDERR_FILENO,
+              fmt::format("\r{} [{:<{}}] {}/{}", label_, std::string(width * done / total_, '#'),
+                          width, done, total_));
+    shown_ = true;
+    next_ = after(100ms);
+  }
+
+ private:
+  std::string_view label_;
+  std::size_t total_;
+  bool wanted_;
+  bool shown_ = false;
+  Deadline next_ = after(300ms);
+};
+
+}  // namespace
+
+void for_each_in_parallel(std::size_t count, std::string_view label,
+                          const std::function<void(std::size_t)>& work) {
+  std::atomic<std::size_t> next = 0;
+  std::mutex mutex;
+  std::size_t done = 0;
+  std::exception_ptr failure;
+  ProgressBar bar(label, count);
+  const auto drain = [&] {
+    try {
+      for (std::size_t index = next++; index < count; index = next++) {
+        work(index);
+        const std::lock_guard lock(mutex);
+        bar.show(++done);
+      }
+    } catch (...) {
+      next = count;
+      const std::lock_guard lock(mutex);
+      if (!failure) failure = std::current_exception();
+    }
+  };
+  {
+    std::vector<std::jthread> threads;
+    try {
+      while (threads.size() + 1 < std::min(count, usable_cores())) threads.emplace_back(drain);
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+      // Login nodes limit threads; those that we have will do.
+    }
+    drain();
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace jobwatt

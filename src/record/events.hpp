@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "base/clock.hpp"
+
+namespace jobwatt {
+
+/// Ties the recording's clock to the others.
+struct Anchor {
+  Instant time;
+  WallTime wall;
+  Nanos monotonic{};  ///< CLOCK_MONOTONIC, which other tools' traces use.
+  /// How far the wall clock is ahead of the file system's, which nodes have in common.
+  std::optional<Nanos> ahead_of_storage;
+
+  static Anchor now();
+};
+
+/// What a process and all its descendants used.
+struct Usage {
+  double cpu_s = 0;
+  std::int64_t max_rss_bytes = 0;
+  std::int64_t read_bytes = 0;
+  std::int64_t written_bytes = 0;
+
+  /// Sums all but the memory, which is a peak.
+  void add(const Usage& other);
+};
+
+enum class Role {
+  command,  ///< An outermost `jobwatt run`.
+  nested,   ///< A `jobwatt run` inside another.
+  watch,    ///< Keeps a node measured, and runs nothing.
+  found,    ///< A rank that was recognised among the job's processes.
+};
+
+struct StayEnd {
+  Instant time;
+  bool lost = false;  ///< Its wrapper vanished without a word.
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  std::optional<Usage> usage;
+};
+
+/// One round of one wrapper on the node; the node is measured while it has any. It is written at
+/// its begin and again, whole, at its end, so either copy is enough.
+struct Stay {
+  std::string key;
+  Role role = Role::command;
+  int pid = 0;
+  std::string launch;  ///< Tells apart the launches of a workflow, each of which has a rank 0.
+  std::optional<int> rank;
+  int round = 0;
+  bool warmup = false;
+  bool enclosed = false;  ///< Its processes are also those of another stay.
+  std::string device;     ///< The name of its own series, if it has any.
+  Instant begin;
+  std::optional<StayEnd> end;
+};
+
+/// The GPUs that a stay may use.
+struct GpuUse {
+  std::string stay;
+  /// Each device, with how many GPUs a scheduler takes it for (dies, MIG instances).
+  std::map<std::string, int> devices;
+  bool operator==(const GpuUse&) const = default;
+};
+
+/// Something that the user should know.
+struct Notice {
+  std::string code;
+  std::string message;
+  bool operator==(const Notice&) const = default;
+};
+
+/// The sampler finished in good order.
+struct Closed {
+  Instant time;
+  bool abandoned = false;  ///< A wrapper had vanished.
+};
+
+using Event = std::variant<Anchor, Stay, GpuUse, Notice, Closed>;
+
+}  // namespace jobwatt
