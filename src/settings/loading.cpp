@@ -1,0 +1,155 @@
+#include "settings/loading.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include "base/encoding.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// "Warmup_Rounds" means "warmup-rounds".
+std::string canonical(std::string_view name) {
+  std::string text = lower_case(name);
+  std::ranges::replace(text, '_', '-');
+  return text;
+}
+
+std::optional<std::string> scalar_text(const toml::node& node) {
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* number = node.as_integer()) return fmt::format("{}", number->get());
+  if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
+  if (const auto* truth = node.as_boolean()) return fmt::format("{}", truth->get());
+  return std::nullopt;
+}
+
+std::optional<std::string> value_text(const toml::node& node, const SettingSpec& spec) {
+  const toml::array* array = node.as_array();
+  if (!array || spec.type != SettingType::list) return scalar_text(node);
+  std::vector<std::string> items;
+  for (const toml::node& item : *array) {
+    if (!item.is_string()) return std::nullopt;
+    items.push_back(item.as_string()->get());
+  }
+  return join(items, ",");
+}
+
+toml::table parse_toml(const std::string& content, const fs::path& path) {
+  const std::string text = to_plain_utf8(content);
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    const std::size_t number = error.source().begin.line;
+    const auto lines = split(text, '\n');
+    const std::string_view line = number - 1 < lines.size() ? trim(lines[number - 1]) : "";
+    throw UsageError(fmt::format(
+        R"({}:{}: cannot read "{}" as TOML ({}); lines look like: period = "100ms" or pue = 1.2)",
+        path.native(), number, printable(line.substr(0, 80)), error.description()));
+  }
+}
+
+struct ConfigFile {
+  fs::path path;
+  bool required = false;
+  bool trusted = true;
+};
+
+void apply_file(Settings& settings, const ConfigFile& file) {
+  const auto content = read_file(file.path, 1U << 20);
+  if (!content) {
+    // EACCES on a folder along the way says nothing about whether there is a file.
+    const std::string problem = cannot("read", file.path);
+    std::error_code unknown;
+    if (file.required || fs::exists(file.path, unknown)) throw UsageError(problem);
+    return;
+  }
+  std::set<std::string> seen;
+  for (const auto& [key, node] : parse_toml(*content, file.path)) {
+    const std::string place = fmt::format("{}:{}", file.path.native(), key.source().begin.line);
+    const auto refuse = [&](const std::string& why) { throw UsageError(place + ": " + why); };
+    const std::string name = canonical(key.str());
+    const SettingSpec* spec = find_setting(name);
+    if (node.is_table()) refuse("settings have no sections; remove [" + printable(key.str()) + ']');
+    if (!spec) {
+      refuse(fmt::format(R"(there is no setting "{}"; did you mean "{}"?)", printable(key.str()),
+                         nearest(name, setting_names())));
+    }
+    if (!seen.insert(name).second) refuse(name + " is set twice");
+    if (spec->sensitive && !file.trusted) {
+      tell(fmt::format("{}: {} is ignored, because it runs a program; allow it with --config {}",
+                       place, name, file.path.native()));
+      continue;
+    }
+    const auto text = value_text(node, *spec);
+    if (!text)
+      refuse(fmt::format("{} takes {}", name,
+                         spec->type == SettingType::list ? "a list of strings" : "a single value"));
+    apply_setting(settings, *spec, *text, {Precedence::file, place});
+  }
+}
+
+/// From the weakest to the strongest.
+std::vector<ConfigFile> config_files(const SettingInputs& inputs) {
+  const Environment& environment = inputs.environment;
+  const auto site = environment.find("JOBWATT_SITE_CONFIG");
+  std::vector<ConfigFile> files{{site.value_or("/etc/jobwatt/jobwatt.toml"), site.has_value()}};
+  if (const std::string home = environment.text("XDG_CONFIG_HOME"); !home.empty()) {
+    files.push_back({fs::path(home) / "jobwatt/jobwatt.toml"});
+  } else if (environment.has("HOME")) {
+    files.push_back({fs::path(environment.text("HOME")) / ".config/jobwatt/jobwatt.toml"});
+  }
+  files.push_back(inputs.config_file ? ConfigFile{.path = *inputs.config_file, .required = true}
+                                     : ConfigFile{.path = "./jobwatt.toml", .trusted = false});
+  return files;
+}
+
+void apply_variables(Settings& settings, const Environment& environment) {
+  constexpr std::string_view prefix = "JOBWATT_";
+  for (const auto& [variable, text] : environment.variables) {
+    if (!variable.starts_with(prefix)) continue;
+    const std::string name = canonical(variable.substr(prefix.size()));
+    if (const SettingSpec* spec = find_setting(name)) {
+      if (!text.empty()) apply_setting(settings, *spec, text, {Precedence::variable, variable});
+      continue;
+    }
+    // Only a near miss is a typing error: module files set JOBWATT_ROOT and the like.
+    const std::string meant = nearest(name, setting_names());
+    if (edit_distance(name, meant) <= (meant.size() > 5 ? 2U : 1U)) {
+      throw UsageError(fmt::format("there is no variable {}; did you mean {}?", variable,
+                                   find_setting(meant)->variable()));
+    }
+  }
+}
+
+/// No shell has seen a "~" in a file, or after "--out=".
+void expand_home(std::string& path, const Environment& environment) {
+  if ((path == "~" || path.starts_with("~/")) && environment.has("HOME")) {
+    path.replace(0, 1, environment.text("HOME"));
+  }
+}
+
+}  // namespace
+
+Settings load_settings(const SettingInputs& inputs) {
+  Settings settings;
+  for (const ConfigFile& file : config_files(inputs)) apply_file(settings, file);
+  apply_variables(settings, inputs.environment);
+  for (const auto& [name, text] : inputs.flags) {
+    apply_setting(settings, *find_setting(name), text, {Precedence::flag, "--" + name});
+  }
+  expand_home(settings.out, inputs.environment);
+  expand_home(settings.socket_dir, inputs.environment);
+  if (settings.estimate_busy_watts < settings.estimate_idle_watts) {
+    throw UsageError(fmt::format("estimate-busy-watts ({}) is below estimate-idle-watts ({})",
+                                 settings.estimate_busy_watts, settings.estimate_idle_watts));
+  }
+  return settings;
+}
+
+}  // namespace jobwatt

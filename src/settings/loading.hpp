@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "settings/settings.hpp"
+
+namespace jobwatt {
+
+struct SettingInputs {
+  std::vector<std::pair<std::string, std::string>> flags;  ///< Setting and value.
+  std::optional<std::string> config_file;  ///< From --config; replaces ./jobwatt.toml.
+  Environment environment;
+};
+
+/// Flags over variables over the working directory's, the user's and the site's jobwatt.toml.
+/// Throws UsageError for anything that it does not understand.
+Settings load_settings(const SettingInputs& inputs);
+
+}  // namespace jobwatt

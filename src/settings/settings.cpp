@@ -1,0 +1,264 @@
+#include "settings/settings.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/ids.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace jobwatt {
+namespace {
+
+void expect(bool holds, std::string_view what) {
+  if (!holds) throw UsageError(std::string(what));
+}
+
+// One parser for each kind of value.
+
+std::string any_text(std::string_view text) { return std::string(text); }
+
+std::string some_text(std::string_view text) {
+  expect(!text.empty(), "some text");
+  return std::string(text);
+}
+
+std::string identifier(std::string_view text) {
+  expect(text.empty() || is_identifier(text),
+         "1 to 64 letters, digits, dots, dashes or underscores");
+  return std::string(text);
+}
+
+bool truth(std::string_view text) {
+  const std::string word = lower_case(trim(text));
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  expect(word == "false" || word == "no" || word == "off" || word == "0", "true or false");
+  return false;
+}
+
+template <int least>
+int count_from(std::string_view text) {
+  const auto count = parse_integer<int>(text);
+  expect(count >= least && count <= 1'000'000,
+         fmt::format("a whole number from {} to 1000000", least));
+  return *count;
+}
+
+template <int least>
+double number_from(std::string_view text) {
+  const auto number = parse_real(text);
+  expect(number >= least && number <= 1e9,
+         fmt::format("a number of at least {}, with a decimal point and no unit", least));
+  return *number;
+}
+
+Nanos period_value(std::string_view text) {
+  const auto period = parse_duration(text);
+  expect(period >= 1ms && period <= 1h, "a time from 1ms to 1h with its unit, such as 100ms or 2s");
+  return *period;
+}
+
+std::optional<Nanos> period_or_auto(std::string_view text) {
+  if (trim(text) == "auto") return std::nullopt;
+  return period_value(text);
+}
+
+std::vector<std::string> pattern_list(std::string_view text) {
+  std::vector<std::string> patterns;
+  for (std::string_view field : split(text, ',')) {
+    for (auto word = take_word(field); !word.empty(); word = take_word(field)) {
+      patterns.emplace_back(word);
+    }
+  }
+  return patterns;
+}
+
+std::string spelled(const std::vector<std::string>& list) { return join(list, ","); }
+std::string spelled(Nanos span) { return spell_duration(span); }
+std::string spelled(std::optional<Nanos> span) { return span ? spell_duration(*span) : "auto"; }
+std::string spelled(const auto& value) { return fmt::format("{}", value); }
+
+template <class Value>
+constexpr SettingType type_of() {
+  if (std::same_as<Value, bool>) return SettingType::boolean;
+  if (std::is_arithmetic_v<Value>) return SettingType::number;
+  return std::same_as<Value, std::vector<std::string>> ? SettingType::list : SettingType::text;
+}
+
+template <auto member, auto parse>
+constexpr SettingSpec setting(std::string_view name, std::string_view placeholder,
+                              SettingGroup group, std::string_view help, bool sensitive = false) {
+  return {name,
+          placeholder,
+          group,
+          help,
+          type_of<decltype(parse(""))>(),
+          [](Settings& settings, std::string_view text) { settings.*member = parse(text); },
+          [](const Settings& settings) { return spelled(settings.*member); },
+          sensitive};
+}
+
+using S = Settings;
+using enum SettingGroup;
+
+// clang-format off
+constexpr std::array specs{
+    setting<&S::out, some_text>("out", "DIR", storage,
+        "The folder that holds a folder for each run"),
+    setting<&S::name, any_text>("name", "NAME", run,
+        "A name for the run; by default the program's"),
+    setting<&S::run_id, identifier>("run-id", "ID", run,
+        "Wrappers with the same id make one run; by default from the launcher"),
+    setting<&S::rounds, count_from<1>>("rounds", "N", run,
+        "Run the command this many times, for a mean and its confidence interval"),
+    setting<&S::warmup_rounds, count_from<0>>("warmup-rounds", "N", run,
+        "Rounds to run first and leave out of every figure"),
+    setting<&S::quiet, truth>("quiet", "", run,
+        "Print no summary"),
+    setting<&S::this_node, truth>("this-node", "", run,
+        "In an allocation, measure only this node and this command's processes"),
+    setting<&S::socket_dir, any_text>("socket-dir", "DIR", run,
+        "Where the wrappers of a node meet, if they share no network namespace"),
+    setting<&S::sync_period, period_value>("sync-period", "TIME", run,
+        "How often the recording is forced to storage; a lost node lacks this much"),
+    setting<&S::period, period_or_auto>("period", "TIME", sensors,
+        "Time between readings of every source; auto is 100ms for energy, 1s for resources"),
+    setting<&S::include_sources, pattern_list>("include-sources", "PATTERNS", sensors,
+        "Read only these sources, such as powercap,nvml*"),
+    setting<&S::exclude_sources, pattern_list>("exclude-sources", "PATTERNS", sensors,
+        "Do not read these sources"),
+    setting<&S::include_series, pattern_list>("include-series", "PATTERNS", sensors,
+        "Record only these series, such as */energy"),
+    setting<&S::exclude_series, pattern_list>("exclude-series", "PATTERNS", sensors,
+        "Do not record these series"),
+    setting<&S::meter_command, any_text>("meter-command", "COMMAND", sensors,
+        "A shell command that prints lines of: name value unit", true),
+    setting<&S::node_name, identifier>("node-name", "NAME", sensors,
+        "This node's name, where the host name is a container's"),
+    setting<&S::sysfs, some_text>("sysfs", "DIR", sensors,
+        "Where /sys is mounted"),
+    setting<&S::procfs, some_text>("procfs", "DIR", sensors,
+        "Where the node's /proc is mounted"),
+    setting<&S::devfs, some_text>("devfs", "DIR", sensors,
+        "Where /dev is mounted"),
+    setting<&S::estimate, truth>("estimate", "", estimate,
+        "Estimate CPU energy from utilisation where no sensor gives it"),
+    setting<&S::estimate_idle_watts, number_from<0>>("estimate-idle-watts", "W", estimate,
+        "The estimate's power of one idle logical CPU"),
+    setting<&S::estimate_busy_watts, number_from<0>>("estimate-busy-watts", "W", estimate,
+        "The estimate's power of one busy logical CPU"),
+    setting<&S::estimate_range, number_from<1>>("estimate-range", "FACTOR", estimate,
+        "The estimate's range is the estimate divided and multiplied by this"),
+    setting<&S::pue, number_from<1>>("pue", "FACTOR", factors,
+        "Power usage effectiveness of the facility"),
+    setting<&S::overhead_watts, number_from<0>>("overhead-watts", "W", factors,
+        "Power of each node that no sensor covers"),
+    setting<&S::carbon_intensity, number_from<0>>("carbon-intensity", "G", factors,
+        "Grams of CO2e per kWh"),
+    setting<&S::price, number_from<0>>("price", "AMOUNT", factors,
+        "Price per kWh"),
+    setting<&S::currency, some_text>("currency", "CODE", factors,
+        "The currency of the price"),
+};
+// clang-format on
+
+std::string toml_string(std::string_view text) {
+  std::string quoted = "\"";
+  for (const unsigned char c : text) {
+    if (c == '"' || c == '\\') quoted += '\\';
+    quoted +=
+        c < ' ' || c == 0x7f ? fmt::format("\\u{:04x}", c) : std::string(1, static_cast<char>(c));
+  }
+  return quoted + '"';
+}
+
+std::string toml_value(const SettingSpec& spec, const std::string& text) {
+  if (spec.type == SettingType::text) return toml_string(text);
+  if (spec.type != SettingType::list) return text;
+  std::vector<std::string> items = pattern_list(text);
+  for (std::string& item : items) item = toml_string(item);
+  return '[' + join(items, ", ") + ']';
+}
+
+}  // namespace
+
+Origin Settings::origin(std::string_view setting) const {
+  const auto entry = origins.find(setting);
+  return entry == origins.end() ? Origin{} : entry->second;
+}
+
+std::string SettingSpec::variable() const {
+  std::string text = "JOBWATT_";
+  for (const char c : name) text += c == '-' ? '_' : static_cast<char>(std::toupper(c));
+  return text;
+}
+
+std::span<const SettingSpec> setting_specs() { return specs; }
+
+const SettingSpec* find_setting(std::string_view name) {
+  const auto* spec = std::ranges::find(specs, name, &SettingSpec::name);
+  return spec == specs.end() ? nullptr : spec;
+}
+
+std::vector<std::string> setting_names() {
+  std::vector<std::string> names;
+  names.reserve(specs.size());
+  for (const SettingSpec& spec : specs) names.emplace_back(spec.name);
+  return names;
+}
+
+void apply_setting(Settings& settings, const SettingSpec& spec, std::string_view text,
+                   const Origin& origin) {
+  try {
+    spec.assign(settings, text);
+  } catch (const UsageError& expected) {
+    throw UsageError(fmt::format(R"({}: {} cannot be "{}"; it takes {})", origin.place, spec.name,
+                                 printable(text), expected.what()));
+  }
+  settings.origins.insert_or_assign(std::string(spec.name), origin);
+}
+
+std::map<std::string, std::string> spell_settings(const Settings& settings) {
+  std::map<std::string, std::string> values;
+  for (const SettingSpec& spec : specs) {
+    const std::string text = spec.spell(settings);
+    values.emplace(spec.name, spec.sensitive && !text.empty() ? "(not recorded)" : text);
+  }
+  return values;
+}
+
+Settings restore_settings(const std::map<std::string, std::string>& values,
+                          const std::vector<std::string>& chosen) {
+  Settings settings;
+  for (const auto& [name, text] : values) {
+    const SettingSpec* spec = find_setting(name);
+    if (!spec || spec->sensitive) continue;
+    try {
+      spec->assign(settings, text);
+    } catch (const UsageError&) {
+      continue;
+    }
+    if (std::ranges::count(chosen, name) > 0) {
+      settings.origins.emplace(name, Origin{Precedence::recorded, "recorded"});
+    }
+  }
+  return settings;
+}
+
+std::string to_toml(const Settings& settings) {
+  std::string text;
+  for (const SettingSpec& spec : specs) {
+    // A default stays a comment: in a saved copy it would otherwise count as chosen.
+    const bool chosen = settings.is_chosen(spec.name);
+    text += fmt::format("{}# {}\n{}{} = {}{}\n", text.empty() ? "" : "\n", spec.help,
+                        chosen ? "" : "# ", spec.name, toml_value(spec, spec.spell(settings)),
+                        chosen ? "  # from " + printable(settings.origin(spec.name).place) : "");
+  }
+  return text;
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.hpp"
+
+namespace jobwatt {
+
+/// Where a value came from, from the weakest to the strongest.
+enum class Precedence { built_in, file, recorded, variable, flag };
+
+struct Origin {
+  Precedence precedence = Precedence::built_in;
+  std::string place = "default";  ///< "--pue", "JOBWATT_PUE", "./jobwatt.toml:3"
+};
+
+/// The value of every setting. Names, help and limits are in `setting_specs`.
+struct Settings {
+  std::string out = "jobwatt-runs";
+
+  std::string name;
+  std::string run_id;
+  int rounds = 1;
+  int warmup_rounds = 0;
+  bool quiet = false;
+  bool this_node = false;
+  std::string socket_dir;
+  Nanos sync_period = 30s;
+
+  std::optional<Nanos> period;
+  std::vector<std::string> include_sources;
+  std::vector<std::string> exclude_sources;
+  std::vector<std::string> include_series;
+  std::vector<std::string> exclude_series;
+  std::string meter_command;
+  std::string node_name;
+  std::string sysfs = "/sys";
+  std::string procfs = "/proc";
+  std::string devfs = "/dev";
+
+  bool estimate = true;
+  double estimate_idle_watts = 0.74;
+  double estimate_busy_watts = 3.5;
+  double estimate_range = 2;
+
+  double pue = 1;
+  double overhead_watts = 0;
+  double carbon_intensity = 475;
+  double price = 0.25;
+  std::string currency = "EUR";
+
+  /// Of those that were set.
+  std::map<std::string, Origin, std::less<>> origins;
+
+  Origin origin(std::string_view setting) const;
+  bool is_chosen(std::string_view setting) const { return origins.contains(setting); }
+};
+
+/// A command offers the flags of the groups that concern it.
+enum class SettingGroup { storage, run, sensors, estimate, factors };
+
+enum class SettingType { text, number, boolean, list };
+
+struct SettingSpec {
+  std::string_view name;  ///< The flag without its dashes, and the key in jobwatt.toml.
+  std::string_view placeholder;
+  SettingGroup group;
+  std::string_view help;
+  SettingType type;
+  /// Throws UsageError with what was expected.
+  void (*assign)(Settings&, std::string_view);
+  std::string (*spell)(const Settings&);
+  /// It runs a program, so it is not taken from a folder that anyone may have prepared; and it may
+  /// hold a password, so it is not recorded.
+  bool sensitive = false;
+
+  std::string variable() const;
+};
+
+std::span<const SettingSpec> setting_specs();
+const SettingSpec* find_setting(std::string_view name);
+std::vector<std::string> setting_names();
+
+/// Throws UsageError that names the place, the setting and the value.
+void apply_setting(Settings& settings, const SettingSpec& spec, std::string_view text,
+                   const Origin& origin);
+
+/// All values as text, for a recording.
+std::map<std::string, std::string> spell_settings(const Settings& settings);
+
+/// The way back. What this release does not know or accept keeps its default.
+Settings restore_settings(const std::map<std::string, std::string>& values,
+                          const std::vector<std::string>& chosen);
+
+/// The settings as a jobwatt.toml, with each one's help and origin.
+std::string to_toml(const Settings& settings);
+
+}  // namespace jobwatt
