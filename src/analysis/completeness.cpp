@@ -1,0 +1,188 @@
+#include "analysis/completeness.hpp"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "base/host_list.hpp"
+#include "base/units.hpp"
+#include "settings/settings.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// How long a living sampler on another node may seem to write nothing.
+Nanos longest_silence(const LoadedRecording& recording) {
+  constexpr Nanos heartbeats = 5s;
+  struct statfs file_system{};
+  if (statfs(recording.file.path.c_str(), &file_system) != 0 ||
+      file_system.f_type != NFS_SUPER_MAGIC) {
+    return heartbeats;
+  }
+  // NFS shows a write to others only after a sync, and caches what it has seen for up to a minute.
+  return restore_settings(recording.summary.header.settings, {}).sync_period + 60s;
+}
+
+std::string_view without_domain(std::string_view host) { return host.substr(0, host.find('.')); }
+
+void check_nodes(std::span<const LoadedRecording> recordings, const RunInfo& info,
+                 RunSummary& run) {
+  std::set<std::string_view> arrived;
+  std::set<std::string_view> short_names;
+  for (const LoadedRecording& recording : recordings) {
+    const NodeInfo& node = recording.summary.header.node;
+    if (!node.measured) continue;
+    arrived.insert(node.host);
+    short_names.insert(without_domain(node.host));
+  }
+  const int missing = info.nodes.value_or(0) - static_cast<int>(arrived.size());
+  if (missing <= 0) return;
+  run.missing_nodes += missing;
+  std::vector<std::string> names = expand_host_list(info.node_list);
+  std::erase_if(
+      names, [&](const std::string& name) { return short_names.contains(without_domain(name)); });
+  // The scheduler's names need not be the hosts' own.
+  const std::string which = std::ssize(names) == missing ? ": " + name_a_few(names) : "";
+  run.warnings.push_back(
+      {"nodes-missing", "",
+       fmt::format("nothing has arrived from {} of {} nodes{}", missing, *info.nodes, which)});
+}
+
+void check_ranks(std::span<const LoadedRecording> recordings, const RunInfo& info,
+                 RunSummary& run) {
+  constexpr int max_ranks = 100'000'000;
+  std::vector<bool> arrived(std::clamp(info.ranks.value_or(0), 0, max_ranks));
+  std::size_t most_on_a_node = 1;
+  for (const LoadedRecording& recording : recordings) {
+    most_on_a_node = std::max(most_on_a_node, recording.summary.stays.size());
+    for (const StaySummary& stay : recording.summary.stays) {
+      if (stay.rank >= 0 && stay.rank < std::ssize(arrived)) arrived[*stay.rank] = true;
+    }
+  }
+  const std::size_t missing = std::ranges::count(arrived, false);
+  if (missing == 0) return;
+  std::vector<std::string> ranges;
+  for (std::size_t first = 0; first < arrived.size(); ++first) {
+    if (arrived[first]) continue;
+    std::size_t last = first;
+    while (last + 1 < arrived.size() && !arrived[last + 1]) ++last;
+    ranges.push_back(last == first ? std::to_string(first) : fmt::format("{}-{}", first, last));
+    first = last;
+  }
+  run.warnings.push_back({"ranks-missing", "",
+                          fmt::format("nothing has arrived from {} of {} ranks: {}", missing,
+                                      arrived.size(), name_a_few(ranges))});
+  // Some launchers do not say how many nodes there are; this many would hold those ranks.
+  if (!info.nodes) run.missing_nodes += static_cast<int>(missing / most_on_a_node);
+}
+
+void check_clocks(std::span<const LoadedRecording> recordings, RunSummary& run) {
+  std::map<std::string, double> ahead;
+  for (const LoadedRecording& recording : recordings) {
+    const auto& anchor = recording.summary.anchor;
+    if (anchor && anchor->ahead_of_storage) {
+      ahead[recording.summary.header.node.host] = to_seconds(*anchor->ahead_of_storage);
+    }
+  }
+  if (ahead.size() < 2) return;
+  std::vector<double> offsets{0};  // the file system has a vote too, which settles a pair
+  for (const auto& [host, seconds] : ahead) offsets.push_back(seconds);
+  std::ranges::sort(offsets);
+  const double lower = offsets[(offsets.size() - 1) / 2];
+  const double upper = offsets[offsets.size() / 2];
+  const double usual = std::abs(lower) < std::abs(upper) ? lower : upper;
+  for (const auto& [host, seconds] : ahead) {
+    const double skew = seconds - usual;
+    if (std::abs(skew) < 2) continue;
+    run.warnings.push_back(
+        {"clock-skew", host,
+         fmt::format("the wall clock is {} {} the other nodes'; no duration or total depends on it",
+                     format_seconds(std::abs(skew)), skew > 0 ? "ahead of" : "behind")});
+  }
+}
+
+/// The worst of the commands' last endings, as launchers report it.
+void find_exit_status(RunSummary& run) {
+  std::map<std::pair<std::uint64_t, std::optional<int>>, const StaySummary*> last_failures;
+  bool any_ended = false;
+  for (const NodeSummary& node : run.nodes) {
+    for (const StaySummary& stay : node.stays) {
+      if (stay.role != Role::command || !stay.ended) continue;
+      any_ended = true;
+      if (stay.exit_code != 0) {
+        last_failures[{stay.launch, stay.rank}] = &stay;
+      } else if (stay.rank) {
+        last_failures.erase({stay.launch, stay.rank});  // it was restarted
+      }
+    }
+  }
+  int worst = 0;
+  for (const auto& [rank, stay] : last_failures) {
+    const int status = stay->signal ? 128 + *stay->signal : stay->exit_code.value_or(0);
+    if (status <= worst) continue;
+    worst = status;
+    run.exit_code = stay->exit_code;
+    run.signal = stay->signal;
+  }
+  if (last_failures.empty() && any_ended && run.state == State::finished) run.exit_code = 0;
+}
+
+}  // namespace
+
+State state_of(const LoadedRecording& recording) {
+  const NodeSummary& summary = recording.summary;
+  if (summary.closed) {
+    const bool whole =
+        !summary.abandoned && std::ranges::all_of(summary.stays, &StaySummary::ended);
+    return whole ? State::finished : State::interrupted;
+  }
+  if (summary.header.version.empty()) return State::interrupted;
+  const std::optional<bool> alive = summary.header.sampler.alive();
+  const bool running = alive ? *alive
+                             : std::chrono::system_clock::now() - recording.file.changed <
+                                   longest_silence(recording);
+  return running ? State::running : State::interrupted;
+}
+
+void check_arrivals(std::span<const LoadedRecording> recordings, RunSummary& run) {
+  if (recordings.empty()) return;
+  const auto expects_most =
+      std::ranges::max_element(recordings, {}, [](const LoadedRecording& each) {
+        return std::tuple(each.summary.header.run.nodes, each.summary.header.run.ranks);
+      });
+  const RunInfo& info = expects_most->summary.header.run;
+  check_nodes(recordings, info, run);
+  check_ranks(recordings, info, run);
+  check_clocks(recordings, run);
+}
+
+void judge_ending(RunSummary& run) {
+  std::vector<std::string> running;
+  std::vector<std::string> interrupted;
+  for (const NodeSummary& node : run.nodes) {
+    if (node.state == State::running) running.push_back(node.header.node.host);
+    if (node.state == State::interrupted) interrupted.push_back(node.header.node.host);
+  }
+  const bool all_arrived = run.missing_nodes == 0 && !run.nodes.empty();
+  run.state = interrupted.empty() && all_arrived ? State::finished : State::interrupted;
+  if (!running.empty()) run.state = State::running;
+  if (run.nodes.size() + run.missing_nodes > 1) {
+    if (!running.empty()) {
+      run.warnings.push_back({"nodes-running", "", "still running on " + name_a_few(running)});
+    }
+    if (!interrupted.empty()) {
+      run.warnings.push_back({"nodes-incomplete", "",
+                              "interrupted on " + name_a_few(interrupted) +
+                                  "; all that was written there is counted"});
+    }
+  }
+  find_exit_status(run);
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,50 @@
+#include "analysis/cpu_share.hpp"
+
+#include <algorithm>
+
+namespace jobwatt {
+namespace {
+
+// Less than this is the machine's own housekeeping, not other work.
+constexpr double background_cpus = 0.05;
+// The kernel counts CPU time in ticks of 10 ms, and rounds the node's and the job's apart.
+constexpr double rounding_s = 0.03;
+
+}  // namespace
+
+void CpuShare::configure(const Header& header, const Tracks& tracks) {
+  const NodeInfo& node = header.node;
+  if (node.allocated_cpus && node.cpus > 0) {
+    allocated_part_ = std::clamp(static_cast<double>(*node.allocated_cpus) / node.cpus, 0.0, 1.0);
+  }
+  node_cpu_ = tracks.find("cpu", device_name::host, quantity::cpu_time);
+  job_cpu_ = tracks.find("cgroup", device_name::job, quantity::cpu_time);
+  // The steps of an allocation are the scheduler's children, not ours.
+  if (!job_cpu_ && (header.run.scope == scope::processes || header.run.scope == scope::step)) {
+    job_cpu_ = tracks.find("process", device_name::job, quantity::cpu_time);
+  }
+}
+
+double CpuShare::next(const Amount& node, const Amount& job, double seconds) {
+  const double known_s = seconds - std::max(node.missing_s, job.missing_s);
+  if (!node_cpu_ || !job_cpu_ || known_s < seconds / 2) return last_part_.value_or(allocated_part_);
+  const double others = node.value - job.value;
+  // Jobs that a scheduler packs on a node get no allowance: their parts must never exceed the
+  // whole.
+  if (allocated_part_ == 1 && others <= std::max(background_cpus * seconds, rounding_s)) {
+    last_part_ = 1;
+  } else if (node.value <= 0) {
+    last_part_ = allocated_part_;
+  } else {
+    last_part_ = std::clamp(job.value / node.value, 0.0, 1.0);
+    saw_others_ = true;
+  }
+  return *last_part_;
+}
+
+std::string_view CpuShare::rule() const {
+  if (node_cpu_ && job_cpu_) return "cpu-time";
+  return allocated_part_ < 1 ? "allocated-cpus" : "whole-node";
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "analysis/tracks.hpp"
+
+namespace jobwatt {
+
+/// Decides, interval by interval, which part of the shared hardware's energy is the job's.
+class CpuShare {
+ public:
+  /// Looks again for the series that it needs.
+  void configure(const Header& header, const Tracks& tracks);
+
+  std::optional<TrackIndex> node_cpu() const { return node_cpu_; }
+  std::optional<TrackIndex> job_cpu() const { return job_cpu_; }
+
+  /// From 0 to 1, given the CPU seconds of the node and of the job in the next interval.
+  double next(const Amount& node, const Amount& job, double seconds);
+
+  /// "cpu-time", "allocated-cpus" or "whole-node".
+  std::string_view rule() const;
+  /// Whether other work ran on the node, or the scheduler was free to put some there.
+  bool node_is_shared() const { return saw_others_ || allocated_part_ < 1; }
+
+ private:
+  std::optional<TrackIndex> node_cpu_;
+  std::optional<TrackIndex> job_cpu_;
+  double allocated_part_ = 1;
+  std::optional<double> last_part_;
+  bool saw_others_ = false;
+};
+
+}  // namespace jobwatt

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace jobwatt {
+
+/// A set of kinds of hardware.
+using Coverage = std::uint8_t;
+inline constexpr Coverage covers_cpu = 1;
+inline constexpr Coverage covers_dram = 2;
+inline constexpr Coverage covers_gpu = 4;
+/// The whole node, which holds all the others.
+inline constexpr Coverage covers_node = 8 | covers_cpu | covers_dram | covers_gpu;
+
+std::vector<std::string> coverage_names(Coverage coverage);
+
+/// Joules, which never travel without saying how they are known and what they cover.
+struct Energy {
+  double joules = 0;
+  double estimated_joules = 0;  ///< Part of `joules`.
+  double below_joules = 0;      ///< The range of an estimate or fit reaches this far down...
+  double above_joules = 0;      ///< ...and this far up.
+  double missing_s = 0;
+  Coverage covers = 0;
+  bool measured = false;
+  bool estimated = false;
+
+  bool available() const { return measured || estimated; }
+  bool has_range() const { return below_joules > 0 || above_joules > 0; }
+  /// "measured", "estimated", "mixed" or "unavailable".
+  std::string_view basis() const;
+
+  /// Other hardware over the same time: the coverage grows.
+  void add_hardware(const Energy& other);
+  /// Another node, or another time: the coverage is what both have.
+  void add_elsewhere(const Energy& other);
+  Energy scaled(double factor) const;
+};
+
+}  // namespace jobwatt

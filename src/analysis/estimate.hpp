@@ -1,0 +1,26 @@
+#pragma once
+
+#include "analysis/energy.hpp"
+#include "analysis/track.hpp"
+#include "record/header.hpp"
+
+namespace jobwatt {
+
+/// CPU power as a straight line from idle to busy, for nodes with no readable sensor.
+struct EstimateModel {
+  bool enabled = false;
+  double idle_watts = 0;          ///< Of all the node's CPUs.
+  double watts_per_busy_cpu = 0;  ///< On top of that.
+  double range_factor = 1;
+
+  static EstimateModel of(const Header& header);
+
+  /// Joules from the busy CPU seconds in an interval of this length.
+  Amount joules(const Amount& busy, double seconds) const {
+    return {idle_watts * (seconds - busy.missing_s) + watts_per_busy_cpu * busy.value,
+            busy.missing_s};
+  }
+  Energy energy(const Amount& joules) const;
+};
+
+}  // namespace jobwatt

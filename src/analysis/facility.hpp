@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "analysis/run_summary.hpp"
+#include "settings/settings.hpp"
+
+namespace jobwatt {
+
+/// What the job's share came to at the facility's meter.
+struct Facility {
+  Settings factors;
+  Energy energy;  ///< What overhead and PUE add is assumed, so it counts as estimated.
+  std::optional<double> co2e_g;
+  std::optional<double> cost;
+};
+
+/// A factor from a flag or a variable replaces the recorded one; one from a file replaces only a
+/// default, so that an old run does not change with the configuration.
+Facility facility_of(const RunSummary& run, const Settings& current);
+
+}  // namespace jobwatt

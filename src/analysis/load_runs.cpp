@@ -1,0 +1,266 @@
+#include "analysis/load_runs.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "analysis/completeness.hpp"
+#include "analysis/node_analysis.hpp"
+#include "base/error.hpp"
+#include "base/host_list.hpp"
+#include "base/ids.hpp"
+#include "base/parallel.hpp"
+#include "base/text.hpp"
+#include "record/run_folder.hpp"
+
+namespace jobwatt {
+namespace {
+
+using NodeKey = std::pair<std::string, std::string>;
+
+NodeKey node_key(const NodeSummary& summary) {
+  return {summary.header.node.host, summary.header.node.boot_id};
+}
+
+bool has_command(const LoadedRecording& recording) {
+  return std::ranges::count(recording.summary.stays, Role::command, &StaySummary::role) > 0;
+}
+
+/// The other nodes of a workflow do not know its command.
+const Header& leading_header(const std::vector<LoadedRecording>& recordings) {
+  const auto leader = std::ranges::find_if(recordings, [](const LoadedRecording& recording) {
+    return has_command(recording) && !recording.summary.header.settings.empty();
+  });
+  return (leader == recordings.end() ? recordings.front() : *leader).summary.header;
+}
+
+LoadedRecording load_recording(const fs::path& path, const LoadOptions& options) {
+  LoadedRecording loaded{.file = RecordingFile::at(path)};
+  auto cached = read_cached_summary(loaded.file);
+  const bool analysed = !cached;
+  if (analysed && options.analyse_until && passed(*options.analyse_until)) {
+    throw Error(
+        fmt::format(R"({} has no summary yet; "jobwatt report" will read it)", path.native()));
+  }
+  NodeSummary& summary = loaded.summary;
+  summary = cached ? std::move(*cached) : analyse_recording(path, loaded.file.length);
+  summary.state = state_of(loaded);
+  if (summary.state == State::running) {
+    std::erase_if(summary.warnings,
+                  [](const Notice& warning) { return warning.code == "recording-truncated"; });
+  } else if (analysed && !options.analyse_until) {
+    cache_summary(path, loaded.file.length, summary);
+  }
+  return loaded;
+}
+
+/// The recordings of one run that say what they are; the others become warnings.
+std::vector<LoadedRecording> load_folder(const fs::path& folder, const LoadOptions& options,
+                                         RunSummary& run) {
+  std::vector<fs::path> paths = recordings_in(folder);
+  if (options.in_memory) std::erase(paths, options.in_memory->file.path);
+  std::vector<LoadedRecording> recordings(paths.size());
+  std::vector<std::string> problems(paths.size());
+  for_each_in_parallel(
+      paths.size(), options.show_progress ? "Reading recordings" : "", [&](std::size_t i) {
+        try {
+          recordings[i] = load_recording(paths[i], options);
+        } catch (const Error& error) {
+          problems[i] = error.what();
+          return;
+        }
+        Header& header = recordings[i].summary.header;
+        if (header.version.empty()) {
+          problems[i] = paths[i].native() +
+                        " holds no description of itself: it is damaged, or its sampler was killed "
+                        "as it began";
+        }
+        // Every recording repeats these, which would be most of the memory of a large run.
+        if (i >= 16 && (header.run.scope != scope::allocation || !has_command(recordings[i]))) {
+          header.settings = {};
+          header.run.command = {};
+        }
+      });
+  for (const std::string& problem : problems) {
+    if (!problem.empty()) run.warnings.push_back({"recording-unreadable", "", problem});
+  }
+  if (options.in_memory) {
+    recordings.push_back(*options.in_memory);
+    recordings.back().summary.state = state_of(recordings.back());
+  }
+  std::erase_if(recordings,
+                [](const LoadedRecording& each) { return each.summary.header.version.empty(); });
+  return recordings;
+}
+
+/// The time from which runs are added up. Runs that share a node are placed by its clock; wall
+/// clocks decide only how those that share none lie against each other.
+class RunTimes {
+ public:
+  void add_run(const std::vector<LoadedRecording>& recordings) {
+    const std::size_t group = leaders_.size();
+    leaders_.push_back(group);
+    for (const LoadedRecording& recording : recordings) {
+      const auto known = groups_.try_emplace(node_key(recording.summary), group).first;
+      leaders_[leader(known->second)] = group;
+    }
+  }
+
+  double duration_s(const std::vector<NodeSummary>& nodes) const {
+    std::map<std::size_t, const NodeSummary*> longest;
+    for (const NodeSummary& node : nodes) {
+      const NodeSummary*& known = longest[leader(groups_.at(node_key(node)))];
+      if (!known || node.duration_s > known->duration_s) known = &node;
+    }
+    Spans spans;
+    for (const auto& [group, node] : longest) {
+      const Nanos to_wall = node->anchor ? node->anchor->wall.time_since_epoch() -
+                                               node->anchor->time.time_since_epoch()
+                                         : 0s;
+      for (const Span& span : node->measured)
+        spans.push_back({span.begin + to_wall, span.end + to_wall});
+    }
+    return total_seconds(unite(std::move(spans)));
+  }
+
+ private:
+  std::size_t leader(std::size_t group) const {
+    while (leaders_[group] != group) group = leaders_[group];
+    return group;
+  }
+
+  std::map<NodeKey, std::size_t> groups_;
+  std::vector<std::size_t> leaders_;
+};
+
+std::vector<NodeSummary> merge_by_node(std::vector<LoadedRecording> recordings) {
+  std::map<NodeKey, std::vector<std::size_t>> by_node;
+  for (std::size_t i = 0; i < recordings.size(); ++i) {
+    by_node[node_key(recordings[i].summary)].push_back(i);
+  }
+  std::vector<const std::vector<std::size_t>*> groups;
+  groups.reserve(by_node.size());
+  for (const auto& [key, indices] : by_node) groups.push_back(&indices);
+  // Files are listed in the natural order of their hosts' names.
+  std::ranges::sort(groups, {}, [](const auto* indices) { return indices->front(); });
+
+  std::vector<NodeSummary> nodes(groups.size());
+  for_each_in_parallel(groups.size(), "", [&](std::size_t i) {
+    std::vector<LoadedRecording> group;
+    for (const std::size_t index : *groups[i]) group.push_back(std::move(recordings[index]));
+    nodes[i] = merge_recordings(std::move(group));
+  });
+  return nodes;
+}
+
+/// By the middle one of the nodes' clocks, so that one wrong clock does not move it.
+std::optional<WallTime> start_of(const std::vector<LoadedRecording>& recordings) {
+  std::map<NodeKey, WallTime> starts;
+  for (const LoadedRecording& recording : recordings) {
+    const auto started = recording.summary.started();
+    if (!started) continue;
+    WallTime& known = starts.try_emplace(node_key(recording.summary), *started).first->second;
+    known = std::min(known, *started);
+  }
+  if (starts.empty()) return std::nullopt;
+  std::vector<WallTime> times;
+  times.reserve(starts.size());
+  for (const auto& [key, time] : starts) times.push_back(time);
+  std::ranges::sort(times);
+  return times[(times.size() - 1) / 2];
+}
+
+}  // namespace
+
+RunSummary load_runs(const std::vector<fs::path>& folders, const LoadOptions& options) {
+  RunSummary run;
+  std::vector<LoadedRecording> all;
+  std::set<fs::path> seen;
+  RunTimes times;
+  for (const fs::path& folder : folders) {
+    std::error_code absent;
+    if (!seen.insert(fs::weakly_canonical(folder, absent)).second) continue;
+    std::vector<LoadedRecording> recordings = load_folder(folder, options, run);
+    run.folders.push_back(folder);
+    run.ids.push_back(recordings.empty() ? folder.filename().native()
+                                         : recordings.front().summary.header.run.id);
+    if (all.empty() && !recordings.empty()) run.header = leading_header(recordings);
+    if (const auto started = start_of(recordings)) {
+      run.started = std::min(run.started.value_or(*started), *started);
+    }
+    check_arrivals(recordings, run);
+    if (folders.size() > 1) times.add_run(recordings);
+    if (all.empty()) {
+      all = std::move(recordings);
+    } else {
+      std::ranges::move(recordings, std::back_inserter(all));
+    }
+  }
+
+  run.nodes = merge_by_node(std::move(all));
+  judge_ending(run);
+  std::erase_if(run.nodes, [](const NodeSummary& node) { return !node.header.node.measured; });
+  add_up_nodes(run);
+  if (run.folders.size() > 1) {
+    run.duration_s = times.duration_s(run.nodes);
+    run.rounds = {{run.duration_s, run.energy}};
+  }
+  for (const NodeSummary& node : run.nodes) {
+    for (const Notice& notice : node.warnings) {
+      run.warnings.push_back({notice.code, node.header.node.host, notice.message});
+    }
+  }
+  return run;
+}
+
+std::vector<RunSummary> load_each_run(const fs::path& folder) {
+  if (::access((folder / ".").c_str(), R_OK) != 0) throw Error(cannot("read", folder));
+  const std::vector<RunLabel> labels = label_runs(folder);
+  std::vector<RunSummary> runs(labels.size());
+  for_each_in_parallel(labels.size(), "Reading runs",
+                       [&](std::size_t i) { runs[i] = load_runs({labels[i].folder}); });
+  return runs;
+}
+
+std::vector<fs::path> runs_of_job(const fs::path& folder, std::string_view job) {
+  std::vector<fs::path> runs;
+  for (const RunLabel& label : label_runs(folder)) {
+    const std::string_view task = label.run.array_task;
+    if (label.run.job_id == job || task == job || task.substr(0, task.find('_')) == job) {
+      runs.push_back(label.folder);
+    }
+  }
+  if (runs.empty()) {
+    throw Error(fmt::format(R"({} holds no run of job {}; "jobwatt list" shows those it has)",
+                            folder.native(), job));
+  }
+  return runs;
+}
+
+void find_other_attempts(RunSummary& run) {
+  const RunInfo& own = run.header.run;
+  if (run.folders.size() != 1 || own.job_id.empty()) return;
+  const fs::path parent = run.folders.front() / "..";
+  for (const std::string& name : list_folder(parent)) {
+    // Ids that we make hold the job's, which spares opening every run of a large folder.
+    if (!contains(name, to_identifier(own.job_id))) continue;
+    const RunInfo other = label_run(parent / name).run;
+    if (other.job_id == own.job_id && other.cluster == own.cluster &&
+        other.restart != own.restart) {
+      run.other_attempts.push_back(other.id);
+    }
+  }
+  if (run.other_attempts.empty()) return;
+  run.warnings.push_back(
+      {"other-attempts", "",
+       fmt::format(
+           R"(job {0} was requeued and also ran as {1}; "jobwatt report --job {0}" adds them up)",
+           own.job_id, name_a_few(run.other_attempts))});
+}
+
+}  // namespace jobwatt

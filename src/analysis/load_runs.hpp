@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "analysis/node_merge.hpp"
+#include "analysis/run_summary.hpp"
+
+namespace jobwatt {
+
+struct LoadOptions {
+  /// After this, recordings that have no summary yet are left out, and reported as such.
+  std::optional<Deadline> analyse_until;
+  /// A recording that could not be stored whole, summarised by its sampler. It replaces the file.
+  std::optional<LoadedRecording> in_memory;
+  bool show_progress = false;
+};
+
+/// The sum of these runs, with each node's time counted once. Throws Error.
+RunSummary load_runs(const std::vector<fs::path>& folders, const LoadOptions& options = {});
+
+/// Each run in a folder by itself, oldest first. Throws Error.
+std::vector<RunSummary> load_each_run(const fs::path& folder);
+
+/// The runs of a scheduler's job, or of all tasks of a job array. Throws Error if there are none.
+std::vector<fs::path> runs_of_job(const fs::path& folder, std::string_view job);
+
+/// Looks beside the run for other attempts of its job, and names them.
+void find_other_attempts(RunSummary& run);
+
+}  // namespace jobwatt

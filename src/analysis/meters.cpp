@@ -1,0 +1,136 @@
+#include "analysis/meters.hpp"
+
+#include <algorithm>
+
+namespace jobwatt {
+namespace {
+
+// A preferred source gives way once it lacks this much more of the time than another does.
+constexpr double tolerated_loss = 0.1;
+
+Meters those(std::span<const Meter> meters, auto&& wanted) {
+  Meters found;
+  for (const Meter& meter : meters) {
+    if (wanted(meter)) found.push_back(&meter);
+  }
+  return found;
+}
+
+bool any_sound(const Meters& meters) { return std::ranges::any_of(meters, &Meter::is_sound); }
+
+double lost_part(const Meters& meters, double duration_s) {
+  if (!any_sound(meters)) return 1;
+  double lost = 0;
+  for (const Meter* meter : meters) {
+    lost += meter->is_sound() ? meter->tally->whole.missing_s / duration_s : 1;
+  }
+  return lost / static_cast<double>(meters.size());
+}
+
+/// The meters of one kind, all from one source. Sources name and divide the same hardware in
+/// different ways, so a mixture could count some of it twice.
+Meters best_family(std::span<const Meter> meters, DeviceKind kind, double duration_s) {
+  Meters leaders =
+      those(meters, [&](const Meter& m) { return m.device->kind == kind && m.is_sound(); });
+  std::ranges::stable_sort(leaders, std::greater(),
+                           [](const Meter* m) { return m->device->preference; });
+  Meters best;
+  for (const Meter* leader : leaders) {
+    if (!best.empty() && best.front()->device->source == leader->device->source) continue;
+    Meters family = those(meters, [&](const Meter& meter) {
+      return meter.device->kind == kind && meter.device->source == leader->device->source;
+    });
+    if (best.empty() ||
+        lost_part(family, duration_s) + tolerated_loss < lost_part(best, duration_s)) {
+      best = std::move(family);
+    }
+  }
+  return best;
+}
+
+/// A meter of more hardware is worth more, unless it failed where the lesser one worked.
+bool serves_instead_of(const Meters& wider, const Meters& narrower, double duration_s) {
+  return !wider.empty() &&
+         lost_part(wider, duration_s) <= lost_part(narrower, duration_s) + tolerated_loss;
+}
+
+}  // namespace
+
+Amount Tally::fresh() const {
+  Amount sum;
+  for (const Amount& round : rounds) sum += round;
+  return sum;
+}
+
+bool Meter::is_gpu() const {
+  return device->kind == DeviceKind::gpu ||
+         (device->kind == DeviceKind::module && device->includes_gpus_of.empty());
+}
+
+Coverage Meter::coverage() const {
+  const Coverage dram = device->includes_dram ? covers_dram : 0;
+  switch (device->kind) {
+    case DeviceKind::node:
+      return covers_node;
+    case DeviceKind::module:
+      return covers_cpu | covers_gpu | dram;
+    case DeviceKind::cpu:
+      return covers_cpu | dram;
+    case DeviceKind::dram:
+      return covers_dram;
+    case DeviceKind::gpu:
+    case DeviceKind::gpu_slot:
+      return covers_gpu;
+    default:
+      return 0;
+  }
+}
+
+Energy Meter::energy(const Amount& amount) const {
+  if (!is_sound()) return {};
+  return {.joules = amount.value,
+          .missing_s = amount.missing_s,
+          .covers = coverage(),
+          .measured = true};
+}
+
+Count choose_meters(std::span<const Meter> meters, double duration_s) {
+  Count count{.cpus = best_family(meters, DeviceKind::cpu, duration_s),
+              .drams = best_family(meters, DeviceKind::dram, duration_s),
+              .own_gpus = those(meters, [](const Meter& m) { return m.is_gpu() && m.claimed; }),
+              .gpus = those(meters, [](const Meter& m) { return m.is_gpu() && m.is_sound(); }),
+              .gpu_slots = best_family(meters, DeviceKind::gpu_slot, duration_s)};
+  const Meters nodes = best_family(meters, DeviceKind::node, duration_s);
+  const Meters modules = best_family(meters, DeviceKind::module, duration_s);
+  // A laptop's APU has its GPU inside the CPU's own meter, which is the better of the two.
+  const bool outranked =
+      !modules.empty() && !count.cpus.empty() && modules.front()->is_gpu() &&
+      modules.front()->device->preference < count.cpus.front()->device->preference;
+  const bool by_module = !outranked && serves_instead_of(modules, count.cpus, duration_s);
+  const Meters& processors = by_module ? modules : count.cpus;
+
+  if (serves_instead_of(nodes, processors, duration_s)) {
+    count.counted = count.enclosing = nodes;
+    return count;
+  }
+  count.counted = processors;
+  const Device none;
+  const Device& processor = processors.empty() ? none : *processors.front()->device;
+  if (!processor.includes_gpus_of.empty()) count.enclosing = processors;
+  if (!processor.includes_dram) {
+    count.counted.insert(count.counted.end(), count.drams.begin(), count.drams.end());
+  }
+  for (const Meter* gpu : count.own_gpus) {
+    const bool separate =
+        gpu->device->kind == DeviceKind::gpu && gpu->device->source != processor.includes_gpus_of;
+    if (separate) count.counted.push_back(gpu);
+  }
+  // A sensor that the job was too short for is no reason to guess.
+  count.needs_estimate =
+      processors.empty() && std::ranges::none_of(meters, [](const Meter& meter) {
+        return meter.health == Health::too_short && (meter.coverage() & covers_cpu) != 0;
+      });
+  return count;
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,147 @@
+#include "analysis/node_analysis.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "analysis/node_energy.hpp"
+#include "analysis/node_resources.hpp"
+#include "analysis/sensor_warnings.hpp"
+#include "base/units.hpp"
+
+namespace jobwatt {
+namespace {
+
+// The wait is counted in frames, not seconds: after a suspension, sources resume one by one.
+constexpr std::size_t frames_of_patience = 16;
+constexpr Nanos settling_period = 30s;
+constexpr std::size_t max_notices = 200;
+
+/// Passes on everything but readings.
+class WithoutReadings : public RecordSink {
+ public:
+  explicit WithoutReadings(RecordSink& sink) : sink_(sink) {}
+  void describe(const Description& description) override { sink_.describe(description); }
+  void note(const Event& event) override { sink_.note(event); }
+  void take(std::span<const Block> /*blocks*/) override {}
+
+ private:
+  RecordSink& sink_;
+};
+
+}  // namespace
+
+void NodeAnalysis::describe(const Description& description) {
+  if (description.header) summary_.header = *description.header;
+  tracks_.describe(description);
+  ledger_.configure(summary_.header, tracks_);
+}
+
+void NodeAnalysis::note(const Event& event) {
+  std::visit([this](const auto& held) { add(held); }, event);
+}
+
+void NodeAnalysis::add(const Anchor& anchor) {
+  if (!summary_.anchor) summary_.anchor = anchor;
+  if (last_anchor_ && anchor.time <= last_anchor_->time) return;
+  if (last_anchor_) {
+    const double step =
+        to_seconds(anchor.wall - last_anchor_->wall) - to_seconds(anchor.time - last_anchor_->time);
+    if (std::abs(step) >= 1) {
+      add(Notice{"clock-step",
+                 fmt::format("the wall clock stepped {} by {}; no duration or total depends on it",
+                             step > 0 ? "forward" : "back", format_seconds(std::abs(step)))});
+    }
+  }
+  last_anchor_ = anchor;
+}
+
+void NodeAnalysis::add(const Stay& stay) {
+  presence_.add(stay);
+  latest_ = std::max(latest_, stay.end ? stay.end->time : stay.begin);
+}
+
+void NodeAnalysis::add(const Notice& notice) {
+  std::vector<Notice>& known = summary_.warnings;
+  if (known.size() < max_notices && std::ranges::count(known, notice) == 0) known.push_back(notice);
+}
+
+void NodeAnalysis::add(const Closed& closed) {
+  summary_.closed = true;
+  summary_.abandoned = closed.abandoned;
+}
+
+void NodeAnalysis::take(std::span<const Block> blocks) {
+  Instant frame_end{};
+  for (const Block& block : blocks) {
+    tracks_.add(block);
+    frame_end = std::max(frame_end, block.times.back());
+  }
+  latest_ = std::max(latest_, frame_end);
+  frame_ends_.push_back(frame_end);
+  if (frame_ends_.size() <= frames_of_patience) return;
+  const Instant certain = frame_ends_.front() - tracks_.delay();
+  frame_ends_.pop_front();
+  if (certain < next_settling_) return;
+  next_settling_ = certain + settling_period;
+  settle(certain, false);
+  tracks_.forget_before(settled_);
+}
+
+void NodeAnalysis::settle(Instant until, bool at_end) {
+  const std::vector<Window>& windows = presence_.windows();
+  auto window = std::ranges::upper_bound(windows, settled_, {},
+                                         [](const Window& each) { return each.span.end; });
+  for (; window != windows.end() && window->span.begin < until; ++window) {
+    const Instant begin = std::max(window->span.begin, settled_);
+    // Stopping on a whole interval keeps the figures independent of when settling happens.
+    if (window->span.end > until && !at_end) until -= (until - begin) % Ledger::interval;
+    const Instant end = std::min(window->span.end, until);
+    if (end > begin) ledger_.enter({{begin, end}, window->round}, tracks_, presence_);
+  }
+  settled_ = std::max(settled_, until);
+}
+
+NodeSummary NodeAnalysis::finish() && {
+  tracks_.close();
+  settle(latest_, true);
+  summary_.measured = ledger_.measured();
+  summary_.duration_s = total_seconds(summary_.measured);
+
+  const std::vector<Meter> meters = ledger_.meters(tracks_, presence_);
+  const Count count = choose_meters(meters, ledger_.duration_s());
+  const NodeBooks books{tracks_, presence_, ledger_, meters, count};
+  summarise_energy(books, summary_);
+  summarise_resources(books, latest_, summary_);
+  add_sensor_warnings(books, summary_);
+  return std::move(summary_);
+}
+
+NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,
+                              const AlreadyCounted& elsewhere) {
+  NodeAnalysis analysis(elsewhere);
+  const Damage damage = read_recording(path, analysis, length);
+  if (damage.lost_bytes > 0) {
+    // What was lost may be repeated further on, and the readings before that need it.
+    analysis = NodeAnalysis(elsewhere);
+    WithoutReadings first_pass(analysis);
+    read_recording(path, first_pass, length);
+    read_recording(path, analysis, length);
+  }
+  NodeSummary summary = std::move(analysis).finish();
+  const std::string name = path.filename();
+  if (damage.lost_bytes > 0) {
+    summary.warnings.push_back(
+        {"recording-damaged", fmt::format("{} bytes of {} are damaged; every sound frame was used",
+                                          damage.lost_bytes, name)});
+  }
+  if (damage.trailing_bytes > 0) {
+    summary.warnings.push_back(
+        {"recording-truncated",
+         fmt::format("{} is cut short or damaged in its last {} bytes; every sound frame was used",
+                     name, damage.trailing_bytes)});
+  }
+  return summary;
+}
+
+}  // namespace jobwatt

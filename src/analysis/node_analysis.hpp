@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "analysis/ledger.hpp"
+#include "analysis/node_summary.hpp"
+#include "record/reader.hpp"
+
+namespace jobwatt {
+
+/// Turns one recording into figures as it streams by, in memory that does not grow with its length.
+/// Readings wait in their tracks until slow sources and late events have caught up, and are then
+/// entered in the ledger and forgotten.
+class NodeAnalysis : public RecordSink {
+ public:
+  explicit NodeAnalysis(AlreadyCounted elsewhere = {}) : ledger_(std::move(elsewhere)) {}
+
+  void describe(const Description& description) override;
+  void note(const Event& event) override;
+  void take(std::span<const Block> blocks) override;
+
+  /// As if the recording ended here. To look while it goes on, finish a copy.
+  NodeSummary finish() &&;
+
+ private:
+  void add(const Anchor& anchor);
+  void add(const Stay& stay);
+  void add(const GpuUse& use) { presence_.add(use); }
+  void add(const Notice& notice);
+  void add(const Closed& closed);
+  void settle(Instant until, bool at_end);
+
+  NodeSummary summary_;
+  Tracks tracks_;
+  Presence presence_;
+  Ledger ledger_;
+  std::optional<Anchor> last_anchor_;
+  std::deque<Instant> frame_ends_;
+  Instant latest_{};
+  Instant settled_{};
+  Instant next_settling_{};
+};
+
+/// A file, or its first `length` bytes, with a warning for any damage. Throws Error.
+NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,
+                              const AlreadyCounted& elsewhere = {});
+
+}  // namespace jobwatt

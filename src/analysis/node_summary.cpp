@@ -1,0 +1,35 @@
+#include "analysis/node_summary.hpp"
+
+#include <algorithm>
+
+namespace jobwatt {
+
+std::string_view to_string(State state) {
+  if (state == State::finished) return "finished";
+  return state == State::running ? "running" : "interrupted";
+}
+
+void Split::add_elsewhere(const Split& more) {
+  cpu.add_elsewhere(more.cpu);
+  dram.add_elsewhere(more.dram);
+  gpu.add_elsewhere(more.gpu);
+  other.add_elsewhere(more.other);
+}
+
+void SeriesSummary::add(const SeriesSummary& more) {
+  value += more.value;
+  known_s += more.known_s;
+  peak = std::max(peak, more.peak);
+}
+
+std::optional<WallTime> NodeSummary::started() const {
+  if (!anchor) return std::nullopt;
+  return anchor->wall + (measured.empty() ? 0s : measured.front().begin - anchor->time);
+}
+
+const SeriesSummary* NodeSummary::find_series(std::string_view name) const {
+  const auto found = std::ranges::find(series, name, &SeriesSummary::name);
+  return found == series.end() ? nullptr : &*found;
+}
+
+}  // namespace jobwatt

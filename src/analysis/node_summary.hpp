@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/energy.hpp"
+#include "analysis/spans.hpp"
+#include "record/events.hpp"
+#include "record/header.hpp"
+
+namespace jobwatt {
+
+enum class State { finished, running, interrupted };
+
+std::string_view to_string(State state);
+
+struct DeviceSummary {
+  Device device;
+  bool counted = false;
+  bool claimed = false;     ///< A GPU that the job may use.
+  bool integrated = false;  ///< From power readings rather than an energy counter.
+  Energy energy;
+};
+
+/// A total by kind of hardware. `other` is what a wider meter saw beyond the rest.
+struct Split {
+  Energy cpu;
+  Energy dram;
+  Energy gpu;
+  Energy other;
+
+  void add_elsewhere(const Split& more);
+};
+
+struct RoundSummary {
+  double duration_s = 0;
+  Energy energy;
+};
+
+/// Small, because a large run has a million of them.
+struct StaySummary {
+  std::uint64_t key = 0;
+  std::uint64_t launch = 0;
+  Role role = Role::command;
+  std::optional<int> rank;
+  std::optional<std::int16_t> exit_code;
+  std::optional<std::int16_t> signal;
+  bool warmup = false;
+  bool enclosed = false;
+  bool ended = false;
+  Instant begin;
+  double duration_s = 0;
+  std::optional<Usage> usage;
+};
+
+/// A series that is no meter.
+struct SeriesSummary {
+  std::string name;
+  std::string unit;
+  bool is_counter = false;
+  double value = 0;  ///< A counter's gain; a gauge's integral over `known_s`.
+  double known_s = 0;
+  std::optional<double> peak;
+
+  void add(const SeriesSummary& more);
+};
+
+/// All that a report needs of one recording or, once merged, of one node.
+struct NodeSummary {
+  Header header;
+  State state = State::interrupted;
+  bool closed = false;           ///< The sampler finished in good order...
+  bool abandoned = false;        ///< ...but a wrapper had not.
+  std::optional<Anchor> anchor;  ///< The first.
+  Spans measured;
+  double duration_s = 0;
+
+  Energy energy;
+  Energy share;
+  std::string share_rule;
+  Split split;
+  std::optional<double> peak_watts;
+  std::vector<RoundSummary> rounds;
+  std::vector<DeviceSummary> devices;
+  int gpus_read = 0;
+
+  std::vector<StaySummary> stays;
+  std::optional<Usage> usage;  ///< Of the job on this node.
+  std::vector<SeriesSummary> series;
+  std::vector<Notice> warnings;
+
+  std::optional<WallTime> started() const;
+  const SeriesSummary* find_series(std::string_view name) const;
+};
+
+}  // namespace jobwatt

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/node_summary.hpp"
+#include "analysis/statistics.hpp"
+#include "base/files.hpp"
+
+namespace jobwatt {
+
+struct Warning {
+  std::string code;
+  std::string host;  ///< Empty if it concerns the whole run.
+  std::string message;
+};
+
+struct Imbalance {
+  double above_mean = 0;              ///< The highest node's energy over the mean, less one.
+  std::vector<std::string> outliers;  ///< The furthest from the median first.
+};
+
+/// One run, or several added up.
+struct RunSummary {
+  std::vector<fs::path> folders;
+  std::vector<std::string> ids;
+  Header header;  ///< Of one recording, for what they all repeat.
+  State state = State::interrupted;
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  std::optional<WallTime> started;
+  double duration_s = 0;
+
+  Energy energy;
+  Energy share;
+  std::string share_rule;
+  Split split;
+  std::optional<double> peak_node_watts;  ///< Nodes share no clock, so their peaks are not added.
+  std::vector<RoundSummary> rounds;
+  std::optional<Imbalance> imbalance;
+  int gpus_read = 0;
+  std::optional<int> gpus_allocated;
+  std::optional<Usage> usage;  ///< Its memory is the highest node's.
+
+  std::vector<NodeSummary> nodes;
+  int missing_nodes = 0;
+  std::vector<std::string> other_attempts;  ///< Runs of the same job before or after a requeue.
+  std::vector<Warning> warnings;
+
+  std::string id() const;
+  std::optional<double> mean_watts() const;
+};
+
+/// One rank over all its rounds and restarts.
+struct RankSummary {
+  int rank = 0;
+  const NodeSummary* node = nullptr;
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  double duration_s = 0;
+  std::optional<Usage> usage;
+};
+
+/// By launch and rank. A command that no launcher started is rank 0.
+std::vector<RankSummary> ranks_of(const RunSummary& run);
+
+/// Nothing for fewer than two rounds.
+struct RoundSpreads {
+  std::optional<Spread> seconds;
+  std::optional<Spread> joules;
+};
+
+RoundSpreads spreads_of(const std::vector<RoundSummary>& rounds);
+
+/// Fills in every total from `run.nodes`.
+void add_up_nodes(RunSummary& run);
+
+}  // namespace jobwatt

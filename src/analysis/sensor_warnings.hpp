@@ -1,0 +1,11 @@
+#pragma once
+
+#include "analysis/node_books.hpp"
+#include "analysis/node_summary.hpp"
+
+namespace jobwatt {
+
+/// Says what was wrong with each meter, and why a figure is absent. Call it after the energy is in.
+void add_sensor_warnings(const NodeBooks& books, NodeSummary& summary);
+
+}  // namespace jobwatt

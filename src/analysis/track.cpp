@@ -1,0 +1,208 @@
+#include "analysis/track.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+namespace jobwatt {
+namespace {
+
+/// The longest interval that is safe whatever the readings say.
+Nanos longest_bridge(const Series& series) {
+  if (!series.is_counter) return 2 * std::min<Nanos>(series.period, 24h) + 2s;
+  if (series.range <= 0 || series.limit <= 0) return Nanos::max();
+  return from_seconds(
+      std::clamp(static_cast<double>(series.range) * series.scale / series.limit, 0.0, 1e9));
+}
+
+Nanos update_period(const Series& series) {
+  return std::clamp<Nanos>(series.update_period, 0s, 24h);
+}
+
+}  // namespace
+
+Track::Track(Series series)
+    : series_(std::move(series)),
+      is_energy_(series_.quantity == quantity::energy),
+      stuck_after_(std::max<Nanos>(10 * update_period(series_), 1s)),
+      // A counter moves in steps, so a short interval can hold more than its length allows.
+      slack_(std::max<Nanos>(2 * update_period(series_), 100ms)),
+      longest_bridge_(longest_bridge(series_)) {}
+
+Nanos Track::delay() const { return 2 * std::min<Nanos>(series_.period, 24h) + stuck_after_; }
+
+void Track::add(const Block& block, std::size_t column, std::span<const std::size_t> restarts) {
+  bool restarted = false;
+  for (std::size_t tick = 0; tick < block.times.size(); ++tick) {
+    const Instant time = block.times[tick];
+    const std::int64_t raw = block.at(tick, column);
+    if (!restarts.empty() && restarts.front() == tick) {
+      restarted = true;
+      restarts = restarts.subspan(1);
+    }
+    // Two processes may read one GPU; each instant is taken from whichever came first.
+    if (time <= last_read_) continue;
+    if (!series_.is_counter) {
+      add_level(time, raw);
+    } else if (raw != no_reading) {
+      add_count(time, raw, std::exchange(restarted, false));
+    }
+  }
+  if (restarted && series_.is_counter) last_raw_ = no_reading;
+}
+
+inline void Track::extend(Instant time, double gain, double level) {
+  const Amount sum = points_.back().sum;
+  points_.push_back({time, {sum.value + gain, sum.missing_s}, level});
+}
+
+void Track::skip_to(Instant time, double level) {
+  Amount sum;
+  if (!points_.empty()) {
+    sum = points_.back().sum;
+    sum.missing_s += to_seconds(time - points_.back().time);
+  }
+  points_.push_back({time, sum, level});
+}
+
+inline bool Track::is_possible(double gain, Nanos interval) const {
+  return gain >= 0 && (series_.limit <= 0 || gain <= series_.limit * to_seconds(interval + slack_));
+}
+
+inline void Track::add_count(Instant time, std::int64_t raw, bool restarted) {
+  if (last_raw_ >= 0 && raw >= last_raw_ && !restarted) {
+    const Nanos interval = time - points_.back().time;
+    const double gain = static_cast<double>(raw - last_raw_) * series_.scale;
+    // An energy counter that stands still has not been refreshed yet: its next step is spread over
+    // all the time since its last.
+    if (gain == 0 && is_energy_) {
+      last_read_ = time;
+      return;
+    }
+    const bool was_stuck = last_read_ - points_.back().time >= stuck_after_;
+    if (!was_stuck && interval < longest_bridge_ && is_possible(gain, interval)) {
+      extend(time, gain);
+      last_raw_ = raw;
+      last_read_ = time;
+      return;
+    }
+  }
+  add_doubtful_count(time, raw, restarted);
+  last_raw_ = raw;
+  last_read_ = time;
+}
+
+void Track::add_doubtful_count(Instant time, std::int64_t raw, bool restarted) {
+  if (last_raw_ == no_reading || restarted) {
+    faults_.resets += points_.empty() ? 0 : 1;
+    skip_to(time);
+    return;
+  }
+  const double range = static_cast<double>(series_.range) * series_.scale;
+  const bool stepped_back = raw < last_raw_;
+  const double gain = (static_cast<double>(raw) - static_cast<double>(last_raw_)) * series_.scale +
+                      (stepped_back ? range : 0);
+
+  if (const Nanos still = last_read_ - points_.back().time; still >= stuck_after_) {
+    faults_.stuck += still;
+    // A step too big for the last interval makes up for the time before it, unless it is a reset.
+    const bool caught_up = !is_possible(gain, time - last_read_);
+    if (!caught_up) skip_to(last_read_);
+  }
+  const Nanos interval = time - points_.back().time;
+  if (!is_possible(gain, interval)) {
+    ++(stepped_back ? faults_.resets : faults_.impossible);
+    skip_to(time);
+  } else if (range > 0 && series_.limit * to_seconds(interval) >= gain + range) {
+    faults_.unread += interval;  // it could have wrapped once more, unseen
+    skip_to(time);
+  } else {
+    extend(time, gain);
+  }
+}
+
+inline void Track::add_level(Instant time, std::int64_t raw) {
+  const double level = static_cast<double>(raw) * series_.scale;
+  if (raw != no_reading && series_.limit > 0 && (level < 0 || level > series_.limit)) {
+    ++faults_.impossible;
+    raw = no_reading;
+  }
+  const bool continues = std::exchange(last_raw_, raw) != no_reading;
+  last_read_ = time;
+  if (raw == no_reading) return;
+  if (!continues) {
+    skip_to(time, level);
+  } else if (const Nanos interval = time - points_.back().time; interval > longest_bridge_) {
+    faults_.unread += interval;
+    skip_to(time, level);
+  } else {
+    extend(time, (points_.back().level + level) / 2 * to_seconds(interval), level);
+  }
+}
+
+void Track::close() {
+  if (points_.empty() || !series_.is_counter || last_read_ <= points_.back().time) return;
+  if (const Nanos still = last_read_ - points_.back().time; still >= stuck_after_) {
+    faults_.stuck += still;
+    skip_to(last_read_);
+  } else {
+    extend(last_read_, 0);
+  }
+}
+
+std::size_t Track::first_point_after(Instant time) const {
+  if (points_.empty() || points_.front().time > time) return 0;
+  return std::ranges::upper_bound(points_, time, {}, &Point::time) - points_.begin();
+}
+
+void Track::forget_before(Instant time) {
+  const auto passed = static_cast<std::ptrdiff_t>(first_point_after(time));
+  if (passed > 1) points_.erase(points_.begin(), points_.begin() + passed - 1);
+}
+
+inline Amount Track::sum_at(Instant time, std::size_t next_point) const {
+  if (next_point == 0 || next_point == points_.size()) {
+    const Point& nearest = points_[next_point == 0 ? 0 : next_point - 1];
+    return {nearest.sum.value, nearest.sum.missing_s + to_seconds(time - nearest.time)};
+  }
+  const Point& from = points_[next_point - 1];
+  const Point& to = points_[next_point];
+  const double part = static_cast<double>((time - from.time).count()) /
+                      static_cast<double>((to.time - from.time).count());
+  return {from.sum.value + part * (to.sum.value - from.sum.value),
+          from.sum.missing_s + part * (to.sum.missing_s - from.sum.missing_s)};
+}
+
+Amount Track::between(Span span) const {
+  if (points_.empty()) return {.missing_s = span.seconds()};
+  const Amount from = sum_at(span.begin, first_point_after(span.begin));
+  const Amount to = sum_at(span.end, first_point_after(span.end));
+  return {to.value - from.value, to.missing_s - from.missing_s};
+}
+
+void Track::slice(std::span<const Instant> edges, std::vector<Amount>& amounts) const {
+  amounts.resize(edges.size() - 1);
+  if (points_.empty()) {
+    for (std::size_t i = 0; i < amounts.size(); ++i) amounts[i] = between({edges[i], edges[i + 1]});
+    return;
+  }
+  std::size_t next = first_point_after(edges.front());
+  Amount from = sum_at(edges.front(), next);
+  for (std::size_t i = 0; i < amounts.size(); ++i) {
+    while (next < points_.size() && points_[next].time <= edges[i + 1]) ++next;
+    const Amount to = sum_at(edges[i + 1], next);
+    amounts[i] = {to.value - from.value, to.missing_s - from.missing_s};
+    from = to;
+  }
+}
+
+double Track::highest(Span span) const {
+  double top = -std::numeric_limits<double>::infinity();
+  for (std::size_t i = first_point_after(span.begin);
+       i < points_.size() && points_[i].time <= span.end; ++i) {
+    top = std::max(top, points_[i].level);
+  }
+  return top;
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,73 @@
+#include "analysis/tracks.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace jobwatt {
+namespace {
+
+constexpr TrackIndex no_track = ~TrackIndex{0};
+constexpr std::size_t max_series = std::size_t{1} << 20;
+
+}  // namespace
+
+void Tracks::describe(const Description& description) {
+  for (const Device& device : description.devices) {
+    const auto same = [&](const Device& known) {
+      return known.name == device.name && known.source == device.source;
+    };
+    if (std::ranges::none_of(devices_, same)) devices_.push_back(device);
+  }
+  for (const auto& [id, series] : description.series) {
+    const auto slot = static_cast<std::size_t>(id);
+    if (slot >= max_series) continue;
+    if (slot >= by_id_.size()) by_id_.resize(slot + 1, no_track);
+    if (by_id_[slot] != no_track) continue;
+    // Series of one name are one piece of hardware, however many processes read it.
+    const auto [entry, is_new] = by_name_.emplace(series.name(), tracks_.size());
+    if (is_new) delay_ = std::max(delay_, tracks_.emplace_back(series).delay());
+    by_id_[slot] = entry->second;
+    if (series.quantity == quantity::epoch) epochs_.push_back({id});
+  }
+}
+
+void Tracks::find_restarts(const Block& block) {
+  restarts_.clear();
+  for (Epoch& epoch : epochs_) {
+    const std::size_t column = std::ranges::find(block.series, epoch.series) - block.series.begin();
+    for (std::size_t tick = 0; column < block.series.size() && tick < block.times.size(); ++tick) {
+      const std::int64_t value = block.at(tick, column);
+      if (value == no_reading) continue;
+      if (epoch.value != no_reading && value != epoch.value) restarts_.push_back(tick);
+      epoch.value = value;
+    }
+  }
+}
+
+void Tracks::add(const Block& block) {
+  find_restarts(block);
+  for (std::size_t column = 0; column < block.series.size(); ++column) {
+    const auto slot = static_cast<std::size_t>(block.series[column]);
+    if (slot < by_id_.size() && by_id_[slot] != no_track) {
+      tracks_[by_id_[slot]].add(block, column, restarts_);
+    }
+  }
+}
+
+void Tracks::forget_before(Instant time) {
+  for (Track& track : tracks_) track.forget_before(time);
+}
+
+void Tracks::close() {
+  for (Track& track : tracks_) track.close();
+}
+
+std::optional<TrackIndex> Tracks::find(std::string_view source, std::string_view device,
+                                       std::string_view quantity) const {
+  const auto entry = by_name_.find(fmt::format("{}/{}/{}", source, device, quantity));
+  if (entry == by_name_.end()) return std::nullopt;
+  return entry->second;
+}
+
+}  // namespace jobwatt

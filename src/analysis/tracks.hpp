@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/track.hpp"
+#include "record/header.hpp"
+
+namespace jobwatt {
+
+/// A track's place in `Tracks`, which never changes.
+using TrackIndex = std::size_t;
+
+/// The devices of a recording, and a track for each of its series.
+class Tracks {
+ public:
+  void describe(const Description& description);
+  /// Columns of series that were never described are passed over.
+  void add(const Block& block);
+  void forget_before(Instant time);
+  void close();
+
+  std::size_t size() const { return tracks_.size(); }
+  const Track& operator[](TrackIndex index) const { return tracks_[index]; }
+  std::optional<TrackIndex> find(std::string_view source, std::string_view device,
+                                 std::string_view quantity) const;
+  const std::vector<Device>& devices() const { return devices_; }
+  /// The longest of the tracks' delays.
+  Nanos delay() const { return delay_; }
+
+ private:
+  struct Epoch {
+    SeriesId series;
+    std::int64_t value = no_reading;
+  };
+
+  void find_restarts(const Block& block);
+
+  std::vector<Device> devices_;
+  std::vector<Track> tracks_;
+  std::unordered_map<std::string, TrackIndex> by_name_;
+  std::vector<TrackIndex> by_id_;
+  std::vector<Epoch> epochs_;
+  std::vector<std::size_t> restarts_;
+  Nanos delay_{};
+};
+
+}  // namespace jobwatt
