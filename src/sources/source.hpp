@@ -69,8 +69,9 @@ class Sample {
 /// followed before it forks the job.
 struct FollowedProcess {
   pid_t pid = 0;
-  std::string device;     ///< The name for its own series; empty if it needs none.
-  bool enclosed = false;  ///< It descends from another followed process, which counts it too.
+  std::string device;      ///< The name for its own series; empty if it needs none.
+  bool enclosed = false;   ///< It descends from another followed process, which counts it too.
+  bool is_wrapper = true;  ///< If not, it is a worker inside one, and its own usage counts.
 };
 
 /// A sensor that was found. One thread makes every call, and destroys it.

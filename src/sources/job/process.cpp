@@ -23,7 +23,8 @@ class ProcessSource final : public Source {
       accounts.push_back(account_named(process.device));
     }
     if (accounts.empty()) return;
-    followed_.push_back({process.pid, ProcessTree(process.pid, newest_pid()), accounts});
+    followed_.push_back(
+        {process.pid, ProcessTree(process.pid, newest_pid(), !process.is_wrapper), accounts});
   }
 
   void forget(pid_t pid) override {

@@ -18,8 +18,8 @@ TreeUsage& TreeUsage::operator+=(const TreeUsage& other) {
   return *this;
 }
 
-ProcessTree::ProcessTree(pid_t root, pid_t newest_pid)
-    : root_(root), lists_children_(kernel_lists_children()) {
+ProcessTree::ProcessTree(pid_t root, pid_t newest_pid, bool counts_root)
+    : root_(root), counts_root_(counts_root), lists_children_(kernel_lists_children()) {
   if (!admit(root)) return;
   older_mark_ = newer_mark_ = {root, Instant(members_[0].stat.start_ticks * clock_tick())};
   update(newest_pid);
@@ -124,7 +124,7 @@ bool ProcessTree::refresh_members() {
 void ProcessTree::account() {
   TreeUsage sums;
   for (const Member& member : members_) {
-    const bool is_root = member.pid == root_;
+    const bool is_root = member.pid == root_ && !counts_root_;
     sums += {.cpu_ticks = member.stat.reaped_ticks + (is_root ? 0 : member.stat.own_ticks),
              .read_bytes = member.io.read_bytes,
              .written_bytes = member.io.written_bytes,

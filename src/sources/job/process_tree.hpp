@@ -29,7 +29,8 @@ struct TreeUsage {
 class ProcessTree {
  public:
   /// `newest_pid` is the last id that the kernel gave out, or 0 if that is unknown.
-  ProcessTree(pid_t root, pid_t newest_pid);
+  /// With `counts_root`, the root is itself part of the job.
+  ProcessTree(pid_t root, pid_t newest_pid, bool counts_root = false);
 
   void update(pid_t newest_pid);
 
@@ -62,6 +63,7 @@ class ProcessTree {
   void account();
 
   pid_t root_;
+  bool counts_root_;
   bool lists_children_;
   std::vector<Member> members_;  ///< Ancestors before their descendants.
   std::unordered_set<pid_t> pids_;

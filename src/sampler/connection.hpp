@@ -1,0 +1,96 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "base/environment.hpp"
+#include "record/events.hpp"
+#include "record/header.hpp"
+#include "sources/source.hpp"
+
+namespace jobwatt {
+
+/// Between a wrapper and its sampler.
+namespace message {
+
+/// Follow my processes and take a reading: a stay is about to begin.
+struct Prepare {
+  Stay stay;
+  Environment gpu_variables;
+  std::string gpu_view;
+};
+struct Ready {
+  std::string stay;
+  ProcessIdentity sampler;
+  std::string recording;
+};
+struct Begin {
+  Stay stay;
+};
+struct End {
+  Stay stay;
+  bool leaving = false;  ///< No other round follows.
+};
+struct Done {
+  std::string stay;
+  bool finished = false;  ///< The recording is closed and the sampler is exiting.
+  /// If storage failed, the summary that cannot be read from it, and where the recording is now.
+  std::string packed_summary;
+  std::string rescued_to;
+};
+
+// Between a sampler and a relay, which reads the GPUs that the sampler may not open.
+
+struct OfferRelay {
+  std::string gpu_view;
+};
+struct Verdict {
+  bool accepted = false;
+};
+struct Discover {
+  std::string source;
+};
+struct Read {
+  std::string source;
+};
+struct Values {
+  std::vector<std::int64_t> raw;
+  std::string failure;
+};
+
+}  // namespace message
+
+/// A Notice from a wrapper is recorded; one from the sampler is for the user at once.
+using Message = std::variant<message::Prepare, message::Ready, message::Begin, message::End,
+                             message::Done, Notice, message::OfferRelay, message::Verdict,
+                             message::Discover, Catalog, message::Read, message::Values>;
+
+/// One end of a packet socket. It never blocks beyond a deadline.
+class Connection {
+ public:
+  Connection() = default;
+  explicit Connection(Descriptor socket) : socket_(std::move(socket)) {}
+
+  /// Two ends of a new one. Throws Error.
+  static std::pair<Connection, Connection> pair();
+
+  bool send(const Message& message) const;
+  /// Nothing if the deadline passed or the peer is gone; the latter also closes this end.
+  std::optional<Message> receive(Deadline deadline);
+
+  bool is_open() const { return static_cast<bool>(socket_); }
+  int fd() const { return socket_.get(); }
+  bool peer_is_same_user() const;
+  /// As this process numbers it; 0 if it is outside our pid namespace.
+  pid_t peer_pid() const;
+
+ private:
+  Descriptor socket_;
+};
+
+}  // namespace jobwatt

@@ -1,0 +1,82 @@
+#include "sampler/probe.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "sampler/plan.hpp"
+
+namespace jobwatt {
+
+Probe::Probe(const SourceType& type, std::unique_ptr<Source> source, const Settings& settings,
+             Recorder& recorder)
+    : type_(&type),
+      source_(std::move(source)),
+      settings_(&settings),
+      recorder_(&recorder),
+      group_(recorder.new_group()) {
+  describe_news();
+}
+
+void Probe::describe_news() {
+  const Catalog& catalog = source_->catalog();
+  period_ = reading_period(*settings_, type_->pace, catalog.series);
+  std::vector<Device> devices;
+  for (; devices_seen_ < catalog.devices.size(); ++devices_seen_) {
+    Device& device = devices.emplace_back(catalog.devices[devices_seen_]);
+    device.source = type_->name;
+    measures_job_ |= device.name == device_name::job;
+  }
+  std::vector<Series> wanted;
+  for (; series_seen_ < catalog.series.size(); ++series_seen_) {
+    Series series = catalog.series[series_seen_];
+    series.source = type_->name;
+    series.period = period_;
+    if (series_is_wanted(*settings_, series)) {
+      recorded_.push_back(series_seen_);
+      wanted.push_back(std::move(series));
+    } else {
+      sample_.exclude(series_seen_);
+    }
+  }
+  row_.resize(recorded_.size());
+  recorder_->describe(group_, devices, wanted);
+}
+
+void Probe::read() {
+  if (lost_) return;
+  sample_.clear();
+  const Instant before = BootClock::now();
+  try {
+    source_->read(sample_);
+  } catch (const std::exception& error) {
+    report("source-lost", fmt::format("{}; {} is not read again", error.what(), name()));
+    lost_ = true;
+    due_ = Deadline::max();
+    return;
+  }
+  const Instant middle = before + (BootClock::now() - before) / 2;
+  if (!sample_.failure().empty()) report("read-failed", sample_.failure());
+  const Catalog& catalog = source_->catalog();
+  if (series_seen_ < catalog.series.size() || devices_seen_ < catalog.devices.size())
+    describe_news();
+  if (row_.empty()) return;
+  for (std::size_t i = 0; i < row_.size(); ++i) row_[i] = sample_.value(recorded_[i]);
+  // No read is timed to better than a microsecond, and the digits below would only fill the file.
+  recorder_->add(group_, std::chrono::floor<std::chrono::microseconds>(middle), row_);
+}
+
+void Probe::read_if_due(Deadline now, Deadline origin) {
+  if (now < due_) return;
+  // The first reading is the one that a wrapper asks for.
+  if (due_ != Deadline()) read();
+  if (!lost_) due_ = now + period_ - (now - origin) % period_;
+}
+
+void Probe::report(const char* code, const std::string& message) {
+  constexpr std::size_t max_reports = 3;
+  const bool welcome = reported_.size() < max_reports || code != std::string_view("read-failed");
+  if (welcome && reported_.insert(message).second) recorder_->note(Notice{code, message});
+}
+
+}  // namespace jobwatt

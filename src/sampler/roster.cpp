@@ -1,0 +1,110 @@
+#include "sampler/roster.hpp"
+
+#include <algorithm>
+
+#include "base/process.hpp"
+
+namespace jobwatt {
+namespace {
+
+// With the write that follows, these stay within the 2 s and 1 s for which a wrapper waits.
+constexpr Nanos first_reading_patience = 1500ms;
+constexpr Nanos last_reading_patience = 600ms;
+
+}  // namespace
+
+bool Roster::is_enclosed(pid_t pid) const {
+  const auto is_followed = [&](pid_t candidate) {
+    return std::ranges::any_of(members_, [&](const auto& entry) {
+      return entry.second.followed && entry.second.request.stay.pid == candidate;
+    });
+  };
+  for (auto stat = stat_process(pid); stat && stat->parent > 0; stat = stat_process(stat->parent)) {
+    if (is_followed(stat->parent)) return true;
+  }
+  return false;
+}
+
+Lanes::Errand Roster::prepare(const message::Prepare& request, Owner owner, pid_t pid) {
+  Member member{.request = request, .owner = owner};
+  Stay& stay = member.request.stay;
+  if (stay.role != Role::found) stay.pid = pid;
+  member.followed = stay.role != Role::watch && stay.pid > 0;
+  stay.enclosed = member.followed && !members_.empty() && is_enclosed(stay.pid);
+
+  Lane::Request order{.read_all = members_.empty()};
+  if (member.followed) {
+    order.follow = {.pid = stay.pid,
+                    .device = stay.device,
+                    .enclosed = stay.enclosed,
+                    .is_wrapper = stay.role != Role::found};
+  }
+  members_.insert_or_assign(request.stay.key, std::move(member));
+  return lanes_.send(order, first_reading_patience);
+}
+
+Stay Roster::completed(const Member& member, Stay stay) {
+  stay.pid = member.request.stay.pid;
+  stay.enclosed = member.request.stay.enclosed;
+  return stay;
+}
+
+void Roster::begin(const Stay& stay) {
+  const auto entry = members_.find(stay.key);
+  if (entry == members_.end()) return;
+  Member& member = entry->second;
+  member.request.stay = completed(member, stay);
+  member.begun = true;
+  recorder_.note(member.request.stay);
+  assign_gpus(member);
+}
+
+Lanes::Errand Roster::end(const Stay& stay) {
+  Lane::Request order;
+  if (auto entry = members_.extract(stay.key)) {
+    Member& member = entry.mapped();
+    if (member.begun) {
+      assign_gpus(member);
+      recorder_.note(completed(member, stay));
+    }
+    if (member.followed) order.forget = member.request.stay.pid;
+  }
+  order.read_all = members_.empty();
+  return lanes_.send(order, last_reading_patience);
+}
+
+Lanes::Errand Roster::lose(Owner owner) {
+  std::vector<Stay> orphans;
+  for (const auto& [key, member] : members_) {
+    if (member.owner == owner) orphans.push_back(member.request.stay);
+  }
+  Lanes::Errand last;
+  for (Stay& stay : orphans) {
+    stay.end = {.time = BootClock::now(), .lost = true};
+    last = end(stay);
+  }
+  return last;
+}
+
+void Roster::assign_gpus() {
+  for (auto& [key, member] : members_) {
+    if (member.begun) assign_gpus(member);
+  }
+}
+
+void Roster::assign_gpus(Member& member) {
+  const std::vector<Gpu> gpus = lanes_.gpus(member.request.gpu_view);
+  if (gpus.empty()) return;
+  const GpuSelection selection = select_gpus(gpus, member.request.gpu_variables);
+  GpuUse use{.stay = member.request.stay.key};
+  for (const Gpu& gpu : gpus) {
+    if (std::ranges::count(selection.devices, gpu.device) == 0) continue;
+    use.devices[gpu.device] += std::max(1, static_cast<int>(gpu.instance_uuids.size()));
+  }
+  if (use == member.gpus) return;
+  member.gpus = use;
+  recorder_.note(std::move(use));
+  for (const std::string& doubt : selection.doubts) recorder_.note(Notice{"gpu-selection", doubt});
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "sampler/connection.hpp"
+#include "sampler/lanes.hpp"
+
+namespace jobwatt {
+
+/// The stays that a sampler is measuring. It records them, and has the lanes follow them.
+class Roster {
+ public:
+  /// Tells wrappers apart.
+  enum class Owner : std::uint64_t {};
+
+  Roster(Lanes& lanes, Recorder& recorder) : lanes_(lanes), recorder_(recorder) {}
+
+  /// `pid` is the wrapper's, as the sampler numbers it.
+  Lanes::Errand prepare(const message::Prepare& request, Owner owner, pid_t pid);
+  void begin(const Stay& stay);
+  Lanes::Errand end(const Stay& stay);
+  /// Ends every stay of a wrapper that has vanished.
+  Lanes::Errand lose(Owner owner);
+
+  /// Records which GPUs each stay may use, as far as they have been found.
+  void assign_gpus();
+
+ private:
+  struct Member {
+    message::Prepare request;
+    Owner owner;
+    bool followed = false;
+    bool begun = false;
+    GpuUse gpus;
+  };
+
+  bool is_enclosed(pid_t pid) const;
+  void assign_gpus(Member& member);
+  /// The wrapper's copy, with what only the sampler knows.
+  static Stay completed(const Member& member, Stay stay);
+
+  Lanes& lanes_;
+  Recorder& recorder_;
+  std::map<std::string, Member> members_;
+};
+
+}  // namespace jobwatt
