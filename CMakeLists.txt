@@ -30,7 +30,14 @@ find_package(tomlplusplus REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
+# Only its headers: a shared toml++ would be one more library to load at every start.
+add_library(tomlplusplus_headers INTERFACE)
+target_include_directories(tomlplusplus_headers SYSTEM INTERFACE
+  $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(tomlplusplus_headers INTERFACE TOML_ENABLE_FORMATTERS=0)
+
 add_subdirectory(src)
+add_subdirectory(examples)
 if(JOBWATT_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -5,3 +5,26 @@ target_compile_definitions(jobwatt_base PRIVATE JOBWATT_VERSION="${PROJECT_VERSI
 jobwatt_layer(record USES base
               PRIVATE nlohmann_json::nlohmann_json PkgConfig::xxhash PkgConfig::zstd)
 jobwatt_layer(sources USES record PRIVATE ${CMAKE_DL_LIBS})
+jobwatt_layer(settings USES base PRIVATE tomlplusplus_headers)
+jobwatt_layer(analysis USES record settings)
+
+file(GLOB analysis_files CONFIGURE_DEPENDS analysis/* record/*)
+set(analysis_version ${CMAKE_CURRENT_BINARY_DIR}/generated/analysis_version.hpp)
+add_custom_command(OUTPUT ${analysis_version} DEPENDS ${analysis_files} VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${analysis_version} "-DFILES=${analysis_files}"
+          -P ${PROJECT_SOURCE_DIR}/cmake/digest_sources.cmake)
+add_custom_target(generated_sources DEPENDS ${analysis_version})
+add_dependencies(jobwatt_analysis generated_sources)
+target_include_directories(jobwatt_analysis PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+jobwatt_layer(sampler USES analysis sources)
+jobwatt_layer(report USES sampler PRIVATE nlohmann_json::nlohmann_json)
+jobwatt_layer(launch USES report)
+jobwatt_layer(cli USES launch PRIVATE CLI11::CLI11)
+
+# main() is in the cli layer; CMake only wants a source to know the language.
+file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp CONTENT "")
+add_executable(jobwatt ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+target_link_libraries(jobwatt PRIVATE jobwatt_cli)
+target_link_options(jobwatt PRIVATE LINKER:--gc-sections,--as-needed)
+install(TARGETS jobwatt)

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "settings/loading.hpp"
+
+namespace jobwatt {
+
+/// A flag of one command that is no setting.
+struct Option {
+  std::string name;
+  std::string placeholder;  ///< Empty for a flag that takes no value.
+  std::string help;         ///< Empty to hide it.
+  std::vector<std::string> choices;
+};
+
+/// A command line, taken apart.
+struct Invocation {
+  std::vector<std::string> operands;
+  std::map<std::string, std::string> options;
+  SettingInputs inputs;
+
+  bool has(const std::string& option) const { return options.contains(option); }
+  std::string option(const std::string& name, const std::string& otherwise = {}) const {
+    return has(name) ? options.at(name) : otherwise;
+  }
+  // These throw UsageError.
+  std::optional<std::string> only_operand() const;
+  Settings settings() const;
+};
+
+/// A subcommand. Each is one file, which only declares its arguments and calls the layers below.
+struct Command {
+  std::string name;
+  std::string summary;   ///< Empty to hide it.
+  std::string operands;  ///< As the usage line shows them; empty if it takes none.
+  std::string example;
+  std::vector<SettingGroup> groups;
+  std::vector<std::string> settings;  ///< Single ones, beside whole groups.
+  std::vector<Option> options;
+  /// Its operands are a command line, and its failures must not look like that command's.
+  bool wraps = false;
+  int (*run)(const Invocation&) = nullptr;
+};
+
+/// To standard output. Throws Error, so that a full disk does not pass for a whole report.
+void print(std::string_view text);
+
+Command run_command();
+Command start_command();
+Command stop_command();
+Command watch_command();
+Command report_command();
+Command list_command();
+Command sensors_command();
+Command config_command();
+Command metadata_command();
+
+}  // namespace jobwatt

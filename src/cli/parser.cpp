@@ -1,0 +1,154 @@
+#include "cli/parser.hpp"
+
+#include <algorithm>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace jobwatt {
+namespace {
+
+const char* group_title(SettingGroup group) {
+  switch (group) {
+    case SettingGroup::sensors:
+      return "Sensors";
+    case SettingGroup::estimate:
+      return "Estimate";
+    case SettingGroup::factors:
+      return "Cost and footprint";
+    default:
+      return "Options";
+  }
+}
+
+class HelpFormatter : public CLI::Formatter {
+ public:
+  explicit HelpFormatter(std::string operands) : operands_(std::move(operands)) {
+    column_width(30);
+  }
+  std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
+    return fmt::format("\nUsage: {} [OPTIONS] {}\n", name, operands_);
+  }
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_option_text().empty() ? "" : ' ' + option->get_option_text();
+  }
+
+ private:
+  std::string operands_;
+};
+
+CLI::Option* add_value(CLI::App& app, std::string_view name, std::string_view placeholder,
+                       const std::string& help,
+                       const std::function<void(const std::string&)>& take) {
+  return app.add_option_function<std::string>(fmt::format("--{}", name), take, help)
+      ->option_text(std::string(placeholder))
+      ->take_last();
+}
+
+void add_setting(CLI::App& app, const SettingSpec& spec, SettingInputs& inputs) {
+  const std::string name(spec.name);
+  const std::string standard = spec.spell(Settings{});
+  std::string help(spec.help);
+  const auto take = [&inputs, name](const std::string& text) {
+    inputs.flags.emplace_back(name, text);
+  };
+  if (spec.type != SettingType::boolean) {
+    if (!standard.empty()) help += fmt::format(" [{}]", standard);
+    add_value(app, name, spec.placeholder, help, take)
+        ->group(group_title(spec.group))
+        ->multi_option_policy(spec.type == SettingType::list ? CLI::MultiOptionPolicy::Join
+                                                             : CLI::MultiOptionPolicy::TakeLast);
+    return;
+  }
+  // Both forms exist, and the help shows the one that changes the default.
+  const bool is_on = standard == "true";
+  help.front() = is_on ? static_cast<char>(std::tolower(help.front())) : help.front();
+  app.add_flag_callback(
+         "--" + name, [take] { take("true"); }, help)
+      ->group(is_on ? "" : group_title(spec.group));
+  app.add_flag_callback(
+         "--no-" + name, [take] { take("false"); }, "Do not " + help)
+      ->group(is_on ? group_title(spec.group) : "");
+}
+
+void add_own_option(CLI::App& app, const Option& option, Invocation& invocation) {
+  const auto take = [&invocation, &option](const std::string& text) {
+    if (!option.choices.empty() && std::ranges::count(option.choices, text) == 0) {
+      throw UsageError(fmt::format(R"(--{} cannot be "{}"; it takes {})", option.name, text,
+                                   join(option.choices, ", ")));
+    }
+    invocation.options[option.name] = text;
+  };
+  CLI::Option* added = option.placeholder.empty()
+                           ? app.add_flag_callback(
+                                 "--" + option.name, [take] { take(""); }, option.help)
+                           : add_value(app, option.name, option.placeholder, option.help, take);
+  if (option.help.empty()) added->group("");
+}
+
+void declare(CLI::App& app, const Command& command, Invocation& invocation) {
+  app.formatter(std::make_shared<HelpFormatter>(command.operands));
+  app.footer("Example:\n  " + command.example);
+  app.set_help_flag("-h,--help", "Show this help");
+  app.allow_extras()->prefix_command(command.wraps);
+  for (const Option& option : command.options) add_own_option(app, option, invocation);
+  add_value(app, "config", "FILE", "Take settings from this file, not from ./jobwatt.toml",
+            [&](const std::string& path) { invocation.inputs.config_file = path; });
+  for (const SettingSpec& spec : setting_specs()) {
+    if (std::ranges::count(command.groups, spec.group) +
+            std::ranges::count(command.settings, spec.name) >
+        0) {
+      add_setting(app, spec, invocation.inputs);
+    }
+  }
+}
+
+[[noreturn]] void refuse_flag(const CLI::App& app, const std::string& word) {
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : app.get_options())
+    flags.push_back("--" + option->get_single_name());
+  const std::string flag = word.substr(0, word.find('='));
+  throw UsageError(fmt::format("{} has no flag {}; did you mean {}?", app.get_name(), flag,
+                               nearest(flag, flags)));
+}
+
+}  // namespace
+
+bool parse_arguments(const Command& command, std::vector<std::string> arguments,
+                     Invocation& invocation) {
+  CLI::App app(command.summary, "jobwatt " + command.name);
+  declare(app, command, invocation);
+
+  // What follows "--" is never shown to the parser, which would take liberties with it.
+  const auto separator = std::ranges::find(arguments, "--");
+  std::vector<std::string> reversed(std::make_reverse_iterator(separator), arguments.rend());
+  try {
+    app.parse(reversed);
+  } catch (const CLI::CallForHelp&) {
+    print(app.help());
+    return false;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(fmt::format(R"({} (see "{} --help"))", error.what(), app.get_name()));
+  }
+
+  std::vector<std::string>& operands = invocation.operands = app.remaining();
+  for (const std::string& word : operands) {
+    if (word.starts_with('-')) refuse_flag(app, word);
+    if (command.wraps) break;
+  }
+  // In "run git log -- file" the separator is the command's own.
+  const bool is_ours = separator != arguments.end() && (operands.empty() || !command.wraps);
+  operands.insert(operands.end(), separator + (is_ours ? 1 : 0), arguments.end());
+  if (command.operands.empty() && !operands.empty()) {
+    throw UsageError(
+        fmt::format(R"({} takes no argument such as "{}")", app.get_name(), operands.front()));
+  }
+  return true;
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,133 @@
+#include "launch/launcher.hpp"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "base/descriptor.hpp"
+#include "base/files.hpp"
+#include "base/ids.hpp"
+#include "base/text.hpp"
+#include "record/header.hpp"
+
+namespace jobwatt {
+namespace {
+
+using KeyFinder = std::string (*)(const Environment&, const SchedulerJob&);
+
+std::string slurm_step_key(const Environment& /*environment*/, const SchedulerJob& job) {
+  return job.step ? std::to_string(*job.step) : "";
+}
+
+std::string openmpi_key(const Environment& environment, const SchedulerJob& /*job*/) {
+  // In Open MPI 4 the namespace varies in only 16 bits; the other is a random key.
+  return environment.text("PMIX_NAMESPACE") +
+         environment.text("OMPI_MCA_orte_precondition_transports");
+}
+
+/// Hydra puts no id in the environment, but answers a question that MPI_Init will ask again.
+std::string hydra_key(const Environment& environment, const SchedulerJob& job) {
+  constexpr std::string_view question = "cmd=get_my_kvsname\n";
+  const int fd = environment.integer("PMI_FD").value_or(-1);
+  if (send(fd, question.data(), question.size(), MSG_NOSIGNAL | MSG_DONTWAIT) < 0) {
+    return slurm_step_key(environment, job);
+  }
+  std::string answer;
+  const Deadline deadline = after(10s);  // an answer that came later would reach the application
+  for (char c = 0; await_readable(fd, deadline) && ::read(fd, &c, 1) == 1 && c != '\n';)
+    answer += c;
+  const auto name = answer.find("kvsname=");
+  return name == std::string::npos ? "" : answer.substr(name);
+}
+
+/// It must stay the same through elastic restarts, which rules out the master's port.
+std::string torchrun_key(const Environment& environment, const SchedulerJob& job) {
+  std::string run = environment.text("TORCHELASTIC_RUN_ID");
+  if (run == "none") run.clear();
+  if (job.step && environment.integer("SLURM_STEP_NUM_TASKS") > 1) {
+    // Agents that make one world have one id; --standalone ones have a run each.
+    return slurm_step_key(environment, job) + ' ' + run;
+  }
+  if (environment.integer("GROUP_WORLD_SIZE") == 1) {
+    // One agent: its log folder, above "attempt_N", or else the process itself.
+    const std::string error_file = environment.text("TORCHELASTIC_ERROR_FILE");
+    if (const auto attempt = error_file.rfind("/attempt_"); attempt != std::string::npos) {
+      return error_file.substr(0, attempt);
+    }
+    const ProcessIdentity agent = ProcessIdentity::of(getppid());
+    return fmt::format("{} {} {}", agent.pid_namespace, agent.pid, agent.start_ticks);
+  }
+  return run.empty() && job.exists() ? environment.text("MASTER_ADDR") : run;
+}
+
+template <const char* const& name>
+std::string variable_key(const Environment& environment, const SchedulerJob& /*job*/) {
+  return environment.text(name);
+}
+
+constexpr const char* pals_id = "PALS_APID";
+constexpr const char* alps_id = "ALPS_APP_ID";
+constexpr const char* flux_id = "FLUX_JOB_ID";
+constexpr const char* pmix_id = "PMIX_NAMESPACE";
+
+struct Launcher {
+  std::string_view name;
+  std::string_view sign;  ///< A variable that only it sets.
+  std::string_view rank;
+  std::string_view local_rank;
+  std::string_view size;
+  std::string_view nodes;
+  KeyFinder key;
+};
+
+// The innermost first: each may run under those below it, and inherits their variables.
+// clang-format off
+constexpr std::array<Launcher, 8> launchers{{
+    {"torchrun", "TORCHELASTIC_RUN_ID", "RANK", "LOCAL_RANK", "WORLD_SIZE", "GROUP_WORLD_SIZE", torchrun_key},
+    {"jsrun", "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_LOCAL_RANK", "JSM_NAMESPACE_SIZE", "", variable_key<pmix_id>},
+    {"openmpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_MCA_orte_num_nodes", openmpi_key},
+    {"pals", "PALS_RANKID", "PALS_RANKID", "PALS_LOCAL_RANKID", "PMI_SIZE", "", variable_key<pals_id>},
+    {"hydra", "MPI_LOCALRANKID", "PMI_RANK", "MPI_LOCALRANKID", "PMI_SIZE", "", hydra_key},
+    {"aprun", "ALPS_APP_PE", "ALPS_APP_PE", "", "", "", variable_key<alps_id>},
+    {"flux", "FLUX_TASK_RANK", "FLUX_TASK_RANK", "FLUX_TASK_LOCAL_ID", "FLUX_JOB_SIZE", "FLUX_JOB_NNODES", variable_key<flux_id>},
+    {"slurm", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_NUM_NODES", slurm_step_key},
+}};
+// clang-format on
+
+std::string launch_id(std::string_view launcher, const std::string& key, const SchedulerJob& job) {
+  if (key.empty()) return {};
+  if (launcher == "slurm") return job.key() + '.' + key;
+  return fmt::format("{}{}{}-{}", job.key(), job.exists() ? "-" : "", launcher,
+                     digest_hex(key, 12));
+}
+
+}  // namespace
+
+std::optional<Launch> detect_launch(const Environment& environment, const SchedulerJob& job) {
+  for (const Launcher& launcher : launchers) {
+    const auto rank = environment.integer(launcher.rank);
+    if (!environment.has(launcher.sign) || !(rank >= 0)) continue;
+    if (launcher.name == "slurm" && !job.step) continue;
+    Launch launch{.launcher = std::string(launcher.name),
+                  .rank = *rank,
+                  .local_rank = environment.integer(launcher.local_rank),
+                  .size = environment.integer(launcher.size),
+                  .nodes = environment.integer(launcher.nodes),
+                  .id = launch_id(launcher.name, launcher.key(environment, job), job)};
+    if (launcher.name == "slurm") launch.node_list = environment.text("SLURM_STEP_NODELIST");
+    if (launch.nodes && launch.nodes == job.nodes) launch.node_list = job.node_list;
+    // Open MPI counts the nodes that it could use, not those that it did.
+    if (launch.size) launch.nodes = std::min(launch.nodes, launch.size);
+    if (launcher.name == "torchrun") {
+      launch.will_restart = environment.integer("TORCHELASTIC_RESTART_COUNT") <
+                            environment.integer("TORCHELASTIC_MAX_RESTARTS");
+    }
+    return launch;
+  }
+  return std::nullopt;
+}
+
+}  // namespace jobwatt

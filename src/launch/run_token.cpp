@@ -1,0 +1,106 @@
+#include "launch/run_token.hpp"
+
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "record/run_folder.hpp"
+#include "sampler/sampler.hpp"
+
+// It is NAME=VALUE entries in hexadecimal, which no launcher's quoting can harm.
+
+namespace jobwatt {
+namespace {
+
+constexpr std::string_view setting_prefix = "setting.";
+
+std::string from_hex(std::string_view hex) {
+  std::string bytes;
+  for (; hex.size() >= 2; hex.remove_prefix(2)) {
+    bytes += static_cast<char>(parse_integer<unsigned>(hex.substr(0, 2), 16).value_or(0));
+  }
+  return bytes;
+}
+
+/// Those that the whole run must share.
+bool is_inherited(const SettingSpec& spec) {
+  if (spec.group == SettingGroup::run)
+    return spec.name == "socket-dir" || spec.name == "sync-period";
+  return spec.name != "node-name";
+}
+
+RunToken decode(const Environment& entries) {
+  RunToken token{.folder = entries.text("folder"),
+                 .run = {.id = entries.text("id"),
+                         .name = entries.text("name"),
+                         .scope = entries.text("scope")},
+                 .job_key = entries.text("job"),
+                 .launch_id = entries.text("launch"),
+                 .round = entries.integer("round").value_or(0),
+                 .warmup = entries.text("warmup") == "true",
+                 .wrapper = {.pid = entries.integer("pid").value_or(0),
+                             .start_ticks = parse_integer(entries.text("start")).value_or(0),
+                             .pid_namespace = entries.text("namespace")},
+                 .recording = entries.text("recording")};
+  for (const SettingSpec& spec : setting_specs()) {
+    if (const auto text = entries.find(fmt::format("{}{}", setting_prefix, spec.name))) {
+      apply_setting(token.settings, spec, *text, {Precedence::variable, run_variable});
+    }
+  }
+  return token;
+}
+
+bool has_ended(const RunToken& token) {
+  if (const auto alive = token.wrapper.alive()) return !*alive;
+  // On another node. Its sampler is the cheaper witness; the file system is shared by all.
+  if (sampler_rendezvous({.settings = token.settings, .folder = token.folder})
+          .connect()
+          .is_open()) {
+    return false;
+  }
+  return !token.recording.empty() &&
+         ::access(summary_path(token.folder / token.recording).c_str(), F_OK) == 0;
+}
+
+}  // namespace
+
+std::string RunToken::encode() const {
+  std::string hex;
+  const auto add = [&](std::string_view name, const auto& value) {
+    for (const unsigned char c : fmt::format("{}={}", name, value) + '\0')
+      hex += fmt::format("{:02x}", c);
+  };
+  add("folder", folder.native());
+  add("id", run.id);
+  add("name", run.name);
+  add("scope", run.scope);
+  add("job", job_key);
+  add("launch", launch_id);
+  add("round", round);
+  add("warmup", warmup);
+  add("pid", wrapper.pid);
+  add("start", wrapper.start_ticks);
+  add("namespace", wrapper.pid_namespace);
+  add("recording", recording);
+  for (const SettingSpec& spec : setting_specs()) {
+    if (is_inherited(spec) && settings.is_chosen(spec.name)) {
+      add(fmt::format("{}{}", setting_prefix, spec.name), spec.spell(settings));
+    }
+  }
+  return hex;
+}
+
+std::optional<RunToken> RunToken::find(const Environment& environment,
+                                       const SchedulerJob& job) try {
+  if (!environment.has(run_variable)) return std::nullopt;
+  RunToken token = decode(Environment::parse(from_hex(environment.text(run_variable))));
+  if (!token.folder.is_absolute() || token.job_key != job.key() || has_ended(token))
+    return std::nullopt;
+  return token;
+} catch (const UsageError&) {
+  return std::nullopt;
+}
+
+}  // namespace jobwatt

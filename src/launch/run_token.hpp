@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/environment.hpp"
+#include "launch/scheduler.hpp"
+#include "sampler/plan.hpp"
+
+namespace jobwatt {
+
+inline constexpr const char* run_variable = "JOBWATT_RUN";
+
+/// What JOBWATT_RUN tells the processes of a job: all that a wrapper needs to join the run, on any
+/// node.
+struct RunToken {
+  fs::path folder;
+  RunInfo run;  ///< Without the command and the node list, which can be long.
+  Settings settings;
+  std::string job_key;
+  std::string launch_id;  ///< Of the launch that the outer wrapper is a rank of.
+  int round = 0;
+  bool warmup = false;
+  ProcessIdentity wrapper;
+  std::string recording;  ///< The name of the outer wrapper's.
+
+  std::string encode() const;
+  /// Nothing if the variable is unset or unreadable, or stems from another job or an ended run.
+  static std::optional<RunToken> find(const Environment& environment, const SchedulerJob& job);
+};
+
+}  // namespace jobwatt

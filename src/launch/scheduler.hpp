@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/environment.hpp"
+
+namespace jobwatt {
+
+/// The batch job that a process belongs to. All is empty outside one.
+struct SchedulerJob {
+  std::string scheduler;  ///< "slurm", "pbs" or "lsf".
+  std::string cluster;
+  std::string id;
+  std::string array_task;
+  int restart = 0;
+  std::optional<int> nodes;
+  std::string node_list;
+  std::optional<int> cpus_here;
+  std::optional<int> gpus_here;
+  /// The Slurm step that srun started; nothing in a batch script or an interactive shell.
+  std::optional<int> step;
+  bool on_allocated_node = true;  ///< The shell of salloc may be on a login node.
+
+  static SchedulerJob of(const Environment& environment);
+
+  bool exists() const { return !id.empty(); }
+  /// Differs between jobs and between the attempts of one: "slurm-lumi-4711-r1".
+  std::string key() const;
+};
+
+}  // namespace jobwatt

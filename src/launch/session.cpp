@@ -1,0 +1,106 @@
+#include "launch/session.hpp"
+
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "launch/closing_summary.hpp"
+#include "launch/measurement.hpp"
+#include "sampler/rendezvous.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// The process whose end is the job's: the batch script or, outside one, the calling shell.
+ProcessIdentity session_owner(const SchedulerJob& job) {
+  // A runtime may call us from a short-lived shell of its own, so the script is looked for upwards.
+  for (pid_t pid = getppid(); job.exists() && pid > 1;) {
+    const pid_t parent = stat_process(pid).value_or(ProcessStat{}).parent;
+    const std::string name = read_trimmed(fmt::format("/proc/{}/comm", parent)).value_or("");
+    if (name == "slurmstepd" || name == "salloc" || name == "pbs_mom" || name == "res") {
+      return ProcessIdentity::of(pid);
+    }
+    pid = parent;
+  }
+  return ProcessIdentity::of(getppid());
+}
+
+Rendezvous session_rendezvous(const Settings& settings, const SchedulerJob& job) {
+  std::string key = settings.run_id.empty() ? job.key() : settings.run_id;
+  if (key.empty()) key = std::to_string(getppid());
+  return {"session " + key, settings.socket_dir};
+}
+
+void hold(const Placement& placement, const Environment& environment, const ProcessIdentity& owner,
+          const Descriptor& listener, const Connection& starter) {
+  Measurement measurement(placement, environment);
+  measurement.prepare(0);
+  measurement.begin();
+  // A caller that captures our messages waits for the last holder of the pipe.
+  dup2(STDIN_FILENO, STDERR_FILENO);
+  starter.send(message::Ready{});
+
+  Connection stopper;
+  while (!stopper.is_open() && owner.alive() != false) {
+    if (measurement.wait_for(listener.get(), after(200ms))) stopper = accept_own(listener);
+    // One that says nothing is a second `start`, which only looked whether we are here.
+    if (!stopper.receive(after(1s))) stopper = {};
+  }
+  measurement.end({.time = BootClock::now()}, true);
+  session_rendezvous(placement.plan.settings, placement.job).clear();
+  const SamplerLink& link = measurement.link();
+  const fs::path& recording = link.rescued_to().empty() ? link.recording() : link.rescued_to();
+  stopper.send(message::Ready{.recording = recording});
+}
+
+}  // namespace
+
+void start_session(const Settings& settings) {
+  const Environment environment = Environment::current();
+  const Placement placement = place_wrapper(settings, {}, environment);
+  if (placement.outer) {
+    tell(fmt::format("this job is being measured already, as run {}", placement.plan.run.id));
+    return;
+  }
+  const Rendezvous place = session_rendezvous(settings, placement.job);
+  if (place.connect().is_open())
+    throw Error(R"(a run is started already; end it with "jobwatt stop")");
+  place.clear();
+  Descriptor listener = place.listen();
+  if (!listener) throw Error(cannot("make", R"(the socket for "jobwatt stop")"));
+
+  const ProcessIdentity owner = session_owner(placement.job);
+  auto ends = Connection::pair();
+  const auto life = [&] { hold(placement, environment, owner, listener, ends.second); };
+  if (!spawn_detached("session", {listener.get(), ends.second.fd(), STDERR_FILENO}, life)) {
+    throw Error(cannot("start", "the measurement"));
+  }
+  ends.second = {};
+  if (!ends.first.receive(after(20s))) throw Error("the measurement did not start");
+  if (!settings.quiet)
+    tell(fmt::format(R"(measuring into {} until "jobwatt stop")", placement.plan.folder.native()));
+}
+
+void stop_session(const Settings& settings) {
+  const Environment environment = Environment::current();
+  const SchedulerJob job = SchedulerJob::of(environment);
+  Connection holder = session_rendezvous(settings, job).connect();
+  if (!holder.peer_is_same_user()) {
+    if (RunToken::find(environment, job)) return;  // `start` left it to the run around us
+    throw Error(
+        R"(nothing was started here; "jobwatt start" must come first, in the same job or shell, or with the same --run-id)");
+  }
+  holder.send(message::End{});
+  const auto reply = holder.receive(after(5s));
+  const auto* stopped = reply ? std::get_if<message::Ready>(&*reply) : nullptr;
+  if (!stopped || stopped->recording.empty())
+    throw Error(R"(the measurement did not end in good order; see "jobwatt list")");
+  holder.receive(after(1s));  // until it has exited, so that another `start` finds the name free
+  if (settings.quiet) return;
+  print_closing_summary(fs::path(stopped->recording).parent_path(), {}, settings,
+                        [] { return true; });
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,114 @@
+#include "launch/watchers.hpp"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+
+namespace jobwatt {
+namespace {
+
+constexpr Nanos launch_patience = 15s;
+
+/// srun takes its defaults from the environment, where they describe the job's own steps.
+bool suits_our_step(const std::string& name) {
+  constexpr std::array<std::string_view, 9> kept{
+      "SLURM_JOB_ID",        "SLURM_CONF",         "SLURM_CONF_SERVER",
+      "SLURM_CLUSTER_NAME",  "SLURM_JOB_NODELIST", "SLURM_JOB_CPUS_PER_NODE",
+      "SLURM_RESTART_COUNT", "SLURM_ARRAY_JOB_ID", "SLURM_ARRAY_TASK_ID"};
+  const bool is_slurms =
+      name.starts_with("SLURM") || name.starts_with("SRUN_") || name.starts_with("_SLURM_SPANK_");
+  return !is_slurms || std::ranges::count(kept, name) > 0;
+}
+
+[[noreturn]] void become_srun(int nodes, const std::string& token, int socket) {
+  Environment environment = Environment::current();
+  environment.variables[run_variable] = token;
+  std::vector<std::string> entries;
+  for (const auto& [name, value] : environment.variables) {
+    if (suits_our_step(name)) entries.push_back(fmt::format("{}={}", name, value));
+  }
+  std::vector<std::string> words{"srun",
+                                 "--job-name=jobwatt",
+                                 fmt::format("--nodes={}", nodes),
+                                 fmt::format("--ntasks={}", nodes),
+                                 "--ntasks-per-node=1",
+                                 "--overlap",
+                                 "--whole",
+                                 "--mem=0",
+                                 "--cpu-bind=none",
+                                 "--mpi=none",
+                                 "--export=ALL",
+                                 "--input=all",
+                                 "--no-kill",
+                                 "--kill-on-bad-exit=0",
+                                 "--wait=0",
+                                 "--immediate=10",
+                                 "--quiet",
+                                 fs::read_symlink("/proc/self/exe"),
+                                 "watch"};
+  dup2(socket, STDIN_FILENO);
+  dup2(socket, STDOUT_FILENO);
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  execvpe("srun", c_strings(words).data(), c_strings(entries).data());
+  tell(cannot("run", "srun"));
+  _exit(127);
+}
+
+}  // namespace
+
+Watchers::Watchers(const SchedulerJob& job, const std::string& token) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
+  socket_ = Descriptor(ends[0]);
+  Descriptor theirs(ends[1]);
+  const int nodes = job.nodes.value_or(1);
+  spawn_detached("srun", {theirs.get(), STDERR_FILENO},
+                 [&] { become_srun(nodes, token, theirs.get()); });
+  theirs.close();
+  answers_ = LineReader(socket_.get());
+  unanswered_ = nodes;
+  await_answers(after(launch_patience));
+  count_ = nodes - std::exchange(unanswered_, 0);
+  if (count_ > 0) return;
+  answers_ = LineReader(-1);
+  socket_.close();
+}
+
+void Watchers::tell_all(std::string_view line) {
+  const std::string text = std::string(line) + '\n';
+  send(socket_.get(), text.data(), text.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  if (line != watch_line::begin && line != watch_line::stay) unanswered_ += count_;
+}
+
+void Watchers::await_answers(Deadline deadline) {
+  while (unanswered_ > 0) {
+    const auto line = answers_.next(deadline);
+    if (!line) return;
+    take(*line);
+  }
+}
+
+void Watchers::take(const std::string& line) {
+  if (line == watch_line::ok) --unanswered_;
+  if (line == watch_line::signalled) next_reassurance_ = std::min(next_reassurance_, after(0s));
+}
+
+void Watchers::attend() {
+  while (const auto line = answers_.next(after(0s))) take(*line);
+  if (!passed(next_reassurance_)) return;
+  tell_all(watch_line::stay);
+  next_reassurance_ = after(200ms);
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,151 @@
+#include "report/details.hpp"
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "report/phrases.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// A row for each item, up to a screenful.
+template <class Item>
+Table tabulate(Table table, const std::vector<Item>& items, bool all, auto&& row_of) {
+  const std::size_t shown = all ? items.size() : std::min<std::size_t>(items.size(), 24);
+  for (const Item& item : std::span(items).first(shown)) table.rows.push_back(row_of(item));
+  table.omitted_rows = items.size() - shown;
+  return table;
+}
+
+using Row = std::vector<std::string>;
+
+Table about_table(const RunSummary& run) {
+  Table table{.title = "Run", .headings = {"", ""}};
+  const auto add = [&](const char* label, const std::string& text) {
+    if (!text.empty()) table.rows.push_back({label, text});
+  };
+  const RunInfo& info = run.header.run;
+  add("id", join(run.ids, ", "));
+  if (run.ids.size() == 1) add("command", shell_words(info.command));
+  if (run.started) add("started", format_utc(*run.started));
+  if (run.ids.size() == 1) add("job", info.job_id);
+  if (run.nodes.empty()) return table;
+  const NodeSummary& first = run.nodes.front();
+  const NodeInfo& node = first.header.node;
+  add(run.nodes.size() > 1 ? "first node" : "node",
+      fmt::format("{}, {}, {}, {}", node.cpu_model, count_of(node.cpus, "CPU"),
+                  format_bytes(static_cast<double>(node.memory_bytes)), node.kernel));
+  std::map<std::string, int> gpus;
+  for (const DeviceSummary& device : first.devices)
+    gpus[device.device.model] += device.claimed ? 1 : 0;
+  for (const auto& [model, count] : gpus) {
+    if (count > 0) add("GPUs", fmt::format("{} x {}", count, model));
+  }
+  return table;
+}
+
+std::string role_phrase(const DeviceSummary& summary) {
+  const Device& device = summary.device;
+  if (summary.counted) return "counted";
+  if (!summary.energy.available()) return "";
+  if (device.kind == DeviceKind::gpu && !summary.claimed) return "not the job's";
+  if (device.kind == DeviceKind::platform || device.kind == DeviceKind::other) return "shown apart";
+  return device.within.empty() ? "in another meter" : "inside " + device.within;
+}
+
+Table device_table(const RunSummary& run, bool all) {
+  if (run.nodes.size() != 1) return {};
+  const NodeSummary& node = run.nodes.front();
+  return tabulate(
+      {"Devices", {"device", "source", ">energy", ">mean power", "basis", "in the total"}},
+      node.devices, all, [&](const DeviceSummary& device) {
+        return Row{device.device.name,           device.device.source,
+                   joules_phrase(device.energy), watts_phrase(device.energy, node.duration_s),
+                   basis_phrase(device.energy),  role_phrase(device)};
+      });
+}
+
+Table node_table(const RunSummary& run, bool all) {
+  if (run.nodes.size() < 2) return {};
+  return tabulate(
+      {"Nodes", {"node", "state", ">time", ">energy", ">job's share", ">mean power", "basis"}},
+      run.nodes, all, [](const NodeSummary& node) {
+        return Row{node.header.node.host,           std::string(to_string(node.state)),
+                   format_seconds(node.duration_s), joules_phrase(node.energy),
+                   joules_phrase(node.share),       watts_phrase(node.energy, node.duration_s),
+                   basis_phrase(node.energy)};
+      });
+}
+
+Table round_table(const RunSummary& run, bool all) {
+  if (run.rounds.size() < 2) return {};
+  return tabulate({"Rounds", {">round", ">time", ">energy", ">mean power", "basis"}}, run.rounds,
+                  all, [&](const RoundSummary& round) {
+                    return Row{std::to_string(&round - run.rounds.data() + 1),
+                               format_seconds(round.duration_s), joules_phrase(round.energy),
+                               watts_phrase(round.energy, round.duration_s),
+                               basis_phrase(round.energy)};
+                  });
+}
+
+Table rank_table(const RunSummary& run, bool all) {
+  std::vector<RankSummary> ranks = ranks_of(run);
+  if (ranks.size() < 2) return {};
+  // Those that failed are the ones that a reader looks for.
+  if (!all)
+    std::ranges::stable_partition(
+        ranks, [](const RankSummary& rank) { return rank.signal || rank.exit_code > 0; });
+  return tabulate(
+      {"Ranks", {">rank", "node", "ending", ">CPU time", ">peak memory", ">read", ">wrote"}}, ranks,
+      all, [](const RankSummary& rank) {
+        Row row{std::to_string(rank.rank), rank.node->header.node.host,
+                ending_phrase(rank.exit_code, rank.signal)};
+        if (const auto& usage = rank.usage) {
+          row.push_back(format_seconds(usage->cpu_s));
+          for (const auto bytes : {usage->max_rss_bytes, usage->read_bytes, usage->written_bytes}) {
+            row.push_back(format_bytes(static_cast<double>(bytes)));
+          }
+        }
+        row.resize(7, no_figure);
+        return row;
+      });
+}
+
+/// Over all nodes: counters are added, and gauges averaged.
+Table resource_table(const RunSummary& run, bool all) {
+  std::map<std::string_view, SeriesSummary> sums;
+  for (const NodeSummary& node : run.nodes) {
+    for (const SeriesSummary& series : node.series) {
+      const auto [entry, is_new] = sums.try_emplace(series.name, series);
+      if (!is_new) entry->second.add(series);
+    }
+  }
+  std::vector<SeriesSummary> rows;
+  rows.reserve(sums.size());
+  for (const auto& [name, sum] : sums) rows.push_back(sum);
+  return tabulate(
+      {"Resources", {"series", ">total", ">mean", ">peak"}}, rows, all,
+      [](const SeriesSummary& series) {
+        if (series.is_counter)
+          return Row{series.name, quantity_phrase(series.value, series.unit), "", ""};
+        return Row{series.name, "", quantity_phrase(series.value / series.known_s, series.unit),
+                   series.peak ? quantity_phrase(*series.peak, series.unit) : no_figure};
+      });
+}
+
+}  // namespace
+
+std::vector<Table> detail_tables(const RunSummary& run, bool all) {
+  std::vector<Table> tables{about_table(run),     device_table(run, all),
+                            node_table(run, all), round_table(run, all),
+                            rank_table(run, all), resource_table(run, all)};
+  std::erase_if(tables, [](const Table& table) { return table.rows.empty(); });
+  return tables;
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/run_summary.hpp"
+#include "report/table.hpp"
+
+namespace jobwatt {
+
+/// The tables below a report's overview; none is empty. With `all`, none is cut short.
+std::vector<Table> detail_tables(const RunSummary& run, bool all);
+
+}  // namespace jobwatt

@@ -1,0 +1,293 @@
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "report/report.hpp"
+
+namespace jobwatt {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// ordered_json copies every member whenever an object grows, so room is made first.
+class Object {
+ public:
+  Object() { json_.get_ref<Json::object_t&>().reserve(16); }
+  Object&& add(const char* key, Json value) && {
+    json_.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
+    return std::move(*this);
+  }
+  template <class Value>
+  Object&& add(const char* key, const std::optional<Value>& value) && {
+    return std::move(*this).add(key, value ? Json(*value) : Json());
+  }
+  Json done() && { return std::move(json_); }
+
+ private:
+  Json json_ = Json::object();
+};
+
+Json when(bool known, Json value) { return known ? std::move(value) : Json(); }
+Json text_or_null(const std::string& text) { return when(!text.empty(), text); }
+
+template <class Items>
+Json array_of(const Items& items, auto&& convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+std::string dump(const Json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json energy_json(const Energy& energy) {
+  return Object()
+      .add("joules", when(energy.available(), energy.joules))
+      .add("estimated_joules", when(energy.available(), energy.estimated_joules))
+      .add("low_joules", when(energy.has_range(), energy.joules - energy.below_joules))
+      .add("high_joules", when(energy.has_range(), energy.joules + energy.above_joules))
+      .add("basis", energy.basis())
+      .add("covers", coverage_names(energy.covers))
+      .add("missing_s", energy.missing_s < 1e-9 ? 0.0 : energy.missing_s)
+      .done();
+}
+
+Json share_json(const Energy& share, const Energy& total, const std::string& rule) {
+  const double rest = total.joules > 0 ? std::max(0.0, 1 - share.joules / total.joules) : 0;
+  return Object()
+      .add("energy", energy_json(share))
+      .add("rule", text_or_null(rule))
+      .add("remainder", energy_json(total.scaled(rest)))
+      .done();
+}
+
+Object&& add_usage(Object&& object, const std::optional<Usage>& known) {
+  const Usage usage = known.value_or(Usage{});
+  return std::move(object)
+      .add("cpu_s", when(known.has_value(), usage.cpu_s))
+      .add("max_rss_bytes", when(known.has_value(), usage.max_rss_bytes))
+      .add("read_bytes", when(known.has_value(), usage.read_bytes))
+      .add("written_bytes", when(known.has_value(), usage.written_bytes));
+}
+
+const char* method_of(const DeviceSummary& summary) {
+  if (summary.energy.estimated) return "estimate";
+  return summary.integrated ? "power" : "counter";
+}
+
+Json device_json(const DeviceSummary& summary) {
+  return Object()
+      .add("name", summary.device.name)
+      .add("kind", to_string(summary.device.kind))
+      .add("source", summary.device.source)
+      .add("model", text_or_null(summary.device.model))
+      .add("within", text_or_null(summary.device.within))
+      .add("method", method_of(summary))
+      .add("counted", summary.counted)
+      .add("energy", energy_json(summary.energy))
+      .done();
+}
+
+Json series_json(const SeriesSummary& series) {
+  Object object = Object().add("name", series.name).add("unit", series.unit);
+  if (series.is_counter) return std::move(object).add("total", series.value).done();
+  return std::move(object)
+      .add("mean", series.value / series.known_s)
+      .add("peak", series.peak)
+      .done();
+}
+
+Json node_json(const NodeSummary& node) {
+  return add_usage(Object()
+                       .add("host", node.header.node.host)
+                       .add("state", to_string(node.state))
+                       .add("duration_s", node.duration_s)
+                       .add("energy", energy_json(node.energy))
+                       .add("job_share", share_json(node.share, node.energy, node.share_rule))
+                       .add("peak_watts", node.peak_watts),
+                   node.usage)
+      .add("devices", array_of(node.devices, device_json))
+      .add("series", array_of(node.series, series_json))
+      .done();
+}
+
+Json rank_json(const RankSummary& rank) {
+  return add_usage(Object()
+                       .add("rank", rank.rank)
+                       .add("host", rank.node->header.node.host)
+                       .add("exit_code", rank.exit_code)
+                       .add("signal", rank.signal)
+                       .add("duration_s", rank.duration_s),
+                   rank.usage)
+      .done();
+}
+
+Json facility_json(const Facility& facility) {
+  const Settings& factors = facility.factors;
+  Json assumed = Json::array();
+  for (const SettingSpec& spec : setting_specs()) {
+    if (spec.group == SettingGroup::factors && !factors.is_chosen(spec.name))
+      assumed.push_back(spec.name);
+  }
+  return Object()
+      .add("energy", energy_json(facility.energy))
+      .add("co2e_g", facility.co2e_g)
+      .add("cost", facility.cost)
+      .add("currency", factors.currency)
+      .add("pue", factors.pue)
+      .add("overhead_watts", factors.overhead_watts)
+      .add("co2e_g_per_kwh", factors.carbon_intensity)
+      .add("price_per_kwh", factors.price)
+      .add("assumed", assumed)
+      .done();
+}
+
+Json round_statistics_json(const RunSummary& run) {
+  const RoundSpreads spreads = spreads_of(run.rounds);
+  if (!spreads.seconds) return {};
+  const Spread& time = *spreads.seconds;
+  Energy mean;
+  Json relative_deviation;
+  if (spreads.joules && run.energy.joules > 0) {
+    mean = run.energy.scaled(spreads.joules->mean / run.energy.joules);
+    relative_deviation = spreads.joules->deviation / spreads.joules->mean;
+  }
+  const auto bound = [&](double sign) {
+    return mean.available()
+               ? energy_json(mean.scaled(1 + sign * spreads.joules->half_width / mean.joules))
+               : energy_json({});
+  };
+  return Object()
+      .add("confidence", 0.95)
+      .add("mean_duration_s", time.mean)
+      .add("duration_deviation_s", time.deviation)
+      .add("mean_duration_low_s", time.mean - time.half_width)
+      .add("mean_duration_high_s", time.mean + time.half_width)
+      .add("mean_energy", energy_json(mean))
+      .add("energy_relative_deviation", relative_deviation)
+      .add("mean_energy_low", bound(-1))
+      .add("mean_energy_high", bound(1))
+      .done();
+}
+
+Object headline_json(const RunSummary& run) {
+  return Object()
+      .add("schema", 1)
+      .add("id", run.id())
+      .add("name", text_or_null(run.header.run.name))
+      .add("started_at", run.started ? Json(format_utc(*run.started)) : Json())
+      .add("state", to_string(run.state))
+      .add("exit_code", run.exit_code)
+      .add("signal", run.signal)
+      .add("job_id", text_or_null(run.header.run.job_id))
+      .add("duration_s", run.duration_s)
+      .add("mean_watts", run.mean_watts())
+      .add("energy", energy_json(run.energy))
+      .add("job_share", share_json(run.share, run.energy, run.share_rule));
+}
+
+Json totals_json(const RunSummary& run, const Facility& facility) {
+  Json imbalance;
+  if (run.imbalance)
+    imbalance = {{"highest_above_mean", run.imbalance->above_mean},
+                 {"outliers", run.imbalance->outliers}};
+  const auto round_json = [](const RoundSummary& round) {
+    return Object()
+        .add("duration_s", round.duration_s)
+        .add("energy", energy_json(round.energy))
+        .done();
+  };
+  return add_usage(headline_json(run), run.usage)
+      .add("facility", facility_json(facility))
+      .add("peak_watts", run.nodes.size() == 1 ? run.peak_node_watts : std::nullopt)
+      .add("split", {{"cpu", energy_json(run.split.cpu)},
+                     {"dram", energy_json(run.split.dram)},
+                     {"gpu", energy_json(run.split.gpu)},
+                     {"other", energy_json(run.split.other)}})
+      .add("command", run.header.run.command)
+      .add("launcher", text_or_null(run.header.run.launcher))
+      .add("runs", run.ids)
+      .add("other_attempts", run.other_attempts)
+      .add("missing_nodes", run.missing_nodes)
+      .add("gpus_read", run.gpus_read)
+      .add("gpus_allocated", run.gpus_allocated)
+      .add("imbalance", imbalance)
+      .add("rounds", array_of(run.rounds, round_json))
+      .add("round_statistics", round_statistics_json(run))
+      .add("regions", Json::array())
+      .add("unmarked", energy_json(run.energy))
+      .add("counters", Json::array())
+      .add("plugins", Json::object())
+      .done();
+}
+
+/// An item on each line, made and written one at a time.
+template <class Items>
+void write_array(const char* key, const Items& items, auto&& convert, const Output& out) {
+  out(fmt::format(",\n  \"{}\": [", key));
+  const char* separator = "\n    ";
+  for (const auto& item : items) out(std::exchange(separator, ",\n    ") + dump(convert(item)));
+  out(items.empty() ? "]" : "\n  ]");
+}
+
+}  // namespace
+
+void write_json_report(const RunSummary& run, const Facility& facility, const Output& out) {
+  const std::string totals = dump(totals_json(run, facility), 2);
+  out(std::string_view(totals).substr(0, totals.rfind('\n')));
+  write_array("nodes", run.nodes, node_json, out);
+  write_array("ranks", ranks_of(run), rank_json, out);
+  const auto warning_json = [](const Warning& warning) {
+    return Object()
+        .add("code", warning.code)
+        .add("host", text_or_null(warning.host))
+        .add("message", warning.message)
+        .done();
+  };
+  write_array("warnings", run.warnings, warning_json, out);
+  out("\n}\n");
+}
+
+std::string list_json(const std::vector<RunSummary>& runs) {
+  const auto entry = [](const RunSummary& run) {
+    return headline_json(run)
+        .add("node_count", run.nodes.size())
+        .add("folder", run.folders.front().native())
+        .done();
+  };
+  return dump(array_of(runs, entry), 2) + '\n';
+}
+
+std::string metadata_json(const std::vector<NodeSummary>& nodes, const Header& shared) {
+  Json hosts = Json::object();
+  for (const NodeSummary& summary : nodes) {
+    const NodeInfo& node = summary.header.node;
+    Json gpus = Json::array();
+    for (const DeviceSummary& each : summary.devices) {
+      if (each.device.kind != DeviceKind::gpu && !each.claimed) continue;
+      gpus.push_back({{"name", each.device.name}, {"model", text_or_null(each.device.model)}});
+    }
+    hosts.get_ref<Json::object_t&>().emplace_back(node.host,
+                                                  Object()
+                                                      .add("kernel", node.kernel)
+                                                      .add("cpu_model", node.cpu_model)
+                                                      .add("cpus", node.cpus)
+                                                      .add("sockets", node.sockets)
+                                                      .add("memory_bytes", node.memory_bytes)
+                                                      .add("gpus", gpus)
+                                                      .done());
+  }
+  const Json all = Object()
+                       .add("version", shared.version)
+                       .add("id", text_or_null(shared.run.id))
+                       .add("command", when(!shared.run.command.empty(), shared.run.command))
+                       .add("hosts", std::move(hosts))
+                       .add("settings", shared.settings)
+                       .done();
+  return dump(all, 2) + '\n';
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,181 @@
+#include "report/overview.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "base/host_list.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "report/phrases.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// Below this the job's part is a figure of its own, and comes first.
+bool is_shared(const RunSummary& run) {
+  return run.share.available() && run.share.joules < 0.98 * run.energy.joules;
+}
+
+std::string rule_phrase(const std::string& rule) {
+  if (rule == "allocated-cpus") return "allocated CPUs";
+  return rule == "mixed" ? "CPU time or allocated CPUs" : "CPU time";
+}
+
+std::string power_line(const RunSummary& run) {
+  std::string text = watts_phrase(run.energy, run.duration_s) + " mean";
+  if (!run.peak_node_watts) return text;
+  return fmt::format("{}, {}{} peak{}", text, run.energy.estimated ? "~" : "",
+                     format_si(*run.peak_node_watts, "W"),
+                     run.nodes.size() > 1 ? " on one node" : "");
+}
+
+std::string split_line(const RunSummary& run) {
+  std::vector<std::string> parts;
+  const auto add = [&](std::string name, const Energy& energy) {
+    if (!energy.available()) return;
+    if (name == "cpu" && (energy.covers & covers_dram) != 0) name = "cpu + dram";
+    if (name == "gpu" && (energy.covers & covers_cpu) != 0) name = "apu";
+    parts.push_back(fmt::format("{} {} ({})", name, joules_phrase(energy),
+                                percent_phrase(energy.joules / run.energy.joules)));
+  };
+  add("cpu", run.split.cpu);
+  add("dram", run.split.dram);
+  add("gpu", run.split.gpu);
+  add("other", run.split.other);
+  return parts.size() > 1 ? join(parts, ", ") : "";
+}
+
+std::string rounds_line(const RunSummary& run) {
+  const auto phrase = [](const Spread& spread, std::string_view unit, std::string_view mark) {
+    return fmt::format("{}{} ± {} (sd {})", mark, format_si(spread.mean, unit),
+                       format_si(spread.half_width, unit), format_si(spread.deviation, unit));
+  };
+  const auto [time, energy] = spreads_of(run.rounds);
+  if (!time) return "";
+  return fmt::format("{}{}, mean of {} with its 95% interval",
+                     energy ? phrase(*energy, "J", run.energy.estimated ? "~" : "") + " in " : "",
+                     phrase(*time, "s", ""), run.rounds.size());
+}
+
+std::string facility_line(const RunSummary& run, const Facility& facility) {
+  if (!facility.co2e_g || !facility.cost) return "";
+  const Settings& factors = facility.factors;
+  const auto assumed = [&](std::string_view name) {
+    return factors.is_chosen(name) ? "" : "an assumed ";
+  };
+  const char* mark = run.share.estimated ? "~" : "";
+  return fmt::format(
+      "{}{} CO2e at {}{} g/kWh, {}{} {} at {}{}/kWh", mark, format_si(*facility.co2e_g, "g"),
+      assumed("carbon-intensity"), factors.carbon_intensity, mark,
+      *facility.cost < 1e-4 ? fmt::format("{:.2e}", *facility.cost) : format_number(*facility.cost),
+      factors.currency, assumed("price"), factors.price);
+}
+
+std::string overhead_line(const RunSummary& run, const Facility& facility) {
+  if (facility.energy.joules <= run.share.joules) return "";
+  const Settings& factors = facility.factors;
+  return fmt::format("{} with {}PUE {}{}", joules_phrase(facility.energy),
+                     factors.is_chosen("pue") ? "" : "an assumed ", factors.pue,
+                     factors.overhead_watts > 0
+                         ? fmt::format(" and {} W of overhead a node", factors.overhead_watts)
+                         : "");
+}
+
+std::string usage_line(const RunSummary& run) {
+  if (!run.usage) return "";
+  const Usage& usage = *run.usage;
+  const std::string cpus =
+      run.duration_s > 0 ? fmt::format(" ({:.1f} CPUs)", usage.cpu_s / run.duration_s) : "";
+  return fmt::format("CPU {}{}, peak memory {}{}, read {}, wrote {}", format_seconds(usage.cpu_s),
+                     cpus, format_bytes(static_cast<double>(usage.max_rss_bytes)),
+                     run.nodes.size() > 1 ? " a node" : "",
+                     format_bytes(static_cast<double>(usage.read_bytes)),
+                     format_bytes(static_cast<double>(usage.written_bytes)));
+}
+
+std::string balance_line(const RunSummary& run) {
+  if (!run.imbalance) return "";
+  const std::vector<std::string>& outliers = run.imbalance->outliers;
+  return fmt::format("the highest node is {} above the mean; {}",
+                     percent_phrase(run.imbalance->above_mean),
+                     outliers.empty() ? "no outliers" : "outliers: " + name_a_few(outliers));
+}
+
+}  // namespace
+
+std::string headline(const RunSummary& run) {
+  std::string text = run.ids.size() > 1 ? count_of(run.ids.size(), "run") : run.header.run.name;
+  if (text.empty()) text = run.id();
+  const std::string time = format_seconds(run.duration_s);
+  if (run.state == State::running) {
+    text += " running for " + time;
+  } else if (run.state == State::interrupted) {
+    text += " interrupted after " + time;
+  } else if (run.exit_code.value_or(0) == 0 && !run.signal) {
+    text += " finished in " + time;
+  } else {
+    text += fmt::format(" ended with {} after {}", ending_phrase(run.exit_code, run.signal), time);
+  }
+  if (run.missing_nodes > 0) {
+    return fmt::format("{} on {} of {} nodes", text, run.nodes.size(),
+                       run.nodes.size() + run.missing_nodes);
+  }
+  if (run.nodes.size() == 1) return text + " on " + run.nodes.front().header.node.host;
+  return run.nodes.empty() ? text + ", before anything was recorded"
+                           : text + " on " + count_of(run.nodes.size(), "node");
+}
+
+Table overview(const RunSummary& run, const Facility& facility) {
+  Table table{.headings = {"", ""}};
+  const auto add = [&](const char* label, std::string line) {
+    if (!line.empty()) table.rows.push_back({label, std::move(line)});
+  };
+  if (is_shared(run)) {
+    add("job's share",
+        fmt::format("{}; {} of the total, attributed by {}", energy_phrase(run.share),
+                    percent_phrase(run.share.joules / run.energy.joules),
+                    rule_phrase(run.share_rule)));
+  }
+  add(is_shared(run) ? "with others" : "energy", energy_phrase(run.energy));
+  if (run.energy.available()) add("power", power_line(run));
+  add("devices", split_line(run));
+  add("each round", rounds_line(run));
+  add("balance", balance_line(run));
+  add("facility", overhead_line(run, facility));
+  add("footprint", facility_line(run, facility));
+  add("resources", usage_line(run));
+  return table;
+}
+
+std::vector<std::string> warning_lines(const RunSummary& run, bool all) {
+  constexpr std::size_t most_of_a_kind = 3;
+  const bool names_hosts = run.nodes.size() > 1;
+  struct Kind {
+    const Warning* first = nullptr;
+    std::size_t shown = 0;
+    std::size_t last_line = 0;
+    std::size_t hidden = 0;
+  };
+  std::map<std::string_view, Kind> kinds;
+  std::vector<std::string> lines;
+  for (const Warning& warning : run.warnings) {
+    Kind& kind = kinds.try_emplace(warning.code, Kind{&warning}).first->second;
+    if (!all && (kind.shown == most_of_a_kind || warning.host != kind.first->host)) {
+      ++kind.hidden;
+      continue;
+    }
+    ++kind.shown;
+    kind.last_line = lines.size();
+    lines.push_back((names_hosts && !warning.host.empty() ? warning.host + ": " : "") +
+                    warning.message);
+  }
+  for (const auto& [code, kind] : kinds) {
+    if (kind.hidden > 0)
+      lines[kind.last_line] += fmt::format(" (and {} more like it)", kind.hidden);
+  }
+  return lines;
+}
+
+}  // namespace jobwatt

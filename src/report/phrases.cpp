@@ -1,0 +1,92 @@
+#include "report/phrases.hpp"
+
+#include <array>
+#include <csignal>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace jobwatt {
+
+std::string joules_phrase(const Energy& energy) {
+  if (!energy.available()) return no_figure;
+  return (energy.estimated ? "~" : "") + format_si(energy.joules, "J");
+}
+
+std::string watts_phrase(const Energy& energy, double seconds) {
+  if (!energy.available() || seconds <= 0) return no_figure;
+  return (energy.estimated ? "~" : "") + format_si(energy.joules / seconds, "W");
+}
+
+std::string basis_phrase(const Energy& energy) {
+  std::string text(energy.basis());
+  if (!energy.available()) return text;
+  if (energy.measured && energy.estimated) {
+    text = fmt::format("measured but for an estimated {}", format_si(energy.estimated_joules, "J"));
+  }
+  if (energy.has_range()) {
+    text += fmt::format(" (range {} to {})", format_si(energy.joules - energy.below_joules, "J"),
+                        format_si(energy.joules + energy.above_joules, "J"));
+  }
+  if (energy.covers == covers_node) {
+    text += ", whole node";
+  } else if (energy.covers != 0) {
+    text += ", " + join(coverage_names(energy.covers), " + ") +
+            (energy.covers == covers_cpu || energy.covers == covers_gpu ? " only" : "");
+  }
+  if (energy.missing_s >= 0.001)
+    text += fmt::format(", {} missing", format_seconds(energy.missing_s));
+  return text;
+}
+
+std::string energy_phrase(const Energy& energy) {
+  if (!energy.available()) return "no figure";
+  const double kwh = energy.joules / joules_per_kwh;
+  return fmt::format("{} ({} kWh), {}", joules_phrase(energy),
+                     kwh < 1e-4 ? fmt::format("{:.2e}", kwh) : format_number(kwh),
+                     basis_phrase(energy));
+}
+
+std::string ending_phrase(std::optional<int> exit_code, std::optional<int> signal) {
+  if (!signal) return exit_code ? fmt::format("exit {}", *exit_code) : no_figure;
+  static constexpr auto names = std::to_array<std::pair<int, const char*>>({{SIGHUP, "HUP"},
+                                                                            {SIGINT, "INT"},
+                                                                            {SIGQUIT, "QUIT"},
+                                                                            {SIGILL, "ILL"},
+                                                                            {SIGABRT, "ABRT"},
+                                                                            {SIGBUS, "BUS"},
+                                                                            {SIGFPE, "FPE"},
+                                                                            {SIGKILL, "KILL"},
+                                                                            {SIGUSR1, "USR1"},
+                                                                            {SIGSEGV, "SEGV"},
+                                                                            {SIGUSR2, "USR2"},
+                                                                            {SIGPIPE, "PIPE"},
+                                                                            {SIGALRM, "ALRM"},
+                                                                            {SIGTERM, "TERM"},
+                                                                            {SIGXCPU, "XCPU"}});
+  for (const auto& [number, name] : names) {
+    if (number == *signal) return fmt::format("SIG{}", name);
+  }
+  return fmt::format("signal {}", *signal);
+}
+
+std::string percent_phrase(double part) {
+  return fmt::format("{:.{}f}%", 100 * part, part < 0.0995 ? 1 : 0);
+}
+
+std::string quantity_phrase(double value, const std::string& unit) {
+  if (unit == "B") return format_bytes(value);
+  if (unit == "s") return format_seconds(value);
+  if (unit == "Hz" || unit.empty()) return format_si(value, unit);
+  return format_number(value) + ' ' + unit;
+}
+
+std::string path_phrase(const fs::path& path) {
+  std::error_code unknown;
+  const std::string relative = path.lexically_relative(fs::current_path(unknown));
+  return relative.empty() || relative.starts_with("..") ? path.native() : relative;
+}
+
+}  // namespace jobwatt

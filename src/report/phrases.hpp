@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "analysis/run_summary.hpp"
+
+// The words that every report for people uses for the same thing.
+
+namespace jobwatt {
+
+inline constexpr const char* no_figure = "-";
+
+/// "4.15 kJ", with "~" before it if any of it is estimated.
+std::string joules_phrase(const Energy& energy);
+std::string watts_phrase(const Energy& energy, double seconds);
+/// "measured, cpu + dram", with the range of an estimate and the time that is missing.
+std::string basis_phrase(const Energy& energy);
+/// "4.15 kJ (0.00115 kWh), measured, cpu + dram"
+std::string energy_phrase(const Energy& energy);
+/// "exit 3", "SIGTERM", or `no_figure`.
+std::string ending_phrase(std::optional<int> exit_code, std::optional<int> signal);
+std::string percent_phrase(double part);
+std::string quantity_phrase(double value, const std::string& unit);
+/// Relative to the working directory where that is shorter.
+std::string path_phrase(const fs::path& path);
+
+}  // namespace jobwatt

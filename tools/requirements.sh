@@ -1,0 +1,62 @@
+# shellcheck shell=bash disable=SC2034 # the lists are used by ./dev
+# What ./dev needs, and how it gets it. Package names are Debian 12's.
+
+build_packages=(
+    cmake g++ libboost1.81-dev libcereal-dev libcli11-dev libfmt-dev libtomlplusplus-dev
+    libxxhash-dev libzstd-dev ninja-build nlohmann-json3-dev pkg-config
+)
+test_packages=(
+    ccache clang-19 faketime iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev libmpich-dev
+    libopenmpi-dev libslurm-dev mpich munge openmpi-bin procps python3-venv slurm-client slurmctld
+    slurmd
+)
+lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
+bench_packages=(hpcc libbenchmark-dev openmpi-bin python3-venv)
+
+need_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "dev: this is not Debian; make sure that you have the like of: $*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]} > 0)) || return 0
+    if ((EUID != 0)); then
+        if ! command -v sudo >/dev/null || ! { sudo -n true 2>/dev/null || sudo -v; }; then
+            echo "dev: packages are missing; ask an administrator to run:" >&2
+            echo "  apt-get install ${missing[*]}" >&2
+            exit 1
+        fi
+        as_root=(sudo)
+    fi
+    echo "dev: installing ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# need_python REQUIREMENTS: into build/venv, unless that very list is there already
+need_python() {
+    local stamp=build/venv/${1//\//-}
+    ! cmp -s "$1" "$stamp" || return 0
+    [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
+    build/venv/bin/pip install --quiet --disable-pip-version-check --requirement "$1"
+    cp "$1" "$stamp"
+}
+
+# NVIDIA's own nvml.h, against which the tests check our declarations.
+need_nvml_header() {
+    [[ -z ${JOBWATT_NVML_INCLUDE_DIR:-} ]] || return 0
+    if [[ -z $(find build/nvml -name nvml.h 2>/dev/null) ]]; then
+        if command -v micromamba >/dev/null; then
+            micromamba create --quiet --yes --prefix "$PWD/build/nvml" --channel conda-forge cuda-nvml-dev
+        else
+            build/venv/bin/pip install --quiet --target build/nvml nvidia-nvml-dev-cu12
+        fi
+    fi
+    JOBWATT_NVML_INCLUDE_DIR=$(find "$PWD/build/nvml" -name nvml.h -printf %h -quit)
+    export JOBWATT_NVML_INCLUDE_DIR
+}
