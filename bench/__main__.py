@@ -1,6 +1,7 @@
 """Measures jobwatt against its targets, and prints the tables of docs/performance.md."""
 
 import argparse
+import contextlib
 import importlib
 import sys
 import tempfile
@@ -14,6 +15,10 @@ from bench.workbench import BenchError, Workbench
 # Each is a module here with `def run(bench: Workbench) -> Iterator[Figure]`.
 BENCHMARKS = [
     "startup",
+    "cpu",
+    "footprint",
+    "scale",
+    "hpcc",
 ]
 
 
@@ -33,8 +38,9 @@ def run_benchmark(name: str, quick: bool) -> int:
     print(f"\n### {name}\n\n{TABLE_HEAD}", flush=True)
     started = time.monotonic()
     missed = 0
-    with tempfile.TemporaryDirectory(prefix="jobwatt-bench-") as folder:
-        bench = Workbench(Path(folder), quick)
+    with contextlib.ExitStack() as at_end:
+        folder = at_end.enter_context(tempfile.TemporaryDirectory(prefix="jobwatt-bench-"))
+        bench = Workbench(Path(folder), quick, at_end)
         for figure in importlib.import_module(f"bench.{name}").run(bench):
             print(figure.row(), flush=True)
             missed += figure.met is False

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[1] / "build/bench"
@@ -24,9 +25,10 @@ class BenchError(Exception):
 class Workbench:
     """A scratch folder, and an environment with no setting and no scheduler from outside."""
 
-    def __init__(self, folder: Path, quick: bool) -> None:
+    def __init__(self, folder: Path, quick: bool, at_end: ExitStack) -> None:
         self.folder = folder
         self.quick = quick
+        self.at_end = at_end
         self.env = {
             "PATH": os.environ["PATH"],
             "HOME": str(folder),

@@ -1,0 +1,114 @@
+// Writes the recordings of a finished Slurm job, framed as a sampler frames them, and no summaries.
+#include <cstdio>
+#include <string>
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/ids.hpp"
+#include "base/parallel.hpp"
+#include "node_model.hpp"
+#include "record/frame.hpp"
+#include "record/json_payloads.hpp"
+#include "record/run_folder.hpp"
+#include "sampler/plan.hpp"
+
+namespace jobwatt {
+namespace {
+
+constexpr Instant origin{1000h};
+constexpr Nanos frame_period = 900ms;
+
+struct Job {
+  fs::path folder;
+  int nodes;
+  Nanos duration;
+  Nanos rapl_period;
+};
+
+Header header_of(const Job& job, int node) {
+  static const Header local = make_header({});
+  Header header = local;
+  header.run = {.id = job.folder.filename(),
+                .name = "solver",
+                .command = {"./solver", "--input", "mesh.h5"},
+                .launcher = "slurm",
+                .cluster = "bench",
+                .job_id = "4711",
+                .ranks = job.nodes * NodeModel::ranks,
+                .nodes = job.nodes,
+                .node_list = fmt::format("nid[000000-{:06}]", job.nodes - 1),
+                .scope = std::string(scope::step)};
+  header.node.host = fmt::format("nid{:06}", node);
+  header.node.boot_id = random_hex(32);
+  header.node.sockets = 2;
+  header.node.allocated_cpus = header.node.cpus = NodeModel::cpus;
+  header.node.allocated_gpus = header.node.gpus_installed = NodeModel::gpus;
+  return header;
+}
+
+Anchor anchor_at(Instant time) {
+  return {time, WallTime(490'000h + (time - origin)), time.time_since_epoch(), 0s};
+}
+
+/// The node's ranks and their GPUs, as known at `now`.
+std::vector<Event> presence_at(const Job& job, int node, Instant now) {
+  std::vector<Event> events{anchor_at(origin), anchor_at(now)};
+  for (int i = 0; i < NodeModel::ranks; ++i) {
+    const int rank = node * NodeModel::ranks + i;
+    Stay stay{.key = digest_hex(std::to_string(rank), 16),
+              .pid = 50'000 + i,
+              .launch = "4711.0",
+              .rank = rank,
+              .device = NodeModel::rank_device(rank),
+              .begin = origin + 1ms * (i + 1)};
+    if (now >= origin + job.duration) {
+      const Usage usage{to_seconds(job.duration) * 10.123456, 22'000'000'000 + rank, 4096, 1 << 30};
+      stay.end = {.time = now - 1ms * i, .exit_code = 0, .usage = usage};
+    }
+    events.emplace_back(stay);
+    if (now == origin)
+      events.emplace_back(GpuUse{stay.key, {{NodeModel::gpu_device(i % NodeModel::gpus), 1}}});
+  }
+  return events;
+}
+
+void write_node(const Job& job, int node) {
+  NodeModel model(node, job.rapl_period, origin);
+  Description description = model.description();
+  description.header = header_of(job, node);
+  const std::string described = encode_description(description);
+  const Instant end = origin + job.duration;
+
+  std::string out;
+  Instant next_repeat = origin;
+  for (Instant now = origin; now < end; now += frame_period) {
+    if (now >= next_repeat) {
+      append_frame(out, FrameKind::description, described);
+      append_frame(out, FrameKind::events, encode_events(presence_at(job, node, now)));
+      next_repeat = now + (now == origin ? 10s : 5min);
+    }
+    const Instant until = now + frame_period < end ? now + frame_period : end + 1ms;
+    append_frame(out, FrameKind::readings, encode_readings(model.read_until(until)));
+  }
+  std::vector<Event> ending = presence_at(job, node, end);
+  ending.emplace_back(Closed{end});
+  append_frame(out, FrameKind::description, described);
+  append_frame(out, FrameKind::events, encode_events(ending));
+  replace_file(job.folder / new_recording_name(description.header->node.host), out);
+}
+
+}  // namespace
+}  // namespace jobwatt
+
+int main(int count, char** words) try {
+  using namespace jobwatt;
+  if (count != 5) throw Error("usage: generate_run FOLDER NODES SECONDS RAPL_MILLISECONDS");
+  const Job job{words[1], std::stoi(words[2]), 1s * std::stoi(words[3]), 1ms * std::stoi(words[4])};
+  fs::create_directories(job.folder);
+  for_each_in_parallel(job.nodes, "",
+                       [&](std::size_t node) { write_node(job, static_cast<int>(node)); });
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "generate_run: %s\n", error.what());
+  return 1;
+}

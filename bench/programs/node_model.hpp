@@ -1,0 +1,167 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "rapl_model.hpp"
+#include "record/header.hpp"
+#include "record/readings.hpp"
+#include "sources/common/describe.hpp"
+#include "sources/energy/rapl.hpp"
+
+namespace jobwatt {
+
+/// What the sources of a busy node with two sockets, four GPUs and eight ranks would read.
+class NodeModel {
+ public:
+  static constexpr int cpus = 128;
+  static constexpr int gpus = 4;
+  static constexpr int ranks = 8;
+
+  static std::string gpu_device(int gpu) { return fmt::format("nvidia{}", gpu); }
+  static std::string rank_device(int rank) { return fmt::format("rank-{}", rank); }
+
+  NodeModel(int node, Nanos rapl_period, Instant origin) : load_(node), origin_(origin) {
+    add_meters(rapl_period);
+    add_host();
+    add_job(node * ranks);
+  }
+
+  const Description& description() const { return description_; }
+
+  /// A block for each source, with the ticks since the last call.
+  std::vector<Block> read_until(Instant end) {
+    std::vector<Block> blocks;
+    load_.advance(0.9);
+    for (Group& group : groups_) {
+      Block& block = blocks.emplace_back(Block{.series = group.ids});
+      for (; group.due < end; group.due += group.period) {
+        const Nanos late = from_seconds(load_.between(60e-6, 160e-6));
+        block.times.push_back(std::chrono::floor<std::chrono::microseconds>(group.due + late));
+        for (Column& column : group.columns) block.values.push_back(read(column, group.period));
+      }
+    }
+    return blocks;
+  }
+
+ private:
+  struct Column {
+    Series series;
+    double busy_level;  ///< A gauge's level or a counter's rate, in the series' unit.
+    const Zone* zone;
+    double total;
+  };
+  struct Group {
+    std::string source;
+    Nanos period;
+    Instant due;
+    std::vector<SeriesId> ids;
+    std::vector<Column> columns;
+  };
+
+  std::int64_t read(Column& column, Nanos period) {
+    const double level = column.busy_level * load_.look();
+    column.total += level * to_seconds(period);
+    if (column.zone) return column.zone->microjoules(column.total);
+    return static_cast<std::int64_t>((column.series.is_counter ? column.total : level) /
+                                     column.series.scale);
+  }
+
+  void begin_source(const std::string& source, Nanos period = 1s) {
+    groups_.push_back({source, period, origin_});
+  }
+
+  void add_device(Device device) {
+    device.source = groups_.back().source;
+    description_.devices.push_back(std::move(device));
+  }
+
+  void add(Series series, double busy_level, const Zone* zone = nullptr) {
+    Group& group = groups_.back();
+    series.source = group.source;
+    series.period = group.period;
+    group.ids.push_back(static_cast<SeriesId>(description_.series.size()));
+    description_.series.emplace(group.ids.back(), series);
+    group.columns.push_back({std::move(series), busy_level, zone,
+                             zone ? zone->joules_before_wrap() : 1e5 * busy_level});
+  }
+
+  void add_meters(Nanos rapl_period) {
+    begin_source("powercap", rapl_period);
+    for (const Zone& zone : zones) {
+      const auto dash = zone.device.find('-');
+      const auto [device, watts] =
+          rapl_domain(zone.device.substr(0, dash),
+                      dash == std::string::npos ? "" : zone.device.substr(dash + 1), 50);
+      add_device(device);
+      add(energy_series(device.name, {1e-6, rapl_update_period, watts, zone.range_uj()}),
+          zone.busy_watts, &zone);
+    }
+    begin_source("nvml", 100ms);
+    for (int gpu = 0; gpu < gpus; ++gpu) {
+      const Signal milli{1e-3, 100ms, most_watts::gpu};
+      add_device({.name = gpu_device(gpu),
+                  .kind = DeviceKind::gpu,
+                  .model = "NVIDIA H100 80GB HBM3",
+                  .preference = 50});
+      add(energy_series(gpu_device(gpu), milli), 650);
+      add(power_series(gpu_device(gpu), milli), 650);
+    }
+    begin_source("nvml-usage");
+    for (int gpu = 0; gpu < gpus; ++gpu) {
+      const std::string name = gpu_device(gpu);
+      add_device({.name = name, .model = "NVIDIA H100 80GB HBM3"});
+      add(gauge_series(name, quantity::utilisation, "%"), 95);
+      add(gauge_series(name, quantity::memory, "B"), 70e9);
+      add(gauge_series(name, quantity::frequency, "Hz", {1e6}), 1.9e9);
+      add(gauge_series(name, "memory-frequency", "Hz", {1e6}), 2.6e9);
+      add(gauge_series(name, quantity::temperature, "degC"), 70);
+    }
+  }
+
+  void add_host() {
+    const std::string host(device_name::host);
+    const auto begin = [&](const std::string& source, const std::string& device) {
+      begin_source(source);
+      add_device({.name = device});
+    };
+    begin("cpu", host);
+    add(tick_series(host), 0.9 * cpus);
+    begin("cpu-frequency", host);
+    add(gauge_series(host, quantity::frequency, "Hz", {1e6}), 3e9);
+    begin("memory", host);
+    add(gauge_series(host, quantity::memory, "B", {1024}), 200e9);
+    begin("disk", host);
+    add(counter_series(host, quantity::read, "B", {512}), 1e6);
+    add(counter_series(host, quantity::written, "B", {512}), 20e6);
+    for (const auto& [source, device] : {std::pair{"network", host}, {"infiniband", "mlx5_0-1"}}) {
+      begin(source, device);
+      add(counter_series(device, quantity::received, "B"), 1e9);
+      add(counter_series(device, quantity::sent, "B"), 1e9);
+    }
+  }
+
+  void add_job(int first_rank) {
+    const auto add_usage = [&](const std::string& device, double part) {
+      add_device({.name = device});
+      add(tick_series(device), part * 0.9 * cpus);
+      add(gauge_series(device, quantity::memory, "B", {4096}), part * 180e9);
+      add(counter_series(device, quantity::read, "B"), part * 1e6);
+      add(counter_series(device, quantity::written, "B"), part * 20e6);
+    };
+    begin_source("cgroup");
+    add_usage(std::string(device_name::job), 1);
+    begin_source("process");
+    add_usage(std::string(device_name::job), 1);
+    for (int i = 0; i < ranks; ++i) add_usage(rank_device(first_rank + i), 1.0 / ranks);
+  }
+
+  Load load_;
+  Instant origin_;
+  Description description_;
+  std::vector<Group> groups_;
+};
+
+}  // namespace jobwatt
