@@ -138,8 +138,8 @@ void find_exit_status(RunSummary& run) {
 State state_of(const LoadedRecording& recording) {
   const NodeSummary& summary = recording.summary;
   if (summary.closed) {
-    const bool whole =
-        !summary.abandoned && std::ranges::all_of(summary.stays, &StaySummary::ended);
+    const bool whole = !summary.abandoned && !summary.stays.empty() &&
+                       std::ranges::all_of(summary.stays, &StaySummary::ended);
     return whole ? State::finished : State::interrupted;
   }
   if (summary.header.version.empty()) return State::interrupted;

@@ -1,5 +1,4 @@
 import pytest
-
 from harness.hardware import nvml_environment
 
 
