@@ -37,6 +37,7 @@ target_include_directories(tomlplusplus_headers SYSTEM INTERFACE
 target_compile_definitions(tomlplusplus_headers INTERFACE TOML_ENABLE_FORMATTERS=0)
 
 add_subdirectory(src)
+add_subdirectory(slurm)
 add_subdirectory(examples)
 if(JOBWATT_TESTS)
   enable_testing()

@@ -29,3 +29,5 @@ if(TARGET nvml_stand_in)
   target_link_libraries(sources_test PRIVATE -Wl,--no-as-needed nvml_stand_in)
   target_compile_definitions(sources_test PRIVATE JOBWATT_HAS_NVML_STAND_IN)
 endif()
+
+add_subdirectory(cluster)

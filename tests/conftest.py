@@ -1,7 +1,6 @@
 import os
 
 import pytest
-
 from harness.hardware import Simulator
 from harness.tool import Jobwatt
 

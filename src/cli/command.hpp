@@ -54,6 +54,7 @@ Command run_command();
 Command start_command();
 Command stop_command();
 Command watch_command();
+Command adopt_command();
 Command report_command();
 Command list_command();
 Command sensors_command();

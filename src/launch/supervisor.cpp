@@ -145,10 +145,7 @@ std::optional<StayEnd> Supervisor::reap() {
     }
     usage_.add({.cpu_s = seconds_in(used.ru_utime) + seconds_in(used.ru_stime),
                 .max_rss_bytes = used.ru_maxrss * 1024});
-    if (child != job_) continue;
-    ending = {.time = BootClock::now()};
-    if (WIFEXITED(status)) ending->exit_code = WEXITSTATUS(status);
-    if (WIFSIGNALED(status)) ending->signal = WTERMSIG(status);
+    if (child == job_) ending = ending_of(status);
   }
   if (!ending) return std::nullopt;
   const ProcessIo io = reaped_io();
@@ -165,6 +162,13 @@ std::optional<int> Supervisor::termination() {
     if (asks_to_end(signal) && sigismember(&pending, signal) == 1) termination_ = signal;
   }
   return termination_;
+}
+
+StayEnd ending_of(int status) {
+  StayEnd ending{.time = BootClock::now()};
+  if (WIFEXITED(status)) ending.exit_code = WEXITSTATUS(status);
+  if (WIFSIGNALED(status)) ending.signal = WTERMSIG(status);
+  return ending;
 }
 
 void exit_like(const StayEnd& ending) {

@@ -50,6 +50,9 @@ class Supervisor {
   std::optional<int> termination_;
 };
 
+/// From the status that wait() gave just now.
+StayEnd ending_of(int status);
+
 /// Ends this process in the same way: with the same status, or by the same signal.
 [[noreturn]] void exit_like(const StayEnd& ending);
 

@@ -96,6 +96,7 @@ void apply_file(Settings& settings, const ConfigFile& file) {
 
 /// From the weakest to the strongest.
 std::vector<ConfigFile> config_files(const SettingInputs& inputs) {
+  if (!inputs.reads_files) return {};
   const Environment& environment = inputs.environment;
   const auto site = environment.find("JOBWATT_SITE_CONFIG");
   std::vector<ConfigFile> files{{site.value_or("/etc/jobwatt/jobwatt.toml"), site.has_value()}};

@@ -14,6 +14,7 @@ struct SettingInputs {
   std::vector<std::pair<std::string, std::string>> flags;  ///< Setting and value.
   std::optional<std::string> config_file;  ///< From --config; replaces ./jobwatt.toml.
   Environment environment;
+  bool reads_files = true;
 };
 
 /// Flags over variables over the working directory's, the user's and the site's jobwatt.toml.
