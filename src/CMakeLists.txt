@@ -2,13 +2,15 @@
 jobwatt_layer(base PUBLIC fmt::fmt Threads::Threads Boost::headers cereal::cereal
               PRIVATE PkgConfig::xxhash)
 target_compile_definitions(jobwatt_base PRIVATE JOBWATT_VERSION="${PROJECT_VERSION}")
+jobwatt_layer(channel USES base)
+add_subdirectory(marker)
 jobwatt_layer(record USES base
               PRIVATE nlohmann_json::nlohmann_json PkgConfig::xxhash PkgConfig::zstd)
-jobwatt_layer(sources USES record PRIVATE ${CMAKE_DL_LIBS})
+jobwatt_layer(sources USES record channel PRIVATE ${CMAKE_DL_LIBS})
 jobwatt_layer(settings USES base PRIVATE tomlplusplus_headers)
-jobwatt_layer(analysis USES record settings)
+jobwatt_layer(analysis USES record settings PRIVATE Eigen3::Eigen)
 
-file(GLOB analysis_files CONFIGURE_DEPENDS analysis/* record/*)
+file(GLOB_RECURSE analysis_files CONFIGURE_DEPENDS analysis/* record/*)
 set(analysis_version ${CMAKE_CURRENT_BINARY_DIR}/generated/analysis_version.hpp)
 add_custom_command(OUTPUT ${analysis_version} DEPENDS ${analysis_files} VERBATIM
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${analysis_version} "-DFILES=${analysis_files}"

@@ -2,16 +2,16 @@
 # What ./dev needs, and how it gets it. Package names are Debian 12's.
 
 build_packages=(
-    cmake g++ libboost1.81-dev libcereal-dev libcli11-dev libfmt-dev libtomlplusplus-dev
-    libxxhash-dev libzstd-dev ninja-build nlohmann-json3-dev pkg-config
+    cmake g++ libboost1.81-dev libcereal-dev libcli11-dev libeigen3-dev libfmt-dev
+    libtomlplusplus-dev libxxhash-dev libzstd-dev ninja-build nlohmann-json3-dev pkg-config
 )
 test_packages=(
-    ccache clang-19 faketime iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev libmpich-dev
-    libopenmpi-dev libslurm-dev mpich munge openmpi-bin procps python3-venv slurm-client slurmctld
-    slurmd
+    ccache clang-19 faketime gfortran iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev
+    libmpich-dev libopenmpi-dev libslurm-dev mpich munge openmpi-bin procps python3-dev
+    python3-venv slurm-client slurmctld slurmd
 )
 lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
-bench_packages=(hpcc libbenchmark-dev openmpi-bin python3-venv)
+bench_packages=(hpcc libbenchmark-dev openmpi-bin python3-dev python3-venv)
 
 need_packages() {
     if ! command -v dpkg-query >/dev/null; then

@@ -51,4 +51,11 @@ Energy Energy::scaled(double factor) const {
   return result;
 }
 
+void Split::add_elsewhere(const Split& more) {
+  cpu.add_elsewhere(more.cpu);
+  dram.add_elsewhere(more.dram);
+  gpu.add_elsewhere(more.gpu);
+  other.add_elsewhere(more.other);
+}
+
 }  // namespace jobwatt

@@ -40,4 +40,14 @@ struct Energy {
   Energy scaled(double factor) const;
 };
 
+/// A total by kind of hardware. `other` is what a wider meter saw beyond the rest.
+struct Split {
+  Energy cpu;
+  Energy dram;
+  Energy gpu;
+  Energy other;
+
+  void add_elsewhere(const Split& more);
+};
+
 }  // namespace jobwatt

@@ -22,6 +22,12 @@ struct AlreadyCounted {
 /// The running totals of one recording. Time is entered once, in order, a stretch at a time.
 class Ledger {
  public:
+  struct MeterTracks {
+    std::size_t device;
+    std::optional<TrackIndex> counter;
+    std::optional<TrackIndex> gauge;
+  };
+
   explicit Ledger(AlreadyCounted elsewhere) : elsewhere_(std::move(elsewhere)) {}
 
   /// After every change to either.
@@ -30,6 +36,7 @@ class Ledger {
 
   /// They point into `tracks` and this ledger.
   std::vector<Meter> meters(const Tracks& tracks, const Presence& presence) const;
+  const std::vector<MeterTracks>& meter_tracks() const { return meter_tracks_; }
   const Tally& tally(TrackIndex track) const { return accounts_[track].tally; }
   /// Of a gauge.
   std::optional<double> highest(TrackIndex track) const;
@@ -58,11 +65,6 @@ class Ledger {
     std::string gpu;  ///< Its device's name, if that is a GPU.
     double highest;
     std::vector<Amount> slices;  ///< Of the stretch being entered.
-  };
-  struct MeterTracks {
-    std::size_t device;
-    std::optional<TrackIndex> counter;
-    std::optional<TrackIndex> gauge;
   };
 
   void enter_uniform(const Window& stretch, const Tracks& tracks);

@@ -100,6 +100,7 @@ void NodeAnalysis::settle(Instant until, bool at_end) {
     if (end > begin) ledger_.enter({{begin, end}, window->round}, tracks_, presence_);
   }
   settled_ = std::max(settled_, until);
+  marks_.settle(at_end ? Instant::max() : settled_, latest_, windows, tracks_, presence_, ledger_);
 }
 
 NodeSummary NodeAnalysis::finish() && {
@@ -113,6 +114,7 @@ NodeSummary NodeAnalysis::finish() && {
   const NodeBooks books{tracks_, presence_, ledger_, meters, count};
   summarise_energy(books, summary_);
   summarise_resources(books, latest_, summary_);
+  summary_.marks = std::move(marks_).summarise(books, summary_);
   add_sensor_warnings(books, summary_);
   return std::move(summary_);
 }

@@ -5,6 +5,7 @@
 
 #include "analysis/ledger.hpp"
 #include "analysis/node_summary.hpp"
+#include "analysis/regions/mark_ledger.hpp"
 #include "record/reader.hpp"
 
 namespace jobwatt {
@@ -19,6 +20,7 @@ class NodeAnalysis : public RecordSink {
   void describe(const Description& description) override;
   void note(const Event& event) override;
   void take(std::span<const Block> blocks) override;
+  void take_marks(const Marks& marks) override { marks_.take(marks); }
 
   /// As if the recording ended here. To look while it goes on, finish a copy.
   NodeSummary finish() &&;
@@ -35,6 +37,7 @@ class NodeAnalysis : public RecordSink {
   Tracks tracks_;
   Presence presence_;
   Ledger ledger_;
+  MarkLedger marks_;
   std::optional<Anchor> last_anchor_;
   std::deque<Instant> frame_ends_;
   Instant latest_{};

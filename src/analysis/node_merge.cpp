@@ -96,6 +96,7 @@ void merge_into(NodeSummary& node, const NodeSummary& more, bool same_work) {
   (node.energy.*add)(more.energy);
   (node.share.*add)(more.share);
   node.split.add_elsewhere(more.split);
+  node.marks.add_elsewhere(more.marks);
   node.peak_watts = std::max(node.peak_watts, more.peak_watts);
   node.rounds.resize(std::max(node.rounds.size(), more.rounds.size()));
   for (std::size_t round = 0; round < more.rounds.size(); ++round) {

@@ -9,13 +9,6 @@ std::string_view to_string(State state) {
   return state == State::running ? "running" : "interrupted";
 }
 
-void Split::add_elsewhere(const Split& more) {
-  cpu.add_elsewhere(more.cpu);
-  dram.add_elsewhere(more.dram);
-  gpu.add_elsewhere(more.gpu);
-  other.add_elsewhere(more.other);
-}
-
 void SeriesSummary::add(const SeriesSummary& more) {
   value += more.value;
   known_s += more.known_s;

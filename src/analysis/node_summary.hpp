@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/energy.hpp"
+#include "analysis/regions/mark_summary.hpp"
 #include "analysis/spans.hpp"
 #include "record/events.hpp"
 #include "record/header.hpp"
@@ -23,16 +24,6 @@ struct DeviceSummary {
   bool claimed = false;     ///< A GPU that the job may use.
   bool integrated = false;  ///< From power readings rather than an energy counter.
   Energy energy;
-};
-
-/// A total by kind of hardware. `other` is what a wider meter saw beyond the rest.
-struct Split {
-  Energy cpu;
-  Energy dram;
-  Energy gpu;
-  Energy other;
-
-  void add_elsewhere(const Split& more);
 };
 
 struct RoundSummary {
@@ -90,6 +81,7 @@ struct NodeSummary {
   std::vector<StaySummary> stays;
   std::optional<Usage> usage;  ///< Of the job on this node.
   std::vector<SeriesSummary> series;
+  MarkSummary marks;
   std::vector<Notice> warnings;
 
   std::optional<WallTime> started() const;

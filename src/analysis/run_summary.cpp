@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/regions/mark_warnings.hpp"
 #include "base/host_list.hpp"
 #include "base/text.hpp"
 
@@ -34,6 +35,7 @@ void add_node(RunSummary& run, const NodeSummary& node) {
   run.energy.add_elsewhere(node.energy);
   run.share.add_elsewhere(node.share);
   run.split.add_elsewhere(node.split);
+  run.marks.add_elsewhere(node.marks);
   run.peak_node_watts = std::max(run.peak_node_watts, node.peak_watts);
   if (run.share_rule.empty() || run.share_rule == "whole-node") {
     run.share_rule = node.share_rule;
@@ -107,6 +109,7 @@ void add_up_nodes(RunSummary& run) {
   for (const RoundSummary& round : run.rounds) run.duration_s += round.duration_s;
   run.imbalance = find_imbalance(run.nodes);
   warn_of_coverage(run);
+  add_mark_warnings(run);
 }
 
 std::vector<RankSummary> ranks_of(const RunSummary& run) {

@@ -44,6 +44,8 @@ struct RunSummary {
   std::optional<int> gpus_allocated;
   std::optional<Usage> usage;  ///< Its memory is the highest node's.
 
+  MarkSummary marks;
+
   std::vector<NodeSummary> nodes;
   int missing_nodes = 0;
   std::vector<std::string> other_attempts;  ///< Runs of the same job before or after a requeue.

@@ -53,6 +53,7 @@ void print(std::string_view text);
 Command run_command();
 Command start_command();
 Command stop_command();
+Command mark_command();
 Command watch_command();
 Command adopt_command();
 Command report_command();

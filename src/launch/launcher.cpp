@@ -130,4 +130,12 @@ std::optional<Launch> detect_launch(const Environment& environment, const Schedu
   return std::nullopt;
 }
 
+std::optional<int> rank_in(const Environment& environment) {
+  for (const Launcher& launcher : launchers) {
+    const auto rank = environment.integer(launcher.rank);
+    if (environment.has(launcher.sign) && rank >= 0) return rank;
+  }
+  return std::nullopt;
+}
+
 }  // namespace jobwatt

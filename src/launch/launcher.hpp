@@ -28,4 +28,7 @@ struct Launch {
 /// Nothing if no known launcher started this process.
 std::optional<Launch> detect_launch(const Environment& environment, const SchedulerJob& job);
 
+/// Only the rank, from no more than the variables that libjobwatt passes on.
+std::optional<int> rank_in(const Environment& environment);
+
 }  // namespace jobwatt

@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 
 #include "base/ids.hpp"
+#include "sources/markers/marker_source.hpp"
 
 namespace jobwatt {
 
@@ -26,6 +27,7 @@ Measurement::Measurement(Placement placement, const Environment& environment)
           this_node_only(plan.run.command, "srun could not start a sampler on each node"));
     }
   }
+  plan.find_rank = rank_in;
   link_.emplace(plan, environment);
 }
 
@@ -61,7 +63,11 @@ void Measurement::prepare(int round) {
   if (watchers_) watchers_->await_answers(deadline);
 }
 
-Environment Measurement::job_variables() const { return {{{run_variable, token().encode()}}}; }
+Environment Measurement::job_variables() const {
+  Environment environment = marker_variables(stay_.key, marker_address(placement_.plan));
+  environment.variables[run_variable] = token().encode();
+  return environment;
+}
 
 void Measurement::begin() {
   if (watchers_) watchers_->tell_all(watch_line::begin);

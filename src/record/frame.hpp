@@ -8,7 +8,13 @@
 
 namespace jobwatt {
 
-enum class FrameKind : std::uint8_t { description = 1, events = 2, readings = 3, heartbeat = 4 };
+enum class FrameKind : std::uint8_t {
+  description = 1,
+  events = 2,
+  readings = 3,
+  heartbeat = 4,
+  marks = 5
+};
 
 inline constexpr std::size_t max_payload_bytes = std::size_t{16} << 20;
 

@@ -46,6 +46,11 @@ bool RecordingReader::dispatch(FrameKind kind, std::string_view payload) {
       for (const Event& event : *events) sink_.note(event);
       return true;
     }
+    case FrameKind::marks: {
+      const auto marks = decode_marks(payload);
+      if (marks) sink_.take_marks(*marks);
+      return marks.has_value();
+    }
     case FrameKind::heartbeat:
       break;
   }

@@ -9,6 +9,7 @@
 #include "record/events.hpp"
 #include "record/frame.hpp"
 #include "record/header.hpp"
+#include "record/marks.hpp"
 #include "record/readings.hpp"
 
 namespace jobwatt {
@@ -21,6 +22,7 @@ class RecordSink {
   virtual void note(const Event& event) = 0;
   /// The blocks of one frame.
   virtual void take(std::span<const Block> blocks) = 0;
+  virtual void take_marks(const Marks& /*marks*/) {}
 };
 
 struct Damage {

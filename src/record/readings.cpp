@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "record/varint.hpp"
+
 // The layout is in docs/recording-format.md. All arithmetic is modulo 2^64, so any value survives.
 
 namespace jobwatt {
@@ -18,15 +20,8 @@ constexpr Word has_divisor = 4;
 constexpr Word has_holes = 8;
 constexpr int mode_bits = 4;
 
-constexpr Word zigzag(Word value) { return (value << 1) ^ (0 - (value >> 63)); }
-constexpr Word unzigzag(Word value) { return (value >> 1) ^ (0 - (value & 1)); }
 constexpr Word magnitude(Word value) { return (value >> 63) != 0 ? 0 - value : value; }
 constexpr std::size_t varint_bytes(Word value) { return (std::bit_width(value | 1) + 6) / 7; }
-
-void put(std::string& out, Word value) {
-  for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
-  out += static_cast<char>(value);
-}
 
 /// Turns the values after the first into steps, and returns how they are coded.
 Coding to_steps(std::vector<Word>& values, Word& divisor) {
@@ -58,12 +53,12 @@ void put_column(std::string& out, Word tag, std::vector<Word>& values, std::stri
   Word divisor = 0;
   const Coding coding = to_steps(values, divisor);
   if (coding == all_missing) holes = {};
-  put(out, tag << mode_bits | coding | (divisor > 1 ? has_divisor : 0) |
-               (holes.empty() ? 0 : has_holes));
+  put_varint(out, tag << mode_bits | coding | (divisor > 1 ? has_divisor : 0) |
+                      (holes.empty() ? 0 : has_holes));
   out += holes;
-  if (divisor > 1) put(out, divisor);
+  if (divisor > 1) put_varint(out, divisor);
   if (coding == constant) values.resize(1);
-  for (const Word value : values) put(out, zigzag(value));
+  for (const Word value : values) put_varint(out, zigzag(value));
 }
 
 /// Leaves the readings that exist in `values`, and returns the bitmap of the others.
@@ -90,43 +85,9 @@ Word time_unit(std::span<const Block> blocks) {
   return std::ranges::all_of(blocks, in_whole_microseconds) ? 1000 : 1;
 }
 
-/// Reads varints. Past the end it gives zeros and remembers.
-class Input {
- public:
-  explicit Input(std::string_view bytes) : next_(bytes.data()), end_(next_ + bytes.size()) {}
-
-  bool exhausted() const { return next_ == end_; }
-  bool failed() const { return failed_; }
-
-  Word word() {
-    Word value = 0;
-    for (int shift = 0; shift < 64 && next_ != end_; shift += 7) {
-      const auto byte = static_cast<std::uint8_t>(*next_++);
-      value |= Word{byte & 0x7fU} << shift;
-      if (byte < 0x80) return value;
-    }
-    failed_ = true;
-    return 0;
-  }
-
-  std::string_view bytes(std::size_t count) {
-    if (count > static_cast<std::size_t>(end_ - next_)) {
-      failed_ = true;
-      return {};
-    }
-    next_ += count;
-    return {next_ - count, count};
-  }
-
- private:
-  const char* next_;
-  const char* end_;
-  bool failed_ = false;
-};
-
 /// Calls `store(tick, value)` for every tick, and returns the column's tag.
 template <class Store>
-[[gnu::always_inline]] inline Word take_column(Input& input, std::size_t ticks, Store store) {
+[[gnu::always_inline]] inline Word take_column(VarintInput& input, std::size_t ticks, Store store) {
   const Word mode = input.word();
   const Word coding = mode & coding_mask;
   const std::string_view holes = (mode & has_holes) != 0 ? input.bytes((ticks + 7) / 8) : "";
@@ -162,12 +123,12 @@ std::string encode_readings(std::span<const Block> blocks) {
   std::string out;
   std::vector<Word> values;
   const Word unit = time_unit(blocks);
-  put(out, unit);
+  put_varint(out, unit);
   Word origin = 0;
   Word next_id = 0;
   for (const Block& block : blocks) {
     if (block.times.empty()) continue;
-    put(out, block.times.size());
+    put_varint(out, block.times.size());
     values.clear();
     for (const Instant time : block.times) {
       values.push_back(time.time_since_epoch().count() / static_cast<std::int64_t>(unit) - origin);
@@ -185,7 +146,7 @@ std::string encode_readings(std::span<const Block> blocks) {
 }
 
 std::span<const Block> ReadingsDecoder::decode(std::string_view payload) {
-  Input input(payload);
+  VarintInput input(payload);
   const Word unit = input.word();
   Word origin = 0;
   Word next_id = 0;

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/mark_tables.hpp"
 #include "report/phrases.hpp"
 
 namespace jobwatt {
@@ -144,6 +145,8 @@ std::vector<Table> detail_tables(const RunSummary& run, bool all) {
   std::vector<Table> tables{about_table(run),     device_table(run, all),
                             node_table(run, all), round_table(run, all),
                             rank_table(run, all), resource_table(run, all)};
+  const std::vector<Table> of_marks = mark_tables(run, all);
+  tables.insert(tables.begin() + 1, of_marks.begin(), of_marks.end());
   std::erase_if(tables, [](const Table& table) { return table.rows.empty(); });
   return tables;
 }

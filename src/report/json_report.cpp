@@ -2,57 +2,16 @@
 #include <utility>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
+#include "report/json_parts.hpp"
+#include "report/mark_json.hpp"
 #include "report/report.hpp"
 
 namespace jobwatt {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-/// ordered_json copies every member whenever an object grows, so room is made first.
-class Object {
- public:
-  Object() { json_.get_ref<Json::object_t&>().reserve(16); }
-  Object&& add(const char* key, Json value) && {
-    json_.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
-    return std::move(*this);
-  }
-  template <class Value>
-  Object&& add(const char* key, const std::optional<Value>& value) && {
-    return std::move(*this).add(key, value ? Json(*value) : Json());
-  }
-  Json done() && { return std::move(json_); }
-
- private:
-  Json json_ = Json::object();
-};
-
-Json when(bool known, Json value) { return known ? std::move(value) : Json(); }
-Json text_or_null(const std::string& text) { return when(!text.empty(), text); }
-
-template <class Items>
-Json array_of(const Items& items, auto&& convert) {
-  Json array = Json::array();
-  for (const auto& item : items) array.push_back(convert(item));
-  return array;
-}
-
 std::string dump(const Json& value, int indent = -1) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
-
-Json energy_json(const Energy& energy) {
-  return Object()
-      .add("joules", when(energy.available(), energy.joules))
-      .add("estimated_joules", when(energy.available(), energy.estimated_joules))
-      .add("low_joules", when(energy.has_range(), energy.joules - energy.below_joules))
-      .add("high_joules", when(energy.has_range(), energy.joules + energy.above_joules))
-      .add("basis", energy.basis())
-      .add("covers", coverage_names(energy.covers))
-      .add("missing_s", energy.missing_s < 1e-9 ? 0.0 : energy.missing_s)
-      .done();
 }
 
 Json share_json(const Energy& share, const Energy& total, const std::string& rule) {
@@ -203,10 +162,7 @@ Json totals_json(const RunSummary& run, const Facility& facility) {
   return add_usage(headline_json(run), run.usage)
       .add("facility", facility_json(facility))
       .add("peak_watts", run.nodes.size() == 1 ? run.peak_node_watts : std::nullopt)
-      .add("split", {{"cpu", energy_json(run.split.cpu)},
-                     {"dram", energy_json(run.split.dram)},
-                     {"gpu", energy_json(run.split.gpu)},
-                     {"other", energy_json(run.split.other)}})
+      .add("split", split_json(run.split))
       .add("command", run.header.run.command)
       .add("launcher", text_or_null(run.header.run.launcher))
       .add("runs", run.ids)
@@ -217,9 +173,10 @@ Json totals_json(const RunSummary& run, const Facility& facility) {
       .add("imbalance", imbalance)
       .add("rounds", array_of(run.rounds, round_json))
       .add("round_statistics", round_statistics_json(run))
-      .add("regions", Json::array())
-      .add("unmarked", energy_json(run.energy))
-      .add("counters", Json::array())
+      .add("regions", regions_json(run))
+      .add("unmarked", energy_json(run.marks.unmarked(run.energy)))
+      .add("timeline", timeline_json(run))
+      .add("counters", counters_json(run))
       .add("plugins", Json::object())
       .done();
 }

@@ -8,6 +8,7 @@
 #include "base/host_list.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "report/mark_tables.hpp"
 #include "report/phrases.hpp"
 
 namespace jobwatt {
@@ -141,6 +142,8 @@ Table overview(const RunSummary& run, const Facility& facility) {
   add(is_shared(run) ? "with others" : "energy", energy_phrase(run.energy));
   if (run.energy.available()) add("power", power_line(run));
   add("devices", split_line(run));
+  add("regions", regions_line(run));
+  add("counters", counters_line(run));
   add("each round", rounds_line(run));
   add("balance", balance_line(run));
   add("facility", overhead_line(run, facility));

@@ -102,6 +102,10 @@ void Lane::serve(const std::vector<Request>& requests) {
   const bool read_all = std::ranges::any_of(requests, &Request::read_all);
   for (Probe& probe : probes_) {
     if (!read_all && !probe.measures_job()) continue;
+    for (const Request& request : requests) {
+      if (request.enter) probe.source().enter(*request.enter);
+      if (request.leave) probe.source().leave(*request.leave);
+    }
     // Requests that came together share one reading, as far as their order allows.
     bool is_current = false;
     for (const Request& request : requests) {

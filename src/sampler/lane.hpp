@@ -34,6 +34,8 @@ class Lane {
     std::optional<FollowedProcess> follow;
     std::optional<pid_t> forget;
     bool read_all = false;
+    std::optional<StayInfo> enter;
+    std::optional<std::string> leave;
   };
   using Ticket = std::uint64_t;
 

@@ -7,6 +7,7 @@
 
 #include "base/units.hpp"
 #include "sampler/relay.hpp"
+#include "sources/markers/marker_source.hpp"
 
 namespace jobwatt {
 
@@ -24,6 +25,12 @@ Lanes::Lanes(const SamplerPlan& plan, Recorder& recorder, std::function<void()> 
       fast.push_back(candidate);
     }
   }
+  if (plan.node.measured) {
+    fast.push_back({&marker_source_type, [&plan] {
+                      return listen_for_markers(marker_address(plan), plan.settings.counters,
+                                                plan.find_rank);
+                    }});
+  }
   entries_.emplace_back(std::move(fast), context_, own_view_);
 }
 
@@ -32,11 +39,13 @@ bool Lanes::covers(const std::string& gpu_view) const {
 }
 
 void Lanes::add_relay(Connection relay, const std::string& gpu_view) {
+  const std::lock_guard lock(entries_mutex_);
   entries_.emplace_back(relayed_sources(std::move(relay), context_.settings), context_, gpu_view)
       .lane.submit({.read_all = true});
 }
 
 std::vector<Gpu> Lanes::gpus(const std::string& gpu_view) const {
+  const std::lock_guard lock(entries_mutex_);
   std::vector<Gpu> all;
   for (const Entry& entry : entries_) {
     if (entry.gpu_view != gpu_view) continue;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,7 @@ class Lanes {
   SourceContext sources_;
   LaneContext context_;
   std::string own_view_;
+  mutable std::mutex entries_mutex_;  ///< A lane may ask for `gpus` while a relay is added.
   std::deque<Entry> entries_;
 };
 

@@ -12,6 +12,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "sources/host_facts.hpp"
+#include "sources/markers/marker_source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -60,6 +61,12 @@ Header make_header(const SamplerPlan& plan) {
                 .settings = spell_settings(plan.settings)};
   for (const auto& [name, origin] : plan.settings.origins) header.chosen_settings.push_back(name);
   return header;
+}
+
+std::string marker_address(const SamplerPlan& plan) {
+  const std::string run =
+      fmt::format("{} {} {}", geteuid(), plan.folder.native(), plan.settings.node_name);
+  return marker_address("jw-" + digest_hex(run, 12), plan.settings.socket_dir);
 }
 
 bool source_is_wanted(const Settings& settings, std::string_view source) {

@@ -13,6 +13,7 @@ struct SamplerPlan {
   fs::path folder;  ///< The run's, absolute.
   RunInfo run;
   NodeInfo node;  ///< What the scheduler says of it; the sampler finds out the rest.
+  std::optional<int> (*find_rank)(const Environment&) = nullptr;  ///< For the processes that mark.
 };
 
 SourceContext source_context(const Settings& settings,
@@ -22,6 +23,10 @@ SourceContext source_context(const Settings& settings,
 NodeInfo describe_node(const Settings& settings, NodeInfo node = {});
 
 Header make_header(const SamplerPlan& plan);
+
+/// Where the sampler listens for markers. It is the same on every node, since a launcher may carry
+/// one wrapper's environment to all of them.
+std::string marker_address(const SamplerPlan& plan);
 
 bool source_is_wanted(const Settings& settings, std::string_view source);
 bool series_is_wanted(const Settings& settings, const Series& series);

@@ -56,6 +56,10 @@ void Probe::read() {
     return;
   }
   const Instant middle = before + (BootClock::now() - before) / 2;
+  if (std::optional<Marks> marks = sample_.take_marks()) {
+    marks->source = name();
+    recorder_->add(std::move(*marks));
+  }
   if (!sample_.failure().empty()) report("read-failed", sample_.failure());
   const Catalog& catalog = source_->catalog();
   if (series_seen_ < catalog.series.size() || devices_seen_ < catalog.devices.size())

@@ -39,6 +39,11 @@ void Recorder::add(Group group, Instant time, std::span<const std::int64_t> row)
   block.values.insert(block.values.end(), row.begin(), row.end());
 }
 
+void Recorder::add(Marks marks) {
+  const std::lock_guard lock(mutex_);
+  marks_.add(std::move(marks));
+}
+
 void Recorder::note(Event event) {
   const std::lock_guard lock(mutex_);
   pending_.events.push_back(std::move(event));
@@ -63,6 +68,7 @@ void Recorder::take(Deadline due, Batch& batch) {
   hurried_ = false;
   cells_ = 0;
   batch.last = pending_.last;
+  batch.marks = marks_.take();
   batch.description = std::exchange(pending_.description, {});
   batch.events = std::exchange(pending_.events, {});
 

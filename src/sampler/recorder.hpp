@@ -7,7 +7,9 @@
 
 #include "record/events.hpp"
 #include "record/header.hpp"
+#include "record/marks.hpp"
 #include "record/readings.hpp"
+#include "sampler/mark_queue.hpp"
 
 namespace jobwatt {
 
@@ -23,6 +25,7 @@ class Recorder {
     Description description;
     std::vector<Event> events;
     std::vector<Block> blocks;
+    std::vector<Marks> marks;  ///< Each makes a frame.
     bool last = false;
   };
 
@@ -30,6 +33,7 @@ class Recorder {
   /// The group's rows have one more value for each of `series` from now on.
   void describe(Group group, std::span<const Device> devices, std::span<const Series> series);
   void add(Group group, Instant time, std::span<const std::int64_t> row);
+  void add(Marks marks);
   void note(Event event);
   /// Has the next batch taken now rather than when it is due.
   void hurry();
@@ -45,6 +49,7 @@ class Recorder {
   std::vector<Block> outgrown_;
   std::uint32_t next_series_ = 0;
   std::size_t cells_ = 0;
+  MarkQueue marks_;
   bool hurried_ = false;
   bool overflowed_ = false;
 };

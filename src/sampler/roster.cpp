@@ -11,6 +11,14 @@ namespace {
 constexpr Nanos first_reading_patience = 1500ms;
 constexpr Nanos last_reading_patience = 600ms;
 
+std::optional<std::vector<std::string>> chosen_gpus(const Lanes& lanes,
+                                                    const message::Prepare& stay,
+                                                    const Environment& environment) {
+  const Environment own = gpu_variables(environment);
+  if (own.variables.empty() || own.variables == stay.gpu_variables.variables) return std::nullopt;
+  return select_gpus(lanes.gpus(stay.gpu_view), own).devices;
+}
+
 }  // namespace
 
 bool Roster::is_enclosed(pid_t pid) const {
@@ -38,6 +46,12 @@ Lanes::Errand Roster::prepare(const message::Prepare& request, Owner owner, pid_
                     .device = stay.device,
                     .enclosed = stay.enclosed,
                     .is_wrapper = stay.role != Role::found};
+  }
+  if (stay.role != Role::found) {
+    order.enter = {.key = stay.key,
+                   .pid = member.followed ? stay.pid : 0,
+                   .is_watch = stay.role == Role::watch,
+                   .gpus_for = std::bind_front(chosen_gpus, std::cref(lanes_), request)};
   }
   members_.insert_or_assign(request.stay.key, std::move(member));
   return lanes_.send(order, first_reading_patience);
@@ -68,6 +82,7 @@ Lanes::Errand Roster::end(const Stay& stay) {
       recorder_.note(completed(member, stay));
     }
     if (member.followed) order.forget = member.request.stay.pid;
+    order.leave = stay.key;
   }
   order.read_all = members_.empty();
   return lanes_.send(order, last_reading_patience);

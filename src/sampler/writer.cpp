@@ -39,6 +39,7 @@ class Framer {
     } else if (!news.devices.empty() || !news.series.empty()) {
       append_frame(out, FrameKind::description, encode_description(news));
     }
+    for (const Marks& marks : batch.marks) append_frame(out, FrameKind::marks, encode_marks(marks));
     // The end is announced only after the last readings, so that a cut file does not pass for
     // whole.
     if (batch.last) frame_readings(batch.blocks, out);

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "base/counter_selection.hpp"
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "base/text.hpp"
@@ -77,6 +78,10 @@ std::vector<std::string> pattern_list(std::string_view text) {
   return patterns;
 }
 
+std::string counter_selectors(std::string_view text) {
+  return join(parse_counter_selectors(text), ";");
+}
+
 std::string spelled(const std::vector<std::string>& list) { return join(list, ","); }
 std::string spelled(Nanos span) { return spell_duration(span); }
 std::string spelled(std::optional<Nanos> span) { return span ? spell_duration(*span) : "auto"; }
@@ -121,6 +126,8 @@ constexpr std::array specs{
         "Print no summary"),
     setting<&S::this_node, truth>("this-node", "", run,
         "In an allocation, measure only this node and this command's processes"),
+    setting<&S::counters, counter_selectors>("counters", "SELECTORS", run,
+        "Record only these of the job's own counters, as in 'dgemm:GEMM:kflops;*:*:flops'"),
     setting<&S::socket_dir, any_text>("socket-dir", "DIR", run,
         "Where the wrappers of a node meet, if they share no network namespace"),
     setting<&S::sync_period, period_value>("sync-period", "TIME", run,

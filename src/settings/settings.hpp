@@ -30,6 +30,7 @@ struct Settings {
   bool quiet = false;
   bool this_node = false;
   std::string socket_dir;
+  std::string counters;
   Nanos sync_period = 30s;
 
   std::optional<Nanos> period;

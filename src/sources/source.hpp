@@ -8,10 +8,12 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "record/marks.hpp"
 #include "record/series.hpp"
 #include "sources/gpu_selection.hpp"
 
@@ -51,7 +53,11 @@ class Sample {
   /// A read failed and may work next time. The user sees the first few distinct messages.
   void fail(std::string message) { failure_ = std::move(message); }
 
+  /// For a source of regions or of the job's own counters, which are no series.
+  void set_marks(Marks marks) { marks_ = std::move(marks); }
+
   // The sampler's side.
+  std::optional<Marks> take_marks() { return std::exchange(marks_, {}); }
   std::int64_t value(SeriesIndex series) const {
     return series < values_.size() ? values_[series] : no_reading;
   }
@@ -63,6 +69,7 @@ class Sample {
   std::vector<std::int64_t> values_;
   std::vector<bool> excluded_;
   std::string failure_;
+  std::optional<Marks> marks_;
 };
 
 /// A jobwatt wrapper whose descendants are the job. It is the reaper of their orphans, and is
@@ -72,6 +79,15 @@ struct FollowedProcess {
   std::string device;      ///< The name for its own series; empty if it needs none.
   bool enclosed = false;   ///< It descends from another followed process, which counts it too.
   bool is_wrapper = true;  ///< If not, it is a worker inside one, and its own usage counts.
+};
+
+/// A wrapper's stay, as a source of the job's own figures needs to know it.
+struct StayInfo {
+  std::string key;
+  pid_t pid = 0;          ///< 0 if it has no processes that the sampler can see.
+  bool is_watch = false;  ///< It stands for all of the job's processes on the node.
+  /// The GPUs of a process with these variables; nothing if they are the stay's own.
+  std::function<std::optional<std::vector<std::string>>(const Environment&)> gpus_for;
 };
 
 /// A sensor that was found. One thread makes every call, and destroys it.
@@ -88,6 +104,9 @@ class Source {
   // For the sources that measure the job itself. A read comes before each `forget`.
   virtual void follow(const FollowedProcess& /*process*/) {}
   virtual void forget(pid_t /*pid*/) {}
+  // For the sources of the job's own figures. A read comes after each of these.
+  virtual void enter(const StayInfo& /*stay*/) {}
+  virtual void leave(const std::string& /*stay*/) {}
 
   const Catalog& catalog() const { return catalog_; }
 

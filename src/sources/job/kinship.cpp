@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <map>
 
 #include <fmt/core.h>
 
@@ -51,6 +52,23 @@ std::vector<pid_t> children_of(pid_t parent) {
     return !stat || stat->parent != parent;
   });
   return children;
+}
+
+std::vector<pid_t> descendants_of(const std::set<pid_t>& roots) {
+  const bool listed = kernel_lists_children();
+  std::map<pid_t, std::vector<pid_t>> children;
+  for (const pid_t pid : listed ? std::vector<pid_t>() : all_processes()) {
+    if (const auto stat = stat_process(pid)) children[stat->parent].push_back(pid);
+  }
+  std::set<pid_t> seen = roots;
+  std::vector<pid_t> found(roots.begin(), roots.end());
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    for (const pid_t child : listed ? listed_children(found[next]) : children[found[next]]) {
+      if (seen.insert(child).second) found.push_back(child);
+    }
+  }
+  found.erase(found.begin(), found.begin() + std::ssize(roots));
+  return found;
 }
 
 }  // namespace jobwatt

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <set>
 #include <vector>
 
 // Ways to find a process's children in the real /proc.
@@ -21,5 +22,8 @@ std::vector<pid_t> processes_between(pid_t after, pid_t last);
 
 /// By the kernel's list, or else by asking every process for its parent.
 std::vector<pid_t> children_of(pid_t parent);
+
+/// Each once, and without the roots.
+std::vector<pid_t> descendants_of(const std::set<pid_t>& roots);
 
 }  // namespace jobwatt

@@ -1,0 +1,7 @@
+# Where things go under "pip install". The command is the executable itself, since a Python script
+# in front of it would slow its start and change the job's signals and environment.
+set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
+set(CMAKE_INSTALL_LIBEXECDIR ${SKBUILD_DATA_DIR}/libexec)
+set(CMAKE_INSTALL_DATAROOTDIR ${SKBUILD_DATA_DIR}/share)
+set(CMAKE_INSTALL_LIBDIR jobwatt/lib)
+set(CMAKE_INSTALL_INCLUDEDIR jobwatt/include)

@@ -1,0 +1,17 @@
+# The package is laid out under the build folder's python/, so that it can be used from there.
+set(package ${PROJECT_BINARY_DIR}/python/jobwatt)
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/jobwatt
+     jobwatt/*.py jobwatt/*.pyi jobwatt/py.typed)
+foreach(module IN LISTS modules)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/jobwatt/${module} ${package}/${module} SYMBOLIC)
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS extension/*.c)
+Python_add_library(python_markers MODULE WITH_SOABI ${sources})
+target_link_libraries(python_markers PRIVATE libjobwatt)
+set_target_properties(python_markers PROPERTIES OUTPUT_NAME _markers C_VISIBILITY_PRESET hidden
+                      LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
+if(SKBUILD)
+  install(TARGETS python_markers DESTINATION jobwatt)
+endif()

@@ -1,0 +1,48 @@
+#include "markers.h"
+
+const char* name_text(PyObject* name) {
+  Py_ssize_t length = 0;
+  const char* text = PyUnicode_AsUTF8AndSize(name, &length);
+  if (text && (length == 0 || strlen(text) != (size_t)length)) {
+    PyErr_Format(PyExc_ValueError, "a name cannot be empty or hold a null character: %R", name);
+    return NULL;
+  }
+  return text;
+}
+
+static PyObject* measured(PyObject* Py_UNUSED(module), PyObject* Py_UNUSED(nothing)) {
+  return PyBool_FromLong(jobwatt_measured());
+}
+
+static PyMethodDef module_functions[] = {
+    {"region", (PyCFunction)(void (*)(void))make_region, METH_FASTCALL | METH_KEYWORDS,
+     "Mark a function, or the block of a with statement, as a region.\n\n"
+     "    @jobwatt.region\n"
+     "    @jobwatt.region(\"solve\")\n"
+     "    with jobwatt.region(\"step\", sync=torch.cuda.synchronize):\n\n"
+     "While the program is measured, sync is called before the region begins and before it\n"
+     "ends, so that work which was queued on a device falls in the region that queued it."},
+    {"measured", measured, METH_NOARGS, "measured()\n--\n\nWhether markers are being recorded."},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef module_definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "jobwatt._markers",
+    .m_size = -1,
+    .m_methods = module_functions,
+};
+
+PyMODINIT_FUNC PyInit__markers(void) {
+  PyObject* module = PyModule_Create(&module_definition);
+  if (module == NULL) return NULL;
+  if (PyType_Ready(&marked_function_type) < 0 || PyModule_AddType(module, &region_type) < 0 ||
+      PyModule_AddType(module, &counter_type) < 0) {
+    Py_DECREF(module);
+    return NULL;
+  }
+#ifdef Py_GIL_DISABLED
+  PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED); /* Our objects never change. */
+#endif
+  return module;
+}

@@ -1,0 +1,152 @@
+#include "markers.h"
+
+static int synchronise(const Marker* marker) {
+  if (marker->sync == NULL) return 0;
+  PyObject* result = PyObject_CallNoArgs(marker->sync);
+  Py_XDECREF(result);
+  return result ? 0 : -1;
+}
+
+int marker_begin(const Marker* marker) {
+  if (!jobwatt_measured()) return 0;
+  if (synchronise(marker) < 0) return -1;
+  jobwatt_region_begin(marker->region);
+  return 0;
+}
+
+int marker_end(const Marker* marker) {
+  if (!jobwatt_measured()) return 0;
+  const int status = synchronise(marker);
+  jobwatt_region_end(marker->region);
+  return status;
+}
+
+typedef struct {
+  PyObject ob_base;
+  Marker marker;
+  PyObject* name; /* Null if it takes the name of the function that it decorates. */
+} Region;
+
+static PyObject* region_enter(PyObject* object, PyObject* Py_UNUSED(nothing)) {
+  const Region* self = (Region*)object;
+  if (self->name == NULL) {
+    PyErr_SetString(PyExc_TypeError, "a block needs a name: with jobwatt.region(\"NAME\"):");
+    return NULL;
+  }
+  if (marker_begin(&self->marker) < 0) return NULL;
+  Py_INCREF(object);
+  return object;
+}
+
+static PyObject* region_exit(PyObject* object, PyObject* const* args, Py_ssize_t count) {
+  Marker marker = ((Region*)object)->marker;
+  /* After an exception a failing sync would only hide it. */
+  if (count > 0 && args[0] != Py_None) marker.sync = NULL;
+  if (marker_end(&marker) < 0) return NULL;
+  Py_RETURN_NONE;
+}
+
+static PyObject* region_mark(PyObject* object, PyObject* args) {
+  const Region* self = (Region*)object;
+  PyObject* function = NULL;
+  const char* default_name = NULL;
+  if (!PyArg_ParseTuple(args, "Os", &function, &default_name)) return NULL;
+  Marker marker = self->marker;
+  if (self->name == NULL) marker.region = jobwatt_region_get(default_name);
+  return make_marked_function(function, marker);
+}
+
+static PyObject* decorate(PyObject* region, PyObject* function) {
+  PyObject* wrapping = PyImport_ImportModule("jobwatt._wrapping");
+  if (wrapping == NULL) return NULL;
+  PyObject* marked = PyObject_CallMethod(wrapping, "wrap", "ON", function,
+                                         PyObject_GetAttrString(region, "_mark"));
+  Py_DECREF(wrapping);
+  return marked;
+}
+
+static PyObject* region_call(PyObject* self, PyObject* args, PyObject* keywords) {
+  static char* names[] = {"", NULL};
+  PyObject* function = NULL;
+  if (!PyArg_ParseTupleAndKeywords(args, keywords, "O:region", names, &function)) return NULL;
+  return decorate(self, function);
+}
+
+static int region_traverse(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(((Region*)self)->marker.sync);
+  return 0;
+}
+
+static void region_free(PyObject* object) {
+  Region* self = (Region*)object;
+  PyObject_GC_UnTrack(object);
+  Py_XDECREF(self->marker.sync);
+  Py_XDECREF(self->name);
+  PyObject_GC_Del(object);
+}
+
+/* Handles mean nothing in another program, so a pickle holds the call that makes one. */
+static PyObject* region_reduce(PyObject* object, PyObject* Py_UNUSED(nothing)) {
+  const Region* self = (Region*)object;
+  PyObject* wrapping = PyImport_ImportModule("jobwatt._wrapping");
+  if (wrapping == NULL) return NULL;
+  PyObject* remake = PyObject_GetAttrString(wrapping, "remake_region");
+  Py_DECREF(wrapping);
+  return Py_BuildValue("N(OO)", remake, self->name ? self->name : Py_None,
+                       self->marker.sync ? self->marker.sync : Py_None);
+}
+
+static PyMethodDef region_methods[] = {
+    {"__enter__", region_enter, METH_NOARGS, NULL},
+    {"__exit__", (PyCFunction)(void (*)(void))region_exit, METH_FASTCALL, NULL},
+    {"__reduce__", region_reduce, METH_NOARGS, NULL},
+    {"_mark", region_mark, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+PyTypeObject region_type = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "jobwatt.Region",
+    .tp_doc = "What jobwatt.region() returns. Any number of threads and calls may share one.",
+    .tp_basicsize = sizeof(Region),
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
+    .tp_dealloc = region_free,
+    .tp_traverse = region_traverse,
+    .tp_call = region_call,
+    .tp_methods = region_methods,
+};
+
+static PyObject* new_region(PyObject* name, PyObject* sync) {
+  const char* text = name ? name_text(name) : NULL;
+  if (name && text == NULL) return NULL;
+  Region* self = PyObject_GC_New(Region, &region_type);
+  if (self == NULL) return NULL;
+  Py_XINCREF(name);
+  Py_XINCREF(sync);
+  self->name = name;
+  self->marker = (Marker){text ? jobwatt_region_get(text) : (jobwatt_region){0}, sync};
+  if (sync) PyObject_GC_Track(self);
+  return (PyObject*)self;
+}
+
+PyObject* make_region(PyObject* Py_UNUSED(module), PyObject* const* args, Py_ssize_t count,
+                      PyObject* keywords) {
+  const Py_ssize_t named = keywords ? PyTuple_GET_SIZE(keywords) : 0;
+  if (count > 1 || named > 1 ||
+      (named == 1 &&
+       PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, 0), "sync") != 0)) {
+    PyErr_SetString(PyExc_TypeError, "jobwatt.region takes a name or a function, and sync=");
+    return NULL;
+  }
+  PyObject* sync = named == 1 && args[count] != Py_None ? args[count] : NULL;
+  if (sync && !PyCallable_Check(sync)) {
+    return PyErr_Format(PyExc_TypeError, "sync must be a function to call, not %R", sync);
+  }
+  PyObject* target = count == 1 && args[0] != Py_None ? args[0] : NULL;
+  if (target == NULL || PyUnicode_Check(target)) return new_region(target, sync);
+
+  PyObject* unnamed = new_region(NULL, sync);
+  PyObject* marked = unnamed ? decorate(unnamed, target) : NULL;
+  Py_XDECREF(unnamed);
+  return marked;
+}

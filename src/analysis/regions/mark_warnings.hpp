@@ -1,0 +1,10 @@
+#pragma once
+
+#include "analysis/run_summary.hpp"
+
+namespace jobwatt {
+
+/// Mistakes in markers, limits reached, selectors that matched nothing and fits that failed.
+void add_mark_warnings(RunSummary& run);
+
+}  // namespace jobwatt

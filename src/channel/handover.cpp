@@ -1,0 +1,76 @@
+#include "channel/handover.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+// This file is also part of libjobwatt, and so may call nothing but libc.
+
+namespace jobwatt::channel {
+namespace {
+
+/// Anyone can take the name of a socket once its sampler has gone.
+bool peer_is_this_user(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
+  if (peer.uid != ::geteuid()) errno = EPERM;
+  return peer.uid == ::geteuid();
+}
+
+bool send_parts(int socket, MessageHead head, std::string_view text, int fd) {
+  std::array parts{iovec{&head, sizeof head},
+                   iovec{const_cast<char*>(text.data()), std::min(text.size(), max_message_text)}};
+  msghdr message{};
+  message.msg_iov = parts.data();
+  message.msg_iovlen = parts.size();
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof fd)> control{};
+  if (fd >= 0) {
+    message.msg_control = control.data();
+    message.msg_controllen = control.size();
+    cmsghdr* rights = CMSG_FIRSTHDR(&message);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    rights->cmsg_len = CMSG_LEN(sizeof fd);
+    std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
+  }
+  return ::sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
+}
+
+}  // namespace
+
+SocketAddress SocketAddress::of(std::string_view text) {
+  SocketAddress address;
+  if (text.empty() || text.size() >= sizeof address.name.sun_path) return address;
+  address.name.sun_family = AF_UNIX;
+  std::memcpy(address.name.sun_path, text.data(), text.size());
+  if (text.front() == '@') address.name.sun_path[0] = '\0';
+  address.length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + text.size());
+  return address;
+}
+
+Destination Destination::parse(const char* value) {
+  Destination destination;
+  const char* comma = value ? std::strchr(value, ',') : nullptr;
+  if (comma == nullptr || comma - value > std::ssize(destination.stay)) return destination;
+  std::memcpy(destination.stay.data(), value, comma - value);
+  destination.address = SocketAddress::of(comma + 1);
+  return destination;
+}
+
+bool Destination::send(MessageKind kind, std::int32_t detail, std::string_view text, int fd) const {
+  const int socket = ::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  if (socket < 0) return false;
+  const bool sent = ::connect(socket, address.get(), address.length) == 0 &&
+                    peer_is_this_user(socket) &&
+                    send_parts(socket, {magic, kind, detail, monotonic_ns(), stay}, text, fd);
+  const int failure = errno;
+  ::close(socket);
+  errno = failure;
+  return sent;
+}
+
+}  // namespace jobwatt::channel

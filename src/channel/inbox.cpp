@@ -1,0 +1,138 @@
+#include "channel/inbox.hpp"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+
+namespace jobwatt::channel {
+namespace {
+
+constexpr std::size_t max_waiting_messages = 16384;
+constexpr std::size_t max_silent_callers = 256;
+constexpr int accepts_at_once = 4096;
+
+/// Keeps the first descriptor of a message, and closes any others.
+Descriptor take_descriptor(msghdr& message) {
+  Descriptor first;
+  for (cmsghdr* part = CMSG_FIRSTHDR(&message); part; part = CMSG_NXTHDR(&message, part)) {
+    if (part->cmsg_level != SOL_SOCKET || part->cmsg_type != SCM_RIGHTS) continue;
+    for (std::size_t at = 0; CMSG_LEN(at + sizeof(int)) <= part->cmsg_len; at += sizeof(int)) {
+      int fd = -1;
+      std::memcpy(&fd, CMSG_DATA(part) + at, sizeof fd);
+      Descriptor received(fd);
+      if (!first) first = std::move(received);
+    }
+  }
+  return first;
+}
+
+}  // namespace
+
+Inbox::Inbox(const std::string& address)
+    : address_(address),
+      listener_(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
+      stop_(::eventfd(0, EFD_CLOEXEC)) {
+  const SocketAddress name = SocketAddress::of(address);
+  if (name.length == 0) throw Error(cannot("listen for markers at", address, ENAMETOOLONG));
+  if (!address.starts_with('@')) ::unlink(address.c_str());
+  if (!listener_ || !stop_ || ::bind(listener_.get(), name.get(), name.length) != 0 ||
+      ::listen(listener_.get(), accepts_at_once) != 0) {
+    throw Error(cannot("listen for markers at", address));
+  }
+  thread_ = std::thread([this] { watch(); });
+}
+
+Inbox::~Inbox() {
+  ::eventfd_write(stop_.get(), 1);
+  thread_.join();
+  if (!address_.starts_with('@')) ::unlink(address_.c_str());
+}
+
+Mail Inbox::take() {
+  const std::scoped_lock lock(mutex_);
+  // Asking first costs a tenth of an accept that finds nothing.
+  if (!silent_.empty() || await_readable(listener_.get(), Deadline())) collect();
+  return std::exchange(mail_, {});
+}
+
+void Inbox::watch() {
+  std::array watched{pollfd{stop_.get(), POLLIN, 0}, pollfd{listener_.get(), POLLIN, 0}};
+  int patience_ms = -1;
+  while (::poll(watched.data(), watched.size(), patience_ms) <= 0 || watched[0].revents == 0) {
+    std::unique_lock lock(mutex_);
+    const bool drained = collect();
+    patience_ms = silent_.empty() ? -1 : std::clamp(2 * patience_ms, 1, 1000);
+    lock.unlock();
+    // Out of descriptors, or flooded: the listener stays readable, and must not be spun on.
+    if (!drained) ::poll(watched.data(), 1, 10);
+  }
+}
+
+bool Inbox::collect() {
+  std::erase_if(silent_, [&](const Caller& caller) { return receive(caller); });
+  for (int accepted = 0; accepted < accepts_at_once; ++accepted) {
+    Descriptor socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (!socket && errno == EAGAIN) return true;
+    if (!socket) {
+      refuse("the sampler cannot accept a connection: " + errno_text());
+      return false;
+    }
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+        peer.uid != ::geteuid()) {
+      refuse("it runs as another user");
+      continue;
+    }
+    Caller caller{std::move(socket), peer.pid};
+    if (receive(caller)) continue;
+    if (silent_.size() == max_silent_callers) silent_.erase(silent_.begin());
+    silent_.push_back(std::move(caller));
+  }
+  return false;
+}
+
+/// False if the caller has yet to speak.
+bool Inbox::receive(const Caller& caller) {
+  Message message{.pid = caller.pid, .received_ns = monotonic_ns()};
+  std::array<char, max_message_text> text{};
+  std::array parts{iovec{&message.head, sizeof message.head}, iovec{text.data(), text.size()}};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{};
+  header.msg_iov = parts.data();
+  header.msg_iovlen = parts.size();
+  header.msg_control = control.data();
+  header.msg_controllen = control.size();
+  // A read that finds nothing reports the end if the caller sends and hangs up at that instant.
+  if (!await_readable(caller.socket.get(), Deadline())) return false;
+  const ssize_t size = ::recvmsg(caller.socket.get(), &header, MSG_CMSG_CLOEXEC);
+  if (size > 0) message.memory = take_descriptor(header);
+  if (size <= 0) {
+    refuse("it hung up without a message, as it does when it runs as another user");
+  } else if (size < static_cast<ssize_t>(sizeof message.head) || message.head.version != magic) {
+    refuse("its libjobwatt does not match this jobwatt; use the two from one installation");
+  } else if ((header.msg_flags & MSG_CTRUNC) != 0) {
+    refuse("the sampler has run out of file descriptors; raise \"ulimit -Hn\"");
+  } else if (mail_.messages.size() == max_waiting_messages) {
+    refuse(fmt::format("over {} came within one sampling period", max_waiting_messages));
+  } else {
+    message.text.assign(text.data(), size - sizeof message.head);
+    mail_.messages.push_back(std::move(message));
+  }
+  return true;
+}
+
+void Inbox::refuse(std::string reason) {
+  if (std::ranges::find(mail_.refusals, reason) != mail_.refusals.end()) return;
+  mail_.refusals.push_back(std::move(reason));
+}
+
+}  // namespace jobwatt::channel

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace jobwatt {
+
+constexpr std::uint64_t zigzag(std::uint64_t value) { return (value << 1) ^ (0 - (value >> 63)); }
+constexpr std::uint64_t unzigzag(std::uint64_t value) { return (value >> 1) ^ (0 - (value & 1)); }
+
+inline void put_varint(std::string& out, std::uint64_t value) {
+  for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
+  out += static_cast<char>(value);
+}
+
+/// Reads varints. Past the end it gives zeros and remembers.
+class VarintInput {
+ public:
+  explicit VarintInput(std::string_view bytes) : next_(bytes.data()), end_(next_ + bytes.size()) {}
+
+  bool exhausted() const { return next_ == end_; }
+  bool failed() const { return failed_; }
+
+  std::uint64_t word() {
+    std::uint64_t value = 0;
+    for (int shift = 0; shift < 64 && next_ != end_; shift += 7) {
+      const auto byte = static_cast<std::uint8_t>(*next_++);
+      value |= std::uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80) return value;
+    }
+    failed_ = true;
+    return 0;
+  }
+
+  std::string_view bytes(std::size_t count) {
+    if (count > static_cast<std::size_t>(end_ - next_)) {
+      failed_ = true;
+      return {};
+    }
+    next_ += count;
+    return {next_ - count, count};
+  }
+
+ private:
+  const char* next_;
+  const char* end_;
+  bool failed_ = false;
+};
+
+}  // namespace jobwatt

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "channel/segment_reader.hpp"
+#include "record/marks.hpp"
+
+namespace jobwatt {
+
+MarkProblem describe_problem(const channel::ProblemReading& reading);
+
+/// `why` completes "the markers of a process did not arrive: ".
+MarkProblem markers_lost(std::string_view why);
+
+}  // namespace jobwatt

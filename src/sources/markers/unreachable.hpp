@@ -1,0 +1,32 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <future>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "base/clock.hpp"
+
+namespace jobwatt {
+
+/// The library stays silent when it cannot reach the sampler, as it must outside a run. So this
+/// looks among the job's processes for one that has it loaded and is cut off from the socket.
+/// Reading another process's files in /proc can block, so it does that on a thread, ever more
+/// rarely.
+class UnreachableSearch {
+ public:
+  bool is_due(Instant now) const { return now >= next_ && !finding_.valid(); }
+  /// `deafness` says why nothing listens at `address`, if that is so.
+  void start(Instant now, std::set<pid_t> wrappers, std::string address, std::string deafness);
+  /// Once: which process, and how it is cut off.
+  std::optional<std::string> take_finding();
+
+ private:
+  Instant created_ = BootClock::now();
+  Instant next_ = created_ + 90ms;
+  std::future<std::optional<std::string>> finding_;
+};
+
+}  // namespace jobwatt
