@@ -18,6 +18,7 @@ BENCHMARKS = [
     "cpu",
     "footprint",
     "scale",
+    "markers",
     "hpcc",
 ]
 
