@@ -2,7 +2,6 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
-
 #include <jobwatt/jobwatt.hpp>
 
 int main(int count, char** words) {

@@ -88,6 +88,14 @@ void NodeAnalysis::take(std::span<const Block> blocks) {
   tracks_.forget_before(settled_);
 }
 
+void NodeAnalysis::take_marks(const Marks& marks) {
+  marks_.take(marks);
+  // With no sensor at all, no readings come to move the settling on.
+  if (!frame_ends_.empty() || marks.ticks.empty()) return;
+  marks_.settle(marks.ticks.back().end - settling_period, latest_, presence_.windows(), tracks_,
+                presence_, ledger_);
+}
+
 void NodeAnalysis::settle(Instant until, bool at_end) {
   const std::vector<Window>& windows = presence_.windows();
   auto window = std::ranges::upper_bound(windows, settled_, {},

@@ -20,7 +20,7 @@ class NodeAnalysis : public RecordSink {
   void describe(const Description& description) override;
   void note(const Event& event) override;
   void take(std::span<const Block> blocks) override;
-  void take_marks(const Marks& marks) override { marks_.take(marks); }
+  void take_marks(const Marks& marks) override;
 
   /// As if the recording ended here. To look while it goes on, finish a copy.
   NodeSummary finish() &&;

@@ -108,12 +108,12 @@ struct RingEvent {
 };
 
 /// One thread's part. A later thread takes over the slot of one that ended, and counts on.
-struct ThreadSlot {
+struct alignas(64) ThreadSlot {
   Word<std::uint64_t> ready;  ///< `magic`, once the rest can be read.
   Word<std::uint32_t> paths_used;
   Word<std::uint32_t> counters_used;
   Word<std::uint64_t> events_written;
-  alignas(64) std::array<Word<std::uint64_t>, ring_events> ring;  ///< Only for timelines.
+  std::array<Word<std::uint64_t>, ring_events> ring;  ///< Only for timelines.
   std::array<CounterCell, max_counters> counters;
   std::array<PathCell, max_paths> paths;
 };

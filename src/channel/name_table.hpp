@@ -63,7 +63,8 @@ class NameTable {
     if (text.size() <= max_name_bytes) return text;
     std::size_t length = max_name_bytes;
     while (length > max_name_bytes - 3 && (text[length] & 0xc0) == 0x80) --length;
-    return {text.data(), length};
+    text.remove_suffix(text.size() - length);
+    return text;
   }
 
   /// FNV-1a: this code may call nothing but libc.

@@ -110,7 +110,7 @@ CounterCell* ThreadWriter::make_cell(std::uint32_t counter, double value) {
   const Name* name = names_->counters.find(counter);
   if (name == nullptr) return nullptr;
   name->publish(segment_->counter_names[counter]);
-  if (!__builtin_isfinite(value)) {
+  if (!std::isfinite(value)) {
     segment_->report(Problem::not_finite, counter);
     return nullptr;
   }

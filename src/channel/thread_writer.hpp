@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 
 #include "channel/layout.hpp"
@@ -107,7 +108,7 @@ class ThreadWriter {
   }
 
   CounterCell* cell_of(std::uint32_t counter, double value) {
-    if (counter < counter_cells_.size() && counter_cells_[counter] && __builtin_isfinite(value))
+    if (counter < counter_cells_.size() && counter_cells_[counter] && std::isfinite(value))
         [[likely]] {
       return counter_cells_[counter];
     }

@@ -149,29 +149,41 @@ class MeterAttribution::Settlement {
            account.modelled_share_by_time(watts);
   }
 
+  struct GroupJoules {
+    double by_time = 0;
+    double fitted = 0;
+    double margin = 0;
+  };
+
+  GroupJoules joules_of(const std::vector<std::size_t>& group, const PowerModel& model) const {
+    GroupJoules sum;
+    std::vector<double> replicates(model.replicates.size());
+    for (const Account& account : accounts_) {
+      if (std::ranges::find(group, account.column) == group.end()) continue;
+      sum.by_time += account.joules_by_time;
+      sum.fitted += fitted_joules(account, model.watts);
+      for (std::size_t block = 0; block < replicates.size(); ++block) {
+        replicates[block] += fitted_joules(account, model.replicates[block]);
+      }
+    }
+    sum.margin = jackknife_margin(replicates);
+    return sum;
+  }
+
   void judge(const PowerModel& model) {
     double believed_joules = 0;
     double displaced_joules = 0;
     for (const std::vector<std::size_t>& group : model.groups) {
-      double by_time = 0;
-      double fitted = 0;
-      std::vector<double> replicates(model.replicates.size());
-      for (const Account& account : accounts_) {
-        if (std::ranges::find(group, account.column) == group.end()) continue;
-        by_time += account.joules_by_time;
-        fitted += fitted_joules(account, model.watts);
-        for (std::size_t block = 0; block < replicates.size(); ++block) {
-          replicates[block] += fitted_joules(account, model.replicates[block]);
-        }
+      const auto [by_time, fitted, margin] = joules_of(group, model);
+      if (margin > max_margin * std::max(fitted, by_time)) {
+        displaced_joules += fitted - by_time;
+        if (group.size() == 1) obstacles_[group[0]] = NoFit::noise;
+        continue;
       }
-      const bool believed = jackknife_margin(replicates) <= max_margin * std::max(fitted, by_time);
-      for (const std::size_t column : group) {
-        believed_[column] = believed;
-        if (group.size() == 1) obstacles_[column] = NoFit::noise;
-        if (group.size() == 1 && believed) obstacles_[column].reset();
-      }
-      believed_groups_ += believed ? 1 : 0;
-      (believed ? believed_joules : displaced_joules) += believed ? fitted : fitted - by_time;
+      ++believed_groups_;
+      believed_joules += fitted;
+      for (const std::size_t column : group) believed_[column] = true;
+      if (group.size() == 1) obstacles_[group[0]].reset();
     }
     if (believed_joules > 0) doubt_ = std::abs(displaced_joules) / believed_joules;
     if (!uses_fit()) std::ranges::replace(obstacles_, std::optional<NoFit>(), NoFit::noise);

@@ -1,6 +1,7 @@
 #include "analysis/regions/mark_summary.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace jobwatt {
 namespace {
@@ -110,8 +111,9 @@ std::vector<const std::pair<const std::string, RegionSummary>*> by_own_energy(
   std::vector<const std::pair<const std::string, RegionSummary>*> order;
   order.reserve(marks.regions.size());
   for (const auto& entry : marks.regions) order.push_back(&entry);
-  std::ranges::stable_sort(order, std::greater(), [](const auto* entry) {
-    return std::pair(entry->second.own.energy.joules, entry->second.own.duration_s);
+  std::ranges::sort(order, {}, [](const auto* entry) {
+    const RegionFigures& own = entry->second.own;
+    return std::tuple(-own.energy.joules, -own.duration_s, std::string_view(entry->first));
   });
   return order;
 }

@@ -16,7 +16,7 @@ class RegionTree {
     const auto [region, new_name] = regions_.try_emplace(name, names_.size());
     if (new_name) names_.push_back(name);
     const auto [path, new_path] = children_.try_emplace({parent, region->second}, paths_.size());
-    if (new_path) paths_.push_back({parent, region->second});
+    if (new_path) paths_.emplace_back(parent, region->second);
     return path->second;
   }
 
@@ -31,7 +31,7 @@ class RegionTree {
     std::vector<std::uint32_t> open;
     for (; path != 0; path = parent(path)) open.push_back(region(path));
     std::ranges::sort(open);
-    open.erase(std::unique(open.begin(), open.end()), open.end());
+    open.erase(std::ranges::unique(open).begin(), open.end());
     return open;
   }
 
