@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/descriptor.hpp"
+#include "base/environment.hpp"
 #include "base/process.hpp"
 
 namespace jobwatt {
@@ -30,9 +31,12 @@ void Inheritance::pass_on() const {
 }
 
 void Inheritance::let_go() {
+  // Hydra kills every rank once this socket closes, which would leave no time to pass on how the
+  // job crashed. It closes with the wrapper instead.
+  const int pmi_socket = Environment::current().integer("PMI_FD").value_or(-1);
   const Descriptor null = Descriptor::open("/dev/null", O_RDWR);
   for (const int fd : std::exchange(descriptors_, {})) {
-    if (fd > STDERR_FILENO) ::close(fd);
+    if (fd > STDERR_FILENO && fd != pmi_socket) ::close(fd);
     if (fd < STDERR_FILENO) dup3(null.get(), fd, O_CLOEXEC);
   }
 }

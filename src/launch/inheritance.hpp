@@ -13,8 +13,8 @@ class Inheritance {
 
   /// In the forked job, before exec.
   void pass_on() const;
-  /// Once the last job is forked: a reader of its pipes, or a launcher that watches its PMI
-  /// socket, must see them close when the job closes them. Standard error stays, for our messages.
+  /// Once the last job is forked: a reader of its pipes must see them close when the job closes
+  /// them. Standard error stays, for our messages.
   void let_go();
 
  private:

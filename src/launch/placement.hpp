@@ -6,6 +6,7 @@
 #include "base/environment.hpp"
 #include "launch/launcher.hpp"
 #include "launch/run_token.hpp"
+#include "record/events.hpp"
 #include "sampler/plan.hpp"
 
 namespace jobwatt {

@@ -20,7 +20,8 @@ int main(int count, char** arguments) {
   if (count > 2) {
     if (rank != size - 1) sleep(300);
     if (strcmp(arguments[2], "abort") == 0) MPI_Abort(MPI_COMM_WORLD, 42);
-    raise(SIGKILL);
+    signal(SIGSEGV, SIG_DFL);
+    raise(SIGSEGV);
   }
   // MPICH over TCP may hang in MPI_Finalize unless every rank has gone quiet first.
   MPI_Barrier(MPI_COMM_WORLD);

@@ -3,6 +3,7 @@
 import glob
 import re
 import shutil
+import signal
 import time
 
 import pytest
@@ -39,8 +40,7 @@ def test_scancel(login, way):
 
 
 @pytest.mark.clusters("cgroup")
-def test_the_time_limit(start_cluster, kind):
-    login = Login(start_cluster(kind))
+def test_the_time_limit(login):
     job = login.submit("-N3 --time=5", WAYS["each rank"])
     login.await_nodes(3, 1)
     login.type(f"scontrol update job={job} EndTime=now+2")
@@ -66,11 +66,19 @@ def test_a_rank_that_aborts_or_crashes(login, launch, ending):
     plain, wrapped = (launch.replace("WRAP", wrap) for wrap in ("", "jobwatt run --"))
     script = f"{plain} 0 {ending}; echo status $?; {wrapped} 2.5 {ending}; echo status $?"
     without, within = re.findall(r"^status (\d+)", login.batch("-N3 -n3", script), re.M)
-    assert within == without != "0"
+    # When Hydra's proxies on other nodes race to end, it says 255 instead, jobwatt or not.
+    assert within == without or ("mpich" in launch and "255" in (within, without))
+    assert within != "0"
     report = settled_report(login)
     assert node_watts(report) == expected_watts()
     assert min(node["duration_s"] for node in report["nodes"]) > 1.4
     assert report["exit_code"] != 0
+
+
+def test_hydra_learns_how_a_rank_crashed(jobwatt):
+    crash = f"mpiexec.mpich -n 2 {{}} {MPICH_JOB} 0 crash"
+    assert jobwatt.shell(crash.format("")).returncode == signal.SIGSEGV
+    assert jobwatt.shell(crash.format("jobwatt run --")).returncode == signal.SIGSEGV
 
 
 @pytest.mark.xdist_group("lost node")
