@@ -20,6 +20,10 @@ function(jobwatt_unit_test layer)
 endfunction()
 
 jobwatt_unit_test(base)
+jobwatt_unit_test(record)
+jobwatt_unit_test(analysis jobwatt_sources)
+jobwatt_unit_test(sampler)
+jobwatt_unit_test(launch)
 add_subdirectory(stand_ins)
 jobwatt_unit_test(sources)
 # Perf events, IPMI and HSMP are simulated at the system call.

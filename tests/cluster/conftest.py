@@ -3,6 +3,8 @@ import os
 import pytest
 from harness.cluster import Cluster, Login
 
+collect_ignore = [] if "JOBWATT_TEST_TORCHRUN" in os.environ else ["test_torchrun.py"]
+
 KINDS = {
     "linuxproc": {},
     "cgroup": {"settings": ["ProctrackType=proctrack/cgroup"]},

@@ -54,6 +54,7 @@ def test_a_bad_option_is_one_warning_and_the_good_ones_hold(login):
 def test_a_bad_settings_file_does_not_fail_the_job(login):
     (login.folder / "jobwatt.toml").write_text("perod = 1")
     assert "jobwatt.toml:1" in login.type("srun --jobwatt='--name kept' -n2 true")
+    (login.folder / "jobwatt.toml").unlink()
     assert login.report()["name"] == "kept"
 
 

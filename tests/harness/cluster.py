@@ -97,6 +97,8 @@ class Login(Jobwatt):
             **self.env,
             "PATH": f"{cluster.prefix}/bin:/usr/sbin:/usr/bin:/sbin:/bin",
             "JOBWATT_SYSFS": "/tmp/sys",
+            # Under Slurm, Open MPI's shared memory fails to start now and then, jobwatt or not.
+            "OMPI_MCA_btl": "self,tcp",
             **cluster.env,
         }
 

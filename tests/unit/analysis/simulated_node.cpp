@@ -1,0 +1,85 @@
+#include "simulated_node.hpp"
+
+#include <cmath>
+
+#include "analysis/node_analysis.hpp"
+#include "base/ids.hpp"
+#include "record/json_payloads.hpp"
+#include "record/run_folder.hpp"
+
+namespace jobwatt {
+
+SimulatedNode::SimulatedNode()
+    : header{.version = "test", .run = {.id = "run"}, .node = {.host = "n1", .cpus = 8}} {}
+
+void SimulatedNode::raw_series(const Device& device, Series series, RawCurve raw) {
+  series.source = device.source;
+  series.device = device.name;
+  description_.devices.push_back(device);
+  description_.series.emplace(static_cast<SeriesId>(curves_.size()), series);
+  curves_.push_back(std::move(raw));
+}
+
+void SimulatedNode::meter(const Device& device, const Curve& joules) {
+  raw_series(device, {.quantity = "energy", .scale = 1e-6, .is_counter = true, .limit = 5000},
+             [joules](double seconds) { return std::llround(joules(seconds) * 1e6); });
+}
+
+void SimulatedNode::gpu(const std::string& name, double watts, bool own) {
+  meter({"nvml", name, DeviceKind::gpu}, steady(watts));
+  ++header.node.gpus_installed;
+  if (own) events_.emplace_back(GpuUse{.devices = {{name, 1}}});
+}
+
+void SimulatedNode::cpu_time(const Curve& node, const Curve& job) {
+  const Series series{.quantity = "cpu-time", .unit = "s", .scale = 1e-6, .is_counter = true};
+  raw_series({"cpu", "host"}, series, [node](double t) { return std::llround(node(t) * 1e6); });
+  raw_series({"process", "job"}, series, [job](double t) { return std::llround(job(t) * 1e6); });
+}
+
+void SimulatedNode::stay(double begin, double end, Stay stay) {
+  stay.key = random_hex(16);
+  stay.begin = at(begin);
+  stay.end = {.time = at(end), .exit_code = 0};
+  events_.emplace_back(stay);
+}
+
+std::string SimulatedNode::recording(double from, double to, double period) const {
+  Description description = description_;
+  description.header = header;
+  Block block;
+  for (auto& [id, series] : description.series) {
+    series.period = from_seconds(period);
+    block.series.push_back(id);
+  }
+  std::vector<Event> events = events_;
+  events.emplace_back(Anchor{.time = at(from), .wall = WallTime(from_seconds(1.7e9 + from))});
+  std::string bytes;
+  append_frame(bytes, FrameKind::description, encode_description(description));
+  append_frame(bytes, FrameKind::events, encode_events(events));
+
+  const auto ticks = std::llround((to - from) / period);
+  for (long long tick = 0; tick <= ticks; ++tick) {
+    const double now = from + static_cast<double>(tick) * period;
+    block.times.push_back(at(now));
+    for (const RawCurve& curve : curves_) block.values.push_back(curve(now));
+    if (tick < ticks && block.times.back() - block.times.front() < 900ms) continue;
+    append_frame(bytes, FrameKind::readings, encode_readings({&block, 1}));
+    block = {.series = block.series};
+  }
+  append_frame(bytes, FrameKind::events, encode_events(std::vector<Event>{Closed{at(to)}}));
+  return bytes;
+}
+
+NodeSummary SimulatedNode::analyse(double from, double to, double period) const {
+  NodeAnalysis analysis;
+  RecordingReader(analysis).feed(recording(from, to, period));
+  return std::move(analysis).finish();
+}
+
+void SimulatedNode::save(const fs::path& run, double from, double to) const {
+  fs::create_directories(run);
+  replace_file(run / new_recording_name(header.node.host), recording(from, to));
+}
+
+}  // namespace jobwatt

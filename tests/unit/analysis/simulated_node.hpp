@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "analysis/node_summary.hpp"
+#include "base/files.hpp"
+
+namespace jobwatt {
+
+/// Writes the recording that a sampler would make of hardware that follows given curves.
+class SimulatedNode {
+ public:
+  /// From seconds since boot.
+  using Curve = std::function<double(double)>;
+  using RawCurve = std::function<std::int64_t(double)>;
+
+  static Instant at(double seconds) { return Instant(from_seconds(seconds)); }
+  /// The running total of a constant rate.
+  static Curve steady(double rate) {
+    return [rate](double seconds) { return rate * seconds; };
+  }
+
+  SimulatedNode();
+
+  void raw_series(const Device& device, Series series, RawCurve raw);
+  void meter(const Device& device, const Curve& joules);
+  void package(const Curve& joules) { meter({"powercap", "package-0", DeviceKind::cpu}, joules); }
+  void gpu(const std::string& name, double watts, bool own);
+  void cpu_time(const Curve& node, const Curve& job);
+  void stay(double begin, double end, Stay stay = {});
+
+  /// Read every `period` from `from` to `to`, with a frame for each second.
+  std::string recording(double from, double to, double period = 0.1) const;
+  NodeSummary analyse(double from, double to, double period = 0.1) const;
+  void save(const fs::path& run, double from, double to) const;
+
+  Header header;
+
+ private:
+  Description description_;
+  std::vector<RawCurve> curves_;
+  std::vector<Event> events_;
+};
+
+}  // namespace jobwatt
