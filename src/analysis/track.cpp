@@ -21,6 +21,16 @@ Nanos update_period(const Series& series) {
 
 }  // namespace
 
+/// One column of a block.
+struct Track::Readings {
+  std::span<const Instant> times;
+  const std::int64_t* values;
+  std::size_t stride;
+
+  std::int64_t operator[](std::size_t tick) const { return values[tick * stride]; }
+  Readings first(std::size_t ticks) const { return {times.first(ticks), values, stride}; }
+};
+
 Track::Track(Series series)
     : series_(std::move(series)),
       is_energy_(series_.quantity == quantity::energy),
@@ -31,29 +41,76 @@ Track::Track(Series series)
 
 Nanos Track::delay() const { return 2 * std::min<Nanos>(series_.period, 24h) + stuck_after_; }
 
-void Track::add(const Block& block, std::size_t column, std::span<const std::size_t> restarts) {
+// Flattened, since this is where an analysis spends most of its time.
+[[gnu::flatten]] void Track::add(const Block& block, std::size_t column,
+                                 std::span<const std::size_t> restarts) {
+  const Readings readings{block.times, block.values.data() + column, block.series.size()};
+  const std::size_t ticks = block.times.size();
+  if (!series_.is_counter) {
+    for (std::size_t tick = 0; tick < ticks; ++tick) {
+      if (readings.times[tick] > last_read_) add_level(readings.times[tick], readings[tick]);
+    }
+    return;
+  }
+  std::size_t tick = restarts.empty() ? add_plain_counts(readings, 0) : 0;
+  if (tick < ticks) add_counts(readings, tick, restarts);
+}
+
+/// Takes readings from `tick` on for as long as nothing about them is in doubt, and returns the
+/// first that it has not taken.
+inline std::size_t Track::add_plain_counts(const Readings& readings, std::size_t tick) {
+  if (last_raw_ < 0) return tick;
+  // The state is in locals, which writing a point cannot change.
+  Instant last_read = last_read_;
+  Instant last_step = points_.back().time;
+  std::int64_t last_raw = last_raw_;
+  auto [total, missing_s] = points_.back().sum;
+  for (; tick < readings.times.size(); ++tick) {
+    const Instant time = readings.times[tick];
+    const std::int64_t raw = readings[tick];
+    if (time <= last_read || raw < last_raw) break;
+    // An energy counter that stands still has not been refreshed yet: its next step is spread over
+    // all the time since its last.
+    if (raw > last_raw || !is_energy_) {
+      const double gain = static_cast<double>(raw - last_raw) * series_.scale;
+      const Nanos interval = time - last_step;
+      const bool was_stuck = last_read - last_step >= stuck_after_;
+      if (was_stuck || interval >= longest_bridge_ || !is_possible(gain, interval)) break;
+      total += gain;
+      points_.emplace_back(Instant(time), Amount{total, missing_s}, 0.0);
+      last_step = time;
+      last_raw = raw;
+    }
+    last_read = time;
+  }
+  last_read_ = last_read;
+  last_raw_ = last_raw;
+  return tick;
+}
+
+[[gnu::noinline]] void Track::add_counts(const Readings& readings, std::size_t tick,
+                                         std::span<const std::size_t> restarts) {
   bool restarted = false;
-  for (std::size_t tick = 0; tick < block.times.size(); ++tick) {
-    const Instant time = block.times[tick];
-    const std::int64_t raw = block.at(tick, column);
+  for (; tick < readings.times.size(); ++tick) {
     if (!restarts.empty() && restarts.front() == tick) {
       restarted = true;
       restarts = restarts.subspan(1);
     }
+    const Instant time = readings.times[tick];
+    const std::int64_t raw = readings[tick];
     // Two processes may read one GPU; each instant is taken from whichever came first.
-    if (time <= last_read_) continue;
-    if (!series_.is_counter) {
-      add_level(time, raw);
-    } else if (raw != no_reading) {
-      add_count(time, raw, std::exchange(restarted, false));
-    }
+    if (time <= last_read_ || raw == no_reading) continue;
+    if (!restarted && add_plain_counts(readings.first(tick + 1), tick) > tick) continue;
+    add_doubtful_count(time, raw, std::exchange(restarted, false));
+    last_raw_ = raw;
+    last_read_ = time;
   }
-  if (restarted && series_.is_counter) last_raw_ = no_reading;
+  if (restarted) last_raw_ = no_reading;
 }
 
 inline void Track::extend(Instant time, double gain, double level) {
   const Amount sum = points_.back().sum;
-  points_.push_back({time, {sum.value + gain, sum.missing_s}, level});
+  points_.emplace_back(Instant(time), Amount{sum.value + gain, sum.missing_s}, level);
 }
 
 void Track::skip_to(Instant time, double level) {
@@ -67,29 +124,6 @@ void Track::skip_to(Instant time, double level) {
 
 inline bool Track::is_possible(double gain, Nanos interval) const {
   return gain >= 0 && (series_.limit <= 0 || gain <= series_.limit * to_seconds(interval + slack_));
-}
-
-inline void Track::add_count(Instant time, std::int64_t raw, bool restarted) {
-  if (last_raw_ >= 0 && raw >= last_raw_ && !restarted) {
-    const Nanos interval = time - points_.back().time;
-    const double gain = static_cast<double>(raw - last_raw_) * series_.scale;
-    // An energy counter that stands still has not been refreshed yet: its next step is spread over
-    // all the time since its last.
-    if (gain == 0 && is_energy_) {
-      last_read_ = time;
-      return;
-    }
-    const bool was_stuck = last_read_ - points_.back().time >= stuck_after_;
-    if (!was_stuck && interval < longest_bridge_ && is_possible(gain, interval)) {
-      extend(time, gain);
-      last_raw_ = raw;
-      last_read_ = time;
-      return;
-    }
-  }
-  add_doubtful_count(time, raw, restarted);
-  last_raw_ = raw;
-  last_read_ = time;
 }
 
 void Track::add_doubtful_count(Instant time, std::int64_t raw, bool restarted) {

@@ -61,7 +61,11 @@ class Track {
     double level = 0;
   };
 
-  void add_count(Instant time, std::int64_t raw, bool restarted);
+  struct Readings;
+
+  std::size_t add_plain_counts(const Readings& readings, std::size_t tick);
+  void add_counts(const Readings& readings, std::size_t tick,
+                  std::span<const std::size_t> restarts);
   void add_doubtful_count(Instant time, std::int64_t raw, bool restarted);
   void add_level(Instant time, std::int64_t raw);
   bool is_possible(double gain, Nanos interval) const;

@@ -89,6 +89,11 @@ Word time_unit(std::span<const Block> blocks) {
 template <class Store>
 [[gnu::always_inline]] inline Word take_column(VarintInput& input, std::size_t ticks, Store store) {
   const Word mode = input.word();
+  // Slow sources have one tick in a frame, so most columns are like this.
+  if (ticks == 1 && (mode & (coding_mask | has_divisor | has_holes)) == constant) {
+    store(0, unzigzag(input.word()));
+    return mode >> mode_bits;
+  }
   const Word coding = mode & coding_mask;
   const std::string_view holes = (mode & has_holes) != 0 ? input.bytes((ticks + 7) / 8) : "";
   const Word divisor = (mode & has_divisor) != 0 ? input.word() : 1;

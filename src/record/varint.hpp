@@ -22,9 +22,11 @@ class VarintInput {
   bool exhausted() const { return next_ == end_; }
   bool failed() const { return failed_; }
 
-  std::uint64_t word() {
+  [[gnu::always_inline]] std::uint64_t word() {
     std::uint64_t value = 0;
-    for (int shift = 0; shift < 64 && next_ != end_; shift += 7) {
+#pragma GCC unroll 10
+    for (int shift = 0; shift < 64; shift += 7) {
+      if (next_ == end_) break;
       const auto byte = static_cast<std::uint8_t>(*next_++);
       value |= std::uint64_t{byte & 0x7fU} << shift;
       if (byte < 0x80) return value;
