@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "base/parallel.hpp"
 #include "report/json_parts.hpp"
 #include "report/mark_json.hpp"
 #include "report/report.hpp"
@@ -181,12 +182,19 @@ Json totals_json(const RunSummary& run, const Facility& facility) {
       .done();
 }
 
-/// An item on each line, made and written one at a time.
+/// An item on each line. They are made on all cores, and only a batch is in memory at a time.
 template <class Items>
 void write_array(const char* key, const Items& items, auto&& convert, const Output& out) {
+  constexpr std::size_t batch = 1024;
   out(fmt::format(",\n  \"{}\": [", key));
-  const char* separator = "\n    ";
-  for (const auto& item : items) out(std::exchange(separator, ",\n    ") + dump(convert(item)));
+  std::vector<std::string> lines;
+  for (std::size_t first = 0; first < items.size(); first += batch) {
+    lines.resize(std::min(batch, items.size() - first));
+    for_each_in_parallel(lines.size(), "", [&](std::size_t i) {
+      lines[i] = (first + i == 0 ? "\n    " : ",\n    ") + dump(convert(items[first + i]));
+    });
+    for (const std::string& line : lines) out(line);
+  }
   out(items.empty() ? "]" : "\n  ]");
 }
 
