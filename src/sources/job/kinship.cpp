@@ -16,13 +16,18 @@ namespace jobwatt {
 
 bool kernel_lists_children() { return is_present("/proc/thread-self/children"); }
 
+std::vector<pid_t> parse_children(std::string_view list) {
+  std::vector<pid_t> children;
+  while (const auto child = parse_integer<pid_t>(take_word(list))) children.push_back(*child);
+  return children;
+}
+
 std::vector<pid_t> listed_children(pid_t parent) {
   std::vector<pid_t> children;
   const fs::path threads = fmt::format("/proc/{}/task", parent);
   for (const std::string& thread : list_folder(threads)) {
-    const std::string list = read_file(threads / thread / "children").value_or("");
-    std::string_view rest = list;
-    while (const auto child = parse_integer<pid_t>(take_word(rest))) children.push_back(*child);
+    const auto more = parse_children(read_file(threads / thread / "children").value_or(""));
+    children.insert(children.end(), more.begin(), more.end());
   }
   return children;
 }

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <set>
+#include <string_view>
 #include <vector>
 
 // Ways to find a process's children in the real /proc.
@@ -11,6 +12,9 @@ namespace jobwatt {
 
 /// Whether /proc/PID/task/TID/children exists, which depends on how the kernel was built.
 bool kernel_lists_children();
+
+/// The text of one such file.
+std::vector<pid_t> parse_children(std::string_view list);
 
 /// From those files. It can miss a child while another one exits.
 std::vector<pid_t> listed_children(pid_t parent);

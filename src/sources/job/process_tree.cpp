@@ -74,11 +74,21 @@ bool ProcessTree::admit(pid_t pid) {
   return true;
 }
 
+std::vector<pid_t> ProcessTree::children(Member& member) {
+  if (member.stat.threads != 1) return listed_children(member.pid);
+  // Walking the folder of its threads costs several times as much as this one read.
+  if (!member.children_file) {
+    member.children_file.emplace(fmt::format("/proc/{0}/task/{0}/children", member.pid));
+    member.children_file->release_if_scarce();
+  }
+  return parse_children(member.children_file->whole(buffer_).value_or(""));
+}
+
 void ProcessTree::find_newcomers(pid_t newest_pid) {
   if (lists_children_) {
     // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile
     for (std::size_t i = 0; i < members_.size(); ++i) {
-      for (const pid_t child : listed_children(members_[i].pid)) admit(child);
+      for (const pid_t child : children(members_[i])) admit(child);
     }
     return;
   }

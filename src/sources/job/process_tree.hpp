@@ -44,6 +44,7 @@ class ProcessTree {
     SensorFile io_file;
     ProcessStat stat;  ///< Without the name.
     ProcessIo io;
+    std::optional<SensorFile> children_file;  ///< Of its first thread.
   };
   enum class Fate { alive, being_reaped, gone, helper };
 
@@ -56,6 +57,7 @@ class ProcessTree {
   static Fate refresh(Member& member);
   /// Adds `pid` if its parent is a member, or if it is the root.
   bool admit(pid_t pid);
+  std::vector<pid_t> children(Member& member);
   void find_newcomers(pid_t newest_pid);
   std::vector<pid_t> candidates(pid_t newest_pid) const;
   /// False if the members did not hold still for one pass.
@@ -72,6 +74,7 @@ class ProcessTree {
   Mark older_mark_;
   Mark newer_mark_;
   bool lost_member_ = false;
+  std::string buffer_;
 
   /// Of the members at the last account.
   TreeUsage sums_;
