@@ -33,7 +33,7 @@ Lane::Ticket Lane::submit(const Request& request) {
   if (request.read_all || measures_job_.value_or(true)) {
     requests_.push_back(request);
     ++submitted_;
-    wake_.notify_one();
+    doorbell_.ring();
   }
   return submitted_;
 }
@@ -71,30 +71,34 @@ void Lane::find(const Candidate& candidate) {
 
 void Lane::run(const std::vector<Candidate>& candidates) {
   for (const Candidate& candidate : candidates) find(candidate);
-  std::unique_lock lock(mutex_);
-  measures_job_ = std::ranges::any_of(probes_, &Probe::measures_job);
-  while (!probes_.empty()) {
-    const Ticket ticket = submitted_;
-    const std::vector<Request> requests = std::exchange(requests_, {});
-    lock.unlock();
+  {
+    const std::lock_guard lock(mutex_);
+    measures_job_ = std::ranges::any_of(probes_, &Probe::measures_job);
+  }
+  for (Deadline due{}; !probes_.empty();) {
+    const bool rung = doorbell_.wait_until(due);
     const Deadline now = after(0s);
     busy_since_.store(now, std::memory_order_relaxed);
-    if (!requests.empty()) {
-      serve(requests);
-      served_ = ticket;
-      context_.on_progress();
-    }
-    Deadline due = now + 1h;
+    if (rung) serve_waiting();
+    due = now + 1h;
     for (Probe& probe : probes_) {
       probe.read_if_due(now, context_.origin);
       due = std::min(due, probe.due());
     }
     busy_since_.store(Deadline::max(), std::memory_order_relaxed);
-    lock.lock();
-    wake_.wait_until(lock, due, [this] { return !requests_.empty(); });
   }
   served_ = every_ticket;
+  context_.on_progress();
+}
+
+void Lane::serve_waiting() {
+  std::unique_lock lock(mutex_);
+  const Ticket ticket = submitted_;
+  const std::vector<Request> requests = std::exchange(requests_, {});
   lock.unlock();
+  if (requests.empty()) return;
+  serve(requests);
+  served_ = ticket;
   context_.on_progress();
 }
 

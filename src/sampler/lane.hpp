@@ -1,13 +1,13 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "sampler/doorbell.hpp"
 #include "sampler/probe.hpp"
 
 namespace jobwatt {
@@ -53,14 +53,15 @@ class Lane {
  private:
   void run(const std::vector<Candidate>& candidates);
   void find(const Candidate& candidate);
+  void serve_waiting();
   void serve(const std::vector<Request>& requests);
 
   const LaneContext& context_;
   std::string name_;
   std::vector<Probe> probes_;  ///< The thread's own.
 
+  Doorbell doorbell_;
   mutable std::mutex mutex_;
-  std::condition_variable wake_;
   std::vector<Request> requests_;
   std::vector<Gpu> gpus_;
   std::optional<bool> measures_job_;  ///< Unknown until discovery is over.

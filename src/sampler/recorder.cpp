@@ -49,23 +49,18 @@ void Recorder::note(Event event) {
   pending_.events.push_back(std::move(event));
 }
 
-void Recorder::hurry() {
-  const std::lock_guard lock(mutex_);
-  hurried_ = true;
-  urgent_.notify_one();
-}
+void Recorder::hurry() { urgent_.ring(); }
 
 void Recorder::close(const Closed& closed) {
   const std::lock_guard lock(mutex_);
   pending_.events.emplace_back(closed);
-  pending_.last = hurried_ = true;
-  urgent_.notify_one();
+  pending_.last = true;
+  urgent_.ring();
 }
 
 void Recorder::take(Deadline due, Batch& batch) {
-  std::unique_lock lock(mutex_);
-  urgent_.wait_until(lock, due, [this] { return hurried_; });
-  hurried_ = false;
+  urgent_.wait_until(due);
+  const std::lock_guard lock(mutex_);
   cells_ = 0;
   batch.last = pending_.last;
   batch.marks = marks_.take();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <condition_variable>
 #include <mutex>
 #include <span>
 #include <vector>
@@ -9,6 +8,7 @@
 #include "record/header.hpp"
 #include "record/marks.hpp"
 #include "record/readings.hpp"
+#include "sampler/doorbell.hpp"
 #include "sampler/mark_queue.hpp"
 
 namespace jobwatt {
@@ -44,13 +44,12 @@ class Recorder {
 
  private:
   std::mutex mutex_;
-  std::condition_variable urgent_;
+  Doorbell urgent_;
   Batch pending_;  ///< With one block for each group.
   std::vector<Block> outgrown_;
   std::uint32_t next_series_ = 0;
   std::size_t cells_ = 0;
   MarkQueue marks_;
-  bool hurried_ = false;
   bool overflowed_ = false;
 };
 
