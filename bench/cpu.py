@@ -30,7 +30,9 @@ def with_bare_loop(
 ) -> tuple[Subject, Subject]:
     period = ["--period", f"{period_ms}ms"] if period_ms else []
     ours = start_jobwatt(bench, sysfs, *period, *options)
-    files = ours.sensor_files(sysfs)
+    time.sleep(1.5)  # until it has found the job's process
+    # It reads the lists of children only after a fork.
+    files = [file for file in ours.sensor_files(sysfs) if file.name != "children"]
     return ours, start_bare_loop(bench, files, period_ms or 100, period_ms or 1000)
 
 
