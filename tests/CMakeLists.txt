@@ -20,6 +20,7 @@ function(jobwatt_unit_test layer)
 endfunction()
 
 jobwatt_unit_test(base)
+jobwatt_unit_test(channel)
 jobwatt_unit_test(record)
 jobwatt_unit_test(analysis jobwatt_sources)
 jobwatt_unit_test(sampler)
