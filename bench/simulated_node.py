@@ -24,7 +24,7 @@ def sysfs_without_sensors() -> Iterator[Path]:
 def sysfs_with_rapl() -> Iterator[Path]:
     with sysfs_without_sensors() as sysfs:
         command = [BUILD / "bin/simulate_rapl", sysfs / "class/powercap"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as simulator:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as simulator:
             try:
                 if not simulator.stdout or not simulator.stdout.readline():
                     raise BenchError("the simulator of RAPL did not start")

@@ -6,7 +6,8 @@ from statistics import median
 from bench.figures import Figure, at_most, number
 from bench.workbench import JOBWATT, PERUN, Command, Workbench
 
-TRUE = "/bin/true"
+# By its bare name: with a slash in it, perun cannot read its own results back.
+TRUE = "true"
 
 
 def added_seconds(bench: Workbench, prefix: Command, pairs: int) -> float:

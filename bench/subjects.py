@@ -33,6 +33,8 @@ class Subject:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                # As the sampler has: the scheduler may share the CPU out by session.
+                start_new_session=True,
             )
         bench.at_end.callback(self._kill)
 

@@ -39,7 +39,7 @@ class NodeModel {
       Block& block = blocks.emplace_back(Block{.series = group.ids});
       for (; group.due < end; group.due += group.period) {
         const Nanos late = from_seconds(load_.between(60e-6, 160e-6));
-        block.times.push_back(std::chrono::floor<std::chrono::microseconds>(group.due + late));
+        block.times.emplace_back(std::chrono::floor<std::chrono::microseconds>(group.due + late));
         for (Column& column : group.columns) block.values.push_back(read(column, group.period));
       }
     }
