@@ -117,7 +117,11 @@ class ShortTasks : public testing::TestWithParam<int> {};
 INSTANTIATE_TEST_SUITE_P(OnThreads, ShortTasks, testing::Values(1, 8));
 
 TEST_P(ShortTasks, EveryKindIsWithinFivePercentAndInsideItsConfidenceInterval) {
+#ifdef NDEBUG
   constexpr int trials = 200;
+#else
+  constexpr int trials = 20;  // the sanitizers make each ten times slower
+#endif
   int close = 0;
   int covered = 0;
   double margins = 0;
