@@ -12,6 +12,13 @@ namespace {
 
 constexpr Lane::Ticket every_ticket = ~Lane::Ticket{0};
 
+void announce_stays(const std::vector<Lane::Request>& requests, Source& source) {
+  for (const Lane::Request& request : requests) {
+    if (request.enter) source.enter(*request.enter);
+    if (request.leave) source.leave(*request.leave);
+  }
+}
+
 }  // namespace
 
 Lane::Lane(std::vector<Candidate> candidates, const LaneContext& context) : context_(context) {
@@ -106,10 +113,7 @@ void Lane::serve(const std::vector<Request>& requests) {
   const bool read_all = std::ranges::any_of(requests, &Request::read_all);
   for (Probe& probe : probes_) {
     if (!read_all && !probe.measures_job()) continue;
-    for (const Request& request : requests) {
-      if (request.enter) probe.source().enter(*request.enter);
-      if (request.leave) probe.source().leave(*request.leave);
-    }
+    announce_stays(requests, probe.source());
     // Requests that came together share one reading, as far as their order allows.
     bool is_current = false;
     for (const Request& request : requests) {
