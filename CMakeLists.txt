@@ -19,6 +19,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
 if(SKBUILD)
   include(cmake/wheel.cmake)
 endif()
+# Clang 19 blames us for what libstdc++ 12's own stable_sort calls.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>)
+
 include(GNUInstallDirs)
 include(cmake/layers.cmake)
 

@@ -12,6 +12,6 @@ add_library(spank MODULE spank.c)
 set_target_properties(spank PROPERTIES PREFIX "" OUTPUT_NAME spank_jobwatt UNITY_BUILD OFF
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${destination})
 target_include_directories(spank SYSTEM PRIVATE ${JOBWATT_SLURM_INCLUDE_DIR})
-target_compile_definitions(spank PRIVATE JOBWATT_FROM_PLUGIN="${jobwatt_from_plugin}")
+target_compile_definitions(spank PRIVATE _GNU_SOURCE JOBWATT_FROM_PLUGIN="${jobwatt_from_plugin}")
 target_link_libraries(spank PRIVATE ${CMAKE_DL_LIBS})
 install(TARGETS spank LIBRARY DESTINATION ${destination})

@@ -4,7 +4,6 @@
 // child goes on as Slurm would have it, and the parent becomes its wrapper. That happens after
 // Slurm has given up root; before, the user's options are only copied.
 
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -61,7 +60,7 @@ static char* find_jobwatt(int count, char** arguments) {
   if (given) return strdup(given);
   Dl_info self;
   char* path = NULL;
-  if (!dladdr(&user_options, &self) || !strrchr(self.dli_fname, '/')) return NULL;
+  if (!dladdr((void*)&user_options, &self) || !strrchr(self.dli_fname, '/')) return NULL;
   const int folder_length = (int)(strrchr(self.dli_fname, '/') - self.dli_fname);
   return asprintf(&path, "%.*s/%s", folder_length, self.dli_fname, JOBWATT_FROM_PLUGIN) < 0 ? NULL
                                                                                             : path;

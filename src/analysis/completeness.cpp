@@ -49,21 +49,34 @@ void check_nodes(std::span<const LoadedRecording> recordings, const RunInfo& inf
       names, [&](const std::string& name) { return short_names.contains(without_domain(name)); });
   // The scheduler's names need not be the hosts' own.
   const std::string which = std::ssize(names) == missing ? ": " + name_a_few(names) : "";
-  run.warnings.push_back(
-      {"nodes-missing", "",
-       fmt::format("nothing has arrived from {} of {} nodes{}", missing, *info.nodes, which)});
+  run.warnings.push_back({"nodes-missing", "",
+                          fmt::format("nothing has arrived from {} of {} nodes{} (if they share no "
+                                      "file system, copy their folders together)",
+                                      missing, *info.nodes, which)});
 }
 
 void check_ranks(std::span<const LoadedRecording> recordings, const RunInfo& info,
                  RunSummary& run) {
   constexpr int max_ranks = 100'000'000;
   std::vector<bool> arrived(std::clamp(info.ranks.value_or(0), 0, max_ranks));
+  std::vector<bool> ended(arrived.size());
+  bool came_twice = false;
   std::size_t most_on_a_node = 1;
   for (const LoadedRecording& recording : recordings) {
     most_on_a_node = std::max(most_on_a_node, recording.summary.stays.size());
     for (const StaySummary& stay : recording.summary.stays) {
-      if (stay.rank >= 0 && stay.rank < std::ssize(arrived)) arrived[*stay.rank] = true;
+      if (stay.role != Role::command || !(stay.rank >= 0 && stay.rank < std::ssize(arrived)))
+        continue;
+      came_twice |= stay.ended && ended[*stay.rank];
+      arrived[*stay.rank] = true;
+      if (stay.ended) ended[*stay.rank] = true;
     }
+  }
+  if (came_twice && info.launcher != "torchrun") {
+    run.warnings.push_back(
+        {"run-reused", "",
+         "a rank ran more than one command, and all are added up under the first "
+         "one's name; give each its own --run-id to keep them apart"});
   }
   const std::size_t missing = std::ranges::count(arrived, false);
   if (missing == 0) return;
@@ -117,8 +130,8 @@ void find_exit_status(RunSummary& run) {
       any_ended = true;
       if (stay.exit_code != 0) {
         last_failures[{stay.launch, stay.rank}] = &stay;
-      } else if (stay.rank) {
-        last_failures.erase({stay.launch, stay.rank});  // it was restarted
+      } else if (run.restarts_ranks()) {
+        last_failures.erase({stay.launch, stay.rank});
       }
     }
   }

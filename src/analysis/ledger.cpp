@@ -118,7 +118,7 @@ void Ledger::enter_slices(Account& account, const Window& stretch, bool counted_
 void Ledger::find_peak(const Tracks& tracks, const Presence& presence) {
   const std::vector<Meter> all = meters(tracks, presence);
   const Count count = choose_meters(all, duration_s_);
-  const bool estimated = count.needs_estimate && estimate(tracks);
+  const bool estimated = count.needs_estimate && estimate(tracks) != nullptr;
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     const Nanos length = edges_[i + 1] - edges_[i];
     if (length < interval) continue;

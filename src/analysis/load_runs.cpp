@@ -17,6 +17,7 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "record/run_folder.hpp"
+#include "settings/settings.hpp"
 
 namespace jobwatt {
 namespace {
@@ -37,6 +38,21 @@ const Header& leading_header(const std::vector<LoadedRecording>& recordings) {
     return has_command(recording) && !recording.summary.header.settings.empty();
   });
   return (leader == recordings.end() ? recordings.front() : *leader).summary.header;
+}
+
+void check_factors(const Header& other, RunSummary& run) {
+  if (std::ranges::count(run.warnings, "factors-differ", &Warning::code) > 0) return;
+  const Settings used = restore_settings(run.header.settings, {});
+  const Settings others = restore_settings(other.settings, {});
+  for (const SettingSpec& spec : setting_specs()) {
+    if (spec.group != SettingGroup::factors || spec.spell(used) == spec.spell(others)) continue;
+    run.warnings.push_back(
+        {"factors-differ", "",
+         fmt::format(
+             "run {} has {} {}, but the sum takes the first run's factors unless flags give others",
+             other.run.id, spec.name, spec.spell(others))});
+    return;
+  }
 }
 
 LoadedRecording load_recording(const fs::path& path, const LoadOptions& options) {
@@ -190,6 +206,7 @@ RunSummary load_runs(const std::vector<fs::path>& folders, const LoadOptions& op
     run.ids.push_back(recordings.empty() ? folder.filename().native()
                                          : recordings.front().summary.header.run.id);
     if (all.empty() && !recordings.empty()) run.header = leading_header(recordings);
+    if (!all.empty() && !recordings.empty()) check_factors(leading_header(recordings), run);
     if (const auto started = start_of(recordings)) {
       run.started = std::min(run.started.value_or(*started), *started);
     }
@@ -220,6 +237,7 @@ RunSummary load_runs(const std::vector<fs::path>& folders, const LoadOptions& op
 
 std::vector<RunSummary> load_each_run(const fs::path& folder) {
   if (::access((folder / ".").c_str(), R_OK) != 0) throw Error(cannot("read", folder));
+  if (!recordings_in(folder).empty()) return {load_runs({folder})};
   const std::vector<RunLabel> labels = label_runs(folder);
   std::vector<RunSummary> runs(labels.size());
   for_each_in_parallel(labels.size(), "Reading runs",

@@ -24,7 +24,7 @@ class Adder {
       : books_(books), seconds_(seconds), view_(std::move(view)) {}
 
   Energy of(const Meter& meter) const {
-    return meter.is_sound() ? meter.energy(view_(*meter.tally)) : nothing();
+    return meter.is_sound() ? unless_void(meter.energy(view_(*meter.tally))) : nothing();
   }
 
   Energy of(const Meters& meters) const {
@@ -35,7 +35,7 @@ class Adder {
 
   Energy estimate() const {
     const Tally* tally = books_.ledger.estimate(books_.tracks);
-    return tally ? books_.ledger.model().energy(view_(*tally)) : Energy{};
+    return tally ? unless_void(books_.ledger.model().energy(view_(*tally))) : Energy{};
   }
 
   Energy total() const {
@@ -46,6 +46,10 @@ class Adder {
 
  private:
   Energy nothing() const { return {.missing_s = seconds_}; }
+  /// With all its time missing or counted elsewhere, a meter has not measured zero joules.
+  Energy unless_void(const Energy& energy) const {
+    return energy.joules == 0 && energy.missing_s >= seconds_ * (1 - 1e-9) ? nothing() : energy;
+  }
 
   const NodeBooks& books_;
   double seconds_;

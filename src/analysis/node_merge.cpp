@@ -1,13 +1,19 @@
 #include "analysis/node_merge.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
+#include <tuple>
 
 #include "analysis/node_analysis.hpp"
 #include "analysis/node_resources.hpp"
 
 namespace jobwatt {
 namespace {
+
+Instant start_of_sampler(const NodeSummary& summary) {
+  return summary.anchor ? summary.anchor->time : Instant::max();
+}
 
 void add_spans(Spans& spans, const Spans& more) {
   spans.insert(spans.end(), more.begin(), more.end());
@@ -114,16 +120,17 @@ void merge_into(NodeSummary& node, const NodeSummary& more, bool same_work) {
 }
 
 State merged_state(const std::vector<LoadedRecording>& recordings, const NodeSummary& node) {
-  std::map<std::string_view, State> last_of_run;
+  std::map<std::string_view, std::pair<Instant, State>> last_of_run;
   for (const LoadedRecording& recording : recordings) {
     const NodeSummary& summary = recording.summary;
     if (summary.state == State::running) return State::running;
-    last_of_run[summary.header.run.id] = summary.state;
+    auto& last = last_of_run[summary.header.run.id];
+    last = std::max(last, {start_of_sampler(summary), summary.state});
   }
   // A sampler that was killed does not interrupt a job that went on with another.
   const bool finished = std::ranges::all_of(node.stays, &StaySummary::ended) &&
                         std::ranges::all_of(last_of_run, [](const auto& run) {
-                          return run.second == State::finished;
+                          return run.second.second == State::finished;
                         });
   return finished ? State::finished : State::interrupted;
 }
@@ -132,8 +139,12 @@ State merged_state(const std::vector<LoadedRecording>& recordings, const NodeSum
 
 NodeSummary merge_recordings(std::vector<LoadedRecording> recordings) {
   if (recordings.size() == 1) return std::move(recordings.front().summary);
-  std::ranges::stable_sort(recordings, {}, [](const LoadedRecording& recording) {
-    return recording.summary.anchor ? recording.summary.anchor->time : Instant::max();
+  // Where they overlap the first is counted, so a sensor comes before a guess, and a wide one
+  // first.
+  std::ranges::sort(recordings, {}, [](const LoadedRecording& recording) {
+    const Energy& energy = recording.summary.energy;
+    return std::tuple(!energy.measured, !energy.available(), energy.estimated,
+                      -std::popcount(energy.covers), start_of_sampler(recording.summary));
   });
   NodeSummary node = recordings.front().summary;
   for (std::size_t i = 1; i < recordings.size(); ++i) {

@@ -148,8 +148,10 @@ std::vector<RankSummary> ranks_of(const RunSummary& run) {
       ranks.push_back({.rank = stay.rank.value_or(0), .node = entries[i].node});
     }
     RankSummary& rank = ranks.back();
-    rank.exit_code = stay.exit_code;
-    rank.signal = stay.signal;
+    if (run.restarts_ranks() || (!rank.signal && rank.exit_code.value_or(0) == 0)) {
+      rank.exit_code = stay.exit_code;
+      rank.signal = stay.signal;
+    }
     rank.duration_s += stay.duration_s;
     if (!stay.usage) continue;
     if (!rank.usage) rank.usage.emplace();

@@ -53,6 +53,8 @@ struct RunSummary {
 
   std::string id() const;
   std::optional<double> mean_watts() const;
+  /// Whether a rank that succeeds after failing has made up for it.
+  bool restarts_ranks() const { return header.run.launcher == "torchrun"; }
 };
 
 /// One rank over all its rounds and restarts.

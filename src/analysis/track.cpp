@@ -115,7 +115,9 @@ inline void Track::extend(Instant time, double gain, double level) {
 
 void Track::skip_to(Instant time, double level) {
   Amount sum;
-  if (!points_.empty()) {
+  if (points_.empty()) {
+    first_read_ = time;
+  } else {
     sum = points_.back().sum;
     sum.missing_s += to_seconds(time - points_.back().time);
   }
@@ -124,6 +126,17 @@ void Track::skip_to(Instant time, double level) {
 
 inline bool Track::is_possible(double gain, Nanos interval) const {
   return gain >= 0 && (series_.limit <= 0 || gain <= series_.limit * to_seconds(interval + slack_));
+}
+
+/// Whether a step is too big for its own interval, and so holds the time that the counter stood
+/// still.
+bool Track::catches_up(double gain, Nanos still, Nanos interval) const {
+  if (!is_possible(gain, interval)) return true;
+  const Point& last = points_.back();
+  const double known_s = to_seconds(last.time - first_read_) - last.sum.missing_s;
+  if (known_s <= 0 || last.sum.value <= 0) return false;
+  const double usual_rate = last.sum.value / known_s;
+  return gain > usual_rate * to_seconds(std::max(interval + still / 2, 4 * interval));
 }
 
 void Track::add_doubtful_count(Instant time, std::int64_t raw, bool restarted) {
@@ -139,9 +152,7 @@ void Track::add_doubtful_count(Instant time, std::int64_t raw, bool restarted) {
 
   if (const Nanos still = last_read_ - points_.back().time; still >= stuck_after_) {
     faults_.stuck += still;
-    // A step too big for the last interval makes up for the time before it, unless it is a reset.
-    const bool caught_up = !is_possible(gain, time - last_read_);
-    if (!caught_up) skip_to(last_read_);
+    if (!catches_up(gain, still, time - last_read_)) skip_to(last_read_);
   }
   const Nanos interval = time - points_.back().time;
   if (!is_possible(gain, interval)) {

@@ -69,6 +69,7 @@ class Track {
   void add_doubtful_count(Instant time, std::int64_t raw, bool restarted);
   void add_level(Instant time, std::int64_t raw);
   bool is_possible(double gain, Nanos interval) const;
+  bool catches_up(double gain, Nanos still, Nanos interval) const;
   void extend(Instant time, double gain, double level = 0);
   void skip_to(Instant time, double level = 0);
   std::size_t first_point_after(Instant time) const;
@@ -80,6 +81,7 @@ class Track {
   Nanos slack_;
   Nanos longest_bridge_;
   std::vector<Point> points_;
+  Instant first_read_;
   Instant last_read_ = Instant::min();
   std::int64_t last_raw_ = no_reading;
   Faults faults_;

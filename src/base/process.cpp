@@ -48,6 +48,18 @@ std::optional<ProcessStat> stat_process(pid_t pid) {
   return stat;
 }
 
+std::vector<pid_t> ancestors_of(pid_t pid) {
+  std::vector<pid_t> ancestors;
+  for (auto stat = stat_process(pid); stat && stat->parent > 0; stat = stat_process(stat->parent)) {
+    ancestors.push_back(stat->parent);
+  }
+  return ancestors;
+}
+
+std::string command_line_of(pid_t pid) {
+  return read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
+}
+
 std::optional<ProcessIo> parse_process_io(std::string_view text) {
   ProcessIo io;
   int found = 0;

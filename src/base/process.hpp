@@ -29,6 +29,12 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text);
 /// Without the name. Nothing if there is no such process.
 std::optional<ProcessStat> stat_process(pid_t pid);
 
+/// From the parent upwards, as far as they can be seen.
+std::vector<pid_t> ancestors_of(pid_t pid);
+
+/// Its arguments, each ending in NUL; empty if it cannot be seen.
+std::string command_line_of(pid_t pid);
+
 /// The fields of /proc/PID/io: bytes through system calls, and bytes that reached storage.
 struct ProcessIo {
   std::int64_t read_bytes = 0;

@@ -25,7 +25,8 @@ Settings task_settings(std::string_view options, const Environment& environment)
   auto [settings, problems] = load_settings_leniently(options, environment, check_for_task);
   const SchedulerJob job = SchedulerJob::of(environment);
   // Every task of every step has the same options.
-  if (environment.integer("SLURM_PROCID") == 0 && !RunToken::find(environment, job)) {
+  if (RunToken::find(environment, job)) return {.node_name = settings.node_name};
+  if (environment.integer("SLURM_PROCID") == 0) {
     for (const std::string& problem : problems) tell(problem);
   }
   // A batch script is always called slurm_script.

@@ -63,6 +63,8 @@ std::string torchrun_key(const Environment& environment, const SchedulerJob& job
   return run.empty() && job.exists() ? environment.text("MASTER_ADDR") : run;
 }
 
+std::string no_key(const Environment& /*environment*/, const SchedulerJob& /*job*/) { return {}; }
+
 template <const char* const& name>
 std::string variable_key(const Environment& environment, const SchedulerJob& /*job*/) {
   return environment.text(name);
@@ -85,7 +87,7 @@ struct Launcher {
 
 // The innermost first: each may run under those below it, and inherits their variables.
 // clang-format off
-constexpr std::array<Launcher, 8> launchers{{
+constexpr std::array<Launcher, 10> launchers{{
     {"torchrun", "TORCHELASTIC_RUN_ID", "RANK", "LOCAL_RANK", "WORLD_SIZE", "GROUP_WORLD_SIZE", torchrun_key},
     {"jsrun", "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_LOCAL_RANK", "JSM_NAMESPACE_SIZE", "", variable_key<pmix_id>},
     {"openmpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_MCA_orte_num_nodes", openmpi_key},
@@ -94,6 +96,8 @@ constexpr std::array<Launcher, 8> launchers{{
     {"aprun", "ALPS_APP_PE", "ALPS_APP_PE", "", "", "", variable_key<alps_id>},
     {"flux", "FLUX_TASK_RANK", "FLUX_TASK_RANK", "FLUX_TASK_LOCAL_ID", "FLUX_JOB_SIZE", "FLUX_JOB_NNODES", variable_key<flux_id>},
     {"slurm", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_NUM_NODES", slurm_step_key},
+    {"pmix", "PMIX_RANK", "PMIX_RANK", "", "", "", variable_key<pmix_id>},
+    {"pmi", "PMI_SIZE", "PMI_RANK", "", "PMI_SIZE", "", no_key},
 }};
 // clang-format on
 
@@ -110,7 +114,9 @@ std::optional<Launch> detect_launch(const Environment& environment, const Schedu
   for (const Launcher& launcher : launchers) {
     const auto rank = environment.integer(launcher.rank);
     if (!environment.has(launcher.sign) || !(rank >= 0)) continue;
-    if (launcher.name == "slurm" && !job.step) continue;
+    // A batch script has these from whatever submitted it.
+    const bool may_be_slurms = launcher.name == "slurm" || launcher.name.starts_with("pmi");
+    if (may_be_slurms && job.scheduler == "slurm" && !job.step) continue;
     Launch launch{.launcher = std::string(launcher.name),
                   .rank = *rank,
                   .local_rank = environment.integer(launcher.local_rank),

@@ -65,7 +65,14 @@ void Measurement::prepare(int round) {
 
 Environment Measurement::job_variables() const {
   Environment environment = marker_variables(stay_.key, marker_address(placement_.plan));
-  environment.variables[run_variable] = token().encode();
+  RunToken for_job = token();
+  // It may hold a password, and jobs log their environment. Every node has its sampler by now.
+  for_job.settings.origins.erase("meter-command");
+  environment.variables[run_variable] = for_job.encode();
+  // After "sbatch --export=NONE", srun hands on only the variables that this one names.
+  if (const std::string& names = placement_.job.exported; !names.empty()) {
+    environment.variables["SLURM_EXPORT_ENV"] = (names == "NONE" ? "" : names + ',') + run_variable;
+  }
   return environment;
 }
 

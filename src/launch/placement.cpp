@@ -62,6 +62,22 @@ void take_rank(Placement& placement, const Launch& launch) {
   placement.stay.device = fmt::format("rank-{}", launch.rank);
 }
 
+void tell_ignored_flags(const Settings& own, const RunToken& outer) {
+  std::vector<std::string> ignored;
+  for (const SettingSpec& spec : setting_specs()) {
+    const Origin origin = own.origin(spec.name);
+    const bool is_honoured =
+        spec.name.ends_with("rounds") || spec.name == "node-name" || spec.name == "quiet";
+    if (origin.precedence == Precedence::flag && !is_honoured &&
+        spec.spell(own) != spec.spell(outer.settings)) {
+      ignored.push_back(origin.place);
+    }
+  }
+  if (ignored.empty()) return;
+  tell(fmt::format("this joins run {}, which is going on, and ignores {}", outer.run.id,
+                   join(ignored, ", ")));
+}
+
 void join_outer_run(Placement& placement, const std::vector<std::string>& command) {
   const RunToken& outer = *placement.outer;
   SamplerPlan& plan = placement.plan;
@@ -82,6 +98,7 @@ void join_outer_run(Placement& placement, const std::vector<std::string>& comman
   if (by_flag("rounds")) plan.settings.rounds = own.rounds;
   if (by_flag("warmup-rounds")) plan.settings.warmup_rounds = own.warmup_rounds;
   const auto& launch = placement.launch;
+  if (!launch || launch->rank == 0) tell_ignored_flags(own, outer);
   if (launch && launch->is_parallel()) refuse_rounds(plan.settings, *launch, command);
   if (plan.settings.rounds > 1 || plan.settings.warmup_rounds > 0) {
     placement.warnings.push_back(
@@ -143,6 +160,12 @@ void stand_alone(Placement& placement, const std::vector<std::string>& command) 
     plan.run.node_list = job.node_list;
     plan.node.measured = job.on_allocated_node;
     placement.needs_watchers = job.nodes > 1 || !job.on_allocated_node;
+    if (job.is_heterogeneous) {
+      placement.warnings.push_back(
+          {"this-node-only",
+           "this measures only the first component of a heterogeneous job; to cover "
+           "all, wrap each rank: srun jobwatt run -- A : jobwatt run -- B"});
+    }
     return;
   }
   const bool is_remote = is_one_of(program, {"srun", "salloc", "aprun", "jsrun", "blaunch"});
@@ -151,9 +174,9 @@ void stand_alone(Placement& placement, const std::vector<std::string>& command) 
                              return word == "-H" || word == "-f" || word.starts_with("--host") ||
                                     word.starts_with("-host") || word.ends_with("-machinefile");
                            });
-  const bool wraps_ranks = std::ranges::any_of(
-      command, [](const std::string& word) { return fs::path(word).filename() == "jobwatt"; });
-  if (job.nodes > 1 || is_remote || (names_hosts && !wraps_ranks)) {
+  // Ranks that are wrapped as well join this run, if the launcher hands them our variable.
+  const bool ranks_join = std::ranges::count(command, run_variable) > 0;
+  if (job.nodes > 1 || is_remote || (names_hosts && !ranks_join)) {
     placement.warnings.push_back(
         this_node_only(command, "no sampler can be started on other nodes from here"));
   }

@@ -1,12 +1,16 @@
 #include "launch/scheduler.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 
 #include <fmt/core.h>
 
+#include "base/descriptor.hpp"
 #include "base/files.hpp"
 #include "base/ids.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 
 namespace jobwatt {
@@ -16,6 +20,23 @@ std::optional<int> slurm_gpus(const Environment& environment, bool in_step) {
   const auto ids = environment.find(in_step ? "SLURM_STEP_GPUS" : "SLURM_JOB_GPUS");
   const auto listed = ids ? std::optional(static_cast<int>(split(*ids, ',').size())) : std::nullopt;
   return std::max(environment.integer("SLURM_GPUS_ON_NODE"), listed);
+}
+
+/// The variables of a step do not say: a batch script inherits those of the step that submitted it,
+/// and every step started from "srun --pty bash" inherits that it is a terminal's.
+bool is_script_or_shell(const Environment& environment) {
+  // Where other users' processes are hidden, the cgroup is the only witness.
+  if (contains(read_file("/proc/self/cgroup").value_or(""), "/step_batch")) return true;
+  bool is_task_itself = true;
+  for (const pid_t ancestor : ancestors_of(getpid())) {
+    const std::string title = command_line_of(ancestor);  // "slurmstepd: [4711.batch]"
+    if (title.starts_with("slurmstepd:")) {
+      if (contains(title, ".batch")) return true;
+      break;
+    }
+    is_task_itself = false;
+  }
+  return environment.has("SLURM_PTY_PORT") && !is_task_itself && Descriptor::open("/dev/tty");
 }
 
 SchedulerJob slurm_job(const Environment& environment) {
@@ -28,8 +49,13 @@ SchedulerJob slurm_job(const Environment& environment) {
                    .cpus_here = environment.integer("SLURM_CPUS_ON_NODE"),
                    .on_allocated_node = environment.has("SLURMD_NODENAME")};
   // The ids of the batch and interactive steps are too large for an int.
-  if (!environment.has("SLURM_PTY_PORT")) job.step = environment.integer("SLURM_STEP_ID");
-  if (job.step < 0) job.step.reset();
+  job.step = environment.integer("SLURM_STEP_ID");
+  if (job.step && (*job.step < 0 || is_script_or_shell(environment))) job.step.reset();
+  if (const std::string names = environment.text("SLURM_EXPORT_ENV");
+      std::ranges::count(split(names, ','), "ALL") == 0) {
+    job.exported = names;
+  }
+  job.is_heterogeneous = environment.integer("SLURM_HET_SIZE") > 1;
   job.gpus_here = slurm_gpus(environment, job.step.has_value());
   if (environment.has("SLURM_ARRAY_TASK_ID")) {
     job.array_task =

@@ -20,6 +20,8 @@ struct SchedulerJob {
   std::optional<int> gpus_here;
   /// The Slurm step that srun started; nothing in a batch script or an interactive shell.
   std::optional<int> step;
+  std::string exported;  ///< What srun hands on to a step, if that is not the whole environment.
+  bool is_heterogeneous = false;  ///< The rest then describes its first component.
   bool on_allocated_node = true;  ///< The shell of salloc may be on a login node.
 
   static SchedulerJob of(const Environment& environment);

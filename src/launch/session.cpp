@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/error.hpp"
@@ -13,23 +15,30 @@
 namespace jobwatt {
 namespace {
 
+/// Past the subshells of "$(...)" and "(...)", which are forks with the same command line.
+pid_t calling_shell() {
+  const std::vector<pid_t> ancestors = ancestors_of(getpid());
+  const auto differs = [](pid_t child, pid_t parent) {
+    return command_line_of(child) != command_line_of(parent);
+  };
+  const auto shell = std::ranges::adjacent_find(ancestors, differs);
+  return shell == ancestors.end() ? getppid() : *shell;
+}
+
 /// The process whose end is the job's: the batch script or, outside one, the calling shell.
 ProcessIdentity session_owner(const SchedulerJob& job) {
   // A runtime may call us from a short-lived shell of its own, so the script is looked for upwards.
-  for (pid_t pid = getppid(); job.exists() && pid > 1;) {
-    const pid_t parent = stat_process(pid).value_or(ProcessStat{}).parent;
+  const std::vector<pid_t> ancestors = ancestors_of(getpid());
+  const auto script = std::ranges::adjacent_find(ancestors, [](pid_t /*child*/, pid_t parent) {
     const std::string name = read_trimmed(fmt::format("/proc/{}/comm", parent)).value_or("");
-    if (name == "slurmstepd" || name == "salloc" || name == "pbs_mom" || name == "res") {
-      return ProcessIdentity::of(pid);
-    }
-    pid = parent;
-  }
-  return ProcessIdentity::of(getppid());
+    return name == "slurmstepd" || name == "salloc" || name == "pbs_mom" || name == "res";
+  });
+  return ProcessIdentity::of(job.exists() && script != ancestors.end() ? *script : calling_shell());
 }
 
 Rendezvous session_rendezvous(const Settings& settings, const SchedulerJob& job) {
   std::string key = settings.run_id.empty() ? job.key() : settings.run_id;
-  if (key.empty()) key = std::to_string(getppid());
+  if (key.empty()) key = std::to_string(calling_shell());
   return {"session " + key, settings.socket_dir};
 }
 

@@ -2,6 +2,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
@@ -16,7 +17,11 @@ namespace {
 
 // SIGTERM may be the job's end or only a warning from "sbatch --signal". A watcher that stayed
 // after the end would hold the nodes until Slurm kills it, so it stays only while it is asked to.
-constexpr Nanos patience_after_signal = 1s;
+// A job that is still there long after the signal has survived it, and earns more patience.
+Nanos patience_after_signal(Nanos since, int nodes) {
+  const Nanos round_trip = 400ms + nodes * 500us;
+  return std::clamp<Nanos>(since, round_trip, round_trip + 5s);
+}
 
 void say(std::string_view line) { write_all(STDOUT_FILENO, std::string(line) + '\n'); }
 
@@ -40,15 +45,11 @@ class Watcher {
       stay_.begin = BootClock::now();
       link_->begin(stay_);
     } else if (order == watch_line::end || order == watch_line::finish) {
-      end({.time = BootClock::now()}, order == watch_line::finish);
+      stay_.end = {.time = BootClock::now()};
+      if (link_) link_->end(stay_, order == watch_line::finish);
       say(watch_line::ok);
     }
     return order != watch_line::finish;
-  }
-
-  void end(const StayEnd& ending, bool leaving) {
-    stay_.end = ending;
-    if (link_) link_->end(stay_, leaving);
   }
 
   int fd() const { return link_ ? link_->fd() : -1; }
@@ -83,23 +84,31 @@ int watch_node(const Environment& environment) {
   say(watch_line::ok);
 
   LineReader orders(STDIN_FILENO);
+  std::optional<Instant> signalled;
   Deadline giving_up = Deadline::max();
+  const auto stay_a_little = [&] {
+    giving_up = after(
+        patience_after_signal(BootClock::now() - *signalled, placement.job.nodes.value_or(1)));
+  };
   while (!orders.has_ended() && !passed(giving_up)) {
-    std::array<pollfd, 3> watched{
-        {{termination.get(), POLLIN}, {orders.fd(), POLLIN}, {watcher.fd(), POLLIN}}};
+    // After the signal, a sampler that dies went with its job, and is not replaced.
+    std::array<pollfd, 3> watched{{{termination.get(), POLLIN},
+                                   {orders.fd(), POLLIN},
+                                   {signalled ? -1 : watcher.fd(), POLLIN}}};
     poll(watched.data(), watched.size(), milliseconds_until(giving_up));
     if (watched[0].revents != 0) {
       termination.close();
+      signalled = BootClock::now();
       say(watch_line::signalled);
-      giving_up = after(patience_after_signal);
+      stay_a_little();
     }
     while (const auto line = orders.next(after(0s))) {
       if (!watcher.obey(*line)) return 0;
-      if (!termination) giving_up = after(patience_after_signal);
+      if (signalled) stay_a_little();
     }
-    watcher.attend();
+    if (!signalled) watcher.attend();
   }
-  watcher.end({.time = BootClock::now(), .lost = true}, true);
+  // Without a word: the sampler sees us go, and marks the node as interrupted.
   return 0;  // a failed step would become the job's derived exit code
 }
 

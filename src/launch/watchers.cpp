@@ -44,7 +44,7 @@ bool suits_our_step(const std::string& name) {
                                  "--overlap",
                                  "--whole",
                                  "--mem=0",
-                                 "--cpu-bind=none",
+
                                  "--mpi=none",
                                  "--export=ALL",
                                  "--input=all",
@@ -108,7 +108,7 @@ void Watchers::attend() {
   while (const auto line = answers_.next(after(0s))) take(*line);
   if (!passed(next_reassurance_)) return;
   tell_all(watch_line::stay);
-  next_reassurance_ = after(200ms);
+  next_reassurance_ = after(100ms);
 }
 
 }  // namespace jobwatt

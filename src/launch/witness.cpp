@@ -1,12 +1,16 @@
 #include "launch/witness.hpp"
 
+#include <poll.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
+#include <vector>
 
 #include "base/process.hpp"
 
@@ -37,24 +41,64 @@ void keep_vigil(int socket, pid_t wrapper, pid_t job) {
   }
 }
 
+/// The signals that have come lately. One that comes after the wrapper has asked about it must not
+/// vouch for the next of its kind, which would then be lost.
+class Memory {
+ public:
+  Memory() {
+    sigset_t all;
+    sigfillset(&all);
+    signals_ = Descriptor(signalfd(-1, &all, SFD_NONBLOCK));
+  }
+
+  int fd() const { return signals_.get(); }
+
+  void update() {
+    std::erase_if(seen_, [](const Sighting& sighting) { return passed(sighting.expiry); });
+    signalfd_siginfo info{};
+    while (::read(fd(), &info, sizeof info) == sizeof info) {
+      seen_.push_back({static_cast<int>(info.ssi_signo), after(250ms)});
+    }
+  }
+
+  bool take(int signal, Deadline deadline) {
+    for (bool waiting = true; waiting; waiting = await_readable(fd(), deadline)) {
+      update();
+      const auto sighting = std::ranges::find(seen_, signal, &Sighting::signal);
+      if (sighting == seen_.end()) continue;
+      seen_.erase(sighting);
+      return true;
+    }
+    return false;
+  }
+
+ private:
+  struct Sighting {
+    int signal;
+    Deadline expiry;
+  };
+
+  Descriptor signals_;
+  std::vector<Sighting> seen_;
+};
+
 [[noreturn]] void testify(int socket, pid_t wrapper) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   drop_descriptors_except({socket});
   become_helper("witness");
-  Question question;
-  while (recv(socket, &question, sizeof question, 0) == sizeof question) {
+  for (Memory memory;; memory.update()) {
+    std::array<pollfd, 2> watched{{{socket, POLLIN}, {memory.fd(), POLLIN}}};
+    poll(watched.data(), watched.size(), -1);
+    if (watched[0].revents == 0) continue;
+    Question question;
+    if (recv(socket, &question, sizeof question, 0) != sizeof question) _exit(0);
     if (question.stopped_job != 0) {
       keep_vigil(socket, wrapper, question.stopped_job);
       continue;
     }
-    sigset_t wanted;
-    sigemptyset(&wanted);
-    sigaddset(&wanted, question.signal);
-    const timespec grace{.tv_nsec = Nanos(5ms).count()};
-    const Testimony answer{question.number, sigtimedwait(&wanted, nullptr, &grace) > 0};
+    const Testimony answer{question.number, memory.take(question.signal, after(5ms))};
     send(socket, &answer, sizeof answer, MSG_NOSIGNAL);
   }
-  _exit(0);
 }
 
 }  // namespace

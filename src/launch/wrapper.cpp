@@ -39,6 +39,10 @@ void summarise(const Measurement& measurement, const StayEnd& ending, Supervisor
   const bool failed = ending.exit_code != 0;
   // A later attempt will print the one summary.
   if (failed && placement.launch && placement.launch->will_restart) return;
+  // Wrappers that only --run-id ties together have no rank 0, so the node's last one speaks.
+  const bool is_unranked_peer =
+      !placement.stay.rank && !placement.plan.settings.run_id.empty() && !placement.needs_watchers;
+  if (is_unranked_peer && link.left_others()) return;
   if (!placement.leads || placement.plan.settings.quiet || link.recording().empty()) return;
   print_closing_summary(placement.plan.folder, link.load_options(), placement.plan.settings, [&] {
     return !failed && link.has_answered() && !supervisor.termination();
@@ -52,7 +56,8 @@ StayEnd run_rounds(Measurement& measurement, const std::vector<std::string>& com
   measurement.prepare(round);
   // Until here a signal ends the wrapper, as it would end a job that is still starting.
   Supervisor supervisor(inheritance);
-  for (;; measurement.prepare(++round)) {
+  StayEnd ending;
+  for (;;) {
     const Environment variables = measurement.job_variables();
     measurement.begin();
     if (forked) {
@@ -61,23 +66,28 @@ StayEnd run_rounds(Measurement& measurement, const std::vector<std::string>& com
     } else {
       supervisor.start(command, variables);
     }
-    if (round + 1 == settings.rounds) inheritance.let_go();
+    const bool is_last = ++round == settings.rounds;
+    if (is_last) inheritance.let_go();
 
-    StayEnd ending = await_job(supervisor, measurement, command);
-    const bool cut_short =
-        round + 1 < settings.rounds && (ending.exit_code != 0 || supervisor.termination());
-    if (cut_short) {
-      measurement.link().warn(
-          {"rounds-stopped",
-           fmt::format("stopped after {} of {} rounds, because the job {}", std::max(round + 1, 0),
-                       settings.rounds, ending.exit_code == 0 ? "was told to end" : "failed")});
+    ending = await_job(supervisor, measurement, command);
+    if (is_last || ending.exit_code != 0 || supervisor.termination()) break;
+    measurement.end(ending, false);
+    measurement.prepare(round);
+    // With no job there to take it, the signal has its default effect.
+    if (const auto signal = supervisor.termination()) {
+      ending = {.time = BootClock::now(), .signal = signal};
+      break;
     }
-    const bool last = cut_short || round + 1 == settings.rounds;
-    measurement.end(ending, last);
-    if (!last) continue;
-    summarise(measurement, ending, supervisor);
-    return ending;
   }
+  if (round < settings.rounds) {
+    measurement.link().warn(
+        {"rounds-stopped",
+         fmt::format("stopped after {} of {} rounds, because the job {}", std::max(round, 0),
+                     settings.rounds, supervisor.termination() ? "was told to end" : "failed")});
+  }
+  measurement.end(ending, true);
+  summarise(measurement, ending, supervisor);
+  return ending;
 }
 
 }  // namespace

@@ -24,8 +24,13 @@ std::string rule_phrase(const std::string& rule) {
   return rule == "mixed" ? "CPU time or allocated CPUs" : "CPU time";
 }
 
+/// Missing time adds nothing, so what follows from the energy is then too low.
+std::string floor_mark(const RunSummary& run) {
+  return run.energy.missing_s > 0.01 * run.duration_s ? "at least " : "";
+}
+
 std::string power_line(const RunSummary& run) {
-  std::string text = watts_phrase(run.energy, run.duration_s) + " mean";
+  std::string text = floor_mark(run) + watts_phrase(run.energy, run.duration_s) + " mean";
   if (!run.peak_node_watts) return text;
   return fmt::format("{}, {}{} peak{}", text, run.energy.estimated ? "~" : "",
                      format_si(*run.peak_node_watts, "W"),
@@ -61,17 +66,18 @@ std::string rounds_line(const RunSummary& run) {
 }
 
 std::string facility_line(const RunSummary& run, const Facility& facility) {
-  if (!facility.co2e_g || !facility.cost) return "";
+  if (!facility.co2e_g || !facility.cost || facility.energy.joules == 0) return "";
   const Settings& factors = facility.factors;
   const auto assumed = [&](std::string_view name) {
     return factors.is_chosen(name) ? "" : "an assumed ";
   };
   const char* mark = run.share.estimated ? "~" : "";
-  return fmt::format(
-      "{}{} CO2e at {}{} g/kWh, {}{} {} at {}{}/kWh", mark, format_si(*facility.co2e_g, "g"),
-      assumed("carbon-intensity"), factors.carbon_intensity, mark,
-      *facility.cost < 1e-4 ? fmt::format("{:.2e}", *facility.cost) : format_number(*facility.cost),
-      factors.currency, assumed("price"), factors.price);
+  return floor_mark(run) + fmt::format("{}{} CO2e at {}{} g/kWh, {}{} {} at {}{}/kWh", mark,
+                                       format_si(*facility.co2e_g, "g"),
+                                       assumed("carbon-intensity"), factors.carbon_intensity, mark,
+                                       *facility.cost < 1e-4 ? fmt::format("{:.2e}", *facility.cost)
+                                                             : format_number(*facility.cost),
+                                       factors.currency, assumed("price"), factors.price);
 }
 
 std::string overhead_line(const RunSummary& run, const Facility& facility) {
@@ -133,7 +139,9 @@ Table overview(const RunSummary& run, const Facility& facility) {
   const auto add = [&](const char* label, std::string line) {
     if (!line.empty()) table.rows.push_back({label, std::move(line)});
   };
-  if (is_shared(run)) {
+  if (is_shared(run) && run.share.joules == 0) {
+    add("job's share", "too little CPU time to be attributed any, with other work on the node");
+  } else if (is_shared(run)) {
     add("job's share",
         fmt::format("{}; {} of the total, attributed by {}", energy_phrase(run.share),
                     percent_phrase(run.share.joules / run.energy.joules),

@@ -19,6 +19,26 @@ void announce_stays(const std::vector<Lane::Request>& requests, Source& source) 
   }
 }
 
+void serve_one(const std::vector<Lane::Request>& requests, Probe& probe) {
+  for (const Lane::Request& request : requests) {
+    if (request.enter) probe.source().enter(*request.enter);
+    if (request.leave) probe.source().leave(*request.leave);
+  }
+  // Requests that came together share one reading, as far as their order allows.
+  bool is_current = false;
+  for (const Lane::Request& request : requests) {
+    if (request.follow) {
+      probe.source().follow(*request.follow);
+      is_current &= !probe.measures_job();
+    }
+    if (request.forget) {
+      if (!std::exchange(is_current, true)) probe.read();
+      probe.source().forget(*request.forget);
+    }
+  }
+  if (!is_current) probe.read();
+}
+
 }  // namespace
 
 Lane::Lane(std::vector<Candidate> candidates, const LaneContext& context) : context_(context) {
@@ -112,21 +132,7 @@ void Lane::serve_waiting() {
 void Lane::serve(const std::vector<Request>& requests) {
   const bool read_all = std::ranges::any_of(requests, &Request::read_all);
   for (Probe& probe : probes_) {
-    if (!read_all && !probe.measures_job()) continue;
-    announce_stays(requests, probe.source());
-    // Requests that came together share one reading, as far as their order allows.
-    bool is_current = false;
-    for (const Request& request : requests) {
-      if (request.follow) {
-        probe.source().follow(*request.follow);
-        is_current &= !probe.measures_job();
-      }
-      if (request.forget) {
-        if (!std::exchange(is_current, true)) probe.read();
-        probe.source().forget(*request.forget);
-      }
-    }
-    if (!is_current) probe.read();
+    if (read_all || probe.measures_job()) serve_one(requests, probe);
   }
 }
 

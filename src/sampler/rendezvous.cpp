@@ -13,10 +13,10 @@
 namespace jobwatt {
 
 // Messages have the layout of one release, so releases do not meet.
-Rendezvous::Rendezvous(std::string_view purpose, const fs::path& folder)
+Rendezvous::Rendezvous(std::string_view purpose, fs::path folder)
     : name_(fmt::format("jobwatt-{}-{}", geteuid(),
                         digest_hex(fmt::format("{} {}", version(), purpose), 16))),
-      folder_(folder) {}
+      folder_(std::move(folder)) {}
 
 template <class Action>
 Descriptor Rendezvous::with_socket(Action action) const {

@@ -12,7 +12,7 @@ namespace jobwatt {
 /// nothing is left behind, unless a folder is given.
 class Rendezvous {
  public:
-  Rendezvous(std::string_view purpose, const fs::path& folder);
+  Rendezvous(std::string_view purpose, fs::path folder);
 
   /// Closed, with errno, if nobody listens there.
   Connection connect() const;

@@ -27,10 +27,7 @@ bool Roster::is_enclosed(pid_t pid) const {
       return entry.second.followed && entry.second.request.stay.pid == candidate;
     });
   };
-  for (auto stat = stat_process(pid); stat && stat->parent > 0; stat = stat_process(stat->parent)) {
-    if (is_followed(stat->parent)) return true;
-  }
-  return false;
+  return std::ranges::any_of(ancestors_of(pid), is_followed);
 }
 
 Lanes::Errand Roster::prepare(const message::Prepare& request, Owner owner, pid_t pid) {

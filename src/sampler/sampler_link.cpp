@@ -144,6 +144,7 @@ bool SamplerLink::await(const std::string& key, bool for_done, Deadline deadline
     const auto* ready = std::get_if<message::Ready>(&*message);
     const auto* done = std::get_if<message::Done>(&*message);
     if (for_done ? done && done->stay == key : ready && ready->stay == key) {
+      left_others_ = done != nullptr && !done->finished;
       // Its end of the socket closes as it exits.
       if (done && done->finished) connection_.receive(deadline);
       return true;

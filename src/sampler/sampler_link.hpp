@@ -36,6 +36,8 @@ class SamplerLink {
   LoadOptions load_options() const { return {.in_memory = unstored_}; }
   /// ...and where it is instead.
   const fs::path& rescued_to() const { return rescued_to_; }
+  /// Whether other wrappers were still on the node when this one left.
+  bool left_others() const { return left_others_; }
   /// False if the sampler was still writing when the wait for it ended.
   bool has_answered() const { return has_answered_; }
 
@@ -59,6 +61,7 @@ class SamplerLink {
   std::optional<LoadedRecording> unstored_;
   fs::path rescued_to_;
   bool has_answered_ = true;
+  bool left_others_ = false;
 };
 
 }  // namespace jobwatt

@@ -92,9 +92,24 @@ void Storage::write_backlog() {
   length_ += written;
 }
 
-void Storage::sync() const { fdatasync(file_.get()); }
+// The default folder is in the job's own, where "git clean" or "make distclean" finds it.
+void Storage::restore_if_removed() {
+  if (!file_ || ::access(path_.c_str(), F_OK) == 0 || errno != ENOENT) return;
+  Descriptor file = create_recording(path_);
+  if (file && copy_head(file_, file, length_)) {
+    file_ = std::move(file);
+  } else {
+    move_to_temporary_folder(cannot("restore the removed", path_));
+  }
+}
+
+void Storage::sync() {
+  restore_if_removed();
+  fdatasync(file_.get());
+}
 
 bool Storage::close() {
+  restore_if_removed();
   if (!backlog_.empty() && file_) {
     move_to_temporary_folder(failure_);
     write_backlog();

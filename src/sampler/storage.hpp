@@ -21,7 +21,7 @@ class Storage {
 
   /// Takes whole frames.
   void append(std::string_view frames);
-  void sync() const;
+  void sync();
   /// True if all that was appended is in the file that was asked for.
   bool close();
 
@@ -33,6 +33,7 @@ class Storage {
 
  private:
   void write_backlog();
+  void restore_if_removed();
   void move_to_temporary_folder(const std::string& problem);
 
   fs::path path_;

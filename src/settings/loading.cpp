@@ -72,7 +72,9 @@ void apply_file(Settings& settings, const ConfigFile& file) {
   std::set<std::string> seen;
   for (const auto& [key, node] : parse_toml(*content, file.path)) {
     const std::string place = fmt::format("{}:{}", file.path.native(), key.source().begin.line);
-    const auto refuse = [&](const std::string& why) { throw UsageError(place + ": " + why); };
+    const auto refuse = [&](const std::string& why) {
+      throw UsageError(fmt::format("{}: {}", place, why));
+    };
     const std::string name = canonical(key.str());
     const SettingSpec* spec = find_setting(name);
     if (node.is_table()) refuse("settings have no sections; remove [" + printable(key.str()) + ']');

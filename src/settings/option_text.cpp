@@ -18,7 +18,7 @@ struct TypedOption {
 
 bool is_of_type(std::string_view name, SettingType type) {
   const SettingSpec* spec = find_setting(name);
-  return spec && spec->type == type;
+  return spec != nullptr && spec->type == type;
 }
 
 bool is_switch(std::string_view name) {

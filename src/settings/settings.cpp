@@ -30,7 +30,7 @@ std::string some_text(std::string_view text) {
 
 std::string identifier(std::string_view text) {
   expect(text.empty() || is_identifier(text),
-         "1 to 64 letters, digits, dots, dashes or underscores");
+         "1 to 64 letters, digits, dots, dashes or underscores that can name a folder");
   return std::string(text);
 }
 

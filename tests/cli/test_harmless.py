@@ -206,3 +206,24 @@ def test_an_interactive_shell_is_a_job_like_any_other(terminal):
     terminal.type("exit 6\n")
     terminal.expect("ended with exit 6")
     terminal.expect("prompt> ")
+
+
+def test_a_signal_that_reaches_the_witness_late_does_not_swallow_the_next(jobwatt):
+    job = jobwatt.start("run", "--", sys.executable, "-c", SIGNAL_LOG, stdin=subprocess.PIPE)
+    job.stdout.readline()
+    os.kill(*wait_until(lambda: jobwatt.processes("jw-witness")), signal.SIGTERM)
+    time.sleep(1)
+    job.terminate()
+    assert job.stdout.readline() == f"{signal.SIGTERM}\n"
+
+
+def test_ctrl_c_between_rounds_ends_the_series(jobwatt):
+    # The slow meter holds up the next round for long enough to aim at.
+    meter = "sleep 0.5; echo node 100 W"
+    job = jobwatt.start("run", "--rounds", 3, "--meter-command", meter, "sh", "-c", "echo $$")
+    pid = int(job.stdout.readline())
+    wait_until(lambda: process_state(pid) is None)
+    os.killpg(job.pid, signal.SIGINT)
+    output, errors = job.communicate()
+    assert output == ""
+    assert "stopped after 1 of 3 rounds, because the job was told to end" in errors

@@ -168,3 +168,9 @@ def test_a_run_can_be_moved(jobwatt, recorded):
     recording, whole = recorded
     shutil.copytree(recording.parent, jobwatt.folder / "elsewhere", copy_function=shutil.copy)
     assert jobwatt.report("elsewhere") == whole
+
+
+def test_a_job_that_cleans_its_folder_does_not_lose_the_run(jobwatt):
+    script = "until [ -s jobwatt-runs/*/*.jwr ]; do sleep 0.05; done; rm -r jobwatt-runs; sleep 0.2"
+    report = jobwatt.measure("--", "bash", "-c", script)
+    assert (report["state"], report["warnings"]) == ("finished", [])

@@ -79,7 +79,8 @@ def test_a_nested_run_joins_and_its_work_counts_once(jobwatt):
     result = jobwatt(
         "run", "--name", "outer", "jobwatt", "run", "--name", "inner", sys.executable, "-c", burn
     )
-    assert result.stderr.count("jobwatt: ") == 1
+    assert result.stderr.count("finished in") == 1
+    assert "and ignores --name" in result.stderr
     assert len(jobwatt.recordings()) == 1
     report = jobwatt.report()
     assert (report["name"], len(report["ranks"])) == ("outer", 1)
@@ -144,7 +145,8 @@ def test_another_user_on_the_samplers_socket_is_told_nothing(jobwatt):
 def test_start_and_stop_measure_what_lies_between(jobwatt, simulator, sysfs):
     simulator.package(sysfs, 100)
     result = jobwatt.shell(
-        "jobwatt start --name flow && ! jobwatt start && sleep 1 && jobwatt stop && ! jobwatt stop"
+        "x=$(jobwatt start --name flow; true) && ! jobwatt start && sleep 1 && "
+        "(jobwatt stop; exit) && ! jobwatt stop"
     )
     assert result.returncode == 0, result.stderr
     for part in ("started already", "flow finished in", "nothing was started"):
@@ -160,3 +162,33 @@ def test_a_start_ends_with_its_shell(jobwatt):
     jobwatt.shell("jobwatt start; sleep 0.3; true")
     wait_until(lambda: not jobwatt.processes())
     assert jobwatt.report()["state"] == "finished"
+
+
+@pytest.mark.parametrize("estimate", ["--estimate", "--no-estimate"])
+def test_a_sum_of_runs_takes_the_one_that_could_measure(jobwatt, simulator, sysfs, estimate):
+    simulator.package(sysfs, 100)
+    blind = f"jobwatt run --run-id blind --exclude-sources powercap {estimate} --pue 2"
+    jobwatt.shell(f"{blind} sleep 1.5 & sleep 0.3; jobwatt run --run-id seeing sleep 0.8; wait")
+    both = jobwatt.report("blind", "seeing")
+    measured = both["energy"]["joules"] - both["energy"]["estimated_joules"]
+    assert measured == pytest.approx(jobwatt.report("seeing")["energy"]["joules"])
+    assert "factors-differ" in codes(both)
+
+
+def test_wrappers_that_share_only_an_id_print_one_summary(jobwatt):
+    job = "sh -c 'touch $$.here; until [ $(ls *.here | wc -l) = 3 ]; do sleep 0.05; done'"
+    result = jobwatt.shell(f"for i in 1 2 3; do jobwatt run --run-id ours {job} & done; wait")
+    assert result.stderr.count("finished in") == 1
+
+
+def test_a_later_command_of_a_rank_does_not_erase_its_failure(jobwatt):
+    rank = {"PMI_RANK": "0", "PMI_SIZE": "2", "JOBWATT_RUN_ID": "ours", "JOBWATT_QUIET": "true"}
+    jobwatt("run", "sh", "-c", "exit 3", env=rank, status=3)
+    report = jobwatt.measure("true", env=rank)
+    assert (report["exit_code"], report["ranks"][0]["exit_code"]) == (3, 3)
+    assert "run-reused" in codes(report)
+
+
+def test_the_job_is_not_handed_the_meter_command(jobwatt):
+    token = jobwatt("run", "--meter-command", "echo node 5 W # secret", "printenv", "JOBWATT_RUN")
+    assert b"secret" not in bytes.fromhex(token.stdout)

@@ -18,7 +18,7 @@ int main(int count, char** arguments) {
   fflush(stdout);
   usleep((useconds_t)(strtod(arguments[1], NULL) * 1e6));
   if (count > 2) {
-    if (rank != size - 1) sleep(300);
+    if (rank != size - 1) pause();
     if (strcmp(arguments[2], "abort") == 0) MPI_Abort(MPI_COMM_WORLD, 42);
     signal(SIGSEGV, SIG_DFL);
     raise(SIGSEGV);

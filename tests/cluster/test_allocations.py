@@ -2,6 +2,7 @@
 
 import pytest
 from harness.cluster import GPU_WATTS, OPEN_MPI_JOB, WATTS, expected_watts, node_watts, summaries
+from harness.hardware import write
 from harness.tool import codes, wait_until
 
 
@@ -111,3 +112,42 @@ def test_the_gpus_of_an_allocation_are_read_and_left_to_its_steps(login):
     assert node_watts(report) == pytest.approx(
         {host: WATTS[host] + sum(GPU_WATTS) for host in ("n1", "n2")}, rel=0.1
     )
+
+
+def test_a_job_that_was_submitted_from_a_step_is_no_step(login):
+    write(login.folder / "job.sh", "#!/bin/sh\njobwatt run -- sleep 1")
+    login.type("srun -n2 sh -c '[ $SLURM_PROCID = 1 ] || sbatch -N3 -n3 -o job.out job.sh'")
+    login.await_idle()
+    check_whole_allocation(login, login.output())
+
+
+@pytest.mark.clusters("cgroup")
+def test_an_interactive_shell_measures_its_allocation_and_its_steps_are_launches(login):
+    write(
+        login.folder / "typed",
+        "jobwatt run --run-id shell sleep 1\nsrun --overlap jobwatt run sleep 1",
+    )
+    login.type(
+        "script -qec 'srun -N3 --pty sh -c \"[ \\$SLURM_PROCID != 0 ] || sh typed\"' /dev/null"
+    )
+    assert len(list(login.runs.iterdir())) == 2
+    assert node_watts(login.report("shell")) == expected_watts()
+    assert len(login.report()["ranks"]) == 3
+
+
+@pytest.mark.clusters("linuxproc")
+def test_ranks_join_although_the_job_exports_nothing(login):
+    jobwatt = login.cluster.prefix / "bin/jobwatt"
+    script = f"{jobwatt} run --sysfs /tmp/sys -- srun {jobwatt} run -- /bin/sleep 1"
+    assert (
+        len(check_whole_allocation(login, login.batch("-N3 --export=NONE", script))["ranks"]) == 3
+    )
+
+
+@pytest.mark.clusters("linuxproc")
+def test_a_heterogeneous_job_is_not_passed_off_as_whole(login):
+    job = "#!/bin/sh\n#SBATCH -w n1 -o job.out\n#SBATCH hetjob\n#SBATCH -w n2\njobwatt run -- true"
+    write(login.folder / "job.sh", job)
+    login.type("sbatch job.sh")
+    login.await_idle()
+    assert "only the first component" in login.output()

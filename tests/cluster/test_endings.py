@@ -8,7 +8,7 @@ import time
 
 import pytest
 from harness.cluster import MPICH_JOB, OPEN_MPI_JOB, Login, expected_watts, node_watts
-from harness.tool import wait_until
+from harness.tool import codes, wait_until
 
 WAYS = {"each rank": "srun jobwatt run -- sleep 300", "allocation": "jobwatt run -- srun sleep 300"}
 
@@ -36,6 +36,7 @@ def test_scancel(login, way):
     report = settled_report(login)
     assert node_watts(report) == expected_watts()
     assert min(node["duration_s"] for node in report["nodes"]) > ran - 1.1
+    assert "sampler-died" not in codes(report)
     wait_until(lambda: not login.processes())
 
 

@@ -97,7 +97,7 @@ TEST_F(Runs, NameTheirOutliersAndWhatIsMissing) {
   EXPECT_EQ(run.missing_nodes, 2);
   EXPECT_EQ(run.state, State::interrupted);
   const auto says = [](const char* text) {
-    return testing::Field(&Warning::message, testing::EndsWith(text));
+    return testing::Field(&Warning::message, testing::HasSubstr(text));
   };
   EXPECT_THAT(run.warnings,
               testing::ElementsAre(says("2 of 7 nodes: n13, n14"), says("2 of 7 ranks: 5-6")));

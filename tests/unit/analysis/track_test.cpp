@@ -81,6 +81,9 @@ TEST(Track, ACounterIsStuckAfterTenUpdatesAndASecond) {
 TEST(Track, AStuckCounterThatCatchesUpLosesNothing) {
   const Track track = track_of(joule_counter(), {{0, 0}, {9.9, 0}, {10, 2000}});
   EXPECT_THAT(over(track, 0, 10), amounts_to(2000, 0));
+  // A step that is possible in one interval, but far beyond what the counter did before.
+  const Track modest = track_of(joule_counter(), {{0, 0}, {1, 50}, {2.9, 50}, {3, 150}});
+  EXPECT_THAT(over(modest, 1, 2), amounts_to(50, 0));
 }
 
 TEST(Track, AFailedReadIsBridgedByACounterAndMissingFromAGauge) {
