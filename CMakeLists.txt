@@ -33,6 +33,7 @@ find_package(CLI11 REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
+find_package(pugixml REQUIRED)
 find_package(tomlplusplus REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
@@ -42,6 +43,14 @@ add_library(tomlplusplus_headers INTERFACE)
 target_include_directories(tomlplusplus_headers SYSTEM INTERFACE
   $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(tomlplusplus_headers INTERFACE TOML_ENABLE_FORMATTERS=0)
+
+# For the same reason, pugixml's archive where there is one.
+find_library(pugixml_archive libpugixml.a)
+add_library(pugixml_small INTERFACE)
+target_include_directories(pugixml_small SYSTEM INTERFACE
+  $<TARGET_PROPERTY:pugixml::pugixml,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(pugixml_small INTERFACE
+  $<IF:$<BOOL:${pugixml_archive}>,${pugixml_archive},pugixml::pugixml>)
 
 add_subdirectory(src)
 add_subdirectory(slurm)

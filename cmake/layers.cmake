@@ -1,13 +1,16 @@
 # jobwatt_layer(NAME [USES layer...] [PUBLIC lib...] [PRIVATE lib...])
 #
 # Makes the folder src/NAME the library jobwatt_NAME. Its headers are reachable only through a link
-# in a folder of its own, so a layer cannot include from one that it does not use.
-function(jobwatt_layer name)
+# in a folder of its own, so a layer cannot include from one that it does not use. The layer in
+# formats/NAME is also called NAME.
+function(jobwatt_layer path)
+  cmake_path(GET path FILENAME name)
+  cmake_path(GET path PARENT_PATH parent)
   cmake_parse_arguments(layer "" "" "USES;PUBLIC;PRIVATE" ${ARGN})
-  set(folder ${PROJECT_SOURCE_DIR}/src/${name})
+  set(folder ${PROJECT_SOURCE_DIR}/src/${path})
   set(view ${PROJECT_BINARY_DIR}/layers/${name})
-  file(MAKE_DIRECTORY ${view})
-  file(CREATE_LINK ${folder} ${view}/${name} SYMBOLIC)
+  file(MAKE_DIRECTORY ${view}/${parent})
+  file(CREATE_LINK ${folder} ${view}/${path} SYMBOLIC)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(TRANSFORM layer_USES PREPEND jobwatt_)
 

@@ -19,10 +19,13 @@ add_custom_target(generated_sources DEPENDS ${analysis_version})
 add_dependencies(jobwatt_analysis generated_sources)
 target_include_directories(jobwatt_analysis PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
-jobwatt_layer(sampler USES analysis sources)
+jobwatt_layer(formats/parsec USES sources PRIVATE pugixml_small)
+jobwatt_layer(sampler USES analysis sources parsec)
 jobwatt_layer(report USES sampler PRIVATE nlohmann_json::nlohmann_json)
 jobwatt_layer(launch USES report)
-jobwatt_layer(cli USES launch PRIVATE CLI11::CLI11)
+jobwatt_layer(peek USES report PRIVATE nlohmann_json::nlohmann_json)
+jobwatt_layer(embed USES launch PRIVATE nlohmann_json::nlohmann_json)
+jobwatt_layer(cli USES launch peek embed PRIVATE CLI11::CLI11)
 
 # main() is in the cli layer; CMake only wants a source to know the language.
 file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp CONTENT "")

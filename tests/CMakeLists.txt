@@ -36,3 +36,4 @@ if(TARGET nvml_stand_in)
 endif()
 
 add_subdirectory(cluster)
+jobwatt_unit_test(parsec)

@@ -3,7 +3,8 @@
 
 build_packages=(
     cmake g++ libboost1.81-dev libcereal-dev libcli11-dev libeigen3-dev libfmt-dev
-    libtomlplusplus-dev libxxhash-dev libzstd-dev ninja-build nlohmann-json3-dev pkg-config
+    libpugixml-dev libtomlplusplus-dev libxxhash-dev libzstd-dev ninja-build nlohmann-json3-dev
+    pkg-config
 )
 test_packages=(
     ccache clang-19 faketime gfortran iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev

@@ -8,6 +8,13 @@
 namespace jobwatt {
 namespace {
 
+/// A short stay may lie between two readings, and then only the level between them is known.
+double highest_level(const Ledger& ledger, TrackIndex gauge) {
+  const Amount& amount = ledger.tally(gauge).whole;
+  const double known_s = ledger.duration_s() - amount.missing_s;
+  return ledger.highest(gauge).value_or(known_s > 1e-9 ? amount.value / known_s : 0);
+}
+
 /// For a stay whose wrapper could not say.
 std::optional<Usage> sampled_usage(const NodeBooks& books, const std::string& device) {
   const auto track = [&](std::string_view what) {
@@ -18,11 +25,10 @@ std::optional<Usage> sampled_usage(const NodeBooks& books, const std::string& de
   };
   if (!track(quantity::cpu_time)) return std::nullopt;
   const auto memory = track(quantity::memory);
-  return Usage{
-      .cpu_s = total(quantity::cpu_time),
-      .max_rss_bytes = std::llround(memory ? books.ledger.highest(*memory).value_or(0) : 0),
-      .read_bytes = std::llround(total(quantity::read)),
-      .written_bytes = std::llround(total(quantity::written))};
+  return Usage{.cpu_s = total(quantity::cpu_time),
+               .max_rss_bytes = std::llround(memory ? highest_level(books.ledger, *memory) : 0),
+               .read_bytes = std::llround(total(quantity::read)),
+               .written_bytes = std::llround(total(quantity::written))};
 }
 
 StaySummary summarise_stay(const Stay& stay, const std::string& run_id, Instant latest) {

@@ -24,4 +24,9 @@ void print(std::string_view text) {
   }
 }
 
+void print_now(std::string_view text) {
+  print(text);
+  if (std::fflush(stdout) != 0) throw Error(cannot("write", "standard output"));
+}
+
 }  // namespace jobwatt

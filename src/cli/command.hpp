@@ -49,6 +49,8 @@ struct Command {
 
 /// To standard output. Throws Error, so that a full disk does not pass for a whole report.
 void print(std::string_view text);
+/// The same at once, for a reader that is waiting.
+void print_now(std::string_view text);
 
 Command run_command();
 Command start_command();
@@ -57,6 +59,9 @@ Command mark_command();
 Command watch_command();
 Command adopt_command();
 Command report_command();
+Command peek_command();
+Command attach_command();
+Command series_command();
 Command list_command();
 Command sensors_command();
 Command config_command();

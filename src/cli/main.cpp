@@ -19,9 +19,9 @@ constexpr int exit_usage = 2;
 constexpr int exit_refused = 125;
 
 std::vector<Command> all_commands() {
-  return {run_command(),      report_command(), list_command(), sensors_command(),
-          start_command(),    stop_command(),   mark_command(), config_command(),
-          metadata_command(), watch_command(),  adopt_command()};
+  return {run_command(),   report_command(), list_command(),   peek_command(),   sensors_command(),
+          start_command(), stop_command(),   mark_command(),   config_command(), metadata_command(),
+          watch_command(), attach_command(), series_command(), adopt_command()};
 }
 
 std::string overall_help(const std::vector<Command>& commands) {

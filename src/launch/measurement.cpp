@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 
 #include "base/ids.hpp"
+#include "launch/parsec_export.hpp"
 #include "sources/markers/marker_source.hpp"
 
 namespace jobwatt {
@@ -53,6 +54,9 @@ void Measurement::prepare(int round) {
     stay_.round = std::max(round, 0);
     stay_.warmup = round < 0;
   }
+  parsec::Export exported = parsec_export(placement_, stay_);
+  stay_.parsec_segment = std::move(exported.segment);
+  parsec_variables_ = std::move(exported.variables);
   const Deadline deadline = after(2s);
   if (watchers_) {
     watchers_->tell_all(
@@ -72,6 +76,10 @@ Environment Measurement::job_variables() const {
   // After "sbatch --export=NONE", srun hands on only the variables that this one names.
   if (const std::string& names = placement_.job.exported; !names.empty()) {
     environment.variables["SLURM_EXPORT_ENV"] = (names == "NONE" ? "" : names + ',') + run_variable;
+  }
+  for (const auto& [name, value] : parsec_variables_.variables) {
+    environment.variables[name] = value;
+    if (!placement_.job.exported.empty()) environment.variables["SLURM_EXPORT_ENV"] += ',' + name;
   }
   return environment;
 }

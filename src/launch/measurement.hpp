@@ -35,6 +35,7 @@ class Measurement {
   std::optional<Watchers> watchers_;
   std::optional<SamplerLink> link_;
   Stay stay_;
+  Environment parsec_variables_;
 };
 
 }  // namespace jobwatt

@@ -29,6 +29,15 @@ std::string fresh_id(const SchedulerJob& job) {
   return (job.exists() ? job.key() : when) + '-' + random_hex(8);
 }
 
+bool starts_ranks(std::string_view program) {
+  return is_one_of(program, {"srun", "mpirun", "mpiexec", "aprun", "jsrun"});
+}
+
+bool wraps_ranks(const std::vector<std::string>& command) {
+  return std::ranges::any_of(
+      command, [](const std::string& word) { return fs::path(word).filename() == "jobwatt"; });
+}
+
 /// The ranks of a node have a parent in common, if nothing else.
 std::string node_id(const Launch& launch) {
   const ProcessIdentity parent = ProcessIdentity::of(getppid());
@@ -54,6 +63,15 @@ void refuse_rounds(const Settings& settings, const Launch& launch,
       fmt::format("one rank of several cannot run rounds; put jobwatt outside the launcher: "
                   "jobwatt run --rounds {}{} -- {} ... {}",
                   settings.rounds, warmups, launcher_command(launch), shell_words(command)));
+}
+
+/// Ranks that share a segment wipe each other's values, and can crash by resizing it.
+void refuse_shared_segment(const std::vector<std::string>& command) {
+  if (!starts_ranks(program_of(command)) || wraps_ranks(command)) return;
+  throw UsageError(
+      fmt::format("--parsec can give each rank its own segment only from inside the launcher: "
+                  "{} [OPTIONS] jobwatt run --parsec -- PROGRAM",
+                  program_of(command)));
 }
 
 void take_rank(Placement& placement, const Launch& launch) {
@@ -83,6 +101,8 @@ void join_outer_run(Placement& placement, const std::vector<std::string>& comman
   SamplerPlan& plan = placement.plan;
   Settings own = std::exchange(plan.settings, outer.settings);
   plan.settings.node_name = own.node_name;
+  if (own.parsec) plan.settings.parsec = true;
+  if (own.parsec && plan.settings.counters.empty()) plan.settings.counters = own.counters;
   plan.folder = outer.folder;
   plan.run.id = outer.run.id;
   plan.run.name = outer.run.name;
@@ -182,15 +202,32 @@ void stand_alone(Placement& placement, const std::vector<std::string>& command) 
   }
 }
 
+SamplerPlan plan_of(const Settings& settings, const std::vector<std::string>& command,
+                    const std::string& name, const SchedulerJob& job) {
+  return {.settings = settings,
+          .run = {.id = settings.run_id,
+                  .name = settings.name.empty() ? name : settings.name,
+                  .command = command,
+                  .cluster = job.cluster,
+                  .job_id = job.id,
+                  .array_task = job.array_task,
+                  .restart = job.restart},
+          .node = {.allocated_cpus = job.cpus_here, .allocated_gpus = job.gpus_here}};
+}
+
+fs::path folder_of(const SamplerPlan& plan) {
+  std::error_code no_working_directory;
+  return (fs::absolute(plan.settings.out, no_working_directory) / plan.run.id).lexically_normal();
+}
+
 }  // namespace
 
 Notice this_node_only(const std::vector<std::string>& command, std::string_view reason) {
   const std::string program = program_of(command);
-  const bool is_launcher = is_one_of(program, {"srun", "mpirun", "mpiexec", "aprun", "jsrun"});
   const std::string remedy =
-      is_launcher ? fmt::format("{} [OPTIONS] jobwatt run -- PROGRAM", program)
-                  : fmt::format("srun jobwatt run -- {0}, or mpirun jobwatt run -- {0}",
-                                command.empty() ? "PROGRAM" : shell_words(command));
+      starts_ranks(program) ? fmt::format("{} [OPTIONS] jobwatt run -- PROGRAM", program)
+                            : fmt::format("srun jobwatt run -- {0}, or mpirun jobwatt run -- {0}",
+                                          command.empty() ? "PROGRAM" : shell_words(command));
   return {"this-node-only",
           fmt::format("{}, so this measures this node only; to cover all, wrap each rank: {}",
                       reason, remedy)};
@@ -204,15 +241,7 @@ Placement place_wrapper(const Settings& settings, const std::vector<std::string>
   placement.outer = RunToken::find(environment, job);
   const std::string name = command.empty() ? environment.find("SLURM_JOB_NAME").value_or("session")
                                            : program_of(command);
-  placement.plan = {.settings = settings,
-                    .run = {.id = settings.run_id,
-                            .name = settings.name.empty() ? name : settings.name,
-                            .command = command,
-                            .cluster = job.cluster,
-                            .job_id = job.id,
-                            .array_task = job.array_task,
-                            .restart = job.restart},
-                    .node = {.allocated_cpus = job.cpus_here, .allocated_gpus = job.gpus_here}};
+  placement.plan = plan_of(settings, command, name, job);
 
   const auto& launch = placement.launch;
   if (placement.outer) {
@@ -224,13 +253,20 @@ Placement place_wrapper(const Settings& settings, const std::vector<std::string>
     } else {
       stand_alone(placement, command);
     }
-    std::error_code no_working_directory;
-    placement.plan.folder =
-        (fs::absolute(settings.out, no_working_directory) / placement.plan.run.id)
-            .lexically_normal();
+    placement.plan.folder = folder_of(placement.plan);
   }
+  if (placement.plan.settings.parsec) refuse_shared_segment(command);
   if (command.empty()) placement.stay.role = Role::watch;
   return placement;
+}
+
+SamplerPlan plan_alone(const Settings& settings, const std::vector<std::string>& command,
+                       const Environment& environment) {
+  const SchedulerJob job = SchedulerJob::of(environment);
+  SamplerPlan plan = plan_of(settings, command, program_of(command), job);
+  if (plan.run.id.empty()) plan.run.id = fresh_id(job);
+  plan.folder = folder_of(plan);
+  return plan;
 }
 
 }  // namespace jobwatt

@@ -31,4 +31,8 @@ Notice this_node_only(const std::vector<std::string>& command, std::string_view 
 Placement place_wrapper(const Settings& settings, const std::vector<std::string>& command,
                         const Environment& environment);
 
+/// A run of this node that is part of neither a launch nor an outer run.
+SamplerPlan plan_alone(const Settings& settings, const std::vector<std::string>& command,
+                       const Environment& environment);
+
 }  // namespace jobwatt

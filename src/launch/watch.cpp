@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "base/text.hpp"
+#include "launch/parsec_export.hpp"
 #include "launch/watchers.hpp"
 #include "sampler/sampler_link.hpp"
 
@@ -39,6 +40,7 @@ class Watcher {
       stay_.key = random_hex(16);
       stay_.round = parse_integer<int>(take_word(line)).value_or(0);
       stay_.warmup = !take_word(line).empty();
+      stay_.parsec_segment = parsec_export(placement_, stay_).segment;
       link_->prepare(stay_);
       say(watch_line::ok);
     } else if (order == watch_line::begin && link_) {

@@ -61,6 +61,10 @@ struct Stay {
   std::string device;     ///< The name of its own series, if it has any.
   Instant begin;
   std::optional<StayEnd> end;
+
+  // For the sampler alone; they are not recorded.
+  bool is_parent = false;      ///< The job is the wrapper's parent, and not its descendants.
+  std::string parsec_segment;  ///< Where the job exports PaRSEC's properties, if it does.
 };
 
 /// The GPUs that a stay may use.

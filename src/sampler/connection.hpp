@@ -43,6 +43,10 @@ struct Done {
   std::string packed_summary;
   std::string rescued_to;
 };
+/// Write what you have now, for one who follows the recording and will know it by the anchor.
+struct Flush {
+  std::optional<Anchor> anchor;
+};
 
 // Between a sampler and a relay, which reads the GPUs that the sampler may not open.
 
@@ -66,9 +70,10 @@ struct Values {
 }  // namespace message
 
 /// A Notice from a wrapper is recorded; one from the sampler is for the user at once.
-using Message = std::variant<message::Prepare, message::Ready, message::Begin, message::End,
-                             message::Done, Notice, message::OfferRelay, message::Verdict,
-                             message::Discover, Catalog, message::Read, message::Values>;
+using Message =
+    std::variant<message::Prepare, message::Ready, message::Begin, message::End, message::Done,
+                 Notice, message::OfferRelay, message::Verdict, message::Discover, Catalog,
+                 message::Read, message::Values, message::Flush>;
 
 /// One end of a packet socket. It never blocks beyond a deadline.
 class Connection {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/units.hpp"
+#include "formats/parsec/segment_source.hpp"
 #include "sampler/relay.hpp"
 #include "sources/markers/marker_source.hpp"
 
@@ -29,6 +30,10 @@ Lanes::Lanes(const SamplerPlan& plan, Recorder& recorder, std::function<void()> 
     fast.push_back({&marker_source_type, [&plan] {
                       return listen_for_markers(marker_address(plan), plan.settings.counters,
                                                 plan.find_rank);
+                    }});
+    fast.push_back({&parsec::source_type, [&plan] {
+                      return parsec::follow_segments(plan.settings.counters,
+                                                     plan.run.nodes.value_or(1));
                     }});
   }
   entries_.emplace_back(std::move(fast), context_, own_view_);

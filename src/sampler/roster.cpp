@@ -34,6 +34,7 @@ Lanes::Errand Roster::prepare(const message::Prepare& request, Owner owner, pid_
   Member member{.request = request, .owner = owner};
   Stay& stay = member.request.stay;
   if (stay.role != Role::found) stay.pid = pid;
+  if (stay.is_parent) stay.pid = stat_process(pid).value_or(ProcessStat{}).parent;
   member.followed = stay.role != Role::watch && stay.pid > 0;
   stay.enclosed = member.followed && !members_.empty() && is_enclosed(stay.pid);
 
@@ -42,13 +43,16 @@ Lanes::Errand Roster::prepare(const message::Prepare& request, Owner owner, pid_
     order.follow = {.pid = stay.pid,
                     .device = stay.device,
                     .enclosed = stay.enclosed,
-                    .is_wrapper = stay.role != Role::found};
+                    .is_wrapper = stay.role != Role::found && !stay.is_parent};
   }
   if (stay.role != Role::found) {
     order.enter = {.key = stay.key,
                    .pid = member.followed ? stay.pid : 0,
                    .is_watch = stay.role == Role::watch,
-                   .gpus_for = std::bind_front(chosen_gpus, std::cref(lanes_), request)};
+                   .gpus_for = std::bind_front(chosen_gpus, std::cref(lanes_), request),
+                   .rank = stay.rank,
+                   .has_begun = stay.begin != Instant(),
+                   .parsec_segment = stay.parsec_segment};
   }
   members_.insert_or_assign(request.stay.key, std::move(member));
   return lanes_.send(order, first_reading_patience);

@@ -165,6 +165,11 @@ class Sampler {
     if (wanted) lanes_.add_relay(std::move(wrapper.connection), offer.gpu_view);
   }
 
+  void handle(Wrapper& /*wrapper*/, const message::Flush& request) {
+    if (request.anchor) recorder_.note(*request.anchor);
+    recorder_.hurry();
+  }
+
   void handle(Wrapper& /*wrapper*/, const Notice& notice) { recorder_.note(notice); }
   void handle(Wrapper& /*wrapper*/, const auto& /*not_for_a_sampler*/) {}
 

@@ -23,6 +23,8 @@ class SamplerLink {
   void begin(const Stay& stay);
   /// Returns once the node has been read again and, for the last to leave it, all is written.
   void end(const Stay& stay, bool leaving);
+  /// Never waits.
+  void flush(const std::optional<Anchor>& anchor = {}) { connection_.send(message::Flush{anchor}); }
   /// For the user now, and for the report.
   void warn(const Notice& notice);
 

@@ -128,6 +128,8 @@ constexpr std::array specs{
         "In an allocation, measure only this node and this command's processes"),
     setting<&S::counters, counter_selectors>("counters", "SELECTORS", run,
         "Record only these of the job's own counters, as in 'dgemm:GEMM:kflops;*:*:flops'"),
+    setting<&S::parsec, truth>("parsec", "", run,
+        "Record the properties of an unmodified PaRSEC program as counters"),
     setting<&S::socket_dir, any_text>("socket-dir", "DIR", run,
         "Where the wrappers of a node meet, if they share no network namespace"),
     setting<&S::sync_period, period_value>("sync-period", "TIME", run,

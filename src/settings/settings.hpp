@@ -31,6 +31,7 @@ struct Settings {
   bool this_node = false;
   std::string socket_dir;
   std::string counters;
+  bool parsec = false;
   Nanos sync_period = 30s;
 
   std::optional<Nanos> period;

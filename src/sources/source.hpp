@@ -88,6 +88,9 @@ struct StayInfo {
   bool is_watch = false;  ///< It stands for all of the job's processes on the node.
   /// The GPUs of a process with these variables; nothing if they are the stay's own.
   std::function<std::optional<std::vector<std::string>>(const Environment&)> gpus_for;
+  std::optional<int> rank;
+  bool has_begun = false;  ///< Before this sampler, which has replaced one that died.
+  std::string parsec_segment;
 };
 
 /// A sensor that was found. One thread makes every call, and destroys it.
