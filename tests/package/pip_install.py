@@ -17,6 +17,11 @@ def test_pip_gives_the_module_the_command_and_the_library(jobwatt):
     assert (package / "py.typed").exists()
     assert (venv / "bin/jobwatt").read_bytes().startswith(b"\x7fELF")
 
+    # The environment is not activated, so the module must find its own command.
+    code = "import jobwatt\nwith jobwatt.measure(): pass\nprint(jobwatt.load().summary['state'])"
+    measured = jobwatt.shell(f'venv/bin/python -c "{code}"', env={"PATH": "/usr/bin:/bin"})
+    assert measured.stdout == "finished\n", measured.stderr
+
     examples = ROOT / "examples/markers"
     done = jobwatt.shell(
         f"""set -e; source venv/bin/activate

@@ -1,0 +1,135 @@
+"""Finds and starts the jobwatt executable, which does all the measuring and analysis."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import shutil
+import signal
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Union
+
+Setting = Union[str, float, bool, Sequence[str], "os.PathLike[str]", None]
+
+
+class Error(Exception):
+    """jobwatt could not do what was asked. The message says why."""
+
+
+def _candidates() -> Iterator[Path]:
+    from importlib import metadata  # slow to import, and most programs only mark regions
+
+    site = Path(__file__).absolute().parents[1]
+    for package in metadata.distributions(name="jobwatt", path=[str(site)]):
+        files = package.files or []
+        yield from (Path(str(each.locate())) for each in files if each.name == "jobwatt")
+    yield site / "bin/jobwatt"  # pip install --target
+    yield site.parent / "bin/jobwatt"  # a build folder
+
+
+@functools.cache
+def executable() -> str:
+    """The one that came with this package, even if its environment is not activated."""
+    found = next((str(path) for path in _candidates() if path.is_file()), shutil.which("jobwatt"))
+    if found is None:
+        raise Error("the jobwatt command is neither installed with this package nor on the PATH")
+    return found
+
+
+def flags(settings: Mapping[str, Setting]) -> list[str]:
+    """``exclude_sources=["a", "b"]`` becomes ``--exclude-sources a,b``."""
+    words = []
+    for key, value in settings.items():
+        name = key.replace("_", "-")
+        if isinstance(value, bool):
+            words.append(f"--{name}" if value else f"--no-{name}")
+        elif isinstance(value, (list, tuple)):
+            words += [f"--{name}", ",".join(value)]
+        elif value is not None:
+            words += [
+                f"--{name}",
+                str(os.fspath(value) if isinstance(value, os.PathLike) else value),
+            ]
+    return words
+
+
+def message_in(line: bytes) -> str | None:
+    """What a line says, if it is one of jobwatt's messages."""
+    text = line.decode(errors="replace").strip()
+    return text.removeprefix("jobwatt: ") if text.startswith("jobwatt: ") else None
+
+
+class Child:
+    """A running jobwatt, whose messages come among its output.
+
+    It is spawned, since a fork is unsafe with MPI, CUDA or threads, and slow with much memory. It
+    has a session of its own, so that Ctrl-C and a notebook's interrupt reach only Python.
+    """
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        program = executable()
+        its_input, our_input = os.pipe()
+        our_output, its_output = os.pipe()
+        self.input = os.fdopen(our_input, "wb", buffering=0)
+        # Not a buffered file: its lock would stay taken in a child that the program forks.
+        self._output = os.fdopen(our_output, "rb", buffering=0)
+        redirections = [(its_input, 0), (its_output, 1), (its_output, 2)]
+        try:
+            self._pid = os.posix_spawn(
+                program,
+                [program, *arguments],
+                os.environ,
+                file_actions=[(os.POSIX_SPAWN_DUP2, *pair) for pair in redirections],
+                setsid=True,
+            )
+        except OSError as error:
+            self.input.close()
+            self._output.close()
+            raise Error(f"cannot start {program}: {error.strerror}") from error
+        finally:
+            os.close(its_input)
+            os.close(its_output)
+
+    def lines(self) -> Iterator[bytes]:
+        """Until it closes its output. The last may lack its line feed."""
+        pieces: list[bytes] = []
+        with self._output:
+            while chunk := self._output.read(1 << 16):
+                *ends, rest = chunk.split(b"\n")
+                for end in ends:
+                    yield b"".join([*pieces, end, b"\n"])
+                    pieces.clear()
+                pieces.append(rest)
+        if any(pieces):
+            yield b"".join(pieces)
+
+    def kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(self._pid, signal.SIGKILL)
+
+    def wait(self) -> int:
+        """Its exit status, or 0 if the program ignores SIGCHLD or reaps every child itself."""
+        self.input.close()
+        try:
+            return os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+        except ChildProcessError:
+            return 0
+
+
+def output_of(*arguments: str) -> list[bytes]:
+    """The lines that a command prints."""
+    child = Child(arguments)
+    try:
+        lines = list(child.lines())
+    except BaseException:
+        child.kill()
+        raise
+    finally:
+        status = child.wait()
+    messages = [message for line in lines if (message := message_in(line))]
+    output = [line for line in lines if not line.startswith(b"jobwatt: ")]
+    if status != 0 or (messages and not output):
+        raise Error("; ".join(messages) or f"jobwatt {arguments[0]} ended with status {status}")
+    return output

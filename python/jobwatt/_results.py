@@ -1,0 +1,153 @@
+"""What a measurement gives. Every figure is jobwatt's own; these classes only hold them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+_Record = TypeVar("_Record", "Energy", "Sensor")
+
+
+@dataclass(frozen=True)
+class Energy:
+    """Joules, with what they rest on."""
+
+    joules: float | None
+    estimated_joules: float | None  #: The part of `joules` that is an estimate.
+    low_joules: float | None
+    high_joules: float | None
+    basis: str  #: "measured", "estimated", "mixed" or "unavailable"
+    covers: list[str]  #: Of "cpu", "dram", "gpu" and "node".
+    missing_s: float
+
+    def __str__(self) -> str:
+        if self.joules is None:
+            return "energy unavailable"
+        return f"{self.joules:.4g} J ({self.basis}: {', '.join(self.covers)})"
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """One quantity of one device. The lists have an entry for each reading, None where it failed.
+
+    The first and the last reading lie just outside the round.
+    """
+
+    source: str
+    device: str
+    quantity: str
+    unit: str
+    is_counter: bool
+    #: ``total`` and ``per_second`` of a counter, ``mean`` and ``peak`` of a gauge; ``missing_s``.
+    metrics: dict[str, float | None]
+    scale: float  #: A raw value times this is in `unit`.
+    times_s: list[float] = field(repr=False)
+    raw: list[int | None] = field(repr=False)
+    #: In `unit`. For a counter, its gain since the round began, with wraps undone.
+    values: list[float | None] = field(repr=False)
+    #: A counter's gain per second since the reading before: watts, for energy.
+    rates: list[float | None] = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        return f"{self.source}/{self.device}/{self.quantity}"
+
+
+@dataclass(frozen=True)
+class Device:
+    """A piece of hardware, the whole host or the job, as one source sees it."""
+
+    source: str
+    name: str
+    kind: str = "other"
+    model: str | None = None
+    within: str | None = None  #: The device of the same source that contains this one.
+    counted: bool = False  #: Whether its energy is part of the node's.
+    energy: Energy | None = None
+    sensors: dict[str, Sensor] = field(default_factory=dict)  #: By quantity.
+
+
+@dataclass(frozen=True)
+class Node:
+    host: str
+    energy: Energy
+    #: ``duration_s``, ``peak_watts``, and the job's ``cpu_s``, ``max_rss_bytes`` and so on.
+    metrics: dict[str, float | None]
+    devices: dict[str, Device] = field(repr=False)  #: By "source/name".
+
+    @property
+    def sensors(self) -> dict[str, Sensor]:
+        """Those of all devices, by "source/device/quantity"."""
+        devices = self.devices.values()
+        return {each.name: each for device in devices for each in device.sensors.values()}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What one source read at one instant, by "source/device/quantity"."""
+
+    time_s: float  #: Since the round began.
+    values: dict[str, float | None]  #: As `Sensor.values`.
+    rates: dict[str, float | None]  #: As `Sensor.rates`.
+
+
+class Summarised:
+    """The headline figures of a summary."""
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What ``jobwatt report --format json`` prints."""
+        raise NotImplementedError
+
+    @property
+    def energy(self) -> Energy:
+        return _record(Energy, self.summary["energy"])
+
+    @property
+    def duration_s(self) -> float:
+        return float(self.summary["duration_s"])
+
+    @property
+    def mean_watts(self) -> float | None:
+        watts: float | None = self.summary["mean_watts"]
+        return watts
+
+    def __repr__(self) -> str:
+        return f"<jobwatt.{type(self).__name__}: {self.energy} in {self.duration_s:.3g} s>"
+
+
+class Round(Summarised):
+    """What a `Sampler` measured between a start and a stop."""
+
+    def __init__(self, answer: dict[str, Any], folder: Path) -> None:
+        self._summary: dict[str, Any] = answer["summary"]
+        self.folder = folder  #: The run that has all the sampler's rounds.
+        self.node = _node_of(self._summary["nodes"][0], answer["series"])
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return self._summary
+
+
+def _record(kind: type[_Record], entries: dict[str, Any]) -> _Record:
+    """Keys that a later jobwatt has added are passed over."""
+    return kind(**{each.name: entries[each.name] for each in fields(kind)})
+
+
+def _node_of(node: dict[str, Any], series: list[dict[str, Any]]) -> Node:
+    devices = {
+        f"{each['source']}/{each['name']}": Device(
+            **{key: each[key] for key in ("source", "name", "kind", "model", "within", "counted")},
+            energy=_record(Energy, each["energy"]),
+        )
+        for each in node["devices"]
+    }
+    for sensor in (_record(Sensor, each) for each in series):
+        unmetered = Device(sensor.source, sensor.device)
+        device = devices.setdefault(f"{sensor.source}/{sensor.device}", unmetered)
+        device.sensors[sensor.quantity] = sensor
+    metrics = {
+        key: value for key, value in node.items() if not isinstance(value, (str, list, dict))
+    }
+    return Node(node["host"], _record(Energy, node["energy"]), metrics, devices)

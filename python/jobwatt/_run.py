@@ -1,0 +1,82 @@
+"""Reads runs."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jobwatt._command import Setting, flags, output_of
+from jobwatt._results import Summarised
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class Run(Summarised):
+    """A run's summary as it was when loaded, and its series as they are when first asked for."""
+
+    def __init__(self, folder: Path, summary: dict[str, Any]) -> None:
+        self.folder = folder
+        self._summary = summary
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return self._summary
+
+    @functools.cached_property
+    def series(self) -> pandas.DataFrame:
+        """A row for each reading of each sensor. `raw`, `value` and `rate` are as in `Sensor`."""
+        labels = dict.fromkeys(("host", "source", "device", "quantity", "unit"), "category")
+        lists = {"raw": ("raw", "Int64"), "value": ("values", "float"), "rate": ("rates", "float")}
+        return self._table([], labels, lists)
+
+    @functools.cached_property
+    def counters(self) -> pandas.DataFrame:
+        """A row for each change of one of the job's counters in one thread."""
+        labels = dict.fromkeys(("host", "name"), "category")
+        labels.update(dict.fromkeys(("round", "rank", "process", "thread"), "int64"))
+        return self._table(["--counters"], labels, {"value": ("values", "float")})
+
+    def _table(
+        self, options: list[str], labels: dict[str, str], lists: dict[str, tuple[str, str]]
+    ) -> pandas.DataFrame:
+        """`labels` has each column's type, and `lists` also the key of the list that fills it."""
+        try:
+            import pandas
+        except ImportError as error:
+            raise ImportError("a run's series are DataFrames: pip install pandas") from error
+        lines = [json.loads(line) for line in output_of("series", *options, str(self.folder))]
+        counts = [len(line["times_s"]) for line in lines]
+
+        def repeated(key: str, dtype: str) -> pandas.Series[Any]:
+            once: pandas.Series[Any] = pandas.Series([line[key] for line in lines], dtype=dtype)
+            return once.repeat(counts).reset_index(drop=True)
+
+        def joined(key: str, dtype: str) -> pandas.Series[Any]:
+            return pandas.Series([item for line in lines for item in line[key]], dtype=dtype)
+
+        origins = repeated("origin_unix_ns", "int64")
+        times_ns = origins + (joined("times_s", "float") * 1e9).round().astype("int64")
+        return pandas.DataFrame(
+            {
+                "time": pandas.to_datetime(times_ns, unit="ns", utc=True),
+                "time_s": (times_ns - origins.min()) / 1e9,
+                **{name: repeated(name, dtype) for name, dtype in labels.items()},
+                **{name: joined(key, dtype) for name, (key, dtype) in lists.items()},
+            }
+        )
+
+
+def load(run: str | os.PathLike[str] | None = None, **settings: Setting) -> Run:
+    """Read a run: a folder, an id or, as by default, the latest in a folder of runs.
+
+    Keywords are the settings of ``jobwatt report``, such as ``out``, ``pue`` or ``price``.
+    """
+    place = [] if run is None else ["--", os.fspath(run)]
+    where = flags({key: settings.get(key) for key in ("out", "config")})
+    folder = os.fsdecode(b"".join(output_of("series", "--folder", *where, *place)))
+    report = output_of("report", "--format", "json", *flags(settings), folder)
+    return Run(Path(folder), json.loads(b"".join(report)))
