@@ -12,13 +12,6 @@ namespace {
 
 constexpr Lane::Ticket every_ticket = ~Lane::Ticket{0};
 
-void announce_stays(const std::vector<Lane::Request>& requests, Source& source) {
-  for (const Lane::Request& request : requests) {
-    if (request.enter) source.enter(*request.enter);
-    if (request.leave) source.leave(*request.leave);
-  }
-}
-
 void serve_one(const std::vector<Lane::Request>& requests, Probe& probe) {
   for (const Lane::Request& request : requests) {
     if (request.enter) probe.source().enter(*request.enter);
