@@ -1,16 +1,15 @@
 #include "launch/launcher.hpp"
 
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
 
 #include <fmt/core.h>
 
-#include "base/descriptor.hpp"
 #include "base/files.hpp"
 #include "base/ids.hpp"
 #include "base/text.hpp"
+#include "launch/hydra.hpp"
 #include "record/header.hpp"
 
 namespace jobwatt {
@@ -28,21 +27,6 @@ std::string openmpi_key(const Environment& environment, const SchedulerJob& /*jo
          environment.text("OMPI_MCA_orte_precondition_transports");
 }
 
-/// Hydra puts no id in the environment, but answers a question that MPI_Init will ask again.
-std::string hydra_key(const Environment& environment, const SchedulerJob& job) {
-  constexpr std::string_view question = "cmd=get_my_kvsname\n";
-  const int fd = environment.integer("PMI_FD").value_or(-1);
-  if (send(fd, question.data(), question.size(), MSG_NOSIGNAL | MSG_DONTWAIT) < 0) {
-    return slurm_step_key(environment, job);
-  }
-  std::string answer;
-  const Deadline deadline = after(10s);  // an answer that came later would reach the application
-  for (char c = 0; await_readable(fd, deadline) && ::read(fd, &c, 1) == 1 && c != '\n';)
-    answer += c;
-  const auto name = answer.find("kvsname=");
-  return name == std::string::npos ? "" : answer.substr(name);
-}
-
 /// It must stay the same through elastic restarts, which rules out the master's port.
 std::string torchrun_key(const Environment& environment, const SchedulerJob& job) {
   std::string run = environment.text("TORCHELASTIC_RUN_ID");
@@ -57,8 +41,7 @@ std::string torchrun_key(const Environment& environment, const SchedulerJob& job
     if (const auto attempt = error_file.rfind("/attempt_"); attempt != std::string::npos) {
       return error_file.substr(0, attempt);
     }
-    const ProcessIdentity agent = ProcessIdentity::of(getppid());
-    return fmt::format("{} {} {}", agent.pid_namespace, agent.pid, agent.start_ticks);
+    return ProcessIdentity::of(getppid()).key();
   }
   return run.empty() && job.exists() ? environment.text("MASTER_ADDR") : run;
 }

@@ -40,9 +40,7 @@ bool wraps_ranks(const std::vector<std::string>& command) {
 
 /// The ranks of a node have a parent in common, if nothing else.
 std::string node_id(const Launch& launch) {
-  const ProcessIdentity parent = ProcessIdentity::of(getppid());
-  const std::string key =
-      fmt::format("{} {} {}", parent.pid_namespace, parent.pid, parent.start_ticks);
+  const std::string key = ProcessIdentity::of(getppid()).key();
   return fmt::format("{}-{}-{}", launch.launcher, to_identifier(host_name(), 32),
                      digest_hex(key, 12));
 }

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "launch/closing_summary.hpp"
+#include "launch/hydra.hpp"
 #include "launch/measurement.hpp"
 #include "launch/supervisor.hpp"
 #include "launch/workers.hpp"
@@ -97,7 +98,9 @@ void run_wrapped(const Settings& settings, const std::vector<std::string>& comma
   Inheritance inheritance;
   const Environment environment = Environment::current();
   Measurement measurement(place_wrapper(settings, command, environment), environment);
-  exit_like(run_rounds(measurement, command, inheritance, forked));
+  const StayEnd ending = run_rounds(measurement, command, inheritance, forked);
+  take_leave_of_hydra();
+  exit_like(ending);
 }
 
 }  // namespace jobwatt

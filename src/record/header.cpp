@@ -1,5 +1,7 @@
 #include "record/header.hpp"
 
+#include <fmt/core.h>
+
 #include "base/files.hpp"
 #include "base/process.hpp"
 
@@ -21,6 +23,10 @@ ProcessIdentity ProcessIdentity::of(int pid) {
   return {.pid = pid,
           .start_ticks = stat_process(pid).value_or(ProcessStat{}).start_ticks,
           .pid_namespace = own_pid_namespace()};
+}
+
+std::string ProcessIdentity::key() const {
+  return fmt::format("{} {} {}", pid_namespace, pid, start_ticks);
 }
 
 std::optional<bool> ProcessIdentity::alive() const {

@@ -58,6 +58,8 @@ struct ProcessIdentity {
   static ProcessIdentity of(int pid);
   /// Nothing if it cannot be seen from here.
   std::optional<bool> alive() const;
+  /// No other process, on any machine, has the same.
+  std::string key() const;
 };
 
 struct Header {

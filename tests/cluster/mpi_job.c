@@ -9,6 +9,8 @@
 
 int main(int count, char** arguments) {
   MPI_Init(&count, &arguments);
+  // Under Slurm's PMIx, a rank of Open MPI can crash if a message reaches it inside MPI_Init.
+  usleep(500000);
   int rank = 0;
   int one = 1;
   int size = 0;

@@ -114,7 +114,8 @@ def test_wall_clocks_that_differ_or_step_change_nothing(login):
     (library,) = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
     for host, offset in {"n1": "+0", "n2": "-3h", "n3": "+0"}.items():
         (login.folder / host).write_text(offset)
-    fake = f"LD_PRELOAD={library} FAKETIME_TIMESTAMP_FILE=$PWD/$SLURMD_NODENAME FAKETIME_NO_CACHE=1 DONT_FAKE_MONOTONIC=1"
+    fake = f"LD_PRELOAD={library} FAKETIME_TIMESTAMP_FILE=$PWD/$SLURMD_NODENAME"
+    fake += " FAKETIME_NO_CACHE=1 DONT_FAKE_MONOTONIC=1"
     job = 'env -u LD_PRELOAD sh -c "sleep 1; echo +1d >step.$$; mv step.$$ n3; sleep 1"'
     login.type(f"srun -N3 sh -c '{fake} exec jobwatt run -- {job}'")
     report = login.report()

@@ -55,7 +55,8 @@ def test_hydra_in_a_batch_job(login):
 @pytest.mark.clusters("linuxproc")
 def test_open_mpi_without_slurm(login):
     output = login.type(
-        f"mpirun --bind-to none --host n1:2,n2:2,n3:2 $(which jobwatt) run --sysfs /tmp/sys {OPEN_MPI_JOB} 1"
+        f"mpirun --bind-to none --host n1:2,n2:2,n3:2 "
+        f"$(which jobwatt) run --sysfs /tmp/sys {OPEN_MPI_JOB} 1"
     )
     check_one_run(login, output, "openmpi")
 
@@ -63,6 +64,15 @@ def test_open_mpi_without_slurm(login):
 @pytest.mark.clusters("linuxproc")
 def test_hydra_without_slurm(login):
     check_one_run(login, login.type(f"{HYDRA} -hosts n1,n2,n3 -n 6 {WRAP} {MPICH_JOB} 1"), "hydra")
+
+
+@pytest.mark.clusters("linuxproc")
+@pytest.mark.parametrize("hosts", ["n1", "n1,n2"])
+def test_hydra_lets_ranks_without_mpi_end_one_by_one(login, hosts):
+    job = "sh -c 'sleep $PMI_RANK; echo lived'"
+    for _ in range(2):
+        assert login.type(f"{HYDRA} -hosts {hosts} -n 3 {WRAP} {job}").count("lived") == 3
+    assert [len(login.report(run)["ranks"]) for run in login.runs.iterdir()] == [3, 3]
 
 
 @pytest.mark.clusters("cgroup")
