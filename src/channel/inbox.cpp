@@ -36,8 +36,9 @@ Descriptor take_descriptor(msghdr& message) {
 
 }  // namespace
 
-Inbox::Inbox(const std::string& address)
+Inbox::Inbox(const std::string& address, std::function<void()> on_mail)
     : address_(address),
+      on_mail_(std::move(on_mail)),
       listener_(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)),
       stop_(::eventfd(0, EFD_CLOEXEC)) {
   const SocketAddress name = SocketAddress::of(address);
@@ -60,6 +61,7 @@ Mail Inbox::take() {
   const std::scoped_lock lock(mutex_);
   // Asking first costs a tenth of an accept that finds nothing.
   if (!silent_.empty() || await_readable(listener_.get(), Deadline())) collect();
+  quiet_ = silent_.empty();
   return std::exchange(mail_, {});
 }
 
@@ -70,7 +72,9 @@ void Inbox::watch() {
     std::unique_lock lock(mutex_);
     const bool drained = collect();
     patience_ms = silent_.empty() ? -1 : std::clamp(2 * patience_ms, 1, 1000);
+    const bool was_quiet = quiet_.exchange(false);
     lock.unlock();
+    if (was_quiet && on_mail_) on_mail_();
     // Out of descriptors, or flooded: the listener stays readable, and must not be spun on.
     if (!drained) ::poll(watched.data(), 1, 10);
   }

@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <atomic>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -30,13 +32,16 @@ struct Mail {
 class Inbox {
  public:
   /// "@NAME", or a path, where it replaces any socket that was left behind. Throws Error.
-  explicit Inbox(const std::string& address);
+  /// Its thread calls `on_mail` whenever there may be some.
+  explicit Inbox(const std::string& address, std::function<void()> on_mail = {});
   Inbox(const Inbox&) = delete;
   Inbox& operator=(const Inbox&) = delete;
   ~Inbox();
 
   /// Everything that has been sent since the last call, in order.
   Mail take();
+  /// Whether its thread has found nothing since then.
+  bool is_quiet() const { return quiet_; }
 
  private:
   struct Caller {
@@ -50,11 +55,13 @@ class Inbox {
   void refuse(std::string reason);
 
   std::string address_;
+  std::function<void()> on_mail_;
   Descriptor listener_;
   Descriptor stop_;
   std::mutex mutex_;
   std::vector<Caller> silent_;  ///< Connected, with their message still to come.
   Mail mail_;
+  std::atomic<bool> quiet_ = true;
   std::thread thread_;
 };
 

@@ -82,6 +82,7 @@ void Lane::find(const Candidate& candidate) {
       context_.recorder.note(Notice{"sensor-denied", found.problem});
   }
   if (!found.source) return;
+  found.source->set_alarm([this] { doorbell_.ring(); });
   const Probe& probe = probes_.emplace_back(*candidate.type, std::move(found.source),
                                             context_.settings, context_.recorder);
   const std::vector<Gpu>& gpus = probe.source().catalog().gpus;

@@ -71,10 +71,15 @@ void Probe::read() {
 }
 
 void Probe::read_if_due(Deadline now, Deadline origin) {
-  if (now < due_) return;
-  // The first reading is the one that a wrapper asks for.
-  if (due_ != Deadline()) read();
-  if (!lost_) due_ = now + period_ - (now - origin) % period_;
+  const bool has_woken = dormant_ && !source_->is_dormant();
+  if (now < due_ && !has_woken) return;
+  // The first reading is the one that a wrapper asks for, and one that has woken waits for the
+  // grid.
+  if (due_ != Deadline() && now >= due_) read();
+  if (lost_) return;
+  dormant_ = source_->is_dormant();
+  const Nanos period = dormant_ ? std::max<Nanos>(period_, 1s) : period_;
+  due_ = now + period - (now - origin) % period;
 }
 
 void Probe::report(const char* code, const std::string& message) {

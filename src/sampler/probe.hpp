@@ -46,6 +46,7 @@ class Probe {
   Nanos period_{};
   Deadline due_{};
   bool measures_job_ = false;
+  bool dormant_ = false;
   bool lost_ = false;
 };
 

@@ -111,6 +111,12 @@ class Source {
   virtual void enter(const StayInfo& /*stay*/) {}
   virtual void leave(const std::string& /*stay*/) {}
 
+  /// Whether it has nothing to read until it is asked to, or calls the alarm that it was given. It
+  /// is then read only once a second, with the resources.
+  virtual bool is_dormant() const { return false; }
+  /// Any thread may call `alarm`.
+  virtual void set_alarm(const std::function<void()>& /*alarm*/) {}
+
   const Catalog& catalog() const { return catalog_; }
 
  protected:

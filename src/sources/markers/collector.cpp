@@ -17,6 +17,8 @@ namespace {
 constexpr double counter_values_per_second = 1000;
 constexpr Nanos longest_counter_period = 2s;
 
+constexpr Nanos longest_call = 100ms;
+
 bool has_news(const ProcessMarks& news) {
   return news.ended || news.edges > 0 || !news.uses.empty() || !news.counters.empty();
 }
@@ -27,7 +29,7 @@ void MarkCollector::enter(const StayInfo& stay) {
   stays_[stay.key].info = stay;
   if (inbox_) return;
   try {
-    inbox_.emplace(address_);
+    inbox_.emplace(address_, alarm_);
     inbox_failure_.clear();
   } catch (const std::exception& error) {
     inbox_failure_ = error.what();  // it matters only if the job turns out to have markers
@@ -167,10 +169,19 @@ void MarkCollector::look_for_unreachable(Instant now, Marks& marks) {
   search_.start(now, std::move(wrappers), address_, inbox_failure_);
 }
 
+bool MarkCollector::is_dormant() const {
+  return markings_.empty() && (!inbox_ || inbox_->is_quiet()) && search_.is_leisurely(last_tick_);
+}
+
 Marks MarkCollector::collect(Instant now) {
   Marks marks;
   channel::Mail mail = inbox_ ? inbox_->take() : channel::Mail();
   clock_.advance();
+  if (markings_.empty() && !mail.messages.empty()) {
+    // The last tick may be long past, and the first process began to mark only as it called.
+    const Nanos waited(channel::monotonic_ns() - mail.messages.front().received_ns);
+    last_tick_ = std::max(last_tick_, now - waited - longest_call);
+  }
   for (const std::string& refusal : mail.refusals) marks.note(markers_lost(refusal));
   for (const channel::Message& message : mail.messages) admit(message, marks);
   mail = {};  // its descriptors would keep the processes' locks alive

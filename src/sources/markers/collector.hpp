@@ -31,6 +31,10 @@ class MarkCollector {
   /// What happened since the last call. It is empty, and next to free, for a job without markers.
   Marks collect(Instant now);
 
+  /// Nothing marks, and no process has called; when one does, `alarm` is called.
+  bool is_dormant() const;
+  void set_alarm(std::function<void()> alarm) { alarm_ = std::move(alarm); }
+
   /// Timelines may take this many edges at once, and then this many a second.
   static constexpr double edge_reserve = 500'000;
   static constexpr double edges_per_second = 500;
@@ -64,6 +68,7 @@ class MarkCollector {
   FindRank find_rank_;
   NodeNames names_;
   channel::TickClock clock_;
+  std::function<void()> alarm_;
   std::optional<channel::Inbox> inbox_;
   std::string inbox_failure_;
   std::map<std::string, StayState> stays_;

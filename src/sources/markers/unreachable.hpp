@@ -18,6 +18,8 @@ namespace jobwatt {
 class UnreachableSearch {
  public:
   bool is_due(Instant now) const { return now >= next_ && !finding_.valid(); }
+  /// The first searches come in quick succession, so that a short job is not missed.
+  bool is_leisurely(Instant now) const { return now - created_ > 3s; }
   /// `deafness` says why nothing listens at `address`, if that is so.
   void start(Instant now, std::set<pid_t> wrappers, std::string address, std::string deafness);
   /// Once: which process, and how it is cut off.
