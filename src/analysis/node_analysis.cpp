@@ -13,8 +13,10 @@ namespace jobwatt {
 namespace {
 
 // The wait is counted in frames, not seconds: after a suspension, sources resume one by one.
-constexpr std::size_t frames_of_patience = 16;
-constexpr Nanos settling_period = 30s;
+constexpr std::size_t frames_of_patience = 8;
+// Settling in bulk is cheaper, so it waits for this much time or this many readings.
+constexpr Nanos settling_period = 60s;
+constexpr std::size_t settling_readings = 16384;
 constexpr std::size_t max_notices = 200;
 
 /// Passes on everything but readings.
@@ -75,6 +77,7 @@ void NodeAnalysis::take(std::span<const Block> blocks) {
   Instant frame_end{};
   for (const Block& block : blocks) {
     tracks_.add(block);
+    unsettled_readings_ += block.values.size();
     frame_end = std::max(frame_end, block.times.back());
   }
   latest_ = std::max(latest_, frame_end);
@@ -82,7 +85,8 @@ void NodeAnalysis::take(std::span<const Block> blocks) {
   if (frame_ends_.size() <= frames_of_patience) return;
   const Instant certain = frame_ends_.front() - tracks_.delay();
   frame_ends_.pop_front();
-  if (certain < next_settling_) return;
+  if (certain < next_settling_ && unsettled_readings_ < settling_readings) return;
+  unsettled_readings_ = 0;
   next_settling_ = certain + settling_period;
   settle(certain, false);
   tracks_.forget_before(settled_);

@@ -43,6 +43,7 @@ class NodeAnalysis : public RecordSink {
   Instant latest_{};
   Instant settled_{};
   Instant next_settling_{};
+  std::size_t unsettled_readings_ = 0;
 };
 
 /// A file, or its first `length` bytes, with a warning for any damage. Throws Error.

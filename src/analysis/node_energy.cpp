@@ -154,8 +154,9 @@ void summarise_energy(const NodeBooks& books, NodeSummary& summary) {
   });
 
   summary.energy = all.total();
-  summary.share = summary.energy.available() ? job_share(books, summary.header.node, all, by_cpu)
-                                             : summary.energy;
+  // Its time may all be counted elsewhere, and its share of that time is still its own.
+  summary.share = job_share(books, summary.header.node, all, by_cpu);
+  if (!summary.share.available()) summary.share = summary.energy;
   summary.share_rule = books.ledger.share().rule();
   summary.split = split_total(books, all, summary);
   if (summary.energy.available() && seconds > 0) {

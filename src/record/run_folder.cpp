@@ -102,7 +102,9 @@ fs::path resolve_run(const fs::path& path, const fs::path& runs) {
   if (!fs::is_directory(path)) {
     throw Error(fmt::format("{} is a file; name the folder of a run", path.native()));
   }
-  if (!recordings_in(path).empty()) return path;
+  std::error_code unknown;
+  const bool is_stillborn = list_folder(path).empty() && fs::equivalent(path / "..", runs, unknown);
+  if (is_stillborn || !recordings_in(path).empty()) return path;
   const std::vector<RunLabel> labels = label_runs(path);
   if (labels.empty()) {
     throw Error(

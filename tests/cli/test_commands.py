@@ -23,11 +23,13 @@ ENERGY_KEYS = {
 def test_the_summary_is_a_few_lines_on_standard_error(jobwatt, simulator, sysfs):
     simulator.package(sysfs, 100)
     simulator.rapl(sysfs, "intel-rapl:0:0", "dram", 10)
-    result = jobwatt("run", "--name", "solver", "--", "sleep", "0.3")
+    # Other tests keep this machine busy, and a job that sleeps would be given no share of it.
+    result = jobwatt("run", "--name", "solver", "--exclude-sources", "cpu", "--", "sleep", "0.3")
     assert result.stdout == ""
     assert len(result.stderr.splitlines()) <= 9
-    for part in ["solver finished in", "kWh), measured, cpu + dram", " mean, ", " peak", "dram ",
-                 "CO2e", "EUR", "CPU ", "peak memory", "wrote", f"jobwatt-runs/{jobwatt.report()['id']}"]:  # fmt: skip
+    figures = ["kWh), measured, cpu + dram", " mean, ", " peak", "dram ", "CO2e", "EUR", "CPU "]
+    place = f"jobwatt-runs/{jobwatt.report()['id']}"
+    for part in ["solver finished in", *figures, "peak memory", "wrote", place]:
         assert part in result.stderr
     assert jobwatt("run", "--quiet", "true").stderr == ""
 
@@ -35,7 +37,8 @@ def test_the_summary_is_a_few_lines_on_standard_error(jobwatt, simulator, sysfs)
 def test_json_has_the_documented_keys_and_joules_only_in_energy_objects(jobwatt):
     report = jobwatt.measure("--rounds", "2", "--", "sleep", "0.1")
     documented = """schema id name started_at state exit_code signal duration_s mean_watts energy
-        job_share facility nodes missing_nodes ranks rounds regions unmarked counters plugins warnings"""
+        job_share facility nodes missing_nodes ranks rounds regions unmarked counters plugins
+        warnings"""
     assert set(documented.split()) <= set(report)
     assert {"rank", "host", "exit_code", "cpu_s", "max_rss_bytes"} <= set(report["ranks"][0])
     assert {"name", "kind", "counted", "energy"} <= set(report["nodes"][0]["devices"][0])

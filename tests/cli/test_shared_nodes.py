@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from harness.hardware import CpuTime
-from harness.tool import devices, wait_until
+from harness.tool import codes, devices, wait_until
 
 
 def slurm_task(job, cpus):
@@ -68,7 +68,8 @@ def test_the_gpus_of_a_node_are_the_union_of_its_ranks(jobwatt, simulator, gpus)
     for number in range(4):
         simulator.nvidia(gpus, number, 100)
     jobwatt.shell(
-        "for gpus in 0 0,1 3; do CUDA_VISIBLE_DEVICES=$gpus jobwatt run --run-id ours sleep 1 & done; wait"
+        "for gpus in 0 0,1 3; do "
+        "CUDA_VISIBLE_DEVICES=$gpus jobwatt run --run-id ours sleep 1 & done; wait"
     )
     counted = {name for name, device in devices(jobwatt.report()).items() if device["counted"]}
     assert counted == {"cpu", "nvidia0", "nvidia1", "nvidia3"}
@@ -96,7 +97,8 @@ def test_the_variable_of_a_run_that_has_ended_is_ignored(jobwatt):
 def test_samplers_that_do_not_meet_still_count_the_node_once(jobwatt, simulator, sysfs):
     simulator.package(sysfs, 100)
     jobwatt.shell(
-        "for i in 1 2 3; do mkdir s$i; jobwatt run --run-id ours --socket-dir s$i sleep 1.5 & done; wait"
+        "for i in 1 2 3; do mkdir s$i; "
+        "jobwatt run --run-id ours --socket-dir s$i sleep 1.5 & done; wait"
     )
     assert len(jobwatt.recordings()) == 3
     assert jobwatt.report()["mean_watts"] == pytest.approx(100, rel=0.1)
@@ -131,8 +133,10 @@ def test_another_user_on_the_samplers_socket_is_told_nothing(jobwatt):
     jobwatt.kill_everything()
     first.communicate()
     squatter = (
-        "import os, socket; os.setuid(65534); s = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)\n"
-        f"s.bind('\\0{name[1:]}'); s.listen(); print(flush=True); print(len(s.accept()[0].recv(9999)))"
+        "import os, socket; os.setuid(65534)\n"
+        "s = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)\n"
+        f"s.bind('\\0{name[1:]}'); s.listen(); print(flush=True)\n"
+        "print(len(s.accept()[0].recv(9999)))"
     )
     with subprocess.Popen(
         [sys.executable, "-c", squatter], stdout=subprocess.PIPE, text=True

@@ -69,7 +69,7 @@ class Cluster:
                 )
 
     def _declare_gpus(self):
-        """Device files that open, for Slurm to allow and deny: they are /dev/full and /dev/random."""
+        """Device files for Slurm to allow and deny. They are /dev/full and /dev/random."""
         devices = [self.shared / f"dev/nvidia{number}" for number in range(2)]
         write(self.shared / "gres.conf", "\n".join(f"Name=gpu File={path}" for path in devices))
         devices[0].parent.mkdir()

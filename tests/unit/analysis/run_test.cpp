@@ -66,6 +66,15 @@ TEST_F(Runs, LaunchesAtOnceAddTheirOwnGpusAndShares) {
   EXPECT_EQ(run.energy.covers, covers_cpu | covers_gpu);
 }
 
+TEST_F(Runs, OneThatLiesWhollyInsideAnotherStillHasItsShare) {
+  for (const auto& [run, begin, end] : {std::tuple{"outer", 100, 110}, {"inner", 102, 106}}) {
+    SimulatedNode made = node(run, "n1", 100);
+    made.cpu_time(SimulatedNode::steady(4), SimulatedNode::steady(1));
+    record(made, begin, end);
+  }
+  EXPECT_NEAR(load().share.joules, (10 + 4) * 100 / 4.0, 1e-4);
+}
+
 TEST_F(Runs, OnDifferentNodesLastAsLongAsTheyDidTogether) {
   record(node("first", "n1", 100), 100, 110);
   record(node("second", "n2", 100), 200, 205);
