@@ -56,7 +56,7 @@ std::string control_port(pid_t proxy) {
 std::string hydra_key(const Environment& environment, const SchedulerJob& job) {
   const std::vector<pid_t> ancestors = ancestors_of(getpid());
   const auto proxy = std::ranges::find_if(ancestors, is_proxy);
-  const std::string step = job.step ? std::to_string(*job.step) : "";
+  std::string step = job.step ? std::to_string(*job.step) : "";
   if (proxy == ancestors.end()) return step;
   if (environment.integer("MPI_LOCALNRANKS") == environment.integer("PMI_SIZE")) {
     return ProcessIdentity::of(*proxy).key();
