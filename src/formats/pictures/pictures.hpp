@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "analysis/run_summary.hpp"
+
+// Each function returns the bytes of a file, whose caption gives the basis and the coverage of its
+// figures. They throw Error.
+
+namespace jobwatt {
+
+enum class PictureFormat { png, svg };
+
+/// A bar for each node, under the total.
+std::string draw_average_power(const RunSummary& run, PictureFormat format);
+std::string draw_accumulated_energy(const RunSummary& run, PictureFormat format);
+
+}  // namespace jobwatt
