@@ -6,10 +6,10 @@
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
-#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 
 namespace jobwatt {
 namespace {

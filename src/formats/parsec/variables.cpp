@@ -5,8 +5,8 @@
 #include <fmt/core.h>
 
 #include "base/counter_selection.hpp"
-#include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 
 namespace jobwatt::parsec {
 namespace {
