@@ -148,6 +148,8 @@ Settings load_settings(const SettingInputs& inputs) {
   }
   expand_home(settings.out, inputs.environment);
   expand_home(settings.socket_dir, inputs.environment);
+  expand_home(settings.database, inputs.environment);
+  expand_home(settings.acct_spool, inputs.environment);
   if (settings.estimate_busy_watts < settings.estimate_idle_watts) {
     throw UsageError(fmt::format("estimate-busy-watts ({}) is below estimate-idle-watts ({})",
                                  settings.estimate_busy_watts, settings.estimate_idle_watts));

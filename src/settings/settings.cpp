@@ -172,6 +172,10 @@ constexpr std::array specs{
         "Price per kWh"),
     setting<&S::currency, some_text>("currency", "CODE", factors,
         "The currency of the price"),
+    setting<&S::database, any_text>("database", "FILE|URL", accounting,
+        "The account: an SQLite file or postgresql://HOST/NAME; by default the site's, or your own", true),
+    setting<&S::acct_spool, any_text>("acct-spool", "DIR", accounting,
+        "Where jobs wait while the database is down; by default /var/lib/jobwatt/spool", true),
 };
 // clang-format on
 

@@ -56,6 +56,9 @@ struct Settings {
   double price = 0.25;
   std::string currency = "EUR";
 
+  std::string database;
+  std::string acct_spool;
+
   /// Of those that were set.
   std::map<std::string, Origin, std::less<>> origins;
 
@@ -64,7 +67,7 @@ struct Settings {
 };
 
 /// A command offers the flags of the groups that concern it.
-enum class SettingGroup { storage, run, sensors, estimate, factors };
+enum class SettingGroup { storage, run, sensors, estimate, factors, accounting };
 
 enum class SettingType { text, number, boolean, list };
 
