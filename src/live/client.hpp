@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/clock.hpp"
+#include "settings/settings.hpp"
+
+namespace jobwatt::live {
+
+/// Whether an operand names a server rather than a folder.
+bool is_url(std::string_view place);
+
+/// For one part of a path, or a value in a query.
+std::string url_encoded(std::string_view text);
+
+struct Answer {
+  int status = 0;
+  std::string body;
+
+  /// The server's own words for a refusal.
+  std::string complaint() const;
+};
+
+/// Talks to `jobwatt serve`, over one connection that is opened again when it breaks.
+class Client {
+ public:
+  /// `url` is the server's, or that of a view of its page. Throws UsageError.
+  Client(const std::string& url, const Settings& settings, std::string token);
+  /// With the token in JOBWATT_TOKEN.
+  Client(const std::string& url, const Settings& settings);
+  ~Client();
+
+  // A `route` is what follows /api/v1, such as "/runs". These throw Error unless the status is 200.
+  std::string get(const std::string& route);
+  std::string post(const std::string& route, std::string_view json, Nanos patience = 30s);
+
+  /// Posts bytes, and throws Error only if no answer comes.
+  Answer send(const std::string& route, std::string_view bytes, Nanos patience);
+
+  /// "/runs/ID" of the run that the URL names, or else of the server's latest. Throws Error.
+  std::string run_route();
+
+ private:
+  struct Session;
+  std::unique_ptr<Session> session_;
+};
+
+}  // namespace jobwatt::live
