@@ -6,6 +6,9 @@
 
 namespace jobwatt {
 
+/// The source of the device that stands for an estimate.
+inline constexpr std::string_view estimate_source = "estimate";
+
 /// CPU power as a straight line from idle to busy, for nodes with no readable sensor.
 struct EstimateModel {
   bool enabled = false;

@@ -89,10 +89,25 @@ void Ledger::enter_uniform(const Window& stretch, const Tracks& tracks) {
       continue;
     }
     track.slice(edges_, account.slices);
-    const auto gpu = elsewhere_.gpus.find(account.gpu);
-    const bool gpu_counted = gpu != elsewhere_.gpus.end() && includes(gpu->second, begin);
-    enter_slices(account, stretch, account.gpu.empty() ? counted : gpu_counted);
+    enter_slices(account, stretch, is_counted_elsewhere(account, begin));
   }
+  if (observer_) show(stretch.span, tracks);
+}
+
+bool Ledger::is_counted_elsewhere(const Account& account, Instant time) const {
+  if (account.gpu.empty()) return includes(elsewhere_.hardware, time);
+  const auto gpu = elsewhere_.gpus.find(account.gpu);
+  return gpu != elsewhere_.gpus.end() && includes(gpu->second, time);
+}
+
+void Ledger::show(Span span, const Tracks& tracks) const {
+  std::vector<bool> fresh(accounts_.size());
+  for (TrackIndex index = 0; index < accounts_.size(); ++index) {
+    fresh[index] = tracks[index].series().device == device_name::job
+                       ? !includes(elsewhere_.work, span.begin)
+                       : !is_counted_elsewhere(accounts_[index], span.begin);
+  }
+  observer_->entered(span, tracks, fresh);
 }
 
 void Ledger::find_parts(const Tracks& tracks) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/analysis_observer.hpp"
 #include "analysis/cpu_share.hpp"
 #include "analysis/estimate.hpp"
 #include "analysis/meters.hpp"
@@ -28,7 +29,8 @@ class Ledger {
     std::optional<TrackIndex> gauge;
   };
 
-  explicit Ledger(AlreadyCounted elsewhere) : elsewhere_(std::move(elsewhere)) {}
+  Ledger(AlreadyCounted elsewhere, AnalysisObserver* observer)
+      : elsewhere_(std::move(elsewhere)), observer_(observer) {}
 
   /// After every change to either.
   void configure(const Header& header, const Tracks& tracks);
@@ -68,12 +70,15 @@ class Ledger {
   };
 
   void enter_uniform(const Window& stretch, const Tracks& tracks);
+  bool is_counted_elsewhere(const Account& account, Instant time) const;
+  void show(Span span, const Tracks& tracks) const;
   void find_parts(const Tracks& tracks);
   void enter_slices(Account& account, const Window& stretch, bool counted_elsewhere);
   void find_peak(const Tracks& tracks, const Presence& presence);
   Health health(const Series& series, const Tally& tally) const;
 
   AlreadyCounted elsewhere_;
+  AnalysisObserver* observer_;
   EstimateModel model_;
   CpuShare share_;
   std::vector<Account> accounts_;

@@ -133,4 +133,29 @@ Count choose_meters(std::span<const Meter> meters, double duration_s) {
   return count;
 }
 
+Meters enclosed_gpus(const Count& count) {
+  const Device& enclosing = *count.enclosing.front()->device;
+  if (enclosing.kind == DeviceKind::node && !count.gpu_slots.empty()) return count.gpu_slots;
+  Meters inside = count.gpus;
+  std::erase_if(inside, [&](const Meter* gpu) {
+    return enclosing.kind == DeviceKind::module &&
+           gpu->device->source != enclosing.includes_gpus_of;
+  });
+  return inside;
+}
+
+Parts parts_of(const Count& count) {
+  if (!count.enclosing.empty()) {
+    const bool dram_in_cpu = std::ranges::any_of(
+        count.cpus, [](const Meter* cpu) { return cpu->is_sound() && cpu->device->includes_dram; });
+    return {count.cpus, dram_in_cpu ? Meters() : count.drams, enclosed_gpus(count)};
+  }
+  Parts parts;
+  for (const Meter* meter : count.counted) {
+    Meters& part = meter->device->kind == DeviceKind::dram ? parts.dram : parts.cpu;
+    (meter->is_gpu() ? parts.gpu : part).push_back(meter);
+  }
+  return parts;
+}
+
 }  // namespace jobwatt

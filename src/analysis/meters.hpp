@@ -57,4 +57,16 @@ struct Count {
 
 Count choose_meters(std::span<const Meter> meters, double duration_s);
 
+/// The GPUs inside the enclosing meters, as far as they can be read.
+Meters enclosed_gpus(const Count& count);
+
+/// The meters that show a total by kind of hardware.
+struct Parts {
+  Meters cpu;
+  Meters dram;
+  Meters gpu;
+};
+
+Parts parts_of(const Count& count);
+
 }  // namespace jobwatt

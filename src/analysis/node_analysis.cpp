@@ -31,6 +31,13 @@ class WithoutReadings : public RecordSink {
   RecordSink& sink_;
 };
 
+class Ignorer : public RecordSink {
+ public:
+  void describe(const Description& /*description*/) override {}
+  void note(const Event& /*event*/) override {}
+  void take(std::span<const Block> /*blocks*/) override {}
+};
+
 }  // namespace
 
 void NodeAnalysis::describe(const Description& description) {
@@ -85,8 +92,7 @@ void NodeAnalysis::take(std::span<const Block> blocks) {
   if (frame_ends_.size() <= frames_of_patience) return;
   const Instant certain = frame_ends_.front() - tracks_.delay();
   frame_ends_.pop_front();
-  if (settles_in_bulk_ && certain < next_settling_ && unsettled_readings_ < settling_readings)
-    return;
+  if (certain < next_settling_ && unsettled_readings_ < settling_readings) return;
   unsettled_readings_ = 0;
   next_settling_ = certain + settling_period;
   settle(certain, false);
@@ -95,6 +101,7 @@ void NodeAnalysis::take(std::span<const Block> blocks) {
 
 void NodeAnalysis::take_marks(const Marks& marks) {
   marks_.take(marks);
+  if (observer_) observer_->marked(marks, presence_);
   // With no sensor at all, no readings come to move the settling on.
   if (!frame_ends_.empty() || marks.ticks.empty()) return;
   marks_.settle(marks.ticks.back().end - settling_period, latest_, presence_.windows(), tracks_,
@@ -129,20 +136,24 @@ NodeSummary NodeAnalysis::finish() && {
   summarise_resources(books, latest_, summary_);
   summary_.marks = std::move(marks_).summarise(books, summary_);
   add_sensor_warnings(books, summary_);
+  if (observer_) observer_->end_recording(books);
   return std::move(summary_);
 }
 
 NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,
-                              const AlreadyCounted& elsewhere) {
-  NodeAnalysis analysis(elsewhere);
-  const Damage damage = read_recording(path, analysis, length);
+                              const AlreadyCounted& elsewhere, AnalysisObserver* observer) {
+  NodeAnalysis analysis(elsewhere, observer);
+  // An observer is to see everything once, so damage has to be found before it looks.
+  Ignorer ignorer;
+  const Damage damage =
+      read_recording(path, observer ? static_cast<RecordSink&>(ignorer) : analysis, length);
   if (damage.lost_bytes > 0) {
     // What was lost may be repeated further on, and the readings before that need it.
-    analysis = NodeAnalysis(elsewhere);
+    analysis = NodeAnalysis(elsewhere, observer);
     WithoutReadings first_pass(analysis);
     read_recording(path, first_pass, length);
-    read_recording(path, analysis, length);
   }
+  if (damage.lost_bytes > 0 || observer) read_recording(path, analysis, length);
   NodeSummary summary = std::move(analysis).finish();
   const std::string name = path.filename();
   if (damage.lost_bytes > 0) {

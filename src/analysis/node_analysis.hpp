@@ -15,7 +15,8 @@ namespace jobwatt {
 /// entered in the ledger and forgotten.
 class NodeAnalysis : public RecordSink {
  public:
-  explicit NodeAnalysis(AlreadyCounted elsewhere = {}) : ledger_(std::move(elsewhere)) {}
+  explicit NodeAnalysis(AlreadyCounted elsewhere = {}, AnalysisObserver* observer = nullptr)
+      : ledger_(std::move(elsewhere), observer), observer_(observer) {}
 
   void describe(const Description& description) override;
   void note(const Event& event) override;
@@ -24,11 +25,6 @@ class NodeAnalysis : public RecordSink {
 
   /// As if the recording ended here. To look while it goes on, finish a copy.
   NodeSummary finish() &&;
-
-  /// For one who follows many recordings at once: it holds fewer readings, and takes more time.
-  void settle_at_every_frame() { settles_in_bulk_ = false; }
-  const Tracks& tracks() const { return tracks_; }
-  const Ledger& ledger() const { return ledger_; }
 
  private:
   void add(const Anchor& anchor);
@@ -43,17 +39,18 @@ class NodeAnalysis : public RecordSink {
   Presence presence_;
   Ledger ledger_;
   MarkLedger marks_;
+  AnalysisObserver* observer_;
   std::optional<Anchor> last_anchor_;
   std::deque<Instant> frame_ends_;
   Instant latest_{};
   Instant settled_{};
   Instant next_settling_{};
-  bool settles_in_bulk_ = true;
   std::size_t unsettled_readings_ = 0;
 };
 
 /// A file, or its first `length` bytes, with a warning for any damage. Throws Error.
 NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,
-                              const AlreadyCounted& elsewhere = {});
+                              const AlreadyCounted& elsewhere = {},
+                              AnalysisObserver* observer = nullptr);
 
 }  // namespace jobwatt

@@ -56,18 +56,6 @@ class Adder {
   View view_;
 };
 
-/// The GPUs inside the enclosing meters, as far as they can be read.
-Meters enclosed_gpus(const Count& count) {
-  const Device& enclosing = *count.enclosing.front()->device;
-  if (enclosing.kind == DeviceKind::node && !count.gpu_slots.empty()) return count.gpu_slots;
-  Meters inside = count.gpus;
-  std::erase_if(inside, [&](const Meter* gpu) {
-    return enclosing.kind == DeviceKind::module &&
-           gpu->device->source != enclosing.includes_gpus_of;
-  });
-  return inside;
-}
-
 /// Shared hardware by CPU time and the job's own GPUs in full.
 Energy share_of(const Meters& meters, const Adder& all, const Adder& by_cpu) {
   Energy share;
@@ -118,18 +106,11 @@ Energy job_share(const NodeBooks& books, const NodeInfo& node, const Adder& all,
 
 Split split_total(const NodeBooks& books, const Adder& all, NodeSummary& summary) {
   const Count& count = books.count;
-  Split split;
-  if (count.enclosing.empty()) {
-    for (const Meter* meter : count.counted) {
-      const DeviceKind kind = meter->device->kind;
-      Energy& part = kind == DeviceKind::dram ? split.dram : split.cpu;
-      (meter->is_gpu() ? split.gpu : part).add_hardware(all.of(*meter));
-    }
-    if (count.needs_estimate) split.cpu = all.estimate();
-    return split;
-  }
-  split = {.cpu = all.of(count.cpus), .gpu = all.of(enclosed_gpus(count))};
-  if ((split.cpu.covers & covers_dram) == 0) split.dram = all.of(count.drams);
+  const Parts meters = parts_of(count);
+  Split split{.cpu = count.needs_estimate ? all.estimate() : all.of(meters.cpu),
+              .dram = all.of(meters.dram),
+              .gpu = all.of(meters.gpu)};
+  if (count.enclosing.empty()) return split;
   const double parts = split.cpu.joules + split.dram.joules + split.gpu.joules;
   const double rest = summary.energy.joules - parts;
   if (parts > 0 && rest >= 0) {
@@ -182,7 +163,7 @@ void summarise_energy(const NodeBooks& books, NodeSummary& summary) {
     }
   }
   if (const Energy estimate = all.estimate(); books.count.needs_estimate && estimate.available()) {
-    summary.devices.push_back({.device = {.source = "estimate",
+    summary.devices.push_back({.device = {.source = std::string(estimate_source),
                                           .name = "cpu",
                                           .kind = DeviceKind::cpu,
                                           .model = summary.header.node.cpu_model},

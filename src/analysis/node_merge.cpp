@@ -149,6 +149,7 @@ NodeSummary merge_recordings(std::vector<LoadedRecording> recordings) {
   NodeSummary node = recordings.front().summary;
   for (std::size_t i = 1; i < recordings.size(); ++i) {
     const LoadedRecording& next = recordings[i];
+    node.recordings.push_back(next.file.path);
     if (!overlap(node.measured, next.summary.measured)) {
       merge_into(node, next.summary, false);
       continue;
@@ -162,6 +163,16 @@ NodeSummary merge_recordings(std::vector<LoadedRecording> recordings) {
   // Each of several idle jobs is given the whole node.
   if (node.share.joules > node.energy.joules) node.share = node.energy;
   return node;
+}
+
+void retrace_recordings(const std::vector<std::string>& paths, AnalysisObserver& observer) {
+  std::vector<LoadedRecording> earlier;
+  for (const std::string& path : paths) {
+    LoadedRecording next{.file = RecordingFile::at(path)};
+    if (paths.size() > 1) next.summary = analyse_recording(path, next.file.length);
+    analyse_recording(path, next.file.length, counted_before(earlier, next.summary), &observer);
+    earlier.push_back(std::move(next));
+  }
 }
 
 }  // namespace jobwatt

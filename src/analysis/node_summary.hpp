@@ -83,6 +83,8 @@ struct NodeSummary {
   std::vector<SeriesSummary> series;
   MarkSummary marks;
   std::vector<Notice> warnings;
+  /// The paths of the files behind it. Where they overlap, the earlier one is counted.
+  std::vector<std::string> recordings;
 
   std::optional<WallTime> started() const;
   const SeriesSummary* find_series(std::string_view name) const;

@@ -103,7 +103,7 @@ void check_source_filters(const Settings& settings) {
 }
 
 Nanos reading_period(const Settings& settings, Pace pace, const std::vector<Series>& series) {
-  Nanos period = settings.period.value_or(pace == Pace::energy ? 100ms : 1s);
+  Nanos period = settings.period.value_or(pace == Pace::energy ? energy_period : 1s);
   if (series.empty()) return period;
   period = std::max(period, std::ranges::min(series, {}, &Series::update_period).update_period);
   for (const Series& each : series) {

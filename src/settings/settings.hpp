@@ -19,6 +19,9 @@ struct Origin {
   std::string place = "default";  ///< "--pue", "JOBWATT_PUE", "./jobwatt.toml:3"
 };
 
+/// How often energy is read unless `period` is set.
+inline constexpr Nanos energy_period = 100ms;
+
 /// The value of every setting. Names, help and limits are in `setting_specs`.
 struct Settings {
   std::string out = "jobwatt-runs";
@@ -29,8 +32,6 @@ struct Settings {
   int warmup_rounds = 0;
   bool quiet = false;
   bool this_node = false;
-  std::string live;
-  std::string tls_ca;
   std::string socket_dir;
   std::string counters;
   bool parsec = false;

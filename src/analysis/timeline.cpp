@@ -1,0 +1,95 @@
+#include "analysis/timeline.hpp"
+
+#include <algorithm>
+
+#include "analysis/node_merge.hpp"
+#include "analysis/timeline_tracer.hpp"
+#include "settings/settings.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// Below this, the file system's clock is a worse judge than the nodes' own.
+constexpr Nanos wrong_clock = 2s;
+
+/// For each node, from its recordings' clock to the wall time that most nodes keep.
+std::vector<Nanos> shifts_to_wall(const std::vector<NodeSummary>& nodes) {
+  std::vector<Nanos> leads;
+  for (const NodeSummary& node : nodes) {
+    if (node.anchor && node.anchor->ahead_of_storage)
+      leads.push_back(*node.anchor->ahead_of_storage);
+  }
+  std::ranges::sort(leads);
+  std::vector<Nanos> shifts;
+  for (const NodeSummary& node : nodes) {
+    const Anchor anchor = node.anchor.value_or(Anchor{});
+    const Nanos error =
+        anchor.ahead_of_storage ? *anchor.ahead_of_storage - leads[(leads.size() - 1) / 2] : 0s;
+    shifts.push_back(anchor.wall.time_since_epoch() - anchor.time.time_since_epoch() -
+                     (std::chrono::abs(error) >= wrong_clock ? error : 0s));
+  }
+  return shifts;
+}
+
+std::vector<Interval> cut_into_steps(const Spans& measured, Nanos shift, Nanos step) {
+  std::vector<Interval> intervals;
+  for (const Span& span : measured) {
+    const Nanos end = span.end.time_since_epoch() + shift;
+    for (Nanos begin = span.begin.time_since_epoch() + shift; begin < end;) {
+      intervals.push_back({begin, std::min(end, begin - begin % step + step)});
+      begin = intervals.back().end;
+    }
+  }
+  return intervals;
+}
+
+}  // namespace
+
+std::optional<double> known_rate(const Amount& amount, const Interval& interval) {
+  const double known_s = interval.seconds() - amount.missing_s;
+  if (known_s <= interval.seconds() * 1e-6) return std::nullopt;
+  return amount.value / known_s;
+}
+
+const SeriesCurve* NodeTimeline::find_series(std::string_view name) const {
+  const auto found =
+      std::ranges::find(series, name, [](const SeriesCurve& each) { return each.series.name(); });
+  return found == series.end() ? nullptr : &*found;
+}
+
+Timelines::Timelines(const RunSummary& run, const TimelineOptions& options)
+    : run_(run), options_(options), shifts_(shifts_to_wall(run.nodes)) {
+  std::optional<Nanos> first;
+  for (std::size_t i = 0; i < shifts_.size(); ++i) {
+    const NodeSummary& node = run.nodes[i];
+    if (!node.anchor || node.measured.empty()) continue;
+    const Nanos begin = node.measured.front().begin.time_since_epoch() + shifts_[i];
+    first = std::min(first.value_or(begin), begin);
+  }
+  origin_ = first ? WallTime(*first) : run.started.value_or(WallTime());
+
+  Nanos longest{};
+  for (std::size_t i = 0; i < shifts_.size(); ++i) {
+    const NodeSummary& node = run.nodes[i];
+    if (node.measured.empty()) continue;
+    shifts_[i] = node.anchor ? shifts_[i] - origin_.time_since_epoch()
+                             : -node.measured.front().begin.time_since_epoch();
+    length_ = std::max(length_, node.measured.back().end.time_since_epoch() + shifts_[i]);
+    longest = std::max(longest, from_seconds(node.duration_s));
+  }
+  const Nanos period = restore_settings(run.header.settings, {}).period.value_or(energy_period);
+  step_ = std::max(options.step.value_or(period), 1ns);
+  step_ *= 1 + longest / step_ / static_cast<Nanos::rep>(options.max_intervals + 1);
+}
+
+NodeTimeline Timelines::of(std::size_t node) const {
+  const NodeSummary& summary = run_.nodes[node];
+  NodeTimeline timeline{.intervals = cut_into_steps(summary.measured, shifts_[node], step_),
+                        .shift = shifts_[node]};
+  TimelineTracer tracer(summary, options_, timeline);
+  retrace_recordings(summary.recordings, tracer);
+  std::move(tracer).finish();
+  return timeline;
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/run_summary.hpp"
+#include "analysis/track.hpp"
+
+// A run over time, from the same analysis as its summary: every curve adds up to its total there.
+
+namespace jobwatt {
+
+/// A stretch of a run's time axis, which begins when its first node does.
+struct Interval {
+  Nanos begin{};
+  Nanos end{};
+
+  double seconds() const { return to_seconds(end - begin); }
+};
+
+/// One amount for each interval of a timeline.
+using Curve = std::vector<Amount>;
+
+/// A counter's rate or a gauge's mean over the known part of an interval; nothing if none is known.
+/// To keep a curve's integral, divide its `value` by the whole interval instead.
+std::optional<double> known_rate(const Amount& amount, const Interval& interval);
+
+struct SeriesCurve {
+  Series series;
+  Curve amounts;
+};
+
+/// One of the job's own counters, over all its threads on the node.
+struct CounterCurve {
+  std::vector<double> added;                  ///< In each interval.
+  std::vector<std::optional<double>> levels;  ///< The sum of the last values; empty if never set.
+};
+
+struct NodeTimeline {
+  /// When the node was measured, cut at multiples of the step. Warm-ups and pauses lie between.
+  std::vector<Interval> intervals;
+  Nanos shift{};  ///< From the clock of the node's recordings to the axis.
+
+  // Joules. A curve is empty where the summary's figure is unavailable.
+  Curve total;
+  Curve cpu;
+  Curve dram;
+  Curve gpu;
+  std::vector<Curve> devices;  ///< One for each of the summary's.
+
+  std::vector<SeriesCurve> series;  ///< All but meters; a stay's own go by its `device`.
+  /// The thread seconds in each interval for which a region was the innermost.
+  std::map<std::string, std::vector<double>> regions;
+  std::map<std::string, CounterCurve> counters;
+  std::map<std::string, Stay> stays;       ///< By key, warm-ups too.
+  std::map<std::string, GpuUse> gpu_uses;  ///< By the key of their stay.
+
+  Nanos on_axis(Instant time) const { return time.time_since_epoch() + shift; }
+  const SeriesCurve* find_series(std::string_view name) const;
+};
+
+struct TimelineOptions {
+  std::optional<Nanos> step;  ///< By default the run's sampling period.
+  /// The step is made a multiple of itself if a node would have more than about this many.
+  std::size_t max_intervals = 200'000;
+  bool series = true;
+  bool marks = true;
+};
+
+/// Puts the nodes of a run on one axis. It reads a node's recordings only when asked for that node,
+/// so a large run need not be in memory at once. The run must outlive it.
+class Timelines {
+ public:
+  explicit Timelines(const RunSummary& run, const TimelineOptions& options = {});
+
+  WallTime origin() const { return origin_; }
+  Nanos length() const { return length_; }
+  Nanos step() const { return step_; }
+
+  /// `node` counts in `run.nodes`. Safe on many threads. Throws Error.
+  NodeTimeline of(std::size_t node) const;
+
+ private:
+  const RunSummary& run_;
+  TimelineOptions options_;
+  std::vector<Nanos> shifts_;
+  WallTime origin_;
+  Nanos length_{};
+  Nanos step_{};
+};
+
+}  // namespace jobwatt
