@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(jobwatt VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "What a computing job cost in energy and resources")
 
+option(JOBWATT_CORE_ONLY "Build only what measures, which needs no large library" OFF)
 option(JOBWATT_TESTS "Build the tests" OFF)
 option(JOBWATT_BENCHMARKS "Build the benchmarks" OFF)
 
@@ -24,6 +25,7 @@ add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarati
 
 include(GNUInstallDirs)
 include(cmake/layers.cmake)
+include(cmake/places.cmake)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)

@@ -1,7 +1,9 @@
 # Each layer may include only from those that it names, directly or through them.
 jobwatt_layer(base PUBLIC fmt::fmt Threads::Threads Boost::headers cereal::cereal
               PRIVATE PkgConfig::xxhash)
-target_compile_definitions(jobwatt_base PRIVATE JOBWATT_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(jobwatt_base PRIVATE JOBWATT_VERSION="${PROJECT_VERSION}"
+  JOBWATT_BIN_TO_EXTRAS="${bin_to_extras}" JOBWATT_EXTRAS_TO_BIN="${extras_to_bin}"
+  JOBWATT_BIN_TO_DATA="${bin_to_data}")
 jobwatt_layer(channel USES base)
 add_subdirectory(marker)
 jobwatt_layer(record USES base
@@ -22,14 +24,18 @@ target_include_directories(jobwatt_analysis PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/
 jobwatt_layer(formats/parsec USES sources PRIVATE pugixml_small)
 jobwatt_layer(sampler USES analysis sources parsec)
 jobwatt_layer(report USES sampler PRIVATE nlohmann_json::nlohmann_json)
+jobwatt_layer(formats/common USES report PRIVATE nlohmann_json::nlohmann_json)
 jobwatt_layer(launch USES report)
 jobwatt_layer(peek USES report PRIVATE nlohmann_json::nlohmann_json)
 jobwatt_layer(embed USES launch PRIVATE nlohmann_json::nlohmann_json)
 jobwatt_layer(cli USES launch peek embed PRIVATE CLI11::CLI11)
 
-# main() is in the cli layer; CMake only wants a source to know the language.
-file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp CONTENT "")
-add_executable(jobwatt ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+add_executable(jobwatt main.cpp)
 target_link_libraries(jobwatt PRIVATE jobwatt_cli)
 target_link_options(jobwatt PRIVATE LINKER:--gc-sections,--as-needed)
 install(TARGETS jobwatt)
+add_custom_target(programs DEPENDS jobwatt libjobwatt)
+
+if(NOT JOBWATT_CORE_ONLY)
+  include(extras.cmake)
+endif()

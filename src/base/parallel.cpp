@@ -1,7 +1,6 @@
 #include "base/parallel.hpp"
 
 #include <sched.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -10,10 +9,7 @@
 #include <thread>
 #include <vector>
 
-#include <fmt/core.h>
-
-#include "base/clock.hpp"
-#include "base/descriptor.hpp"
+#include "base/progress.hpp"
 
 namespace jobwatt {
 namespace {
@@ -23,34 +19,6 @@ std::size_t usable_cores() {
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
   return std::max(1U, std::thread::hardware_concurrency());
 }
-
-class ProgressBar {
- public:
-  ProgressBar(std::string_view label, std::size_t total)
-      : label_(label), total_(total), wanted_(!label.empty() && isatty(STDERR_FILENO) != 0) {}
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar() {
-    if (shown_) write_all(STDERR_FILENO, "\r\033[K");
-  }
-
-  void show(std::size_t done) {
-    if (!wanted_ || !passed(next_)) return;
-    constexpr std::size_t width = 30;
-    write_all(STDERR_FILENO,
-              fmt::format("\r{} [{:<{}}] {}/{}", label_, std::string(width * done / total_, '#'),
-                          width, done, total_));
-    shown_ = true;
-    next_ = after(100ms);
-  }
-
- private:
-  std::string_view label_;
-  std::size_t total_;
-  bool wanted_;
-  bool shown_ = false;
-  Deadline next_ = after(300ms);
-};
 
 }  // namespace
 

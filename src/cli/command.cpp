@@ -2,7 +2,9 @@
 
 #include <cstdio>
 
+#include "analysis/load_runs.hpp"
 #include "base/error.hpp"
+#include "record/run_folder.hpp"
 #include "sampler/plan.hpp"
 
 namespace jobwatt {
@@ -16,6 +18,21 @@ Settings Invocation::settings() const {
   Settings settings = load_settings(inputs);
   check_source_filters(settings);
   return settings;
+}
+
+RunSummary Invocation::chosen_runs(const Settings& settings) const {
+  std::vector<fs::path> folders;
+  for (const std::string& place : operands.empty() ? std::vector{settings.out} : operands) {
+    if (has("job")) {
+      const std::vector<fs::path> found = runs_of_job(place, option("job"));
+      folders.insert(folders.end(), found.begin(), found.end());
+    } else {
+      folders.push_back(resolve_run(place, settings.out));
+    }
+  }
+  RunSummary run = load_runs(folders, {.show_progress = true});
+  find_other_attempts(run);
+  return run;
 }
 
 void print(std::string_view text) {

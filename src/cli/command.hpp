@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,6 +10,9 @@
 #include "settings/loading.hpp"
 
 namespace jobwatt {
+
+struct Facility;
+struct RunSummary;
 
 /// A flag of one command that is no setting.
 struct Option {
@@ -20,6 +24,7 @@ struct Option {
 
 /// A command line, taken apart.
 struct Invocation {
+  std::vector<std::string> arguments;  ///< All, the command's name first.
   std::vector<std::string> operands;
   std::map<std::string, std::string> options;
   SettingInputs inputs;
@@ -31,11 +36,13 @@ struct Invocation {
   // These throw UsageError.
   std::optional<std::string> only_operand() const;
   Settings settings() const;
+  /// The sum of the runs that the operands and --job name; by default the latest. Throws Error.
+  RunSummary chosen_runs(const Settings& settings) const;
 };
 
 /// A subcommand. Each is one file, which only declares its arguments and calls the layers below.
 struct Command {
-  std::string name;
+  std::string name;      ///< One word or two.
   std::string summary;   ///< Empty to hide it.
   std::string operands;  ///< As the usage line shows them; empty if it takes none.
   std::string example;
@@ -44,7 +51,7 @@ struct Command {
   std::vector<Option> options;
   /// Its operands are a command line, and its failures must not look like that command's.
   bool wraps = false;
-  int (*run)(const Invocation&) = nullptr;
+  std::function<int(const Invocation&)> run;
 };
 
 /// To standard output. Throws Error, so that a full disk does not pass for a whole report.
@@ -58,7 +65,8 @@ Command stop_command();
 Command mark_command();
 Command watch_command();
 Command adopt_command();
-Command report_command();
+/// HTML is written by jobwatt-extras alone, which passes the means.
+Command report_command(void (*print_html)(const RunSummary&, const Facility&) = nullptr);
 Command peek_command();
 Command attach_command();
 Command series_command();

@@ -12,6 +12,7 @@
 
 #include "base/error.hpp"
 #include "base/process.hpp"
+#include "base/programs.hpp"
 
 namespace jobwatt {
 namespace {
@@ -53,7 +54,7 @@ bool suits_our_step(const std::string& name) {
                                  "--wait=0",
                                  "--immediate=10",
                                  "--quiet",
-                                 fs::read_symlink("/proc/self/exe"),
+                                 core_program(),
                                  "watch"};
   dup2(socket, STDIN_FILENO);
   dup2(socket, STDOUT_FILENO);

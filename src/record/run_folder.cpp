@@ -41,8 +41,12 @@ WallTime changed_at(const fs::path& path) {
 
 }  // namespace
 
+std::string recording_name(std::string_view host, std::string_view tag) {
+  return fmt::format("{}.{}{}", to_identifier(host, 63), tag, recording_suffix);
+}
+
 std::string new_recording_name(std::string_view host) {
-  return fmt::format("{}.{}{}", to_identifier(host, 63), random_hex(8), recording_suffix);
+  return recording_name(host, random_hex(8));
 }
 
 fs::path summary_path(const fs::path& recording) {

@@ -10,6 +10,7 @@
 
 namespace jobwatt {
 
+std::string recording_name(std::string_view host, std::string_view tag);
 /// A name that no other sampler will choose: "n1.3fa9c2d0.jwr".
 std::string new_recording_name(std::string_view host);
 

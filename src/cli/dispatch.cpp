@@ -1,0 +1,167 @@
+#include "cli/dispatch.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include <fmt/core.h>
+
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "base/ids.hpp"
+#include "base/programs.hpp"
+#include "base/text.hpp"
+#include "cli/parser.hpp"
+
+namespace jobwatt {
+namespace {
+
+constexpr int exit_failure = 1;
+constexpr int exit_usage = 2;
+constexpr int exit_refused = 125;
+
+/// So that a build without them can tell them from a typing error.
+constexpr std::array<std::string_view, 10> commands_of_extras{
+    "acct",   "compare",     "control", "ear",   "export",
+    "import", "merge-trace", "perun",   "serve", "top"};
+
+bool has_extras() { return ::access(extras_program().c_str(), F_OK) == 0; }
+
+bool asks_for_help(std::string_view word) {
+  return word == "--help" || word == "-h" || word == "help";
+}
+
+/// `family` is empty, or the first word of some commands with a blank after it.
+std::string list_commands(const std::vector<Command>& commands, std::string_view family) {
+  std::size_t width = 0;
+  for (const Command& command : commands) {
+    if (command.name.starts_with(family)) width = std::max(width, command.name.size());
+  }
+  std::string text;
+  for (const Command& command : commands) {
+    if (command.summary.empty() || !command.name.starts_with(family)) continue;
+    text += fmt::format("  {:<{}}  {}\n", command.name, width, command.summary);
+  }
+  return text;
+}
+
+std::string overall_help(const std::vector<Command>& commands) {
+  return fmt::format(R"(What a computing job cost in energy and resources
+
+Usage: jobwatt COMMAND [OPTIONS]
+
+Commands:
+{}
+Example:
+  jobwatt run -- ./solver input.dat
+
+"jobwatt COMMAND --help" says more, and "jobwatt --version" which release this is.
+)",
+                     list_commands(commands, ""));
+}
+
+std::string family_help(const std::vector<Command>& commands, const Command& member) {
+  const std::string family = member.name.substr(0, member.name.find(' ') + 1);
+  return fmt::format("Usage: jobwatt {}COMMAND [OPTIONS]\n\nCommands:\n{}\nExample:\n  {}\n",
+                     family, list_commands(commands, family), member.example);
+}
+
+int show_help(const std::string& text, bool asked) {
+  if (asked) print(text);
+  if (!asked) write_all(STDERR_FILENO, text);
+  return asked ? 0 : exit_usage;
+}
+
+int report_failure(const std::exception& error) {
+  tell(error.what());
+  return dynamic_cast<const UsageError*>(&error) ? exit_usage : exit_failure;
+}
+
+int execute(const Command& command, const std::vector<std::string>& arguments) try {
+  Invocation invocation{.arguments = arguments, .inputs = {.environment = Environment::current()}};
+  const auto own = arguments.begin() + 1 + std::ranges::count(command.name, ' ');
+  return parse_arguments(command, {own, arguments.end()}, invocation) ? command.run(invocation) : 0;
+} catch (const std::exception& error) {
+  const int status = report_failure(error);
+  return command.wraps ? exit_refused : status;
+}
+
+const Command* find_command(const std::vector<Command>& commands,
+                            const std::vector<std::string>& arguments) {
+  auto found = commands.end();
+  if (arguments.size() > 1) {
+    found = std::ranges::find(commands, arguments[0] + ' ' + arguments[1], &Command::name);
+  }
+  if (found == commands.end() && !arguments.empty() && !contains(arguments[0], " ")) {
+    found = std::ranges::find(commands, arguments[0], &Command::name);
+  }
+  return found == commands.end() ? nullptr : &*found;
+}
+
+[[noreturn]] void refuse_command(const std::vector<Command>& commands,
+                                 const std::vector<std::string>& arguments) {
+  std::vector<std::string> names;
+  for (const Command& command : commands) {
+    if (!command.summary.empty()) names.push_back(command.name.substr(0, command.name.find(' ')));
+  }
+  const std::string& name = arguments.front();
+  const std::string meant = nearest(name, names);
+  throw UsageError(
+      fmt::format(R"(there is no command "{}"; did you mean "jobwatt {}"?)", name,
+                  edit_distance(name, meant) <= 2 ? meant : "run -- " + shell_words(arguments)));
+}
+
+int dispatch(const std::vector<std::string>& arguments, const std::vector<Command>& commands,
+             Program program) try {
+  if (const Command* command = find_command(commands, arguments)) {
+    return execute(*command, arguments);
+  }
+  const std::string name = arguments.empty() ? "" : arguments.front();
+  if (name == "--version") {
+    print(fmt::format("jobwatt {}\n", version()));
+    return 0;
+  }
+  // Only jobwatt-extras knows every command.
+  if (program == Program::core &&
+      (has_extras() || std::ranges::count(commands_of_extras, name) > 0)) {
+    hand_to_extras(arguments, fmt::format(R"("jobwatt {}")", name));
+  }
+  if (arguments.empty() || asks_for_help(name)) {
+    return show_help(overall_help(commands), !arguments.empty());
+  }
+  const auto member = std::ranges::find_if(
+      commands, [&](const Command& command) { return command.name.starts_with(name + ' '); });
+  if (member == commands.end()) refuse_command(commands, arguments);
+  const bool asked = arguments.size() > 1 && asks_for_help(arguments[1]);
+  if (arguments.size() > 1 && !asked) {
+    tell(fmt::format(R"(there is no command "{} {}")", name, arguments[1]));
+  }
+  return show_help(family_help(commands, *member), asked);
+} catch (const std::exception& error) {
+  return report_failure(error);
+}
+
+}  // namespace
+
+void hand_to_extras(const std::vector<std::string>& arguments, std::string_view feature) {
+  if (has_extras()) become_program(extras_program(), arguments);
+  throw Error(fmt::format(
+      "{} was left out of this build, which is the measuring core alone (there is no {}); a full "
+      "build can read the same runs, on any machine",
+      feature, extras_program().native()));
+}
+
+void run_program(const std::vector<std::string>& arguments, const std::vector<Command>& commands,
+                 Program program) {
+  int status = dispatch(arguments, commands, program);
+  if (std::fflush(stdout) != 0 && status == 0) {
+    tell(cannot("write", "standard output"));
+    status = exit_failure;
+  }
+  // Not exit(): a thread may hang in a sensor, and freeing a large report would only take time.
+  _exit(status);
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,14 @@
+# jobwatt-extras: the layers that need large libraries, each with the search for its own.
+
+set(extras_layers cli common)
+
+jobwatt_layer(extras USES ${extras_layers})
+
+# main() is in the extras layer; CMake only wants a source to know the language.
+file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp CONTENT "")
+add_executable(jobwatt-extras ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+target_link_libraries(jobwatt-extras PRIVATE jobwatt_extras)
+target_link_options(jobwatt-extras PRIVATE LINKER:--gc-sections,--as-needed)
+set_target_properties(jobwatt-extras PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${JOBWATT_BUILD_EXTRASDIR})
+install(TARGETS jobwatt-extras DESTINATION ${JOBWATT_INSTALL_EXTRASDIR})
+add_dependencies(programs jobwatt-extras)

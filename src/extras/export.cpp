@@ -1,0 +1,70 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "extras/commands.hpp"
+#include "formats/common/export_request.hpp"
+#include "report/phrases.hpp"
+
+namespace jobwatt {
+namespace {
+
+const std::map<std::string, Exporter>& exporters() {
+  static const std::map<std::string, Exporter> formats{
+      // One line for each format.
+  };
+  return formats;
+}
+
+std::vector<std::string> format_names() {
+  std::vector<std::string> names;
+  for (const auto& [name, exporter] : exporters()) names.push_back(name);
+  return names;
+}
+
+std::optional<Nanos> chosen_step(const Invocation& invocation) {
+  if (!invocation.has("step")) return std::nullopt;
+  const std::optional<Nanos> step = parse_duration(invocation.option("step"));
+  if (step && *step >= 1ms) return step;
+  throw UsageError(
+      fmt::format(R"(--step cannot be "{}"; it takes 1ms or more, with a unit, such as 10s)",
+                  invocation.option("step")));
+}
+
+int export_run(const Invocation& invocation) {
+  if (!invocation.has("to")) {
+    throw UsageError("export needs --to and a format: " + join(format_names(), ", "));
+  }
+  const std::optional<Nanos> step = chosen_step(invocation);
+  const Settings settings = invocation.settings();
+  const RunSummary run = invocation.chosen_runs(settings);
+  OutputFolder out(invocation.option("out", "."));
+  exporters().at(invocation.option("to"))({.run = run,
+                                           .facility = facility_of(run, settings),
+                                           .step = step,
+                                           .options = invocation.options,
+                                           .out = out,
+                                           .print = print});
+  for (const fs::path& file : out.commit()) print(printable(path_phrase(file)) + '\n');
+  return 0;
+}
+
+}  // namespace
+
+Command export_command() {
+  return {.name = "export",
+          .summary = "Write a run in another tool's format, or as pictures",
+          .operands = "[RUN...]",
+          .example = "jobwatt export --to paraver --out trace jobwatt-runs/slurm-lumi-4711.0",
+          .groups = {SettingGroup::factors},
+          .options = {{"to", "FORMAT", join(format_names(), ", "), format_names()},
+                      {"out", "DIR", "Where the files go [.]"},
+                      {"job", "ID", "Add up all runs of this job or job array"},
+                      {"step", "TIME", "The time between values [the sampling period]"}},
+          .run = export_run};
+}
+
+}  // namespace jobwatt

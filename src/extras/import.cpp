@@ -1,0 +1,36 @@
+#include "analysis/load_runs.hpp"
+#include "base/error.hpp"
+#include "extras/commands.hpp"
+#include "formats/common/importing.hpp"
+#include "report/report.hpp"
+
+namespace jobwatt {
+namespace {
+
+int import_files(const Invocation& invocation) {
+  if (invocation.operands.empty()) throw UsageError("import needs a file or a folder");
+  const std::vector<Importer> importers{
+      // One line for each format.
+  };
+  std::vector<RunSummary> runs;
+  for (const fs::path& folder :
+       import_runs({invocation.operands.begin(), invocation.operands.end()}, importers,
+                   invocation.settings().out)) {
+    runs.push_back(load_runs({folder}));
+  }
+  print(list_text(runs));
+  return 0;
+}
+
+}  // namespace
+
+Command import_command() {
+  return {.name = "import",
+          .summary = "Make runs from the files of perun or EAR",
+          .operands = "PATH...",
+          .example = "jobwatt import perun_results/train.hdf5 ear_metrics/",
+          .groups = {SettingGroup::storage},
+          .run = import_files};
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,19 @@
+#include "cli/dispatch.hpp"
+#include "extras/commands.hpp"
+
+namespace jobwatt {
+namespace {
+
+std::vector<Command> all_commands() {
+  std::vector<Command> commands = core_commands();
+  commands.push_back(export_command());
+  commands.push_back(import_command());
+  return commands;
+}
+
+}  // namespace
+}  // namespace jobwatt
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if memory has run out
+  jobwatt::run_program({argv + 1, argv + argc}, jobwatt::all_commands(), jobwatt::Program::extras);
+}

@@ -1,0 +1,52 @@
+#include "formats/common/export_request.hpp"
+
+#include <fmt/core.h>
+
+#include "base/ids.hpp"
+#include "report/json_parts.hpp"
+#include "report/phrases.hpp"
+
+namespace jobwatt {
+
+std::string ExportRequest::stem() const {
+  const std::string id = to_identifier(run.id());
+  return is_identifier(id) ? id : "run";
+}
+
+void write_basis_file(const RunSummary& run, const std::string& stem,
+                      const std::vector<std::string>& notes, OutputFolder& out) {
+  const auto node_json = [](const NodeSummary& node) {
+    return Object()
+        .add("host", node.header.node.host)
+        .add("energy", energy_json(node.energy))
+        .add("split", split_json(node.split))
+        .done();
+  };
+  const auto warning_json = [](const Warning& warning) {
+    return Object()
+        .add("code", warning.code)
+        .add("host", text_or_null(warning.host))
+        .add("message", warning.message)
+        .done();
+  };
+  const Json basis = Object()
+                         .add("schema", 1)
+                         .add("id", run.id())
+                         .add("energy", energy_json(run.energy))
+                         .add("notes", Json(notes))
+                         .add("nodes", array_of(run.nodes, node_json))
+                         .add("missing_nodes", run.missing_nodes)
+                         .add("warnings", array_of(run.warnings, warning_json))
+                         .done();
+  out.write(stem + ".basis.json", basis.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+}
+
+std::optional<std::string> whole_node_caveat(const RunSummary& run, std::string_view field) {
+  const Energy& energy = run.energy;
+  if (!energy.available()) return fmt::format("{} is empty: this run has no energy", field);
+  if (energy.covers == covers_node && !energy.estimated) return std::nullopt;
+  return fmt::format("{} stands for a whole node's measurement, but here it is: {}", field,
+                     basis_phrase(energy));
+}
+
+}  // namespace jobwatt

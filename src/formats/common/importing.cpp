@@ -1,0 +1,112 @@
+#include "formats/common/importing.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/ids.hpp"
+#include "base/progress.hpp"
+#include "base/text.hpp"
+#include "formats/common/output_folder.hpp"
+#include "record/run_folder.hpp"
+
+namespace jobwatt {
+namespace {
+
+using FilesByImporter = std::map<const Importer*, std::vector<fs::path>>;
+
+std::vector<fs::path> files_under(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code failure;
+  for (fs::recursive_directory_iterator entry(folder, failure), end; !failure && entry != end;
+       entry.increment(failure)) {
+    std::error_code dangling;
+    if (entry->path().filename().native().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_regular_file(dangling)) {
+      files.push_back(*entry);
+    }
+  }
+  if (failure) throw Error(cannot("read all of", folder, failure.value()));
+  std::ranges::sort(files, naturally_before, &fs::path::native);
+  return files;
+}
+
+const Importer* importer_of(const fs::path& file, const std::vector<Importer>& importers) {
+  const auto start = read_file(file, 1U << 16);
+  if (!start) throw Error(cannot("read", file));
+  const auto found = std::ranges::find_if(
+      importers, [&](const Importer& importer) { return importer.recognises(file, *start); });
+  return found == importers.end() ? nullptr : &*found;
+}
+
+FilesByImporter sort_files(const std::vector<fs::path>& paths,
+                           const std::vector<Importer>& importers) {
+  FilesByImporter sorted;
+  std::set<fs::path> seen;
+  for (const fs::path& path : paths) {
+    std::error_code unknown;
+    const bool is_folder = fs::is_directory(path, unknown);
+    bool any = false;
+    for (const fs::path& file : is_folder ? files_under(path) : std::vector{path}) {
+      const Importer* importer = importer_of(file, importers);
+      any |= importer != nullptr;
+      if (importer && seen.insert(fs::weakly_canonical(file, unknown)).second) {
+        sorted[importer].push_back(file);
+      }
+    }
+    if (any) continue;
+    std::vector<std::string> names;
+    names.reserve(importers.size());
+    for (const Importer& importer : importers) names.emplace_back(importer.name);
+    throw Error(fmt::format("{} {} that jobwatt can import; it knows {}", path.native(),
+                            is_folder ? "holds no file" : "is no file", join(names, ", and ")));
+  }
+  return sorted;
+}
+
+}  // namespace
+
+fs::path save_run(const ImportedRun& run, const fs::path& out) {
+  const std::string& id = run.at(0).header().run.id;
+  if (!is_identifier(id)) throw Error(fmt::format(R"("{}" cannot name a run)", printable(id)));
+  OutputFolder staging(out);
+  const fs::path draft = staging.scratch();
+  std::set<std::string> names;
+  for (const RecordingBuilder& recording : run) {
+    const std::string bytes = recording.bytes();
+    const std::string name = recording_name(recording.header().node.host, digest_hex(bytes, 8));
+    replace_file(draft / name, bytes);
+    names.insert(name);
+  }
+
+  fs::path folder = out / id;
+  if (::rename(draft.c_str(), folder.c_str()) == 0) return folder;
+  if (errno != ENOTEMPTY && errno != EEXIST) throw Error(cannot("create", folder));
+  std::set<std::string> there;
+  for (const fs::path& recording : recordings_in(folder)) there.insert(recording.filename());
+  if (there == names) return folder;
+  throw Error(fmt::format(
+      "{} exists and holds other data; remove it, or import into another folder with --out",
+      folder.native()));
+}
+
+std::vector<fs::path> import_runs(const std::vector<fs::path>& paths,
+                                  const std::vector<Importer>& importers, const fs::path& out) {
+  std::vector<ImportedRun> runs;
+  for (const auto& [importer, files] : sort_files(paths, importers)) {
+    std::ranges::move(importer->read(files), std::back_inserter(runs));
+  }
+  std::vector<fs::path> folders;
+  ProgressBar bar("Writing runs", runs.size());
+  for (const ImportedRun& run : runs) {
+    folders.push_back(save_run(run, out));
+    bar.show(folders.size());
+  }
+  return folders;
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.hpp"
+#include "formats/common/recording_builder.hpp"
+
+namespace jobwatt {
+
+/// The recordings of one run. Their headers have the same id, which `is_identifier` accepts.
+using ImportedRun = std::vector<RecordingBuilder>;
+
+struct Importer {
+  std::string_view name;  ///< "perun's HDF5 and JSON"
+  /// By content, of which `start` is the first 64 KiB.
+  bool (*recognises)(const fs::path& file, std::string_view start);
+  /// Gets all its files at once, since one run may be spread over several. Throws Error.
+  std::vector<ImportedRun> (*read)(const std::vector<fs::path>& files);
+};
+
+/// Makes runs in `out` from these files, and from those that it recognises in these folders, and
+/// returns their folders. Nothing is written unless all can be read. Throws Error.
+std::vector<fs::path> import_runs(const std::vector<fs::path>& paths,
+                                  const std::vector<Importer>& importers, const fs::path& out);
+
+/// The run appears whole or not at all. Saving it again changes nothing, and another run of the
+/// same id is never replaced. Throws Error.
+fs::path save_run(const ImportedRun& run, const fs::path& out);
+
+}  // namespace jobwatt

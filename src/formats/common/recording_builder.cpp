@@ -1,0 +1,88 @@
+#include "formats/common/recording_builder.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/ids.hpp"
+#include "record/frame.hpp"
+#include "record/json_payloads.hpp"
+#include "record/readings.hpp"
+
+namespace jobwatt {
+namespace {
+
+constexpr std::size_t readings_per_frame = 4096;
+constexpr std::size_t events_per_frame = 1024;
+
+std::int64_t raw_reading(std::optional<double> value, double scale) {
+  return value && std::abs(*value / scale) < 0x1p62 ? std::llround(*value / scale) : no_reading;
+}
+
+}  // namespace
+
+RecordingBuilder::RecordingBuilder(Header header) {
+  header.version = version();
+  header.settings["estimate"] = "false";
+  description_.header = std::move(header);
+}
+
+void RecordingBuilder::add_series(const Device& device, Series series,
+                                  const std::vector<Reading>& readings) {
+  if (std::ranges::count(description_.devices, device) == 0) description_.devices.push_back(device);
+  const auto id = static_cast<SeriesId>(description_.series.size());
+  Nanos longest{};
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    if (i > 0) longest = std::max(longest, readings[i].time - readings[i - 1].time);
+    readings_.push_back({readings[i].time, id, raw_reading(readings[i].value, series.scale)});
+  }
+  series.source = device.source;
+  series.device = device.name;
+  if (series.period == 0s) series.period = longest;
+  description_.series.emplace(id, std::move(series));
+}
+
+void RecordingBuilder::add_marks(const Marks& marks) {
+  append_frame(mark_frames_, FrameKind::marks, encode_marks(marks));
+}
+
+std::string RecordingBuilder::bytes() const {
+  // Analysis is a stream, so it needs all series side by side.
+  std::vector<RawReading> readings = readings_;
+  std::ranges::stable_sort(readings, {}, &RawReading::time);
+  std::vector<Instant> times;
+  if (!readings.empty()) times = {readings.front().time, readings.back().time};
+  for (const Event& event : events_) {
+    if (const auto* stay = std::get_if<Stay>(&event)) {
+      times.insert(times.end(), {stay->begin, stay->end ? stay->end->time : stay->begin});
+    }
+  }
+  const auto [first, last] = std::ranges::minmax(times.empty() ? std::vector<Instant>(1) : times);
+
+  std::string bytes;
+  append_frame(bytes, FrameKind::description, encode_description(description_));
+  std::vector<Event> events{Anchor{.time = first, .wall = WallTime(first.time_since_epoch())}};
+  events.insert(events.end(), events_.begin(), events_.end());
+  for (std::size_t begin = 0; begin < events.size(); begin += events_per_frame) {
+    const std::size_t count = std::min(events_per_frame, events.size() - begin);
+    append_frame(bytes, FrameKind::events, encode_events(std::span(events).subspan(begin, count)));
+  }
+  bytes += mark_frames_;
+  for (std::size_t begin = 0; begin < readings.size(); begin += readings_per_frame) {
+    std::map<SeriesId, Block> by_series;
+    for (std::size_t i = begin; i < std::min(readings.size(), begin + readings_per_frame); ++i) {
+      Block& block = by_series[readings[i].series];
+      block.series = {readings[i].series};
+      block.times.push_back(readings[i].time);
+      block.values.push_back(readings[i].raw);
+    }
+    std::vector<Block> blocks;
+    blocks.reserve(by_series.size());
+    for (auto& [id, block] : by_series) blocks.push_back(std::move(block));
+    append_frame(bytes, FrameKind::readings, encode_readings(blocks));
+  }
+  append_frame(bytes, FrameKind::events, encode_events(std::vector<Event>{Closed{last}}));
+  return bytes;
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/events.hpp"
+#include "record/header.hpp"
+#include "record/marks.hpp"
+
+namespace jobwatt {
+
+/// An imported recording has no clock but the wall's.
+inline Instant imported_instant(WallTime time) { return Instant(time.time_since_epoch()); }
+
+struct Reading {
+  Instant time;
+  std::optional<double> value;  ///< In the series' unit; a counter's running total.
+};
+
+/// Makes one node's recording from another tool's data, given in any order.
+class RecordingBuilder {
+ public:
+  /// It fills in the version, and turns the estimate off. The setting `period`, if the header has
+  /// it, becomes the step of timelines.
+  explicit RecordingBuilder(Header header);
+
+  /// `series` takes its source and device from `device`, and without a period the longest time
+  /// between readings. Values are rounded to its scale. Times ascend.
+  void add_series(const Device& device, Series series, const std::vector<Reading>& readings);
+  /// The node counts as measured during its stays.
+  void add_event(Event event) { events_.push_back(std::move(event)); }
+  void add_marks(const Marks& marks);
+
+  const Header& header() const { return *description_.header; }
+  /// The same data gives the same bytes.
+  std::string bytes() const;
+
+ private:
+  struct RawReading {
+    Instant time;
+    SeriesId series;
+    std::int64_t raw;
+  };
+
+  Description description_;
+  std::vector<Event> events_;
+  std::string mark_frames_;
+  std::vector<RawReading> readings_;
+};
+
+}  // namespace jobwatt
