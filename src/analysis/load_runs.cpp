@@ -11,6 +11,7 @@
 
 #include "analysis/completeness.hpp"
 #include "analysis/node_analysis.hpp"
+#include "analysis/plugin_results.hpp"
 #include "base/error.hpp"
 #include "base/host_list.hpp"
 #include "base/ids.hpp"
@@ -233,6 +234,7 @@ RunSummary load_runs(const std::vector<fs::path>& folders, const LoadOptions& op
       run.warnings.push_back({notice.code, node.header.node.host, notice.message});
     }
   }
+  for (const fs::path& folder : run.folders) add_plugin_results(folder, run);
   return run;
 }
 

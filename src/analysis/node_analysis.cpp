@@ -78,6 +78,7 @@ void NodeAnalysis::add(const Notice& notice) {
 void NodeAnalysis::add(const Closed& closed) {
   summary_.closed = true;
   summary_.abandoned = closed.abandoned;
+  summary_.memory = closed.memory;
 }
 
 void NodeAnalysis::take(std::span<const Block> blocks) {

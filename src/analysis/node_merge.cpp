@@ -114,6 +114,7 @@ void merge_into(NodeSummary& node, const NodeSummary& more, bool same_work) {
   node.gpus_read = std::max({node.gpus_read, more.gpus_read, static_cast<int>(claimed)});
   merge_series(node, more, fresh_part, same_work);
   merge_stays(node.stays, more.stays);
+  if (more.memory && fresh_part > 0) node.memory = more.memory;
   for (const Notice& warning : more.warnings) {
     if (std::ranges::count(node.warnings, warning) == 0) node.warnings.push_back(warning);
   }

@@ -79,7 +79,8 @@ struct NodeSummary {
   int gpus_read = 0;
 
   std::vector<StaySummary> stays;
-  std::optional<Usage> usage;  ///< Of the job on this node.
+  std::optional<Usage> usage;         ///< Of the job on this node.
+  std::optional<MemoryState> memory;  ///< As the job left it.
   std::vector<SeriesSummary> series;
   MarkSummary marks;
   std::vector<Notice> warnings;

@@ -8,6 +8,7 @@
 #include "analysis/node_summary.hpp"
 #include "analysis/statistics.hpp"
 #include "base/files.hpp"
+#include "record/plugin_files.hpp"
 
 namespace jobwatt {
 
@@ -45,6 +46,7 @@ struct RunSummary {
   std::optional<Usage> usage;  ///< Its memory is the highest node's.
 
   MarkSummary marks;
+  std::vector<PluginResult> plugins;
 
   std::vector<NodeSummary> nodes;
   int missing_nodes = 0;

@@ -21,6 +21,8 @@ const char* group_title(SettingGroup group) {
       return "Estimate";
     case SettingGroup::factors:
       return "Cost and footprint";
+    case SettingGroup::plugins:
+      return "Plugins";
     default:
       return "Options";
   }

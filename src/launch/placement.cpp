@@ -209,7 +209,8 @@ SamplerPlan plan_of(const Settings& settings, const std::vector<std::string>& co
                   .cluster = job.cluster,
                   .job_id = job.id,
                   .array_task = job.array_task,
-                  .restart = job.restart},
+                  .restart = job.restart,
+                  .uid = getuid()},
           .node = {.allocated_cpus = job.cpus_here, .allocated_gpus = job.gpus_here}};
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "base/clock.hpp"
 
@@ -82,10 +83,19 @@ struct Notice {
   bool operator==(const Notice&) const = default;
 };
 
+/// The node's memory at one moment, under the kernel's names.
+struct MemoryState {
+  std::map<std::string, std::int64_t> kib;  ///< Some of /proc/meminfo, and Cray's two files.
+  std::map<std::string, std::map<std::string, std::int64_t>> huge_pages;  ///< By size.
+  std::map<std::string, std::vector<std::int64_t>> free_blocks;           ///< By zone and order.
+  std::int64_t page_bytes = 0;
+};
+
 /// The sampler finished in good order.
 struct Closed {
   Instant time;
   bool abandoned = false;  ///< A wrapper had vanished.
+  std::optional<MemoryState> memory;
 };
 
 using Event = std::variant<Anchor, Stay, GpuUse, Notice, Closed>;

@@ -32,6 +32,8 @@ struct RunInfo {
   std::optional<int> nodes;
   std::string node_list;  ///< In Slurm's notation: "n[1-4]".
   std::string scope{scope::processes};
+  std::optional<std::uint32_t> uid;  ///< Of the job's user.
+  std::string apid;                  ///< Its number in RUR's records, if a site gave it one.
 };
 
 struct NodeInfo {

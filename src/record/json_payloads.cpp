@@ -29,6 +29,8 @@ void fields(RunInfo& run, auto&& field) {
   field("nodes", run.nodes);
   field("node_list", run.node_list);
   field("scope", run.scope);
+  field("uid", run.uid);
+  field("apid", run.apid);
 }
 
 void fields(NodeInfo& node, auto&& field) {
@@ -130,9 +132,17 @@ void fields(Notice& notice, auto&& field) {
   field("message", notice.message);
 }
 
+void fields(MemoryState& memory, auto&& field) {
+  field("kib", memory.kib);
+  field("huge_pages", memory.huge_pages);
+  field("free_blocks", memory.free_blocks);
+  field("page_bytes", memory.page_bytes);
+}
+
 void fields(Closed& closed, auto&& field) {
   field("time_ns", closed.time);
   field("abandoned", closed.abandoned);
+  field("memory", closed.memory);
 }
 
 // In the order of Event's alternatives, and of Role's values.

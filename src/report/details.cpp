@@ -139,12 +139,28 @@ Table resource_table(const RunSummary& run, bool all) {
       });
 }
 
+/// A row for each line of each summary.
+Table plugin_table(const RunSummary& run, bool all) {
+  constexpr std::size_t most_lines = 10;
+  Table table{"Plugins", {"plugin", "state", "output"}};
+  for (const PluginResult& result : run.plugins) {
+    const std::string output = result.output.value_or(no_figure);
+    const std::vector<std::string_view> lines = split(output, '\n');
+    const std::size_t shown = all ? lines.size() : std::min(lines.size(), most_lines);
+    for (std::size_t i = 0; i < shown; ++i) {
+      table.rows.push_back({result.name, std::string(result.state()), std::string(lines[i])});
+    }
+    table.omitted_rows += lines.size() - shown;
+  }
+  return table;
+}
+
 }  // namespace
 
 std::vector<Table> detail_tables(const RunSummary& run, bool all) {
-  std::vector<Table> tables{about_table(run),     device_table(run, all),
-                            node_table(run, all), round_table(run, all),
-                            rank_table(run, all), resource_table(run, all)};
+  std::vector<Table> tables{about_table(run),      device_table(run, all), node_table(run, all),
+                            round_table(run, all), rank_table(run, all),   resource_table(run, all),
+                            plugin_table(run, all)};
   const std::vector<Table> of_marks = mark_tables(run, all);
   tables.insert(tables.begin() + 1, of_marks.begin(), of_marks.end());
   std::erase_if(tables, [](const Table& table) { return table.rows.empty(); });

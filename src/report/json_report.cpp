@@ -149,6 +149,20 @@ Object headline_json(const RunSummary& run) {
       .add("job_share", share_json(run.share, run.energy, run.share_rule));
 }
 
+Json plugins_json(const RunSummary& run) {
+  Json plugins = Json::object();
+  for (const PluginResult& result : run.plugins) {
+    plugins[result.name] = Object()
+                               .add("output", result.output)
+                               .add("state", result.state())
+                               .add("nodes", result.nodes)
+                               .add("missing_nodes", result.missing_nodes)
+                               .add("problems", result.problems)
+                               .done();
+  }
+  return plugins;
+}
+
 Json totals_json(const RunSummary& run, const Facility& facility) {
   Json imbalance;
   if (run.imbalance)
@@ -178,7 +192,7 @@ Json totals_json(const RunSummary& run, const Facility& facility) {
       .add("unmarked", energy_json(run.marks.unmarked(run.energy)))
       .add("timeline", timeline_json(run))
       .add("counters", counters_json(run))
-      .add("plugins", Json::object())
+      .add("plugins", plugins_json(run))
       .done();
 }
 

@@ -19,10 +19,21 @@ Table overview_with_warnings(const RunSummary& run, const Facility& facility, bo
   return table;
 }
 
+/// The start of its first line.
+std::string glimpse_of(const std::string& output) {
+  std::size_t end = std::min({output.find('\n'), output.size(), std::size_t{160}});
+  while (end > 0 && (output[end] & 0xC0) == 0x80) --end;  // not within a character
+  return output.substr(0, end) + (end < output.size() ? " ..." : "");
+}
+
 }  // namespace
 
 std::string closing_text(const RunSummary& run, const Facility& facility) {
   Table table = overview_with_warnings(run, facility, false);
+  for (const PluginResult& result : run.plugins) {
+    if (result.output)
+      table.rows.push_back({"plugin", result.name + ": " + glimpse_of(*result.output)});
+  }
   const bool stored = std::ranges::count(run.warnings, "storage-failed", &Warning::code) == 0;
   if (stored) table.rows.push_back({"saved in", path_phrase(run.folders.front())});
   return fmt::format("jobwatt: {}\n{}", printable(headline(run)), table.text("  "));

@@ -67,13 +67,22 @@ struct Values {
   std::string failure;
 };
 
+// From a wrapper to the process that runs its node's plugins, which answers Ready and Done.
+
+struct StageBefore {};
+struct StageAfter {
+  bool leads = false;   ///< It waits for the results, to print them.
+  bool failed = false;  ///< Its launcher may be waiting to end the other ranks.
+  std::string folder;   ///< Where the node's recording has ended up.
+};
+
 }  // namespace message
 
 /// A Notice from a wrapper is recorded; one from the sampler is for the user at once.
-using Message =
-    std::variant<message::Prepare, message::Ready, message::Begin, message::End, message::Done,
-                 Notice, message::OfferRelay, message::Verdict, message::Discover, Catalog,
-                 message::Read, message::Values, message::Flush>;
+using Message = std::variant<message::Prepare, message::Ready, message::Begin, message::End,
+                             message::Done, Notice, message::OfferRelay, message::Verdict,
+                             message::Discover, Catalog, message::Read, message::Values,
+                             message::Flush, message::StageBefore, message::StageAfter>;
 
 /// One end of a packet socket. It never blocks beyond a deadline.
 class Connection {

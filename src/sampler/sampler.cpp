@@ -19,6 +19,7 @@
 #include "record/run_folder.hpp"
 #include "sampler/roster.hpp"
 #include "sampler/writer.hpp"
+#include "sources/memory_state.hpp"
 
 namespace jobwatt {
 namespace {
@@ -193,7 +194,11 @@ class Sampler {
     // A wrapper that has connected just now finds the socket closed, and elects again.
     if (listener_) sampler_rendezvous(plan_).clear();
     listener_.close();
-    recorder_.close({BootClock::now(), abandoned_});
+    Closed closed{BootClock::now(), abandoned_};
+    if (source_is_wanted(plan_.settings, "memory")) {
+      closed.memory = read_memory_state(source_context(plan_.settings));
+    }
+    recorder_.close(closed);
     if (written_.wait_for(storage_patience) == std::future_status::ready && answer) {
       pass_on_complaints();
       StorageFailure failure = written_.get();

@@ -1,6 +1,7 @@
 #include "settings/loading.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <fmt/core.h>
@@ -10,6 +11,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
+#include "settings/plugin_tables.hpp"
 
 namespace jobwatt {
 namespace {
@@ -58,7 +60,48 @@ struct ConfigFile {
   fs::path path;
   bool required = false;
   bool trusted = true;
+  bool site_wide = false;
+
+  Origin origin_of(const toml::key& key) const {
+    return {Precedence::file, fmt::format("{}:{}", path.native(), key.source().begin.line),
+            site_wide};
+  }
 };
+
+PluginDeclaration declared_plugin(const toml::key& name, const toml::node& node, bool is_output,
+                                  const ConfigFile& file) {
+  PluginDeclaration plugin{
+      .name = std::string(name.str()), .is_output = is_output, .origin = file.origin_of(name)};
+  if (!node.is_table()) {
+    throw UsageError(fmt::format("{}: a plugin is a table; write [{}.{}]", plugin.origin.place,
+                                 is_output ? "outputs" : "plugins", printable(plugin.name)));
+  }
+  for (const auto& [key, value] : *node.as_table()) {
+    try {
+      const auto text = scalar_text(value);
+      if (!text) throw UsageError(printable(key.str()) + " takes a single value");
+      set_plugin_key(plugin, canonical(key.str()), *text, file.path.parent_path());
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("{}: {}", file.origin_of(key).place, error.what()));
+    }
+  }
+  return plugin;
+}
+
+void apply_plugin_tables(Settings& settings, const toml::table& tables, bool are_outputs,
+                         const ConfigFile& file) {
+  // TOML's tables have no order, but records should come in the file's.
+  std::multimap<std::size_t, PluginDeclaration> by_line;
+  for (const auto& [name, node] : tables) {
+    by_line.emplace(name.source().begin.line, declared_plugin(name, node, are_outputs, file));
+  }
+  for (auto& [line, plugin] : by_line) {
+    std::erase_if(settings.plugins, [&added = plugin](const PluginDeclaration& weaker) {
+      return weaker.name == added.name && weaker.is_output == added.is_output;
+    });
+    settings.plugins.push_back(std::move(plugin));
+  }
+}
 
 void apply_file(Settings& settings, const ConfigFile& file) {
   const auto content = read_file(file.path, 1U << 20);
@@ -71,28 +114,35 @@ void apply_file(Settings& settings, const ConfigFile& file) {
   }
   std::set<std::string> seen;
   for (const auto& [key, node] : parse_toml(*content, file.path)) {
-    const std::string place = fmt::format("{}:{}", file.path.native(), key.source().begin.line);
+    const std::string place = file.origin_of(key).place;
     const auto refuse = [&](const std::string& why) {
       throw UsageError(fmt::format("{}: {}", place, why));
     };
     const std::string name = canonical(key.str());
     const SettingSpec* spec = find_setting(name);
-    if (node.is_table()) refuse("settings have no sections; remove [" + printable(key.str()) + ']');
-    if (!spec) {
+    const bool are_plugins = node.is_table() && (name == "plugins" || name == "outputs");
+    if (node.is_table() && !are_plugins) {
+      refuse("settings have no sections; remove [" + printable(key.str()) + ']');
+    }
+    if (!spec && !are_plugins) {
       refuse(fmt::format(R"(there is no setting "{}"; did you mean "{}"?)", printable(key.str()),
                          nearest(name, setting_names())));
     }
     if (!seen.insert(name).second) refuse(name + " is set twice");
-    if (spec->sensitive && !file.trusted) {
+    if ((are_plugins || spec->sensitive) && !file.trusted) {
       tell(fmt::format("{}: {} is ignored, because it runs a program; allow it with --config {}",
                        place, name, file.path.native()));
+      continue;
+    }
+    if (are_plugins) {
+      apply_plugin_tables(settings, *node.as_table(), name == "outputs", file);
       continue;
     }
     const auto text = value_text(node, *spec);
     if (!text)
       refuse(fmt::format("{} takes {}", name,
                          spec->type == SettingType::list ? "a list of strings" : "a single value"));
-    apply_setting(settings, *spec, *text, {Precedence::file, place});
+    apply_setting(settings, *spec, *text, file.origin_of(key));
   }
 }
 
@@ -101,7 +151,9 @@ std::vector<ConfigFile> config_files(const SettingInputs& inputs) {
   if (!inputs.reads_files) return {};
   const Environment& environment = inputs.environment;
   const auto site = environment.find("JOBWATT_SITE_CONFIG");
-  std::vector<ConfigFile> files{{site.value_or("/etc/jobwatt/jobwatt.toml"), site.has_value()}};
+  std::vector<ConfigFile> files{{.path = site.value_or("/etc/jobwatt/jobwatt.toml"),
+                                 .required = site.has_value(),
+                                 .site_wide = true}};
   if (const std::string home = environment.text("XDG_CONFIG_HOME"); !home.empty()) {
     files.push_back({fs::path(home) / "jobwatt/jobwatt.toml"});
   } else if (environment.has("HOME")) {
@@ -148,6 +200,10 @@ Settings load_settings(const SettingInputs& inputs) {
   }
   expand_home(settings.out, inputs.environment);
   expand_home(settings.socket_dir, inputs.environment);
+  for (std::string* path : {&settings.rur_conf, &settings.plugin_python, &settings.plugin_spool,
+                            &settings.gather_dir}) {
+    expand_home(*path, inputs.environment);
+  }
   expand_home(settings.database, inputs.environment);
   expand_home(settings.acct_spool, inputs.environment);
   if (settings.estimate_busy_watts < settings.estimate_idle_watts) {

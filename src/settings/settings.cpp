@@ -11,6 +11,7 @@
 #include "base/ids.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "settings/plugin_tables.hpp"
 
 namespace jobwatt {
 namespace {
@@ -172,6 +173,18 @@ constexpr std::array specs{
         "Price per kWh"),
     setting<&S::currency, some_text>("currency", "CODE", factors,
         "The currency of the price"),
+    setting<&S::rur_conf, any_text>("rur-conf", "FILE", plugins,
+        "Run the plugins that this rur.conf enables", true),
+    setting<&S::plugin_python, any_text>("plugin-python", "PROGRAM", plugins,
+        "The interpreter for every plugin in Python; by default the one that it names, or python3", true),
+    setting<&S::plugin_timeout, parse_timeout>("plugin-timeout", "TIME", plugins,
+        "How long a plugin may take for one phase; 0 for no limit"),
+    setting<&S::gather_timeout, parse_timeout>("gather-timeout", "TIME", plugins,
+        "How long to wait for what other nodes are staging; 0 for no limit"),
+    setting<&S::plugin_spool, any_text>("plugin-spool", "DIR", plugins,
+        "Where plugins stage on each node; by default a private folder, or a site's /var/spool/RUR", true),
+    setting<&S::gather_dir, any_text>("gather-dir", "DIR", plugins,
+        "Where the nodes' lines are gathered and post-processed; by default in the run's folder", true),
     setting<&S::database, any_text>("database", "FILE|URL", accounting,
         "The account: an SQLite file or postgresql://HOST/NAME; by default the site's, or your own", true),
     setting<&S::acct_spool, any_text>("acct-spool", "DIR", accounting,
@@ -195,6 +208,19 @@ std::string toml_value(const SettingSpec& spec, const std::string& text) {
   std::vector<std::string> items = pattern_list(text);
   for (std::string& item : items) item = toml_string(item);
   return '[' + join(items, ", ") + ']';
+}
+
+std::string toml_table(const PluginDeclaration& plugin) {
+  std::string text = fmt::format("\n[{}.{}]  # from {}\n", plugin.is_output ? "outputs" : "plugins",
+                                 plugin.name, printable(plugin.origin.place));
+  const auto add = [&](std::string_view key, const std::string& value) {
+    if (!value.empty()) text += fmt::format("{} = {}\n", key, toml_string(value));
+  };
+  add(plugin.is_output ? "output" : "stage", plugin.program);
+  add("post", plugin.post);
+  add("arg", plugin.arg);
+  if (plugin.timeout) add("timeout", spell_duration(*plugin.timeout));
+  return plugin.enabled ? text : text + "enabled = false\n";
 }
 
 }  // namespace
@@ -271,6 +297,7 @@ std::string to_toml(const Settings& settings) {
                         chosen ? "" : "# ", spec.name, toml_value(spec, spec.spell(settings)),
                         chosen ? "  # from " + printable(settings.origin(spec.name).place) : "");
   }
+  for (const PluginDeclaration& plugin : settings.plugins) text += toml_table(plugin);
   return text;
 }
 

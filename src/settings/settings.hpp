@@ -17,6 +17,19 @@ enum class Precedence { built_in, file, recorded, variable, flag };
 struct Origin {
   Precedence precedence = Precedence::built_in;
   std::string place = "default";  ///< "--pue", "JOBWATT_PUE", "./jobwatt.toml:3"
+  bool site_wide = false;         ///< From the site's file, which every user reads.
+};
+
+/// A table [plugins.NAME] or [outputs.NAME], or the same from a rur.conf.
+struct PluginDeclaration {
+  std::string name;
+  bool is_output = false;
+  bool enabled = true;
+  std::string program;  ///< That stages, or that outputs; empty for a plugin that is built in.
+  std::string post;
+  std::string arg;
+  std::optional<Nanos> timeout;
+  Origin origin;
 };
 
 /// How often energy is read unless `period` is set.
@@ -62,6 +75,14 @@ struct Settings {
   std::string database;
   std::string acct_spool;
 
+  std::string rur_conf;
+  std::string plugin_python;
+  Nanos plugin_timeout = 90s;
+  Nanos gather_timeout = 90s;
+  std::string plugin_spool;
+  std::string gather_dir;
+  std::vector<PluginDeclaration> plugins;
+
   /// Of those that were set.
   std::map<std::string, Origin, std::less<>> origins;
 
@@ -70,7 +91,7 @@ struct Settings {
 };
 
 /// A command offers the flags of the groups that concern it.
-enum class SettingGroup { storage, run, sensors, estimate, factors, accounting };
+enum class SettingGroup { storage, run, sensors, estimate, factors, plugins, accounting };
 
 enum class SettingType { text, number, boolean, list };
 

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "analysis/run_summary.hpp"
+
+namespace jobwatt {
+
+/// Adds what plugins left in one of the run's folders, and a warning for each thing that failed.
+void add_plugin_results(const fs::path& folder, RunSummary& run);
+void add_plugin_results(PluginResults results, RunSummary& run);
+
+}  // namespace jobwatt

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plugins/plugin_set.hpp"
+#include "record/plugin_files.hpp"
+
+// The two phases on a node. They may run in different processes: all that the second needs of the
+// first is in the spool. Neither throws, and neither does anything unless `plugins.stages()`.
+// When `cancel` is a descriptor and becomes readable, the programs are ended at once.
+
+namespace jobwatt {
+
+/// The problems are for a log; `stage_after` returns them again.
+std::vector<PluginProblem> stage_before(const PluginSet& plugins, const std::string& apid,
+                                        const std::string& host, int cancel = -1);
+
+/// Takes the staged files out of the spool. `save_staging` puts the result in the run's folder,
+/// from where it travels as the node's recording does.
+NodeStaging stage_after(const PluginSet& plugins, const std::string& apid, const std::string& host,
+                        int cancel = -1);
+
+}  // namespace jobwatt
