@@ -2,6 +2,13 @@
 
 set(extras_layers cli common)
 
+add_subdirectory(${PROJECT_SOURCE_DIR}/web ${PROJECT_BINARY_DIR}/web)
+add_dependencies(generated_sources web_header)
+jobwatt_layer(formats/html USES common PRIVATE web_files nlohmann_json::nlohmann_json)
+pkg_check_modules(cairo REQUIRED IMPORTED_TARGET cairo)
+jobwatt_layer(formats/pictures USES common PRIVATE PkgConfig::cairo)
+list(APPEND extras_layers html pictures)
+
 jobwatt_layer(extras USES ${extras_layers})
 
 # main() is in the extras layer; CMake only wants a source to know the language.

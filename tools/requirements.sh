@@ -5,14 +5,16 @@ build_packages=(
     cmake g++ libboost1.81-dev libcereal-dev libcli11-dev libeigen3-dev libfmt-dev
     libpugixml-dev libtomlplusplus-dev libxxhash-dev libzstd-dev ninja-build nlohmann-json3-dev
     pkg-config
+    libcairo2-dev
 )
 test_packages=(
     ccache clang-19 faketime gfortran iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev
     libmpich-dev libopenmpi-dev libslurm-dev mpich munge openmpi-bin procps python3-dev
     python3-venv slurm-client slurmctld slurmd
+    chromium
 )
 lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
-bench_packages=(hpcc libbenchmark-dev openmpi-bin python3-dev python3-venv)
+bench_packages=(chromium hpcc libbenchmark-dev openmpi-bin python3-dev python3-venv)
 
 need_packages() {
     if ! command -v dpkg-query >/dev/null; then
@@ -37,6 +39,20 @@ need_packages() {
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Only where there is none: Debian's conflicts with the Node.js of other sources.
+need_npm() {
+    command -v npm >/dev/null || need_packages npm
+}
+
+# The linter and the type checker of web/. A build installs what it needs in its own folder.
+need_web_tools() {
+    need_npm
+    local stamp=web/node_modules/package-lock.installed
+    ! cmp -s web/package-lock.json "$stamp" || return 0
+    npm --prefix web ci --ignore-scripts --no-audit --no-fund --loglevel=error >/dev/null
+    cp web/package-lock.json "$stamp"
 }
 
 # need_python REQUIREMENTS: into build/venv, unless that very list is there already

@@ -66,7 +66,9 @@ Command mark_command();
 Command watch_command();
 Command adopt_command();
 /// HTML is written by jobwatt-extras alone, which passes the means.
-Command report_command(void (*print_html)(const RunSummary&, const Facility&) = nullptr);
+using HtmlWriter = void (*)(const RunSummary&, const Facility&, bool all,
+                            const std::function<void(std::string_view)>&);
+Command report_command(HtmlWriter write_html = nullptr);
 Command peek_command();
 Command attach_command();
 Command series_command();

@@ -7,6 +7,7 @@
 #include "base/units.hpp"
 #include "extras/commands.hpp"
 #include "formats/common/export_request.hpp"
+#include "formats/pictures/export_pictures.hpp"
 #include "report/phrases.hpp"
 
 namespace jobwatt {
@@ -15,6 +16,8 @@ namespace {
 const std::map<std::string, Exporter>& exporters() {
   static const std::map<std::string, Exporter> formats{
       // One line for each format.
+      {"png", export_png},
+      {"svg", export_svg},
   };
   return formats;
 }

@@ -1,11 +1,15 @@
+#include <algorithm>
+
 #include "cli/dispatch.hpp"
 #include "extras/commands.hpp"
+#include "formats/html/html_report.hpp"
 
 namespace jobwatt {
 namespace {
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands = core_commands();
+  *std::ranges::find(commands, "report", &Command::name) = report_command(write_html_report);
   commands.push_back(export_command());
   commands.push_back(import_command());
   return commands;

@@ -1,6 +1,7 @@
 #include "report/details.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <span>
 
@@ -14,10 +15,10 @@
 namespace jobwatt {
 namespace {
 
-/// A row for each item, up to a screenful.
+/// A row for each item, up to `most`.
 template <class Item>
-Table tabulate(Table table, const std::vector<Item>& items, bool all, auto&& row_of) {
-  const std::size_t shown = all ? items.size() : std::min<std::size_t>(items.size(), 24);
+Table tabulate(Table table, const std::vector<Item>& items, std::size_t most, auto&& row_of) {
+  const std::size_t shown = std::min(items.size(), most);
   for (const Item& item : std::span(items).first(shown)) table.rows.push_back(row_of(item));
   table.omitted_rows = items.size() - shown;
   return table;
@@ -59,23 +60,23 @@ std::string role_phrase(const DeviceSummary& summary) {
   return device.within.empty() ? "in another meter" : "inside " + device.within;
 }
 
-Table device_table(const RunSummary& run, bool all) {
+Table device_table(const RunSummary& run, std::size_t most) {
   if (run.nodes.size() != 1) return {};
   const NodeSummary& node = run.nodes.front();
   return tabulate(
       {"Devices", {"device", "source", ">energy", ">mean power", "basis", "in the total"}},
-      node.devices, all, [&](const DeviceSummary& device) {
+      node.devices, most, [&](const DeviceSummary& device) {
         return Row{device.device.name,           device.device.source,
                    joules_phrase(device.energy), watts_phrase(device.energy, node.duration_s),
                    basis_phrase(device.energy),  role_phrase(device)};
       });
 }
 
-Table node_table(const RunSummary& run, bool all) {
+Table node_table(const RunSummary& run, std::size_t most) {
   if (run.nodes.size() < 2) return {};
   return tabulate(
       {"Nodes", {"node", "state", ">time", ">energy", ">job's share", ">mean power", "basis"}},
-      run.nodes, all, [](const NodeSummary& node) {
+      run.nodes, most, [](const NodeSummary& node) {
         return Row{node.header.node.host,           std::string(to_string(node.state)),
                    format_seconds(node.duration_s), joules_phrase(node.energy),
                    joules_phrase(node.share),       watts_phrase(node.energy, node.duration_s),
@@ -83,10 +84,10 @@ Table node_table(const RunSummary& run, bool all) {
       });
 }
 
-Table round_table(const RunSummary& run, bool all) {
+Table round_table(const RunSummary& run, std::size_t most) {
   if (run.rounds.size() < 2) return {};
   return tabulate({"Rounds", {">round", ">time", ">energy", ">mean power", "basis"}}, run.rounds,
-                  all, [&](const RoundSummary& round) {
+                  most, [&](const RoundSummary& round) {
                     return Row{std::to_string(&round - run.rounds.data() + 1),
                                format_seconds(round.duration_s), joules_phrase(round.energy),
                                watts_phrase(round.energy, round.duration_s),
@@ -94,16 +95,16 @@ Table round_table(const RunSummary& run, bool all) {
                   });
 }
 
-Table rank_table(const RunSummary& run, bool all) {
+Table rank_table(const RunSummary& run, std::size_t most) {
   std::vector<RankSummary> ranks = ranks_of(run);
   if (ranks.size() < 2) return {};
   // Those that failed are the ones that a reader looks for.
-  if (!all)
+  if (ranks.size() > most)
     std::ranges::stable_partition(
         ranks, [](const RankSummary& rank) { return rank.signal || rank.exit_code > 0; });
   return tabulate(
       {"Ranks", {">rank", "node", "ending", ">CPU time", ">peak memory", ">read", ">wrote"}}, ranks,
-      all, [](const RankSummary& rank) {
+      most, [](const RankSummary& rank) {
         Row row{std::to_string(rank.rank), rank.node->header.node.host,
                 ending_phrase(rank.exit_code, rank.signal)};
         if (const auto& usage = rank.usage) {
@@ -118,7 +119,7 @@ Table rank_table(const RunSummary& run, bool all) {
 }
 
 /// Over all nodes: counters are added, and gauges averaged.
-Table resource_table(const RunSummary& run, bool all) {
+Table resource_table(const RunSummary& run, std::size_t most) {
   std::map<std::string_view, SeriesSummary> sums;
   for (const NodeSummary& node : run.nodes) {
     for (const SeriesSummary& series : node.series) {
@@ -130,7 +131,7 @@ Table resource_table(const RunSummary& run, bool all) {
   rows.reserve(sums.size());
   for (const auto& [name, sum] : sums) rows.push_back(sum);
   return tabulate(
-      {"Resources", {"series", ">total", ">mean", ">peak"}}, rows, all,
+      {"Resources", {"series", ">total", ">mean", ">peak"}}, rows, most,
       [](const SeriesSummary& series) {
         if (series.is_counter)
           return Row{series.name, quantity_phrase(series.value, series.unit), "", ""};
@@ -157,11 +158,13 @@ Table plugin_table(const RunSummary& run, bool all) {
 
 }  // namespace
 
-std::vector<Table> detail_tables(const RunSummary& run, bool all) {
-  std::vector<Table> tables{about_table(run),      device_table(run, all), node_table(run, all),
-                            round_table(run, all), rank_table(run, all),   resource_table(run, all),
+std::vector<Table> detail_tables(const RunSummary& run, bool all, std::size_t most_rows) {
+  const std::size_t most = all ? std::numeric_limits<std::size_t>::max() : most_rows;
+  std::vector<Table> tables{about_table(run),      device_table(run, most),
+                            node_table(run, most), round_table(run, most),
+                            rank_table(run, most), resource_table(run, most),
                             plugin_table(run, all)};
-  const std::vector<Table> of_marks = mark_tables(run, all);
+  const std::vector<Table> of_marks = mark_tables(run, most);
   tables.insert(tables.begin() + 1, of_marks.begin(), of_marks.end());
   std::erase_if(tables, [](const Table& table) { return table.rows.empty(); });
   return tables;

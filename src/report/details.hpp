@@ -7,7 +7,7 @@
 
 namespace jobwatt {
 
-/// The tables below a report's overview; none is empty. With `all`, none is cut short.
-std::vector<Table> detail_tables(const RunSummary& run, bool all);
+/// The tables below a report's overview; none is empty. Without `all`, they are cut short.
+std::vector<Table> detail_tables(const RunSummary& run, bool all, std::size_t most_rows = 24);
 
 }  // namespace jobwatt

@@ -13,7 +13,6 @@ namespace jobwatt {
 namespace {
 
 constexpr std::size_t named_in_a_line = 3;
-constexpr std::size_t rows_on_a_screen = 24;
 
 std::string first_few(std::vector<std::string> parts) {
   if (parts.size() <= named_in_a_line) return join(parts, ", ");
@@ -22,10 +21,10 @@ std::string first_few(std::vector<std::string> parts) {
   return fmt::format("{} and {} more", join(parts, ", "), more);
 }
 
-Table cut_short(Table table, bool all) {
-  if (all || table.rows.size() <= rows_on_a_screen) return table;
-  table.omitted_rows = table.rows.size() - rows_on_a_screen;
-  table.rows.resize(rows_on_a_screen);
+Table cut_short(Table table, std::size_t most_rows) {
+  if (table.rows.size() <= most_rows) return table;
+  table.omitted_rows = table.rows.size() - most_rows;
+  table.rows.resize(most_rows);
   return table;
 }
 
@@ -55,7 +54,7 @@ std::string attribution_phrase(const RegionSummary& region) {
   return text;
 }
 
-Table region_table(const RunSummary& run, bool all) {
+Table region_table(const RunSummary& run, std::size_t most_rows) {
   Table table{"Regions (time is summed over threads)",
               {"region", ">calls", ">time", ">energy", ">own time", ">own energy", ">share",
                ">own power", "attribution"}};
@@ -67,8 +66,8 @@ Table region_table(const RunSummary& run, bool all) {
          joules_phrase(region.own.energy), part_phrase(region.own.energy, run.energy),
          watts_phrase(region.own.energy, region.own.duration_s), attribution_phrase(region)});
   }
-  if (table.rows.empty() || !run.energy.available()) return cut_short(std::move(table), all);
-  table = cut_short(std::move(table), all);
+  if (table.rows.empty() || !run.energy.available()) return cut_short(std::move(table), most_rows);
+  table = cut_short(std::move(table), most_rows);
   const Energy unmarked = run.marks.unmarked(run.energy);
   table.rows.push_back({"(unmarked)", "", "", "", "", joules_phrase(unmarked),
                         part_phrase(unmarked, run.energy), "", ""});
@@ -76,7 +75,7 @@ Table region_table(const RunSummary& run, bool all) {
   return table;
 }
 
-Table region_split_table(const RunSummary& run, bool all) {
+Table region_split_table(const RunSummary& run, std::size_t most_rows) {
   std::vector<Energy Split::*> parts;
   Table table{"Regions' own energy by device", {"region"}};
   for (const auto& [heading, part] :
@@ -91,10 +90,10 @@ Table region_split_table(const RunSummary& run, bool all) {
     auto& row = table.rows.emplace_back(1, entry->first);
     for (const auto part : parts) row.push_back(joules_phrase(entry->second.own.split.*part));
   }
-  return cut_short(std::move(table), all);
+  return cut_short(std::move(table), most_rows);
 }
 
-Table added_counter_table(const RunSummary& run, bool all) {
+Table added_counter_table(const RunSummary& run, std::size_t most_rows) {
   Table table{"Counters", {"counter", ">total", ">per second", ">per joule"}};
   for (const auto& [name, counter] : run.marks.counters) {
     const std::optional<double> total = counter.total();
@@ -104,17 +103,17 @@ Table added_counter_table(const RunSummary& run, bool all) {
                           run.duration_s > 0 ? amount_phrase(*total / run.duration_s) : no_figure,
                           per_joule_phrase(run, *total)});
   }
-  return cut_short(std::move(table), all);
+  return cut_short(std::move(table), most_rows);
 }
 
-Table set_counter_table(const RunSummary& run, bool all) {
+Table set_counter_table(const RunSummary& run, std::size_t most_rows) {
   Table table{"Counters that are set", {"counter", ">last", ">mean", ">maximum"}};
   for (const auto& [name, counter] : run.marks.counters) {
     if (counter.sets == 0) continue;
     table.rows.push_back({name, amount_phrase(counter.last), amount_phrase(counter.mean()),
                           amount_phrase(counter.maximum)});
   }
-  return cut_short(std::move(table), all);
+  return cut_short(std::move(table), most_rows);
 }
 
 Table timeline_table(const MarkSummary& marks) {
@@ -152,9 +151,10 @@ std::string counters_line(const RunSummary& run) {
   return first_few(std::move(parts));
 }
 
-std::vector<Table> mark_tables(const RunSummary& run, bool all) {
-  return {region_table(run, all), region_split_table(run, all), timeline_table(run.marks),
-          added_counter_table(run, all), set_counter_table(run, all)};
+std::vector<Table> mark_tables(const RunSummary& run, std::size_t most_rows) {
+  return {region_table(run, most_rows), region_split_table(run, most_rows),
+          timeline_table(run.marks), added_counter_table(run, most_rows),
+          set_counter_table(run, most_rows)};
 }
 
 }  // namespace jobwatt

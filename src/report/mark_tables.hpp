@@ -13,6 +13,6 @@ std::string regions_line(const RunSummary& run);
 std::string counters_line(const RunSummary& run);
 
 /// Regions, their energy by device, and counters. Some may have no rows.
-std::vector<Table> mark_tables(const RunSummary& run, bool all);
+std::vector<Table> mark_tables(const RunSummary& run, std::size_t most_rows);
 
 }  // namespace jobwatt

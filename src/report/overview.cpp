@@ -29,12 +29,16 @@ std::string floor_mark(const RunSummary& run) {
   return run.energy.missing_s > 0.01 * run.duration_s ? "at least " : "";
 }
 
-std::string power_line(const RunSummary& run) {
-  std::string text = floor_mark(run) + watts_phrase(run.energy, run.duration_s) + " mean";
-  if (!run.peak_node_watts) return text;
-  return fmt::format("{}, {}{} peak{}", text, run.energy.estimated ? "~" : "",
+std::string peak_phrase(const RunSummary& run) {
+  if (!run.peak_node_watts) return "";
+  return fmt::format("{}{} peak{}", run.energy.estimated ? "~" : "",
                      format_si(*run.peak_node_watts, "W"),
                      run.nodes.size() > 1 ? " on one node" : "");
+}
+
+std::string power_line(const RunSummary& run) {
+  const std::string text = floor_mark(run) + watts_phrase(run.energy, run.duration_s) + " mean";
+  return run.peak_node_watts ? text + ", " + peak_phrase(run) : text;
 }
 
 std::string split_line(const RunSummary& run) {
@@ -65,19 +69,27 @@ std::string rounds_line(const RunSummary& run) {
                      phrase(*time, "s", ""), run.rounds.size());
 }
 
-std::string facility_line(const RunSummary& run, const Facility& facility) {
-  if (!facility.co2e_g || !facility.cost || facility.energy.joules == 0) return "";
+/// CO2e and cost, if there are any.
+std::vector<KeyFigure> footprint_figures(const RunSummary& run, const Facility& facility) {
+  if (!facility.co2e_g || !facility.cost || facility.energy.joules == 0) return {};
   const Settings& factors = facility.factors;
   const auto assumed = [&](std::string_view name) {
     return factors.is_chosen(name) ? "" : "an assumed ";
   };
   const char* mark = run.share.estimated ? "~" : "";
-  return floor_mark(run) + fmt::format("{}{} CO2e at {}{} g/kWh, {}{} {} at {}{}/kWh", mark,
-                                       format_si(*facility.co2e_g, "g"),
-                                       assumed("carbon-intensity"), factors.carbon_intensity, mark,
-                                       *facility.cost < 1e-4 ? fmt::format("{:.2e}", *facility.cost)
-                                                             : format_number(*facility.cost),
-                                       factors.currency, assumed("price"), factors.price);
+  const std::string cost =
+      *facility.cost < 1e-4 ? fmt::format("{:.2e}", *facility.cost) : format_number(*facility.cost);
+  return {{"CO2e", mark + format_si(*facility.co2e_g, "g"),
+           fmt::format("at {}{} g/kWh", assumed("carbon-intensity"), factors.carbon_intensity)},
+          {"Cost", fmt::format("{}{} {}", mark, cost, factors.currency),
+           fmt::format("at {}{}/kWh", assumed("price"), factors.price)}};
+}
+
+std::string facility_line(const RunSummary& run, const Facility& facility) {
+  const std::vector<KeyFigure> figures = footprint_figures(run, facility);
+  if (figures.empty()) return "";
+  return fmt::format("{}{} CO2e {}, {} {}", floor_mark(run), figures[0].value, figures[0].note,
+                     figures[1].value, figures[1].note);
 }
 
 std::string overhead_line(const RunSummary& run, const Facility& facility) {
@@ -158,6 +170,29 @@ Table overview(const RunSummary& run, const Facility& facility) {
   add("footprint", facility_line(run, facility));
   add("resources", usage_line(run));
   return table;
+}
+
+std::vector<KeyFigure> key_figures(const RunSummary& run, const Facility& facility) {
+  std::vector<KeyFigure> figures;
+  if (is_shared(run)) {
+    figures.push_back({"Job's share", joules_phrase(run.share),
+                       fmt::format("{}; attributed by {}", basis_phrase(run.share),
+                                   rule_phrase(run.share_rule))});
+  }
+  figures.push_back({is_shared(run) ? "Energy with others" : "Energy", joules_phrase(run.energy),
+                     basis_phrase(run.energy)});
+  if (run.energy.available()) {
+    figures.push_back({"Mean power", floor_mark(run) + watts_phrase(run.energy, run.duration_s),
+                       fmt::format("{}{}{}", run.energy.basis(), run.peak_node_watts ? "; " : "",
+                                   peak_phrase(run))});
+  }
+  figures.push_back({"Time", format_seconds(run.duration_s), count_of(run.nodes.size(), "node")});
+  for (KeyFigure& figure : footprint_figures(run, facility)) {
+    figure.value = floor_mark(run) + figure.value;
+    if (is_shared(run)) figure.note += ", of the job's share";
+    figures.push_back(std::move(figure));
+  }
+  return figures;
 }
 
 std::vector<std::string> warning_lines(const RunSummary& run, bool all) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "analysis/run_summary.hpp"
@@ -14,5 +15,9 @@ enum class PictureFormat { png, svg };
 /// A bar for each node, under the total.
 std::string draw_average_power(const RunSummary& run, PictureFormat format);
 std::string draw_accumulated_energy(const RunSummary& run, PictureFormat format);
+
+/// The job's total and its devices. Without a `step`, it is the sampling period.
+std::string draw_power_over_time(const RunSummary& run, PictureFormat format,
+                                 std::optional<Nanos> step);
 
 }  // namespace jobwatt

@@ -1,0 +1,206 @@
+#include "formats/common/charts.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <mutex>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "base/parallel.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "formats/common/traces.hpp"
+#include "report/phrases.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// The most bins of a line. With the limits below, they keep a page of 1,000 nodes under 5 MB.
+struct BinLimits {
+  std::size_t power_and_marks;
+  std::size_t resources;
+};
+constexpr BinLimits job_bins{1800, 450};
+constexpr BinLimits node_bins{450, 150};
+constexpr std::size_t heat_map_cells = 300'000;
+constexpr std::size_t most_charted_nodes = 16;
+constexpr std::size_t charted_at_each_extreme = 4;
+
+std::size_t steps_per_bin(const TimeGrid& grid, std::size_t most_bins) {
+  return (grid.steps + most_bins - 1) / most_bins;
+}
+
+ChartLine thinned(std::string name, std::span<const float> steps, std::size_t per_bin) {
+  ChartLine line{.name = std::move(name)};
+  for (std::size_t first = 0; first < steps.size(); first += per_bin) {
+    double sum = 0;
+    double known = 0;
+    float low = std::numeric_limits<float>::quiet_NaN();
+    float high = low;
+    for (const float level : steps.subspan(first, std::min(per_bin, steps.size() - first))) {
+      if (std::isnan(level)) continue;
+      sum += level;
+      ++known;
+      low = std::fmin(low, level);
+      high = std::fmax(high, level);
+    }
+    line.mean.push_back(known > 0 ? static_cast<float>(sum / known) : low);
+    if (per_bin == 1) continue;
+    line.low.push_back(low);
+    line.high.push_back(high);
+  }
+  return line;
+}
+
+/// What a set of charts is about: the job, or one node.
+struct ChartSubject {
+  const Energy& energy;
+  const MarkSummary& marks;
+  std::size_t nodes;
+};
+
+std::string chart_note(const TraceName& name, const ChartSubject& subject, const TimeGrid& grid,
+                       std::size_t per_bin) {
+  std::vector<std::string> parts;
+  if (name.kind == ChartKind::power) parts.push_back(basis_phrase(subject.energy));
+  if (name.kind == ChartKind::regions) parts.emplace_back("threads whose innermost region it is");
+  if (name.kind == ChartKind::regions && subject.marks.regions.size() > most_traced_regions)
+    parts.push_back(fmt::format("the {} with the most energy", most_traced_regions));
+  if (name.kind == ChartKind::counter)
+    parts.emplace_back(name.unit.empty() ? "the sum of the threads' last values" : "per second");
+  if (subject.nodes > 1) {
+    const bool has_gaps = name.kind == ChartKind::power && subject.energy.missing_s >= 0.001;
+    parts.push_back(fmt::format("{} of {}{}", name.is_averaged ? "mean" : "sum",
+                                count_of(subject.nodes, "node"),
+                                has_gaps ? ", as far as they have readings" : ""));
+  }
+  if (per_bin > 1 && name.kind != ChartKind::regions)
+    parts.push_back(fmt::format("bands span the lowest and highest {}", spell_duration(grid.step)));
+  return join(parts, "; ");
+}
+
+void tidy_lines(Chart& chart, const Energy& energy) {
+  std::ranges::sort(chart.lines, naturally_before, &ChartLine::name);
+  if (chart.kind != ChartKind::power || !chart.lines.front().name.empty()) return;
+  // With one device that is the total, the two would hide each other.
+  if (chart.lines.size() == 2 && energy.covers != covers_node) {
+    chart.lines.erase(chart.lines.begin());
+  } else {
+    chart.lines.front().name = "total";
+    chart.lines.front().is_total = true;
+  }
+}
+
+std::vector<Chart> charts_of(const Traces& traces, const ChartSubject& subject,
+                             const TimeGrid& grid, const BinLimits& limits) {
+  std::vector<Chart> charts;
+  for (const auto& [name, steps] : traces) {
+    if (std::ranges::all_of(steps, [](float level) { return std::isnan(level); })) continue;
+    const std::size_t per_bin = steps_per_bin(
+        grid, name.kind == ChartKind::resource ? limits.resources : limits.power_and_marks);
+    if (charts.empty() || charts.back().kind != name.kind || charts.back().title != name.chart ||
+        charts.back().unit != name.unit) {
+      charts.push_back({name.kind, name.chart, chart_note(name, subject, grid, per_bin), name.unit,
+                        to_seconds(grid.step * per_bin)});
+    }
+    charts.back().lines.push_back(thinned(name.line, steps, per_bin));
+  }
+  for (Chart& chart : charts) tidy_lines(chart, subject.energy);
+  return charts;
+}
+
+std::vector<NodeCharts> nodes_to_chart(const RunSummary& run) {
+  std::vector<NodeCharts> chosen;
+  if (run.nodes.size() < 2) return chosen;
+  for (const NodeSummary& node : run.nodes) chosen.push_back({&node});
+  if (chosen.size() <= most_charted_nodes) return chosen;
+  std::ranges::stable_sort(chosen, std::greater(),
+                           [](const NodeCharts& each) { return each.node->energy.joules; });
+  chosen.erase(chosen.begin() + charted_at_each_extreme, chosen.end() - charted_at_each_extreme);
+  return chosen;
+}
+
+/// Traces the nodes on all cores, and adds them up.
+class RunTracer {
+ public:
+  RunTracer(const RunSummary& run, TraceChoice choice, std::optional<Nanos> step = {})
+      : run_(run),
+        choice_(std::move(choice)),
+        timelines_(run, {.step = step,
+                         .max_intervals = most_steps(),
+                         .series = !choice_.series.empty(),
+                         .marks = !choice_.regions.empty() || !choice_.counters.empty()}) {
+    // Runs that are added up can lie far apart, which makes the axis longer than any node's time.
+    const Nanos length = std::max(timelines_.length(), 1ns);
+    grid_.step = timelines_.step() * (1 + length / timelines_.step() / (2 * most_steps()));
+    grid_.steps = (length + grid_.step - 1ns) / grid_.step;
+  }
+
+  const TimeGrid& grid() const { return grid_; }
+
+  /// `visit` is called for each node, on any thread.
+  RunCharts chart(const BinLimits& limits, auto&& visit) const {
+    TraceSum sum;
+    std::mutex adding;
+    for_each_in_parallel(run_.nodes.size(), "drawing", [&](std::size_t i) {
+      const Traces traces = trace_node(run_.nodes[i], timelines_.of(i), choice_, grid_);
+      visit(i, traces);
+      const std::scoped_lock lock(adding);
+      sum.add(traces);
+    });
+    return {to_seconds(timelines_.length()),
+            charts_of(sum.result(), {run_.energy, run_.marks, run_.nodes.size()}, grid_, limits)};
+  }
+
+ private:
+  /// Every core holds a node's timeline, so these are shorter where there are many.
+  std::size_t most_steps() const { return run_.nodes.size() <= 4 ? 200'000 : 40'000; }
+
+  const RunSummary& run_;
+  TraceChoice choice_;
+  Timelines timelines_;
+  TimeGrid grid_;
+};
+
+}  // namespace
+
+RunCharts chart_run(const RunSummary& run) {
+  if (run.nodes.empty()) return {};
+  const RunTracer tracer(run, choose_traces(run));
+  const TimeGrid& grid = tracer.grid();
+  const std::size_t per_cell = steps_per_bin(
+      grid,
+      std::clamp<std::size_t>(heat_map_cells / run.nodes.size(), 60, job_bins.power_and_marks));
+  Chart heat_map{ChartKind::nodes,
+                 "Power of each node",
+                 basis_phrase(run.energy),
+                 "W",
+                 to_seconds(grid.step * per_cell),
+                 std::vector<ChartLine>(run.nodes.size())};
+  const std::vector<float> unknown(grid.steps, std::numeric_limits<float>::quiet_NaN());
+  std::vector<NodeCharts> nodes = nodes_to_chart(run);
+
+  RunCharts charts = tracer.chart(job_bins, [&](std::size_t i, const Traces& traces) {
+    const NodeSummary& node = run.nodes[i];
+    const auto total = traces.find(power_trace(""));
+    heat_map.lines[i] =
+        thinned(node.header.node.host, total == traces.end() ? unknown : total->second, per_cell);
+    heat_map.lines[i].low.clear();
+    const auto chosen = std::ranges::find(nodes, &node, &NodeCharts::node);
+    if (chosen != nodes.end())
+      chosen->charts = charts_of(traces, {node.energy, node.marks, 1}, grid, node_bins);
+  });
+  charts.nodes = std::move(nodes);
+  if (run.nodes.size() > 1 && !charts.job.empty() && charts.job.front().kind == ChartKind::power)
+    charts.job.insert(charts.job.begin() + 1, std::move(heat_map));
+  return charts;
+}
+
+RunCharts chart_power(const RunSummary& run, std::optional<Nanos> step, std::size_t bins) {
+  if (run.nodes.empty()) return {};
+  return RunTracer(run, {}, step).chart({bins, bins}, [](std::size_t, const Traces&) {});
+}
+
+}  // namespace jobwatt

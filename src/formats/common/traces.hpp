@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analysis/timeline.hpp"
+#include "formats/common/charts.hpp"
+
+// What charts are thinned from: each quantity in every step of one grid, which all nodes share.
+
+namespace jobwatt {
+
+struct TimeGrid {
+  Nanos step{};
+  std::size_t steps = 0;
+};
+
+struct TraceName {
+  ChartKind kind = ChartKind::power;
+  std::string chart;
+  std::string unit;
+  std::string line;          ///< Empty for a total.
+  bool is_averaged = false;  ///< Over nodes; the others are added.
+
+  auto operator<=>(const TraceName&) const = default;
+};
+
+TraceName power_trace(std::string line);
+
+/// A rate or a level in each step; NaN where it is unknown.
+using Traces = std::map<TraceName, std::vector<float>>;
+
+inline constexpr std::size_t most_traced_regions = 24;
+
+/// The names to trace, beside power.
+struct TraceChoice {
+  std::set<std::string> regions;
+  std::set<std::string> counters;
+  std::set<std::string> series;
+};
+
+/// As many as a page can show: the regions with the most energy, and no series of a single rank.
+TraceChoice choose_traces(const RunSummary& run);
+
+Traces trace_node(const NodeSummary& node, const NodeTimeline& timeline, const TraceChoice& choice,
+                  const TimeGrid& grid);
+
+/// In each step, the nodes that know a quantity make up the job's.
+class TraceSum {
+ public:
+  void add(const Traces& node);
+  Traces result() const;
+
+ private:
+  struct Step {
+    double sum = 0;
+    unsigned nodes = 0;
+  };
+  std::map<TraceName, std::vector<Step>> sums_;
+};
+
+}  // namespace jobwatt

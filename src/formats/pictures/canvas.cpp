@@ -1,0 +1,145 @@
+#include "formats/pictures/canvas.hpp"
+
+#include <cairo-svg.h>
+#include <cairo.h>
+
+#include <array>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/text_file.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// Pixels to a unit, which is enough for print and for dense screens.
+constexpr double png_density = 2;
+constexpr std::size_t longest_drawn_text = 400;
+
+cairo_status_t append_bytes(void* file, const unsigned char* data, unsigned size) {
+  static_cast<std::string*>(file)->append(data, data + size);
+  return CAIRO_STATUS_SUCCESS;
+}
+
+/// Cairo draws nothing more once it has been given bytes that are no UTF-8.
+std::string drawable(std::string_view text) { return printable(to_plain_utf8(printable(text))); }
+
+/// The first and the last `kept` bytes of UTF-8, less the characters that those would cut.
+std::string without_middle(std::string_view text, std::size_t kept) {
+  const auto continues = [&](std::size_t at) { return (text[at] & 0xC0) == 0x80; };
+  std::size_t end = kept;
+  std::size_t begin = text.size() - kept;
+  while (end > 0 && continues(end)) --end;
+  while (begin < text.size() && continues(begin)) ++begin;
+  return fmt::format("{}…{}", text.substr(0, end), text.substr(begin));
+}
+
+void use_ink(cairo_t* pen, Ink ink) {
+  const auto channel = [&](unsigned shift) { return (ink.rgb >> shift & 0xFFU) / 255.0; };
+  cairo_set_source_rgba(pen, channel(16), channel(8), channel(0), ink.opacity);
+}
+
+void trace_points(cairo_t* pen, std::span<const Point> points) {
+  cairo_new_path(pen);
+  for (const Point& point : points) cairo_line_to(pen, point.x, point.y);
+}
+
+}  // namespace
+
+Ink inks::hue(std::size_t index) {
+  static constexpr auto hues =
+      std::to_array<std::uint32_t>({0x2a6fdb, 0xe07b18, 0x1a9c6b, 0xcc3d5a, 0x8557d6, 0x0f9bb5,
+                                    0xa8850a, 0xd257b0, 0x6d9419, 0x8c6a52});
+  return {hues.at(index % hues.size())};
+}
+
+struct Canvas::Cairo {
+  PictureFormat format;
+  std::string file;
+  cairo_surface_t* surface = nullptr;
+  cairo_t* pen = nullptr;
+};
+
+Canvas::Canvas(PictureFormat format, double width, double height)
+    : cairo_(std::make_unique<Cairo>(Cairo{format})) {
+  cairo_surface_t*& surface = cairo_->surface;
+  if (format == PictureFormat::svg) {
+    surface = cairo_svg_surface_create_for_stream(append_bytes, &cairo_->file, width, height);
+  } else {
+    const auto pixels = [](double units) { return static_cast<int>(units * png_density); };
+    surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, pixels(width), pixels(height));
+    cairo_surface_set_device_scale(surface, png_density, png_density);
+  }
+  cairo_t* pen = cairo_->pen = cairo_create(surface);
+  cairo_font_options_t* font = cairo_font_options_create();
+  cairo_font_options_set_antialias(font, CAIRO_ANTIALIAS_GRAY);
+  cairo_font_options_set_hint_metrics(font, CAIRO_HINT_METRICS_OFF);
+  cairo_set_font_options(pen, font);
+  cairo_font_options_destroy(font);
+  cairo_set_line_join(pen, CAIRO_LINE_JOIN_ROUND);
+  fill_boxes(std::array{Box{0, 0, width, height}}, {0xffffff});
+}
+
+Canvas::~Canvas() {
+  cairo_destroy(cairo_->pen);
+  cairo_surface_destroy(cairo_->surface);
+}
+
+void Canvas::fill_boxes(std::span<const Box> boxes, Ink ink) {
+  cairo_new_path(cairo_->pen);
+  for (const Box& box : boxes)
+    cairo_rectangle(cairo_->pen, box.left, box.top, box.right - box.left, box.bottom - box.top);
+  use_ink(cairo_->pen, ink);
+  cairo_fill(cairo_->pen);
+}
+
+void Canvas::fill_outline(std::span<const Point> points, Ink ink) {
+  trace_points(cairo_->pen, points);
+  use_ink(cairo_->pen, ink);
+  cairo_fill(cairo_->pen);
+}
+
+void Canvas::stroke(std::span<const Point> points, Ink ink, double width) {
+  trace_points(cairo_->pen, points);
+  use_ink(cairo_->pen, ink);
+  cairo_set_line_width(cairo_->pen, width);
+  cairo_stroke(cairo_->pen);
+}
+
+double Canvas::width_of(std::string_view text, const TextStyle& style) {
+  cairo_select_font_face(cairo_->pen, "sans-serif", CAIRO_FONT_SLANT_NORMAL,
+                         style.bold ? CAIRO_FONT_WEIGHT_BOLD : CAIRO_FONT_WEIGHT_NORMAL);
+  cairo_set_font_size(cairo_->pen, style.size);
+  cairo_text_extents_t extents{};
+  cairo_text_extents(cairo_->pen, drawable(text).c_str(), &extents);
+  return extents.x_advance;
+}
+
+double Canvas::write(Point at, std::string_view text, const TextStyle& style, double room) {
+  const std::string whole = drawable(text);
+  std::string shown = whole;
+  std::size_t kept = std::min(whole.size(), longest_drawn_text) / 2;
+  while (width_of(shown, style) > room && kept > 0) shown = without_middle(whole, --kept);
+  const double width = width_of(shown, style);
+  if (style.align != Align::left) at.x -= style.align == Align::right ? width : width / 2;
+  use_ink(cairo_->pen, style.ink);
+  cairo_move_to(cairo_->pen, at.x, at.y + 0.36 * style.size);
+  cairo_show_text(cairo_->pen, shown.c_str());
+  return width;
+}
+
+std::string Canvas::finish() {
+  cairo_status_t status = cairo_status(cairo_->pen);
+  if (status == CAIRO_STATUS_SUCCESS && cairo_->format == PictureFormat::png)
+    status = cairo_surface_write_to_png_stream(cairo_->surface, append_bytes, &cairo_->file);
+  cairo_surface_finish(cairo_->surface);
+  if (status == CAIRO_STATUS_SUCCESS) status = cairo_surface_status(cairo_->surface);
+  if (status != CAIRO_STATUS_SUCCESS)
+    throw Error(fmt::format("cannot draw a picture: {}", cairo_status_to_string(status)));
+  return std::move(cairo_->file);
+}
+
+}  // namespace jobwatt

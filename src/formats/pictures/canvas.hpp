@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "formats/pictures/pictures.hpp"
+
+namespace jobwatt {
+
+struct Ink {
+  std::uint32_t rgb = 0;
+  double opacity = 1;
+};
+
+namespace inks {
+inline constexpr Ink text{0x1b2430};
+inline constexpr Ink muted{0x5d6877};
+inline constexpr Ink grid{0xe4e8ee};
+/// For the `index`th line or kind of bar.
+Ink hue(std::size_t index);
+}  // namespace inks
+
+struct Point {
+  double x = 0;
+  double y = 0;
+};
+
+struct Box {
+  double left = 0;
+  double top = 0;
+  double right = 0;
+  double bottom = 0;
+};
+
+enum class Align { left, centre, right };
+
+struct TextStyle {
+  double size = 12;
+  Ink ink = inks::muted;
+  Align align = Align::left;
+  bool bold = false;
+};
+
+/// A white sheet to draw on, with y running down.
+class Canvas {
+ public:
+  Canvas(PictureFormat format, double width, double height);
+  ~Canvas();
+  Canvas(const Canvas&) = delete;
+  Canvas& operator=(const Canvas&) = delete;
+
+  /// All as one shape, so that boxes thinner than a pixel leave no seams.
+  void fill_boxes(std::span<const Box> boxes, Ink ink);
+  void fill_outline(std::span<const Point> points, Ink ink);
+  void stroke(std::span<const Point> points, Ink ink, double width);
+  /// `at` is halfway up the capitals. Text wider than `room` loses its middle. Returns its width.
+  double write(Point at, std::string_view text, const TextStyle& style, double room);
+  double width_of(std::string_view text, const TextStyle& style);
+
+  /// The bytes of the file. Throws Error.
+  std::string finish();
+
+ private:
+  struct Cairo;
+  std::unique_ptr<Cairo> cairo_;
+};
+
+}  // namespace jobwatt

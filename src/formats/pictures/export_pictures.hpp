@@ -1,0 +1,11 @@
+#pragma once
+
+#include "formats/common/export_request.hpp"
+
+namespace jobwatt {
+
+/// average_power, accumulated_energy and power_over_time.
+void export_png(const ExportRequest& request);
+void export_svg(const ExportRequest& request);
+
+}  // namespace jobwatt

@@ -1,0 +1,12 @@
+# Writes OUTPUT, a header with a constant for each file of the pages: empty unless it is in FILES.
+foreach(file IN LISTS FILES)
+  cmake_path(GET file FILENAME name)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  file(READ ${file} ${name})
+endforeach()
+set(text "#pragma once\n#include <string_view>\nnamespace jobwatt::web_files {\n")
+string(APPEND text "using std::string_view_literals::operator\"\"sv;\n")
+foreach(name report_js live_js live_html style_css)
+  string(APPEND text "inline constexpr auto ${name} = R\"web_file(${${name}})web_file\"sv;\n")
+endforeach()
+file(WRITE ${OUTPUT} "${text}}\n")

@@ -1,0 +1,57 @@
+import type { Figure } from "../common/layout";
+
+// What src/formats/html/report_data.cpp writes into the page.
+
+/** Each text is base64 of 16-bit codes, a code for each bin; a value is `least + code * step`. */
+export interface PackedLine {
+  name: string;
+  isTotal: boolean;
+  least: number;
+  step: number;
+  mean: string;
+  /** Empty where nothing was thinned. */
+  low: string;
+  high: string;
+}
+
+export interface Chart {
+  kind: "power" | "nodes" | "regions" | "counter" | "resource";
+  title: string;
+  note: string;
+  unit: string;
+  binSeconds: number;
+  lines: PackedLine[];
+}
+
+export interface Table {
+  title: string;
+  headings: string[];
+  rows: string[][];
+  omittedRows: number;
+}
+
+export interface Report {
+  headline: string;
+  id: string;
+  started: string;
+  figures: Figure[];
+  warnings: string[];
+  seconds: number;
+  charts: Chart[];
+  nodeCount: number;
+  nodes: { host: string; energy: string; charts: Chart[] }[];
+  tables: Table[];
+}
+
+const unknownCode = 0xffff;
+
+/** NaN where nothing is known. */
+export function unpack(line: PackedLine, part: "mean" | "low" | "high"): Float32Array {
+  const bytes = atob(line[part] || line.mean);
+  const values = new Float32Array(bytes.length / 2);
+  for (let bin = 0; bin < values.length; bin++) {
+    const code = bytes.charCodeAt(2 * bin) | (bytes.charCodeAt(2 * bin + 1) << 8);
+    values[bin] = code === unknownCode ? Number.NaN : line.least + code * line.step;
+  }
+  return values;
+}
