@@ -193,6 +193,35 @@ std::optional<WallTime> start_of(const std::vector<LoadedRecording>& recordings)
   return times[(times.size() - 1) / 2];
 }
 
+void enter_folder(const fs::path& folder, const std::vector<LoadedRecording>& recordings,
+                  RunSummary& run) {
+  run.folders.push_back(folder);
+  run.ids.push_back(recordings.empty() ? folder.filename().native()
+                                       : recordings.front().summary.header.run.id);
+  if (recordings.empty()) return;
+  if (run.header.version.empty()) {
+    run.header = leading_header(recordings);
+  } else {
+    check_factors(leading_header(recordings), run);
+  }
+  if (const auto started = start_of(recordings)) {
+    run.started = std::min(run.started.value_or(*started), *started);
+  }
+  check_arrivals(recordings, run);
+}
+
+void enter_nodes(std::vector<LoadedRecording> recordings, RunSummary& run) {
+  run.nodes = merge_by_node(std::move(recordings));
+  judge_ending(run);
+  std::erase_if(run.nodes, [](const NodeSummary& node) { return !node.header.node.measured; });
+  add_up_nodes(run);
+  for (const NodeSummary& node : run.nodes) {
+    for (const Notice& notice : node.warnings) {
+      run.warnings.push_back({notice.code, node.header.node.host, notice.message});
+    }
+  }
+}
+
 }  // namespace
 
 RunSummary load_runs(const std::vector<fs::path>& folders, const LoadOptions& options) {
@@ -204,15 +233,7 @@ RunSummary load_runs(const std::vector<fs::path>& folders, const LoadOptions& op
     std::error_code absent;
     if (!seen.insert(fs::weakly_canonical(folder, absent)).second) continue;
     std::vector<LoadedRecording> recordings = load_folder(folder, options, run);
-    run.folders.push_back(folder);
-    run.ids.push_back(recordings.empty() ? folder.filename().native()
-                                         : recordings.front().summary.header.run.id);
-    if (all.empty() && !recordings.empty()) run.header = leading_header(recordings);
-    if (!all.empty() && !recordings.empty()) check_factors(leading_header(recordings), run);
-    if (const auto started = start_of(recordings)) {
-      run.started = std::min(run.started.value_or(*started), *started);
-    }
-    check_arrivals(recordings, run);
+    enter_folder(folder, recordings, run);
     if (folders.size() > 1) times.add_run(recordings);
     if (all.empty()) {
       all = std::move(recordings);
@@ -221,20 +242,19 @@ RunSummary load_runs(const std::vector<fs::path>& folders, const LoadOptions& op
     }
   }
 
-  run.nodes = merge_by_node(std::move(all));
-  judge_ending(run);
-  std::erase_if(run.nodes, [](const NodeSummary& node) { return !node.header.node.measured; });
-  add_up_nodes(run);
+  enter_nodes(std::move(all), run);
   if (run.folders.size() > 1) {
     run.duration_s = times.duration_s(run.nodes);
     run.rounds = {{run.duration_s, run.energy}};
   }
-  for (const NodeSummary& node : run.nodes) {
-    for (const Notice& notice : node.warnings) {
-      run.warnings.push_back({notice.code, node.header.node.host, notice.message});
-    }
-  }
   for (const fs::path& folder : run.folders) add_plugin_results(folder, run);
+  return run;
+}
+
+RunSummary summarise_run(const fs::path& folder, std::vector<LoadedRecording> recordings) {
+  RunSummary run;
+  enter_folder(folder, recordings, run);
+  enter_nodes(std::move(recordings), run);
   return run;
 }
 

@@ -20,6 +20,9 @@ struct LoadOptions {
 /// The sum of these runs, with each node's time counted once. Throws Error.
 RunSummary load_runs(const std::vector<fs::path>& folders, const LoadOptions& options = {});
 
+/// The same for one run whose recordings have been analysed already.
+RunSummary summarise_run(const fs::path& folder, std::vector<LoadedRecording> recordings);
+
 /// Each run in a folder by itself, oldest first. Throws Error.
 std::vector<RunSummary> load_each_run(const fs::path& folder);
 

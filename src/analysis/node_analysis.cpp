@@ -93,7 +93,8 @@ void NodeAnalysis::take(std::span<const Block> blocks) {
   if (frame_ends_.size() <= frames_of_patience) return;
   const Instant certain = frame_ends_.front() - tracks_.delay();
   frame_ends_.pop_front();
-  if (certain < next_settling_ && unsettled_readings_ < settling_readings) return;
+  if (settles_in_bulk_ && certain < next_settling_ && unsettled_readings_ < settling_readings)
+    return;
   unsettled_readings_ = 0;
   next_settling_ = certain + settling_period;
   settle(certain, false);

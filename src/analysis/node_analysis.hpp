@@ -26,6 +26,11 @@ class NodeAnalysis : public RecordSink {
   /// As if the recording ended here. To look while it goes on, finish a copy.
   NodeSummary finish() &&;
 
+  /// For one who follows many recordings at once: it holds fewer readings, and takes more time.
+  void settle_at_every_frame() { settles_in_bulk_ = false; }
+  const Tracks& tracks() const { return tracks_; }
+  const Ledger& ledger() const { return ledger_; }
+
  private:
   void add(const Anchor& anchor);
   void add(const Stay& stay);
@@ -45,6 +50,7 @@ class NodeAnalysis : public RecordSink {
   Instant latest_{};
   Instant settled_{};
   Instant next_settling_{};
+  bool settles_in_bulk_ = true;
   std::size_t unsettled_readings_ = 0;
 };
 

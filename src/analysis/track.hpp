@@ -48,6 +48,9 @@ class Track {
   /// A gauge's highest reading; minus infinity if it has none in the span.
   double highest(Span span) const;
 
+  /// Where the curve begins and ends. What lies between will not change.
+  Span known() const { return points_.empty() ? Span{} : Span{first_read_, points_.back().time}; }
+
   const Series& series() const { return series_; }
   const Faults& faults() const { return faults_; }
   /// How long it may take to learn what happened at some instant.

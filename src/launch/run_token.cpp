@@ -27,8 +27,8 @@ std::string from_hex(std::string_view hex) {
 /// Those that the whole run must share.
 bool is_inherited(const SettingSpec& spec) {
   if (spec.group == SettingGroup::run)
-    return spec.name == "socket-dir" || spec.name == "sync-period" || spec.name == "counters" ||
-           spec.name == "parsec";
+    return spec.name == "live" || spec.name == "tls-ca" || spec.name == "socket-dir" ||
+           spec.name == "sync-period" || spec.name == "counters" || spec.name == "parsec";
   return spec.name != "node-name";
 }
 

@@ -35,6 +35,18 @@ std::string identifier(std::string_view text) {
   return std::string(text);
 }
 
+std::string server_url(std::string_view text) {
+  // Not a UsageError, whose message would repeat the value.
+  if (contains(text, "token=") || contains(text, "@")) {
+    throw Error(
+        "the URL of --live holds a secret, which ps would show; give only "
+        "http://HOST:PORT, and the token in JOBWATT_FORWARD_TOKEN");
+  }
+  expect(text.empty() || text.starts_with("http://") || text.starts_with("https://"),
+         "a URL such as http://login1:8642");
+  return std::string(text);
+}
+
 bool truth(std::string_view text) {
   const std::string word = lower_case(trim(text));
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
@@ -131,6 +143,10 @@ constexpr std::array specs{
         "Record only these of the job's own counters, as in 'dgemm:GEMM:kflops;*:*:flops'"),
     setting<&S::parsec, truth>("parsec", "", run,
         "Record the properties of an unmodified PaRSEC program as counters"),
+    setting<&S::live, server_url>("live", "URL", run,
+        "Forward each node's recording to the \"jobwatt serve\" at this address", true),
+    setting<&S::tls_ca, any_text>("tls-ca", "FILE", run,
+        "The certificate that vouches for an https server, if the system's do not", true),
     setting<&S::socket_dir, any_text>("socket-dir", "DIR", run,
         "Where the wrappers of a node meet, if they share no network namespace"),
     setting<&S::sync_period, period_value>("sync-period", "TIME", run,

@@ -45,6 +45,8 @@ struct Settings {
   int warmup_rounds = 0;
   bool quiet = false;
   bool this_node = false;
+  std::string live;
+  std::string tls_ca;
   std::string socket_dir;
   std::string counters;
   bool parsec = false;
