@@ -17,10 +17,11 @@ void CpuShare::configure(const Header& header, const Tracks& tracks) {
   if (node.allocated_cpus && node.cpus > 0) {
     allocated_part_ = std::clamp(static_cast<double>(*node.allocated_cpus) / node.cpus, 0.0, 1.0);
   }
+  waits_for_steps_ = header.run.scope == scope::site;
   node_cpu_ = tracks.find("cpu", device_name::host, quantity::cpu_time);
   job_cpu_ = tracks.find("cgroup", device_name::job, quantity::cpu_time);
   // The steps of an allocation are the scheduler's children, not ours.
-  if (!job_cpu_ && (header.run.scope == scope::processes || header.run.scope == scope::step)) {
+  if (!job_cpu_ && header.run.scope != scope::allocation && header.run.scope != scope::node) {
     job_cpu_ = tracks.find("process", device_name::job, quantity::cpu_time);
   }
 }
@@ -43,7 +44,7 @@ double CpuShare::next(const Amount& node, const Amount& job, double seconds) {
 }
 
 std::string_view CpuShare::rule() const {
-  if (node_cpu_ && job_cpu_) return "cpu-time";
+  if (node_cpu_ && job_cpu_ && (last_part_ || !waits_for_steps_)) return "cpu-time";
   return allocated_part_ < 1 ? "allocated-cpus" : "whole-node";
 }
 

@@ -29,6 +29,7 @@ class CpuShare {
   std::optional<TrackIndex> job_cpu_;
   double allocated_part_ = 1;
   std::optional<double> last_part_;
+  bool waits_for_steps_ = false;  ///< The job's CPU time is unknown unless a step is announced.
   bool saw_others_ = false;
 };
 

@@ -63,6 +63,10 @@ void summarise_stays(const NodeBooks& books, Instant latest, NodeSummary& summar
   for (const auto& [key, stay] : books.presence.stays()) {
     StaySummary& added =
         summary.stays.emplace_back(summarise_stay(stay, summary.header.run.id, latest));
+    if (stay.end && stay.end->tasks && !stay.warmup && !stay.enclosed) {
+      if (!summary.tasks) summary.tasks.emplace();
+      summary.tasks->add(*stay.end->tasks);
+    }
     if (added.usage || stay.warmup) continue;
     added.usage = sampled_usage(books, device_of(stay));
     if (!added.usage) continue;

@@ -45,9 +45,7 @@ ProcessIo reaped_io() {
           .written_bytes = all->written_bytes - own->written_bytes};
 }
 
-double seconds_in(const timeval& time) {
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) * 1e-6;
-}
+std::int64_t microseconds_in(const timeval& time) { return time.tv_sec * 1'000'000 + time.tv_usec; }
 
 [[noreturn]] void become_job(const std::vector<std::string>& command, const Environment& variables,
                              const Inheritance& inheritance, pid_t wrapper) {
@@ -143,15 +141,21 @@ std::optional<StayEnd> Supervisor::reap() {
       if (child == job_) stop_as(WSTOPSIG(status));
       continue;
     }
-    usage_.add({.cpu_s = seconds_in(used.ru_utime) + seconds_in(used.ru_stime),
-                .max_rss_bytes = used.ru_maxrss * 1024});
-    if (child == job_) ending = ending_of(status);
+    usage_.add({.user_us = microseconds_in(used.ru_utime),
+                .system_us = microseconds_in(used.ru_stime),
+                .max_rss_bytes = used.ru_maxrss * 1024,
+                .minor_faults = used.ru_minflt,
+                .major_faults = used.ru_majflt});
+    if (child != job_) continue;
+    ending = ending_of(status);
+    usage_.add_ending(status);
   }
   if (!ending) return std::nullopt;
   const ProcessIo io = reaped_io();
   usage_.read_bytes = io.read_bytes - io_before_.read_bytes;
   usage_.written_bytes = io.written_bytes - io_before_.written_bytes;
-  ending->usage = usage_;
+  ending->usage = usage_.usage();
+  ending->tasks = usage_;
   return ending;
 }
 

@@ -44,7 +44,7 @@ class Supervisor {
   Descriptor signals_;
   std::optional<Witness> witness_;
   pid_t job_ = 0;
-  Usage usage_;
+  TaskTotals usage_;
   ProcessIo io_before_;
   bool stopped_job_ = false;
   std::optional<int> termination_;

@@ -1,6 +1,10 @@
 #include "record/events.hpp"
 
+#include <sys/wait.h>
+
 #include <algorithm>
+
+#include <fmt/core.h>
 
 namespace jobwatt {
 
@@ -15,6 +19,32 @@ void Usage::add(const Usage& other) {
   max_rss_bytes = std::max(max_rss_bytes, other.max_rss_bytes);
   read_bytes += other.read_bytes;
   written_bytes += other.written_bytes;
+}
+
+void TaskTotals::add(const TaskTotals& other) {
+  user_us += other.user_us;
+  system_us += other.system_us;
+  max_rss_bytes = std::max(max_rss_bytes, other.max_rss_bytes);
+  read_bytes += other.read_bytes;
+  written_bytes += other.written_bytes;
+  minor_faults += other.minor_faults;
+  major_faults += other.major_faults;
+  endings.insert(other.endings.begin(), other.endings.end());
+  dumped_core |= other.dumped_core;
+}
+
+void TaskTotals::add_ending(int status) {
+  const bool killed = WIFSIGNALED(status);
+  endings.insert(
+      fmt::format("{}:{}", killed ? 0 : WEXITSTATUS(status), killed ? WTERMSIG(status) : 0));
+  dumped_core |= killed && WCOREDUMP(status) != 0;
+}
+
+Usage TaskTotals::usage() const {
+  return {.cpu_s = static_cast<double>(user_us + system_us) * 1e-6,
+          .max_rss_bytes = max_rss_bytes,
+          .read_bytes = read_bytes,
+          .written_bytes = written_bytes};
 }
 
 }  // namespace jobwatt

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -33,6 +34,24 @@ struct Usage {
   void add(const Usage& other);
 };
 
+/// The kernel's own account of the processes that have ended, however short their lives were.
+struct TaskTotals {
+  std::int64_t user_us = 0;
+  std::int64_t system_us = 0;
+  std::int64_t max_rss_bytes = 0;  ///< Of the largest single process.
+  std::int64_t read_bytes = 0;
+  std::int64_t written_bytes = 0;
+  std::int64_t minor_faults = 0;
+  std::int64_t major_faults = 0;
+  std::set<std::string> endings;  ///< Of the commands or tasks, each as "EXIT:SIGNAL".
+  bool dumped_core = false;
+
+  void add(const TaskTotals& other);
+  /// A status as wait() gives it.
+  void add_ending(int status);
+  Usage usage() const;
+};
+
 enum class Role {
   command,  ///< An outermost `jobwatt run`.
   nested,   ///< A `jobwatt run` inside another.
@@ -46,6 +65,7 @@ struct StayEnd {
   std::optional<int> exit_code;
   std::optional<int> signal;
   std::optional<Usage> usage;
+  std::optional<TaskTotals> tasks;
 };
 
 /// One round of one wrapper on the node; the node is measured while it has any. It is written at
@@ -65,6 +85,7 @@ struct Stay {
 
   // For the sampler alone; they are not recorded.
   bool is_parent = false;      ///< The job is the wrapper's parent, and not its descendants.
+  bool names_pid = false;      ///< The job is the descendants of `pid`, which is not the wrapper.
   std::string parsec_segment;  ///< Where the job exports PaRSEC's properties, if it does.
 };
 

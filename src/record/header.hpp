@@ -15,6 +15,8 @@ namespace scope {
 inline constexpr std::string_view processes = "processes";    ///< The wrappers' descendants.
 inline constexpr std::string_view step = "step";              ///< One step of a scheduler's job.
 inline constexpr std::string_view allocation = "allocation";  ///< All steps of a scheduler's job.
+/// The steps that the scheduler announces to site mode, of one job.
+inline constexpr std::string_view site = "site";
 inline constexpr std::string_view node = "node";              ///< Whatever runs there.
 }  // namespace scope
 

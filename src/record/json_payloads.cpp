@@ -100,12 +100,25 @@ void fields(Usage& usage, auto&& field) {
   field("written_bytes", usage.written_bytes);
 }
 
+void fields(TaskTotals& tasks, auto&& field) {
+  field("user_us", tasks.user_us);
+  field("system_us", tasks.system_us);
+  field("max_rss_bytes", tasks.max_rss_bytes);
+  field("read_bytes", tasks.read_bytes);
+  field("written_bytes", tasks.written_bytes);
+  field("minor_faults", tasks.minor_faults);
+  field("major_faults", tasks.major_faults);
+  field("endings", tasks.endings);
+  field("dumped_core", tasks.dumped_core);
+}
+
 void fields(StayEnd& end, auto&& field) {
   field("time_ns", end.time);
   field("lost", end.lost);
   field("exit_code", end.exit_code);
   field("signal", end.signal);
   field("usage", end.usage);
+  field("tasks", end.tasks);
 }
 
 void fields(Stay& stay, auto&& field) {
