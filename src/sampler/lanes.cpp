@@ -16,6 +16,7 @@ Lanes::Lanes(const SamplerPlan& plan, Recorder& recorder, std::function<void()> 
     : sources_(source_context(plan.settings, plan.run.scope)),
       context_{plan.settings, recorder, after(0s), std::move(on_progress)},
       own_view_(gpu_view(sources_)) {
+  sources_.cgroup = plan.cgroup;
   std::vector<Lane::Candidate> fast;
   for (const SourceType& type : source_types()) {
     if (!plan.node.measured || !source_is_wanted(plan.settings, type.name)) continue;
@@ -26,7 +27,8 @@ Lanes::Lanes(const SamplerPlan& plan, Recorder& recorder, std::function<void()> 
       fast.push_back(candidate);
     }
   }
-  if (plan.node.measured) {
+  // The site's sampler is root's, and takes nothing from a job's processes.
+  if (plan.node.measured && plan.run.scope != scope::site) {
     fast.push_back({&marker_source_type, [&plan] {
                       return listen_for_markers(marker_address(plan), plan.settings.counters,
                                                 plan.find_rank);

@@ -34,7 +34,8 @@ SourceContext source_context(const Settings& settings, std::string_view job_scop
   SourceContext context{.sysfs = settings.sysfs,
                         .procfs = settings.procfs,
                         .devfs = settings.devfs,
-                        .meter_command = settings.meter_command};
+                        .meter_command = settings.meter_command,
+                        .site_dir = settings.site_dir};
   if (job_scope == scope::step) context.cgroup_scope = CgroupScope::step;
   if (job_scope == scope::allocation) context.cgroup_scope = CgroupScope::job;
   return context;

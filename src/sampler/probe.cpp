@@ -55,7 +55,7 @@ void Probe::read() {
     due_ = Deadline::max();
     return;
   }
-  const Instant middle = before + (BootClock::now() - before) / 2;
+  const Instant taken = sample_.time().value_or(before + (BootClock::now() - before) / 2);
   if (std::optional<Marks> marks = sample_.take_marks()) {
     marks->source = name();
     recorder_->add(std::move(*marks));
@@ -67,7 +67,7 @@ void Probe::read() {
   if (row_.empty()) return;
   for (std::size_t i = 0; i < row_.size(); ++i) row_[i] = sample_.value(recorded_[i]);
   // No read is timed to better than a microsecond, and the digits below would only fill the file.
-  recorder_->add(group_, std::chrono::floor<std::chrono::microseconds>(middle), row_);
+  recorder_->add(group_, std::chrono::floor<std::chrono::microseconds>(taken), row_);
 }
 
 void Probe::read_if_due(Deadline now, Deadline origin) {

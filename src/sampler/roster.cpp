@@ -33,7 +33,7 @@ bool Roster::is_enclosed(pid_t pid) const {
 Lanes::Errand Roster::prepare(const message::Prepare& request, Owner owner, pid_t pid) {
   Member member{.request = request, .owner = owner};
   Stay& stay = member.request.stay;
-  if (stay.role != Role::found) stay.pid = pid;
+  if (stay.role != Role::found && !stay.names_pid) stay.pid = pid;
   if (stay.is_parent) stay.pid = stat_process(pid).value_or(ProcessStat{}).parent;
   member.followed = stay.role != Role::watch && stay.pid > 0;
   stay.enclosed = member.followed && !members_.empty() && is_enclosed(stay.pid);

@@ -171,6 +171,8 @@ constexpr std::array specs{
         "Where the node's /proc is mounted"),
     setting<&S::devfs, some_text>("devfs", "DIR", sensors,
         "Where /dev is mounted"),
+    setting<&S::site_dir, some_text>("site-dir", "DIR", sensors,
+        "Where site mode has its sockets on this node"),
     setting<&S::estimate, truth>("estimate", "", estimate,
         "Estimate CPU energy from utilisation where no sensor gives it"),
     setting<&S::estimate_idle_watts, number_from<0>>("estimate-idle-watts", "W", estimate,

@@ -62,6 +62,7 @@ struct Settings {
   std::string sysfs = "/sys";
   std::string procfs = "/proc";
   std::string devfs = "/dev";
+  std::string site_dir = "/run/jobwatt";
 
   bool estimate = true;
   double estimate_idle_watts = 0.74;

@@ -9,6 +9,7 @@ namespace jobwatt {
 Discovery discover_powercap(const SourceContext& context);
 Discovery discover_perf_rapl(const SourceContext& context);
 Discovery discover_amd_energy(const SourceContext& context);
+Discovery discover_site(const SourceContext& context);
 Discovery discover_hsmp(const SourceContext& context);
 Discovery discover_grace(const SourceContext& context);
 Discovery discover_nvml(const SourceContext& context);

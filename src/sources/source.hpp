@@ -29,6 +29,8 @@ struct SourceContext {
   fs::path devfs = "/dev";
   std::string meter_command;
   CgroupScope cgroup_scope = CgroupScope::none;
+  fs::path cgroup;    ///< The job's, where a scheduler's hook names it.
+  fs::path site_dir;  ///< Where the site's sampler listens.
 };
 
 /// What a source offers. It only ever grows, and the sampler fills in each entry's `source`.
@@ -53,6 +55,9 @@ class Sample {
   /// A read failed and may work next time. The user sees the first few distinct messages.
   void fail(std::string message) { failure_ = std::move(message); }
 
+  /// For readings that another process took earlier.
+  void set_time(Instant time) { time_ = time; }
+
   /// For a source of regions or of the job's own counters, which are no series.
   void set_marks(Marks marks) { marks_ = std::move(marks); }
 
@@ -61,6 +66,7 @@ class Sample {
   std::int64_t value(SeriesIndex series) const {
     return series < values_.size() ? values_[series] : no_reading;
   }
+  std::optional<Instant> time() const { return time_; }
   const std::string& failure() const { return failure_; }
   void exclude(SeriesIndex series);
   void clear();
@@ -70,6 +76,7 @@ class Sample {
   std::vector<bool> excluded_;
   std::string failure_;
   std::optional<Marks> marks_;
+  std::optional<Instant> time_;
 };
 
 /// A jobwatt wrapper whose descendants are the job. It is the reaper of their orphans, and is

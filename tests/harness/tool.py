@@ -50,6 +50,7 @@ class Jobwatt:
             # The machine's real sensors would make every expected figure wrong.
             "JOBWATT_SYSFS": str(folder / "sys"),
             "JOBWATT_DEVFS": str(folder / "dev"),
+            "JOBWATT_SITE_DIR": str(folder / "run"),
         }
 
     def start(self, *arguments, env=None, **options):

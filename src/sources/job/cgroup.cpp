@@ -13,7 +13,8 @@ class CgroupSource final : public FileSource {
   explicit CgroupSource(const SourceContext& context) : disks_(context.sysfs / "dev/block") {
     // Where both versions are mounted, each controller is in one of them.
     const auto locate = [&](std::string_view controller, std::string_view name) {
-      const auto folder = find_slurm_cgroup(context, controller);
+      const auto folder =
+          context.cgroup.empty() ? find_slurm_cgroup(context, controller) : context.cgroup;
       return folder && is_present(*folder / name) ? *folder / name : fs::path();
     };
     const Device job{.name = std::string(device_name::job)};
@@ -104,7 +105,7 @@ class CgroupSource final : public FileSource {
 }  // namespace
 
 Discovery discover_cgroup(const SourceContext& context) {
-  if (context.cgroup_scope == CgroupScope::none) {
+  if (context.cgroup_scope == CgroupScope::none && context.cgroup.empty()) {
     return {.problem = "only used where the measured work is a whole Slurm step or job"};
   }
   return FileSource::conclude(

@@ -17,6 +17,7 @@ class ProcessSource final : public Source {
 
   void follow(const FollowedProcess& process) override {
     forget(process.pid);
+    has_followed_ = true;
     std::vector<std::size_t> accounts;
     if (!process.enclosed) accounts.push_back(0);
     if (!process.device.empty() && process.device != device_name::job) {
@@ -38,7 +39,8 @@ class ProcessSource final : public Source {
 
   void read(Sample& sample) override {
     for (Account& account : accounts_) account.now.reset();
-    accounts_[0].now = accounts_[0].forgotten;
+    // Until there is something to follow, the job's usage is unknown and not zero.
+    if (has_followed_) accounts_[0].now = accounts_[0].forgotten;
     const pid_t newest = followed_.empty() ? 0 : newest_pid();
     for (Followed& followed : followed_) {
       followed.tree.update(newest);
@@ -93,6 +95,7 @@ class ProcessSource final : public Source {
   SensorFile load_{"/proc/loadavg"};
   std::vector<Account> accounts_;
   std::vector<Followed> followed_;
+  bool has_followed_ = false;
 };
 
 }  // namespace

@@ -1,0 +1,74 @@
+#include "base/packet_socket.hpp"
+
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace jobwatt {
+namespace {
+
+using SocketAction = int (*)(int, const sockaddr*, socklen_t);
+
+Descriptor socket_after(SocketAction action, const fs::path& path) {
+  // Through a descriptor, since the folder's own name may not fit in an address.
+  const Descriptor folder = Descriptor::open(path.parent_path(), O_PATH | O_DIRECTORY);
+  if (!folder) return {};
+  sockaddr_un address{.sun_family = AF_UNIX};
+  fmt::format("/proc/self/fd/{}/{}", folder.get(), path.filename().native())
+      .copy(address.sun_path, sizeof address.sun_path - 1);
+  Descriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (socket && action(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
+    socket.close();
+  }
+  return socket;
+}
+
+}  // namespace
+
+Descriptor connect_to(const fs::path& path) { return socket_after(::connect, path); }
+
+Descriptor listen_at(const fs::path& path, int mode) {
+  ::unlink(path.c_str());
+  Descriptor socket = socket_after(::bind, path);
+  if (socket && (::chmod(path.c_str(), mode) != 0 || ::listen(socket.get(), SOMAXCONN) != 0)) {
+    socket.close();
+  }
+  return socket;
+}
+
+Descriptor accept_from(const Descriptor& listener) {
+  return Descriptor(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+}
+
+std::optional<ucred> peer_of(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
+  return peer;
+}
+
+bool send_packet(const Descriptor& socket, std::string_view bytes) {
+  return ::send(socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
+}
+
+std::optional<std::string> receive_packet(Descriptor& socket, Deadline deadline) {
+  if (!socket || !await_readable(socket.get(), deadline)) return std::nullopt;
+  const auto next_size = [&] {
+    return recv(socket.get(), nullptr, 0, MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT);
+  };
+  ssize_t size = next_size();
+  // A peer that died with messages unread is reported ahead of the last ones that it sent.
+  if (size < 0 && errno == ECONNRESET) size = next_size();
+  std::string bytes(std::max<ssize_t>(size, 0), '\0');
+  if (size > 0 && recv(socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT) == size) {
+    return bytes;
+  }
+  socket.close();
+  return std::nullopt;
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/descriptor.hpp"
+#include "base/files.hpp"
+
+// Unix packet sockets that have a name in a folder, whose permissions then guard them. None blocks.
+// On failure a descriptor is empty and errno says why.
+
+namespace jobwatt {
+
+Descriptor connect_to(const fs::path& path);
+/// Replaces what had that name.
+Descriptor listen_at(const fs::path& path, int mode);
+Descriptor accept_from(const Descriptor& listener);
+
+std::optional<ucred> peer_of(int socket);
+
+bool send_packet(const Descriptor& socket, std::string_view bytes);
+/// Nothing if the deadline passed or the peer is gone; the latter also closes `socket`.
+std::optional<std::string> receive_packet(Descriptor& socket, Deadline deadline);
+
+}  // namespace jobwatt
