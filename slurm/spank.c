@@ -1,4 +1,4 @@
-// Adds --jobwatt[=on|off|OPTIONS] to sbatch, salloc and srun.
+// Adds --jobwatt[=on|off|OPTIONS] to sbatch, salloc and srun, and tells site mode of steps.
 //
 // A task is not executed through jobwatt, which would skip TaskProlog. Instead the task forks: the
 // child goes on as Slurm would have it, and the parent becomes its wrapper. That happens after
@@ -15,6 +15,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "site_steps.h"
 
 SPANK_PLUGIN(jobwatt, 1)
 
@@ -159,4 +161,25 @@ int slurm_spank_task_init(spank_t spank, int count, char** arguments) {
   }
   free(jobwatt);
   return ESPANK_SUCCESS;  // anything else would fail the job
+}
+
+int slurm_spank_task_post_fork(spank_t spank, int count, char** arguments) {
+  const char* site_dir = site_value("site-dir", count, arguments);
+  announce_step(spank, site_dir ? site_dir : "/run/jobwatt");
+  return ESPANK_SUCCESS;
+}
+
+int slurm_spank_task_exit(spank_t spank, int count, char** arguments) {
+  (void)count;
+  (void)arguments;
+  note_task_exit(spank);
+  return ESPANK_SUCCESS;
+}
+
+int slurm_spank_exit(spank_t spank, int count, char** arguments) {
+  (void)spank;
+  (void)count;
+  (void)arguments;
+  announce_step_end();
+  return ESPANK_SUCCESS;
 }
