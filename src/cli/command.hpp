@@ -51,6 +51,8 @@ struct Command {
   std::vector<Option> options;
   /// Its operands are a command line, and its failures must not look like that command's.
   bool wraps = false;
+  /// A scheduler runs it, and would take a node out of service if it failed.
+  bool is_hook = false;
   std::function<int(const Invocation&)> run;
 };
 

@@ -85,6 +85,7 @@ int execute(const Command& command, const std::vector<std::string>& arguments) t
   return parse_arguments(command, {own, arguments.end()}, invocation) ? command.run(invocation) : 0;
 } catch (const std::exception& error) {
   const int status = report_failure(error);
+  if (command.is_hook) return 0;
   return command.wraps ? exit_refused : status;
 }
 

@@ -19,6 +19,8 @@ const char* group_title(SettingGroup group) {
       return "Sensors";
     case SettingGroup::estimate:
       return "Estimate";
+    case SettingGroup::site:
+      return "Site mode";
     case SettingGroup::factors:
       return "Cost and footprint";
     case SettingGroup::plugins:

@@ -101,6 +101,11 @@ void SamplerLink::prepare(const Stay& stay) {
   }
 }
 
+void SamplerLink::prepare_by(const Stay& stay, Deadline deadline) {
+  request(stay);
+  await(stay.key, false, deadline);
+}
+
 void SamplerLink::begin(const Stay& stay) {
   if (!open_stays_.contains(stay.key)) request(stay);
   open_stays_[stay.key] = stay;

@@ -19,6 +19,8 @@ class SamplerLink {
 
   /// Returns once the node has been read.
   void prepare(const Stay& stay);
+  /// The same for a caller that would rather lack the first moments than wait.
+  void prepare_by(const Stay& stay, Deadline deadline);
   /// Never waits. A stay that was not prepared is prepared on the way.
   void begin(const Stay& stay);
   /// Returns once the node has been read again and, for the last to leave it, all is written.

@@ -69,6 +69,13 @@ struct Settings {
   double estimate_busy_watts = 3.5;
   double estimate_range = 2;
 
+  std::string gather_user;
+  Nanos hook_timeout = 60s;
+  bool step_records = true;
+  double spool_max_mib = 2048;
+  double spool_max_days = 7;
+  double gather_max_mib = 51200;
+
   double pue = 1;
   double overhead_watts = 0;
   double carbon_intensity = 475;
@@ -94,7 +101,7 @@ struct Settings {
 };
 
 /// A command offers the flags of the groups that concern it.
-enum class SettingGroup { storage, run, sensors, estimate, factors, plugins, accounting };
+enum class SettingGroup { storage, run, sensors, estimate, factors, plugins, accounting, site };
 
 enum class SettingType { text, number, boolean, list };
 
