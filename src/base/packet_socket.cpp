@@ -5,8 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
+
+#include "base/error.hpp"
 
 namespace jobwatt {
 namespace {
@@ -42,6 +45,14 @@ Descriptor listen_at(const fs::path& path, int mode) {
 
 Descriptor accept_from(const Descriptor& listener) {
   return Descriptor(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+}
+
+std::pair<Descriptor, Descriptor> packet_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw Error(cannot("make", "a socket"));
+  }
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
 std::optional<ucred> peer_of(int socket) {

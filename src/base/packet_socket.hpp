@@ -19,6 +19,9 @@ Descriptor connect_to(const fs::path& path);
 Descriptor listen_at(const fs::path& path, int mode);
 Descriptor accept_from(const Descriptor& listener);
 
+/// Two ends of one without a name. Throws Error.
+std::pair<Descriptor, Descriptor> packet_pair();
+
 std::optional<ucred> peer_of(int socket);
 
 bool send_packet(const Descriptor& socket, std::string_view bytes);

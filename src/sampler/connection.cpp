@@ -3,9 +3,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
-
-#include "base/error.hpp"
 #include "base/packet_socket.hpp"
 #include "base/packing.hpp"
 
@@ -15,11 +12,8 @@ using jobwatt::serialize;  // NOLINT(misc-unused-using-decls): cereal finds it b
 }  // namespace message
 
 std::pair<Connection, Connection> Connection::pair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw Error(cannot("make", "a socket"));
-  }
-  return {Connection(Descriptor(ends[0])), Connection(Descriptor(ends[1]))};
+  auto [first, second] = packet_pair();
+  return {Connection(std::move(first)), Connection(std::move(second))};
 }
 
 bool Connection::send(const Message& message) const { return send_packet(socket_, pack(message)); }
