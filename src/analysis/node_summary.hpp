@@ -81,7 +81,7 @@ struct NodeSummary {
   std::vector<StaySummary> stays;
   std::optional<Usage> usage;         ///< Of the job on this node.
   std::optional<MemoryState> memory;  ///< As the job left it.
-  std::optional<TaskTotals> tasks;  ///< Of the stays that ended in good order.
+  std::optional<TaskTotals> tasks;    ///< Of the stays that ended in good order.
   std::vector<SeriesSummary> series;
   MarkSummary marks;
   std::vector<Notice> warnings;

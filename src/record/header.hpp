@@ -17,7 +17,7 @@ inline constexpr std::string_view step = "step";              ///< One step of a
 inline constexpr std::string_view allocation = "allocation";  ///< All steps of a scheduler's job.
 /// The steps that the scheduler announces to site mode, of one job.
 inline constexpr std::string_view site = "site";
-inline constexpr std::string_view node = "node";              ///< Whatever runs there.
+inline constexpr std::string_view node = "node";  ///< Whatever runs there.
 }  // namespace scope
 
 /// What every recording of a run repeats, so that a run needs no file of its own.
