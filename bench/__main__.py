@@ -19,6 +19,7 @@ BENCHMARKS = [
     "footprint",
     "scale",
     "markers",
+    "traces",
     "hpcc",
 ]
 

@@ -9,6 +9,21 @@ pkg_check_modules(cairo REQUIRED IMPORTED_TARGET cairo)
 jobwatt_layer(formats/pictures USES common PRIVATE PkgConfig::cairo)
 list(APPEND extras_layers html pictures)
 
+find_package(ZLIB REQUIRED)
+jobwatt_layer(formats/csv USES common)
+jobwatt_layer(formats/paraver USES common PRIVATE ZLIB::ZLIB nlohmann_json::nlohmann_json)
+list(APPEND extras_layers csv paraver)
+
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp)
+if(PROTOZERO_INCLUDE_DIR)
+  jobwatt_layer(formats/perfetto USES common)
+  target_include_directories(jobwatt_perfetto SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+  target_compile_definitions(jobwatt_perfetto INTERFACE JOBWATT_HAS_PERFETTO)
+  list(APPEND extras_layers perfetto)
+else()
+  message(WARNING "protozero was not found, so \"export --to perfetto\" is off")
+endif()
+
 jobwatt_layer(extras USES ${extras_layers})
 
 # main() is in the extras layer; CMake only wants a source to know the language.

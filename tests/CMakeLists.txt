@@ -37,3 +37,6 @@ endif()
 
 add_subdirectory(cluster)
 jobwatt_unit_test(parsec)
+if(TARGET jobwatt_paraver)
+  jobwatt_unit_test(paraver)
+endif()

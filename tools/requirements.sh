@@ -5,7 +5,7 @@ build_packages=(
     cmake g++ libboost1.81-dev libcereal-dev libcli11-dev libeigen3-dev libfmt-dev
     libpugixml-dev libtomlplusplus-dev libxxhash-dev libzstd-dev ninja-build nlohmann-json3-dev
     pkg-config
-    libcairo2-dev
+    libcairo2-dev libprotozero-dev zlib1g-dev
 )
 test_packages=(
     ccache clang-19 faketime gfortran iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev

@@ -79,6 +79,9 @@ class Timelines {
   Nanos length() const { return length_; }
   Nanos step() const { return step_; }
 
+  /// From the clock of a node's recordings to the axis.
+  Nanos shift(std::size_t node) const { return shifts_[node]; }
+
   /// `node` counts in `run.nodes`. Safe on many threads. Throws Error.
   NodeTimeline of(std::size_t node) const;
 

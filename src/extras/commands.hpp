@@ -4,7 +4,11 @@
 
 namespace jobwatt {
 
+/// The flag --step. Throws UsageError.
+std::optional<Nanos> chosen_step(const Invocation& invocation);
+
 Command export_command();
+Command merge_trace_command();
 Command import_command();
 
 }  // namespace jobwatt

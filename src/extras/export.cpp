@@ -7,17 +7,31 @@
 #include "base/units.hpp"
 #include "extras/commands.hpp"
 #include "formats/common/export_request.hpp"
+#include "formats/csv/csv_export.hpp"
+#include "formats/paraver/paraver_export.hpp"
 #include "formats/pictures/export_pictures.hpp"
 #include "report/phrases.hpp"
+
+#ifdef JOBWATT_HAS_PERFETTO
+#include "formats/perfetto/perfetto_export.hpp"
+#endif
 
 namespace jobwatt {
 namespace {
 
+#ifndef JOBWATT_HAS_PERFETTO
+void export_perfetto(const ExportRequest& /*request*/) {
+  throw Error(
+      "this jobwatt cannot write Perfetto's format, since it was built without protozero; install "
+      "that (libprotozero-dev) and build it again");
+}
+#endif
+
 const std::map<std::string, Exporter>& exporters() {
   static const std::map<std::string, Exporter> formats{
       // One line for each format.
-      {"png", export_png},
-      {"svg", export_svg},
+      {"png", export_png},         {"svg", export_svg},           {"csv", export_csv},
+      {"paraver", export_paraver}, {"perfetto", export_perfetto},
   };
   return formats;
 }
@@ -26,15 +40,6 @@ std::vector<std::string> format_names() {
   std::vector<std::string> names;
   for (const auto& [name, exporter] : exporters()) names.push_back(name);
   return names;
-}
-
-std::optional<Nanos> chosen_step(const Invocation& invocation) {
-  if (!invocation.has("step")) return std::nullopt;
-  const std::optional<Nanos> step = parse_duration(invocation.option("step"));
-  if (step && *step >= 1ms) return step;
-  throw UsageError(
-      fmt::format(R"(--step cannot be "{}"; it takes 1ms or more, with a unit, such as 10s)",
-                  invocation.option("step")));
 }
 
 int export_run(const Invocation& invocation) {
@@ -56,6 +61,15 @@ int export_run(const Invocation& invocation) {
 }
 
 }  // namespace
+
+std::optional<Nanos> chosen_step(const Invocation& invocation) {
+  if (!invocation.has("step")) return std::nullopt;
+  const std::optional<Nanos> step = parse_duration(invocation.option("step"));
+  if (step && *step >= 1ms) return step;
+  throw UsageError(
+      fmt::format(R"(--step cannot be "{}"; it takes 1ms or more, with a unit, such as 10s)",
+                  invocation.option("step")));
+}
 
 Command export_command() {
   return {.name = "export",

@@ -1,0 +1,99 @@
+#include "formats/common/node_curves.hpp"
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace jobwatt {
+namespace {
+
+auto amounts_in(const Curve& curve) {
+  return [&curve](std::size_t i) { return curve[i]; };
+}
+
+auto amounts_in(const std::vector<double>& curve) {
+  return [&curve](std::size_t i) { return Amount{curve[i]}; };
+}
+
+void add_counter_curves(const NodeSummary& node, const NodeTimeline& timeline,
+                        std::vector<NodeCurve>& curves) {
+  for (const auto& [name, counter] : timeline.counters) {
+    const auto summary = node.marks.counters.find(name);
+    if (summary == node.marks.counters.end() || summary->second.total()) {
+      curves.push_back({NodeCurve::Kind::counter, name, "", false, amounts_in(counter.added)});
+    }
+    if (counter.levels.empty()) continue;
+    const auto level = [&timeline, levels = &counter.levels](std::size_t i) {
+      const double seconds = timeline.intervals[i].seconds();
+      return (*levels)[i] ? Amount{*(*levels)[i] * seconds} : Amount{.missing_s = seconds};
+    };
+    curves.push_back({NodeCurve::Kind::counter, name, "", true, level});
+  }
+}
+
+}  // namespace
+
+std::optional<double> NodeCurve::height(std::size_t index, const Interval& interval) const {
+  const Amount part = amount(index);
+  const std::optional<double> known = known_rate(part, interval);
+  // A sum of meters has the joules of the others while one is missing.
+  if (is_level || (!known && part.value == 0)) return known;
+  return part.value / interval.seconds();
+}
+
+std::string NodeCurve::height_unit() const {
+  if (is_level) return unit;
+  if (energy) return "W";
+  if (unit == "s") return kind == Kind::region ? "threads" : "CPUs";
+  return (unit.empty() ? "1" : unit) + "/s";
+}
+
+std::string basis_and_coverage(const Energy& energy) {
+  return fmt::format("{}, {}", energy.basis(), join(coverage_names(energy.covers), " + "));
+}
+
+std::vector<NodeCurve> curves_of(const NodeSummary& node, const NodeTimeline& timeline) {
+  using Kind = NodeCurve::Kind;
+  std::vector<NodeCurve> curves;
+  const auto add_joules = [&](Kind kind, std::string name, const Curve& curve, const Energy& energy,
+                              const DeviceSummary* device = nullptr) {
+    if (curve.empty() || !energy.available()) return;
+    curves.push_back({kind, std::move(name), "J", false, amounts_in(curve), &energy, device});
+  };
+  add_joules(Kind::node, "total", timeline.total, node.energy);
+  add_joules(Kind::part, "cpu", timeline.cpu, node.split.cpu);
+  add_joules(Kind::part, "dram", timeline.dram, node.split.dram);
+  add_joules(Kind::part, "gpu", timeline.gpu, node.split.gpu);
+  for (std::size_t i = 0; i < node.devices.size(); ++i) {
+    const DeviceSummary& listed = node.devices[i];
+    add_joules(Kind::device, listed.device.source + '/' + listed.device.name, timeline.devices[i],
+               listed.energy, &listed);
+  }
+  for (const auto& [series, amounts] : timeline.series) {
+    curves.push_back({.kind = Kind::series,
+                      .name = series.name(),
+                      .unit = series.unit,
+                      .is_level = !series.is_counter,
+                      .amount = amounts_in(amounts),
+                      .series = &series});
+  }
+  for (const auto& [name, seconds] : timeline.regions) {
+    curves.push_back({Kind::region, name, "s", false, amounts_in(seconds)});
+  }
+  add_counter_curves(node, timeline, curves);
+  return curves;
+}
+
+Timelines timelines_of(const RunSummary& run, const TimelineOptions& options) {
+  Timelines timelines(run, options);
+  if (options.step && timelines.step() != *options.step) {
+    tell(fmt::format(
+        "the step is {}, since {} would give a node more than {} values of each series",
+        spell_duration(timelines.step()), spell_duration(*options.step), options.max_intervals));
+  }
+  return timelines;
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/timeline.hpp"
+
+namespace jobwatt {
+
+/// One of a node's curves, for a format that treats them all alike.
+struct NodeCurve {
+  enum class Kind { node, part, device, series, region, counter };
+
+  Kind kind = Kind::node;
+  std::string name;  ///< "total", "cpu", "powercap/package-0", "memory/host/memory", "solve"
+  std::string unit;  ///< Of a level, or of what adds up: "J".
+  bool is_level = false;
+  std::function<Amount(std::size_t interval)> amount;
+  const Energy* energy = nullptr;  ///< How it is known, if it is joules.
+  const DeviceSummary* device = nullptr;
+  const Series* series = nullptr;
+
+  /// A level's mean, or an amount per second that keeps the integral. Nothing where none is known.
+  std::optional<double> height(std::size_t index, const Interval& interval) const;
+  bool lacks_readings(std::size_t index, const Interval& interval) const {
+    return amount(index).missing_s > interval.seconds() / 1000;
+  }
+  /// Of `height`: "W", "B/s".
+  std::string height_unit() const;
+};
+
+/// "measured, cpu + dram", for where a format can label an interval, and what to say otherwise.
+std::string basis_and_coverage(const Energy& energy);
+inline constexpr std::string_view missing_readings = "readings are missing";
+
+/// They refer to both arguments.
+std::vector<NodeCurve> curves_of(const NodeSummary& node, const NodeTimeline& timeline);
+
+/// Says so if a run is too long for the step that was asked for.
+Timelines timelines_of(const RunSummary& run, const TimelineOptions& options);
+
+}  // namespace jobwatt

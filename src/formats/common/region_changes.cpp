@@ -1,0 +1,129 @@
+#include "formats/common/region_changes.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "record/reader.hpp"
+
+namespace jobwatt {
+namespace {
+
+using OpenRegions = std::vector<std::string>;
+
+/// Each change is held back until the next, which tells whether edges are missing between them.
+class RegionFollower : public RecordSink {
+ public:
+  RegionFollower(const NodeTimeline& timeline, const std::function<void(const RegionChange&)>& take)
+      : timeline_(timeline), take_(take) {}
+
+  void describe(const Description& /*description*/) override {}
+  void note(const Event& /*event*/) override {}
+  void take(std::span<const Block> /*blocks*/) override {}
+
+  void take_marks(const Marks& marks) override {
+    std::map<std::uint32_t, OpenRegions> paths{{0, {}}};
+    for (const auto& [number, path] : marks.paths) {
+      (paths[number] = paths[path.parent]).push_back(path.region);
+    }
+    for (const MarkTick& tick : marks.ticks) {
+      latest_ = std::max(latest_, tick.end);
+      for (const ProcessMarks& news : tick.processes) {
+        const MarkedProcess& marked = marks.processes.at(news.process);
+        const auto stay = timeline_.stays.find(marked.stay);
+        const Stay around = stay == timeline_.stays.end() ? Stay() : stay->second;
+        if (around.warmup) continue;
+        const auto [entry, is_new] = processes_.try_emplace({marks.source, news.process});
+        Process& process = entry->second;
+        if (is_new) {
+          process.number = count_++;
+          process.name = fmt::format("rank {}", marked.rank.value_or(around.rank.value_or(0)));
+          if (marked.pid > 0) process.name += fmt::format(", pid {}", marked.pid);
+        }
+        follow(process, news, tick, paths);
+        if (news.ended) close(process, tick.end);
+      }
+    }
+  }
+
+  void end_recording() {
+    for (auto& [key, process] : processes_) close(process, latest_);
+    processes_.clear();
+  }
+
+ private:
+  struct Thread {
+    Instant since;
+    OpenRegions open;
+  };
+  struct Process {
+    std::size_t number = 0;
+    std::string name;
+    std::map<std::uint32_t, Thread> threads;
+    Instant last_loss;  ///< The end of the last tick from which edges are missing.
+  };
+
+  static void blur(OpenRegions& open, const OpenRegions& later) {
+    open.erase(std::ranges::mismatch(open, later).in1, open.end());
+    open.emplace_back(thinned_region);
+  }
+
+  void follow(Process& process, const ProcessMarks& news, const MarkTick& tick,
+              const std::map<std::uint32_t, OpenRegions>& paths) {
+    std::uint64_t recorded = 0;
+    for (const Timeline& timeline : news.timelines) {
+      recorded += timeline.edges.size() + timeline.thinned;
+      Instant time = tick.begin;
+      for (const RegionEdge& edge : timeline.edges) {
+        time += edge.gap;
+        const auto [entry, is_new] =
+            process.threads.try_emplace(timeline.thread, Thread{tick.begin});
+        Thread& thread = entry->second;
+        const OpenRegions& open = paths.at(edge.path);
+        const bool after_loss = timeline.thinned > 0 && &edge == timeline.edges.data();
+        if (after_loss) blur(thread.open, open);
+        if (after_loss || !is_new) emit(process, timeline.thread, thread);
+        thread.since = is_new && !after_loss ? time : std::max(thread.since, time);
+        thread.open = open;
+      }
+    }
+    if (news.edges > recorded) process.last_loss = tick.end;
+  }
+
+  void close(Process& process, Instant time) {
+    for (auto& [number, thread] : process.threads) {
+      if (!thread.open.empty() && process.last_loss > thread.since) blur(thread.open, {});
+      emit(process, number, thread);
+      if (!thread.open.empty()) emit(process, number, {std::max(time, thread.since)});
+    }
+    process.threads.clear();
+  }
+
+  void emit(const Process& process, std::uint32_t number, const Thread& thread) const {
+    const Nanos time =
+        std::clamp(timeline_.on_axis(thread.since), timeline_.intervals.front().begin,
+                   timeline_.intervals.back().end);
+    take_({process.number, process.name, number, time, thread.open});
+  }
+
+  const NodeTimeline& timeline_;
+  const std::function<void(const RegionChange&)>& take_;
+  std::map<std::pair<std::string, std::uint32_t>, Process> processes_;
+  std::size_t count_ = 0;
+  Instant latest_{};
+};
+
+}  // namespace
+
+void read_region_changes(const NodeSummary& node, const NodeTimeline& timeline,
+                         const std::function<void(const RegionChange&)>& take) {
+  if (node.marks.edges == 0 || timeline.intervals.empty()) return;
+  RegionFollower follower(timeline, take);
+  for (const std::string& path : node.recordings) {
+    read_recording(path, follower);
+    follower.end_recording();
+  }
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "analysis/timeline.hpp"
+
+namespace jobwatt {
+
+/// Stands for the regions of a stretch whose begins and ends were too many to be recorded.
+inline constexpr std::string_view thinned_region = "(too many to show)";
+
+/// From `time` on, a thread is in the regions `open`, the outermost first.
+struct RegionChange {
+  std::size_t process = 0;        ///< Counts those of the node from 0.
+  std::string_view process_name;  ///< "rank 3, pid 4711"
+  std::uint32_t thread = 0;
+  Nanos time{};  ///< On the run's axis.
+  std::span<const std::string> open;
+};
+
+/// Whether its regions' changes show all that happened.
+inline bool has_all_edges(const NodeSummary& node) {
+  return node.marks.edges > 0 && node.marks.thinned_edges == 0;
+}
+
+/// Each thread's changes come in order, and its last leaves nothing open. Warm-ups are left out.
+/// Throws Error.
+void read_region_changes(const NodeSummary& node, const NodeTimeline& timeline,
+                         const std::function<void(const RegionChange&)>& take);
+
+}  // namespace jobwatt

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/files.hpp"
+
+namespace jobwatt::paraver {
+
+/// The trace in a COMPSs log folder, or in any folder that has just one. Throws Error.
+fs::path find_trace(const fs::path& folder);
+
+}  // namespace jobwatt::paraver

@@ -1,0 +1,68 @@
+#include "formats/paraver/labels.hpp"
+
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace jobwatt::paraver {
+namespace {
+
+std::string as_label(std::string_view name) {
+  const std::string safe = printable(name);
+  return trim(safe).empty() ? "(no name)" : std::string(trim(safe));
+}
+
+}  // namespace
+
+EventLabels parse_labels(std::string_view pcf) {
+  enum class Section { other, types, values };
+  Section section = Section::other;
+  EventLabels labels;
+  std::vector<EventLabel*> group;  // the types that share the next list of values
+  while (!pcf.empty()) {
+    std::string_view line = trim(take_line(pcf));
+    const std::string_view word = take_word(line);
+    const auto number = parse_integer(word);
+    if (word == "EVENT_TYPE") {
+      section = Section::types;
+      group.clear();
+    } else if (word == "VALUES") {
+      section = Section::values;
+    } else if (!number && trim(line).empty() && !word.empty() && !word.starts_with('#')) {
+      section = Section::other;
+      group.clear();
+    } else if (number && section == Section::values) {
+      for (EventLabel* label : group) label->values[*number] = trim(line);
+    } else if (number && section == Section::types) {
+      const auto type = parse_integer<std::uint32_t>(take_word(line));
+      if (type) group.emplace_back(&labels[*type])->name = trim(line);
+    }
+  }
+  return labels;
+}
+
+std::string spell_labels(const EventLabels& labels) {
+  std::string text;
+  for (const auto& [type, label] : labels) {
+    text += fmt::format("\nEVENT_TYPE\n0    {}    {}\n", type, as_label(label.name));
+    if (label.precision > 0) text += fmt::format("PRECISION {}\n", label.precision);
+    if (!label.values.empty()) text += "VALUES\n";
+    for (const auto& [value, name] : label.values) {
+      text += fmt::format("{}    {}\n", value, as_label(name));
+    }
+  }
+  return text;
+}
+
+std::string_view standard_sections() {
+  return "DEFAULT_OPTIONS\n\n"
+         "LEVEL    TASK\n"
+         "UNITS    SEC\n\n"
+         "STATES\n"
+         "0    Idle\n"
+         "1    Running\n";
+}
+
+}  // namespace jobwatt::paraver

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/run_summary.hpp"
+#include "formats/paraver/alignment.hpp"
+
+namespace jobwatt::paraver {
+
+struct MergeRequest {
+  fs::path trace;  ///< A file, or a COMPSs log folder.
+  std::optional<fs::path> out;
+  std::string host_map;
+  std::optional<Nanos> offset;  ///< From the run's start to the trace's.
+  std::optional<Nanos> step;
+  std::string task_event;  ///< A type's number or label; by default COMPSs's.
+};
+
+struct NodeMatch {
+  std::string in_trace;  ///< Empty if the trace lacks it...
+  std::string in_run;    ///< ...or the run.
+};
+
+struct MergeResult {
+  fs::path trace;
+  std::uint64_t records = 0;
+  bool was_sorted = true;
+  std::vector<NodeMatch> nodes;
+  Alignment alignment;
+  Energy before_trace;  ///< The trace has no time for this part of the run.
+  /// The run's energy, with the types of task as its regions and the warnings of the merge.
+  RunSummary tasks;
+  std::uint64_t unmeasured_tasks = 0;
+  std::vector<fs::path> files;
+};
+
+/// Writes a copy of a trace that also has the run in it. Throws Error.
+MergeResult merge_trace(const RunSummary& run, const MergeRequest& request);
+
+}  // namespace jobwatt::paraver

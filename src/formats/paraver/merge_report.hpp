@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "formats/paraver/merge.hpp"
+
+namespace jobwatt::paraver {
+
+/// With `all`, lists and tables are not cut short.
+std::string merge_text(const MergeResult& result, bool all);
+std::string merge_json(const MergeResult& result);
+
+}  // namespace jobwatt::paraver

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "formats/common/node_curves.hpp"
+#include "formats/paraver/run_labels.hpp"
+
+namespace jobwatt::paraver {
+
+struct Metric {
+  std::uint32_t type = 0;
+  std::function<std::int64_t(std::size_t interval)> value;
+};
+
+/// What becomes a thread in a node's task.
+struct NodeRow {
+  std::string device;  ///< Empty for the node itself.
+  std::vector<Metric> metrics;
+};
+
+/// The node, then each of the job's GPUs and ranks. They refer to the arguments.
+std::vector<NodeRow> rows_of(const NodeSummary& node, const NodeTimeline& timeline,
+                             const std::vector<NodeCurve>& curves, RunLabels& labels);
+
+}  // namespace jobwatt::paraver

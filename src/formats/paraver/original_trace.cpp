@@ -1,0 +1,76 @@
+#include "formats/paraver/original_trace.hpp"
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/text_file.hpp"
+#include "formats/paraver/run_events.hpp"
+
+namespace jobwatt::paraver {
+namespace {
+
+/// Empty if there is none, since a trace needs neither its .pcf nor its .row.
+std::string read_companion(const fs::path& trace, std::string_view extension) {
+  const fs::path path = companion_of(trace, extension);
+  const std::optional<std::string> bytes = read_file(path, 1U << 30);
+  if (!bytes && errno != ENOENT) throw Error(cannot("read", path));
+  return to_plain_utf8(bytes.value_or(""));
+}
+
+}  // namespace
+
+OriginalTrace::OriginalTrace(fs::path trace, TraceLayout header)
+    : path(std::move(trace)),
+      layout(std::move(header)),
+      pcf(read_companion(path, ".pcf")),
+      labels(parse_labels(pcf)) {
+  layout.take_names(read_companion(path, ".row"));
+  for (const auto& [type, label] : labels) {
+    if (label.name != event::node_power.label) continue;
+    throw Error(fmt::format(
+        "{} has power already ({}), which views would add to the run's; merge the trace that it "
+        "was made from",
+        path.native(), label.name));
+  }
+}
+
+std::uint32_t OriginalTrace::find_type(const std::string& name) const {
+  if (const auto number = parse_integer<std::uint32_t>(name)) return *number;
+  std::vector<std::string> names;
+  for (const auto& [type, label] : labels) {
+    if (lower_case(label.name) == lower_case(name)) return type;
+    names.push_back(label.name);
+  }
+  throw UsageError(fmt::format(
+      R"({} labels no event type "{}"; {})", companion_of(path, ".pcf").native(), name,
+      names.empty() ? "give its number"
+                    : fmt::format(R"(did you mean "{}"?)", printable(nearest(name, names)))));
+}
+
+std::uint32_t OriginalTrace::first_free_type() const {
+  std::uint32_t first = usual_first_type;
+  while (labels.lower_bound(first) != labels.lower_bound(first + type_range)) first += type_range;
+  return first;
+}
+
+void OriginalTrace::copy_lines(bool sorted, const fs::path& scratch,
+                               const TraceWriter::LineSink& take) const {
+  if (sorted) {
+    TraceReader reader(path, "Merging");
+    while (const TraceLine* line = reader.next()) take(line->time, line->text);
+    return;
+  }
+  RecordSorter sorter(scratch, 64U << 20);
+  std::uint64_t lines = 0;
+  for (TraceReader reader(path, "Sorting"); const TraceLine* line = reader.next(); ++lines) {
+    sorter.add({line->time, 0}, line->text);
+  }
+  ProgressBar progress("Merging", lines);
+  for (std::uint64_t done = 0; const RecordSorter::Record* record = sorter.next(); ++done) {
+    take(record->key.first, record->bytes);
+    if (done % 65536 == 0) progress.show(done);
+  }
+}
+
+}  // namespace jobwatt::paraver

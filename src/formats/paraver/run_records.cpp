@@ -1,0 +1,140 @@
+#include "formats/paraver/run_records.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "base/progress.hpp"
+#include "formats/common/export_request.hpp"
+#include "formats/common/region_changes.hpp"
+#include "formats/paraver/node_rows.hpp"
+
+namespace jobwatt::paraver {
+namespace {
+
+/// A value is stamped at the end of the time that it describes, and a 0 marks where that begins.
+/// One that the next interval repeats is left out.
+void write_row(TraceWriter& trace, ThreadId thread, const NodeRow& row,
+               const std::vector<Interval>& intervals, Nanos trace_start) {
+  std::vector<EventValue> held;
+  std::vector<EventValue> due;
+  Nanos held_until = Nanos::min();
+  for (std::size_t i = 0; i < intervals.size(); ++i) {
+    const Nanos begin = intervals[i].begin - trace_start;
+    const Nanos end = intervals[i].end - trace_start;
+    if (trace.ticks(end) == trace.ticks(begin)) continue;
+    const bool resumes = trace.ticks(begin) > trace.ticks(held_until) || held.empty();
+    if (resumes) {
+      trace.add_events(thread, held_until, held);
+      held.clear();
+      for (const Metric& metric : row.metrics) held.push_back({metric.type, 0});
+    }
+    due.clear();
+    for (std::size_t m = 0; m < held.size(); ++m) {
+      const std::int64_t value = row.metrics[m].value(i);
+      if (resumes || value != held[m].value) due.push_back(held[m]);
+      held[m].value = value;
+    }
+    trace.add_events(thread, begin, due);
+    held_until = end;
+  }
+  trace.add_events(thread, held_until, held);
+}
+
+double joules_before(const NodeTimeline& timeline, Nanos time) {
+  double joules = 0;
+  for (std::size_t i = 0; i < timeline.total.size(); ++i) {
+    const Interval& interval = timeline.intervals[i];
+    joules += timeline.total[i].value *
+              std::clamp(to_seconds(time - interval.begin) / interval.seconds(), 0.0, 1.0);
+  }
+  return joules;
+}
+
+class RunWriter {
+ public:
+  RunWriter(TraceWriter& trace, const RunSummary& run, const RunPlacement& placement)
+      : trace_(trace),
+        with_states_(placement.with_states),
+        labels_(trace.labels, placement.first_type),
+        nodes_(trace.layout.add_application("Nodes of " + run.id())) {}
+
+  void add_node(const NodeSummary& node, const NodeTimeline& timeline, NodePlace place) {
+    const std::string& host = node.header.node.host;
+    const TaskId task = trace_.layout.add_task(nodes_, place.node, host);
+    const std::vector<NodeCurve> curves = curves_of(node, timeline);
+    for (const NodeRow& row : rows_of(node, timeline, curves, labels_)) {
+      const ThreadId thread =
+          trace_.layout.add_thread(task, row.device.empty() ? host : row.device + " @ " + host);
+      write_row(trace_, thread, row, timeline.intervals, place.trace_start);
+    }
+    for (const Span& span : with_states_ ? node.measured : Spans()) {
+      trace_.add_running_state({task, 1}, timeline.on_axis(span.begin) - place.trace_start,
+                               timeline.on_axis(span.end) - place.trace_start);
+    }
+    add_regions(node, timeline, place);
+  }
+
+ private:
+  void add_regions(const NodeSummary& node, const NodeTimeline& timeline, NodePlace place) {
+    TraceLayout& layout = trace_.layout;
+    const std::string& host = node.header.node.host;
+    std::map<std::size_t, TaskId> tasks;
+    std::map<std::pair<std::size_t, std::uint32_t>, ThreadId> threads;
+    read_region_changes(node, timeline, [&](const RegionChange& change) {
+      const auto [thread, is_new] = threads.try_emplace({change.process, change.thread});
+      if (is_new) {
+        if (regions_ == 0) regions_ = layout.add_application("Regions");
+        if (!tasks.contains(change.process)) {
+          tasks[change.process] = layout.add_task(
+              regions_, place.node, fmt::format("{} @ {}", change.process_name, host));
+        }
+        thread->second = layout.add_thread(
+            tasks[change.process],
+            fmt::format("{}, thread {} @ {}", change.process_name, change.thread, host));
+      }
+      const std::int64_t region =
+          change.open.empty() ? 0 : labels_.value(event::region, change.open.back());
+      trace_.add_event(thread->second, change.time - place.trace_start,
+                       {labels_.type(event::region), region});
+    });
+  }
+
+  TraceWriter& trace_;
+  bool with_states_;
+  RunLabels labels_;
+  std::uint32_t nodes_;
+  std::uint32_t regions_ = 0;
+};
+
+}  // namespace
+
+double add_run(TraceWriter& trace, const RunSummary& run, const Timelines& timelines,
+               const RunPlacement& placement) {
+  RunWriter writer(trace, run, placement);
+  ProgressBar progress("Writing nodes", run.nodes.size());
+  double early_joules = 0;
+  for (std::size_t i = 0; i < run.nodes.size(); ++i) {
+    const NodeTimeline timeline = timelines.of(i);
+    writer.add_node(run.nodes[i], timeline, placement.nodes[i]);
+    early_joules += joules_before(timeline, placement.nodes[i].trace_start);
+    progress.show(i + 1);
+  }
+  return early_joules;
+}
+
+std::vector<std::string> caveats_of(const RunSummary& run, const TraceLayout& layout) {
+  std::vector<std::string> caveats;
+  if (const auto caveat = whole_node_caveat(run, event::node_power.label))
+    caveats.push_back(*caveat);
+  if (layout.threads() > UINT16_MAX) {
+    caveats.push_back(fmt::format(
+        "the trace has {} threads; Paraver shows more than {} only if it was configured with "
+        "--enable-extended-objects",
+        layout.threads(), UINT16_MAX));
+  }
+  return caveats;
+}
+
+}  // namespace jobwatt::paraver

@@ -1,0 +1,115 @@
+#include "formats/paraver/task_energy.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "analysis/node_analysis.hpp"
+#include "analysis/summary_cache.hpp"
+
+namespace jobwatt::paraver {
+namespace {
+
+/// Passes a recording on, and adds a tick of tasks from each reading of its main meter to the next.
+class WithTasks : public RecordSink {
+ public:
+  WithTasks(const NodeSummary& summary, Spans spans, TaskTicks ticks)
+      : summary_(summary), spans_(std::move(spans)), ticks_(std::move(ticks)) {
+    // A trace does not say which task used which GPU, so all of them share all.
+    process_.gpus.emplace();
+    for (const DeviceSummary& device : summary.devices) {
+      if (device.claimed) process_.gpus->push_back(device.device.name);
+    }
+  }
+
+  void describe(const Description& description) override {
+    analysis_.describe(description);
+    for (const auto& [id, series] : description.series) {
+      if (!paces_ticks(series) || (pace_ && series.period >= period_)) continue;
+      pace_ = id;
+      period_ = series.period;
+    }
+  }
+  void note(const Event& event) override { analysis_.note(event); }
+  void take(std::span<const Block> blocks) override {
+    analysis_.take(blocks);
+    Instant frame_end{};
+    for (const Block& block : blocks) {
+      frame_end = std::max(frame_end, block.times.back());
+      if (pace_ && std::ranges::count(block.series, *pace_) > 0) tick_at(block.times);
+    }
+    // Should that meter fall silent, the others' readings must not be forgotten before their ticks.
+    tick_at(std::array{frame_end - std::max<Nanos>(3s, 3 * period_)});
+  }
+
+  MarkSummary finish() && {
+    tick_at(std::array{Instant::max()});
+    return std::move(analysis_).finish().marks;
+  }
+
+ private:
+  bool paces_ticks(const Series& series) const {
+    if (!summary_.energy.measured) {
+      return series.device == device_name::host && series.quantity == quantity::cpu_time;
+    }
+    return (series.quantity == quantity::energy || series.quantity == quantity::power) &&
+           std::ranges::any_of(summary_.devices, [&](const DeviceSummary& each) {
+             return each.counted && each.device.source == series.source &&
+                    each.device.name == series.device;
+           });
+  }
+
+  void tick_at(std::span<const Instant> times) {
+    Marks marks{.source = "trace", .processes = {{0, process_}}};
+    for (const Instant time : times) {
+      for (; span_ < spans_.size(); ++span_) {
+        const Span tick{std::max(ticked_, spans_[span_].begin), std::min(time, spans_[span_].end)};
+        if (tick.begin < tick.end) ticks_.add_tick(tick, marks);
+        if (time < spans_[span_].end) break;
+      }
+      ticked_ = std::max(ticked_, time);
+    }
+    if (!marks.empty()) analysis_.take_marks(marks);
+  }
+
+  const NodeSummary& summary_;
+  Spans spans_;
+  TaskTicks ticks_;
+  MarkedProcess process_;
+  NodeAnalysis analysis_;
+  std::optional<SeriesId> pace_;
+  Nanos period_{};
+  std::size_t span_ = 0;
+  Instant ticked_ = Instant::min();
+};
+
+Spans without(const Spans& spans, const Spans& taken) {
+  Spans rest;
+  for (const Span& span : spans) {
+    for (Span piece{span.begin, span.begin}; piece.end < span.end; piece.begin = piece.end) {
+      piece.end = std::min(span.end, next_edge(taken, piece.begin));
+      if (!includes(taken, piece.begin)) rest.push_back(piece);
+    }
+  }
+  return rest;
+}
+
+}  // namespace
+
+MarkSummary energy_of_tasks(const NodeSummary& node, const TaskLog::Cursor& edges, Span trace,
+                            const EventLabel& label) {
+  MarkSummary tasks;
+  Spans taken;  // where recordings overlap, the first has the tasks
+  for (const std::string& path : node.recordings) {
+    const std::uint64_t length = RecordingFile::at(path).length;
+    const NodeSummary summary =
+        node.recordings.size() == 1 ? node : analyse_recording(path, length);
+    WithTasks analysis(summary, without(summary.measured, taken), TaskTicks(edges, trace, label));
+    read_recording(path, analysis, length);
+    tasks.add_elsewhere(std::move(analysis).finish());
+    taken.insert(taken.end(), summary.measured.begin(), summary.measured.end());
+    taken = unite(std::move(taken));
+  }
+  return tasks;
+}
+
+}  // namespace jobwatt::paraver

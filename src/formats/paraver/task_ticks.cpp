@@ -1,0 +1,56 @@
+#include "formats/paraver/task_ticks.hpp"
+
+#include <fmt/core.h>
+
+namespace jobwatt::paraver {
+
+void TaskTicks::change(std::int64_t type, int threads, Instant now) {
+  if (type == 0) return;
+  Tally& tally = tallies_[type];
+  tally.settle(now);
+  tally.running += threads;
+  if (threads > 0) ++tally.calls;
+  any_.settle(now);
+  busy_threads_ += threads;
+  any_.running = busy_threads_ > 0 ? 1 : 0;
+}
+
+void TaskTicks::run_until(Instant end) {
+  for (const TaskEdge* edge = edges_.peek(); edge && trace_.begin + edge->time < end;
+       edges_.pop(), edge = edges_.peek()) {
+    const Instant now = trace_.begin + edge->time;
+    change(std::exchange(types_[edge->thread], edge->type), -1, now);
+    change(edge->type, 1, now);
+  }
+  if (end <= trace_.end) return;
+  for (const auto& [thread, type] : std::exchange(types_, {})) change(type, -1, trace_.end);
+}
+
+ProcessMarks TaskTicks::take(Instant now, Marks* names) {
+  any_.settle(now);
+  // The time with any task running is known exactly, so there is no need for sampled moments.
+  ProcessMarks news{.busiest = std::exchange(any_.time, {}), .unmarked_moments = ~std::uint64_t{0}};
+  for (auto& [type, tally] : tallies_) {
+    tally.settle(now);
+    const PathUse use{0, std::exchange(tally.calls, 0), std::exchange(tally.time, {})};
+    if (!names || (paths_.size() > max_names_per_node && !paths_.contains(type))) continue;
+    const std::uint32_t path = paths_.try_emplace(type, paths_.size() + 1).first->second;
+    news.uses.emplace_back(use).path = path;
+    if (names->paths.contains(path)) continue;
+    const auto name = label_.values.find(type);
+    names->paths[path].region =
+        name == label_.values.end() ? fmt::format("{} {}", label_.name, type) : name->second;
+  }
+  std::erase_if(tallies_, [](const auto& entry) { return entry.second.running == 0; });
+  return news;
+}
+
+void TaskTicks::add_tick(Span span, Marks& marks) {
+  run_until(span.begin);
+  take(span.begin, nullptr);
+  run_until(span.end);
+  ProcessMarks news = take(span.end, &marks);
+  if (!news.uses.empty()) marks.ticks.push_back({span.begin, span.end, {std::move(news)}});
+}
+
+}  // namespace jobwatt::paraver

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <utility>
+
+#include "analysis/spans.hpp"
+#include "formats/paraver/labels.hpp"
+#include "formats/paraver/task_log.hpp"
+#include "record/marks.hpp"
+
+namespace jobwatt::paraver {
+
+/// Tells what a node's tasks did, as a sampler would have told it of regions of the same names.
+class TaskTicks {
+ public:
+  /// `trace` is when the trace lasted, on the node's clock.
+  TaskTicks(TaskLog::Cursor edges, Span trace, const EventLabel& label)
+      : edges_(std::move(edges)), trace_(trace), label_(label) {}
+
+  /// Adds a tick of process 0, unless no task ran in it. Spans come in order.
+  void add_tick(Span span, Marks& marks);
+
+ private:
+  /// The time that some threads have spent, since it was last taken.
+  struct Tally {
+    std::int64_t running = 0;
+    std::uint64_t calls = 0;
+    Nanos time{};
+    Instant since;
+
+    void settle(Instant now) { time += running * (now - std::exchange(since, now)); }
+  };
+
+  void run_until(Instant end);
+  void change(std::int64_t type, int threads, Instant now);
+  /// What has happened since the last call.
+  ProcessMarks take(Instant now, Marks* names);
+
+  TaskLog::Cursor edges_;
+  Span trace_;
+  const EventLabel& label_;
+  std::map<ThreadId, std::int64_t> types_;  ///< What each thread runs.
+  std::map<std::int64_t, Tally> tallies_;
+  std::int64_t busy_threads_ = 0;
+  Tally any_;  ///< Runs while any thread does.
+  std::map<std::int64_t, std::uint32_t> paths_;
+};
+
+}  // namespace jobwatt::paraver

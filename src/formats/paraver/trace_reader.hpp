@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.hpp"
+#include "base/progress.hpp"
+#include "formats/paraver/trace_layout.hpp"
+
+struct gzFile_s;
+
+namespace jobwatt::paraver {
+
+struct TraceLine {
+  enum class Kind { communicator, comment, event, other_record };
+
+  Kind kind = Kind::comment;
+  std::string_view text;
+  /// Where it belongs: a comment stays with the record before it, and communicators come first.
+  std::int64_t time = -1;
+  ThreadId thread;
+  std::string_view fields;  ///< What follows the time, with its colon.
+};
+
+/// Reads a .prv, compressed or not, line by line. Failures throw Error, with the file and the line.
+class TraceReader {
+ public:
+  TraceReader(fs::path path, std::string_view progress_label);
+
+  const TraceLayout& layout() const { return layout_; }
+  /// Null at the end. Valid until the next call.
+  const TraceLine* next();
+  /// The number of a last line that breaks off in a record, and was left out.
+  std::optional<std::uint64_t> cut_line() const { return cut_line_; }
+  [[noreturn]] void refuse(std::string_view why) const;
+
+ private:
+  std::optional<std::string_view> next_text();
+  bool refill();
+  bool take_record(std::string_view text);
+
+  fs::path path_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  ProgressBar progress_;
+  std::vector<char> buffer_;
+  std::string_view unread_;
+  bool unterminated_ = false;
+  std::uint64_t line_number_ = 0;
+  std::optional<std::uint64_t> cut_line_;
+  TraceLayout layout_;
+  std::uint64_t max_time_ = 0;
+  std::int64_t record_time_ = -1;
+  TraceLine line_;
+};
+
+/// "run.prv.gz" and ".pcf" give "run.pcf".
+fs::path companion_of(const fs::path& trace, std::string_view extension);
+
+}  // namespace jobwatt::paraver

@@ -1,0 +1,86 @@
+#include "formats/paraver/trace_survey.hpp"
+
+#include <cstring>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace jobwatt::paraver {
+namespace {
+
+/// Extrae's "RAW clock() value from system", in nanoseconds.
+constexpr std::uint32_t raw_clock_type = 40000050;
+/// Beyond this a value is no clock's, and would overflow when a time is added.
+constexpr std::int64_t max_clock = std::numeric_limits<std::int64_t>::max() / 2;
+
+/// Finds the events of one type, without parsing the many lines that have none.
+class EventFinder {
+ public:
+  explicit EventFinder(std::uint32_t type) : needle_(fmt::format(":{}:", type)) {}
+
+  void for_each(const TraceLine& line, const TraceReader& reader, const auto& visit) const {
+    std::string_view rest = line.fields;
+    if (!::memmem(rest.data(), rest.size(), needle_.data(), needle_.size())) return;
+    while (!rest.empty()) {
+      const bool wanted = rest.starts_with(needle_);
+      take_field(rest);
+      const std::string_view text = take_field(rest);
+      if (!wanted) continue;
+      const auto value = parse_integer(text);
+      if (!value)
+        reader.refuse(fmt::format(R"(the value "{}" is no whole number)", printable(text)));
+      visit(*value);
+    }
+  }
+
+ private:
+  static std::string_view take_field(std::string_view& rest) {
+    if (rest.empty()) return {};
+    const std::string_view field = rest.substr(1, rest.find(':', 1) - 1);
+    rest.remove_prefix(field.size() + 1);
+    return field;
+  }
+
+  std::string needle_;
+};
+
+}  // namespace
+
+TraceSurvey survey_trace(TraceReader& reader, std::uint32_t task_type,
+                         const std::vector<std::optional<std::size_t>>& groups, TaskLog& log) {
+  const TraceLayout& layout = reader.layout();
+  const EventFinder tasks(task_type);
+  const EventFinder clocks(raw_clock_type);
+  // Records that COMPSs merged in from Python imply a later origin, so a node's first one decides.
+  std::map<std::size_t, std::pair<ThreadId, Nanos>> clock_sources;
+  TraceSurvey survey;
+  std::int64_t latest = std::numeric_limits<std::int64_t>::min();
+  while (const TraceLine* line = reader.next()) {
+    survey.sorted &= line->time >= latest;
+    latest = std::max(latest, line->time);
+    if (line->kind == TraceLine::Kind::communicator) ++survey.communicators;
+    if (line->kind >= TraceLine::Kind::event) ++survey.records;
+    const TraceLayout::Task* task =
+        line->kind == TraceLine::Kind::event ? layout.find(line->thread.task) : nullptr;
+    if (!task) continue;
+    const std::size_t node = task->node - 1;
+    const Nanos time = line->time * layout.unit;
+    tasks.for_each(*line, reader, [&](std::int64_t value) {
+      if (value != 0) ++survey.tasks;
+      if (groups[node]) log.add(*groups[node], {time, value, line->thread});
+    });
+    clocks.for_each(*line, reader, [&](std::int64_t value) {
+      const std::pair source(line->thread, time);
+      if (value <= 0 || value > max_clock) return;
+      if (clock_sources.contains(node) && clock_sources[node] <= source) return;
+      clock_sources[node] = source;
+      survey.clocks[node] = Nanos(value) - time;
+    });
+  }
+  survey.length = std::max(layout.end, latest) * layout.unit;
+  return survey;
+}
+
+}  // namespace jobwatt::paraver

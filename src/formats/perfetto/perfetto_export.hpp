@@ -1,0 +1,10 @@
+#pragma once
+
+#include "formats/common/export_request.hpp"
+
+namespace jobwatt {
+
+/// A trace for Perfetto's viewer and its trace processor.
+void export_perfetto(const ExportRequest& request);
+
+}  // namespace jobwatt
