@@ -20,6 +20,7 @@ BENCHMARKS = [
     "scale",
     "markers",
     "traces",
+    "acct",
     "hpcc",
 ]
 

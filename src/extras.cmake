@@ -24,6 +24,13 @@ else()
   message(WARNING "protozero was not found, so \"export --to perfetto\" is off")
 endif()
 
+find_package(PostgreSQL REQUIRED)
+find_package(SQLite3 REQUIRED)
+pkg_check_modules(acl REQUIRED IMPORTED_TARGET libacl)
+jobwatt_layer(acct/account USES spool common PRIVATE nlohmann_json::nlohmann_json PkgConfig::acl
+              PostgreSQL::PostgreSQL SQLite::SQLite3 ZLIB::ZLIB)
+list(APPEND extras_layers account)
+
 jobwatt_layer(extras USES ${extras_layers})
 
 # main() is in the extras layer; CMake only wants a source to know the language.

@@ -6,15 +6,17 @@ build_packages=(
     libpugixml-dev libtomlplusplus-dev libxxhash-dev libzstd-dev ninja-build nlohmann-json3-dev
     pkg-config
     libcairo2-dev libprotozero-dev zlib1g-dev
+    libacl1-dev libncurses-dev libpq-dev libsqlite3-dev
 )
 test_packages=(
     ccache clang-19 faketime gfortran iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev
     libmpich-dev libopenmpi-dev libslurm-dev mpich munge openmpi-bin procps python3-dev
     python3-venv slurm-client slurmctld slurmd
     chromium
+    postgresql-15 tmux
 )
 lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
-bench_packages=(chromium hpcc libbenchmark-dev openmpi-bin python3-dev python3-venv)
+bench_packages=(chromium hpcc libbenchmark-dev openmpi-bin postgresql-15 python3-dev python3-venv)
 
 need_packages() {
     if ! command -v dpkg-query >/dev/null; then

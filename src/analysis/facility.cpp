@@ -19,26 +19,29 @@ Settings choose_factors(const Header& header, const Settings& current) {
 
 }  // namespace
 
-Facility facility_of(const RunSummary& run, const Settings& current) {
-  Facility facility{.factors = choose_factors(run.header, current), .energy = run.share};
-  if (!run.share.available()) return facility;
-  const Settings& factors = facility.factors;
+double part_of_node(const NodeSummary& node) {
+  return node.energy.joules > 0 ? node.share.joules / node.energy.joules : 1;
+}
 
-  double overhead = 0;
-  for (const NodeSummary& node : run.nodes) {
-    // A shared node's overhead is shared as its energy is.
-    const double part = node.energy.joules > 0 ? node.share.joules / node.energy.joules : 1;
-    overhead += factors.overhead_watts * node.duration_s * part;
-  }
-  Energy& energy = facility.energy = run.share.scaled(factors.pue);
-  energy.joules += overhead * factors.pue;
-  energy.estimated_joules = run.share.estimated_joules + (energy.joules - run.share.joules);
-  energy.estimated |= energy.joules > run.share.joules;
+Facility facility_with(const Settings& factors, const Energy& share, double node_s) {
+  Facility facility{.factors = factors, .energy = share};
+  if (!share.available()) return facility;
+
+  Energy& energy = facility.energy = share.scaled(factors.pue);
+  energy.joules += factors.overhead_watts * node_s * factors.pue;
+  energy.estimated_joules = share.estimated_joules + (energy.joules - share.joules);
+  energy.estimated |= energy.joules > share.joules;
 
   const double kwh = energy.joules / joules_per_kwh;
   facility.co2e_g = kwh * factors.carbon_intensity;
   facility.cost = kwh * factors.price;
   return facility;
+}
+
+Facility facility_of(const RunSummary& run, const Settings& current) {
+  double node_s = 0;
+  for (const NodeSummary& node : run.nodes) node_s += node.duration_s * part_of_node(node);
+  return facility_with(choose_factors(run.header, current), run.share, node_s);
 }
 
 }  // namespace jobwatt

@@ -19,4 +19,10 @@ struct Facility {
 /// default, so that an old run does not change with the configuration.
 Facility facility_of(const RunSummary& run, const Settings& current);
 
+/// For any share, with the overhead of one node for `node_s` seconds.
+Facility facility_with(const Settings& factors, const Energy& share, double node_s);
+
+/// A shared node's overhead is shared as its energy is.
+double part_of_node(const NodeSummary& node);
+
 }  // namespace jobwatt

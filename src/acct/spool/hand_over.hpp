@@ -14,7 +14,7 @@
 namespace jobwatt {
 
 /// What the scheduler says of a job.
-struct JobIdentity {
+struct ScheduledJob {
   std::string cluster;
   std::string id;  ///< "4711", or PBS's "88.server".
   int restart = 0;
@@ -27,14 +27,15 @@ struct JobIdentity {
   std::string name;
 };
 
-/// Saves a whole job, not a step, durably in the spool. `run` may lack nodes, or have none. To amend
-/// a job, call this again with all that is known by then: the record with the most nodes stands.
-/// Returns what went wrong, if anything did.
-std::optional<std::string> spool_job(const JobIdentity& job, const RunSummary& run,
+/// Saves a whole job, not a step, durably in the spool. `run` may lack nodes, or have none. To
+/// amend a job, call this again with all that is known by then: the record with the most nodes
+/// stands. Returns what went wrong, if anything did.
+std::optional<std::string> spool_job(const ScheduledJob& job, const RunSummary& run,
                                      const Settings& settings) noexcept;
 
-/// Moves what is in the spool into the database, which it makes if need be; so it also shows whether
-/// the account works. Returns what went wrong, in which case the records wait for the next call.
+/// Moves what is in the spool into the database, which it makes if need be; so it also shows
+/// whether the account works. Returns what went wrong, in which case the records wait for the next
+/// call.
 std::optional<std::string> flush_spool_within(Nanos limit, const Settings& settings) noexcept;
 
 }  // namespace jobwatt

@@ -1,0 +1,166 @@
+#include "acct/account/reconcile.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "acct/account/job_sum.hpp"
+#include "base/ids.hpp"
+#include "base/text.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// Clocks differ, and a log's line is written some time after the end.
+constexpr double slack_s = 600;
+/// Steps further apart than this belong to two jobs that were given the same id.
+constexpr double longest_pause_s = 14 * 86400;
+
+bool is_timed(const JobRecord& record) { return record.time && record.figures.duration_s; }
+
+/// What is unknown agrees with anything.
+bool names_agree(const JobRecord& one, const JobRecord& other) {
+  return (one.cluster.empty() || other.cluster.empty() || one.cluster == other.cluster) &&
+         (!one.restart || !other.restart || one.restart == other.restart);
+}
+
+bool repeats(const JobRecord& one, const JobRecord& other) {
+  if (one.route != other.route || one.parts != other.parts || !names_agree(one, other))
+    return false;
+  if (!one.time || !other.time) return one.uid == other.uid;
+  const double gap = one.time->gap_to(*other.time);
+  if (!is_timed(one) || !is_timed(other)) return gap <= slack_s;
+  return gap < 0 || one.time->start == other.time->start;
+}
+
+/// The records of one job.
+class Dossier {
+ public:
+  explicit Dossier(const JobRecord& first) : known_{.whole = first.whole, .uid = first.uid} {
+    add(first);
+  }
+
+  /// The less, the better the record fits; nothing if it is another job's.
+  std::optional<double> distance_to(const JobRecord& record) const {
+    if (!names_agree(known_, record)) return std::nullopt;
+    const auto is_rival = [&](const JobRecord* own) { return own->route == record.route; };
+    if (record.whole && std::ranges::any_of(records_, is_rival)) return std::nullopt;
+    const bool same_user = known_.uid == record.uid;
+    if (!known_.time || !record.time) {
+      return same_user ? std::optional(longest_pause_s) : std::nullopt;
+    }
+    const double gap = known_.time->gap_to(*record.time);
+    const bool is_bounded = known_.whole && is_timed(*records_.front());
+    const double limit = same_user && !is_bounded ? longest_pause_s : slack_s;
+    return gap <= limit ? std::optional(gap) : std::nullopt;
+  }
+
+  void add(const JobRecord& record) {
+    records_.push_back(&record);
+    if (known_.cluster.empty()) known_.cluster = record.cluster;
+    if (!known_.restart) known_.restart = record.restart;
+    if (!known_.time) known_.time = record.time;
+    if (record.time && !known_.whole) known_.time->extend(*record.time);
+  }
+
+  const std::vector<const JobRecord*>& records() const { return records_; }
+
+ private:
+  JobRecord known_;
+  std::vector<const JobRecord*> records_;
+};
+
+/// Those that say most surely which job they mean come first, and gather the others.
+auto certainty(const JobRecord* record) {
+  return std::tuple<bool, Route, bool, double, const std::vector<std::string>&>(
+      !record->whole, record->route, !record->time, record->time.value_or(WallSpan{}).start,
+      record->parts);
+}
+
+std::vector<Dossier> sort_into_jobs(const std::vector<JobRecord>& records) {
+  std::vector<const JobRecord*> order;
+  order.reserve(records.size());
+  for (const JobRecord& record : records) order.push_back(&record);
+  std::ranges::stable_sort(order, {}, certainty);
+
+  std::vector<Dossier> dossiers;
+  for (const JobRecord* record : order) {
+    Dossier* nearest = nullptr;
+    std::optional<double> least;
+    for (Dossier& dossier : dossiers) {
+      const auto distance = dossier.distance_to(*record);
+      if (!distance || (least && *distance > *least)) continue;
+      nearest = &dossier;
+      least = distance;
+    }
+    if (nearest) {
+      nearest->add(*record);
+    } else {
+      dossiers.emplace_back(*record);
+    }
+  }
+  return dossiers;
+}
+
+}  // namespace
+
+std::string key_without_job(std::string_view apid) { return "apid-" + std::string(apid); }
+
+std::string key_of_lone_run(const std::string& run_id) {
+  return key_without_job(std::to_string(parse_integer(digest_hex(run_id, 12), 16).value_or(0)));
+}
+
+void take_record(std::vector<JobRecord>& known, JobRecord arrival) {
+  const auto old =
+      std::ranges::find_if(known, [&](const JobRecord& each) { return repeats(each, arrival); });
+  if (old == known.end()) {
+    known.push_back(std::move(arrival));
+    return;
+  }
+  // The later stands, unless it is an amendment that was overtaken. The lines of one application
+  // may lie in two logs, so the other fills its gaps.
+  JobRecord& kept = *old;
+  if (arrival.node_count >= kept.node_count) std::swap(kept, arrival);
+  const JobRecord& other = arrival;
+  if (!kept.time || (!is_timed(kept) && is_timed(other))) kept.time = other.time;
+  if (kept.cluster.empty()) kept.cluster = other.cluster;
+  if (!kept.figures.joules && other.figures.joules) {
+    kept.currency = other.currency;
+    kept.assumed_factors = other.assumed_factors;
+    kept.incomplete = other.incomplete;
+    kept.hardware_joules = other.hardware_joules;
+  }
+  kept.figures.complete_from(other.figures);
+}
+
+std::vector<AccountedJob> jobs_of(const std::vector<JobRecord>& records) {
+  // Whatever has the same key is one job.
+  using Key = std::tuple<std::string, int, std::optional<std::int64_t>>;
+  std::map<Key, std::pair<std::vector<const JobRecord*>, AccountedJob>> by_key;
+  for (const Dossier& dossier : sort_into_jobs(records)) {
+    AccountedJob job = sum_job(dossier.records());
+    const Key key{
+        job.cluster, job.restart.value_or(0),
+        job.time ? std::optional(std::llround(std::floor(job.time->start))) : std::nullopt};
+    auto& [all, summed] = by_key[key];
+    const bool is_new = all.empty();
+    all.insert(all.end(), dossier.records().begin(), dossier.records().end());
+    summed = is_new ? std::move(job) : sum_job(all);
+  }
+  std::vector<AccountedJob> jobs;
+  jobs.reserve(by_key.size());
+  for (auto& [key, entry] : by_key) jobs.push_back(std::move(entry.second));
+  return jobs;
+}
+
+bool share_node_time(const JobRecord& one, const JobRecord& other) {
+  // Each run ties its clock to the wall's anew.
+  constexpr double jitter_s = 0.002;
+  if (!one.time || !other.time || one.time->gap_to(*other.time) > slack_s) return false;
+  return std::ranges::any_of(one.nodes, [&](const auto& node) {
+    const auto same = other.nodes.find(node.first);
+    return same != other.nodes.end() && node.second.time.gap_to(same->second.time) < -jitter_s;
+  });
+}
+
+}  // namespace jobwatt

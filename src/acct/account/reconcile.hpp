@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "acct/spool/job_record.hpp"
+
+// From all that has been said of one job id to the jobs that count. The order in which records
+// arrived makes no difference.
+
+namespace jobwatt {
+
+/// One job, as one record: the sum of what the best route says.
+struct AccountedJob : JobRecord {
+  std::string run_id;       ///< Of a run outside any job, whose `job_id` only files it.
+  std::string implausible;  ///< Why its energy cannot be true, if it cannot.
+};
+
+/// What stands for the job id of an application that ran outside any job. A run has the same as
+/// its records in RUR's form, so that the two are known for one.
+std::string key_without_job(std::string_view apid);
+std::string key_of_lone_run(const std::string& run_id);
+
+/// Adds a record, or amends the one that it repeats.
+void take_record(std::vector<JobRecord>& known, JobRecord arrival);
+
+std::vector<AccountedJob> jobs_of(const std::vector<JobRecord>& records);
+
+/// Whether two runs measured some node at the same time.
+bool share_node_time(const JobRecord& one, const JobRecord& other);
+
+}  // namespace jobwatt

@@ -1,0 +1,109 @@
+#include "acct/spool/hand_over.hpp"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include <fmt/core.h>
+
+#include "acct/spool/run_record.hpp"
+#include "acct/spool/spool.hpp"
+#include "base/descriptor.hpp"
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "base/programs.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// The child reads no settings of its own, and no process list shows a URL's password.
+std::vector<std::string> flush_environment(const Settings& settings) {
+  std::vector<std::string> entries{"JOBWATT_SITE_CONFIG=/dev/null",
+                                   "JOBWATT_DATABASE=" + site_database(settings),
+                                   "JOBWATT_ACCT_SPOOL=" + site_spool(settings).native()};
+  for (const auto& [name, value] : Environment::current().variables) {
+    if (name == "LD_LIBRARY_PATH") entries.push_back(fmt::format("{}={}", name, value));
+  }
+  return entries;
+}
+
+pid_t start_flush(const Settings& settings, int complaints) {
+  const fs::path program = extras_program();
+  std::vector<std::string> words{program, "acct", "flush", "--config", "/dev/null"};
+  std::vector<std::string> environment = flush_environment(settings);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, complaints, STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  pid_t child = 0;
+  const int failure = posix_spawn(&child, program.c_str(), &actions, nullptr,
+                                  c_strings(words).data(), c_strings(environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) throw Error(cannot("run", program, failure));
+  return child;
+}
+
+/// Nothing if the stream is still open at the deadline.
+std::optional<std::string> read_to_end(int fd, Deadline deadline) {
+  std::string text;
+  std::array<char, 4096> chunk;
+  while (!passed(deadline) && await_readable(fd, deadline)) {
+    const ssize_t count = ::read(fd, chunk.data(), chunk.size());
+    if (count == 0) return text;
+    if (count > 0) text.append(chunk.data(), count);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> spool_job(const ScheduledJob& job, const RunSummary& run,
+                                     const Settings& settings) noexcept try {
+  JobRecord record = record_of_run(run, settings);
+  record.route = Route::site;
+  record.whole = true;
+  record.set_job(job.cluster, job.id);
+  record.restart = job.restart;
+  record.time = {to_seconds(job.start.time_since_epoch()), to_seconds(job.end.time_since_epoch())};
+  record.set_user(job.uid, job.user);
+  record.account = job.account;
+  record.partition = job.partition;
+  record.name = job.name;
+  save_in_spool(site_spool(settings), {&record, 1});
+  return std::nullopt;
+} catch (const std::exception& error) {
+  return error.what();
+}
+
+std::optional<std::string> flush_spool_within(Nanos limit, const Settings& settings) noexcept try {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: " + errno_text());
+  const Descriptor reading(ends[0]);
+  Descriptor writing(ends[1]);
+  const pid_t child = start_flush(settings, writing.get());
+  writing.close();
+
+  const auto complaints = read_to_end(reading.get(), after(limit));
+  if (!complaints) {
+    // Not waited for: it may hang in a file system, where even SIGKILL does not reach.
+    ::kill(child, SIGKILL);
+    return fmt::format("the account's database took more than {}; jobs wait in {}",
+                       format_seconds(to_seconds(limit)), site_spool(settings).native());
+  }
+  int status = 0;
+  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+  std::string_view message = trim(*complaints);
+  if (status == 0 && message.empty()) return std::nullopt;
+  constexpr std::string_view prefix = "jobwatt: ";
+  if (message.starts_with(prefix)) message.remove_prefix(prefix.size());
+  return message.empty() ? R"("jobwatt acct flush" was ended by a signal)" : printable(message);
+} catch (const std::exception& error) {
+  return error.what();
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "acct/spool/figures.hpp"
+
+namespace jobwatt {
+
+/// How word of a job came, the most trusted first.
+enum class Route { site, run, rur };
+
+std::string_view to_string(Route route);
+
+/// In seconds since 1970.
+struct WallSpan {
+  double start = 0;
+  double end = 0;
+
+  /// The time between the two; negative if they overlap.
+  double gap_to(const WallSpan& other) const;
+  void extend(const WallSpan& other);
+};
+
+struct NodePart {
+  WallSpan time;  ///< By that node's clock.
+  Figures figures;
+};
+
+/// What one route says of a job or of a part of it. What it does not say is empty.
+struct JobRecord {
+  Route route = Route::run;
+  bool whole = false;              ///< The job, and not one of its steps.
+  std::vector<std::string> parts;  ///< The ids of its runs, or RUR's apid.
+
+  std::string cluster;
+  std::string job_id;
+  std::optional<int> restart;
+  /// Without `figures.duration_s`, it is only a moment near the end.
+  std::optional<WallSpan> time;
+
+  std::int64_t uid = 0;
+  std::string user;
+  std::string account;
+  std::string partition;
+  std::string name;
+
+  Figures figures;
+  std::string currency;
+  bool assumed_factors = false;  ///< The price or the carbon intensity was left at its default.
+  bool incomplete = false;       ///< Its energy lacks a node, a GPU or some time.
+  int node_count = 0;
+  std::optional<double> hardware_joules;  ///< What its nodes drew, whoever used them.
+  std::map<std::string, NodePart> nodes;
+
+  /// PBS's "88.server" names the cluster too.
+  void set_job(std::string_view cluster_name, std::string_view id);
+  /// By default the name is looked up; without one it is the number.
+  void set_user(std::int64_t id, std::string_view known_name = {});
+};
+
+/// One line of JSON for each record, as the spool and the database keep them.
+std::string encode_records(std::span<const JobRecord> records);
+
+/// All text in the result is valid UTF-8, short, and free of control characters. Throws Error.
+std::vector<JobRecord> decode_records(std::string_view lines);
+
+}  // namespace jobwatt
