@@ -38,7 +38,7 @@ def by_threads(times: dict[int, float]) -> str:
 
 
 def native(bench: Workbench) -> Iterator[Figure]:
-    measured = costs(bench, RUN, ".")
+    measured = costs(bench, RUN, "clock|region|add")
     clock = measured["two_clock_reads"]
     yield shown("Two `clock_gettime` calls", max(clock.values()), " ns", by_threads(clock))
     for name, what in PAIRS.items():
@@ -46,6 +46,8 @@ def native(bench: Workbench) -> Iterator[Figure]:
         yield at_most(f"{what}, against those", worst, 1, "x", by_threads(measured[name]))
     for name, what in ADDS.items():
         yield at_most(what, max(measured[name].values()), 6, " ns", by_threads(measured[name]))
+    polls = costs(bench, [JOBWATT, "run", "--allow-control", "--"], "poll")["poll_worker"]
+    yield at_most("A worker's poll", max(polls.values()), 2, " ns", by_threads(polls))
     unmeasured = costs(bench, [], "region|add")
     for name, what in {**PAIRS, **ADDS}.items():
         yield at_most(f"{what}, outside a run", max(unmeasured[name].values()), 2, " ns")

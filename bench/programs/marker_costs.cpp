@@ -40,6 +40,11 @@ void add_integer(benchmark::State& state) {
   for ([[maybe_unused]] auto pass : state) jobwatt_add_i64(counter, 3);
 }
 
+void poll_worker(benchmark::State& state) {
+  const jobwatt::Worker worker;
+  for ([[maybe_unused]] auto pass : state) worker.poll();
+}
+
 void on_thread_counts(benchmark::internal::Benchmark* benchmark) {
   benchmark->Threads(1)->Threads(2)->Threads(8)->Threads(64)->MinTime(0.1)->Repetitions(5);
 }
@@ -49,6 +54,7 @@ BENCHMARK(region_pair)->Apply(on_thread_counts);
 BENCHMARK(scoped_region)->Apply(on_thread_counts);
 BENCHMARK(add_real)->Apply(on_thread_counts);
 BENCHMARK(add_integer)->Apply(on_thread_counts);
+BENCHMARK(poll_worker)->Apply(on_thread_counts);
 
 }  // namespace
 

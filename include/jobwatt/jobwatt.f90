@@ -2,12 +2,13 @@
 ! Compiled modules suit only one compiler, so this file is compiled with the program that uses it.
 module jobwatt
   use, intrinsic :: iso_c_binding, only: c_char, c_double, c_float, c_int, c_int32_t, c_int64_t, &
-                                         c_null_char
+                                         c_null_char, c_null_ptr, c_ptr
   implicit none
   private
 
   public :: jobwatt_region_get, jobwatt_begin, jobwatt_end
   public :: jobwatt_counter_get, jobwatt_add, jobwatt_set, jobwatt_measured
+  public :: jobwatt_worker_register, jobwatt_poll, jobwatt_worker_unregister
 
   integer(c_int), parameter, public :: JOBWATT_INT32 = 0, JOBWATT_INT64 = 1
   integer(c_int), parameter, public :: JOBWATT_FLOAT = 2, JOBWATT_DOUBLE = 3
@@ -18,6 +19,10 @@ module jobwatt
 
   type, bind(c), public :: jobwatt_counter
     integer(c_int32_t) :: id = 0
+  end type
+
+  type, bind(c), public :: jobwatt_worker
+    type(c_ptr) :: asked = c_null_ptr
   end type
 
   interface
@@ -44,6 +49,21 @@ module jobwatt
     subroutine jobwatt_end(region) bind(c, name="jobwatt_region_end")
       import
       type(jobwatt_region), value :: region
+    end subroutine
+
+    type(jobwatt_worker) function jobwatt_worker_register(core) bind(c)
+      import
+      integer(c_int), value :: core
+    end function
+
+    subroutine jobwatt_poll(worker) bind(c, name="jobwatt_worker_poll")
+      import
+      type(jobwatt_worker), value :: worker
+    end subroutine
+
+    subroutine jobwatt_worker_unregister(worker) bind(c)
+      import
+      type(jobwatt_worker), value :: worker
     end subroutine
   end interface
 

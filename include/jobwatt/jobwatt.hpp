@@ -4,6 +4,7 @@
 
 #include <jobwatt/jobwatt.h>
 
+#include <atomic>
 #include <cstdint>
 #include <type_traits>
 
@@ -49,6 +50,26 @@ class Counter {
   }
 
   jobwatt_counter counter_;
+};
+
+/// A thread that "jobwatt control" can park and wake.
+class Worker {
+ public:
+  explicit Worker(int core = -1) noexcept : worker_(jobwatt_worker_register(core)) {}
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() { unregister(); }
+
+  /// Between tasks. While the worker is parked, it waits here.
+  void poll() const noexcept { jobwatt_poll(worker_); }
+  /// From any thread. A parked worker wakes.
+  void unregister() noexcept {
+    if (registered_.exchange(false)) jobwatt_worker_unregister(worker_);
+  }
+
+ private:
+  jobwatt_worker worker_;
+  std::atomic<bool> registered_{true};
 };
 
 }  // namespace jobwatt

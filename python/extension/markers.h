@@ -8,6 +8,7 @@
 extern PyTypeObject counter_type;
 extern PyTypeObject marked_function_type;
 extern PyTypeObject region_type;
+extern PyTypeObject worker_type;
 
 /* A region, and the function that waits for a device before each of its edges. */
 typedef struct {

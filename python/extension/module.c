@@ -37,12 +37,12 @@ PyMODINIT_FUNC PyInit__markers(void) {
   PyObject* module = PyModule_Create(&module_definition);
   if (module == NULL) return NULL;
   if (PyType_Ready(&marked_function_type) < 0 || PyModule_AddType(module, &region_type) < 0 ||
-      PyModule_AddType(module, &counter_type) < 0) {
+      PyModule_AddType(module, &counter_type) < 0 || PyModule_AddType(module, &worker_type) < 0) {
     Py_DECREF(module);
     return NULL;
   }
 #ifdef Py_GIL_DISABLED
-  PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED); /* Our objects never change. */
+  PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED); /* Our objects need no lock. */
 #endif
   return module;
 }

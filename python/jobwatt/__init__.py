@@ -7,7 +7,7 @@ Outside ``jobwatt run`` the markers do nothing, so they can stay in the code. `m
 import importlib
 from typing import TYPE_CHECKING
 
-from jobwatt._markers import Counter, Region, measured, region
+from jobwatt._markers import Counter, Region, Worker, measured, region
 
 if TYPE_CHECKING:
     from jobwatt._command import Error
@@ -42,6 +42,7 @@ __all__ = [
     "Sample",
     "Sampler",
     "Sensor",
+    "Worker",
     "load",
     "measure",
     "measured",

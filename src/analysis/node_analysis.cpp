@@ -18,6 +18,7 @@ constexpr std::size_t frames_of_patience = 8;
 constexpr Nanos settling_period = 60s;
 constexpr std::size_t settling_readings = 16384;
 constexpr std::size_t max_notices = 200;
+constexpr std::size_t max_commands = 1000;
 
 /// Passes on everything but readings.
 class WithoutReadings : public RecordSink {
@@ -79,6 +80,15 @@ void NodeAnalysis::add(const Closed& closed) {
   summary_.closed = true;
   summary_.abandoned = closed.abandoned;
   summary_.memory = closed.memory;
+}
+
+void NodeAnalysis::add(const Steering& steering) {
+  std::vector<SteeringCommand>& known = summary_.commands;
+  if (steering.command.empty() || steering.workers.empty() || known.size() >= max_commands ||
+      std::ranges::count(known, steering.request, &SteeringCommand::request) > 0) {
+    return;
+  }
+  known.push_back({steering.time, steering.request, steering.command});
 }
 
 void NodeAnalysis::take(std::span<const Block> blocks) {

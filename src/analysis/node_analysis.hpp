@@ -37,6 +37,7 @@ class NodeAnalysis : public RecordSink {
   void add(const GpuUse& use) { presence_.add(use); }
   void add(const Notice& notice);
   void add(const Closed& closed);
+  void add(const Steering& steering);
   void settle(Instant until, bool at_end);
 
   NodeSummary summary_;

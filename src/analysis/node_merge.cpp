@@ -116,6 +116,7 @@ void merge_into(NodeSummary& node, const NodeSummary& more, bool same_work) {
   merge_stays(node.stays, more.stays);
   if (more.memory && fresh_part > 0) node.memory = more.memory;
   if (more.tasks) (node.tasks ? *node.tasks : node.tasks.emplace()).add(*more.tasks);
+  node.commands.insert(node.commands.end(), more.commands.begin(), more.commands.end());
   for (const Notice& warning : more.warnings) {
     if (std::ranges::count(node.warnings, warning) == 0) node.warnings.push_back(warning);
   }

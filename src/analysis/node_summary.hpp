@@ -59,6 +59,13 @@ struct SeriesSummary {
   void add(const SeriesSummary& more);
 };
 
+/// A command of `jobwatt control` that parked or woke workers on the node.
+struct SteeringCommand {
+  Instant time;
+  std::string request;  ///< The same on every node.
+  std::string text;
+};
+
 /// All that a report needs of one recording or, once merged, of one node.
 struct NodeSummary {
   Header header;
@@ -84,6 +91,7 @@ struct NodeSummary {
   std::optional<TaskTotals> tasks;    ///< Of the stays that ended in good order.
   std::vector<SeriesSummary> series;
   MarkSummary marks;
+  std::vector<SteeringCommand> commands;
   std::vector<Notice> warnings;
   /// The paths of the files behind it. Where they overlap, the earlier one is counted.
   std::vector<std::string> recordings;

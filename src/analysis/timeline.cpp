@@ -92,4 +92,21 @@ NodeTimeline Timelines::of(std::size_t node) const {
   return timeline;
 }
 
+std::vector<TimedCommand> commands_of(const RunSummary& run) {
+  const Timelines axis(run);
+  std::map<std::string_view, TimedCommand> by_request;
+  for (std::size_t node = 0; node < run.nodes.size(); ++node) {
+    for (const SteeringCommand& command : run.nodes[node].commands) {
+      const TimedCommand timed{command.time.time_since_epoch() + axis.shift(node), command.text};
+      Nanos& first = by_request.try_emplace(command.request, timed).first->second.time;
+      first = std::min(first, timed.time);
+    }
+  }
+  std::vector<TimedCommand> commands;
+  commands.reserve(by_request.size());
+  for (auto& [request, command] : by_request) commands.push_back(std::move(command));
+  std::ranges::sort(commands, {}, &TimedCommand::time);
+  return commands;
+}
+
 }  // namespace jobwatt

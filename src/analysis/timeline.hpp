@@ -94,4 +94,12 @@ class Timelines {
   Nanos step_{};
 };
 
+struct TimedCommand {
+  Nanos time{};
+  std::string text;
+};
+
+/// What `jobwatt control` did to the run, in order, each when it first reached a node.
+std::vector<TimedCommand> commands_of(const RunSummary& run);
+
 }  // namespace jobwatt

@@ -61,6 +61,15 @@ Destination Destination::parse(const char* value) {
   return destination;
 }
 
+Destination Destination::followed_by(std::string_view suffix) const {
+  const std::size_t used = address.length - offsetof(sockaddr_un, sun_path);
+  if (address.length == 0 || used + suffix.size() >= sizeof address.name.sun_path) return {};
+  Destination longer = *this;
+  std::memcpy(&longer.address.name.sun_path[used], suffix.data(), suffix.size());
+  longer.address.length += static_cast<socklen_t>(suffix.size());
+  return longer;
+}
+
 bool Destination::send(MessageKind kind, std::int32_t detail, std::string_view text, int fd) const {
   const int socket = ::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
   if (socket < 0) return false;

@@ -51,6 +51,8 @@ struct Destination {
   /// From the variable's value, which may be null.
   static Destination parse(const char* value);
   explicit operator bool() const { return address.length != 0; }
+  /// With more to its address.
+  Destination followed_by(std::string_view suffix) const;
 
   /// Never waits, and sends only to a process of this user. False with errno if it did not.
   bool send(MessageKind kind, std::int32_t detail, std::string_view text, int fd = -1) const;

@@ -39,8 +39,9 @@ enum class Problem : std::uint32_t {
   too_many_threads,
   too_many_nestings,
   too_deep,
+  worker_refused,
 };
-inline constexpr std::size_t problem_kinds = 10;
+inline constexpr std::size_t problem_kinds = 11;
 
 /// A word with one writer. Stores are seen in their order; on x86 they are plain moves.
 template <class Value>

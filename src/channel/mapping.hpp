@@ -9,12 +9,16 @@
 namespace jobwatt::channel {
 
 /// Null on failure, and errno says why. A core dump would fill every page, so it is left out.
-inline Segment* map_segment(int protection, int flags, int fd) {
-  void* pages = ::mmap(nullptr, sizeof(Segment), protection, flags | MAP_NORESERVE, fd, 0);
+inline void* map_pages(std::size_t bytes, int protection, int flags, int fd) {
+  void* pages = ::mmap(nullptr, bytes, protection, flags | MAP_NORESERVE, fd, 0);
   if (pages == MAP_FAILED) return nullptr;
-  ::madvise(pages, sizeof(Segment), MADV_DONTDUMP);
-  ::madvise(pages, sizeof(Segment), MADV_NOHUGEPAGE);
-  return static_cast<Segment*>(pages);
+  ::madvise(pages, bytes, MADV_DONTDUMP);
+  ::madvise(pages, bytes, MADV_NOHUGEPAGE);
+  return pages;
+}
+
+inline Segment* map_segment(int protection, int flags, int fd) {
+  return static_cast<Segment*>(map_pages(sizeof(Segment), protection, flags, fd));
 }
 
 struct Unmap {

@@ -2,8 +2,11 @@
 
 #include <cstdio>
 
+#include <fmt/core.h>
+
 #include "analysis/load_runs.hpp"
 #include "base/error.hpp"
+#include "base/units.hpp"
 #include "record/run_folder.hpp"
 #include "sampler/plan.hpp"
 
@@ -12,6 +15,15 @@ namespace jobwatt {
 std::optional<std::string> Invocation::only_operand() const {
   if (operands.size() > 1) throw UsageError("one argument too many: " + operands[1]);
   return operands.empty() ? std::nullopt : std::optional(operands.front());
+}
+
+std::optional<Nanos> Invocation::duration(const std::string& name) const {
+  if (!has(name)) return std::nullopt;
+  const std::optional<Nanos> span = parse_duration(option(name));
+  if (span && *span >= 1ms) return span;
+  throw UsageError(
+      fmt::format(R"(--{} cannot be "{}"; it takes 1ms or more, with a unit, such as 10s)", name,
+                  option(name)));
 }
 
 Settings Invocation::settings() const {

@@ -35,6 +35,7 @@ struct Invocation {
   }
   // These throw UsageError.
   std::optional<std::string> only_operand() const;
+  std::optional<Nanos> duration(const std::string& name) const;
   Settings settings() const;
   /// The sum of the runs that the operands and --job name; by default the latest. Throws Error.
   RunSummary chosen_runs(const Settings& settings) const;

@@ -142,7 +142,8 @@ bool parse_arguments(const Command& command, std::vector<std::string> arguments,
 
   std::vector<std::string>& operands = invocation.operands = app.remaining();
   for (const std::string& word : operands) {
-    if (word.starts_with('-')) refuse_flag(app, word);
+    const bool is_number = word.size() > 1 && std::isdigit(word[1]) != 0 && !command.wraps;
+    if (word.starts_with('-') && !is_number) refuse_flag(app, word);
     if (command.wraps) break;
   }
   // In "run git log -- file" the separator is the command's own.

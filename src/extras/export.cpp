@@ -4,7 +4,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "extras/commands.hpp"
 #include "formats/common/export_request.hpp"
 #include "formats/csv/csv_export.hpp"
@@ -46,7 +45,7 @@ int export_run(const Invocation& invocation) {
   if (!invocation.has("to")) {
     throw UsageError("export needs --to and a format: " + join(format_names(), ", "));
   }
-  const std::optional<Nanos> step = chosen_step(invocation);
+  const std::optional<Nanos> step = invocation.duration("step");
   const Settings settings = invocation.settings();
   const RunSummary run = invocation.chosen_runs(settings);
   OutputFolder out(invocation.option("out", "."));

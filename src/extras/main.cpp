@@ -10,6 +10,7 @@ namespace {
 std::vector<Command> all_commands() {
   std::vector<Command> commands = core_commands();
   *std::ranges::find(commands, "report", &Command::name) = report_command(write_html_report);
+  commands.push_back(control_command());
   commands.push_back(export_command());
   commands.push_back(merge_trace_command());
   commands.push_back(import_command());

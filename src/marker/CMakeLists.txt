@@ -1,5 +1,5 @@
 # libjobwatt is loaded into other people's programs, so it needs only libc and exports only its API.
-add_library(libjobwatt SHARED api.cpp host.cpp session.cpp
+add_library(libjobwatt SHARED api.cpp host.cpp session.cpp workers.cpp
             ../channel/handover.cpp ../channel/thread_writer.cpp)
 target_include_directories(libjobwatt PRIVATE ..
                            PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -66,16 +66,27 @@ TickSource best_tick_source() {
 #endif
 }
 
-SharedMemory make_segment(TickSource clock) {
-  if (!may_grow_file_to(sizeof(Segment))) return {};
-  const int fd = ::memfd_create("jobwatt-markers", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-  if (fd < 0) return {};
-  // The lock lasts as long as the mapping. By it the sampler sees an exit, a kill or an exec, from
+int make_sealed_memory(const char* name, std::size_t bytes) {
+  if (!may_grow_file_to(bytes)) return -1;
+  const int fd = ::memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  if (fd < 0) return -1;
+  // The lock lasts as long as a mapping. By it the sampler sees an exit, a kill or an exec, from
   // any namespace, although the job holds no descriptor of ours.
-  const bool sized = ::ftruncate(fd, sizeof(Segment)) == 0 &&
-                     ::fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
-                     ::flock(fd, LOCK_EX | LOCK_NB) == 0;
-  Segment* segment = sized ? channel::map_segment(PROT_NONE, MAP_SHARED, fd) : nullptr;
+  if (::ftruncate(fd, static_cast<off_t>(bytes)) == 0 &&
+      ::fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 &&
+      ::flock(fd, LOCK_EX | LOCK_NB) == 0) {
+    return fd;
+  }
+  const int failure = errno;
+  ::close(fd);
+  errno = failure;
+  return -1;
+}
+
+SharedMemory make_segment(TickSource clock) {
+  const int fd = make_sealed_memory("jobwatt-markers", sizeof(Segment));
+  if (fd < 0) return {};
+  Segment* segment = channel::map_segment(PROT_NONE, MAP_SHARED, fd);
   if (segment && ::mprotect(segment, offsetof(Segment, threads), PROT_READ | PROT_WRITE) == 0) {
     segment->clock.set(clock);
     segment->ready.set(channel::magic);
@@ -94,7 +105,7 @@ bool open_slot(channel::ThreadSlot& slot) {
                     PROT_READ | PROT_WRITE) == 0;
 }
 
-bool hand_over(const channel::Destination& sampler, int fd) {
+bool hand_over(const channel::Destination& receiver, int fd) {
   // As they are now, and not as they were at exec: scripts often choose their own GPU.
   std::array<char, channel::max_message_text> text{};
   std::size_t used = 0;
@@ -104,7 +115,7 @@ bool hand_over(const channel::Destination& sampler, int fd) {
     std::memcpy(&text[used], *entry, size);
     used += size;
   }
-  return sampler.send(channel::MessageKind::segment, 0, {text.data(), used}, fd);
+  return receiver.send(channel::MessageKind::segment, 0, {text.data(), used}, fd);
 }
 
 }  // namespace jobwatt::marker

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <pthread.h>
+
+#include <cerrno>
+
 #include "channel/handover.hpp"
 #include "channel/layout.hpp"
 
@@ -10,6 +14,26 @@ namespace jobwatt::marker {
 /// The cycle counter where it runs at one rate and in step on every CPU.
 channel::TickSource best_tick_source();
 
+/// A marker may stand between a failed call and the test of its errno, and it must not be where a
+/// thread is cancelled.
+class Unnoticed {
+ public:
+  Unnoticed() { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
+  Unnoticed(const Unnoticed&) = delete;
+  Unnoticed& operator=(const Unnoticed&) = delete;
+  ~Unnoticed() {
+    ::pthread_setcancelstate(cancel_state_, nullptr);
+    errno = errno_;
+  }
+
+ private:
+  int errno_ = errno;
+  int cancel_state_ = 0;
+};
+
+/// A descriptor, or -1 with errno.
+int make_sealed_memory(const char* name, std::size_t bytes);
+
 struct SharedMemory {
   channel::Segment* segment = nullptr;  ///< Null on failure, and errno says why.
   int fd = -1;
@@ -19,6 +43,6 @@ struct SharedMemory {
 SharedMemory make_segment(channel::TickSource clock);
 bool open_slot(channel::ThreadSlot& slot);
 
-bool hand_over(const channel::Destination& sampler, int fd);
+bool hand_over(const channel::Destination& receiver, int fd);
 
 }  // namespace jobwatt::marker

@@ -14,6 +14,7 @@ int jobwatt_active = 0;
 
 namespace jobwatt::marker {
 
+constinit channel::Destination sampler;
 constinit channel::Names names;
 channel::TickSource tick_source;
 constinit thread_local channel::ThreadWriter* this_writer
@@ -34,29 +35,11 @@ struct ThreadNotes {
   std::uint32_t inherited_depth;
 };
 
-constinit channel::Destination sampler;
 constinit std::atomic<Segment*> shared_segment;
 constinit std::array<Seat, channel::max_threads> seats{};
 constinit std::atomic<std::uint32_t> seats_used;
 constinit thread_local ThreadNotes notes __attribute__((tls_model("initial-exec"))) = {};
 pthread_key_t thread_exit_key;
-
-/// A marker may stand between a failed call and the test of its errno, and it must not be where a
-/// thread is cancelled.
-class Unnoticed {
- public:
-  Unnoticed() { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
-  Unnoticed(const Unnoticed&) = delete;
-  Unnoticed& operator=(const Unnoticed&) = delete;
-  ~Unnoticed() {
-    ::pthread_setcancelstate(cancel_state_, nullptr);
-    errno = errno_;
-  }
-
- private:
-  int errno_ = errno;
-  int cancel_state_ = 0;
-};
 
 void set_active(bool active) {
   __atomic_store_n(&jobwatt_active, active ? 1 : 0, __ATOMIC_RELAXED);
@@ -107,6 +90,7 @@ void leave_thread(void* /*value*/) {
 void start_afresh_in_child() {
   const Unnoticed unnoticed;
   if (this_writer) notes.inherited_depth = this_writer->depth();
+  forget_workers_in_child();
   notes.refused = false;
   this_writer = nullptr;
   const std::uint32_t used = seats_used.exchange(0);

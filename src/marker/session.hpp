@@ -1,5 +1,6 @@
 #pragma once
 
+#include "channel/handover.hpp"
 #include "channel/name_table.hpp"
 #include "channel/thread_writer.hpp"
 
@@ -7,6 +8,7 @@
 
 namespace jobwatt::marker {
 
+extern channel::Destination sampler;
 extern channel::Names names;
 extern channel::TickSource tick_source;
 
@@ -18,5 +20,7 @@ extern constinit thread_local channel::ThreadWriter* this_writer
 [[gnu::cold]] channel::ThreadWriter* enter_thread();
 
 [[gnu::cold]] void report(channel::Problem problem);
+
+void forget_workers_in_child();
 
 }  // namespace jobwatt::marker

@@ -119,6 +119,28 @@ struct Closed {
   std::optional<MemoryState> memory;
 };
 
-using Event = std::variant<Anchor, Stay, GpuUse, Notice, Closed>;
+namespace worker_state {
+inline constexpr std::string_view running = "running";
+inline constexpr std::string_view parking = "parking";  ///< It has not polled since it was asked.
+inline constexpr std::string_view parked = "parked";
+inline constexpr std::string_view waking = "waking";
+inline constexpr std::string_view gone = "gone";
+}  // namespace worker_state
+
+struct WorkerReport {
+  int rank = 0;
+  int core = 0;
+  std::string state;
+};
+
+/// The answer to a request of `jobwatt control` or, without a request, workers that have changed.
+struct Steering {
+  Instant time;
+  std::string request;
+  std::string command;  ///< In plain words; empty unless it was to change something.
+  std::vector<WorkerReport> workers;
+};
+
+using Event = std::variant<Anchor, Stay, GpuUse, Notice, Closed, Steering>;
 
 }  // namespace jobwatt

@@ -158,13 +158,29 @@ void fields(Closed& closed, auto&& field) {
   field("memory", closed.memory);
 }
 
+void fields(WorkerReport& worker, auto&& field) {
+  field("rank", worker.rank);
+  field("core", worker.core);
+  field("state", worker.state);
+}
+
+void fields(Steering& steering, auto&& field) {
+  field("time_ns", steering.time);
+  field("request", steering.request);
+  field("command", steering.command);
+  field("workers", steering.workers);
+}
+
 // In the order of Event's alternatives, and of Role's values.
 constexpr std::array<std::string_view, std::variant_size_v<Event>> event_types{
-    "anchor", "stay", "gpu-use", "notice", "closed"};
+    "anchor", "stay", "gpu-use", "notice", "closed", "steering"};
 constexpr std::array<std::string_view, 4> role_names{"command", "nested", "watch", "found"};
 
 template <class T>
 concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
+template <class T>
+concept ListOfStructs = std::same_as<T, std::vector<typename T::value_type>> &&
+                        std::is_aggregate_v<typename T::value_type>;
 template <class T>
 concept TimePoint = requires(T time) { time.time_since_epoch(); };
 
@@ -180,6 +196,10 @@ json to_value(const T& value) {
     return to_string(value);
   } else if constexpr (std::same_as<T, Role>) {
     return role_names[static_cast<std::size_t>(value)];
+  } else if constexpr (ListOfStructs<T>) {
+    json list = json::array();
+    for (const auto& each : value) list.push_back(to_value(each));
+    return list;
   } else if constexpr (std::is_aggregate_v<T>) {
     json object = json::object();
     // Nothing is changed: `fields` takes a reference only because it also serves the reader.
@@ -213,6 +233,8 @@ void from_value(const json& item, T& value) {
   } else if constexpr (std::same_as<T, Role>) {
     const auto* name = std::ranges::find(role_names, item.get<std::string>());
     value = name == role_names.end() ? Role::watch : static_cast<Role>(name - role_names.begin());
+  } else if constexpr (ListOfStructs<T>) {
+    for (const json& each : item) from_value(each, value.emplace_back());
   } else if constexpr (std::is_aggregate_v<T>) {
     fields(value, [&](const char* key, auto& member) {
       const auto found = item.find(key);

@@ -9,6 +9,12 @@
 
 namespace jobwatt {
 
+void RecordingTail::skip_to_last(std::uint64_t bytes) {
+  std::error_code absent;
+  const std::uint64_t length = fs::file_size(path_, absent);
+  if (!absent && length > bytes) offset_ = length - bytes;
+}
+
 void RecordingTail::advance() {
   // NFS shows what another node has appended only to those who open the file anew.
   const Descriptor file = Descriptor::open(path_, O_RDONLY | O_NONBLOCK);

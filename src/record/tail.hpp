@@ -14,6 +14,8 @@ class RecordingTail {
 
   /// Passes on the frames that are complete by now. Throws Error, unless the file is yet to come.
   void advance();
+  /// Before the first `advance`: passes over all but about this much.
+  void skip_to_last(std::uint64_t bytes);
   const fs::path& path() const { return path_; }
 
  private:

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/timeline.hpp"
 #include "base/parallel.hpp"
 #include "report/json_parts.hpp"
 #include "report/mark_json.hpp"
@@ -174,6 +175,9 @@ Json totals_json(const RunSummary& run, const Facility& facility) {
         .add("energy", energy_json(round.energy))
         .done();
   };
+  const auto command_json = [](const TimedCommand& command) {
+    return Object().add("time_s", to_seconds(command.time)).add("command", command.text).done();
+  };
   return add_usage(headline_json(run), run.usage)
       .add("facility", facility_json(facility))
       .add("peak_watts", run.nodes.size() == 1 ? run.peak_node_watts : std::nullopt)
@@ -193,6 +197,7 @@ Json totals_json(const RunSummary& run, const Facility& facility) {
       .add("timeline", timeline_json(run))
       .add("counters", counters_json(run))
       .add("plugins", plugins_json(run))
+      .add("control", array_of(commands_of(run), command_json))
       .done();
 }
 

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/timeline.hpp"
 #include "base/host_list.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -122,6 +123,15 @@ std::string balance_line(const RunSummary& run) {
                      outliers.empty() ? "no outliers" : "outliers: " + name_a_few(outliers));
 }
 
+std::string steering_line(const RunSummary& run) {
+  std::vector<std::string> phrases;
+  for (const TimedCommand& command : commands_of(run)) {
+    phrases.push_back(
+        fmt::format("{} at {}", command.text, format_seconds(to_seconds(command.time))));
+  }
+  return name_a_few(phrases, 3);
+}
+
 }  // namespace
 
 std::string headline(const RunSummary& run) {
@@ -164,6 +174,7 @@ Table overview(const RunSummary& run, const Facility& facility) {
   add("devices", split_line(run));
   add("regions", regions_line(run));
   add("counters", counters_line(run));
+  add("steered", steering_line(run));
   add("each round", rounds_line(run));
   add("balance", balance_line(run));
   add("facility", overhead_line(run, facility));

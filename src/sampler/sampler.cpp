@@ -18,6 +18,7 @@
 
 #include "record/run_folder.hpp"
 #include "sampler/roster.hpp"
+#include "sampler/steersman.hpp"
 #include "sampler/writer.hpp"
 #include "sources/memory_state.hpp"
 
@@ -58,6 +59,7 @@ class Sampler {
     });
     written_ = writing.get_future();
     std::thread(std::move(writing)).detach();
+    if (plan.settings.allow_control && plan.node.measured) start_steersman(plan, recorder_);
   }
 
   [[noreturn]] void serve(Connection first) {

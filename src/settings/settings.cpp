@@ -147,6 +147,8 @@ constexpr std::array specs{
         "Forward each node's recording to the \"jobwatt serve\" at this address", true),
     setting<&S::tls_ca, any_text>("tls-ca", "FILE", run,
         "The certificate that vouches for an https server, if the system's do not", true),
+    setting<&S::allow_control, truth>("allow-control", "", run,
+        "Let \"jobwatt control\" park and wake the workers that the program registers"),
     setting<&S::socket_dir, any_text>("socket-dir", "DIR", run,
         "Where the wrappers of a node meet, if they share no network namespace"),
     setting<&S::sync_period, period_value>("sync-period", "TIME", run,

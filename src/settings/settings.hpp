@@ -50,6 +50,7 @@ struct Settings {
   std::string socket_dir;
   std::string counters;
   bool parsec = false;
+  bool allow_control = false;
   Nanos sync_period = 30s;
 
   std::optional<Nanos> period;

@@ -72,8 +72,8 @@ void MarkCollector::admit(const channel::Message& message, Marks& marks) try {
       markings_.push_back({next_number_++, std::move(process), std::nullopt, std::move(made),
                            channel::SegmentReader(shell->segment())});
     } else {
-      channel::ReceivedSegment memory(message.memory);
-      channel::SegmentReader reader(memory.get());
+      channel::ReceivedMemory memory(message.memory, sizeof(channel::Segment), false);
+      channel::SegmentReader reader(memory.as<const channel::Segment>());
       const Environment variables = Environment::parse(message.text);
       if (find_rank_) process.rank = find_rank_(variables);
       if (stay->info.gpus_for) process.gpus = stay->info.gpus_for(variables);

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "channel/inbox.hpp"
-#include "channel/received_segment.hpp"
+#include "channel/received_memory.hpp"
 #include "channel/tick_clock.hpp"
 #include "sources/markers/marker_source.hpp"
 #include "sources/markers/process_translator.hpp"
@@ -44,7 +44,7 @@ class MarkCollector {
   struct Marking {
     std::uint32_t number;
     MarkedProcess process;
-    std::optional<channel::ReceivedSegment> memory;
+    std::optional<channel::ReceivedMemory> memory;
     std::unique_ptr<ShellMarks> shell;  ///< Instead of `memory`.
     channel::SegmentReader reader;
     ProcessTranslator translator;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "channel/board.hpp"
+
 namespace jobwatt {
 
 MarkProblem describe_problem(const channel::ProblemReading& reading) {
@@ -50,6 +52,11 @@ MarkProblem describe_problem(const channel::ProblemReading& reading) {
           fmt::format("a thread nested its regions in over {} ways; in the rest a region "
                       "does not add to the inclusive figures of those around it",
                       channel::max_nestings));
+    case worker_refused:
+      return problem(
+          "worker-refused",
+          fmt::format("a worker's number was taken already or above {}; it cannot be steered",
+                      channel::max_workers - 1));
     case too_deep:
       break;
   }

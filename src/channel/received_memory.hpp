@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+
+#include "base/descriptor.hpp"
+
+namespace jobwatt::channel {
+
+/// A job's memory, mapped so that nothing the job does can make an access to it fault.
+class ReceivedMemory {
+ public:
+  /// Throws Error unless the descriptor is sealed memory of this size.
+  ReceivedMemory(const Descriptor& memory, std::size_t bytes, bool writable);
+  ReceivedMemory(ReceivedMemory&& other) noexcept;
+  ReceivedMemory& operator=(ReceivedMemory&&) = delete;
+  ~ReceivedMemory();
+
+  template <class Layout>
+  Layout& as() const {
+    return *static_cast<Layout*>(pages_);
+  }
+
+  /// True once the process has exited, been killed or called exec.
+  bool abandoned() const;
+
+ private:
+  Descriptor file_;
+  std::size_t bytes_;
+  void* pages_ = nullptr;
+};
+
+}  // namespace jobwatt::channel

@@ -1,0 +1,44 @@
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "control/console.hpp"
+#include "extras/commands.hpp"
+#include "record/run_folder.hpp"
+
+namespace jobwatt {
+namespace {
+
+int steer(const Invocation& invocation) {
+  const Settings settings = invocation.settings();
+  const Nanos patience = invocation.duration("timeout").value_or(control::default_patience);
+  std::vector<std::string> words = invocation.operands;
+  std::string place = settings.out;
+  std::string_view first = words.empty() ? "" : std::string_view(words.front());
+  if (!words.empty() && !control::begins_order(take_word(first))) {
+    place = words.front();
+    words.erase(words.begin());
+  }
+  const fs::path run = resolve_run(place, settings.out);
+  const control::Console console{
+      [&](const control::Order& order) { return control::send_order(run, order, patience); },
+      print_now};
+  if (words.empty()) return console.converse() ? 0 : 1;
+  console.obey(join(words, " "));
+  return 0;
+}
+
+}  // namespace
+
+Command control_command() {
+  return {.name = "control",
+          .summary = "Park and wake the workers of a job that was started with --allow-control",
+          .operands = "[RUN|URL] [COMMAND]",
+          .example = fmt::format("jobwatt control jobwatt-runs park 0 2 3\n\n"
+                                 "Commands, which are asked for if none is given:\n{}",
+                                 control::order_help.substr(0, control::order_help.size() - 1)),
+          .groups = {SettingGroup::storage},
+          .options = {{"timeout", "TIME", "How long to wait for the nodes [10s]"}},
+          .run = steer};
+}
+
+}  // namespace jobwatt
