@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import re
 import shutil
 import signal
 from collections.abc import Iterator, Mapping, Sequence
@@ -43,7 +44,9 @@ def flags(settings: Mapping[str, Setting]) -> list[str]:
     words = []
     for key, value in settings.items():
         name = key.replace("_", "-")
-        if isinstance(value, bool):
+        if isinstance(value, bool) and name.startswith("no-"):
+            words.append(f"--{name}" if value else f"--{name.removeprefix('no-')}")
+        elif isinstance(value, bool):
             words.append(f"--{name}" if value else f"--no-{name}")
         elif isinstance(value, (list, tuple)):
             words += [f"--{name}", ",".join(value)]
@@ -58,7 +61,12 @@ def flags(settings: Mapping[str, Setting]) -> list[str]:
 def message_in(line: bytes) -> str | None:
     """What a line says, if it is one of jobwatt's messages."""
     text = line.decode(errors="replace").strip()
-    return text.removeprefix("jobwatt: ") if text.startswith("jobwatt: ") else None
+    if not text.startswith("jobwatt: "):
+        return None
+    if unknown := re.search(r"has no flag --(\S+); did you mean --(\S+)\?", text):
+        given, meant = (name.replace("-", "_") for name in unknown.groups())
+        return f"there is no keyword {given} here; did you mean {meant}?"
+    return text.removeprefix("jobwatt: ")
 
 
 class Child:

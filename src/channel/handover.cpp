@@ -73,9 +73,9 @@ Destination Destination::followed_by(std::string_view suffix) const {
 bool Destination::send(MessageKind kind, std::int32_t detail, std::string_view text, int fd) const {
   const int socket = ::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
   if (socket < 0) return false;
-  const bool sent = ::connect(socket, address.get(), address.length) == 0 &&
-                    peer_is_this_user(socket) &&
-                    send_parts(socket, {magic, kind, detail, monotonic_ns(), stay}, text, fd);
+  const bool sent =
+      ::connect(socket, address.get(), address.length) == 0 && peer_is_this_user(socket) &&
+      send_parts(socket, {magic, kind, detail, pid_namespace, monotonic_ns(), stay}, text, fd);
   const int failure = errno;
   ::close(socket);
   errno = failure;

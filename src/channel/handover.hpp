@@ -30,6 +30,7 @@ struct MessageHead {
   std::uint64_t version = magic;
   MessageKind kind = MessageKind::segment;
   std::int32_t detail = 0;
+  std::uint64_t pid_namespace = 0;  ///< Of a shell.
   Ticks sent_ns = 0;
   StayKey stay{};
 };
@@ -47,6 +48,7 @@ struct SocketAddress {
 struct Destination {
   StayKey stay{};
   SocketAddress address;
+  std::uint64_t pid_namespace = 0;  ///< The sender's, if it is a shell.
 
   /// From the variable's value, which may be null.
   static Destination parse(const char* value);

@@ -114,7 +114,7 @@ class MeterAttribution::Settlement {
     if (outcome.model) judge(*outcome.model);
   }
 
-  bool uses_fit() const { return believed_groups_ >= 2; }
+  bool uses_fit() const { return uses_fit_; }
   std::optional<NoFit> obstacle(std::size_t path) const {
     return obstacles_[accounts_[path].column];
   }
@@ -171,6 +171,7 @@ class MeterAttribution::Settlement {
   }
 
   void judge(const PowerModel& model) {
+    int believed_groups = 0;
     double believed_joules = 0;
     double displaced_joules = 0;
     for (const std::vector<std::size_t>& group : model.groups) {
@@ -180,20 +181,32 @@ class MeterAttribution::Settlement {
         if (group.size() == 1) obstacles_[group[0]] = NoFit::noise;
         continue;
       }
-      ++believed_groups_;
+      ++believed_groups;
       believed_joules += fitted;
       for (const std::size_t column : group) believed_[column] = true;
       if (group.size() == 1) obstacles_[group[0]].reset();
     }
     if (believed_joules > 0) doubt_ = std::abs(displaced_joules) / believed_joules;
-    if (!uses_fit()) std::ranges::replace(obstacles_, std::optional<NoFit>(), NoFit::noise);
+    // Set against unmarked time alone, a region that shares its intervals with unfitted ones would
+    // come out with its share by time, and pass for fitted.
+    const bool all_believed = std::ranges::all_of(accounts_, [&](const Account& account) {
+      return account.column == PowerFit::unmarked_column || account.fitted_seconds == 0 ||
+             believed_[account.column];
+    });
+    const bool counts_unmarked = all_believed || !believed_[PowerFit::unmarked_column];
+    uses_fit_ = believed_groups >= (counts_unmarked ? 2 : 3);
+    const bool is_noisy = std::ssize(model.groups) > believed_groups;
+    if (!uses_fit_) {
+      std::ranges::replace(obstacles_, std::optional<NoFit>(),
+                           is_noisy ? NoFit::noise : NoFit::steady_mix);
+    }
     obstacles_[crowd_column] = NoFit::crowded;
   }
 
   const std::vector<Account>& accounts_;
   std::vector<std::optional<NoFit>> obstacles_;
   std::vector<bool> believed_ = std::vector<bool>(crowd_column + 1);
-  int believed_groups_ = 0;
+  bool uses_fit_ = false;
   double doubt_ = 0;
 };
 

@@ -18,12 +18,14 @@ std::string_view explain(NoFit obstacle) {
     case NoFit::slow_sensor:
       return "the sensor gives a fresh reading less often than --period; a longer one may help";
     case NoFit::lagging_sensor:
-      return "the sensor lags, or averages over more than one interval; a longer --period may help";
+      return "the readings fit a sensor that lags, or averages over more than one interval; a "
+             "longer --period may help";
     case NoFit::few_readings:
       return "too few intervals were shared to fit their powers; a longer run, or a shorter "
              "--period, gives more";
     case NoFit::steady_mix:
-      return "the mix of regions never varied enough to tell their powers apart";
+      return "the mix of regions never varied enough, apart from the number of busy threads, to "
+             "tell their powers from each other and from idle power";
     case NoFit::noise:
       return "the fitted powers are too uncertain; a longer run narrows them";
     case NoFit::crowded:

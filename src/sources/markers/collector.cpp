@@ -90,8 +90,9 @@ ProcessMarks MarkCollector::read(Marking& marking, Instant now, Marks& marks) {
   // Asked first, so that the last read comes after the last write.
   StayState& stay = stays_.at(marking.process.stay);
   marking.ended = stay.ended || (marking.memory && marking.memory->abandoned());
-  std::optional<channel::SegmentReading> reading =
-      marking.reader.read(clock_.span(marking.reader.clock()));
+  const channel::TickSpan span = clock_.span(marking.reader.clock());
+  if (marking.shell && marking.ended) marking.shell->close_all(span.to);
+  std::optional<channel::SegmentReading> reading = marking.reader.read(span);
   if (!reading) {
     marking.ended = true;
     if (marking.shell) stay.shell = nullptr;

@@ -1,5 +1,6 @@
 #include "sources/markers/marker_source.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/counter_selection.hpp"
@@ -56,7 +57,9 @@ Environment marker_variables(const std::string& stay, const std::string& address
 void send_shell_mark(const Environment& environment, bool begins, const std::string& region) {
   using channel::MessageKind;
   const std::string value = environment.text(channel::address_variable);
-  if (const auto sampler = channel::Destination::parse(value.c_str())) {
+  if (auto sampler = channel::Destination::parse(value.c_str())) {
+    struct stat space{};
+    if (::stat("/proc/self/ns/pid", &space) == 0) sampler.pid_namespace = space.st_ino;
     sampler.send(begins ? MessageKind::begin : MessageKind::end, ::getppid(), region);
   }
 }

@@ -19,10 +19,11 @@ MarkProblem describe_problem(const channel::ProblemReading& reading) {
                       "innermost; any that were open inside it ended with it",
                       reading.name));
     case left_open:
-      return problem("marker-left-open",
-                     fmt::format(R"(a thread ended inside a region, such as "{}", which counts up )"
-                                 "to then",
-                                 reading.name));
+      return problem(
+          "marker-left-open",
+          fmt::format(R"(a region, such as "{}", was never ended; it counts up to the end of )"
+                      "its thread or, if a script began it, of the run",
+                      reading.name));
     case empty_name:
       return problem("marker-empty-name", "a region or counter has no name, and is left out");
     case long_name:

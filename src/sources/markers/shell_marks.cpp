@@ -35,7 +35,7 @@ void ShellMarks::apply(const channel::Message& message) {
   }
   latest_ns_ = std::max(latest_ns_, std::min(message.head.sent_ns, message.received_ns));
   const bool begins = message.head.kind == channel::MessageKind::begin;
-  const pid_t shell = message.head.detail;
+  const ShellId shell{message.head.detail, message.head.pid_namespace};
   ThreadWriter* writer = begins ? writer_of(shell) : writer_to_end(region, shell);
   if (writer == nullptr) {
     segment_->report(Problem::too_many_threads);
@@ -46,13 +46,17 @@ void ShellMarks::apply(const channel::Message& message) {
   }
 }
 
-ThreadWriter* ShellMarks::writer_of(pid_t shell) {
-  auto found = std::ranges::find(shells_, shell, &Shell::pid);
+void ShellMarks::close_all(channel::Ticks now_ns) {
+  for (const Shell& shell : shells_) shell.writer->close_all(std::max(latest_ns_, now_ns));
+}
+
+ThreadWriter* ShellMarks::writer_of(ShellId shell) {
+  auto found = std::ranges::find(shells_, shell, &Shell::id);
   if (found == shells_.end()) {
     found = std::ranges::find(shells_, 0, [](const Shell& each) { return each.writer->depth(); });
   }
   if (found != shells_.end()) {
-    found->pid = shell;
+    found->id = shell;
     return found->writer;
   }
   const auto slot = static_cast<std::uint32_t>(shells_.size());
@@ -65,10 +69,10 @@ ThreadWriter* ShellMarks::writer_of(pid_t shell) {
 }
 
 /// A subshell may run its last command in its own place, which gives that command another parent.
-ThreadWriter* ShellMarks::writer_to_end(std::uint32_t region, pid_t shell) {
+ThreadWriter* ShellMarks::writer_to_end(std::uint32_t region, ShellId shell) {
   ThreadWriter* holder = nullptr;
   for (const Shell& each : shells_) {
-    if (each.writer->is_open(region) && (holder == nullptr || each.pid == shell))
+    if (each.writer->is_open(region) && (holder == nullptr || each.id == shell))
       holder = each.writer;
   }
   return holder ? holder : writer_of(shell);

@@ -20,16 +20,21 @@ class ShellMarks {
   ~ShellMarks();
 
   void apply(const channel::Message& message);
+  /// The run is over.
+  void close_all(channel::Ticks now_ns);
   const channel::Segment& segment() const { return *segment_; }
 
  private:
+  /// A pid and its namespace.
+  using ShellId = std::pair<pid_t, std::uint64_t>;
+
   struct Shell {
-    pid_t pid;
+    ShellId id;
     channel::ThreadWriter* writer;
   };
 
-  channel::ThreadWriter* writer_of(pid_t shell);
-  channel::ThreadWriter* writer_to_end(std::uint32_t region, pid_t shell);
+  channel::ThreadWriter* writer_of(ShellId shell);
+  channel::ThreadWriter* writer_to_end(std::uint32_t region, ShellId shell);
 
   channel::MappedSegment segment_;
   std::unique_ptr<channel::Names> names_ = std::make_unique<channel::Names>();

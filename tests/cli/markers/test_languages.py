@@ -132,6 +132,25 @@ def test_shell_regions_nest_and_those_of_background_jobs_do_not(jobwatt):
     assert warning(report, "marker-mismatched-end").endswith("(1 time)")
 
 
+def test_a_region_outlives_its_shell_and_one_never_ended_is_reported(jobwatt):
+    script = """
+        bash -c 'jobwatt mark begin passed-on; true'; sleep 0.2; jobwatt mark end passed-on
+        jobwatt mark begin -- -O3"""
+    report = jobwatt.measure("bash", "-c", script)
+    assert regions(report)["passed-on"]["own"]["duration_s"] >= 0.2
+    assert '"-O3", was never ended' in warning(report, "marker-left-open")
+
+
+def test_shells_with_one_pid_in_two_containers_are_two_threads(jobwatt):
+    script = """for name in a b; do
+        unshare --user --map-root-user --pid --fork --mount-proc bash -c "
+            jobwatt mark begin $name; touch $name; until [ -e a -a -e b ]; do sleep 0.01; done
+            sleep 0.1; jobwatt mark end $name; true" &
+        done; wait"""
+    for region in regions(jobwatt.measure("bash", "-c", script)).values():
+        assert region["inclusive"]["duration_s"] == region["own"]["duration_s"] >= 0.1
+
+
 @pytest.mark.parametrize("words", [[], ["begin"], ["start", "x"], ["end", ""], ["end", "a", "b"]])
 def test_mark_refuses_wrong_usage(jobwatt, words):
     assert '"begin" or "end"' in jobwatt("mark", *words, status=2).stderr

@@ -150,7 +150,7 @@ def test_as_a_decorator(module):
 
 
 def test_misuse(jobwatt, module):
-    with pytest.raises(module.Error, match="did you mean --period"):
+    with pytest.raises(module.Error, match="no keyword perod here; did you mean period"):
         module.Sampler(perod="1s")
     with pytest.raises(module.Error, match="period"):
         module.Sampler(period=0.1)

@@ -250,6 +250,20 @@ TEST(Attribution, RegionsThatAlwaysComeTogetherAreFittedAsOneAgainstTheRest) {
   EXPECT_EQ(shares.regions[3].obstacle, std::nullopt);
 }
 
+TEST(Attribution, ARegionThatIsToldOnlyFromUnmarkedTimeDoesNotPassForFitted) {
+  RegionTree tree;
+  for (const char* name : {"main", "task"}) tree.path(0, name);
+  MeterAttribution attribution;
+  for (int step = 0; step < 100; ++step) {
+    const double task = step % 2 == 0 ? 0.02 : 0.08;
+    hold(attribution, tree, 1, 50 + 1000 * task, {{1, 0.1}, {2, task}});
+    if (step % 10 == 0) hold(attribution, tree, 1, 50, {}, 0);
+  }
+  const MeterShares shares = attribution.shares(tree);
+  EXPECT_EQ(shares.regions[1].obstacle, NoFit::steady_mix);
+  EXPECT_EQ(shares.regions[2].obstacle, NoFit::steady_mix);
+}
+
 TEST(Attribution, RegionsBeyondTheLimitOfTheFitStillAddUp) {
   RegionTree tree;
   for (int region = 0; region < 80; ++region) tree.path(0, std::to_string(region));
