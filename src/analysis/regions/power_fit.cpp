@@ -128,9 +128,11 @@ PowerFit::Outcome PowerFit::solve() const {
     if (column != marked_column && seconds_[column] > 0) model.push_back({{column, 1}});
   }
   if (shared_rows_ < 2 * model.size()) return {.obstacle = NoFit::few_readings};
+  // Without a column the fit may be poor, and a delayed copy better by chance.
+  const std::vector<Terms> every_column = model;
   separate(model, fixed, all);
   if (model.size() < fixed + 2) return {.obstacle = NoFit::steady_mix};
-  if (lag_check_.lags(model)) return {.obstacle = NoFit::lagging_sensor};
+  if (lag_check_.lags(every_column)) return {.obstacle = NoFit::lagging_sensor};
 
   PowerModel result{.watts = fit_watts(all, model, seconds_.size())};
   for (const Moments& block : blocks_) {
