@@ -4,9 +4,6 @@
 
 namespace jobwatt {
 
-/// The flag --step. Throws UsageError.
-std::optional<Nanos> chosen_step(const Invocation& invocation);
-
 Command acct_command();
 Command acct_add_command();
 Command acct_flush_command();

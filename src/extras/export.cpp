@@ -61,15 +61,6 @@ int export_run(const Invocation& invocation) {
 
 }  // namespace
 
-std::optional<Nanos> chosen_step(const Invocation& invocation) {
-  if (!invocation.has("step")) return std::nullopt;
-  const std::optional<Nanos> step = parse_duration(invocation.option("step"));
-  if (step && *step >= 1ms) return step;
-  throw UsageError(
-      fmt::format(R"(--step cannot be "{}"; it takes 1ms or more, with a unit, such as 10s)",
-                  invocation.option("step")));
-}
-
 Command export_command() {
   return {.name = "export",
           .summary = "Write a run in another tool's format, or as pictures",

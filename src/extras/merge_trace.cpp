@@ -26,7 +26,7 @@ int merge_with_trace(const Invocation& invocation) {
   paraver::MergeRequest request{.trace = invocation.operands.back(),
                                 .host_map = invocation.option("host-map"),
                                 .offset = chosen_offset(invocation),
-                                .step = chosen_step(invocation),
+                                .step = invocation.duration("step"),
                                 .task_event = invocation.option("task-event")};
   if (invocation.has("out")) request.out = invocation.option("out");
   Invocation of_runs = invocation;
