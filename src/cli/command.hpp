@@ -79,5 +79,6 @@ Command list_command();
 Command sensors_command();
 Command config_command();
 Command metadata_command();
+Command check_plugin_command();
 
 }  // namespace jobwatt

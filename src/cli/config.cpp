@@ -7,7 +7,7 @@ Command config_command() {
   return {.name = "config",
           .summary = "Print the settings in force, and where each comes from, as a jobwatt.toml",
           .example = "jobwatt config --pue 1.2 > ~/.config/jobwatt/jobwatt.toml",
-          .groups = {storage, run, sensors, estimate, factors},
+          .groups = {storage, run, sensors, estimate, factors, plugins},
           .run = [](const Invocation& invocation) {
             print(to_toml(invocation.settings()));
             return 0;

@@ -14,6 +14,7 @@ std::vector<Command> core_commands() {
       mark_command(),      //
       config_command(),    //
       metadata_command(),  //
+      check_plugin_command(),  //
       watch_command(),     //
       attach_command(),    //
       series_command(),    //

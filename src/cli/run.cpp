@@ -10,7 +10,7 @@ Command run_command() {
           .summary = "Run a command and measure it",
           .operands = "-- COMMAND...",
           .example = "jobwatt run --name solver --rounds 5 -- ./solver input.dat",
-          .groups = {storage, run, sensors, estimate, factors},
+          .groups = {storage, run, sensors, estimate, factors, plugins},
           .wraps = true,
           .run = [](const Invocation& invocation) -> int {
             if (invocation.operands.empty())

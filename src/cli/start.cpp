@@ -8,7 +8,7 @@ Command start_command() {
   return {.name = "start",
           .summary = R"(Measure this node or allocation until "jobwatt stop")",
           .example = "jobwatt start --name workflow; ./workflow.sh; jobwatt stop",
-          .groups = {storage, sensors, estimate, factors},
+          .groups = {storage, sensors, estimate, factors, plugins},
           .settings = {"name", "run-id", "quiet", "this-node", "socket-dir", "sync-period"},
           .run = [](const Invocation& invocation) {
             start_session(invocation.settings());

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "launch/run_token.hpp"
 #include "launch/supervisor.hpp"
+#include "plugins/plugin_set.hpp"
 #include "settings/option_text.hpp"
 
 namespace jobwatt {
@@ -15,6 +16,7 @@ namespace {
 
 void check_for_task(const Settings& settings) {
   check_source_filters(settings);
+  load_plugins(settings, PluginOwner::user);
   if (settings.rounds > 1 || settings.warmup_rounds > 0) {
     throw UsageError(
         R"(Slurm starts a task only once, so rounds need "jobwatt run" in the job's script)");

@@ -84,6 +84,16 @@ constexpr std::array<Launcher, 10> launchers{{
 }};
 // clang-format on
 
+std::optional<int> local_size(std::string_view launcher, const Environment& environment) {
+  if (launcher == "torchrun") return environment.integer("LOCAL_WORLD_SIZE");
+  if (launcher == "jsrun") return environment.integer("JSM_NAMESPACE_LOCAL_SIZE");
+  if (launcher == "openmpi") return environment.integer("OMPI_COMM_WORLD_LOCAL_SIZE");
+  if (launcher == "pals") return environment.integer("PALS_LOCAL_SIZE");
+  if (launcher == "hydra") return environment.integer("MPI_LOCALNRANKS");
+  if (launcher != "slurm" || !environment.has("SLURM_GTIDS")) return std::nullopt;
+  return std::ranges::count(environment.text("SLURM_GTIDS"), ',') + 1;
+}
+
 std::string launch_id(std::string_view launcher, const std::string& key, const SchedulerJob& job) {
   if (key.empty()) return {};
   if (launcher == "slurm") return job.key() + '.' + key;
@@ -104,6 +114,7 @@ std::optional<Launch> detect_launch(const Environment& environment, const Schedu
                   .rank = *rank,
                   .local_rank = environment.integer(launcher.local_rank),
                   .size = environment.integer(launcher.size),
+                  .local_size = local_size(launcher.name, environment),
                   .nodes = environment.integer(launcher.nodes),
                   .id = launch_id(launcher.name, launcher.key(environment, job), job)};
     if (launcher.name == "slurm") launch.node_list = environment.text("SLURM_STEP_NODELIST");

@@ -14,6 +14,7 @@ struct Launch {
   int rank = 0;
   std::optional<int> local_rank;
   std::optional<int> size;
+  std::optional<int> local_size;
   std::optional<int> nodes;
   std::string node_list;
   /// The same for all ranks and for no other launch, and fit for a run id. Empty if unknown.

@@ -11,6 +11,7 @@
 
 #include "base/ids.hpp"
 #include "launch/parsec_export.hpp"
+#include "launch/supervisor.hpp"
 #include "sources/markers/marker_source.hpp"
 
 namespace jobwatt {
@@ -30,6 +31,7 @@ Measurement::Measurement(Placement placement, const Environment& environment)
   }
   plan.find_rank = rank_in;
   link_.emplace(plan, environment);
+  plugins_.emplace(placement_);
 }
 
 RunToken Measurement::token() const {
@@ -37,7 +39,7 @@ RunToken Measurement::token() const {
   RunToken token =
       placement_.outer.value_or(RunToken{.folder = plan.folder,
                                          .run = plan.run,
-                                         .settings = plan.settings,
+                                         .settings = with_staging_of(placement_.plugins, plan.settings),
                                          .job_key = placement_.job.key(),
                                          .round = stay_.round,
                                          .warmup = stay_.warmup,
@@ -47,7 +49,18 @@ RunToken Measurement::token() const {
   return token;
 }
 
+void Measurement::stage_before() {
+  if (placement_.plugins.data.empty()) return;
+  const Deadline deadline = plugins_->first_phase_deadline();
+  if (watchers_) watchers_->tell_all(watch_line::stage);
+  plugins_->stage_before();
+  while (watchers_ && watchers_->awaits_answers() && !passed(deadline) && !pending_termination()) {
+    watchers_->await_answers(after(100ms));
+  }
+}
+
 void Measurement::prepare(int round) {
+  if (round == 0) stage_before();
   stay_ = placement_.stay;
   stay_.key = random_hex(16);
   if (!placement_.outer) {
@@ -96,6 +109,7 @@ void Measurement::end(const StayEnd& ending, bool last) {
   stay_.end = ending;
   link_->end(stay_, last);
   if (watchers_) watchers_->await_answers(deadline);
+  if (last) plugins_->stage_after(ending, *link_);
 }
 
 bool Measurement::wait_for(int fd, Deadline deadline) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "launch/placement.hpp"
+#include "launch/plugin_link.hpp"
 #include "launch/watchers.hpp"
 #include "sampler/sampler_link.hpp"
 
@@ -13,7 +14,7 @@ class Measurement {
  public:
   Measurement(Placement placement, const Environment& environment);
 
-  /// Has every node read. Rounds below zero are warm-ups.
+  /// Has every node read. Rounds below zero are warm-ups, and the plugins begin after them.
   void prepare(int round);
   /// What the job needs in its environment, once the round is prepared.
   Environment job_variables() const;
@@ -30,10 +31,12 @@ class Measurement {
 
  private:
   RunToken token() const;
+  void stage_before();
 
   Placement placement_;
   std::optional<Watchers> watchers_;
   std::optional<SamplerLink> link_;
+  std::optional<PluginLink> plugins_;
   Stay stay_;
   Environment parsec_variables_;
 };

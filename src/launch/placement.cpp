@@ -256,6 +256,9 @@ Placement place_wrapper(const Settings& settings, const std::vector<std::string>
   }
   if (placement.plan.settings.parsec) refuse_shared_segment(command);
   if (command.empty()) placement.stay.role = Role::watch;
+  if (!placement.stay.warmup) {
+    placement.plugins = load_plugins(placement.plan.settings, PluginOwner::user);
+  }
   return placement;
 }
 

@@ -6,6 +6,7 @@
 #include "base/environment.hpp"
 #include "launch/launcher.hpp"
 #include "launch/run_token.hpp"
+#include "plugins/plugin_set.hpp"
 #include "record/events.hpp"
 #include "sampler/plan.hpp"
 
@@ -15,6 +16,7 @@ namespace jobwatt {
 struct Placement {
   SamplerPlan plan;
   Stay stay;  ///< What all its stays have in common.
+  PluginSet plugins;
   SchedulerJob job;
   std::optional<Launch> launch;
   std::optional<RunToken> outer;  ///< The run that it joins, if it is nested.

@@ -6,8 +6,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "record/run_folder.hpp"
 #include "sampler/sampler.hpp"
+#include "settings/plugin_tables.hpp"
 
 // It is NAME=VALUE entries in hexadecimal, which no launcher's quoting can harm.
 
@@ -32,6 +34,10 @@ bool is_inherited(const SettingSpec& spec) {
   return spec.name != "node-name";
 }
 
+std::string plugin_entry(std::size_t index, std::string_view key) {
+  return fmt::format("plugin.{}.{}", index, key);
+}
+
 RunToken decode(const Environment& entries) {
   RunToken token{.folder = entries.text("folder"),
                  .run = {.id = entries.text("id"),
@@ -48,6 +54,13 @@ RunToken decode(const Environment& entries) {
   for (const SettingSpec& spec : setting_specs()) {
     if (const auto text = entries.find(fmt::format("{}{}", setting_prefix, spec.name))) {
       apply_setting(token.settings, spec, *text, {Precedence::variable, run_variable});
+    }
+  }
+  for (std::size_t i = 0; entries.has(plugin_entry(i, "name")); ++i) {
+    PluginDeclaration& plugin = token.settings.plugins.emplace_back();
+    plugin.name = entries.text(plugin_entry(i, "name"));
+    for (const char* key : {"stage", "arg", "timeout"}) {
+      set_plugin_key(plugin, key, entries.text(plugin_entry(i, key)), "/");
     }
   }
   return token;
@@ -89,6 +102,13 @@ std::string RunToken::encode() const {
     if (is_inherited(spec) && settings.is_chosen(spec.name)) {
       add(fmt::format("{}{}", setting_prefix, spec.name), spec.spell(settings));
     }
+  }
+  for (std::size_t i = 0; i < settings.plugins.size(); ++i) {
+    const PluginDeclaration& plugin = settings.plugins[i];
+    add(plugin_entry(i, "name"), plugin.name);
+    add(plugin_entry(i, "stage"), plugin.program);
+    add(plugin_entry(i, "arg"), plugin.arg);
+    add(plugin_entry(i, "timeout"), spell_duration(plugin.timeout.value_or(0s)));
   }
   return hex;
 }

@@ -57,6 +57,7 @@ void hold(const Placement& placement, const Environment& environment, const Proc
     // One that says nothing is a second `start`, which only looked whether we are here.
     if (!stopper.receive(after(1s))) stopper = {};
   }
+  if (!placement.plugins.data.empty()) stopper.send(message::StageAfter{});
   measurement.end({.time = BootClock::now()}, true);
   session_rendezvous(placement.plan.settings, placement.job).clear();
   const SamplerLink& link = measurement.link();
@@ -87,7 +88,9 @@ void start_session(const Settings& settings) {
     throw Error(cannot("start", "the measurement"));
   }
   ends.second = {};
-  if (!ends.first.receive(after(20s))) throw Error("the measurement did not start");
+  // Plugins have timeouts of their own.
+  const Deadline deadline = placement.plugins.data.empty() ? after(20s) : Deadline::max();
+  if (!ends.first.receive(deadline)) throw Error("the measurement did not start");
   if (!settings.quiet)
     tell(fmt::format(R"(measuring into {} until "jobwatt stop")", placement.plan.folder.native()));
 }
@@ -102,7 +105,8 @@ void stop_session(const Settings& settings) {
         R"(nothing was started here; "jobwatt start" must come first, in the same job or shell, or with the same --run-id)");
   }
   holder.send(message::End{});
-  const auto reply = holder.receive(after(5s));
+  auto reply = holder.receive(after(5s));
+  if (reply && std::holds_alternative<message::StageAfter>(*reply)) reply = holder.receive(Deadline::max());
   const auto* stopped = reply ? std::get_if<message::Ready>(&*reply) : nullptr;
   if (!stopped || stopped->recording.empty())
     throw Error(R"(the measurement did not end in good order; see "jobwatt list")");

@@ -160,12 +160,17 @@ std::optional<StayEnd> Supervisor::reap() {
 }
 
 std::optional<int> Supervisor::termination() {
+  if (const auto signal = pending_termination()) termination_ = signal;
+  return termination_;
+}
+
+std::optional<int> pending_termination() {
   sigset_t pending;
   sigpending(&pending);
   for (int signal = 1; signal < SIGRTMIN; ++signal) {
-    if (asks_to_end(signal) && sigismember(&pending, signal) == 1) termination_ = signal;
+    if (asks_to_end(signal) && sigismember(&pending, signal) == 1) return signal;
   }
-  return termination_;
+  return std::nullopt;
 }
 
 StayEnd ending_of(int status) {

@@ -50,6 +50,9 @@ class Supervisor {
   std::optional<int> termination_;
 };
 
+/// A blocked signal that asks this process to end, if one is waiting.
+std::optional<int> pending_termination();
+
 /// From the status that wait() gave just now.
 StayEnd ending_of(int status);
 

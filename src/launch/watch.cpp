@@ -10,6 +10,7 @@
 #include "base/ids.hpp"
 #include "base/text.hpp"
 #include "launch/parsec_export.hpp"
+#include "launch/plugin_link.hpp"
 #include "launch/watchers.hpp"
 #include "sampler/sampler_link.hpp"
 
@@ -34,7 +35,10 @@ class Watcher {
   /// False once the run is over.
   bool obey(std::string_view line) {
     const std::string_view order = take_word(line);
-    if (order == watch_line::prepare) {
+    if (order == watch_line::stage) {
+      plugins_.emplace(placement_).stage_before();
+      say(watch_line::ok);
+    } else if (order == watch_line::prepare) {
       if (!link_) link_.emplace(placement_.plan, environment_);
       stay_ = placement_.stay;
       stay_.key = random_hex(16);
@@ -50,6 +54,7 @@ class Watcher {
       stay_.end = {.time = BootClock::now()};
       if (link_) link_->end(stay_, order == watch_line::finish);
       say(watch_line::ok);
+      if (order == watch_line::finish && plugins_ && link_) plugins_->stage_after(*stay_.end, *link_);
     }
     return order != watch_line::finish;
   }
@@ -63,6 +68,7 @@ class Watcher {
   const Placement& placement_;
   const Environment& environment_;
   std::optional<SamplerLink> link_;
+  std::optional<PluginLink> plugins_;
   Stay stay_;
 };
 

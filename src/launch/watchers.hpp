@@ -20,6 +20,7 @@ class Watchers {
   void tell_all(std::string_view line);
   /// For every answer that is due. Late ones are not taken for later answers.
   void await_answers(Deadline deadline);
+  bool awaits_answers() const { return unanswered_ > 0 && !answers_.has_ended(); }
 
   /// When this is readable, or `due()` has passed, call `attend`.
   int fd() const { return answers_.fd(); }

@@ -44,6 +44,7 @@ struct PluginSet {
   fs::path syslog_socket;
   bool use_json = false;
   bool keeps_files = false;  ///< In `gather_dir`, once the outputs have had them.
+  bool quotes_in_full = false;  ///< A problem has the last lines that were printed, and not one.
 
   bool empty() const { return data.empty() && outputs.empty(); }
   /// Whether any program has to run on the nodes.
@@ -60,5 +61,9 @@ inline constexpr const char* site_spool = "/var/spool/RUR";
 /// jobwatt.toml, which site mode runs already. Throws UsageError with file, line and cause; a
 /// program that is missing or not to be trusted is a problem of its phase instead.
 PluginSet load_plugins(const Settings& settings, PluginOwner owner);
+
+/// The way back, for the other nodes of a run: settings that declare the data plugins and how to
+/// stage them, and that name no file which those nodes might lack.
+Settings with_staging_of(const PluginSet& plugins, Settings settings);
 
 }  // namespace jobwatt

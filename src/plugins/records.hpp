@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/run_summary.hpp"
+#include "plugins/payload.hpp"
 
 namespace jobwatt {
 
@@ -32,5 +33,8 @@ std::string_view payload_of(std::string_view line, std::string_view plugin);
 /// summary, without line ends. A result that is not complete gets one more, of plugin "jobwatt".
 std::vector<std::string> record_lines(const JobIdentity& job,
                                       const std::vector<PluginResult>& results);
+
+/// The records of every built-in plugin, and of the others that ran, each with its line end.
+std::string all_records(const RunSummary& run, PayloadForm form);
 
 }  // namespace jobwatt

@@ -21,4 +21,8 @@ std::vector<PluginProblem> stage_before(const PluginSet& plugins, const std::str
 NodeStaging stage_after(const PluginSet& plugins, const std::string& apid, const std::string& host,
                         int cancel = -1);
 
+/// The same problem for every plugin that stages.
+std::vector<PluginProblem> problem_for_each(const PluginSet& plugins, const std::string& host,
+                                            const std::string& message);
+
 }  // namespace jobwatt

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cstddef>
+#include <thread>
 
 #include <fmt/core.h>
 
@@ -46,6 +47,21 @@ Descriptor Rendezvous::listen() const {
   return with_socket([](int fd, const sockaddr* address, socklen_t size) {
     return ::bind(fd, address, size) == 0 && ::listen(fd, SOMAXCONN) == 0;
   });
+}
+
+Rendezvous::Election Rendezvous::elect() const {
+  // The name can be taken by a winner that is not listening yet, or by the file of a dead one.
+  constexpr int attempts = 100;
+  for (int attempt = 1; attempt <= attempts; ++attempt) {
+    if (Connection winner = connect(); winner.is_open()) {
+      return winner.peer_is_same_user() ? Election{std::move(winner)} : Election{};
+    }
+    if (attempt == attempts / 2 && errno == ECONNREFUSED) clear();
+    if (Descriptor listener = listen()) return {.listener = std::move(listener)};
+    if (errno != EADDRINUSE) return {.problem = errno};
+    std::this_thread::sleep_for(2ms);
+  }
+  return {};
 }
 
 void Rendezvous::clear() const {

@@ -14,6 +14,14 @@ class Rendezvous {
  public:
   Rendezvous(std::string_view purpose, fs::path folder);
 
+  /// With neither, another user has the name, or `problem` says why no socket can be made.
+  struct Election {
+    Connection winner;    ///< If there was one already.
+    Descriptor listener;  ///< If this process has won.
+    int problem = 0;
+  };
+
+  Election elect() const;
   /// Closed, with errno, if nobody listens there.
   Connection connect() const;
   /// Empty, with errno, if the name is taken.

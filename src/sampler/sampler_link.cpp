@@ -1,7 +1,6 @@
 #include "sampler/sampler_link.hpp"
 
 #include <csignal>
-#include <thread>
 
 #include <fmt/core.h>
 
@@ -29,29 +28,17 @@ SamplerLink::SamplerLink(SamplerPlan plan, const Environment& environment)
 
 void SamplerLink::elect() try {
   sampler_.reset();
-  const Rendezvous place = sampler_rendezvous(plan_);
-  // The name can be taken by a winner that is not listening yet, or by the file of a dead one.
-  constexpr int attempts = 100;
-  for (int attempt = 1; attempt <= attempts; ++attempt) {
-    connection_ = place.connect();
-    if (connection_.is_open()) {
-      if (!connection_.peer_is_same_user()) break;
-      offer_relay();
-      return;
-    }
-    if (attempt == attempts / 2 && errno == ECONNREFUSED) place.clear();
-    if (Descriptor listener = place.listen()) {
-      start_sampler(std::move(listener));
-      return;
-    }
-    if (errno != EADDRINUSE) {
-      if (!plan_.settings.socket_dir.empty())
-        tell(cannot("make a socket in", plan_.settings.socket_dir));
-      break;
-    }
-    std::this_thread::sleep_for(2ms);
+  Rendezvous::Election election = sampler_rendezvous(plan_).elect();
+  connection_ = std::move(election.winner);
+  if (connection_.is_open()) {
+    offer_relay();
+    return;
   }
-  start_sampler({});  // a private one: analysis counts the node once all the same
+  if (election.problem != 0 && !plan_.settings.socket_dir.empty()) {
+    tell(cannot("make a socket in", plan_.settings.socket_dir, election.problem));
+  }
+  // Without a listener it is a private one: analysis counts the node once all the same.
+  start_sampler(std::move(election.listener));
 } catch (const Error& error) {
   connection_ = {};
   tell(fmt::format("{}; THE JOB RUNS UNMEASURED", error.what()));

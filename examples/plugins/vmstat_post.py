@@ -1,0 +1,15 @@
+#!/usr/bin/env python3
+"""Adds up each counter over the nodes."""
+
+import json
+import sys
+from pathlib import Path
+
+from rur_plugins import PostCompute, rur_args
+
+_, inputfile, outputfile, _ = rur_args(sys.argv[1:])
+names = json.loads(Path(inputfile).read_text().splitlines()[0])
+
+nodes = PostCompute()
+nodes.process_file(inputfile)
+Path(outputfile).write_text(f"{nodes.present_entries((name, 'sum') for name in names)}\n")

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/files.hpp"
+#include "settings/settings.hpp"
+
+namespace jobwatt {
+
+/// What a rur.conf says. Keys that mean nothing here, such as debug_level, are passed over.
+struct RurConf {
+  std::vector<PluginDeclaration> plugins;  ///< Those that are enabled.
+  fs::path stage_dir;
+  fs::path gather_dir;
+  std::optional<Nanos> stage_timeout;
+  std::optional<Nanos> gather_timeout;
+  std::optional<Nanos> post_timeout;
+  std::optional<Nanos> output_timeout;
+  std::optional<bool> use_json;
+  std::optional<bool> keep_temp_files;
+};
+
+/// Throws Error with file, line and cause.
+RurConf read_rur_conf(const fs::path& path);
+
+}  // namespace jobwatt

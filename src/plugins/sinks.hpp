@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plugins/plugin_set.hpp"
+#include "plugins/records.hpp"
+
+// The outputs that are built in. Each is the body of a task: it may block, may change the process's
+// user for good, and throws Error.
+
+namespace jobwatt {
+
+void append_to_log(const fs::path& file, const std::vector<std::string>& records, PluginOwner owner);
+
+void send_to_syslog(const fs::path& socket, const std::vector<std::string>& records);
+
+/// Only if the job's user has opted in, and only with that user's privileges.
+void write_for_user(const JobIdentity& job, const std::string& arg,
+                    const std::vector<std::string>& records, PluginOwner owner);
+
+}  // namespace jobwatt
