@@ -55,6 +55,7 @@ target_link_libraries(pugixml_small INTERFACE
   $<IF:$<BOOL:${pugixml_archive}>,${pugixml_archive},pugixml::pugixml>)
 
 add_subdirectory(src)
+add_subdirectory(python/rur_plugins)
 add_subdirectory(slurm)
 add_subdirectory(examples)
 if(SKBUILD OR JOBWATT_TESTS OR JOBWATT_BENCHMARKS)

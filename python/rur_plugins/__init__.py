@@ -21,7 +21,17 @@ __all__ = [
     "rur_plugin_args",
 ]
 
-_WITH_VALUE = ("apid", "arg", "cmdname", "inputfile", "inputfilelist", "jobid", "outputfile", "timeout", "uid")
+_WITH_VALUE = (
+    "apid",
+    "arg",
+    "cmdname",
+    "inputfile",
+    "inputfilelist",
+    "jobid",
+    "outputfile",
+    "timeout",
+    "uid",
+)
 
 
 class _Digits(str):

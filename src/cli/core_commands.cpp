@@ -4,21 +4,21 @@ namespace jobwatt {
 
 std::vector<Command> core_commands() {
   return {
-      run_command(),       //
-      report_command(),    //
-      list_command(),      //
-      peek_command(),      //
-      sensors_command(),   //
-      start_command(),     //
-      stop_command(),      //
-      mark_command(),      //
-      config_command(),    //
-      metadata_command(),  //
+      run_command(),           //
+      report_command(),        //
+      list_command(),          //
+      peek_command(),          //
+      sensors_command(),       //
+      start_command(),         //
+      stop_command(),          //
+      mark_command(),          //
+      config_command(),        //
+      metadata_command(),      //
       check_plugin_command(),  //
-      watch_command(),     //
-      attach_command(),    //
-      series_command(),    //
-      adopt_command(),     //
+      watch_command(),         //
+      attach_command(),        //
+      series_command(),        //
+      adopt_command(),         //
   };
 }
 

@@ -9,6 +9,7 @@
 #include "formats/csv/csv_export.hpp"
 #include "formats/paraver/paraver_export.hpp"
 #include "formats/pictures/export_pictures.hpp"
+#include "plugins/records.hpp"
 #include "report/phrases.hpp"
 
 #ifdef JOBWATT_HAS_PERFETTO
@@ -26,11 +27,28 @@ void export_perfetto(const ExportRequest& /*request*/) {
 }
 #endif
 
+/// Records are lines of a log, so they are printed unless --out asks for a file.
+void export_rur(const ExportRequest& request) {
+  const auto form = request.options.find("rur-form");
+  const bool is_dict = form != request.options.end() && form->second == "dict";
+  const std::string records =
+      all_records(request.run, is_dict ? PayloadForm::dict : PayloadForm::list);
+  if (request.options.contains("out")) {
+    request.out.write(request.stem() + ".rur", records);
+  } else {
+    request.print(records);
+  }
+}
+
 const std::map<std::string, Exporter>& exporters() {
   static const std::map<std::string, Exporter> formats{
       // One line for each format.
-      {"png", export_png},         {"svg", export_svg},           {"csv", export_csv},
-      {"paraver", export_paraver}, {"perfetto", export_perfetto},
+      {"csv", export_csv},            //
+      {"paraver", export_paraver},    //
+      {"perfetto", export_perfetto},  //
+      {"png", export_png},            //
+      {"rur", export_rur},            //
+      {"svg", export_svg},            //
   };
   return formats;
 }
@@ -70,7 +88,8 @@ Command export_command() {
           .options = {{"to", "FORMAT", join(format_names(), ", "), format_names()},
                       {"out", "DIR", "Where the files go [.]"},
                       {"job", "ID", "Add up all runs of this job or job array"},
-                      {"step", "TIME", "The time between values [the sampling period]"}},
+                      {"step", "TIME", "The time between values [the sampling period]"},
+                      {"rur-form", "FORM", "For rur: list or dict [list]", {"list", "dict"}}},
           .run = export_run};
 }
 

@@ -36,15 +36,15 @@ Measurement::Measurement(Placement placement, const Environment& environment)
 
 RunToken Measurement::token() const {
   const SamplerPlan& plan = placement_.plan;
-  RunToken token =
-      placement_.outer.value_or(RunToken{.folder = plan.folder,
-                                         .run = plan.run,
-                                         .settings = with_staging_of(placement_.plugins, plan.settings),
-                                         .job_key = placement_.job.key(),
-                                         .round = stay_.round,
-                                         .warmup = stay_.warmup,
-                                         .wrapper = ProcessIdentity::of(getpid()),
-                                         .recording = link_ ? link_->recording().filename() : ""});
+  RunToken token = placement_.outer.value_or(
+      RunToken{.folder = plan.folder,
+               .run = plan.run,
+               .settings = with_staging_of(placement_.plugins, plan.settings),
+               .job_key = placement_.job.key(),
+               .round = stay_.round,
+               .warmup = stay_.warmup,
+               .wrapper = ProcessIdentity::of(getpid()),
+               .recording = link_ ? link_->recording().filename() : ""});
   if (placement_.launch) token.launch_id = placement_.launch->id;
   return token;
 }

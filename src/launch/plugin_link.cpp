@@ -34,7 +34,9 @@ PluginLink::PluginLink(const Placement& placement) : placement_(placement) {
   if (connection_.is_open()) return;
   try {
     auto ends = Connection::pair();
-    const auto life = [&] { run_stager(placement, std::move(election.listener), std::move(ends.second)); };
+    const auto life = [&] {
+      run_stager(placement, std::move(election.listener), std::move(ends.second));
+    };
     if (!spawn_detached("plugins", {election.listener.get(), ends.second.fd()}, life)) {
       throw Error(cannot("start", "a process"));
     }
@@ -64,8 +66,9 @@ void PluginLink::stage_after(const StayEnd& ending, const SamplerLink& sampler) 
   const PluginSet& plugins = placement_.plugins;
   const Nanos gathering = plugins.gather_timeout > 0s ? plugins.gather_timeout : 10'000h;
   // A node that arrives meanwhile has the last phases repeated.
-  const Nanos concluding = 2 * (gathering + longest_timeout(plugins.data, &DataPlugin::post_timeout)) +
-                           longest_timeout(plugins.outputs, &OutputPlugin::timeout);
+  const Nanos concluding =
+      2 * (gathering + longest_timeout(plugins.data, &DataPlugin::post_timeout)) +
+      longest_timeout(plugins.outputs, &OutputPlugin::timeout);
   await_answer(first_phase_deadline() + concluding, grace_after_signal, true);
   connection_ = {};
 }

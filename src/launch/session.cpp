@@ -106,7 +106,8 @@ void stop_session(const Settings& settings) {
   }
   holder.send(message::End{});
   auto reply = holder.receive(after(5s));
-  if (reply && std::holds_alternative<message::StageAfter>(*reply)) reply = holder.receive(Deadline::max());
+  if (reply && std::holds_alternative<message::StageAfter>(*reply))
+    reply = holder.receive(Deadline::max());
   const auto* stopped = reply ? std::get_if<message::Ready>(&*reply) : nullptr;
   if (!stopped || stopped->recording.empty())
     throw Error(R"(the measurement did not end in good order; see "jobwatt list")");

@@ -61,7 +61,8 @@ class Stager {
     std::erase_if(wrappers_, [](const Wrapper& wrapper) { return !wrapper.connection.is_open(); });
 
     Deadline deadline = Deadline::max();
-    if (std::ranges::all_of(wrappers_, [](const Wrapper& each) { return each.held_until.has_value(); })) {
+    if (std::ranges::all_of(wrappers_,
+                            [](const Wrapper& each) { return each.held_until.has_value(); })) {
       const bool expects_more = placement_.launch && placement_.launch->local_size > ranks_;
       if (!expects_more || failed_ || wrappers_.empty() || passed(ranks_due_)) return false;
       deadline = ranks_due_;
@@ -100,7 +101,8 @@ class Stager {
     try {
       if (!plugins_.spool.empty()) prepare_own_folder(plugins_.spool);
     } catch (const Error& error) {
-      notices_.push_back({.message = fmt::format("{}; plugins stage in a private folder", error.what())});
+      notices_.push_back(
+          {.message = fmt::format("{}; plugins stage in a private folder", error.what())});
       plugins_.spool.clear();
     }
     if (!plugins_.spool.empty()) return;
@@ -110,7 +112,8 @@ class Stager {
   void begin(int cancel) {
     if (plan_.node.measured && plugins_.stages()) {
       choose_spool();
-      for (const PluginProblem& problem : stage_before(plugins_, apid_of(plan_.run), host_, cancel)) {
+      for (const PluginProblem& problem :
+           stage_before(plugins_, apid_of(plan_.run), host_, cancel)) {
         notices_.push_back({.message = problem.text()});
       }
     }
@@ -125,7 +128,9 @@ class Stager {
   NodeStaging staging(int cancel) {
     if (!wrappers_.empty()) return stage_after(plugins_, apid_of(plan_.run), host_, cancel);
     Spool(plugins_, apid_of(plan_.run)).clear();
-    return {.host = host_, .problems = problem_for_each(plugins_, host_, "the job was killed, so staging with --post is left out")};
+    return {.host = host_,
+            .problems = problem_for_each(plugins_, host_,
+                                         "the job was killed, so staging with --post is left out")};
   }
 
   void finish() {
@@ -144,10 +149,11 @@ class Stager {
       }
     }
     const bool is_rank = placement_.stay.rank && !placement_.outer;
-    const Concluder node{.leads = leads_ || (wrappers_.empty() && placement_.leads),
-                         .has_peers = is_rank || (!placement_.needs_watchers && !plan_.settings.run_id.empty()),
-                         .hurries = failed_ || wrappers_.empty(),
-                         .cancel = cancel};
+    const Concluder node{
+        .leads = leads_ || (wrappers_.empty() && placement_.leads),
+        .has_peers = is_rank || (!placement_.needs_watchers && !plan_.settings.run_id.empty()),
+        .hurries = failed_ || wrappers_.empty(),
+        .cancel = cancel};
     if (const auto conclusion = conclude_run(plugins_, folder_, arrivals, node)) say(*conclusion);
   }
 
@@ -160,7 +166,8 @@ class Stager {
     RunSummary run;
     add_plugin_results(conclusion.results, run);
     for (const PluginResult& result : run.plugins) {
-      if (is_astray && result.output) say(fmt::format("plugin {}: {}", result.name, result.output->substr(0, 4096)));
+      if (is_astray && result.output)
+        say(fmt::format("plugin {}: {}", result.name, result.output->substr(0, 4096)));
     }
     for (const Warning& warning : run.warnings) {
       const bool was_said = std::ranges::count(notices_, warning.message, &Notice::message) > 0;

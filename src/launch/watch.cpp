@@ -54,7 +54,8 @@ class Watcher {
       stay_.end = {.time = BootClock::now()};
       if (link_) link_->end(stay_, order == watch_line::finish);
       say(watch_line::ok);
-      if (order == watch_line::finish && plugins_ && link_) plugins_->stage_after(*stay_.end, *link_);
+      if (order == watch_line::finish && plugins_ && link_)
+        plugins_->stage_after(*stay_.end, *link_);
     }
     return order != watch_line::finish;
   }

@@ -38,7 +38,10 @@ bool is_being_recorded(const fs::path& recording) try {
 }  // namespace
 
 Arrivals::Arrivals(fs::path folder, const RunInfo& run, std::string_view own_host)
-    : folder_(std::move(folder)), nodes_(run.nodes), ranks_(run.ranks), own_host_(staging_path({}, own_host).stem()) {}
+    : folder_(std::move(folder)),
+      nodes_(run.nodes),
+      ranks_(run.ranks),
+      own_host_(staging_path({}, own_host).stem()) {}
 
 void Arrivals::add(const NodeStaging& staging) {
   by_host_.insert_or_assign(staging_path({}, staging.host).stem(), staging);
@@ -60,7 +63,8 @@ Arrivals::Outlook Arrivals::look() {
     if (by_host_.contains(host) || host == own_host_) continue;
     awaited.insert(host);
     if (listed.contains(summary_path(name).native())) return Outlook::staging;
-    if (outlook == Outlook::settled && is_being_recorded(folder_ / name)) outlook = Outlook::running;
+    if (outlook == Outlook::settled && is_being_recorded(folder_ / name))
+      outlook = Outlook::running;
   }
   if (outlook != Outlook::settled) return outlook;
   return lacks_unknown_nodes(by_host_.size() + awaited.size()) ? Outlook::absent : Outlook::settled;

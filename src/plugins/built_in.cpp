@@ -89,7 +89,8 @@ PluginResult built_in_result(const std::string& name, const std::string& arg, co
     for (const NodeSummary& node : run.nodes) hosts.push_back(node.header.node.host);
   }
   if (name == "energy") result.output = energy_payload(run, form).text();
-  if (name == "taskstats") result.output = taskstats_payload(run, form, words.take("xpacct")).text();
+  if (name == "taskstats")
+    result.output = taskstats_payload(run, form, words.take("xpacct")).text();
   if (name == "timestamp") result.output = timestamp_text(run, as_json);
   if (name == "nodeuse") result.output = nodeuse_payload(run, form).text();
   if (name == "gpustat") result.output = gpustat_payload(run, form).text();
@@ -101,12 +102,14 @@ PluginResult built_in_result(const std::string& name, const std::string& arg, co
   };
   if (!result.output) complain("the recording holds nothing to make it from");
   if (const std::vector<std::string> unknown = words.left(); !unknown.empty()) {
-    complain(fmt::format(R"(it does not know "{}" in its arg, and goes without)", printable(join(unknown, " "))));
+    complain(fmt::format(R"(it does not know "{}" in its arg, and goes without)",
+                         printable(join(unknown, " "))));
   }
   return result;
 }
 
-std::vector<std::string> nodes_lacking(const RunSummary& run, const std::vector<std::string>& present) {
+std::vector<std::string> nodes_lacking(const RunSummary& run,
+                                       const std::vector<std::string>& present) {
   const std::set<std::string_view> here(present.begin(), present.end());
   std::vector<std::string> lacking;
   std::set<std::string_view> known;

@@ -16,6 +16,7 @@ PluginResult built_in_result(const std::string& name, const std::string& arg, co
                              bool as_json = false);
 
 /// The nodes that the run should have beyond `present`, by name as far as names are known.
-std::vector<std::string> nodes_lacking(const RunSummary& run, const std::vector<std::string>& present);
+std::vector<std::string> nodes_lacking(const RunSummary& run,
+                                       const std::vector<std::string>& present);
 
 }  // namespace jobwatt

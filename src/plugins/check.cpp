@@ -41,7 +41,8 @@ PluginSet chosen_plugins(const CheckRequest& request, Settings settings) {
     settings.plugins.push_back(std::move(plugin));
   };
   std::error_code absent;
-  if (!operands.empty() && (contains(operands[0], "/") || fs::is_regular_file(operands[0], absent))) {
+  if (!operands.empty() &&
+      (contains(operands[0], "/") || fs::is_regular_file(operands[0], absent))) {
     if (operands.size() > 2) throw UsageError("a plugin has two programs: STAGE and POST");
     const std::string stage = path_from({}, operands[0]);
     wanted.clear();
@@ -50,35 +51,45 @@ PluginSet chosen_plugins(const CheckRequest& request, Settings settings) {
              .post = operands.size() > 1 ? path_from({}, operands[1]) : ""});
   }
   if (!request.output_program.empty()) {
-    declare({.name = name_from(request.output_program), .is_output = true, .program = path_from({}, request.output_program)});
+    declare({.name = name_from(request.output_program),
+             .is_output = true,
+             .program = path_from({}, request.output_program)});
   }
 
   PluginSet plugins = load_plugins(settings, request.owner);
-  std::erase_if(plugins.outputs, [&](const OutputPlugin& each) { return !wanted.contains(each.name); });
+  std::erase_if(plugins.outputs,
+                [&](const OutputPlugin& each) { return !wanted.contains(each.name); });
   if (!wanted.empty()) {
-    std::erase_if(plugins.data, [&](const DataPlugin& each) { return !wanted.contains(each.name); });
+    std::erase_if(plugins.data,
+                  [&](const DataPlugin& each) { return !wanted.contains(each.name); });
   }
   for (const DataPlugin& plugin : plugins.data) wanted.erase(plugin.name);
   for (const OutputPlugin& plugin : plugins.outputs) wanted.erase(plugin.name);
   if (!wanted.empty()) {
-    throw UsageError(fmt::format(R"("{}" is neither a program nor a plugin that is enabled)", *wanted.begin()));
+    throw UsageError(
+        fmt::format(R"("{}" is neither a program nor a plugin that is enabled)", *wanted.begin()));
   }
   if (plugins.empty()) {
-    throw UsageError("name a plugin's programs, or the file that declares it with --rur-conf or --config");
+    throw UsageError(
+        "name a plugin's programs, or the file that declares it with --rur-conf or --config");
   }
   return plugins;
 }
 
 std::string_view hint_for(std::string_view problem) {
-  if (contains(problem, "SyntaxError")) return "if it is Python 2, port it: rur_plugins needs Python 3";
-  if (contains(problem, "ModuleNotFoundError")) return "choose a Python that has the module with --plugin-python";
+  if (contains(problem, "SyntaxError"))
+    return "if it is Python 2, port it: rur_plugins needs Python 3";
+  if (contains(problem, "ModuleNotFoundError"))
+    return "choose a Python that has the module with --plugin-python";
   if (contains(problem, "Permission denied") && contains(problem, site_spool)) {
     return "only root can write there; write the file that --outputfile names";
   }
-  if (contains(problem, "at its timeout")) return "it must end within the seconds that --timeout gives it";
+  if (contains(problem, "at its timeout"))
+    return "it must end within the seconds that --timeout gives it";
   if (contains(problem, "left processes")) return "it must wait for all that it starts";
   if (contains(problem, "staging with") && contains(problem, "exited with")) {
-    return "it must accept --apid=, --timeout=, --pre or --post, --outputfile= and --arg=, and exit with 0";
+    return "it must accept --apid=, --timeout=, --pre or --post, --outputfile= and --arg=, and "
+           "exit with 0";
   }
   if (contains(problem, "post-processing exited with")) {
     return "it must accept --apid=, --timeout=, --inputfile= and --outputfile=, and exit with 0";
@@ -100,7 +111,8 @@ class Check {
     for (const DataPlugin& plugin : plugins_.data) {
       print_(fmt::format("plugin {}\n", plugin.name));
       if (plugin.is_built_in()) say("ok", "it is built in");
-      if (auto result = plugin.is_built_in() ? std::nullopt : check(plugin)) results.push_back(std::move(*result));
+      if (auto result = plugin.is_built_in() ? std::nullopt : check(plugin))
+        results.push_back(std::move(*result));
     }
     if (results.empty()) results.push_back({.name = "check", .output = "['checked', 1]"});
     for (const OutputPlugin& output : plugins_.outputs) check(output, results);
@@ -135,7 +147,8 @@ class Check {
   void advise_site(const fs::path& program) {
     if (program.empty() || geteuid() == 0 || plugins_.owner == PluginOwner::site) return;
     if (const auto reason = why_not_roots_alone(program)) {
-      say("note", fmt::format("a site would not run {}, because {}", program.filename().native(), *reason));
+      say("note",
+          fmt::format("a site would not run {}, because {}", program.filename().native(), *reason));
     }
   }
 
@@ -149,7 +162,8 @@ class Check {
     if (!judge("staging with --post", messages_of(node.problems))) return std::nullopt;
     const std::string& staged = node.lines.at(plugin.name);
     say("staged", staged.empty() ? "(an empty file)" : staged.substr(0, 400));
-    if (contains(staged, "\n")) say("note", "each node has one line, so gathering joins these with blanks");
+    if (contains(staged, "\n"))
+      say("note", "each node has one line, so gathering joins these with blanks");
 
     PluginResult result = post_process(alone, job_, {}, {node, node}).front();
     for (std::string& problem : result.problems) problem.erase(0, problem.find(": ") + 2);
@@ -158,7 +172,8 @@ class Check {
     }
     if (plugin.post.empty()) say("note", "with no post program, the nodes' lines are its summary");
     if (!judge("gathering two nodes and post-processing", result.problems)) return std::nullopt;
-    for (const std::string& record : record_lines(job_, {result})) say("record", record.substr(0, 400));
+    for (const std::string& record : record_lines(job_, {result}))
+      say("record", record.substr(0, 400));
     advise_site(plugin.stage);
     advise_site(plugin.post);
     return result;
@@ -169,13 +184,15 @@ class Check {
     PluginSet alone = plugins_;
     alone.outputs = {output};
     last_step_ = BootClock::now();
-    if (judge("output", messages_of(write_outputs(alone, job_, {}, results)))) advise_site(output.program);
+    if (judge("output", messages_of(write_outputs(alone, job_, {}, results))))
+      advise_site(output.program);
   }
 
   PluginSet plugins_;
   const std::function<void(std::string_view)>& print_;
   PrivateFolder folder_;
-  JobIdentity job_{.uid = getuid(), .apid = apid_of({.id = random_hex(16)}), .cmdname = "check-plugin"};
+  JobIdentity job_{
+      .uid = getuid(), .apid = apid_of({.id = random_hex(16)}), .cmdname = "check-plugin"};
   Instant last_step_;
   bool is_right_ = true;
 };

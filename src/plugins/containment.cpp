@@ -104,7 +104,8 @@ class Keeper {
     end_descendants();
     read_output();
     std::array<char, kept_bytes> complaint;
-    if (const ssize_t size = ::read(complaints_.ours.get(), complaint.data(), kept_bytes); size > 0) {
+    if (const ssize_t size = ::read(complaints_.ours.get(), complaint.data(), kept_bytes);
+        size > 0) {
       outcome_.failure = "failed: " + std::string(complaint.data(), size);
     }
     return std::move(outcome_);

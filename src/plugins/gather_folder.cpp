@@ -10,7 +10,8 @@ namespace jobwatt {
 GatherFolder::GatherFolder(const PluginSet& plugins, const RunSummary& run)
     : path_(plugins.gather_dir), keeps_files_(plugins.keeps_files) {
   std::error_code unknown;
-  if (path_.empty() && !run.folders.empty()) path_ = fs::absolute(run.folders.front() / "plugins", unknown);
+  if (path_.empty() && !run.folders.empty())
+    path_ = fs::absolute(run.folders.front() / "plugins", unknown);
   try {
     prepare_own_folder(path_);
   } catch (const Error&) {

@@ -14,7 +14,8 @@ namespace jobwatt {
 namespace {
 
 /// The payloads alone, since OpenPBS evaluates each line.
-std::string summary_text(const PluginResult& result, const PluginSet& plugins, const RunSummary& run) {
+std::string summary_text(const PluginResult& result, const PluginSet& plugins,
+                         const RunSummary& run) {
   std::string output = *result.output;
   const auto plugin = std::ranges::find(plugins.data, result.name, &DataPlugin::name);
   if (plugins.use_json && plugin != plugins.data.end() && plugin->is_built_in()) {
@@ -37,7 +38,8 @@ Task built_in_task(const OutputPlugin& output, const PluginSet& plugins, const J
     } else if (output.name == "user") {
       write_for_user(job, output.arg, records, plugins.owner);
     } else {
-      send_to_syslog(output.arg.starts_with('/') ? fs::path(output.arg) : plugins.syslog_socket, records);
+      send_to_syslog(output.arg.starts_with('/') ? fs::path(output.arg) : plugins.syslog_socket,
+                     records);
     }
   };
   return {write, output.timeout};
@@ -54,10 +56,12 @@ std::vector<PluginProblem> write_outputs(const PluginSet& plugins, const JobIden
 
   std::optional<GatherFolder> folder;
   std::vector<std::string> arguments{"--apid=" + safe.apid, "--jobid=" + safe.jobid,
-                                     fmt::format("--uid={}", safe.uid), "--cmdname=" + safe.cmdname};
+                                     fmt::format("--uid={}", safe.uid),
+                                     "--cmdname=" + safe.cmdname};
   std::string no_summaries;
   try {
-    const bool needs_files = !std::ranges::all_of(plugins.outputs, &fs::path::empty, &OutputPlugin::program);
+    const bool needs_files =
+        !std::ranges::all_of(plugins.outputs, &fs::path::empty, &OutputPlugin::program);
     if (needs_files) folder.emplace(plugins, run);
     for (const PluginResult& result : results) {
       if (!needs_files || !result.output) continue;

@@ -19,7 +19,8 @@ std::int64_t unsplit_time(const NodeSummary& node) {
   const double seen_s = node.tasks ? node.tasks->usage().cpu_s : 0;
   const double rest_s = node.usage->cpu_s - seen_s;
   const std::string& scope = node.header.run.scope;
-  const bool saw_all = node.state == State::finished && (scope == scope::processes || scope == scope::step);
+  const bool saw_all =
+      node.state == State::finished && (scope == scope::processes || scope == scope::step);
   // A cgroup also holds the scheduler's helpers, and ours.
   const bool is_noise = node.tasks && (saw_all || rest_s < std::max(0.25, 0.05 * seen_s));
   return is_noise ? 0 : std::llround(rest_s * 1e6);
@@ -37,20 +38,23 @@ std::vector<std::string> free_percentages(const std::vector<std::int64_t>& block
   std::vector<std::string> percentages(blocks.size());
   double bytes = 0;
   for (std::size_t order = blocks.size(); order-- > 0;) {
-    bytes += std::ldexp(static_cast<double>(blocks[order]) * static_cast<double>(page_bytes), static_cast<int>(order));
+    bytes += std::ldexp(static_cast<double>(blocks[order]) * static_cast<double>(page_bytes),
+                        static_cast<int>(order));
     percentages[order] = fmt::format("{:.2f}", bytes / 1024 / static_cast<double>(boot_kib) * 100);
   }
   return percentages;
 }
 
-void add_free_blocks(Payload& payload, const MemoryState& memory, std::int64_t boot_kib, bool by_zone) {
+void add_free_blocks(Payload& payload, const MemoryState& memory, std::int64_t boot_kib,
+                     bool by_zone) {
   std::vector<std::int64_t> all;
   for (const auto& [zone, blocks] : memory.free_blocks) {
     all.resize(std::max(all.size(), blocks.size()));
     for (std::size_t order = 0; order < blocks.size(); ++order) all[order] += blocks[order];
     if (by_zone) payload.add(zone, free_percentages(blocks, memory.page_bytes, boot_kib));
   }
-  if (!all.empty()) payload.add("%_of_boot_mem", free_percentages(all, memory.page_bytes, boot_kib));
+  if (!all.empty())
+    payload.add("%_of_boot_mem", free_percentages(all, memory.page_bytes, boot_kib));
 }
 
 Payload numbers_of(const std::map<std::string, std::int64_t>& numbers, PayloadForm form,
@@ -62,7 +66,8 @@ Payload numbers_of(const std::map<std::string, std::int64_t>& numbers, PayloadFo
   return payload;
 }
 
-const SeriesSummary* series_of_device(const NodeSummary& node, const Device& device, std::string_view what) {
+const SeriesSummary* series_of_device(const NodeSummary& node, const Device& device,
+                                      std::string_view what) {
   const std::string suffix = fmt::format("/{}/{}", device.name, what);
   const auto series = std::ranges::find_if(
       node.series, [&](const SeriesSummary& each) { return each.name.ends_with(suffix); });
@@ -94,13 +99,15 @@ Payload energy_payload(const RunSummary& run, PayloadForm form) {
   if (used.estimated) payload.add_rounded("estimated_energy", used.estimated_joules);
   if (used.covers != covers_node) {
     payload.flag("partial_node", true);
-    for (const std::string& part : coverage_names(used.covers)) payload.flag("covers_" + part, true);
+    for (const std::string& part : coverage_names(used.covers))
+      payload.flag("covers_" + part, true);
   }
   payload.flag("shared_node", is_shared);
   if (is_shared) payload.add_rounded("energy_with_others", run.energy.joules);
   const bool has_gap = used.missing_s > std::min(1.0, 0.01 * run.duration_s);
   if (has_gap) payload.add_rounded("missing_seconds", std::ceil(used.missing_s));
-  flag_gaps(payload, run, has_gap || !std::ranges::all_of(run.nodes, &Energy::available, &NodeSummary::energy));
+  flag_gaps(payload, run,
+            has_gap || !std::ranges::all_of(run.nodes, &Energy::available, &NodeSummary::energy));
   return payload;
 }
 
@@ -161,7 +168,8 @@ Payload gpustat_payload(const RunSummary& run, PayloadForm form) {
   payload.add_rounded("maxmem", most_bytes);
   payload.add_rounded("summem", all_bytes);
   payload.add_rounded("gpusecs", busy_s);
-  flag_gaps(payload, run, lacks_some || std::ranges::count(run.warnings, "gpus-unread", &Warning::code) > 0);
+  flag_gaps(payload, run,
+            lacks_some || std::ranges::count(run.warnings, "gpus-unread", &Warning::code) > 0);
   return payload;
 }
 
@@ -186,11 +194,14 @@ std::optional<Payload> memory_payload(const NodeSummary& node, PayloadForm form,
   if (const auto free = crays_or("current_freemem", "MemFree"); free != kib.end()) {
     payload.add("current_freemem", free->second);
   }
-  payload.add("meminfo", numbers_of(kib, form, {"Active(anon)", "Inactive(anon)", "Active(file)", "Inactive(file)", "Slab"}));
+  payload.add("meminfo", numbers_of(kib, form,
+                                    {"Active(anon)", "Inactive(anon)", "Active(file)",
+                                     "Inactive(file)", "Slab"}));
   for (const auto& [size, pages] : node.memory->huge_pages) {
     payload.add(size, numbers_of(pages, form, {"nr", "free", "resv", "surplus"}));
   }
-  if (const auto boot = crays_or("boot_freemem", "MemTotal"); boot != kib.end() && boot->second > 0) {
+  if (const auto boot = crays_or("boot_freemem", "MemTotal");
+      boot != kib.end() && boot->second > 0) {
     add_free_blocks(payload, *node.memory, boot->second, by_zone);
     payload.add("boot_freemem", boot->second);
   }

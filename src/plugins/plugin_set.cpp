@@ -23,8 +23,8 @@ std::vector<std::string> built_in_names(bool of_outputs) {
 /// Cray's own programs are replaced by what is built in here.
 void resolve_built_in(PluginDeclaration& plugin) {
   const auto refuse = [&](const std::string& why) {
-    throw UsageError(fmt::format(R"({}: plugin "{}" {})", plugin.origin.place,
-                                 printable(plugin.name), why));
+    throw UsageError(
+        fmt::format(R"({}: plugin "{}" {})", plugin.origin.place, printable(plugin.name), why));
   };
   if (!is_identifier(plugin.name) || contains(plugin.name, ".") || plugin.name == "jobwatt") {
     refuse("needs another name, of letters, digits, dashes and underscores");
@@ -69,7 +69,9 @@ void add_declared(const Settings& settings, PluginOwner owner, RurConf& conf) {
 bool PluginSet::stages() const { return !std::ranges::all_of(data, &DataPlugin::is_built_in); }
 
 void PluginSet::cap_timeouts(Nanos limit) {
-  const auto cap = [&](Nanos& timeout) { timeout = timeout > 0s ? std::min(timeout, limit) : limit; };
+  const auto cap = [&](Nanos& timeout) {
+    timeout = timeout > 0s ? std::min(timeout, limit) : limit;
+  };
   for (DataPlugin& plugin : data) {
     cap(plugin.stage_timeout);
     cap(plugin.post_timeout);
@@ -95,7 +97,9 @@ PluginSet load_plugins(const Settings& settings, PluginOwner owner) {
                 .spool = is_site && conf.stage_dir.empty() ? site_spool : conf.stage_dir,
                 .gather_dir = conf.gather_dir,
                 .gather_timeout = conf.gather_timeout.value_or(settings.gather_timeout),
-                .python = contains(settings.plugin_python, "/") ? path_from({}, settings.plugin_python) : settings.plugin_python,
+                .python = contains(settings.plugin_python, "/")
+                              ? path_from({}, settings.plugin_python)
+                              : settings.plugin_python,
                 .syslog_socket = fs::path(settings.devfs) / "log",
                 .use_json = conf.use_json.value_or(false),
                 .keeps_files = conf.keep_temp_files.value_or(!is_site)};
@@ -106,7 +110,8 @@ PluginSet load_plugins(const Settings& settings, PluginOwner owner) {
       return plugin.timeout.value_or(of_phase.value_or(settings.plugin_timeout));
     };
     if (plugin.is_output) {
-      set.outputs.push_back({plugin.name, plugin.program, plugin.arg, timeout(conf.output_timeout)});
+      set.outputs.push_back(
+          {plugin.name, plugin.program, plugin.arg, timeout(conf.output_timeout)});
     } else {
       set.data.push_back({plugin.name, plugin.program, plugin.post, plugin.arg,
                           timeout(conf.stage_timeout), timeout(conf.post_timeout)});

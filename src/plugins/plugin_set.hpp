@@ -43,7 +43,7 @@ struct PluginSet {
   std::string python;  ///< Empty to follow each script's "#!" line.
   fs::path syslog_socket;
   bool use_json = false;
-  bool keeps_files = false;  ///< In `gather_dir`, once the outputs have had them.
+  bool keeps_files = false;     ///< In `gather_dir`, once the outputs have had them.
   bool quotes_in_full = false;  ///< A problem has the last lines that were printed, and not one.
 
   bool empty() const { return data.empty() && outputs.empty(); }

@@ -55,15 +55,18 @@ void take_summary(const Pending& pending, const TaskOutcome& outcome, const Plug
   std::vector<std::string> remarks = remarks_on(outcome, "post-processing", plugins);
   try {
     if (!outcome.failure && ::access(pending.summary.c_str(), F_OK) != 0) {
-      throw Error(fmt::format("post-processing left no file; it must write the one that --outputfile names{}",
-                              outcome.printed.empty() ? "" : " instead of printing"));
+      throw Error(fmt::format(
+          "post-processing left no file; it must write the one that --outputfile names{}",
+          outcome.printed.empty() ? "" : " instead of printing"));
     }
-    if (!outcome.failure) pending.result->output = read_result(pending.summary, largest_summary_bytes);
+    if (!outcome.failure)
+      pending.result->output = read_result(pending.summary, largest_summary_bytes);
   } catch (const Error& error) {
     remarks.emplace_back(error.what());
   }
   for (std::string& remark : remarks) {
-    pending.result->problems.push_back(PluginProblem{pending.result->name, "", std::move(remark)}.text());
+    pending.result->problems.push_back(
+        PluginProblem{pending.result->name, "", std::move(remark)}.text());
   }
 }
 
@@ -79,7 +82,9 @@ std::vector<PluginResult> post_process(const PluginSet& plugins, const JobIdenti
   std::vector<Pending> pending;
   std::vector<Task> tasks;
   for (const DataPlugin& plugin : plugins.data) {
-    PluginResult& result = results.emplace_back(plugin.is_built_in() ? built_in_result(plugin.name, plugin.arg, run) : gathered(plugin, run, stagings));
+    PluginResult& result =
+        results.emplace_back(plugin.is_built_in() ? built_in_result(plugin.name, plugin.arg, run)
+                                                  : gathered(plugin, run, stagings));
     if (plugin.is_built_in() || !result.output) continue;
     const std::string lines = *result.output + '\n';
     if (!plugin.post.empty()) result.output.reset();

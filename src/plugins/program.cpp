@@ -110,7 +110,8 @@ std::vector<std::string> words_to_start(const fs::path& program, const PluginSet
   std::vector<std::string> words = named_interpreter(to_plain_utf8(*head));
   if (words.empty() && program.extension() == ".py") words = {"python"};
   if (words.empty()) {
-    throw Error(program.native() + R"( names no interpreter; begin it with a line like "#!/bin/sh")");
+    throw Error(program.native() +
+                R"( names no interpreter; begin it with a line like "#!/bin/sh")");
   }
   const bool is_python = fs::path(words.front()).filename().native().starts_with("python");
   if (!is_python && contains(*head, "\r\n")) {
@@ -135,7 +136,8 @@ Task task_for(const Call& call, const PluginSet& plugins) {
   return {[timed, &plugins] { become_plugin(timed, plugins); }, call.timeout};
 }
 
-std::vector<std::string> remarks_on(const TaskOutcome& outcome, std::string_view subject, const PluginSet& plugins) {
+std::vector<std::string> remarks_on(const TaskOutcome& outcome, std::string_view subject,
+                                    const PluginSet& plugins) {
   constexpr std::size_t most_logged = 3;
   constexpr std::size_t most_quoted = 20;
   const auto quoted = [](std::string_view line) {
@@ -145,7 +147,8 @@ std::vector<std::string> remarks_on(const TaskOutcome& outcome, std::string_view
   const std::vector<std::string_view> lines = split(trim(outcome.printed), '\n');
   for (const std::string_view line : lines) {
     if (!line.starts_with(errorlog_mark) || remarks.size() == most_logged) continue;
-    remarks.push_back(fmt::format("{} logged: {}", subject, quoted(line.substr(errorlog_mark.size()))));
+    remarks.push_back(
+        fmt::format("{} logged: {}", subject, quoted(line.substr(errorlog_mark.size()))));
   }
   if (outcome.failure) {
     std::string& remark = remarks.emplace_back(fmt::format("{} {}", subject, *outcome.failure));

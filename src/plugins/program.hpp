@@ -24,7 +24,8 @@ std::vector<std::string> words_to_start(const fs::path& program, const PluginSet
 Task task_for(const Call& call, const PluginSet& plugins);
 
 /// What to report of a task, each as a sentence about `subject`. A success may have some too.
-std::vector<std::string> remarks_on(const TaskOutcome& outcome, std::string_view subject, const PluginSet& plugins);
+std::vector<std::string> remarks_on(const TaskOutcome& outcome, std::string_view subject,
+                                    const PluginSet& plugins);
 
 /// The result that a program left in a file. Throws Error if it is not this user's plain file, or
 /// is longer than `limit`.

@@ -64,8 +64,9 @@ std::vector<std::string> record_lines(const JobIdentity& job,
   const JobIdentity safe = job.made_safe();
   std::vector<std::string> lines;
   const auto add = [&](std::string_view plugin, std::string_view payload) {
-    lines.push_back(fmt::format("uid: {}, apid: {}, jobid: {}, cmdname: {}, plugin: {} {}", safe.uid,
-                                safe.apid, safe.jobid, safe.cmdname, one_word(plugin, ""), printable(payload)));
+    lines.push_back(fmt::format("uid: {}, apid: {}, jobid: {}, cmdname: {}, plugin: {} {}",
+                                safe.uid, safe.apid, safe.jobid, safe.cmdname, one_word(plugin, ""),
+                                printable(payload)));
   };
   for (const PluginResult& result : results) {
     const std::string output = result.output.value_or("");

@@ -30,7 +30,8 @@ bool await_nodes(Arrivals& arrivals, const PluginSet& plugins, const Concluder& 
     const Outlook outlook = arrivals.look();
     const bool gives_up = BootClock::now() - start >= patience_for(outlook, plugins, node);
     if (!gives_up && !await_readable(node.cancel, after(pause))) continue;
-    return node.has_peers && (outlook == Outlook::running || (node.hurries && outlook != Outlook::settled));
+    return node.has_peers &&
+           (outlook == Outlook::running || (node.hurries && outlook != Outlook::settled));
   }
 }
 
@@ -38,7 +39,8 @@ bool await_nodes(Arrivals& arrivals, const PluginSet& plugins, const Concluder& 
 bool claim(const fs::path& folder, const std::string& deed) {
   std::error_code unwritable;
   fs::create_directories(folder / "plugins", unwritable);
-  return Descriptor::open(folder / "plugins" / ('.' + deed), O_WRONLY | O_CREAT | O_EXCL) || errno != EEXIST;
+  return Descriptor::open(folder / "plugins" / ('.' + deed), O_WRONLY | O_CREAT | O_EXCL) ||
+         errno != EEXIST;
 }
 
 Conclusion conclude(const PluginSet& plugins, const fs::path& folder, const Arrivals& arrivals,
@@ -47,7 +49,8 @@ Conclusion conclude(const PluginSet& plugins, const fs::path& folder, const Arri
   PluginResults& results = conclusion.results;
   try {
     // For a result that will be replaced, the nodes that go on are not worth a long analysis.
-    const RunSummary run = load_runs({folder}, {.analyse_until = is_final ? Deadline::max() : after(1s)});
+    const RunSummary run =
+        load_runs({folder}, {.analyse_until = is_final ? Deadline::max() : after(1s)});
     const JobIdentity job = identity_of(run);
     results.data = post_process(plugins, job, run, arrivals.stagings(), cancel);
     if (is_final && claim(folder, "outputs")) {

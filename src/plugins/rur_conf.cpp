@@ -19,7 +19,8 @@ bool is_among(std::string_view word, std::initializer_list<std::string_view> wor
 
 [[noreturn]] void refuse_value(const IniEntry& entry, std::string_view expected) {
   throw UsageError(fmt::format(R"({}: {} cannot be "{}"; it takes {})", entry.place,
-                               printable(entry.key), printable(entry.value.value_or("")), expected));
+                               printable(entry.key), printable(entry.value.value_or("")),
+                               expected));
 }
 
 /// Without a comment after it, which Python 2 allowed, and without quotes. Empty for "none", which
@@ -64,9 +65,8 @@ void take_setting(const IniEntry& entry, const fs::path& folder, RurConf& conf) 
 
 PluginDeclaration enabled_plugin(const IniFile& file, const IniEntry& enabling, bool is_output,
                                  const fs::path& folder) {
-  PluginDeclaration plugin{.name = enabling.key,
-                           .is_output = is_output,
-                           .origin = {Precedence::file, enabling.place}};
+  PluginDeclaration plugin{
+      .name = enabling.key, .is_output = is_output, .origin = {Precedence::file, enabling.place}};
   // A key has lost its capitals, and the plugin's files are named with them.
   const auto own = std::ranges::find_if(
       file.entries, [&](const IniEntry& entry) { return entry.is_in(enabling.key); });

@@ -29,7 +29,8 @@ constexpr int append_flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_NONBLO
 void append_records(const Descriptor& file, const fs::path& path,
                     const std::vector<std::string>& records) {
   const std::string text = join(records, "\n") + '\n';
-  if (!file || fcntl(file.get(), F_SETFL, O_APPEND) != 0 || write_all(file.get(), text) < text.size()) {
+  if (!file || fcntl(file.get(), F_SETFL, O_APPEND) != 0 ||
+      write_all(file.get(), text) < text.size()) {
     throw Error(cannot("write", path));
   }
 }
@@ -45,7 +46,8 @@ fs::path become_user(uid_t uid, PluginOwner owner) {
   const gid_t group = user->pw_gid;
   if (initgroups(std::string(user->pw_name).c_str(), group) != 0 ||
       setresgid(group, group, group) != 0 || setresuid(uid, uid, uid) != 0) {
-    throw Error(fmt::format("cannot become user {}: {}; this output needs root", uid, errno_text()));
+    throw Error(
+        fmt::format("cannot become user {}: {}; this output needs root", uid, errno_text()));
   }
   return home;
 }
@@ -68,7 +70,8 @@ std::optional<std::string> report_name(std::string_view type, const JobIdentity&
 
 }  // namespace
 
-void append_to_log(const fs::path& file, const std::vector<std::string>& records, PluginOwner owner) {
+void append_to_log(const fs::path& file, const std::vector<std::string>& records,
+                   PluginOwner owner) {
   if (owner == PluginOwner::user && geteuid() != 0) {
     append_records(Descriptor::open(file, append_flags), file, records);
     return;
@@ -84,8 +87,9 @@ void append_to_log(const fs::path& file, const std::vector<std::string>& records
   // In a folder such as /tmp, anyone could have made it, or linked another file to its name.
   struct stat status{};
   struct stat folder{};
-  if (log && fstat(log.get(), &status) == 0 && ::stat((file.parent_path() / ".").c_str(), &folder) == 0 &&
-      (folder.st_mode & S_IWOTH) != 0 && (status.st_uid != geteuid() || status.st_nlink > 1)) {
+  if (log && fstat(log.get(), &status) == 0 &&
+      ::stat((file.parent_path() / ".").c_str(), &folder) == 0 && (folder.st_mode & S_IWOTH) != 0 &&
+      (status.st_uid != geteuid() || status.st_nlink > 1)) {
     refuse("another user may have put it there");
   }
   append_records(log, file, records);
@@ -123,21 +127,25 @@ void write_for_user(const JobIdentity& job, const std::string& arg,
   auto name = report_name(folder_opts_in ? "jobid" : arg, job);
   if (arg.empty()) name = report_name("apid", job);
   if (!name) {
-    throw Error(fmt::format(R"(its arg cannot be "{}"; it takes apid, jobid, single or folder)", printable(arg)));
+    throw Error(fmt::format(R"(its arg cannot be "{}"; it takes apid, jobid, single or folder)",
+                            printable(arg)));
   }
   const fs::path home = become_user(job.uid, owner);
   const fs::path choices = home / ".rur";
   const auto redirect = user_choice(choices / "user_output_redirect");
   const auto type = user_choice(choices / "user_output_report_type");
   std::error_code absent;
-  if (!redirect && !type && !fs::exists(choices / (folder_opts_in ? "" : "user_output_optin"), absent)) return;
+  if (!redirect && !type &&
+      !fs::exists(choices / (folder_opts_in ? "" : "user_output_optin"), absent))
+    return;
   if (const auto chosen = report_name(lower_case(type.value_or("")), job)) name = chosen;
 
   if (redirect && !redirect->empty()) {
     fs::path target = home / (redirect->starts_with("~/") ? redirect->substr(2) : *redirect);
     const bool exists = fs::exists(target, absent);
     if (fs::is_directory(target, absent)) target /= *name;
-    if (const Descriptor file = exists ? Descriptor::open(target, append_flags, 0600) : Descriptor()) {
+    if (const Descriptor file =
+            exists ? Descriptor::open(target, append_flags, 0600) : Descriptor()) {
       append_records(file, target, records);
       return;
     }

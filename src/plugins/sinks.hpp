@@ -11,7 +11,8 @@
 
 namespace jobwatt {
 
-void append_to_log(const fs::path& file, const std::vector<std::string>& records, PluginOwner owner);
+void append_to_log(const fs::path& file, const std::vector<std::string>& records,
+                   PluginOwner owner);
 
 void send_to_syslog(const fs::path& socket, const std::vector<std::string>& records);
 

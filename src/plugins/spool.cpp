@@ -69,7 +69,8 @@ std::optional<fs::path> Spool::find_staged(const DataPlugin& plugin) const {
     return earlier_.contains(file) && earlier_.at(file) == written_at(file);
   });
   if (files.empty()) return std::nullopt;
-  return std::ranges::min(files, {}, [](const fs::path& file) { return file.filename().native().size(); });
+  return std::ranges::min(files, {},
+                          [](const fs::path& file) { return file.filename().native().size(); });
 }
 
 void Spool::clear() const {

@@ -67,7 +67,7 @@ std::string staged_text(const Staged& staged, const Spool& spool) {
 }  // namespace
 
 std::vector<PluginProblem> problem_for_each(const PluginSet& plugins, const std::string& host,
-                                           const std::string& message) {
+                                            const std::string& message) {
   std::vector<PluginProblem> problems;
   for (const DataPlugin& plugin : plugins.data) {
     if (!plugin.is_built_in()) problems.push_back({plugin.name, host, message});
