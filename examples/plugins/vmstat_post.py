@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rur_plugins import PostCompute, rur_args
 
-_, inputfile, outputfile, _ = rur_args(sys.argv[1:])
+apid, inputfile, outputfile, timeout = rur_args(sys.argv[1:])
 names = json.loads(Path(inputfile).read_text().splitlines()[0])
 
 nodes = PostCompute()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rur_plugins import rur_plugin_args
 
-_, _, outputfile, _, pre, _, arg = rur_plugin_args(sys.argv[1:])
+apid, inputfile, outputfile, timeout, pre, post, arg = rur_plugin_args(sys.argv[1:])
 staged = Path(outputfile)
 
 vmstat = dict(line.split() for line in Path("/proc/vmstat").read_text().splitlines())
