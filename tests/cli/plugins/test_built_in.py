@@ -34,7 +34,7 @@ def test_a_whole_nodes_measurement_is_rurs_own_record(jobwatt, simulator, sysfs)
     text = export(jobwatt)
     apid = records(text)[0]["apid"]
     assert text.splitlines()[0] == (
-        f"uid: {os.getuid()}, apid: {apid}, jobid: 88.sdb, cmdname: sleep, "
+        f"uid: {os.getuid()}, apid: {apid}, jobid: 88, cmdname: sleep, "
         f"plugin: energy ['energy_used', {joules}]"
     )
     split = {name: round(part["joules"] or 0) for name, part in report["split"].items()}

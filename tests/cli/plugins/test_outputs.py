@@ -40,7 +40,7 @@ def test_no_name_can_forge_a_record_or_a_path(jobwatt, conf):
     conf.output("user", arg="jobid")
     write(jobwatt.folder / ".rur/user_output_optin", "")
     name = "x, plugin: energy ['energy_used', 1]\nuid: 0, apid: 1"
-    jobwatt("run", program(jobwatt.folder / name, "#!/bin/sh"), env={"PBS_JOBID": "../7, x: y"})
+    jobwatt("run", program(jobwatt.folder / name, "#!/bin/sh"), env={"PBS_JOBID": "/7, x: y"})
     (written,) = jobwatt.folder.glob("rur.*_*")
     text = written.read_text()
     assert [each["plugin"] for each in records(text)] == ["nodeuse"]
@@ -51,16 +51,16 @@ def test_no_name_can_forge_a_record_or_a_path(jobwatt, conf):
     ("arg", "files", "expected"),
     [
         ("jobid", {}, None),
-        ("jobid", {"optin": ""}, "rur.88.sdb"),
+        ("jobid", {"optin": ""}, "rur.88"),
         ("apid", {"optin": ""}, "rur.APID"),
         ("apid", {"report_type": "single"}, "rur"),
-        ("jobid", {"report_type": "nonsense"}, "rur.88.sdb"),
-        ("jobid", {"redirect": "logs"}, "logs/rur.88.sdb"),
+        ("jobid", {"report_type": "nonsense"}, "rur.88"),
+        ("jobid", {"redirect": "logs"}, "logs/rur.88"),
         ("jobid", {"redirect": "{home}/logs/all\r"}, "logs/all"),
-        ("jobid", {"redirect": "absent/all"}, "rur.88.sdb"),
-        ("jobid", {"redirect": "pipe"}, "rur.88.sdb"),
+        ("jobid", {"redirect": "absent/all"}, "rur.88"),
+        ("jobid", {"redirect": "pipe"}, "rur.88"),
         ("jobid", {"optin": "", "redirect": "/dev/null"}, None),
-        ("folder", {}, ".rur/rur.88.sdb"),
+        ("folder", {}, ".rur/rur.88"),
     ],
 )
 def test_the_user_output_follows_the_users_files(jobwatt, conf, arg, files, expected):
@@ -110,7 +110,7 @@ def test_a_custom_output_gets_the_job_and_the_summaries(jobwatt, conf, use_json)
     assert told == "jobwatt: plugin mine: output logged: the database is slow\n"
     apid, *job, summaries = json.loads((jobwatt.folder / "got").read_text())
     assert apid == records(jobwatt("export", "--to", "rur").stdout)[0]["apid"]
-    assert job == ["88.sdb", str(os.getuid()), "true", 40]
+    assert job == ["88", str(os.getuid()), "true", 40]
     as_json = {"nodeuse": '{"nodes": 1, "nids": ["n1"]}\n', "foo": '{"output": "7 things"}\n'}
     as_text = {"nodeuse": "['nodes', 1, 'nids', ['n1']]\n", "foo": "7 things\n"}
     assert summaries == (as_json if use_json else as_text)
