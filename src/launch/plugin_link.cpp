@@ -60,7 +60,10 @@ void PluginLink::stage_after(const StayEnd& ending, const SamplerLink& sampler) 
   if (!connection_.is_open()) return;
   const bool failed = ending.signal || ending.exit_code > 0;
   const bool will_restart = failed && placement_.launch && placement_.launch->will_restart;
+  const bool is_last_rank =
+      placement_.stay.rank > 0 && placement_.plan.run.ranks == *placement_.stay.rank + 1;
   connection_.send(message::StageAfter{.leads = placement_.leads && !will_restart,
+                                       .stands_in = is_last_rank && !will_restart,
                                        .failed = failed,
                                        .folder = sampler.rescued_to().parent_path()});
   const PluginSet& plugins = placement_.plugins;

@@ -85,6 +85,7 @@ class Stager {
     while (const auto message = wrapper.connection.receive(after(0s))) {
       if (const auto* ending = std::get_if<message::StageAfter>(&*message)) {
         leads_ |= ending->leads;
+        stands_in_ |= ending->stands_in;
         failed_ |= ending->failed;
         if (!ending->folder.empty()) folder_ = ending->folder;
         wrapper.held_until = after(ending->leads && !ending->failed ? patience_of_leader : 0s);
@@ -151,6 +152,7 @@ class Stager {
     const bool is_rank = placement_.stay.rank && !placement_.outer;
     const Concluder node{
         .leads = leads_ || (wrappers_.empty() && placement_.leads),
+        .stands_in = stands_in_,
         .has_peers = is_rank || (!placement_.needs_watchers && !plan_.settings.run_id.empty()),
         .hurries = failed_ || wrappers_.empty(),
         .cancel = cancel};
@@ -192,6 +194,7 @@ class Stager {
   int ranks_ = 0;
   bool has_begun_ = false;
   bool leads_ = false;
+  bool stands_in_ = false;
   bool failed_ = false;
 };
 

@@ -50,6 +50,7 @@ void Arrivals::add(const NodeStaging& staging) {
 Arrivals::Outlook Arrivals::look() {
   const std::vector<std::string> names = list_folder(folder_);
   recordings_.clear();
+  are_complete_ = false;
   for (const std::string& name : names) {
     if (name.ends_with(".jwr")) recordings_.push_back(name);
     if (!name.ends_with(staging_suffix) || by_host_.contains(fs::path(name).stem())) continue;
@@ -67,7 +68,9 @@ Arrivals::Outlook Arrivals::look() {
       outlook = Outlook::running;
   }
   if (outlook != Outlook::settled) return outlook;
-  return lacks_unknown_nodes(by_host_.size() + awaited.size()) ? Outlook::absent : Outlook::settled;
+  if (lacks_unknown_nodes(by_host_.size() + awaited.size())) return Outlook::absent;
+  are_complete_ = awaited.empty();
+  return Outlook::settled;
 }
 
 bool Arrivals::lacks_unknown_nodes(std::size_t known) const {

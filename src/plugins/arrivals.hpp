@@ -26,6 +26,8 @@ class Arrivals {
   void add(const NodeStaging& staging);
   /// From one listing of the folder.
   Outlook look();
+  /// Whether, at the last look, every node had staged.
+  bool are_complete() const { return are_complete_; }
 
   /// In the order of their hosts' names.
   std::vector<NodeStaging> stagings() const;
@@ -41,6 +43,7 @@ class Arrivals {
   std::string own_host_;
   std::map<std::string, NodeStaging> by_host_;  ///< As the names of its files spell it.
   std::vector<std::string> recordings_;
+  bool are_complete_ = false;
 };
 
 }  // namespace jobwatt

@@ -11,6 +11,7 @@ namespace jobwatt {
 /// the job is still running elsewhere it leaves the outputs to the node that ends last.
 struct Concluder {
   bool leads = false;
+  bool stands_in = false;  ///< It does so instead, if the leading node is lost.
   bool has_peers = false;  ///< The other nodes can take over: they are ranks, and not watchers.
   bool hurries = false;    ///< The job has failed, and its launcher waits for us to end the others.
   int cancel = -1;

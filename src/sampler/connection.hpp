@@ -71,9 +71,10 @@ struct Values {
 
 struct StageBefore {};
 struct StageAfter {
-  bool leads = false;   ///< It waits for the results, to print them.
-  bool failed = false;  ///< Its launcher may be waiting to end the other ranks.
-  std::string folder;   ///< Where the node's recording has ended up.
+  bool leads = false;      ///< It waits for the results, to print them.
+  bool stands_in = false;  ///< For the leader, should its node be lost.
+  bool failed = false;     ///< Its launcher may be waiting to end the other ranks.
+  std::string folder;      ///< Where the node's recording has ended up.
 };
 
 }  // namespace message

@@ -117,7 +117,7 @@ def test_taskstats_counts_processes_too_short_to_be_sampled(jobwatt, conf):
 def test_memory_timestamp_nodeuse_and_gpustat(jobwatt, simulator, sysfs, gpus, idle_node):
     write(
         idle_node / "meminfo",
-        "MemTotal: 4000 kB\nMemFree: 1000 kB\nMemAvailable: 2000 kB\nActive(anon): 41 kB\nSlab: 99 kB",
+        "MemTotal: 4000 kB\nMemFree: 1000 kB\nActive(anon): 41 kB\nSlab: 99 kB",
     )
     write(idle_node / "buddyinfo", "Node 0, zone DMA 10 0 5\nNode 0, zone Normal 20 50 25")
     for name, pages in {"nr": 16, "free": 3, "resv": 1, "surplus": 0}.items():

@@ -238,6 +238,16 @@ def test_a_node_that_ends_last_completes_the_result_and_writes_the_only_records(
     ]
 
 
+def test_the_last_rank_stands_in_for_a_lost_leader(jobwatt, conf):
+    conf.add("host", 'echo $JOBWATT_NODE_NAME >"$out"')
+    with jobwatt.start("run", "sleep", "600", env=rank(0, 2, "n1")):
+        jobwatt.await_recording()
+        jobwatt.kill_everything()
+    jobwatt("run", "true", env=rank(1, 2, "n2"))
+    result = jobwatt.report()["plugins"]["host"]
+    assert (result["output"], result["missing_nodes"]) == ("n2", ["n1"])
+
+
 def test_results_are_told_when_the_run_cannot_be_saved_in_place(jobwatt, conf):
     conf.add("foo", 'echo 42 >"$out"')
     assert "plugin foo: 42" in jobwatt("run", "--out", conf.path / "runs", "true").stderr
