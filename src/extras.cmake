@@ -31,6 +31,9 @@ jobwatt_layer(acct/account USES spool common PRIVATE nlohmann_json::nlohmann_jso
               PostgreSQL::PostgreSQL SQLite::SQLite3 ZLIB::ZLIB)
 list(APPEND extras_layers account)
 
+jobwatt_layer(formats/ear USES paraver pictures)
+list(APPEND extras_layers ear)
+
 jobwatt_layer(extras USES ${extras_layers})
 
 # main() is in the extras layer; CMake only wants a source to know the language.

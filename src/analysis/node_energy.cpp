@@ -24,7 +24,12 @@ class Adder {
       : books_(books), seconds_(seconds), view_(std::move(view)) {}
 
   Energy of(const Meter& meter) const {
-    return meter.is_sound() ? unless_void(meter.energy(view_(*meter.tally))) : nothing();
+    if (!meter.is_sound()) return nothing();
+    const Amount amount = view_(*meter.tally);
+    // An estimate that was exported and imported again is read like a meter.
+    return unless_void(meter.device->source == estimate_source
+                           ? books_.ledger.model().energy(amount)
+                           : meter.energy(amount));
   }
 
   Energy of(const Meters& meters) const {

@@ -105,7 +105,9 @@ void add_sensor_warnings(const NodeBooks& books, NodeSummary& summary) {
          fmt::format(R"(the total lacks {} that could not be read (see "jobwatt sensors"))",
                      count_of(gpus, "GPU"))});
   }
-  if (!summary.energy.available() && !was_too_short) {
+  const bool explained =
+      was_too_short || std::ranges::count(warnings, "no-energy", &Notice::code) > 0;
+  if (!summary.energy.available() && !explained) {
     warnings.push_back(explain_no_energy(books, round_s));
   }
 }

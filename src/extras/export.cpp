@@ -7,6 +7,7 @@
 #include "extras/commands.hpp"
 #include "formats/common/export_request.hpp"
 #include "formats/csv/csv_export.hpp"
+#include "formats/ear/export_ear.hpp"
 #include "formats/paraver/paraver_export.hpp"
 #include "formats/pictures/export_pictures.hpp"
 #include "plugins/records.hpp"
@@ -44,6 +45,7 @@ const std::map<std::string, Exporter>& exporters() {
   static const std::map<std::string, Exporter> formats{
       // One line for each format.
       {"csv", export_csv},            //
+      {"ear", ear::export_ear},       //
       {"paraver", export_paraver},    //
       {"perfetto", export_perfetto},  //
       {"png", export_png},            //
@@ -88,7 +90,11 @@ Command export_command() {
           .options = {{"to", "FORMAT", join(format_names(), ", "), format_names()},
                       {"out", "DIR", "Where the files go [.]"},
                       {"job", "ID", "Add up all runs of this job or job array"},
-                      {"step", "TIME", "The time between values [the sampling period]"},
+                      {"step", "TIME", "The time between values [the sampling period; ear: 10s]"},
+                      {"ear-names",
+                       "RELEASE",
+                       "For ear: name files as 5.0 or 5.1 does [5.0]",
+                       {"5.0", "5.1"}},
                       {"rur-form", "FORM", "For rur: list or dict [list]", {"list", "dict"}}},
           .run = export_run};
 }

@@ -2,6 +2,8 @@
 #include "base/error.hpp"
 #include "extras/commands.hpp"
 #include "formats/common/importing.hpp"
+#include "formats/ear/import_ear.hpp"
+#include "report/overview.hpp"
 #include "report/report.hpp"
 
 namespace jobwatt {
@@ -11,12 +13,14 @@ int import_files(const Invocation& invocation) {
   if (invocation.operands.empty()) throw UsageError("import needs a file or a folder");
   const std::vector<Importer> importers{
       // One line for each format.
+      ear::importer(),
   };
   std::vector<RunSummary> runs;
   for (const fs::path& folder :
        import_runs({invocation.operands.begin(), invocation.operands.end()}, importers,
                    invocation.settings().out)) {
-    runs.push_back(load_runs({folder}));
+    const RunSummary& run = runs.emplace_back(load_runs({folder}));
+    for (const std::string& line : warning_lines(run, false)) tell(run.id() + ": " + line);
   }
   print(list_text(runs));
   return 0;

@@ -39,14 +39,17 @@ Table about_table(const RunSummary& run) {
   if (run.nodes.empty()) return table;
   const NodeSummary& first = run.nodes.front();
   const NodeInfo& node = first.header.node;
-  add(run.nodes.size() > 1 ? "first node" : "node",
-      fmt::format("{}, {}, {}, {}", node.cpu_model, count_of(node.cpus, "CPU"),
-                  format_bytes(static_cast<double>(node.memory_bytes)), node.kernel));
+  // An imported run may know none of it.
+  Row facts{node.cpu_model, node.cpus > 0 ? count_of(node.cpus, "CPU") : "",
+            node.memory_bytes > 0 ? format_bytes(static_cast<double>(node.memory_bytes)) : "",
+            node.kernel};
+  std::erase(facts, "");
+  add(run.nodes.size() > 1 ? "first node" : "node", join(facts, ", "));
   std::map<std::string, int> gpus;
   for (const DeviceSummary& device : first.devices)
     gpus[device.device.model] += device.claimed ? 1 : 0;
   for (const auto& [model, count] : gpus) {
-    if (count > 0) add("GPUs", fmt::format("{} x {}", count, model));
+    if (count > 0) add("GPUs", std::to_string(count) + (model.empty() ? "" : " x " + model));
   }
   return table;
 }

@@ -254,15 +254,15 @@ std::string metadata_json(const std::vector<NodeSummary>& nodes, const Header& s
       if (each.device.kind != DeviceKind::gpu && !each.claimed) continue;
       gpus.push_back({{"name", each.device.name}, {"model", text_or_null(each.device.model)}});
     }
-    hosts.get_ref<Json::object_t&>().emplace_back(node.host,
-                                                  Object()
-                                                      .add("kernel", node.kernel)
-                                                      .add("cpu_model", node.cpu_model)
-                                                      .add("cpus", node.cpus)
-                                                      .add("sockets", node.sockets)
-                                                      .add("memory_bytes", node.memory_bytes)
-                                                      .add("gpus", gpus)
-                                                      .done());
+    hosts.get_ref<Json::object_t&>().emplace_back(
+        node.host, Object()
+                       .add("kernel", text_or_null(node.kernel))
+                       .add("cpu_model", text_or_null(node.cpu_model))
+                       .add("cpus", when(node.cpus > 0, node.cpus))
+                       .add("sockets", when(node.sockets > 0, node.sockets))
+                       .add("memory_bytes", when(node.memory_bytes > 0, node.memory_bytes))
+                       .add("gpus", gpus)
+                       .done());
   }
   const Json all = Object()
                        .add("version", shared.version)

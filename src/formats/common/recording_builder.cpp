@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::size_t readings_per_frame = 4096;
 constexpr std::size_t events_per_frame = 1024;
+/// Data without a clock is laid out near the epoch, and its run has no date.
+constexpr Nanos earliest_date = std::chrono::years(5);
 
 std::int64_t raw_reading(std::optional<double> value, double scale) {
   return value && std::abs(*value / scale) < 0x1p62 ? std::llround(*value / scale) : no_reading;
@@ -61,7 +63,10 @@ std::string RecordingBuilder::bytes() const {
 
   std::string bytes;
   append_frame(bytes, FrameKind::description, encode_description(description_));
-  std::vector<Event> events{Anchor{.time = first, .wall = WallTime(first.time_since_epoch())}};
+  std::vector<Event> events;
+  if (first.time_since_epoch() >= earliest_date) {
+    events.emplace_back(Anchor{.time = first, .wall = WallTime(first.time_since_epoch())});
+  }
   events.insert(events.end(), events_.begin(), events_.end());
   for (std::size_t begin = 0; begin < events.size(); begin += events_per_frame) {
     const std::size_t count = std::min(events_per_frame, events.size() - begin);

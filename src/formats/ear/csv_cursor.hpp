@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace jobwatt::ear {
+
+/// Goes through CSV text, with LF line ends, a record at a time.
+class CsvCursor {
+ public:
+  explicit CsvCursor(std::string_view text) : text_(text) {}
+
+  /// False at the end of the text.
+  bool next(char separator);
+  /// Splits the same record once more.
+  void again(char separator);
+
+  /// Without their quotes and the blanks around them. Valid until the next call.
+  const std::vector<std::string_view>& cells() const { return cells_; }
+  std::size_t line() const { return line_; }
+  bool has_line_end() const { return text_[end_ - 1] == '\n'; }
+  /// Whether only blanks follow.
+  bool is_last() const;
+
+ private:
+  bool take_quoted(char separator);
+
+  std::string_view text_;
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  std::size_t line_ = 1;
+  std::vector<std::string_view> cells_;
+  std::deque<std::string> unquoted_;
+};
+
+}  // namespace jobwatt::ear

@@ -1,0 +1,159 @@
+#include "formats/ear/jobs.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "base/error.hpp"
+#include "base/progress.hpp"
+#include "formats/ear/parse_row.hpp"
+
+namespace jobwatt::ear {
+namespace {
+
+/// EAR's database keeps fewer digits than its files do, and so may a spreadsheet.
+bool agree(double left, double right) {
+  return std::abs(left - right) <= 1e-4 * std::max(left, right);
+}
+
+bool agree(const Figures& left, const Figures& right) {
+  return agree(left[Column::node_watts], right[Column::node_watts]);
+}
+
+class JobReader {
+ public:
+  explicit JobReader(const std::vector<fs::path>& files) : files_(files) {}
+
+  std::map<std::int64_t, JobRows> read() && {
+    // Joined files come last, so that a node's own file wins where they differ.
+    std::vector<std::size_t> order(files_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_partition(order, [&](std::size_t file) { return !is_joined(file); });
+    ProgressBar bar("Reading EAR's files", order.size());
+    for (std::size_t done = 0; done < order.size(); bar.show(++done)) read_rows(order[done]);
+    place_loops_of_unknown_job();
+    if (jobs_.empty()) throw Error("there is nothing to import: " + unplaced_.at(0).message);
+    for (auto& [id, job] : jobs_) {
+      std::ranges::copy(unplaced_, std::back_inserter(job.begin()->second.notices));
+      for (auto& [host, node] : job) {
+        for (auto& [app, rows] : node.by_app) sort_loops(rows.loops, node);
+      }
+    }
+    return std::move(jobs_);
+  }
+
+ private:
+  bool is_joined(std::size_t file) const {
+    const std::string name = files_[file].filename();
+    return name == joined_apps_name || name == joined_loops_name || name == "app.csv";
+  }
+
+  std::string place(const Origin& origin) const {
+    return fmt::format("{}:{}", files_[origin.file].native(), origin.line);
+  }
+
+  void read_rows(std::size_t file) {
+    Table table(files_[file]);
+    // A row that was left out may have been any job's.
+    std::map<std::int64_t, NodeRows*> last_nodes;
+    while (table.next()) {
+      const RowOwner owner = parse_owner(table);
+      NodeRows& node = jobs_[owner.job][owner.host];
+      last_nodes[owner.job] = &node;
+      if (table.columns().has_misplaced_names() &&
+          !std::exchange(told_of_names_[owner.job], true)) {
+        node.notices.push_back({"input-left-out",
+                                "IO_MBS, P.MPI and GBS are left out: under this header EAR wrote "
+                                "their values in another order"});
+      }
+      AppRows& rows = node.by_app[owner.id];
+      if (table.columns().kind() == Kind::loops) {
+        rows.loops.emplace_back(parse_loop(table)).origin = {file, table.line()};
+        continue;
+      }
+      AppRow row = parse_app(table, owner.id);
+      row.origin = {file, table.line()};
+      if (is_new(row, rows.apps, node)) rows.apps.push_back(std::move(row));
+    }
+    for (const Notice& remark : table.remarks()) {
+      if (last_nodes.empty()) unplaced_.push_back(remark);
+      for (const auto& [job, node] : last_nodes) node->notices.push_back(remark);
+    }
+    if (last_nodes.empty() && table.remarks().empty()) {
+      unplaced_.push_back({"input-empty", files_[file].native() + " has a header, but no rows"});
+    }
+  }
+
+  bool is_new(const AppRow& row, const std::vector<AppRow>& known, NodeRows& node) const {
+    const auto repeats = [&](const AppRow& other) {
+      return (other.start == row.start || !other.start || !row.start) &&
+             agree(other.seconds, row.seconds) && agree(other.figures, row.figures);
+    };
+    if (std::ranges::any_of(known, repeats)) return false;
+    if (!is_joined(row.origin.file)) return true;
+    const auto original = std::ranges::find_if(known, [&](const AppRow& other) {
+      return other.origin.file != row.origin.file && other.start == row.start &&
+             other.by_daemon == row.by_daemon;
+    });
+    if (original == known.end()) return true;
+    note_conflict(row.origin, original->origin, node);
+    return false;
+  }
+
+  /// They have no clock either, so they add nothing to the job that they go to.
+  void place_loops_of_unknown_job() {
+    auto unknown = jobs_.extract(unknown_job);
+    if (!unknown) return;
+    for (auto& [host, node] : unknown.mapped()) {
+      const std::string& name = host;
+      const auto job =
+          std::ranges::find_if(jobs_, [&](const auto& each) { return each.second.contains(name); });
+      NodeRows& owner = (job == jobs_.end() ? jobs_[0] : job->second)[host];
+      std::ranges::move(node.notices, std::back_inserter(owner.notices));
+      for (auto& [app, rows] : node.by_app) {
+        std::ranges::move(rows.loops, std::back_inserter(owner.by_app[app].loops));
+      }
+    }
+  }
+
+  void sort_loops(std::vector<LoopRow>& loops, NodeRows& node) const {
+    std::ranges::stable_sort(loops, {}, &LoopRow::timestamp);
+    std::vector<LoopRow> kept;
+    std::set<std::array<double, figure_count>> unstamped;
+    for (LoopRow& row : loops) {
+      if (!row.timestamp) {
+        if (unstamped.insert(row.figures.node).second) kept.push_back(std::move(row));
+      } else if (kept.empty() || kept.back().timestamp != row.timestamp) {
+        kept.push_back(std::move(row));
+      } else if (!agree(kept.back().figures, row.figures)) {
+        note_conflict(row.origin, kept.back().origin, node);
+      }
+    }
+    loops = std::move(kept);
+  }
+
+  void note_conflict(const Origin& dropped, const Origin& kept, NodeRows& node) const {
+    if (std::ranges::count(node.notices, "input-conflict", &Notice::code) > 0) return;
+    node.notices.push_back(
+        {"input-conflict",
+         fmt::format("{}: {} has other figures for the same application and time; wherever rows "
+                     "differ so, the first is used",
+                     place(dropped), place(kept))});
+  }
+
+  const std::vector<fs::path>& files_;
+  std::map<std::int64_t, JobRows> jobs_;
+  std::map<std::int64_t, bool> told_of_names_;
+  std::vector<Notice> unplaced_;  ///< Of files that name no job.
+};
+
+}  // namespace
+
+std::map<std::int64_t, JobRows> read_jobs(const std::vector<fs::path>& files) {
+  return JobReader(files).read();
+}
+
+}  // namespace jobwatt::ear

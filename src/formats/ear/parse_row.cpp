@@ -1,0 +1,135 @@
+#include "formats/ear/parse_row.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace jobwatt::ear {
+namespace {
+
+using Place = std::optional<std::size_t>;
+
+constexpr std::int64_t id_range = std::int64_t{1} << 32;
+/// What EAR leaves in a time that it never set.
+constexpr std::int64_t unset_time = id_range / 2 - 1;
+constexpr double most_watts = 1e5;
+constexpr double most_seconds = 366 * 86400;
+
+double plausible(const Table& table, Place place, double most) {
+  const double value = table.real(place).value_or(0);
+  if (value < 0) table.refuse(*place, "which cannot be negative");
+  if (value > most) {
+    table.refuse(*place,
+                 "which is impossibly large; a spreadsheet may have taken the decimal point for a "
+                 "separator of thousands, so use the original file");
+  }
+  return value;
+}
+
+/// A figure without which the row has no energy.
+double essential(Table& table, Column column, double most) {
+  const Place place = table.columns().find(column);
+  if (place && !table.real(place)) {
+    table.remark("input-incomplete", fmt::format("{} has no value, so this row's energy is missing",
+                                                 printable(table.columns().names()[*place])));
+  }
+  return plausible(table, place, most);
+}
+
+std::int64_t identifier(const Table& table, Column column) {
+  const Place place = table.columns().find(column);
+  if (!place) return 0;
+  const auto id = table.whole(place);
+  if (!id) table.refuse(*place, "and without it the row cannot be placed");
+  // Some releases print these unsigned numbers as signed.
+  return *id < 0 ? *id + id_range : *id;
+}
+
+std::int64_t step_of(const Table& table) {
+  const std::string word = lower_case(table.text(table.columns().find(Column::step)));
+  if (word == "interactive") return id_range - 6;
+  if (word == "batch" || word == "sbatch") return id_range - 5;
+  if (word == "extern") return id_range - 4;
+  return identifier(table, Column::step);
+}
+
+std::optional<std::int64_t> unix_time(const Table& table, Column column) {
+  const Place place = table.columns().find(column);
+  const auto time = table.whole(place);
+  if (time && (*time < 0 || *time > id_range)) table.refuse(*place, "which is no time in seconds");
+  return time > 0 && time != unset_time ? time : std::nullopt;
+}
+
+Figures figures_of(Table& table) {
+  const Columns& columns = table.columns();
+  Figures figures;
+  figures[Column::node_watts] = essential(table, Column::node_watts, most_watts);
+  for (const Column part : {Column::package_watts, Column::dram_watts}) {
+    figures[part] = plausible(table, columns.find(part), most_watts);
+  }
+  for (auto i = static_cast<std::size_t>(Column::cpu_khz); i < figure_count; ++i) {
+    figures.node[i] = std::max(0.0, table.real(columns.find(static_cast<Column>(i))).value_or(0));
+  }
+  for (const auto& [number, places] : columns.gpus()) {
+    std::array<double, gpu_figure_count> gpu{plausible(table, places[0], most_watts)};
+    for (std::size_t i = 1; i < gpu.size(); ++i) gpu[i] = table.real(places[i]).value_or(0);
+    if (std::ranges::max(gpu) > 0) figures.gpus[number] = gpu;
+  }
+  return figures;
+}
+
+void take_daemon_figures(const Table& table, AppRow& row) {
+  const auto place = [&](Column column) { return table.columns().find(column); };
+  const double seconds = plausible(table, place(Column::daemon_seconds), most_seconds);
+  if (seconds == 0) return;
+  row.seconds = seconds;
+  for (const auto& [column, daemons] : {std::pair(Column::node_watts, Column::daemon_node_watts),
+                                        {Column::package_watts, Column::daemon_package_watts},
+                                        {Column::dram_watts, Column::daemon_dram_watts}}) {
+    row.figures[column] = plausible(table, place(daemons), most_watts);
+  }
+  row.figures[Column::cpu_khz] = table.real(place(Column::daemon_cpu_khz)).value_or(0);
+}
+
+}  // namespace
+
+RowOwner parse_owner(const Table& table) {
+  const Place host = table.columns().find(Column::host);
+  if (table.text(host).empty()) table.refuse(*host, "and without it the row cannot be placed");
+  return {.job = table.columns().has(Column::job) ? identifier(table, Column::job) : unknown_job,
+          .host = std::string(trim(printable(table.text(host)))),
+          .id = {step_of(table), identifier(table, Column::app)}};
+}
+
+AppRow parse_app(Table& table, const AppId& id) {
+  const auto place = [&](Column column) { return table.columns().find(column); };
+  AppRow row{.name = printable(table.text(place(Column::name))),
+             .tag = std::string(table.text(place(Column::tag))),
+             .start = unix_time(table, Column::library_start),
+             .seconds = essential(table, Column::seconds, most_seconds),
+             .figures = figures_of(table)};
+  if (!row.start) row.start = unix_time(table, Column::start);
+  const auto enabled = table.whole(place(Column::library_enabled));
+  row.by_daemon = enabled ? *enabled == 0 : id.app == 0 && row.figures[Column::cpi] == 0;
+  if (row.seconds == 0 || (row.by_daemon && row.figures[Column::node_watts] == 0)) {
+    take_daemon_figures(table, row);
+  }
+  return row;
+}
+
+LoopRow parse_loop(Table& table) {
+  const Columns& columns = table.columns();
+  LoopRow row{.timestamp = unix_time(table, Column::timestamp),
+              .is_relative = columns.has(Column::iterations),
+              .elapsed_s = plausible(table, columns.find(Column::elapsed), most_seconds),
+              .figures = figures_of(table)};
+  if (row.is_relative && row.timestamp > most_seconds) row.is_relative = false;
+  if (columns.has(Column::timestamp) && !table.whole(columns.find(Column::timestamp))) {
+    table.remark("input-incomplete", "TIMESTAMP has no value, so this row is left out");
+  }
+  return row;
+}
+
+}  // namespace jobwatt::ear

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "formats/ear/row.hpp"
+#include "formats/ear/table.hpp"
+
+// Each reads the row that the table is at, and throws Error for a value that cannot be right.
+
+namespace jobwatt::ear {
+
+/// Some loops of EAR 3 name none.
+inline constexpr std::int64_t unknown_job = -1;
+
+struct RowOwner {
+  std::int64_t job = 0;
+  std::string host;
+  AppId id;
+};
+
+RowOwner parse_owner(const Table& table);
+AppRow parse_app(Table& table, const AppId& id);
+LoopRow parse_loop(Table& table);
+
+}  // namespace jobwatt::ear

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/timeline.hpp"
+
+namespace jobwatt::ear {
+
+/// What gets a row of its own: a rank or a worker, or whatever ran while there was none.
+struct Process {
+  const Stay* stay;  ///< In the timeline.
+  Interval time;
+  Interval node_time;  ///< The unbroken stretch of measured time that it lies in.
+};
+
+/// By their begin. Together they cover all the time for which the node was measured.
+std::vector<Process> processes_of(const NodeTimeline& timeline);
+
+}  // namespace jobwatt::ear
