@@ -136,14 +136,18 @@ class RunTimes {
       if (!known || node.duration_s > known->duration_s) known = &node;
     }
     Spans spans;
+    double undated_s = 0;
     for (const auto& [group, node] : longest) {
-      const Nanos to_wall = node->anchor ? node->anchor->wall.time_since_epoch() -
-                                               node->anchor->time.time_since_epoch()
-                                         : 0s;
+      if (!node->anchor) {
+        undated_s += node->duration_s;
+        continue;
+      }
+      const Nanos to_wall =
+          node->anchor->wall.time_since_epoch() - node->anchor->time.time_since_epoch();
       for (const Span& span : node->measured)
         spans.push_back({span.begin + to_wall, span.end + to_wall});
     }
-    return total_seconds(unite(std::move(spans)));
+    return total_seconds(unite(std::move(spans))) + undated_s;
   }
 
  private:

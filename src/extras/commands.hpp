@@ -11,5 +11,6 @@ Command control_command();
 Command export_command();
 Command merge_trace_command();
 Command import_command();
+Command ear_command();
 
 }  // namespace jobwatt

@@ -15,6 +15,7 @@ std::vector<Command> all_commands() {
   commands.push_back(merge_trace_command());
   commands.push_back(import_command());
   commands.insert(commands.end(), {acct_command(), acct_add_command(), acct_flush_command()});
+  commands.push_back(ear_command());
   return commands;
 }
 

@@ -1,6 +1,7 @@
 """Writes CSV files under the headers of each of EAR's generations, and reads them back."""
 
 import csv
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -117,6 +118,13 @@ def read_rows(path):
 
 def joules_of(rows, power="DC_NODE_POWER_W"):
     return sum(row["TIME_SEC"] * row[power] for row in rows)
+
+
+def printed_totals(text):
+    """Watts and joules, from the lines that compss_genenergy prints too."""
+    power = r"\t- Total Average Power : (.*) Watts \(W\)\n"
+    lines = power + r"\t- Total Accumulated Energy : (.*) Joules \(J\)\n"
+    return tuple(map(float, re.search(lines, text).groups()))
 
 
 def visualizer(folder, *arguments):

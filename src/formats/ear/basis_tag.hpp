@@ -11,6 +11,8 @@
 
 namespace jobwatt::ear {
 
+inline constexpr std::string_view own_tag_prefix = "jobwatt:";
+
 struct Basis {
   Coverage covers = covers_node;
   bool estimated = false;  ///< The CPU's part is.

@@ -62,7 +62,7 @@ Divider::Divider(const NodeSummary& node, const NodeTimeline& timeline,
     if (has_own_gpus ? is_own_gpu(node.devices[i]) : device.kind == DeviceKind::gpu_slot) {
       add_gpu(device, timeline.devices[i], processes);
     }
-    if (device.kind == DeviceKind::part && device.source == source_name) {
+    if (device.kind == DeviceKind::part && device.source == ear_quantity::source) {
       parts[device.name] = &timeline.devices[i];
     }
   }

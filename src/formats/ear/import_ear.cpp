@@ -20,6 +20,8 @@ Header header_of_job(std::int64_t job, const WorkByHost& nodes) {
                         .nodes = static_cast<int>(nodes.size()),
                         .scope = std::string(scope::allocation)},
                 .settings = {{"period", "1s"}}};
+  // Jobs on one node have shares of it, which must be added even where they overlap in time.
+  header.node.boot_id = header.run.id;
   double longest_s = -1;
   for (const auto& [host, work] : nodes) {
     const AppRow* label = work.label();

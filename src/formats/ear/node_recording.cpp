@@ -41,7 +41,7 @@ std::vector<Reading> counter_readings(const Levels& rates) {
 }
 
 Device device_called(std::string_view name, DeviceKind kind = DeviceKind::other) {
-  return {.source = std::string(source_name), .name = std::string(name), .kind = kind};
+  return {.source = std::string(ear_quantity::source), .name = std::string(name), .kind = kind};
 }
 
 class NodeRecorder {

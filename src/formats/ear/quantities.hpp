@@ -3,12 +3,11 @@
 #include <array>
 #include <string_view>
 
+#include "formats/common/ear_quantities.hpp"
 #include "formats/ear/columns.hpp"
 #include "record/series.hpp"
 
 namespace jobwatt::ear {
-
-inline constexpr std::string_view source_name = "ear";
 
 /// The series that holds one of EAR's figures other than a power.
 template <class Which>
@@ -23,12 +22,12 @@ struct Counterpart {
 
 inline constexpr auto node_counterparts = std::to_array<Counterpart<Column>>({
     {Column::cpu_khz, quantity::frequency, "Hz", 1e3, device_name::host},
-    {Column::uncore_khz, "uncore-frequency", "Hz", 1e3, device_name::host},
-    {Column::cpi, "cpi", "cycles"},
-    {Column::mpi_percent, "time-in-mpi", "%"},
-    {Column::memory_gbs, "memory-bandwidth", "GB/s", 1, device_name::job, true},
-    {Column::io_mbs, "io-bandwidth", "MB/s", 1, device_name::job, true},
-    {Column::gflops, "flop-rate", "GFLOP/s", 1, device_name::job, true},
+    {Column::uncore_khz, ear_quantity::uncore_frequency, "Hz", 1e3, device_name::host},
+    {Column::cpi, ear_quantity::cpi, "cycles"},
+    {Column::mpi_percent, ear_quantity::time_in_mpi, "%"},
+    {Column::memory_gbs, ear_quantity::memory_bandwidth, "GB/s", 1, device_name::job, true},
+    {Column::io_mbs, ear_quantity::io_bandwidth, "MB/s", 1, device_name::job, true},
+    {Column::gflops, ear_quantity::flop_rate, "GFLOP/s", 1, device_name::job, true},
     {Column::cpu_percent, quantity::utilisation, "%", 1, device_name::job, true},
     {Column::cycles, quantity::cycles, "", 1, device_name::job, true},
     {Column::instructions, quantity::instructions, "", 1, device_name::job, true},

@@ -1,11 +1,13 @@
 #include "formats/paraver/node_rows.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
 #include <fmt/core.h>
 
+#include "formats/common/ear_quantities.hpp"
 #include "formats/common/region_changes.hpp"
 #include "formats/paraver/trace_writer.hpp"
 
@@ -13,6 +15,21 @@ namespace jobwatt::paraver {
 namespace {
 
 using Height = std::function<double(std::size_t interval)>;
+
+struct Imported {
+  std::string_view quantity;
+  EventKind kind;
+  double factor = 1;
+};
+
+constexpr auto imported_from_ear = std::to_array<Imported>({
+    {ear_quantity::uncore_frequency, event::uncore_frequency, 1e-3},
+    {ear_quantity::cpi, event::cpi},
+    {ear_quantity::time_in_mpi, event::time_in_mpi},
+    {ear_quantity::memory_bandwidth, event::memory_bandwidth},
+    {ear_quantity::io_bandwidth, event::io},
+    {ear_quantity::flop_rate, event::flop_rate},
+});
 
 class RowMaker {
  public:
@@ -113,6 +130,12 @@ class RowMaker {
     if (series.quantity == quantity::frequency && (of_gpu || series.device == device_name::host) &&
         add_ear(of_gpu ? series.device : "", of_gpu ? event::gpu_frequency : event::cpu_frequency,
                 height_of(&curve, 1e-3))) {
+      return;
+    }
+    const auto* imported =
+        std::ranges::find(imported_from_ear, series.quantity, &Imported::quantity);
+    if (series.source == ear_quantity::source && imported != imported_from_ear.end() &&
+        add_ear("", imported->kind, height_of(&curve, imported->factor))) {
       return;
     }
     const int precision = series.unit == "s" ? 6 : 3;

@@ -4,6 +4,10 @@
 
 namespace jobwatt {
 
+/// STEM.prv, .pcf and .row. Returns what someone who opens them should know. Throws Error.
+std::vector<std::string> write_paraver_trace(const RunSummary& run, std::optional<Nanos> step,
+                                             const std::string& stem, OutputFolder& out);
+
 /// A Paraver trace with its views.
 void export_paraver(const ExportRequest& request);
 

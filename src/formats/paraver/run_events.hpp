@@ -19,11 +19,15 @@ struct EventKind {
 
 namespace event {
 inline constexpr EventKind cpu_frequency{0, "AVG_CPUFREQ_KHZ"};
+inline constexpr EventKind uncore_frequency{1, "AVG_IMCFREQ_KHZ"};
 inline constexpr EventKind cpi{4, "CPI"};
+inline constexpr EventKind memory_bandwidth{6, "MEM_GBS"};
 inline constexpr EventKind io{7, "IO_MBS"};
+inline constexpr EventKind time_in_mpi{8, "PERC_MPI"};
 inline constexpr EventKind node_power{9, "DC_NODE_POWER_W"};
 inline constexpr EventKind dram_power{10, "DRAM_POWER_W"};
 inline constexpr EventKind cpu_power{11, "PCK_POWER_W"};
+inline constexpr EventKind flop_rate{14, "GFLOPS"};
 inline constexpr EventKind gpu_power{85, "gpu_power"};
 inline constexpr EventKind gpu_frequency{86, "gpu_freq"};
 inline constexpr EventKind gpu_utilisation{88, "gpu_util"};

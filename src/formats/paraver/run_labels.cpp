@@ -7,10 +7,10 @@ namespace jobwatt::paraver {
 RunLabels::RunLabels(EventLabels& labels, std::uint32_t first_type)
     : labels_(labels), first_type_(first_type) {
   // Without its label a view would show whichever event has the number that it also names.
-  constexpr auto unmeasured = std::to_array<EventKind>({{1, "AVG_IMCFREQ_KHZ"},
-                                                        {6, "MEM_GBS"},
-                                                        {8, "PERC_MPI"},
-                                                        {14, "GFLOPS"},
+  constexpr auto unmeasured = std::to_array<EventKind>({event::uncore_frequency,
+                                                        event::memory_bandwidth,
+                                                        event::time_in_mpi,
+                                                        event::flop_rate,
                                                         {16, "L2_MISSES"},
                                                         {17, "L3_MISSES"}});
   for (const EventKind kind : unmeasured) labels[type(kind)].name = kind.label;

@@ -4,11 +4,15 @@ import os
 from pathlib import Path
 
 import pytest
-from harness.ear import joules_of, read_rows
+from harness.ear import joules_of, printed_totals, read_rows, trace_integral
 from harness.tool import codes, devices
 
 SAMPLES = Path(os.environ.get("JOBWATT_TEST_SAMPLES", os.devnull), "ear")
 pytestmark = pytest.mark.skipif(not SAMPLES.is_dir(), reason="JOBWATT_TEST_SAMPLES is not set")
+
+
+def lines(path):
+    return path.read_text().splitlines()
 
 
 def test_a_database_export_counts_the_job_once(jobwatt):
@@ -18,6 +22,18 @@ def test_a_database_export_counts_the_job_once(jobwatt):
     assert (report["duration_s"], report["peak_watts"]) == pytest.approx((327, 353.773041))
     assert devices(report)["step-1-app-3574071"]["energy"]["joules"] == pytest.approx(110051.434)
     assert not codes(report)
+
+
+@pytest.mark.parametrize(
+    ("name", "joules", "watts"), [("dgemm_1n", 110449.998, 337.768), ("bqcd", 1459118.758, 1136.26)]
+)
+def test_the_ear_command_joins_rows_unchanged(jobwatt, name, joules, watts):
+    text = jobwatt("ear", SAMPLES / name, "--out", ".").stdout
+    assert printed_totals(text) == (watts, joules)
+    integral = trace_integral(jobwatt.folder / "loops.prv", "DC_NODE_POWER_W")
+    assert integral == pytest.approx(joules)
+    originals = {line for path in SAMPLES.glob(f"{name}/*.csv") for line in lines(path)}
+    assert {line for path in jobwatt.folder.glob("*.csv") for line in lines(path)} >= originals
 
 
 def test_loops_alone_lack_their_first_window(jobwatt):
