@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -68,12 +69,23 @@ class RunWriter {
       const ThreadId thread =
           trace_.layout.add_thread(task, row.device.empty() ? host : row.device + " @ " + host);
       write_row(trace_, thread, row, timeline.intervals, place.trace_start);
+      for (const Metric& metric : row.metrics) written_.insert(metric.type);
     }
     for (const Span& span : with_states_ ? node.measured : Spans()) {
       trace_.add_running_state({task, 1}, timeline.on_axis(span.begin) - place.trace_start,
                                timeline.on_axis(span.end) - place.trace_start);
     }
     add_regions(node, timeline, place);
+  }
+
+  /// Paraver complains of a view if an event in it never occurs, so each of those gets one 0.
+  void add_unwritten_types() {
+    if (regions_ != 0) written_.insert(labels_.type(event::region));
+    std::vector<EventValue> zeros;
+    for (const auto& [type, label] : trace_.labels) {
+      if (!written_.contains(type)) zeros.push_back({type, 0});
+    }
+    trace_.add_events({{nodes_, 1}, 1}, 0s, zeros);
   }
 
  private:
@@ -106,6 +118,7 @@ class RunWriter {
   RunLabels labels_;
   std::uint32_t nodes_;
   std::uint32_t regions_ = 0;
+  std::set<std::uint32_t> written_;
 };
 
 }  // namespace
@@ -121,6 +134,7 @@ double add_run(TraceWriter& trace, const RunSummary& run, const Timelines& timel
     early_joules += joules_before(timeline, placement.nodes[i].trace_start);
     progress.show(i + 1);
   }
+  writer.add_unwritten_types();
   return early_joules;
 }
 

@@ -27,7 +27,7 @@ def paramedir(jobwatt):
             text=True,
             check=True,
         )
-        assert not re.search("error|warning|cannot|skip", done.stdout + done.stderr, re.I), done
+        assert (done.stdout + done.stderr).strip() in ("", f"{table} file written.")
         rows = [line.split("\t") for line in table.read_text().splitlines() if "\t" in line]
         table.unlink()
         return rows

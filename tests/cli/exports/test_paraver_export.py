@@ -69,7 +69,7 @@ def test_views_name_events_that_the_trace_has(jobwatt, trace):
         text = (jobwatt.folder / f"solver-{view}.cfg").read_text()
         named = re.findall(r'evt_type 1 (\d+)\nwindow_filter_module evt_type_label 1 "(.*)"', text)
         assert len(named) >= 3
-        assert all(trace.types[label] == int(number) for number, label in named)
+        assert all(trace.types[label] == int(number) and trace.of(label) for number, label in named)
 
 
 def test_warm_ups_and_the_pauses_between_rounds_have_no_power(jobwatt, simulator, sysfs):
@@ -82,3 +82,15 @@ def test_warm_ups_and_the_pauses_between_rounds_have_no_power(jobwatt, simulator
         report["energy"]["joules"]
     )
     assert sum(value != 0 for edges in trace.of("Region").values() for _, value in edges) == 2
+
+
+def test_a_run_with_an_estimate_or_no_energy_says_so(jobwatt):
+    jobwatt("run", "--run-id=guess", "sleep", "0.3")
+    assert "estimated" in jobwatt("export", "guess", "--to", "paraver").stderr
+    shown = Trace(jobwatt.folder / "guess.prv").integrals("DC_NODE_POWER_W")
+    assert sum(shown.values()) == pytest.approx(jobwatt.report()["energy"]["joules"], rel=1e-6)
+
+    jobwatt("run", "--run-id=none", "--no-estimate", "true")
+    assert "no energy" in jobwatt("export", "none", "--to", "paraver").stderr
+    (only,) = Trace(jobwatt.folder / "none.prv").of("DC_NODE_POWER_W").values()
+    assert only == [(0, 0)]
