@@ -31,7 +31,7 @@ void resolve_built_in(PluginDeclaration& plugin) {
   }
   const std::vector<std::string> names = built_in_names(plugin.is_output);
   const bool is_known = std::ranges::count(names, plugin.name) > 0;
-  if (is_known && plugin.program.starts_with("/opt/cray/")) plugin.program.clear();
+  if (is_known && is_crays(plugin.program)) plugin.program.clear();
   if (!plugin.program.empty()) return;
   if (!is_known) {
     refuse(fmt::format(R"(names no "{}" program, and is none of those built in: {})",

@@ -78,7 +78,9 @@ PluginDeclaration enabled_plugin(const IniFile& file, const IniEntry& enabling, 
   plugin.program = program(is_output ? "output" : "stage");
   if (!is_output) plugin.post = program("post");
   if (const IniEntry* arg = file.find(plugin.name, "arg"); arg && arg->value != "none") {
-    plugin.arg = arg->value.value_or("");
+    // A site's own plugin gets it untouched.
+    const bool is_ours = plugin.program.empty() || is_crays(plugin.program);
+    plugin.arg = is_ours ? plain_value(*arg) : arg->value.value_or("");
   }
   if (const IniEntry* timeout = file.find(plugin.name, "timeout")) {
     plugin.timeout = timeout_of(*timeout);

@@ -21,6 +21,8 @@ struct RurConf {
   std::optional<bool> keep_temp_files;
 };
 
+inline bool is_crays(std::string_view program) { return program.starts_with("/opt/cray/"); }
+
 /// Throws Error with file, line and cause.
 RurConf read_rur_conf(const fs::path& path);
 

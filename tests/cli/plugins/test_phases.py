@@ -104,6 +104,17 @@ def test_a_plugin_shaped_like_crays_samples_runs(jobwatt, conf):
     assert payloads((jobwatt.folder / "log").read_text()) == {"dated": {"widgets": 21}}
 
 
+@pytest.mark.usefixtures("as_root")
+def test_a_plugin_may_insist_on_rurs_own_spool(jobwatt, conf):
+    conf.add("foo", 'echo $phase >>"/var/spool/RUR/foo.$apid"')
+    inside = (
+        "mount -t tmpfs -o mode=755 none /var/spool && mkdir /var/spool/RUR && jobwatt run true"
+    )
+    left = jobwatt.shell(f"unshare --mount sh -c '{inside} && ls /var/spool/RUR'")
+    assert (left.returncode, left.stdout) == (0, ""), left.stderr
+    assert jobwatt.report()["plugins"]["foo"]["output"] == "pre post"
+
+
 def test_the_interpreter_can_be_set(jobwatt, conf):
     python = program(jobwatt.folder / "mine", f'#!/bin/sh\nCHOSEN=yes exec {sys.executable} "$@"')
     stage = (
@@ -159,7 +170,7 @@ def test_an_existing_rur_conf_gets_what_is_built_in(jobwatt, conf):
         conf.path,
         "[global]\nrur: True\ndebug_level: ERROR\n[rur_stage]\nstage_timeout = 10\n"
         "[plugins]\nenergy: true  # since May\ngpustat: false\nSiteThing: yes\n"
-        "[energy]\nstage: /opt/cray/rur/default/bin/energy_stage.py\narg: json-dict\n"
+        "[energy]\nstage: /opt/cray/rur/default/bin/energy_stage.py\narg: 'json-dict' # new\n"
         "[SiteThing]\nstage: thing\npost: none\n",
     )
     script(jobwatt.folder / "thing", 'echo 1 >"$out"')
