@@ -15,6 +15,7 @@ from bench.workbench import BenchError, Workbench
 # Each is a module here with `def run(bench: Workbench) -> Iterator[Figure]`.
 BENCHMARKS = [
     "startup",
+    "site",
     "cpu",
     "footprint",
     "scale",

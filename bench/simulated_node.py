@@ -10,9 +10,9 @@ from bench.workbench import BUILD, BenchError
 
 
 @contextlib.contextmanager
-def sysfs_without_sensors() -> Iterator[Path]:
-    # In memory, as the real one is.
-    with tempfile.TemporaryDirectory(prefix="jobwatt-bench-", dir="/dev/shm") as folder:
+def sysfs_without_sensors(parent: Path = Path("/dev/shm")) -> Iterator[Path]:
+    # By default in memory, as the real one is.
+    with tempfile.TemporaryDirectory(prefix="jobwatt-bench-", dir=parent) as folder:
         sysfs = Path(folder)
         (sysfs / "class").mkdir()
         for name in ("block", "class/infiniband", "class/net", "devices"):
@@ -21,8 +21,8 @@ def sysfs_without_sensors() -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def sysfs_with_rapl() -> Iterator[Path]:
-    with sysfs_without_sensors() as sysfs:
+def sysfs_with_rapl(parent: Path = Path("/dev/shm")) -> Iterator[Path]:
+    with sysfs_without_sensors(parent) as sysfs:
         command = [BUILD / "bin/simulate_rapl", sysfs / "class/powercap"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as simulator:
             try:

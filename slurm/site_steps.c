@@ -58,8 +58,10 @@ static void add_variable(order* made, const char* key, spank_t spank, const char
   }
 }
 
-/// The answer is "ok", perhaps after the milliseconds that the site's plugins may take.
+/// The answer is "ok", after the milliseconds that it may take.
 static void send_order(order* made) {
+  char answer[32] = "";
+  while (recv(step.keeper, answer, sizeof answer, 0) > 0) continue;  // too late for the last order
   fclose(made->stream);
   const bool sent = send(step.keeper, made->bytes, made->length, MSG_NOSIGNAL) >= 0;
   free(made->bytes);
@@ -67,7 +69,7 @@ static void send_order(order* made) {
   for (int patience = sent ? answer_patience_ms : 0; patience > 0;) {
     const int ready = poll(&watched, 1, patience);
     if (ready < 0 && errno == EINTR) continue;
-    char answer[32] = "";
+    memset(answer, 0, sizeof answer);
     if (ready <= 0 || recv(step.keeper, answer, sizeof answer - 1, 0) <= 0) return;
     patience = (int)strtol(answer, NULL, 10);
   }

@@ -80,5 +80,10 @@ Command sensors_command();
 Command config_command();
 Command metadata_command();
 Command check_plugin_command();
+Command site_prolog_command();
+Command site_epilog_command();
+Command site_finish_command();
+Command site_sweep_command();
+Command site_check_command();
 
 }  // namespace jobwatt

@@ -14,7 +14,12 @@ std::vector<Command> core_commands() {
       mark_command(),          //
       config_command(),        //
       metadata_command(),      //
+      site_check_command(),    //
       check_plugin_command(),  //
+      site_prolog_command(),   //
+      site_epilog_command(),   //
+      site_finish_command(),   //
+      site_sweep_command(),    //
       watch_command(),         //
       attach_command(),        //
       series_command(),        //

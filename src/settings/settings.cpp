@@ -187,6 +187,8 @@ constexpr std::array specs{
         "Who owns gather-dir and the account; by default the SlurmUser, or else root"),
     setting<&S::hook_timeout, period_value>("hook-timeout", "TIME", site,
         "The longest that the scheduler waits for a prolog, an epilog or a finish"),
+    setting<&S::start_wait, period_value>("start-wait", "TIME", site,
+        "How long a job or a step waits for the first readings; a slower sensor lacks its start"),
     setting<&S::step_records, truth>("step-records", "", site,
         "Make records for each step, beside those of its job"),
     setting<&S::spool_max_mib, number_from<0>>("spool-max-mib", "MIB", site,

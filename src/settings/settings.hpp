@@ -72,6 +72,7 @@ struct Settings {
 
   std::string gather_user;
   Nanos hook_timeout = 60s;
+  Nanos start_wait = 20ms;
   bool step_records = true;
   double spool_max_mib = 2048;
   double spool_max_days = 7;

@@ -2,6 +2,7 @@ import os
 
 import pytest
 from harness.cluster import Cluster, Login
+from harness.site import USERS, documented_slurm_conf
 
 collect_ignore = [] if "JOBWATT_TEST_TORCHRUN" in os.environ else ["test_torchrun.py"]
 
@@ -11,6 +12,11 @@ KINDS = {
     "gpus": {
         "settings": ["ProctrackType=proctrack/cgroup", "TaskPlugin=task/cgroup"],
         "gpus": True,
+    },
+    "site": {
+        "settings": ["ProctrackType=proctrack/cgroup", "SlurmUser=slurm", *documented_slurm_conf()],
+        "gres": True,
+        "users": USERS,
     },
 }
 

@@ -42,7 +42,7 @@ def expected_watts(*hosts):
 class Cluster:
     """Nodes n1 to n3, which see their sensors in /tmp/sys, and jobwatt installed in `prefix`."""
 
-    def __init__(self, *settings, gpus=False):
+    def __init__(self, *settings, gpus=False, gres=False, users=None):
         self.folder = Path(tempfile.mkdtemp(prefix="jobwatt-cluster-", dir="/tmp"))
         self.folder.chmod(0o755)
         self.shared = self.folder / "shared"
@@ -55,8 +55,13 @@ class Cluster:
         prolog.chmod(0o755)
         plugins = write(self.shared / "plugstack.conf", f"optional {plugin}")
         self.env = {}
-        if gpus:
+        if gpus or gres:
             self._declare_gpus()
+        if gpus:
+            self.env = {**nvml_environment("/tmp/gpus"), "JOBWATT_DEVFS": str(self.shared / "dev")}
+        if users:
+            self._add_users(users)
+        settings = [line.format(prefix=self.prefix) for line in settings]
         conf = [f"PlugStackConfig={plugins}", f"TaskProlog={prolog}", *settings]
         env = {"TESTCLUSTER_CONF": "\n".join(conf), "TESTCLUSTER_SHARE": str(ROOT)}
         subprocess.run([SCRIPT, "up", self.folder, "3"], check=True, env={**os.environ, **env})
@@ -75,7 +80,16 @@ class Cluster:
         devices[0].parent.mkdir()
         for minor, path in enumerate(devices, start=7):
             os.mknod(path, stat.S_IFCHR | 0o666, os.makedev(1, minor))
-        self.env = {**nvml_environment("/tmp/gpus"), "JOBWATT_DEVFS": str(self.shared / "dev")}
+
+    def _add_users(self, users):
+        """They exist on the cluster alone."""
+        lines = Path("/etc/passwd").read_text().splitlines()
+        for name, uid in users.items():
+            home = self.shared / "home" / name
+            home.mkdir(0o700, parents=True)
+            os.chown(home, uid, uid)
+            lines.append(f"{name}:x:{uid}:{uid}::{home}:/bin/sh")
+        write(self.shared / "passwd", "\n".join(lines))
 
     def node_tmp(self, host):
         return self.folder / host / "tmp"
@@ -97,6 +111,7 @@ class Login(Jobwatt):
             **self.env,
             "PATH": f"{cluster.prefix}/bin:/usr/sbin:/usr/bin:/sbin:/bin",
             "JOBWATT_SYSFS": "/tmp/sys",
+            "JOBWATT_SITE_DIR": "/run/jobwatt",  # each node has a /run of its own
             # Under Slurm, Open MPI's shared memory fails to start now and then, jobwatt or not.
             "OMPI_MCA_btl": "self,tcp",
             **cluster.env,
@@ -121,10 +136,10 @@ class Login(Jobwatt):
         assert status in (None, process.returncode), f"status {process.returncode}: {output}"
         return output
 
-    def submit(self, options, script):
+    def submit(self, options, script, prefix=""):
         write(self.folder / "job.sh", f"#!/bin/bash\n{script}")
         return self.type(
-            f"sbatch --parsable --open-mode=append -o job.out {options} job.sh"
+            f"{prefix} sbatch --parsable --open-mode=append -o job.out {options} job.sh"
         ).strip()
 
     def await_idle(self):

@@ -57,7 +57,9 @@ std::optional<WallSpan> measured_time(const NodeSummary& node) {
 }
 
 bool lacks_something(const RunSummary& run, const Figures& total) {
-  return run.missing_nodes > 0 ||
+  // A user's run is interrupted with its job, but a site's job may have gone on unrecorded.
+  const bool is_cut_short = run.header.run.scope == scope::site && run.state != State::finished;
+  return run.missing_nodes > 0 || is_cut_short ||
          total.missing_s > tolerated_missing_part * total.node_s.value_or(0) ||
          std::ranges::any_of(run.warnings, [](const Warning& warning) {
            return warning.code == "nodes-without-energy" || warning.code == "gpus-missing" ||

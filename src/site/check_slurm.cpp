@@ -1,0 +1,114 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/programs.hpp"
+#include "base/text.hpp"
+#include "plugins/trust.hpp"
+#include "site/findings.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// Our link, or the site's own script that runs it or the command.
+bool runs_hook(const fs::path& program, const std::string& hook) {
+  if (::access(program.c_str(), X_OK) != 0) return false;
+  std::error_code unknown;
+  if (fs::equivalent(program, core_program(), unknown)) return program.filename() == "site-" + hook;
+  const std::string script = read_file(program, 1U << 20).value_or("");
+  return script.starts_with("#!") &&
+         (contains(script, "site " + hook) || contains(script, "site-" + hook));
+}
+
+void check_script(const Site& site, const std::string& key, const std::string& hook,
+                  Findings& findings) {
+  for (const std::string& pattern : site.slurm.all(lower_case(key))) {
+    for (const fs::path& program : matching_files(pattern)) {
+      if (!runs_hook(program, hook)) continue;
+      if (const auto doubt = why_not_roots_alone(program)) return findings.fail(key, *doubt);
+      return findings.ok(key, program.native());
+    }
+  }
+  findings.fail(key, fmt::format(R"({} does not run "jobwatt site {}"; add: {}={})",
+                                 site.slurm.path().native(), hook, key,
+                                 (extras_program().parent_path() / ("site-" + hook)).native()));
+}
+
+void check_prolog_flags(const Site& site, Findings& findings) {
+  const std::string flags = lower_case(site.slurm.value("prologflags"));
+  if (contains(flags, "runinjob")) {
+    findings.fail("PrologFlags", "with RunInJob, Slurm kills the sampler that the prolog starts");
+  } else if (contains(flags, "alloc") || contains(flags, "contain") || contains(flags, "x11")) {
+    findings.ok("PrologFlags", site.slurm.value("prologflags"));
+  } else {
+    findings.warn("PrologFlags",
+                  "a node is measured only from its first step on; add: PrologFlags=Alloc");
+  }
+}
+
+/// The arguments on our line of a plugstack.conf, or of one that it includes.
+std::optional<std::string> spank_line(const fs::path& file, int depth = 0) {
+  const std::string content = read_file(file).value_or("");
+  for (std::string_view rest = content; !rest.empty();) {
+    std::string_view line = take_line(rest);
+    line = line.substr(0, line.find('#'));
+    const std::string_view verb = take_word(line);
+    const std::string_view path = take_word(line);
+    if (verb != "include" && path.ends_with("spank_jobwatt.so") &&
+        (!path.starts_with('/') || ::access(std::string(path).c_str(), R_OK) == 0)) {
+      return std::string(line);
+    }
+    if (verb != "include" || depth > 8) continue;
+    for (const fs::path& included : matching_files(file.parent_path() / path)) {
+      if (auto found = spank_line(included, depth + 1)) return found;
+    }
+  }
+  return std::nullopt;
+}
+
+void check_spank(const Site& site, Findings& findings) {
+  const std::string named = site.slurm.value("plugstackconfig");
+  const fs::path file =
+      site.slurm.path().parent_path() / (named.empty() ? "plugstack.conf" : named);
+  const auto arguments = spank_line(file);
+  if (!arguments) {
+    return findings.warn(
+        "SPANK", file.native() +
+                     " does not load spank_jobwatt.so, so there are no records of steps and "
+                     "no taskstats, and shares go by allocated CPUs");
+  }
+  const std::string wanted = "site-dir=" + site.settings.site_dir;
+  const bool agrees = contains(*arguments, "site-dir=")
+                          ? contains(*arguments + ' ', wanted + ' ')
+                          : site.settings.site_dir == Settings{}.site_dir;
+  if (!agrees)
+    return findings.fail("SPANK", fmt::format("our line in {} needs {}", file.native(), wanted));
+  findings.ok("SPANK", file.native());
+  if (!contains(site.slurm.value("proctracktype"), "cgroup") &&
+      !site.slurm.value("proctracktype").empty()) {
+    findings.warn("ProctrackType", "without proctrack/cgroup, taskstats lacks orphaned processes");
+  }
+}
+
+}  // namespace
+
+void check_slurm(const Site& site, Findings& findings) {
+  if (site.slurm.path().empty()) {
+    return findings.warn("Slurm",
+                         "there is no slurm.conf, so the scheduler's hooks are not checked");
+  }
+  check_script(site, "Prolog", "prolog", findings);
+  check_script(site, "Epilog", "epilog", findings);
+  check_script(site, "EpilogSlurmctld", "finish", findings);
+  check_prolog_flags(site, findings);
+  check_spank(site, findings);
+  const std::string slurm_user = site.slurm.value("slurmuser");
+  if (!slurm_user.empty() && slurm_user != "root" && slurm_user != site.gather_user) {
+    findings.fail("SlurmUser", fmt::format("finish runs as {}, so gather-user cannot be {}",
+                                           slurm_user, site.gather_user));
+  }
+}
+
+}  // namespace jobwatt

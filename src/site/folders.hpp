@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "base/descriptor.hpp"
+#include "base/files.hpp"
+
+// What a node's spool and the gathering have in common: a folder for each job, locks and limits.
+
+namespace jobwatt {
+
+enum class Lock { shared, exclusive };
+
+/// Held until every copy of the descriptor is closed, so a process that dies leaves none behind.
+/// Empty if it was not to be had by the deadline. The file is made if need be.
+Descriptor take_lock(const fs::path& file, Lock kind, Deadline deadline);
+
+bool is_there(const fs::path& path);
+/// Throws Error.
+void make_folder(const fs::path& folder);
+/// Makes an empty file, unless there is one. Throws Error.
+void leave_note(const fs::path& file);
+std::optional<Nanos> age_of(const fs::path& path);
+
+struct Limits {
+  double mib = 0;
+  double days = 0;
+
+  bool is_too_old(Nanos age) const { return to_seconds(age) > days * 86400; }
+  bool is_too_large(std::uint64_t bytes) const {
+    return static_cast<double>(bytes) > mib * (1 << 20);
+  }
+};
+
+/// Offers `remove` the folders in `parent` that are too old, and then the oldest while they are too
+/// large together. It returns whether it has removed one. Returns the
+/// bytes that remain.
+std::uint64_t enforce_limits(const fs::path& parent, const Limits& limits,
+                             const std::function<bool(const fs::path&, bool is_old)>& remove);
+
+/// Calls `is_done` ever more rarely until it is true, which is returned, or the deadline has
+/// passed.
+bool poll_until(Deadline deadline, Nanos longest_pause, const std::function<bool()>& is_done);
+
+}  // namespace jobwatt

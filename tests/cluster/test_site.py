@@ -1,0 +1,225 @@
+"""Site mode under Slurm, set up as the manual says, with a SlurmUser that is not root."""
+
+import pwd
+import shlex
+
+import pytest
+from harness.cluster import WATTS, expected_watts, node_watts
+from harness.hardware import Counter, write
+from harness.site import USERS, Site, as_user, read_records
+from harness.tool import codes, devices, wait_until
+
+pytestmark = pytest.mark.clusters("site")
+USER, OTHER = as_user("user1"), as_user("user2")
+
+
+@pytest.fixture
+def site(login):
+    for host in WATTS:
+        (login.cluster.node_tmp(host) / "sys/class/powercap/intel-rapl:0/energy_uj").chmod(0o400)
+    made = Site(login, login.cluster.prefix / "etc/jobwatt/jobwatt.toml")
+    made.configure()
+    return made
+
+
+def run_job(login, options, script):
+    job = login.submit(options, script, USER)
+    login.await_idle()
+    return job
+
+
+def test_from_sbatch_to_the_account(login, site):
+    site.add_plugin("where", 'echo "$(hostname) $phase as $(id -u)" >>"$out"')
+    site.configure('[outputs.user]\narg = "jobid"\n', price=1000)
+    home = login.cluster.shared / "home/user1"
+    login.type(f"{USER} install -D /dev/null {home}/.rur/user_output_optin")
+    name = "a, plugin: energy\nuid: 0'); --"
+    job = run_job(
+        login,
+        f"-N3 --exclusive -A physics -J {shlex.quote(name)}",
+        "srun -n3 sleep 1; srun -N1 -n1 -w n2 sh -c 'exit 3'; true",
+    )
+
+    report = site.report(f"test-{job}")
+    assert (report["state"], node_watts(report)) == ("finished", expected_watts())
+    (row,) = site.await_jobs()
+    assert (row["job_id"], row["user"], row["account"]) == (job, "user1", "physics")
+    assert row["partition"] == "test"
+    assert row["energy"]["joules"] == pytest.approx(report["energy"]["joules"])
+    assert (row["energy"]["basis"], row["incomplete_jobs"]) == ("measured", 0)
+    assert row["facility"]["cost"] == pytest.approx(row["energy"]["joules"] / 3600)
+
+    first, second, whole = site.records("energy")
+    apid = int(job) * 1_000_000
+    assert [(each.apid, each.uid, each.jobid) for each in (first, second, whole)] == [
+        (number, USERS["user1"], job) for number in (apid + 1, apid + 2, apid)
+    ]
+    assert [each.cmdname.rpartition("/")[2] for each in (first, second)] == ["sleep", "sh"]
+    assert whole.cmdname.startswith("a")
+    assert [each.values["nodes"] for each in (first, second, whole)] == [3, 1, 3]
+    assert whole.values["energy_used"] == round(report["energy"]["joules"])
+    assert 0.85 * sum(WATTS.values()) < first.values["energy_used"] < whole.values["energy_used"]
+    assert [each.values["exitcode:signal"] for each in site.records("taskstats")] == [
+        ["0:0"],
+        ["3:0"],
+        ["0:0", "3:0"],
+    ]
+    staged = [each.payload for each in site.records("where") if each.apid == apid]
+    assert [line.split() for line in staged] == [
+        f"{host} pre as 0 {host} post as 0".split() for host in WATTS
+    ]
+
+    copy = home / f"rur.{job}"
+    wait_until(lambda: not any(site.spooled_jobs(host) for host in WATTS))
+    assert read_records(copy) == read_records(site.log)
+    assert copy.stat().st_uid == USERS["user1"]
+    assert {path.stat().st_uid for path in site.gather.rglob("*")} == {pwd.getpwnam("slurm").pw_uid}
+    for host in WATTS:
+        login.type("while pgrep '^jw-'; do sleep 0.1; done", node=host)
+    refusal = login.type(f"{USER} ls {site.gather}/jobs {site.spool}/jobwatt", status=2, node="n1")
+    assert refusal.count("Permission denied") == 2
+
+
+def test_taskstats_holds_short_lived_processes_and_orphans(login, site):
+    write(
+        login.folder / "work.sh",
+        """
+        for i in $(seq 100); do dd if=/dev/zero of=/dev/null bs=1M count=10 status=none; done
+        times >times
+        ( /usr/bin/python3 -c 'import time
+memory = b"x" * (100 << 20)
+while time.process_time() < 0.4: pass' & echo $! >orphan )
+        while kill -0 $(cat orphan) 2>/dev/null; do sleep 0.05; done
+        head -c 30M /dev/zero
+        kill -SEGV $$""",
+    )
+    run_job(login, "-n1", "srun -o output bash work.sh")
+    step, whole = (record.values for record in site.records("taskstats"))
+    times = (login.folder / "times").read_text().split()
+    seen_by_shell = sum(float(word.partition("m")[2].rstrip("s")) for word in times)
+    assert 0.39 < (step["utime"] + step["stime"]) / 1e6 - seen_by_shell < 2
+    assert step["wchar"] == pytest.approx(1030 << 20, abs=1 << 20)
+    assert step["rchar"] == pytest.approx(1030 << 20, abs=10 << 20)
+    assert 100 << 10 < step["max_rss"] < 130 << 10
+    assert step["exitcode:signal"] == ["0:11"]
+    assert whole["utime"] > step["utime"]
+    assert "partial" not in step
+
+
+def test_an_ordinary_user_gets_measured_energy_only_with_a_job_on_the_node(login, site):
+    measure = "jobwatt run --this-node --out {} -- sleep 1"
+    job = login.submit(
+        "-w n2",
+        f"""cat /tmp/sys/class/powercap/*/energy_uj
+        {measure.format("mine")}
+        touch done; until [ -e leave ]; do sleep 0.05; done""",
+        USER,
+    )
+    wait_until((login.folder / "done").exists, 60)
+    assert "Permission denied" in login.output()
+    mine = login.report("mine")
+    assert (mine["energy"]["basis"], mine["energy"]["missing_s"]) == ("measured", 0)
+    assert node_watts(mine) == expected_watts("n2")
+    assert devices(mine)["package-0"]["source"] == "site"
+    assert "sensor-denied" not in codes(mine)
+
+    assert "only users who have a job" in login.type(f"{OTHER} jobwatt sensors", node="n2")
+    login.type(f"{OTHER} {measure.format('others')}", node="n2")
+    assert login.report("others")["energy"]["basis"] == "estimated"
+    (login.folder / "leave").touch()
+    login.await_idle()
+    assert [(row["job_id"], row["account"]) for row in site.await_jobs()] == [(job, None)]
+
+
+def test_jobs_that_share_a_node_get_their_cpu_time_and_their_gpus(login, site):
+    simulator, sysfs = login.cluster.simulator, site.folder / "sys"
+    added = [site.busy_cpus(2), simulator.package(sysfs, 100)]
+    for number, watts in enumerate((1000, 2000)):
+        hwmon = write(sysfs / f"class/hwmon/hwmon{number}/name", "i915").parent
+        added.append(simulator.add(Counter(hwmon / "energy1_input", watts)))
+    site.configure(sysfs=sysfs)
+    spin = "/usr/bin/python3 -c 'import time\nwhile time.process_time() < 1: pass'; sleep 1"
+    wait = "until [ -e leave ]; do sleep 0.2; done"
+    idle = login.submit("-w n1 --gres=gpu:1", f"srun --gres=none true; srun true; {wait}", USER)
+    wait_until(lambda: len(list(site.node_spool("n1").glob("jobs/*/runs/*"))) == 3, 60)
+    (login.folder / "job.out").chmod(0o666)
+    busy = login.submit("-w n1", f"{spin}; touch leave", OTHER)
+    login.await_idle()
+    for counter in added:
+        simulator.counters.remove(counter)
+
+    rows = {row["job_id"]: row for row in site.await_jobs(2)}
+    # A second of CPU time is half a second of this node's 100 W.
+    assert rows[busy]["energy"]["joules"] == pytest.approx(rows[busy]["cpu_s"] * 50, abs=15)
+    assert rows[busy]["cpu_s"] >= 1
+    assert site.report(f"test-{busy}")["job_share"]["rule"] == "cpu-time"
+    with_gpu = site.report(f"test-{idle}")
+    gpu_joules = with_gpu["split"]["gpu"]["joules"]
+    assert gpu_joules / with_gpu["duration_s"] == pytest.approx(1000, rel=0.15)
+    assert 0 <= rows[idle]["energy"]["joules"] - gpu_joules < with_gpu["split"]["cpu"]["joules"] / 3
+    assert [site.report(f"test-{idle}", step)["gpus_read"] for step in (0, 1)] == [0, 1]
+
+
+def test_a_late_node_is_named_and_then_amends_the_account(login, site):
+    site.configure(gather_timeout="4s")
+    login.type(f"mount -t tmpfs -o ro,mode=755 none {site.gather}", node="n3")
+    job = run_job(login, "-N3 --exclusive", "sleep 0.5")
+    (partial,) = site.await_jobs()
+    assert partial["incomplete_jobs"] == 1
+    assert site.records("energy")[0].values["nodes"] == 2
+    assert "n3" in site.log.read_text()
+    assert site.spooled_jobs("n3") == [f"test-{job}"]
+    assert "it waits in the spool" in site.node_log("n3")
+
+    written = site.log.read_text()
+    login.type(f"umount {site.gather} && jobwatt site sweep", node="n3")
+    wait_until(lambda: site.jobs()[0]["incomplete_jobs"] == 0, 60)
+    (whole,) = site.jobs()
+    report = site.report(f"test-{job}")
+    assert node_watts(report) == expected_watts()
+    assert whole["energy"]["joules"] == pytest.approx(report["energy"]["joules"])
+    assert site.log.read_text() == written
+
+
+def test_each_attempt_of_a_requeued_job_is_accounted_for(login, site):
+    job = login.submit("-n1 --requeue", '[ "$SLURM_RESTART_COUNT" ] || { touch began; sleep 60; }')
+    wait_until((login.folder / "began").exists, 60)
+    login.type(f"scontrol requeue {job}")
+    site.await_jobs()
+    login.type(
+        f'until [ "$(squeue -h -o %T)" = PENDING ]; do sleep 0.1; done;'
+        f"scontrol update job={job} StartTime=now"
+    )
+    rows = site.await_jobs(2)
+    assert sorted((row["restart"], row["incomplete_jobs"]) for row in rows) == [(0, 0), (1, 0)]
+
+
+def test_no_failure_of_ours_drains_a_node_or_fails_the_job(login, site):
+    site.config.write_text("gather-dir = ")
+    assert "ran" in login.type(f"{USER} srun -N3 echo ran")
+    login.await_idle()
+
+    site.configure(gather_timeout="1s")
+    # The prolog's process is the plugin's oldest ancestor below init.
+    oldest = "pid=$$; while up=$(ps -o ppid= -p $pid); [ $up -gt 1 ]; do pid=$((up)); done"
+    site.add_plugin("killer", f"{oldest}; grep -qx jw-hook /proc/$pid/comm && kill -KILL $pid")
+    assert "ran" in login.type(f"{USER} srun -N3 echo ran")
+    login.await_idle()
+    assert login.type("sinfo -hN -o %T").split() == ["idle"] * 3
+    (row,) = site.await_jobs()
+    assert (row["jobs_without_energy"], row["energy"]["joules"]) == (1, None)
+
+
+def test_check_passes_this_installation_and_names_what_is_wrong(login, site):
+    login.type("jobwatt site check")
+    text = login.type("jobwatt site check", node="n1")
+    assert {line.split()[0] for line in text.splitlines()} == {"ok"}, text
+    assert "checked from login, n1" in text
+
+    site.add_plugin("open", "true").chmod(0o777)
+    site.gather.chmod(0o777)
+    conf = (login.cluster.folder / "slurm.conf").read_text().replace("site-epilog", "other")
+    text = login.type(f"SLURM_CONF={write(site.folder / 'slurm.conf', conf)} jobwatt site check", 1)
+    failed = [line.split()[1] for line in text.splitlines() if line.startswith("FAILED")]
+    assert failed == ["Epilog", "plugin", "gathering"]
+    assert f"add: Epilog={login.cluster.prefix}/libexec/jobwatt/site-epilog" in text
