@@ -5,6 +5,9 @@ foreach(program bare_loop count_readings generate_run simulate_rapl)
   target_link_options(${program} PRIVATE LINKER:--as-needed)
 endforeach()
 
+add_executable(simulate_nodes programs/simulate_nodes.cpp)
+target_link_libraries(simulate_nodes PRIVATE jobwatt_live)
+
 find_package(benchmark REQUIRED)
 add_executable(marker_costs programs/marker_costs.cpp)
 target_link_libraries(marker_costs PRIVATE libjobwatt benchmark::benchmark)

@@ -22,6 +22,7 @@ BENCHMARKS = [
     "markers",
     "traces",
     "acct",
+    "serve",
     "hpcc",
 ]
 

@@ -33,6 +33,11 @@ list(APPEND extras_layers account)
 
 jobwatt_layer(formats/ear USES paraver pictures)
 list(APPEND extras_layers ear)
+find_package(OpenSSL REQUIRED)
+find_package(CURL REQUIRED)
+jobwatt_layer(http USES base PRIVATE OpenSSL::SSL)
+jobwatt_layer(live USES html http PRIVATE CURL::libcurl OpenSSL::Crypto nlohmann_json::nlohmann_json)
+list(APPEND extras_layers live)
 
 jobwatt_layer(extras USES ${extras_layers})
 

@@ -7,6 +7,7 @@ build_packages=(
     pkg-config
     libcairo2-dev libprotozero-dev zlib1g-dev
     libacl1-dev libncurses-dev libpq-dev libsqlite3-dev
+    libcurl4-openssl-dev libssl-dev
 )
 test_packages=(
     ccache clang-19 faketime gfortran iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev
@@ -14,6 +15,7 @@ test_packages=(
     python3-venv slurm-client slurmctld slurmd
     chromium
     postgresql-15 tmux
+    openssl prometheus
 )
 lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
 bench_packages=(chromium hpcc libbenchmark-dev openmpi-bin postgresql-15 python3-dev python3-venv)

@@ -23,8 +23,8 @@ constexpr int exit_usage = 2;
 constexpr int exit_refused = 125;
 
 /// So that a build without them can tell them from a typing error.
-constexpr std::array<std::string_view, 10> commands_of_extras{
-    "acct",   "compare",     "control", "ear",   "export",
+constexpr std::array<std::string_view, 11> commands_of_extras{
+    "acct",   "compare",     "control", "ear",   "export", "forward",
     "import", "merge-trace", "perun",   "serve", "top"};
 
 bool has_extras() { return ::access(extras_program().c_str(), F_OK) == 0; }

@@ -12,5 +12,7 @@ Command export_command();
 Command merge_trace_command();
 Command import_command();
 Command ear_command();
+Command serve_command();
+Command forward_command();
 
 }  // namespace jobwatt

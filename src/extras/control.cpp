@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "control/console.hpp"
 #include "extras/commands.hpp"
+#include "live/remote_control.hpp"
 #include "record/run_folder.hpp"
 
 namespace jobwatt {
@@ -18,10 +19,14 @@ int steer(const Invocation& invocation) {
     place = words.front();
     words.erase(words.begin());
   }
-  const fs::path run = resolve_run(place, settings.out);
-  const control::Console console{
-      [&](const control::Order& order) { return control::send_order(run, order, patience); },
-      print_now};
+  std::optional<live::Client> server;
+  if (live::is_url(place)) server.emplace(place, settings);
+  const fs::path run = server ? fs::path() : resolve_run(place, settings.out);
+  const auto send = [&](const control::Order& order) {
+    return server ? live::send_order(*server, order, patience)
+                  : control::send_order(run, order, patience);
+  };
+  const control::Console console{send, print_now};
   if (words.empty()) return console.converse() ? 0 : 1;
   console.obey(join(words, " "));
   return 0;
@@ -37,6 +42,7 @@ Command control_command() {
                                  "Commands, which are asked for if none is given:\n{}",
                                  control::order_help.substr(0, control::order_help.size() - 1)),
           .groups = {SettingGroup::storage},
+          .settings = {"tls-ca"},
           .options = {{"timeout", "TIME", "How long to wait for the nodes [10s]"}},
           .run = steer};
 }

@@ -16,6 +16,8 @@ std::vector<Command> all_commands() {
   commands.push_back(import_command());
   commands.insert(commands.end(), {acct_command(), acct_add_command(), acct_flush_command()});
   commands.push_back(ear_command());
+  commands.push_back(serve_command());
+  commands.push_back(forward_command());
   return commands;
 }
 

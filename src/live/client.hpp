@@ -27,7 +27,7 @@ struct Answer {
 class Client {
  public:
   /// `url` is the server's, or that of a view of its page. Throws UsageError.
-  Client(const std::string& url, const Settings& settings, std::string token);
+  Client(const std::string& url, const Settings& settings, const std::string& token);
   /// With the token in JOBWATT_TOKEN.
   Client(const std::string& url, const Settings& settings);
   ~Client();

@@ -125,6 +125,9 @@ struct Key {
   std::vector<Level> levels;
 };
 
+inline constexpr std::size_t most_plot_lines = 1024;
+inline constexpr std::size_t most_plot_points = 512;
+
 struct PlotQuery {
   std::string key{power_key};
   Measure view = Measure::value;
@@ -133,8 +136,8 @@ struct PlotQuery {
   std::string host;  ///< Only this node, unless empty.
   std::optional<int> rank;
   std::size_t offset = 0;
-  std::size_t limit = 64;    ///< Of lines.
-  std::size_t points = 512;  ///< At most; a recent plot has the newest.
+  std::size_t limit = 64;                 ///< Of lines.
+  std::size_t points = most_plot_points;  ///< At most; a recent plot has the newest.
 };
 
 struct PlotLine {

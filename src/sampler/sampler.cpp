@@ -17,6 +17,7 @@
 #include <fmt/core.h>
 
 #include "record/run_folder.hpp"
+#include "sampler/forwarder_link.hpp"
 #include "sampler/roster.hpp"
 #include "sampler/steersman.hpp"
 #include "sampler/writer.hpp"
@@ -52,7 +53,8 @@ class Sampler {
         lanes_(plan, recorder_, [this] { wake(); }),
         roster_(lanes_, recorder_),
         header_(make_header(plan)),
-        path_(plan.folder / new_recording_name(header_.node.host)) {
+        path_(plan.folder / new_recording_name(header_.node.host)),
+        forwarder_(plan, path_) {
     std::packaged_task<StorageFailure()> writing([this] {
       return write_recording(recorder_, header_, path_, plan_.settings.sync_period,
                              [this](const std::string& problem) { complain(problem); });
@@ -203,6 +205,7 @@ class Sampler {
     recorder_.close(closed);
     if (written_.wait_for(storage_patience) == std::future_status::ready && answer) {
       pass_on_complaints();
+      if (const auto notice = forwarder_.finish()) last.connection.send(*notice);
       StorageFailure failure = written_.get();
       auto& done = std::get<message::Done>(*answer);
       done.finished = true;
@@ -221,6 +224,7 @@ class Sampler {
   Roster roster_;
   Header header_;
   fs::path path_;
+  ForwarderLink forwarder_;
   std::future<StorageFailure> written_;
   std::list<Wrapper> wrappers_;
   std::vector<int> heard_;

@@ -23,15 +23,18 @@ Descriptor create_recording(const fs::path& path) {
   return {};
 }
 
+fs::path temporary_folder() {
+  return fs::path(Environment::current().find("TMPDIR").value_or("/tmp")) /
+         fmt::format("jobwatt-runs-{}", geteuid());
+}
+
 /// One that is ours alone: anyone could have made that name in /tmp.
-std::optional<fs::path> private_temporary_folder() {
-  const fs::path folder = fs::path(Environment::current().find("TMPDIR").value_or("/tmp")) /
-                          fmt::format("jobwatt-runs-{}", geteuid());
+bool make_private_temporary_folder() {
+  const fs::path folder = temporary_folder();
   ::mkdir(folder.c_str(), 0700);
   struct stat status{};
-  const bool ours = ::lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-                    status.st_uid == geteuid() && (status.st_mode & 0022) == 0;
-  return ours ? std::optional(folder) : std::nullopt;
+  return ::lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+         status.st_uid == geteuid() && (status.st_mode & 0022) == 0;
 }
 
 bool copy_head(const Descriptor& from, const Descriptor& to, std::uint64_t length) {
@@ -42,6 +45,10 @@ bool copy_head(const Descriptor& from, const Descriptor& to, std::uint64_t lengt
 }
 
 }  // namespace
+
+fs::path rescue_path(const fs::path& recording) {
+  return temporary_folder() / recording.parent_path().filename() / recording.filename();
+}
 
 Storage::Storage(fs::path path, Complaint complain)
     : path_(std::move(path)), complain_(std::move(complain)), file_(create_recording(path_)) {
@@ -57,9 +64,8 @@ Storage::Storage(fs::path path, Complaint complain)
 
 void Storage::move_to_temporary_folder(const std::string& problem) {
   in_place_ = false;
-  const auto folder = private_temporary_folder();
-  const fs::path spare = folder.value_or("") / path_.parent_path().filename() / path_.filename();
-  Descriptor file = folder ? create_recording(spare) : Descriptor();
+  const fs::path spare = rescue_path(path_);
+  Descriptor file = make_private_temporary_folder() ? create_recording(spare) : Descriptor();
   if (!file || !copy_head(file_, file, length_)) {
     complain_(problem +
               (length_ > 0 ? "; THE RECORDING IS INCOMPLETE" : "; THIS RUN IS NOT SAVED"));

@@ -10,6 +10,9 @@
 
 namespace jobwatt {
 
+/// Where a recording is saved if it finds no place in its run.
+fs::path rescue_path(const fs::path& recording);
+
 /// The file of a recording, and what to do when it cannot be written: bytes wait in a bounded
 /// backlog, and a recording that finds no place in its run is saved in a temporary folder.
 /// Any call may block for as long as the file system likes.

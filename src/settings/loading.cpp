@@ -130,8 +130,9 @@ void apply_file(Settings& settings, const ConfigFile& file) {
     }
     if (!seen.insert(name).second) refuse(name + " is set twice");
     if ((are_plugins || spec->sensitive) && !file.trusted) {
-      tell(fmt::format("{}: {} is ignored, because it runs a program; allow it with --config {}",
-                       place, name, file.path.native()));
+      tell(fmt::format(
+          "{}: {} is ignored, because it can run a program or send data; allow it with --config {}",
+          place, name, file.path.native()));
       continue;
     }
     if (are_plugins) {

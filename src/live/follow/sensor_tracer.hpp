@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/node_analysis.hpp"
+#include "live/follow/lines.hpp"
+
+namespace jobwatt::live {
+
+/// Copies into lines what an analysis has made of the sensors' readings, as it learns it.
+class SensorTracer {
+ public:
+  SensorTracer(Keys& keys, Lines& lines) : keys_(keys), lines_(lines) {}
+
+  /// After each frame, since the analysis soon forgets.
+  void catch_up(const NodeAnalysis& analysis);
+
+ private:
+  struct Traced {
+    Line* line;
+    Instant until;
+  };
+
+  Line& line_of(const Track& track);
+
+  Keys& keys_;
+  Lines& lines_;
+  std::vector<Traced> traced_;  ///< By track.
+  Line* estimate_ = nullptr;
+};
+
+}  // namespace jobwatt::live

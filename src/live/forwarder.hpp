@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "settings/settings.hpp"
+
+namespace jobwatt::live {
+
+/// Sends the server of `settings.live` what it lacks of a run. Returns what it did, for the user.
+/// Throws Error.
+std::string forward_run(const fs::path& run, const Settings& settings,
+                        const Environment& environment);
+
+/// The life of the process that a sampler starts: it forwards the recording as it grows, for as
+/// long as the sampler is at the other end of standard input, and then until the server has it all.
+void forward_for_sampler(const fs::path& recording, const Settings& settings,
+                         const Environment& environment);
+
+}  // namespace jobwatt::live

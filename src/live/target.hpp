@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace jobwatt::live {
+
+/// A URL's path and query, taken apart and decoded.
+struct Target {
+  std::vector<std::string> path;
+  std::map<std::string, std::string, std::less<>> query;
+
+  explicit Target(std::string_view text);
+
+  /// Empty if it is absent.
+  std::string text(std::string_view parameter) const;
+  /// Throws UsageError unless it is absent or in the range.
+  std::optional<std::int64_t> number(std::string_view parameter, std::int64_t least,
+                                     std::int64_t most) const;
+};
+
+}  // namespace jobwatt::live
