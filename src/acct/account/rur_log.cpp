@@ -171,7 +171,9 @@ class LogLines {
     line.clear();
     // NUL bytes, which a crash leaves in a log, are dropped.
     for (int byte = 0; line.size() < longest_line && (byte = gzgetc(file_.get())) != -1;) {
-      if (byte == '\n') return true;
+      const bool follows_return = std::exchange(after_return_, byte == '\r');
+      if (byte == '\n' && follows_return) continue;
+      if (byte == '\n' || byte == '\r') return true;
       if (byte != 0) line += static_cast<char>(byte);
     }
     return !line.empty();
@@ -188,6 +190,7 @@ class LogLines {
 
  private:
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+  bool after_return_ = false;
 };
 
 }  // namespace

@@ -22,7 +22,7 @@ def test_every_spelling(in_file):
     lines = [form.format(HEAD.replace("88", str(n))) for n, form in enumerate(spellings, 1)]
     lines += ["kernel: eth0 is up", f"{HEAD}, plugin: memory {{}}"]
     lines += ["uid: 1, apid: 5, jobid: 0, cmdname: , plugin: energy ['energy_used', 52400]"]
-    in_file.add_log("\n".join(lines))
+    in_file.add_log("\n".join(lines[:4]) + "\r" + "\r".join(lines[4:]))
     jobs = in_file.jobs()
     assert [job["job_id"] for job in jobs] == ["1", "2", "3", "4", "5", "6", "apid-5"]
     assert {job["energy"]["joules"] for job in jobs} == {52400}
