@@ -27,7 +27,7 @@ endif()
 find_package(PostgreSQL REQUIRED)
 find_package(SQLite3 REQUIRED)
 pkg_check_modules(acl REQUIRED IMPORTED_TARGET libacl)
-jobwatt_layer(acct/account USES spool common PRIVATE nlohmann_json::nlohmann_json PkgConfig::acl
+jobwatt_layer(acct/account USES spool common plugins PRIVATE nlohmann_json::nlohmann_json PkgConfig::acl
               PostgreSQL::PostgreSQL SQLite::SQLite3 ZLIB::ZLIB)
 list(APPEND extras_layers account)
 

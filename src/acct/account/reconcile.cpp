@@ -5,8 +5,7 @@
 #include <tuple>
 
 #include "acct/account/job_sum.hpp"
-#include "base/ids.hpp"
-#include "base/text.hpp"
+#include "plugins/records.hpp"
 
 namespace jobwatt {
 namespace {
@@ -107,7 +106,7 @@ std::vector<Dossier> sort_into_jobs(const std::vector<JobRecord>& records) {
 std::string key_without_job(std::string_view apid) { return "apid-" + std::string(apid); }
 
 std::string key_of_lone_run(const std::string& run_id) {
-  return key_without_job(std::to_string(parse_integer(digest_hex(run_id, 12), 16).value_or(0)));
+  return key_without_job(apid_of({.id = run_id}));
 }
 
 void take_record(std::vector<JobRecord>& known, JobRecord arrival) {

@@ -138,3 +138,16 @@ def test_writers_at_once_make_one_account(account, jobwatt):
     assert [(writer.communicate()[1], writer.returncode) for writer in writers] == [("", 0)] * 4
     total = account.ask()["total"]
     assert (total["jobs"], total["energy"]["joules"]) == (50, 100 * KWH)
+
+
+@pytest.mark.parametrize("job", [{}, JOB], ids=["alone", "in a job"])
+def test_a_run_and_its_rur_records_are_one_job(in_file, jobwatt, job):
+    busy = "import time\nwhile time.process_time() < 0.3: pass"
+    estimate = ["--estimate-busy-watts", "1000", "--this-node"]
+    share = jobwatt.measure(*estimate, "--", "python3", "-c", busy, env=job)["job_share"]["energy"]
+    in_file.add_log(jobwatt("export", "--to", "rur").stdout)
+    (logged,) = in_file.jobs()
+    assert (logged["energy"]["basis"], logged["energy"]["covers"]) == ("estimated", ["cpu"])
+    assert logged["energy"]["estimated_joules"] == pytest.approx(share["joules"], abs=0.5)
+    jobwatt("acct", "add")
+    assert [(each["route"], each["energy"]) for each in in_file.jobs()] == [("run", share)]
