@@ -13,11 +13,11 @@ BUILD = Path(os.environ.get("JOBWATT_TEST_BUILD", ROOT / "build/check")).resolve
 BINARY = BUILD / "bin/jobwatt"
 
 
-def wait_until(condition, seconds=30):
+def wait_until(condition, seconds=30, pause=0.01):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.01)
+        time.sleep(pause)
     return result
 
 
