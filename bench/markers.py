@@ -65,6 +65,17 @@ def python(bench: Workbench) -> Iterator[Figure]:
     for key, what in (("call", "Decorated Python call"), ("with", "Python `with` block")):
         detail = f"{number(ours[key])} ns; perun's decorator: {number(peruns)} ns"
         yield at_most(f"{what}, against perun", ours[key] / peruns, 1 / 8, "x", detail)
+    monitor = [
+        "env",
+        f"PYTHONPATH={BUILD}/python",
+        f"PATH={PERUN.parent}",
+        JOBWATT,
+        "perun",
+        "monitor",
+    ]
+    unchanged = measure([*monitor, script, "perun"])["call"]
+    what = "`@perun.monitor()` under `jobwatt perun monitor`, against perun"
+    yield shown(what, unchanged / peruns, "x", f"{number(unchanged)} ns")
 
 
 def flood(bench: Workbench, sysfs: Path, regions: int) -> tuple[Any, float, float, int]:

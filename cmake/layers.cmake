@@ -1,12 +1,15 @@
-# jobwatt_layer(NAME [USES layer...] [PUBLIC lib...] [PRIVATE lib...])
+# jobwatt_layer(PATH [NAME name] [USES layer...] [PUBLIC lib...] [PRIVATE lib...])
 #
-# Makes the folder src/NAME the library jobwatt_NAME. Its headers are reachable only through a link
-# in a folder of its own, so a layer cannot include from one that it does not use. The layer in
-# formats/NAME is also called NAME.
+# Makes the folder src/PATH the library jobwatt_NAME, by default after the path's last part. Its
+# headers are reachable only through a link in a folder of its own, so a layer cannot include from
+# one that it does not use.
 function(jobwatt_layer path)
   cmake_path(GET path FILENAME name)
   cmake_path(GET path PARENT_PATH parent)
-  cmake_parse_arguments(layer "" "" "USES;PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(layer "" NAME "USES;PUBLIC;PRIVATE" ${ARGN})
+  if(layer_NAME)
+    set(name ${layer_NAME})
+  endif()
   set(folder ${PROJECT_SOURCE_DIR}/src/${path})
   set(view ${PROJECT_BINARY_DIR}/layers/${name})
   file(MAKE_DIRECTORY ${view}/${parent})

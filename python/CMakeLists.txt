@@ -2,7 +2,7 @@
 set(package ${PROJECT_BINARY_DIR}/python/jobwatt)
 file(MAKE_DIRECTORY ${package})
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/jobwatt
-     jobwatt/*.py jobwatt/*.pyi jobwatt/py.typed)
+     jobwatt/*.py jobwatt/*.pyi jobwatt/py.typed jobwatt/perun)
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/jobwatt/${module} ${package}/${module} SYMBOLIC)
 endforeach()

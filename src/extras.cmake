@@ -38,6 +38,17 @@ find_package(CURL REQUIRED)
 jobwatt_layer(http USES base PRIVATE OpenSSL::SSL)
 jobwatt_layer(live USES html http PRIVATE CURL::libcurl OpenSSL::Crypto nlohmann_json::nlohmann_json)
 list(APPEND extras_layers live)
+pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5>=1.10.7)
+jobwatt_layer(formats/perun NAME perun_files USES common
+              PRIVATE PkgConfig::hdf5 nlohmann_json::nlohmann_json)
+jobwatt_layer(perun USES perun_files launch PRIVATE nlohmann_json::nlohmann_json)
+list(APPEND extras_layers perun)
+# A script that is monitored finds jobwatt.perun here as "perun", whichever Python runs it.
+file(MAKE_DIRECTORY ${JOBWATT_BUILD_DATADIR}/python)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/jobwatt/perun ${JOBWATT_BUILD_DATADIR}/python/perun
+     SYMBOLIC)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/python/jobwatt/perun
+        DESTINATION ${JOBWATT_INSTALL_DATADIR}/python PATTERN __pycache__ EXCLUDE)
 
 jobwatt_layer(extras USES ${extras_layers})
 

@@ -2,7 +2,7 @@
 # What ./dev needs, and how it gets it. Package names are Debian 12's.
 
 build_packages=(
-    cmake g++ libboost1.81-dev libcereal-dev libcli11-dev libeigen3-dev libfmt-dev
+    cmake g++ libboost1.81-dev libcereal-dev libcli11-dev libeigen3-dev libfmt-dev libhdf5-dev
     libpugixml-dev libtomlplusplus-dev libxxhash-dev libzstd-dev ninja-build nlohmann-json3-dev
     pkg-config
     libcairo2-dev libprotozero-dev zlib1g-dev

@@ -18,6 +18,8 @@ else:
 
     def __getattr__(name: str) -> object:
         """Every rank of a job imports this package, mostly for the markers alone."""
+        if name == "perun":
+            return importlib.import_module(f"{__name__}.perun")
         if name in __all__:
             for part in ("_command", "_results", "_run", "_sampler"):
                 module = importlib.import_module(f"{__name__}.{part}")

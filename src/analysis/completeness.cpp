@@ -59,7 +59,9 @@ void check_ranks(std::span<const LoadedRecording> recordings, const RunInfo& inf
                  RunSummary& run) {
   constexpr int max_ranks = 100'000'000;
   std::vector<bool> arrived(std::clamp(info.ranks.value_or(0), 0, max_ranks));
-  std::vector<bool> ended(arrived.size());
+  std::vector<int> endings(arrived.size());
+  const Settings settings =
+      recordings.empty() ? Settings() : restore_settings(recordings[0].summary.header.settings, {});
   bool came_twice = false;
   std::size_t most_on_a_node = 1;
   for (const LoadedRecording& recording : recordings) {
@@ -67,9 +69,8 @@ void check_ranks(std::span<const LoadedRecording> recordings, const RunInfo& inf
     for (const StaySummary& stay : recording.summary.stays) {
       if (stay.role != Role::command || !(stay.rank >= 0 && stay.rank < std::ssize(arrived)))
         continue;
-      came_twice |= stay.ended && ended[*stay.rank];
+      came_twice |= stay.ended && !stay.warmup && ++endings[*stay.rank] > settings.rounds;
       arrived[*stay.rank] = true;
-      if (stay.ended) ended[*stay.rank] = true;
     }
   }
   if (came_twice && info.launcher != "torchrun") {

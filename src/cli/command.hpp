@@ -54,6 +54,8 @@ struct Command {
   bool wraps = false;
   /// A scheduler runs it, and would take a node out of service if it failed.
   bool is_hook = false;
+  /// It has the command line of another tool, and takes `arguments` apart by itself.
+  bool has_own_syntax = false;
   std::function<int(const Invocation&)> run;
 };
 

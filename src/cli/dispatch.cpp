@@ -81,6 +81,7 @@ int report_failure(const std::exception& error) {
 
 int execute(const Command& command, const std::vector<std::string>& arguments) try {
   Invocation invocation{.arguments = arguments, .inputs = {.environment = Environment::current()}};
+  if (command.has_own_syntax) return command.run(invocation);
   const auto own = arguments.begin() + 1 + std::ranges::count(command.name, ' ');
   return parse_arguments(command, {own, arguments.end()}, invocation) ? command.run(invocation) : 0;
 } catch (const std::exception& error) {

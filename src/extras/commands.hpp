@@ -14,5 +14,6 @@ Command import_command();
 Command ear_command();
 Command serve_command();
 Command forward_command();
+Command perun_command();
 
 }  // namespace jobwatt

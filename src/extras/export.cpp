@@ -9,6 +9,7 @@
 #include "formats/csv/csv_export.hpp"
 #include "formats/ear/export_ear.hpp"
 #include "formats/paraver/paraver_export.hpp"
+#include "formats/perun/perun_files.hpp"
 #include "formats/pictures/export_pictures.hpp"
 #include "plugins/records.hpp"
 #include "report/phrases.hpp"
@@ -44,13 +45,17 @@ void export_rur(const ExportRequest& request) {
 const std::map<std::string, Exporter>& exporters() {
   static const std::map<std::string, Exporter> formats{
       // One line for each format.
-      {"csv", export_csv},            //
-      {"ear", ear::export_ear},       //
-      {"paraver", export_paraver},    //
+      {"bench", perun::export_bench},  //
+      {"csv", export_csv},  //
+      {"ear", ear::export_ear},  //
+      {"paraver", export_paraver},  //
       {"perfetto", export_perfetto},  //
-      {"png", export_png},            //
-      {"rur", export_rur},            //
-      {"svg", export_svg},            //
+      {"perun-csv", perun::export_csv},  //
+      {"perun-hdf5", perun::export_hdf5},  //
+      {"perun-json", perun::export_json},  //
+      {"png", export_png},  //
+      {"rur", export_rur},  //
+      {"svg", export_svg},  //
   };
   return formats;
 }

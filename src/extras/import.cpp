@@ -4,6 +4,7 @@
 #include "formats/common/importing.hpp"
 #include "formats/ear/import_ear.hpp"
 #include "report/overview.hpp"
+#include "formats/perun/perun_files.hpp"
 #include "report/report.hpp"
 
 namespace jobwatt {
@@ -14,6 +15,7 @@ int import_files(const Invocation& invocation) {
   const std::vector<Importer> importers{
       // One line for each format.
       ear::importer(),
+      perun::importer(),
   };
   std::vector<RunSummary> runs;
   for (const fs::path& folder :

@@ -18,6 +18,7 @@ std::vector<Command> all_commands() {
   commands.push_back(ear_command());
   commands.push_back(serve_command());
   commands.push_back(forward_command());
+  commands.push_back(perun_command());
   return commands;
 }
 

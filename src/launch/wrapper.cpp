@@ -51,10 +51,12 @@ void summarise(const Measurement& measurement, const StayEnd& ending, Supervisor
 }
 
 StayEnd run_rounds(Measurement& measurement, const std::vector<std::string>& command,
-                   Inheritance& inheritance, std::optional<ForkedJob> forked) {
+                   Inheritance& inheritance, std::optional<ForkedJob> forked,
+                   const WrapperHooks& hooks) {
   const Settings& settings = measurement.placement().plan.settings;
   int round = -settings.warmup_rounds;
   measurement.prepare(round);
+  if (hooks.before_job) hooks.before_job(measurement);
   // Until here a signal ends the wrapper, as it would end a job that is still starting.
   Supervisor supervisor(inheritance);
   StayEnd ending;
@@ -94,11 +96,12 @@ StayEnd run_rounds(Measurement& measurement, const std::vector<std::string>& com
 }  // namespace
 
 void run_wrapped(const Settings& settings, const std::vector<std::string>& command,
-                 std::optional<ForkedJob> forked) {
+                 std::optional<ForkedJob> forked, const WrapperHooks& hooks) {
   Inheritance inheritance;
   const Environment environment = Environment::current();
   Measurement measurement(place_wrapper(settings, command, environment), environment);
-  const StayEnd ending = run_rounds(measurement, command, inheritance, forked);
+  const StayEnd ending = run_rounds(measurement, command, inheritance, forked, hooks);
+  if (hooks.after_run) hooks.after_run(measurement, ending);
   take_leave_of_hydra();
   exit_like(ending);
 }

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,9 +18,18 @@ struct ForkedJob {
   int gate = -1;
 };
 
+class Measurement;
+struct StayEnd;
+
+/// For a command that is built on `jobwatt run`. Either may be empty.
+struct WrapperHooks {
+  std::function<void(const Measurement&)> before_job;  ///< Once the node has been read.
+  std::function<void(const Measurement&, const StayEnd&)> after_run;
+};
+
 /// `jobwatt run`: measures the command, and ends this process as the command ended. Throws only
 /// before the command has started.
 [[noreturn]] void run_wrapped(const Settings& settings, const std::vector<std::string>& command,
-                              std::optional<ForkedJob> forked = {});
+                              std::optional<ForkedJob> forked = {}, const WrapperHooks& hooks = {});
 
 }  // namespace jobwatt

@@ -82,9 +82,10 @@ class MarksDecoder {
     absurd_ |= span > Nanos::max() / 8 || span < Nanos::min() / 8;
   }
   void take(Instant& time) {
-    Nanos since_boot{};
-    take(since_boot);
-    time = Instant(since_boot);
+    const Nanos since_zero(static_cast<std::int64_t>(unzigzag(input_.word())));
+    // The clock of an imported recording counts from 1970.
+    absurd_ |= since_zero > Nanos::max() / 2 || since_zero < Nanos::min() / 8;
+    time = Instant(since_zero);
   }
   void take(std::string& text) { text = input_.bytes(input_.word()); }
   template <class Value>

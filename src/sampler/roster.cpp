@@ -21,6 +21,11 @@ std::optional<std::vector<std::string>> chosen_gpus(const Lanes& lanes,
 
 }  // namespace
 
+bool Roster::is_idle() const {
+  return std::ranges::all_of(members_,
+                             [](const auto& entry) { return entry.second.only_holds_markers(); });
+}
+
 bool Roster::is_enclosed(pid_t pid) const {
   const auto is_followed = [&](pid_t candidate) {
     return std::ranges::any_of(members_, [&](const auto& entry) {
@@ -38,7 +43,7 @@ Lanes::Errand Roster::prepare(const message::Prepare& request, Owner owner, pid_
   member.followed = stay.role != Role::watch && stay.pid > 0;
   stay.enclosed = member.followed && !members_.empty() && is_enclosed(stay.pid);
 
-  Lane::Request order{.read_all = members_.empty()};
+  Lane::Request order{.read_all = is_idle()};
   if (member.followed) {
     order.follow = {.pid = stay.pid,
                     .device = stay.device,
@@ -72,6 +77,9 @@ void Roster::begin(const Stay& stay) {
   member.begun = true;
   recorder_.note(member.request.stay);
   assign_gpus(member);
+  for (auto& [key, other] : members_) {
+    if (other.owner == member.owner && other.only_holds_markers()) assign_gpus(other);
+  }
 }
 
 Lanes::Errand Roster::end(const Stay& stay) {
@@ -85,7 +93,7 @@ Lanes::Errand Roster::end(const Stay& stay) {
     if (member.followed) order.forget = member.request.stay.pid;
     order.leave = stay.key;
   }
-  order.read_all = members_.empty();
+  order.read_all = is_idle();
   return lanes_.send(order, last_reading_patience);
 }
 

@@ -34,8 +34,12 @@ class Roster {
     bool followed = false;
     bool begun = false;
     GpuUse gpus;
+
+    /// A watch that does not begin keeps a process's markers read from one round to the next.
+    bool only_holds_markers() const { return request.stay.role == Role::watch && !begun; }
   };
 
+  bool is_idle() const;
   bool is_enclosed(pid_t pid) const;
   void assign_gpus(Member& member);
   /// The wrapper's copy, with what only the sampler knows.

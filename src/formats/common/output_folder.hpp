@@ -40,6 +40,8 @@ class OutputFolder {
   OutputFolder& operator=(const OutputFolder&) = delete;
   ~OutputFolder();
 
+  const fs::path& folder() const { return folder_; }
+
   /// Where to write a file by other means.
   fs::path draft(const fs::path& name);
   OutputFile open(const fs::path& name) { return {draft(name), folder_ / name}; }

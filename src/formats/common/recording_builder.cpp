@@ -25,7 +25,7 @@ std::int64_t raw_reading(std::optional<double> value, double scale) {
 
 RecordingBuilder::RecordingBuilder(Header header) {
   header.version = version();
-  header.settings["estimate"] = "false";
+  header.settings.try_emplace("estimate", "false");
   description_.header = std::move(header);
 }
 
@@ -72,7 +72,7 @@ std::string RecordingBuilder::bytes() const {
     const std::size_t count = std::min(events_per_frame, events.size() - begin);
     append_frame(bytes, FrameKind::events, encode_events(std::span(events).subspan(begin, count)));
   }
-  bytes += mark_frames_;
+  if (readings.empty()) bytes += mark_frames_;
   for (std::size_t begin = 0; begin < readings.size(); begin += readings_per_frame) {
     std::map<SeriesId, Block> by_series;
     for (std::size_t i = begin; i < std::min(readings.size(), begin + readings_per_frame); ++i) {
@@ -85,6 +85,8 @@ std::string RecordingBuilder::bytes() const {
     blocks.reserve(by_series.size());
     for (auto& [id, block] : by_series) blocks.push_back(std::move(block));
     append_frame(bytes, FrameKind::readings, encode_readings(blocks));
+    // Marks that come before any reading are taken for those of a node without sensors.
+    if (begin == 0) bytes += mark_frames_;
   }
   append_frame(bytes, FrameKind::events, encode_events(std::vector<Event>{Closed{last}}));
   return bytes;

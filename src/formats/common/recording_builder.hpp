@@ -21,8 +21,8 @@ struct Reading {
 /// Makes one node's recording from another tool's data, given in any order.
 class RecordingBuilder {
  public:
-  /// It fills in the version, and turns the estimate off. The setting `period`, if the header has
-  /// it, becomes the step of timelines.
+  /// It fills in the version, and by default turns the estimate off. The setting `period`, if the
+  /// header has it, becomes the step of timelines.
   explicit RecordingBuilder(Header header);
 
   /// `series` takes its source and device from `device`, and without a period the longest time
