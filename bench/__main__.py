@@ -19,6 +19,7 @@ BENCHMARKS = [
     "cpu",
     "footprint",
     "scale",
+    "page",
     "markers",
     "traces",
     "acct",

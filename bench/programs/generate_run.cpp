@@ -10,6 +10,7 @@
 #include "node_model.hpp"
 #include "record/frame.hpp"
 #include "record/json_payloads.hpp"
+#include "record/marks.hpp"
 #include "record/run_folder.hpp"
 #include "sampler/plan.hpp"
 
@@ -24,6 +25,7 @@ struct Job {
   int nodes;
   Nanos duration;
   Nanos rapl_period;
+  bool marked;
 };
 
 Header header_of(const Job& job, int node) {
@@ -73,6 +75,26 @@ std::vector<Event> presence_at(const Job& job, int node, Instant now) {
   return events;
 }
 
+/// What the node's first rank says between two times: it uses all of its regions and counters.
+Marks marks_between(int node, Instant begin, Instant end) {
+  constexpr std::uint32_t regions = 24;
+  constexpr std::uint32_t counters = 12;
+  const int rank = node * NodeModel::ranks;
+  Marks marks{.source = "markers"};
+  marks.processes[0] = {.pid = 50'000, .stay = digest_hex(std::to_string(rank), 16), .rank = rank};
+  ProcessMarks news{.busiest = end - begin};
+  for (std::uint32_t path = 1; path <= regions; ++path)
+    marks.paths[path] = {0, fmt::format("phase {}", path)};
+  news.uses.push_back(
+      {static_cast<std::uint32_t>(1 + (begin - origin) / 2s % regions), 1, end - begin});
+  for (std::uint32_t counter = 0; counter < counters; ++counter) {
+    marks.counters[counter] = {fmt::format("solver:kernel-{}:flops", counter)};
+    news.counters.push_back({.counter = counter, .real = 1e9 * to_seconds(end - origin)});
+  }
+  marks.ticks.push_back({begin, end, {news}});
+  return marks;
+}
+
 void write_node(const Job& job, int node) {
   NodeModel model(node, job.rapl_period, origin);
   Description description = model.description();
@@ -90,6 +112,9 @@ void write_node(const Job& job, int node) {
     }
     const Instant until = now + frame_period < end ? now + frame_period : end + 1ms;
     append_frame(out, FrameKind::readings, encode_readings(model.read_until(until)));
+    if (job.marked)
+      append_frame(out, FrameKind::marks,
+                   encode_marks(marks_between(node, now, std::min(until, end))));
   }
   std::vector<Event> ending = presence_at(job, node, end);
   ending.emplace_back(Closed{end});
@@ -103,8 +128,10 @@ void write_node(const Job& job, int node) {
 
 int main(int count, char** words) try {
   using namespace jobwatt;
-  if (count != 5) throw Error("usage: generate_run FOLDER NODES SECONDS RAPL_MILLISECONDS");
-  const Job job{words[1], std::stoi(words[2]), 1s * std::stoi(words[3]), 1ms * std::stoi(words[4])};
+  if (count != 5 && count != 6)
+    throw Error("usage: generate_run FOLDER NODES SECONDS RAPL_MILLISECONDS [marked]");
+  const Job job{words[1], std::stoi(words[2]), 1s * std::stoi(words[3]), 1ms * std::stoi(words[4]),
+                count == 6};
   fs::create_directories(job.folder);
   for_each_in_parallel(job.nodes, "",
                        [&](std::size_t node) { write_node(job, static_cast<int>(node)); });

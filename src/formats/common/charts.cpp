@@ -69,7 +69,9 @@ std::string chart_note(const TraceName& name, const ChartSubject& subject, const
   if (name.kind == ChartKind::regions && subject.marks.regions.size() > most_traced_regions)
     parts.push_back(fmt::format("the {} with the most energy", most_traced_regions));
   if (name.kind == ChartKind::counter)
-    parts.emplace_back(name.unit.empty() ? "the sum of the threads' last values" : "per second");
+    parts.emplace_back(name.unit.empty() ? "as last set, over all threads" : "per second");
+  if (name.kind == ChartKind::counter && subject.marks.counters.size() > most_traced_counters)
+    parts.push_back(fmt::format("only the first {} counters have charts", most_traced_counters));
   if (subject.nodes > 1) {
     const bool has_gaps = name.kind == ChartKind::power && subject.energy.missing_s >= 0.001;
     parts.push_back(fmt::format("{} of {}{}", name.is_averaged ? "mean" : "sum",
@@ -81,15 +83,22 @@ std::string chart_note(const TraceName& name, const ChartSubject& subject, const
   return join(parts, "; ");
 }
 
-void tidy_lines(Chart& chart, const Energy& energy) {
-  std::ranges::sort(chart.lines, naturally_before, &ChartLine::name);
-  if (chart.kind != ChartKind::power || !chart.lines.front().name.empty()) return;
-  // With one device that is the total, the two would hide each other.
-  if (chart.lines.size() == 2 && energy.covers != covers_node) {
-    chart.lines.erase(chart.lines.begin());
+bool coincide(const ChartLine& one, const ChartLine& other) {
+  return std::ranges::equal(one.mean, other.mean, [](float a, float b) {
+    return std::isnan(a) || std::abs(a - b) <= 0.02 * a;
+  });
+}
+
+void tidy_lines(Chart& chart) {
+  std::vector<ChartLine>& lines = chart.lines;
+  std::ranges::sort(lines, naturally_before, &ChartLine::name);
+  if (chart.kind != ChartKind::power || !lines.front().name.empty()) return;
+  // A total that is one device's would only hide that.
+  if (lines.size() == 2 && coincide(lines[0], lines[1])) {
+    lines.erase(lines.begin());
   } else {
-    chart.lines.front().name = "total";
-    chart.lines.front().is_total = true;
+    lines.front().name = "total";
+    lines.front().is_total = true;
   }
 }
 
@@ -105,9 +114,10 @@ std::vector<Chart> charts_of(const Traces& traces, const ChartSubject& subject,
       charts.push_back({name.kind, name.chart, chart_note(name, subject, grid, per_bin), name.unit,
                         to_seconds(grid.step * per_bin)});
     }
-    charts.back().lines.push_back(thinned(name.line, steps, per_bin));
+    ChartLine& line = charts.back().lines.emplace_back(thinned(name.line, steps, per_bin));
+    if (name.kind == ChartKind::regions) line.low = line.high = {};
   }
-  for (Chart& chart : charts) tidy_lines(chart, subject.energy);
+  for (Chart& chart : charts) tidy_lines(chart);
   return charts;
 }
 

@@ -15,7 +15,8 @@ struct ChartLine {
   std::string name;
   bool is_total = false;
   std::vector<float> mean;
-  /// The lowest and the highest step in each bin. Empty if a bin is one step.
+  /// The lowest and the highest step in each bin. Empty if a bin is one step, or if they are not
+  /// drawn.
   std::vector<float> low;
   std::vector<float> high;
 };

@@ -7,7 +7,6 @@
 namespace jobwatt {
 namespace {
 
-constexpr std::size_t most_traced_counters = 12;
 constexpr std::size_t most_traced_series = 64;
 constexpr float unknown_level = std::numeric_limits<float>::quiet_NaN();
 

@@ -33,6 +33,7 @@ TraceName power_trace(std::string line);
 using Traces = std::map<TraceName, std::vector<float>>;
 
 inline constexpr std::size_t most_traced_regions = 24;
+inline constexpr std::size_t most_traced_counters = 12;
 
 /// The names to trace, beside power.
 struct TraceChoice {

@@ -1,0 +1,39 @@
+import shutil
+
+import pytest
+from harness.browser import CHROMIUM_FLAGS
+from harness.tool import Jobwatt
+from playwright.sync_api import sync_playwright
+
+
+@pytest.fixture(scope="package")
+def browser():
+    chromium = shutil.which("chromium") or pytest.skip("there is no chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
+
+
+@pytest.fixture
+def page(browser):
+    """A script's error, or anything that a page's own policy refuses, fails the test."""
+    errors = []
+    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+        tab = context.new_page()
+        tab.on("pageerror", lambda error: errors.append(error))
+        tab.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
+        yield tab
+    assert not errors
+
+
+@pytest.fixture(scope="package")
+def spiky_run(tmp_path_factory):
+    """Two hours of 1,000 nodes at 200 W, but n7 at 400 W, and n500 at 1,200 W for a second."""
+    tool = Jobwatt(tmp_path_factory.mktemp("spiky"))
+    lines = ["JOBID;STEPID;NODENAME;ITER_TIME_SEC;DC_NODE_POWER_W;LOOPID;TIMESTAMP;ELAPSED"]
+    for node in range(1000):
+        for second in (1800, 3600, 5400, 5401, 7200):
+            watts = 1200 if (node, second) == (500, 5401) else 400 if node == 7 else 200
+            lines.append(f"1;0;n{node};1;{watts};1;{1_700_000_000 + second};{second}")
+    (tool.folder / "loops.csv").write_text("\n".join(lines) + "\n")
+    tool("import", "loops.csv")
+    return tool.runs
