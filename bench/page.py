@@ -25,12 +25,17 @@ ZOOMED = f"""async () => {{
 }}"""
 
 
-def seconds_to_draw(browser: Browser, file: Path) -> tuple[float, float]:
-    """From the start of the navigation, and then for a zoom. No cache outlives the call."""
+def seconds_to_draw(browser: Browser, file: Path) -> tuple[float, float, float]:
+    """From the start of the navigation, in the page's own CPU time, and then for a zoom."""
     with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
         page = context.new_page()
+        devtools = context.new_cdp_session(page)
+        devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
         page.goto(file.as_uri())
-        times = page.evaluate(LOADED), page.evaluate(ZOOMED)
+        loaded = page.evaluate(LOADED)
+        metrics = devtools.send("Performance.getMetrics")["metrics"]
+        (cpu,) = (metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+        times = loaded, cpu, page.evaluate(ZOOMED)
         for chart in ("power", "nodes", "regions", "counter"):
             if page.locator(f".chart.{chart} canvas").count() == 0:
                 raise BenchError(f"the page has no chart of {chart}")
@@ -59,7 +64,8 @@ def run(bench: Workbench) -> Iterator[Figure]:
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
-        loads, zooms = zip(*(seconds_to_draw(browser, file) for _ in range(7)))
+        loads, cpus, zooms = zip(*(seconds_to_draw(browser, file) for _ in range(7)))
     yield at_most("Time to draw it", median(loads), 1, " s", f"at worst {number(max(loads))} s")
+    yield shown("CPU time of the page's thread in that", median(cpus), " s")
     yield shown("Time to zoom", 1000 * median(zooms), " ms")
     yield shown("CPU time to write it", cpu_seconds, " s")

@@ -118,6 +118,10 @@ std::vector<Chart> charts_of(const Traces& traces, const ChartSubject& subject,
     if (name.kind == ChartKind::regions) line.low = line.high = {};
   }
   for (Chart& chart : charts) tidy_lines(chart);
+  std::ranges::stable_sort(charts, [](const Chart& one, const Chart& other) {
+    return one.kind != other.kind ? one.kind < other.kind
+                                  : naturally_before(one.title, other.title);
+  });
   return charts;
 }
 

@@ -150,6 +150,9 @@ function fromZero(least: number | null, most: number | null): uPlot.Range.MinMax
 /** A reading between two gaps makes no line, so it gets a dot. */
 function lonePoints(plot: uPlot, column: number): number[] {
   const values = plot.data[column] ?? [];
-  const isKnown = (index: number) => values[index] != null;
-  return [...values.keys()].filter((at) => isKnown(at) && !isKnown(at - 1) && !isKnown(at + 1));
+  const lone: number[] = [];
+  for (let at = 0; at < values.length; at++) {
+    if (values[at] != null && values[at - 1] == null && values[at + 1] == null) lone.push(at);
+  }
+  return lone;
 }

@@ -5,9 +5,11 @@ import { button } from "./dom";
 const root = document.documentElement;
 const listeners = new Set<() => void>();
 const paletteSize = 10;
+const ramps = new Map<string, Uint32Array>();
 
 function apply(dark: boolean): void {
   root.dataset.theme = dark ? "dark" : "light";
+  ramps.clear();
   for (const listener of listeners) listener();
 }
 
@@ -37,6 +39,12 @@ export function hue(index: number): string {
 
 /** For each level from 0 to 255, the pixel at that place between the named colours. */
 export function ramp(names: string[]): Uint32Array {
+  const known = ramps.get(names.join()) ?? mix(names);
+  ramps.set(names.join(), known);
+  return known;
+}
+
+function mix(names: string[]): Uint32Array {
   const pen = new OffscreenCanvas(256, 1).getContext("2d", { willReadFrequently: true });
   if (!pen) return new Uint32Array(256);
   const gradient = pen.createLinearGradient(0, 0, 256, 0);

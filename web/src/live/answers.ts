@@ -107,6 +107,7 @@ export interface RankWorkers {
 
 export interface Acknowledgement {
   complete: boolean;
-  unanswered: number[];
+  /** Hosts. */
+  unanswered: string[];
   ranks: RankWorkers[];
 }

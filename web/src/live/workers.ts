@@ -5,7 +5,7 @@ import { countOf } from "../common/units";
 import type { Acknowledgement, RankWorkers } from "./answers";
 import { ask, explain, runRoute } from "./api";
 
-const everyRank = -1;
+const every = -1;
 
 function numberField(name: string, properties: Partial<HTMLInputElement>): HTMLInputElement {
   return el("input", { type: "number", min: "0", ariaLabel: name, ...properties });
@@ -16,7 +16,7 @@ export class Workers {
   private readonly known = new Map<number, RankWorkers>();
   private readonly table = new SortableTable([">rank", "node", "workers, by core"], []);
   private readonly rank = numberField("Rank", { placeholder: "all" });
-  private readonly core = numberField("Core", { defaultValue: "0", required: true });
+  private readonly core = numberField("Core", { placeholder: "all" });
   private readonly outcome = el("span", { className: "note", role: "status" });
   readonly element = panel(
     "Workers",
@@ -48,13 +48,15 @@ export class Workers {
     this.element.hidden = !shown;
     if (!shown || this.hasAsked) return;
     this.hasAsked = true;
-    void this.send(`${everyRank} n`);
+    void this.send(`${every} n`);
   }
 
   private sendForm(verb: "n" | "s" | "w"): void {
     if (!this.rank.reportValidity() || (verb !== "n" && !this.core.reportValidity())) return;
-    const rank = this.rank.value ? this.rank.valueAsNumber : everyRank;
-    void this.send(verb === "n" ? `${rank} n` : `${rank} ${verb} ${this.core.valueAsNumber}`);
+    const [rank, core] = [this.rank, this.core].map((field) =>
+      field.value ? field.valueAsNumber : every,
+    );
+    void this.send(verb === "n" ? `${rank} n` : `${rank} ${verb} ${core}`);
   }
 
   private async send(command: string): Promise<void> {
@@ -65,7 +67,7 @@ export class Workers {
       const silent = answer.unanswered.slice(0, 8).join(", ");
       const more = answer.unanswered.length > 8 ? ` and ${answer.unanswered.length - 8} more` : "";
       const done = `acknowledged by ${countOf(answer.ranks.length, "rank")}`;
-      const late = silent ? `no answer in time from rank ${silent}${more}` : "the time ran out";
+      const late = silent ? `no answer in time from ${silent}${more}` : "the time ran out";
       this.tell(answer.complete ? done : `${done}; ${late}`, answer.complete);
     } catch (error) {
       this.tell(explain(error), false);

@@ -1,5 +1,5 @@
 import { type Cells, HeatMap, heatScale } from "../charts/heat_map";
-import { type Line, LineChart } from "../charts/line_chart";
+import { type Line, LineChart, type Values } from "../charts/line_chart";
 import type { TimeAxis } from "../charts/time_axis";
 import { choice, el, fill } from "../common/dom";
 import { formatDuration } from "../common/units";
@@ -12,11 +12,16 @@ interface Drawing {
 const countersShownAtFirst = 3;
 
 /** A value holds for its whole bin, so each bin gets a point at either end. */
+function stairs(line: PackedLine, part: "mean" | "low" | "high"): Values {
+  const points: Values = [];
+  for (const value of unpack(line, part)) {
+    const point = Number.isNaN(value) ? null : value;
+    points.push(point, point);
+  }
+  return points;
+}
+
 function drawLines(place: HTMLElement, axis: TimeAxis, chart: Chart): Drawing {
-  const stairs = (line: PackedLine, part: "mean" | "low" | "high") =>
-    [...unpack(line, part)].flatMap((value) =>
-      Number.isNaN(value) ? [null, null] : [value, value],
-    );
   const lines = chart.lines.map(
     (line): Line => ({
       name: line.name,
