@@ -25,6 +25,7 @@ jobwatt_unit_test(record)
 jobwatt_unit_test(analysis jobwatt_sources)
 jobwatt_unit_test(sampler)
 jobwatt_unit_test(launch)
+jobwatt_unit_test(compare)
 add_subdirectory(stand_ins)
 jobwatt_unit_test(sources)
 # Perf events, IPMI and HSMP are simulated at the system call.

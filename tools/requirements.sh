@@ -16,6 +16,7 @@ test_packages=(
     chromium
     postgresql-15 tmux
     openssl prometheus
+    dpkg-dev file groff-base zsh
 )
 lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
 bench_packages=(chromium hpcc libbenchmark-dev openmpi-bin postgresql-15 python3-dev python3-venv)

@@ -17,6 +17,12 @@ double median_of(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
+double t_factor(double freedom, double confidence) {
+  using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+  return quantile(boost::math::students_t_distribution<double, InDoubles>(freedom),
+                  (1 + confidence) / 2);
+}
+
 std::optional<Spread> spread_of(std::span<const double> values) {
   if (values.size() < 2) return std::nullopt;
   const auto count = static_cast<double>(values.size());
@@ -24,11 +30,8 @@ std::optional<Spread> spread_of(std::span<const double> values) {
   double squares = 0;
   for (const double value : values) squares += (value - mean) * (value - mean);
   const double deviation = std::sqrt(squares / (count - 1));
-  using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
-  const double t =
-      quantile(boost::math::students_t_distribution<double, InDoubles>(count - 1), 0.975);
-  return Spread{mean, deviation, t * deviation / std::sqrt(count), std::ranges::min(values),
-                std::ranges::max(values)};
+  return Spread{mean, deviation, t_factor(count - 1) * deviation / std::sqrt(count),
+                std::ranges::min(values), std::ranges::max(values)};
 }
 
 std::vector<std::size_t> outliers_of(const std::vector<double>& values) {

@@ -10,6 +10,9 @@ namespace jobwatt {
 double mean_of(std::span<const double> values);
 double median_of(std::vector<double> values);
 
+/// How many standard errors make half a confidence interval, by Student's t.
+double t_factor(double freedom, double confidence = 0.95);
+
 struct Spread {
   double mean = 0;
   double deviation = 0;   ///< The sample's standard deviation.

@@ -1,16 +1,40 @@
 #include "cli/command.hpp"
 
+#include <algorithm>
 #include <cstdio>
 
 #include <fmt/core.h>
 
 #include "analysis/load_runs.hpp"
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "record/run_folder.hpp"
 #include "sampler/plan.hpp"
 
 namespace jobwatt {
+
+Option flag_of(const SettingSpec& spec) {
+  Option flag{std::string(spec.name), std::string(spec.placeholder), std::string(spec.help)};
+  const std::string standard = spec.spell(Settings{});
+  if (spec.type != SettingType::boolean) {
+    if (!standard.empty()) flag.help += fmt::format(" [{}]", standard);
+  } else if (standard == "true") {
+    flag.name.insert(0, "no-");
+    flag.help = "Do not " + lower_case(flag.help.substr(0, 1)) + flag.help.substr(1);
+  }
+  return flag;
+}
+
+std::vector<const SettingSpec*> Command::offered_settings() const {
+  std::vector<const SettingSpec*> offered;
+  for (const SettingSpec& spec : setting_specs()) {
+    if (std::ranges::count(groups, spec.group) + std::ranges::count(settings, spec.name) > 0) {
+      offered.push_back(&spec);
+    }
+  }
+  return offered;
+}
 
 std::optional<std::string> Invocation::only_operand() const {
   if (operands.size() > 1) throw UsageError("one argument too many: " + operands[1]);

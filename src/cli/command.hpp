@@ -20,7 +20,11 @@ struct Option {
   std::string placeholder;  ///< Empty for a flag that takes no value.
   std::string help;         ///< Empty to hide it.
   std::vector<std::string> choices;
+  bool repeats = false;  ///< Its values are joined by commas.
 };
+
+/// As the help shows it: for a switch, the form that changes the default.
+Option flag_of(const SettingSpec& spec);
 
 /// A command line, taken apart.
 struct Invocation {
@@ -57,6 +61,8 @@ struct Command {
   /// It has the command line of another tool, and takes `arguments` apart by itself.
   bool has_own_syntax = false;
   std::function<int(const Invocation&)> run;
+
+  std::vector<const SettingSpec*> offered_settings() const;
 };
 
 /// To standard output. Throws Error, so that a full disk does not pass for a whole report.
@@ -74,6 +80,7 @@ Command adopt_command();
 using HtmlWriter = void (*)(const RunSummary&, const Facility&, bool all,
                             const std::function<void(std::string_view)>&);
 Command report_command(HtmlWriter write_html = nullptr);
+Command compare_command();
 Command peek_command();
 Command attach_command();
 Command series_command();

@@ -6,6 +6,7 @@ std::vector<Command> core_commands() {
   return {
       run_command(),           //
       report_command(),        //
+      compare_command(),       //
       list_command(),          //
       peek_command(),          //
       sensors_command(),       //

@@ -13,6 +13,7 @@
 #include "base/ids.hpp"
 #include "base/programs.hpp"
 #include "base/text.hpp"
+#include "cli/manual.hpp"
 #include "cli/parser.hpp"
 
 namespace jobwatt {
@@ -23,9 +24,8 @@ constexpr int exit_usage = 2;
 constexpr int exit_refused = 125;
 
 /// So that a build without them can tell them from a typing error.
-constexpr std::array<std::string_view, 11> commands_of_extras{
-    "acct",   "compare",     "control", "ear",   "export", "forward",
-    "import", "merge-trace", "perun",   "serve", "top"};
+constexpr std::array<std::string_view, 10> commands_of_extras{
+    "acct", "control", "ear", "export", "forward", "import", "merge-trace", "perun", "serve", "top"};
 
 bool has_extras() { return ::access(extras_program().c_str(), F_OK) == 0; }
 
@@ -72,6 +72,17 @@ int show_help(const std::string& text, bool asked) {
   if (asked) print(text);
   if (!asked) write_all(STDERR_FILENO, text);
   return asked ? 0 : exit_usage;
+}
+
+int print_manual(const std::vector<Command>& commands, const std::string& format) {
+  if (format == "man") {
+    print(man_page(commands));
+  } else if (format == "bash" || format == "zsh") {
+    print(format == "bash" ? bash_completion(commands) : zsh_completion(commands));
+  } else {
+    throw UsageError(fmt::format(R"(--format cannot be "{}"; it takes man, bash, zsh)", format));
+  }
+  return 0;
 }
 
 int report_failure(const std::exception& error) {
@@ -129,6 +140,14 @@ int dispatch(const std::vector<std::string>& arguments, const std::vector<Comman
   if (program == Program::core &&
       (has_extras() || std::ranges::count(commands_of_extras, name) > 0)) {
     hand_to_extras(arguments, fmt::format(R"("jobwatt {}")", name));
+  }
+  if (name == "help" && arguments.size() == 3 && arguments[1] == "--format") {
+    return print_manual(commands, arguments[2]);
+  }
+  if (name == "help" && arguments.size() > 1) {
+    std::vector<std::string> asked(arguments.begin() + 1, arguments.end());
+    asked.emplace_back("--help");
+    if (const Command* command = find_command(commands, asked)) return execute(*command, asked);
   }
   if (arguments.empty() || asks_for_help(name)) {
     return show_help(overall_help(commands), !arguments.empty());

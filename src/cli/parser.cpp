@@ -56,28 +56,22 @@ CLI::Option* add_value(CLI::App& app, std::string_view name, std::string_view pl
 
 void add_setting(CLI::App& app, const SettingSpec& spec, SettingInputs& inputs) {
   const std::string name(spec.name);
-  const std::string standard = spec.spell(Settings{});
-  std::string help(spec.help);
+  const Option shown = flag_of(spec);
   const auto take = [&inputs, name](const std::string& text) {
     inputs.flags.emplace_back(name, text);
   };
   if (spec.type != SettingType::boolean) {
-    if (!standard.empty()) help += fmt::format(" [{}]", standard);
-    add_value(app, name, spec.placeholder, help, take)
+    add_value(app, name, spec.placeholder, shown.help, take)
         ->group(group_title(spec.group))
         ->multi_option_policy(spec.type == SettingType::list ? CLI::MultiOptionPolicy::Join
                                                              : CLI::MultiOptionPolicy::TakeLast);
     return;
   }
-  // Both forms exist, and the help shows the one that changes the default.
-  const bool is_on = standard == "true";
-  help.front() = is_on ? static_cast<char>(std::tolower(help.front())) : help.front();
-  app.add_flag_callback(
-         "--" + name, [take] { take("true"); }, help)
-      ->group(is_on ? "" : group_title(spec.group));
-  app.add_flag_callback(
-         "--no-" + name, [take] { take("false"); }, "Do not " + help)
-      ->group(is_on ? group_title(spec.group) : "");
+  for (const std::string& form : {name, "no-" + name}) {
+    app.add_flag_callback(
+           "--" + form, [take, on = form == name] { take(on ? "true" : "false"); }, shown.help)
+        ->group(form == shown.name ? group_title(spec.group) : "");
+  }
 }
 
 void add_own_option(CLI::App& app, const Option& option, Invocation& invocation) {
@@ -86,12 +80,14 @@ void add_own_option(CLI::App& app, const Option& option, Invocation& invocation)
       throw UsageError(fmt::format(R"(--{} cannot be "{}"; it takes {})", option.name, text,
                                    join(option.choices, ", ")));
     }
-    invocation.options[option.name] = text;
+    std::string& value = invocation.options[option.name] = text;
+    if (option.repeats) std::ranges::replace(value, '\n', ',');
   };
   CLI::Option* added = option.placeholder.empty()
                            ? app.add_flag_callback(
                                  "--" + option.name, [take] { take(""); }, option.help)
                            : add_value(app, option.name, option.placeholder, option.help, take);
+  if (option.repeats) added->multi_option_policy(CLI::MultiOptionPolicy::Join);
   if (option.help.empty()) added->group("");
 }
 
@@ -103,13 +99,8 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
   for (const Option& option : command.options) add_own_option(app, option, invocation);
   add_value(app, "config", "FILE", "Take settings from this file, not from ./jobwatt.toml",
             [&](const std::string& path) { invocation.inputs.config_file = path; });
-  for (const SettingSpec& spec : setting_specs()) {
-    if (std::ranges::count(command.groups, spec.group) +
-            std::ranges::count(command.settings, spec.name) >
-        0) {
-      add_setting(app, spec, invocation.inputs);
-    }
-  }
+  for (const SettingSpec* spec : command.offered_settings())
+    add_setting(app, *spec, invocation.inputs);
 }
 
 [[noreturn]] void refuse_flag(const CLI::App& app, const std::string& word) {

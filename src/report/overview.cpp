@@ -15,16 +15,6 @@
 namespace jobwatt {
 namespace {
 
-/// Below this the job's part is a figure of its own, and comes first.
-bool is_shared(const RunSummary& run) {
-  return run.share.available() && run.share.joules < 0.98 * run.energy.joules;
-}
-
-std::string rule_phrase(const std::string& rule) {
-  if (rule == "allocated-cpus") return "allocated CPUs";
-  return rule == "mixed" ? "CPU time or allocated CPUs" : "CPU time";
-}
-
 /// Missing time adds nothing, so what follows from the energy is then too low.
 std::string floor_mark(const RunSummary& run) {
   return run.energy.missing_s > 0.01 * run.duration_s ? "at least " : "";

@@ -83,6 +83,39 @@ std::string quantity_phrase(double value, const std::string& unit) {
   return format_number(value) + ' ' + unit;
 }
 
+bool is_shared(const RunSummary& run) {
+  return run.share.available() && run.share.joules < 0.98 * run.energy.joules;
+}
+
+std::string rule_phrase(const std::string& rule) {
+  if (rule == "allocated-cpus") return "allocated CPUs";
+  return rule == "mixed" ? "CPU time or allocated CPUs" : "CPU time";
+}
+
+std::string hardware_phrase(const RunSummary& run) {
+  std::map<std::string, std::size_t> kinds;
+  for (const NodeSummary& node : run.nodes) {
+    const NodeInfo& info = node.header.node;
+    std::vector<std::string> parts;
+    if (!info.cpu_model.empty()) {
+      parts.push_back(fmt::format("{} × {}", std::max(info.sockets, 1), info.cpu_model));
+    }
+    if (info.cpus > 0) parts.push_back(count_of(info.cpus, "logical CPU"));
+    std::map<std::string, int> gpus;
+    for (const DeviceSummary& each : node.devices) {
+      if (each.claimed) ++gpus[each.device.model.empty() ? "GPU" : each.device.model];
+    }
+    for (const auto& [model, count] : gpus) parts.push_back(fmt::format("{} × {}", count, model));
+    ++kinds[parts.empty() ? "unknown hardware" : join(parts, ", ")];
+  }
+  std::vector<std::string> phrases;
+  phrases.reserve(kinds.size());
+  for (const auto& [kind, count] : kinds) {
+    phrases.push_back(fmt::format("{} ({})", count_of(count, "node"), kind));
+  }
+  return phrases.empty() ? "no node" : join(phrases, " and ");
+}
+
 std::string path_phrase(const fs::path& path) {
   std::error_code unknown;
   const std::string relative = path.lexically_relative(fs::current_path(unknown));

@@ -22,6 +22,11 @@ std::string energy_phrase(const Energy& energy);
 std::string ending_phrase(std::optional<int> exit_code, std::optional<int> signal);
 std::string percent_phrase(double part);
 std::string quantity_phrase(double value, const std::string& unit);
+/// Whether other work had so much of the energy that the job's part is a figure of its own.
+bool is_shared(const RunSummary& run);
+std::string rule_phrase(const std::string& rule);
+/// "2 nodes (2 × AMD EPYC 7763, 256 logical CPUs, 4 × NVIDIA A100)"
+std::string hardware_phrase(const RunSummary& run);
 /// Relative to the working directory where that is shorter.
 std::string path_phrase(const fs::path& path);
 

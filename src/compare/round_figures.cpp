@@ -1,0 +1,90 @@
+#include "compare/round_figures.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+
+#include "analysis/timeline.hpp"
+#include "base/parallel.hpp"
+
+namespace jobwatt::compare {
+namespace {
+
+std::vector<std::size_t> rounds_of_intervals(const NodeTimeline& timeline, std::size_t rounds) {
+  Presence presence;
+  for (const auto& [key, stay] : timeline.stays) presence.add(stay);
+  const std::vector<Window>& windows = presence.windows();
+  std::vector<std::size_t> found;
+  for (const Interval& interval : timeline.intervals) {
+    const auto window = std::ranges::upper_bound(windows, Instant(interval.begin - timeline.shift),
+                                                 {}, [](const Window& w) { return w.span.end; });
+    found.push_back(window == windows.end() ? rounds - 1 : std::min(window->round, rounds - 1));
+  }
+  return found;
+}
+
+void add_marks_of_node(const NodeTimeline& timeline, RoundFigures& figures) {
+  const std::vector<std::size_t> rounds = rounds_of_intervals(timeline, figures.seconds.size());
+  std::vector<double> marked_s(rounds.size());
+  for (const auto& [name, seconds] : timeline.regions) {
+    std::ranges::transform(marked_s, seconds, marked_s.begin(), std::plus());
+  }
+  for (const auto& [name, seconds] : timeline.regions) {
+    const auto region = figures.regions.find(name);
+    for (std::size_t i = 0; region != figures.regions.end() && i < timeline.total.size(); ++i) {
+      region->second[rounds[i]] += timeline.total[i].value * seconds[i] /
+                                   std::max(marked_s[i], timeline.intervals[i].seconds());
+    }
+  }
+  for (const auto& [name, curve] : timeline.counters) {
+    const auto counter = figures.counters.find(name);
+    for (std::size_t i = 0; counter != figures.counters.end() && i < rounds.size(); ++i) {
+      counter->second[rounds[i]] += curve.added[i];
+    }
+  }
+}
+
+void scale_to(double total, Sample& sample) {
+  const double sum = std::reduce(sample.begin(), sample.end());
+  for (double& value : sample) {
+    value = sum != 0 ? value * total / sum : total / static_cast<double>(sample.size());
+  }
+}
+
+}  // namespace
+
+RoundFigures figures_by_round(const RunSummary& run) {
+  RoundFigures figures;
+  for (const RoundSummary& round : run.rounds) {
+    figures.seconds.push_back(round.duration_s);
+    if (round.energy.available()) figures.joules.push_back(round.energy.joules);
+  }
+  if (figures.joules.size() < figures.seconds.size()) figures.joules.clear();
+  if (figures.joules.empty()) return figures;
+
+  const Sample zeros(run.rounds.size());
+  for (const auto& [name, region] : run.marks.regions) {
+    if (region.own.energy.available()) figures.regions[name] = zeros;
+  }
+  for (const auto& [name, counter] : run.marks.counters) {
+    if (counter.total()) figures.counters[name] = zeros;
+  }
+  if (run.rounds.size() > 1 && !(figures.regions.empty() && figures.counters.empty())) {
+    const Timelines timelines(run, {.max_intervals = 20'000, .series = false});
+    std::mutex mutex;
+    for_each_in_parallel(run.nodes.size(), "Reading rounds", [&](std::size_t node) {
+      const NodeTimeline timeline = timelines.of(node);
+      const std::lock_guard lock(mutex);
+      add_marks_of_node(timeline, figures);
+    });
+  }
+  for (auto& [name, sample] : figures.regions) {
+    scale_to(run.marks.regions.at(name).own.energy.joules, sample);
+  }
+  for (auto& [name, sample] : figures.counters) {
+    scale_to(run.marks.counters.at(name).total().value_or(0), sample);
+  }
+  return figures;
+}
+
+}  // namespace jobwatt::compare
