@@ -33,11 +33,15 @@ list(APPEND extras_layers account)
 
 jobwatt_layer(formats/ear USES paraver pictures)
 list(APPEND extras_layers ear)
+
 find_package(OpenSSL REQUIRED)
 find_package(CURL REQUIRED)
 jobwatt_layer(http USES base PRIVATE OpenSSL::SSL)
 jobwatt_layer(live USES html http PRIVATE CURL::libcurl OpenSSL::Crypto nlohmann_json::nlohmann_json)
-list(APPEND extras_layers live)
+pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
+jobwatt_layer(top USES live PRIVATE PkgConfig::ncurses)
+list(APPEND extras_layers live top)
+
 pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5>=1.10.7)
 jobwatt_layer(formats/perun NAME perun_files USES common
               PRIVATE PkgConfig::hdf5 nlohmann_json::nlohmann_json)

@@ -15,5 +15,6 @@ Command ear_command();
 Command serve_command();
 Command forward_command();
 Command perun_command();
+Command top_command();
 
 }  // namespace jobwatt

@@ -10,15 +10,10 @@ namespace {
 std::vector<Command> all_commands() {
   std::vector<Command> commands = core_commands();
   *std::ranges::find(commands, "report", &Command::name) = report_command(write_html_report);
-  commands.push_back(control_command());
-  commands.push_back(export_command());
-  commands.push_back(merge_trace_command());
-  commands.push_back(import_command());
-  commands.insert(commands.end(), {acct_command(), acct_add_command(), acct_flush_command()});
-  commands.push_back(ear_command());
-  commands.push_back(serve_command());
-  commands.push_back(forward_command());
-  commands.push_back(perun_command());
+  commands.insert(commands.end(),
+                  {export_command(), import_command(), merge_trace_command(), top_command(),
+                   serve_command(), forward_command(), control_command(), acct_command(),
+                   acct_add_command(), acct_flush_command(), ear_command(), perun_command()});
   return commands;
 }
 
