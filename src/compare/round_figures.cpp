@@ -4,6 +4,7 @@
 #include <mutex>
 #include <numeric>
 
+#include "analysis/presence.hpp"
 #include "analysis/timeline.hpp"
 #include "base/parallel.hpp"
 

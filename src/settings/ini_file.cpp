@@ -34,25 +34,26 @@ IniEntry parse_ini_line(std::string_view heading, std::string_view line, std::st
 std::vector<IniEntry> parse_ini(const fs::path& path, std::string_view text) {
   std::vector<IniEntry> entries;
   std::string_view heading;
-  std::optional<std::size_t> value_indent;  // of the key whose value a line may continue
+  constexpr std::size_t never = std::string_view::npos;
+  std::size_t value_indent = never;  // of the key whose value a line may continue
   for (int number = 1; !text.empty(); ++number) {
     const std::string_view whole = take_line(text);
     const std::string_view line = trim(whole);
     const std::size_t indent = whole.find_first_not_of(" \t");
     const std::string place = fmt::format("{}:{}", path.native(), number);
     if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
-    if (value_indent && indent > *value_indent) {
+    if (indent > value_indent) {
       entries.back().value = fmt::format("{}\n{}", entries.back().value.value_or(""), line);
     } else if (line.starts_with('[') && contains(line, "]")) {
       heading = line;
-      value_indent.reset();
+      value_indent = never;
     } else if (heading.empty() || line.find_first_of("[=:") == 0) {
       throw UsageError(fmt::format(
           R"({}: cannot read "{}"; lines look like "[section]", and below it "key = value")", place,
           printable(line.substr(0, 80))));
     } else {
       entries.push_back(parse_ini_line(heading, line, place));
-      value_indent = entries.back().value ? std::optional(indent) : std::nullopt;
+      value_indent = entries.back().value ? indent : never;
     }
   }
   return entries;

@@ -76,15 +76,19 @@ class NodeTracks {
   /// A counter holds its value until the next, and cannot be missing, so it is 0 in gaps.
   void write_counter(const NodeCurve& curve) {
     const TrackId track = add_counter(curve);
-    std::optional<double> shown;
+    double shown = 0;
+    bool is_shown = false;
     for (std::size_t i = 0; i < timeline_.intervals.size(); ++i) {
       const Interval& interval = timeline_.intervals[i];
       const std::optional<double> height = curve.height(i, interval);
-      if (height != shown) writer_.set(track, interval.begin, height.value_or(0));
-      shown = height;
-      if (!shown || !pauses_after(i)) continue;
+      if (is_shown ? height != shown : height.has_value()) {
+        writer_.set(track, interval.begin, height.value_or(0));
+      }
+      shown = height.value_or(0);
+      is_shown = height.has_value();
+      if (!is_shown || !pauses_after(i)) continue;
       writer_.set(track, interval.end, 0);
-      shown.reset();
+      is_shown = false;
     }
   }
 
