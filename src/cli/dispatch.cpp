@@ -25,7 +25,8 @@ constexpr int exit_refused = 125;
 
 /// So that a build without them can tell them from a typing error.
 constexpr std::array<std::string_view, 10> commands_of_extras{
-    "acct", "control", "ear", "export", "forward", "import", "merge-trace", "perun", "serve", "top"};
+    "acct",   "control",     "ear",   "export", "forward",
+    "import", "merge-trace", "perun", "serve",  "top"};
 
 bool has_extras() { return ::access(extras_program().c_str(), F_OK) == 0; }
 

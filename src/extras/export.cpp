@@ -45,17 +45,17 @@ void export_rur(const ExportRequest& request) {
 const std::map<std::string, Exporter>& exporters() {
   static const std::map<std::string, Exporter> formats{
       // One line for each format.
-      {"bench", perun::export_bench},  //
-      {"csv", export_csv},  //
-      {"ear", ear::export_ear},  //
-      {"paraver", export_paraver},  //
-      {"perfetto", export_perfetto},  //
-      {"perun-csv", perun::export_csv},  //
+      {"bench", perun::export_bench},      //
+      {"csv", export_csv},                 //
+      {"ear", ear::export_ear},            //
+      {"paraver", export_paraver},         //
+      {"perfetto", export_perfetto},       //
+      {"perun-csv", perun::export_csv},    //
       {"perun-hdf5", perun::export_hdf5},  //
       {"perun-json", perun::export_json},  //
-      {"png", export_png},  //
-      {"rur", export_rur},  //
-      {"svg", export_svg},  //
+      {"png", export_png},                 //
+      {"rur", export_rur},                 //
+      {"svg", export_svg},                 //
   };
   return formats;
 }

@@ -3,8 +3,8 @@
 #include "extras/commands.hpp"
 #include "formats/common/importing.hpp"
 #include "formats/ear/import_ear.hpp"
-#include "report/overview.hpp"
 #include "formats/perun/perun_files.hpp"
+#include "report/overview.hpp"
 #include "report/report.hpp"
 
 namespace jobwatt {

@@ -105,7 +105,8 @@ void Browser::turn_tab(std::ptrdiff_t step) {
 
 void Browser::turn_column(std::ptrdiff_t step) {
   if (!has_arrived()) return;
-  orders_[place().tab] = {turned(static_cast<std::ptrdiff_t>(order().column), step, std::ssize(snapshot_.sheet.headings))};
+  orders_[place().tab] = {turned(static_cast<std::ptrdiff_t>(order().column), step,
+                                 std::ssize(snapshot_.sheet.headings))};
   sort();
 }
 
@@ -114,7 +115,9 @@ void Browser::turn_counter() {
   const std::vector<live::CounterView>& counters = snapshot_.run->counters;
   std::string& name = path_.back().place.counter;
   const auto shown = std::ranges::find(counters, name, &live::CounterView::name);
-  name = counters[turned(shown == counters.end() ? 0 : shown - counters.begin(), 1, std::ssize(counters))].name;
+  name = counters[turned(shown == counters.end() ? 0 : shown - counters.begin(), 1,
+                         std::ssize(counters))]
+             .name;
 }
 
 void Browser::sort() {

@@ -9,9 +9,21 @@
 namespace jobwatt::top {
 
 enum class Action {
-  up, down, page_up, page_down, first, last,
-  enter, back, next_tab, previous_tab,
-  next_column, previous_column, reverse, next_counter, help,
+  up,
+  down,
+  page_up,
+  page_down,
+  first,
+  last,
+  enter,
+  back,
+  next_tab,
+  previous_tab,
+  next_column,
+  previous_column,
+  reverse,
+  next_counter,
+  help,
 };
 
 struct Order {

@@ -10,15 +10,17 @@ namespace jobwatt::top {
 namespace {
 
 /// The last seconds while the run goes on; all of it afterwards.
-History history_of(const Trend& trend, std::size_t width, bool is_over, live::RunSource& source) try {
-  const live::Plot plot = source.plot({.key = trend.key,
-                                       .view = trend.view,
-                                       .by = trend.thread ? live::Level::thread : live::Level::job,
-                                       .span = is_over ? live::Reach::whole : live::Reach::recent,
-                                       .host = trend.host,
-                                       .rank = trend.rank,
-                                       .limit = live::most_plot_lines,
-                                       .points = std::clamp<std::size_t>(width, 2, live::most_plot_points)});
+History history_of(const Trend& trend, std::size_t width, bool is_over,
+                   live::RunSource& source) try {
+  const live::Plot plot =
+      source.plot({.key = trend.key,
+                   .view = trend.view,
+                   .by = trend.thread ? live::Level::thread : live::Level::job,
+                   .span = is_over ? live::Reach::whole : live::Reach::recent,
+                   .host = trend.host,
+                   .rank = trend.rank,
+                   .limit = live::most_plot_lines,
+                   .points = std::clamp<std::size_t>(width, 2, live::most_plot_points)});
   const auto line = std::ranges::find(plot.lines, trend.thread, &live::PlotLine::thread);
   return line == plot.lines.end() ? History() : line->values;
 } catch (const Error&) {
@@ -74,7 +76,9 @@ Trend total_power() { return {.key = std::string(live::power_key)}; }
 Feed::Feed(std::unique_ptr<live::RunSource> source, Nanos period)
     : shared_(std::make_shared<Shared>()) {
   // Never joined: it may hang.
-  std::thread([shared = shared_, own = std::move(source), period] { shared->follow(*own, period); }).detach();
+  std::thread([shared = shared_, own = std::move(source), period] {
+    shared->follow(*own, period);
+  }).detach();
 }
 
 Feed::~Feed() {

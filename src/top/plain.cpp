@@ -24,13 +24,17 @@ live::RunView whole_run(live::RunSource& source) {
 }
 
 std::string line_of(const live::RunView& run) {
-  const auto figure = [](bool known, double value) { return known ? fmt::format("{:.3f}", value) : no_figure; };
+  const auto figure = [](bool known, double value) {
+    return known ? fmt::format("{:.3f}", value) : no_figure;
+  };
   const Energy& energy = run.energy;
   return fmt::format(
-      "time={} state={} duration_s={:.3f} watts={} joules={} estimated_joules={} basis={} covers={} "
+      "time={} state={} duration_s={:.3f} watts={} joules={} estimated_joules={} basis={} "
+      "covers={} "
       "missing_s={:.3f} nodes={} silent_nodes={} missing_nodes={}\n",
       format_utc(std::chrono::system_clock::now()), to_string(run.state), run.duration_s,
-      figure(run.watts.has_value(), run.watts.value_or(0)), figure(energy.available(), energy.joules),
+      figure(run.watts.has_value(), run.watts.value_or(0)),
+      figure(energy.available(), energy.joules),
       figure(energy.available(), energy.estimated_joules), energy.basis(),
       energy.covers == 0 ? no_figure : join(coverage_names(energy.covers), "+"), energy.missing_s,
       run.node_count, run.silent_nodes, run.missing_nodes);
@@ -40,7 +44,8 @@ std::string line_of(const live::RunView& run) {
 
 void print_lines(live::RunSource& source, Nanos period, const Output& out) {
   std::optional<Deadline> give_up = after(0s);
-  for (Deadline due = after(0s);; std::this_thread::sleep_until(std::min(due, after(longest_pause)))) {
+  for (Deadline due = after(0s);;
+       std::this_thread::sleep_until(std::min(due, after(longest_pause)))) {
     const bool is_due = passed(due);
     if (is_due) due = std::max(due + period, after(0s));
     live::RunView run;
@@ -49,7 +54,8 @@ void print_lines(live::RunSource& source, Nanos period, const Output& out) {
       give_up.reset();
     } catch (const Error& error) {
       if (give_up && passed(*give_up)) throw;
-      if (!give_up) tell(fmt::format("{}; trying again for {} s", error.what(), longest_outage / 1s));
+      if (!give_up)
+        tell(fmt::format("{}; trying again for {} s", error.what(), longest_outage / 1s));
       give_up = give_up.value_or(after(longest_outage));
       continue;
     }
@@ -60,13 +66,15 @@ void print_lines(live::RunSource& source, Nanos period, const Output& out) {
 
 void print_tables(live::RunSource& source, const Output& out) {
   const live::RunView run = whole_run(source);
-  out(fmt::format("{}\nPower   {}, mean {}\nEnergy  {}\n", printable(run_phrase(run)), power_phrase(run.watts, run.energy),
-                  power_phrase(run.mean_watts, run.energy), energy_phrase(run.energy)));
+  out(fmt::format("{}\nPower   {}, mean {}\nEnergy  {}\n", printable(run_phrase(run)),
+                  power_phrase(run.watts, run.energy), power_phrase(run.mean_watts, run.energy),
+                  energy_phrase(run.energy)));
   for (const Tab tab : Place().tabs()) {
     const Sheet sheet = sheet_at({.tab = tab}, run, source);
     if (sheet.rows.empty()) continue;
     Table table{.headings = sheet.headings};
-    if (tab == Tab::ranks && !run.counters.empty()) table.title = "Ranks, with " + printable(sheet.trend_heading);
+    if (tab == Tab::ranks && !run.counters.empty())
+      table.title = "Ranks, with " + printable(sheet.trend_heading);
     for (const Row& row : sheet.rows) {
       std::vector<std::string>& cells = table.rows.emplace_back();
       for (const Cell& cell : row.cells) cells.push_back(cell.text);

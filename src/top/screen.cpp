@@ -38,36 +38,45 @@ void add_power(Screen& screen, const Snapshot& snapshot, std::size_t height) {
   const double peak = peak_of(history);
 
   std::vector<std::string> labels{"Mean    " + power_phrase(run.mean_watts, run.energy)};
-  if (!is_over(run.state)) labels.insert(labels.begin(), "Power   " + power_phrase(run.watts, run.energy));
+  if (!is_over(run.state))
+    labels.insert(labels.begin(), "Power   " + power_phrase(run.watts, run.energy));
   labels.resize(height);
   // The top of the chart.
   if (height > 2 && peak > 0) labels.back() = "Scale   " + power_phrase(peak, run.energy);
   const std::vector<std::wstring> chart = sparkline(history, peak, width, height);
   for (std::size_t i = 0; i < height; ++i) {
-    screen.lines.push_back({{fit(widen(labels[i]), power_label_width), i == 0 ? Style::strong : Style::plain},
-                            {chart[i], Style::chart}});
+    screen.lines.push_back(
+        {{fit(widen(labels[i]), power_label_width), i == 0 ? Style::strong : Style::plain},
+         {chart[i], Style::chart}});
   }
 }
 
 void add_totals(Screen& screen, const Snapshot& snapshot) {
   const live::RunView& run = *snapshot.run;
-  const bool is_troubled = run.silent_nodes + run.missing_nodes > 0 || run.state == live::Activity::interrupted;
-  if (screen.height > 4) add_line(screen, run_phrase(run), is_troubled ? Style::trouble : Style::strong);
+  const bool is_troubled =
+      run.silent_nodes + run.missing_nodes > 0 || run.state == live::Activity::interrupted;
+  if (screen.height > 4)
+    add_line(screen, run_phrase(run), is_troubled ? Style::trouble : Style::strong);
   add_power(screen, snapshot, screen.height >= 20 ? 3 : 1);
-  add_line(screen, fmt::format("Energy  {}, {}", joules_phrase(run.energy), basis_phrase(run.energy)));
+  add_line(screen,
+           fmt::format("Energy  {}, {}", joules_phrase(run.energy), basis_phrase(run.energy)));
   // As the summary does.
   constexpr double noticeable_share = 0.98;
-  if (screen.height >= 12 && run.job_share.available() && run.job_share.joules < noticeable_share * run.energy.joules) {
-    add_line(screen, fmt::format("Share   {} of that is attributed to the job", joules_phrase(run.job_share)));
+  if (screen.height >= 12 && run.job_share.available() &&
+      run.job_share.joules < noticeable_share * run.energy.joules) {
+    add_line(screen, fmt::format("Share   {} of that is attributed to the job",
+                                 joules_phrase(run.job_share)));
   }
 }
 
 std::string notice_of(const Snapshot& snapshot, Nanos delay) {
   if (!snapshot.problem.empty()) return "Not up to date: " + snapshot.problem;
-  if (delay > noticeable_delay) return fmt::format("Not up to date: no answer for {} s", delay / 1s);
+  if (delay > noticeable_delay)
+    return fmt::format("Not up to date: no answer for {} s", delay / 1s);
   if (!snapshot.run) return "Reading the run";
   if (snapshot.run->loaded >= 1) return {};
-  return fmt::format("Only {} of the run has been read so far", percent_phrase(snapshot.run->loaded));
+  return fmt::format("Only {} of the run has been read so far",
+                     percent_phrase(snapshot.run->loaded));
 }
 
 void add_tabs(Screen& screen, const Browser& browser) {
@@ -81,7 +90,8 @@ void add_tabs(Screen& screen, const Browser& browser) {
   std::size_t width = width_of(all.front().text);
   for (const Tab tab : place.tabs()) {
     const bool warns = tab == Tab::warnings && warnings > 0;
-    Piece piece{widen(fmt::format(" {} {}{} ", all.size(), title_of(tab), warns ? fmt::format(" ({})", warnings) : "")),
+    Piece piece{widen(fmt::format(" {} {}{} ", all.size(), title_of(tab),
+                                  warns ? fmt::format(" ({})", warnings) : "")),
                 warns ? Style::trouble : Style::plain};
     if (tab == place.tab) {
       piece.text.front() = L'[';
@@ -97,17 +107,20 @@ void add_tabs(Screen& screen, const Browser& browser) {
 
 void add_footer(Screen& screen, const Browser& browser) {
   const std::size_t count = browser.has_arrived() ? browser.snapshot().sheet.rows.size() : 0;
-  const std::string position = count > 1 ? fmt::format(" {}/{}", browser.chosen_row() + 1, count) : "";
+  const std::string position =
+      count > 1 ? fmt::format(" {}/{}", browser.chosen_row() + 1, count) : "";
   screen.lines.resize(screen.height - 1);
   screen.lines.push_back({{fit(L"q quit  ? keys  Enter open  Esc back  Tab table  s sort",
-                               screen.width - std::min(screen.width, position.size())), Style::faint},
+                               screen.width - std::min(screen.width, position.size())),
+                           Style::faint},
                           {widen(position), Style::faint}});
 }
 
 }  // namespace
 
 std::string run_phrase(const live::RunView& run) {
-  std::string text = fmt::format("{}: {}", run.name.empty() ? run.id : run.name, to_string(run.state));
+  std::string text =
+      fmt::format("{}: {}", run.name.empty() ? run.id : run.name, to_string(run.state));
   if (run.exit_code.value_or(0) != 0) text += fmt::format(" with exit {}", *run.exit_code);
   text += fmt::format(", {}, {}", format_seconds(run.duration_s), count_of(run.node_count, "node"));
   if (run.silent_nodes > 0) text += fmt::format(", {} silent", run.silent_nodes);
@@ -118,7 +131,8 @@ std::string run_phrase(const live::RunView& run) {
 Screen compose_screen(Browser& browser, Nanos delay, std::size_t width, std::size_t height) {
   Screen screen{.width = width, .height = height, .wish = {browser.place()}};
   if (browser.shows_help()) {
-    for (const auto& [keys, meaning] : key_help) add_line(screen, fmt::format("{:<13}{}", keys, meaning));
+    for (const auto& [keys, meaning] : key_help)
+      add_line(screen, fmt::format("{:<13}{}", keys, meaning));
     return screen;
   }
   const Snapshot& snapshot = browser.snapshot();

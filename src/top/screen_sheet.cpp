@@ -13,7 +13,8 @@ constexpr std::size_t least_number_width = 8;
 constexpr std::size_t least_trend_width = 8;
 
 std::wstring heading_of(const Sheet& sheet, std::size_t column, Order order) {
-  std::wstring heading = widen(std::string_view(sheet.headings[column]).substr(sheet.is_numeric(column) ? 1 : 0));
+  std::wstring heading =
+      widen(std::string_view(sheet.headings[column]).substr(sheet.is_numeric(column) ? 1 : 0));
   if (column != order.column) return heading;
   return heading + (sheet.is_numeric(column) != order.reversed ? L" v" : L" ^");
 }
@@ -31,16 +32,20 @@ Layout lay_out(const Sheet& sheet, std::span<const Row> rows, Order order, std::
   Layout layout{std::vector<std::size_t>(count)};
   const auto admit = [&](std::size_t column, std::size_t kept_free) {
     if (column >= count || layout.widths[column] > 0) return;
-    std::size_t width = std::max(sheet.headings[column].size() + 2, sheet.is_numeric(column) ? least_number_width : 0);
+    std::size_t width = std::max(sheet.headings[column].size() + 2,
+                                 sheet.is_numeric(column) ? least_number_width : 0);
     for (const Row& row : rows) width = std::max(width, width_of(widen(row.cells[column].text)));
     // A number is never cut.
-    if (!sheet.is_numeric(column)) width = std::min({width, longest_text, kept_free == 0 ? room : width});
+    if (!sheet.is_numeric(column))
+      width = std::min({width, longest_text, kept_free == 0 ? room : width});
     if (width + kept_free > room) return;
     layout.widths[column] = width;
     room -= std::min(room, width + column_gap);
   };
-  for (const std::size_t column : {std::size_t{0}, order.column, std::size_t{1}, std::size_t{2}}) admit(column, 0);
-  for (std::size_t column = 3; column < count; ++column) admit(column, least_trend_width + column_gap);
+  for (const std::size_t column : {std::size_t{0}, order.column, std::size_t{1}, std::size_t{2}})
+    admit(column, 0);
+  for (std::size_t column = 3; column < count; ++column)
+    admit(column, least_trend_width + column_gap);
   if (has_trends && room >= least_trend_width / 2) layout.trend_width = room;
   return layout;
 }
@@ -71,12 +76,14 @@ void add_sheet(Screen& screen, Browser& browser, std::size_t height) {
     return;
   }
   const std::size_t first = browser.scroll_within(height - 1);
-  const auto rows = std::span(sheet.rows).subspan(first, std::min(height - 1, sheet.rows.size() - first));
+  const auto rows =
+      std::span(sheet.rows).subspan(first, std::min(height - 1, sheet.rows.size() - first));
   const Order order = browser.order();
   const Layout layout = lay_out(sheet, rows, order, screen.width);
-  const std::wstring headings =
-      cells_text(sheet, layout, [&](std::size_t column) { return heading_of(sheet, column, order); });
-  screen.lines.push_back({{headings + fit(widen(sheet.trend_heading), layout.trend_width), Style::heading}});
+  const std::wstring headings = cells_text(
+      sheet, layout, [&](std::size_t column) { return heading_of(sheet, column, order); });
+  screen.lines.push_back(
+      {{headings + fit(widen(sheet.trend_heading), layout.trend_width), Style::heading}});
 
   // Rows of the same quantity have the same scale, so that they can be compared.
   std::map<std::string, double> peaks;
@@ -90,9 +97,11 @@ void add_sheet(Screen& screen, Browser& browser, std::size_t height) {
     const Style style = row.is_troubled ? Style::trouble : Style::plain;
     const double peak = row.trend ? peaks[row.trend->key] : 0;
     screen.lines.push_back(
-        {{cells_text(sheet, layout, [&](std::size_t column) { return widen(row.cells[column].text); }),
+        {{cells_text(sheet, layout,
+                     [&](std::size_t column) { return widen(row.cells[column].text); }),
           &row == chosen ? Style::chosen : style},
-         {sparkline(history_in(snapshot, row), peak, layout.trend_width, 1).front(), Style::chart}});
+         {sparkline(history_in(snapshot, row), peak, layout.trend_width, 1).front(),
+          Style::chart}});
   }
 }
 

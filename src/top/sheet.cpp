@@ -42,21 +42,29 @@ Trend counter_trend(const live::CounterView& counter, const std::vector<live::Ke
 
 /// The processes of an only rank are the job's, and have no series of their own.
 Trend cpu_trend(const live::RunView& run) {
-  return {fmt::format("series/process/{}/cpu-time", run.rank_count == 1 ? "job" : "rank"), Measure::rate};
+  return {fmt::format("series/process/{}/cpu-time", run.rank_count == 1 ? "job" : "rank"),
+          Measure::rate};
 }
 
 Sheet nodes_sheet(const Place& place, live::RunSource& source) {
-  Sheet sheet{{"Node", ">Power", ">Energy", "State", ">Time", ">Ranks"}, "Power", "No node has reported yet."};
+  Sheet sheet{{"Node", ">Power", ">Energy", "State", ">Time", ">Ranks"},
+              "Power",
+              "No node has reported yet."};
   for (const live::NodeView& node : source.nodes()) {
     std::string state(to_string(node.state));
     if (node.silent_s) state += " for " + format_seconds(*node.silent_s);
     sheet.rows.push_back(
         {.id = node.host,
-         .cells = {{node.host}, power_cell(node.watts, node.energy), energy_cell(node.energy), {state},
-                   number_cell(node.duration_s, format_seconds), count_cell(node.ranks.size())},
+         .cells = {{node.host},
+                   power_cell(node.watts, node.energy),
+                   energy_cell(node.energy),
+                   {state},
+                   number_cell(node.duration_s, format_seconds),
+                   count_cell(node.ranks.size())},
          .trend = Trend{.key = std::string(live::power_key), .host = node.host},
          .inside = Place{.host = node.host, .tab = Tab::ranks, .counter = place.counter},
-         .is_troubled = node.state == live::Activity::silent || node.state == live::Activity::interrupted});
+         .is_troubled =
+             node.state == live::Activity::silent || node.state == live::Activity::interrupted});
   }
   return sheet;
 }
@@ -65,7 +73,9 @@ Sheet ranks_sheet(const Place& place, const live::RunView& run, live::RunSource&
   auto chosen = std::ranges::find(run.counters, place.counter, &live::CounterView::name);
   if (chosen == run.counters.end()) chosen = run.counters.begin();
   const bool counts = chosen != run.counters.end();
-  Sheet sheet{{"Rank", ">CPUs", ">Memory", "Node"}, counts ? chosen->name : "CPUs", "No rank has begun yet."};
+  Sheet sheet{{"Rank", ">CPUs", ">Memory", "Node"},
+              counts ? chosen->name : "CPUs",
+              "No rank has begun yet."};
   if (counts) sheet.headings.insert(sheet.headings.begin() + 1, {">Rate", ">Value"});
   Trend trend = counts ? counter_trend(*chosen, source.keys(), {}) : cpu_trend(run);
 
@@ -73,14 +83,18 @@ Sheet ranks_sheet(const Place& place, const live::RunView& run, live::RunSource&
     trend.host = rank.host;
     if (run.rank_count > 1) trend.rank = rank.rank;
     Row row{.id = fmt::format("{} {}", rank.rank, rank.host),
-            .cells = {{std::to_string(rank.rank)}, number_cell(rank.busy_cpus, [](double cpus) { return fmt::format("{:.2f}", cpus); }),
-                      number_cell(rank.memory_bytes, format_bytes), {rank.host}},
+            .cells = {{std::to_string(rank.rank)},
+                      number_cell(rank.busy_cpus,
+                                  [](double cpus) { return fmt::format("{:.2f}", cpus); }),
+                      number_cell(rank.memory_bytes, format_bytes),
+                      {rank.host}},
             .trend = trend,
             .inside = Place{rank.host, rank.rank, Tab::threads, place.counter}};
     if (counts) {
       const auto own = std::ranges::find(rank.counters, chosen->name, &live::CounterView::name);
       const live::CounterView counter = own == rank.counters.end() ? live::CounterView{} : *own;
-      row.cells.insert(row.cells.begin() + 1, {amount_cell(counter.per_second, "/s"), amount_cell(counter.value)});
+      row.cells.insert(row.cells.begin() + 1,
+                       {amount_cell(counter.per_second, "/s"), amount_cell(counter.value)});
     }
     sheet.rows.push_back(std::move(row));
   }
@@ -88,15 +102,19 @@ Sheet ranks_sheet(const Place& place, const live::RunView& run, live::RunSource&
 }
 
 Sheet threads_sheet(const Place& place, live::RunSource& source) {
-  Sheet sheet{{"Thread", "Counter", ">Rate", ">Value"}, "Trend", "No thread of this rank has counted anything."};
+  Sheet sheet{{"Thread", "Counter", ">Rate", ">Value"},
+              "Trend",
+              "No thread of this rank has counted anything."};
   const std::vector<live::Key> keys = source.keys();
   for (const live::ThreadView& thread : source.rank(*place.rank).threads) {
     for (const live::CounterView& counter : thread.counters) {
       Trend trend = counter_trend(counter, keys, place);
       trend.thread = thread.thread;
       sheet.rows.push_back({.id = fmt::format("{} {}", thread.thread, counter.name),
-                            .cells = {{std::to_string(thread.thread)}, {counter.name},
-                                      amount_cell(counter.per_second, "/s"), amount_cell(counter.value)},
+                            .cells = {{std::to_string(thread.thread)},
+                                      {counter.name},
+                                      amount_cell(counter.per_second, "/s"),
+                                      amount_cell(counter.value)},
                             .trend = trend});
     }
   }
@@ -104,25 +122,36 @@ Sheet threads_sheet(const Place& place, live::RunSource& source) {
 }
 
 Sheet devices_sheet(const Place& place, const std::vector<live::DeviceView>& devices) {
-  Sheet sheet{{"Device", ">Power", ">Energy", "Counted", "Kind", "Source"}, "Power",
+  Sheet sheet{{"Device", ">Power", ">Energy", "Counted", "Kind", "Source"},
+              "Power",
               R"(No meter has been read; see "jobwatt sensors".)"};
   for (const live::DeviceView& device : devices) {
     sheet.rows.push_back({.id = device.source + '/' + device.name,
-                          .cells = {{device.name}, power_cell(device.watts, device.energy), energy_cell(device.energy),
-                                    {device.counted ? "yes" : "no"}, {device.kind}, {device.source}},
+                          .cells = {{device.name},
+                                    power_cell(device.watts, device.energy),
+                                    energy_cell(device.energy),
+                                    {device.counted ? "yes" : "no"},
+                                    {device.kind},
+                                    {device.source}},
                           .trend = Trend{.key = device.key, .host = place.host}});
   }
   return sheet;
 }
 
 Sheet regions_sheet(const std::vector<live::RegionView>& regions) {
-  Sheet sheet{{"Region", ">Own energy", ">Own time", ">Calls", ">Threads"}, "Threads", "The job has marked no region."};
+  Sheet sheet{{"Region", ">Own energy", ">Own time", ">Calls", ">Threads"},
+              "Threads",
+              "The job has marked no region."};
   for (const live::RegionView& region : regions) {
-    sheet.rows.push_back({.id = region.name,
-                          .cells = {{region.name}, energy_cell(region.energy),
-                                    number_cell(region.duration_s, format_seconds), count_cell(region.calls),
-                                    number_cell(region.threads, [](double threads) { return fmt::format("{:.1f}", threads); })},
-                          .trend = Trend{region.key, Measure::rate}});
+    sheet.rows.push_back(
+        {.id = region.name,
+         .cells = {{region.name},
+                   energy_cell(region.energy),
+                   number_cell(region.duration_s, format_seconds),
+                   count_cell(region.calls),
+                   number_cell(region.threads,
+                               [](double threads) { return fmt::format("{:.1f}", threads); })},
+         .trend = Trend{region.key, Measure::rate}});
   }
   return sheet;
 }
@@ -135,9 +164,12 @@ Sheet counters_sheet(const Place& place, const std::vector<live::CounterView>& c
   for (const live::CounterView& counter : counters) {
     Row& row = sheet.rows.emplace_back(Row{
         .id = counter.name,
-        .cells = {{counter.name}, amount_cell(counter.per_second, "/s"), amount_cell(counter.value)},
+        .cells = {{counter.name},
+                  amount_cell(counter.per_second, "/s"),
+                  amount_cell(counter.value)},
         .trend = counter_trend(counter, keys, place),
-        .inside = Place{place.host, place.rank, place.rank ? Tab::threads : Tab::ranks, counter.name}});
+        .inside =
+            Place{place.host, place.rank, place.rank ? Tab::threads : Tab::ranks, counter.name}});
     if (!place.rank) row.cells.push_back(amount_cell(counter.per_joule, "/J"));
   }
   return sheet;
@@ -146,8 +178,9 @@ Sheet counters_sheet(const Place& place, const std::vector<live::CounterView>& c
 Sheet warnings_sheet(const std::vector<live::WarningView>& warnings) {
   Sheet sheet{{"Node", "Warning"}, "", "There is no warning."};
   for (const live::WarningView& warning : warnings) {
-    sheet.rows.push_back({.id = warning.host + warning.message,
-                          .cells = {{warning.host.empty() ? no_figure : warning.host}, {warning.message}}});
+    sheet.rows.push_back(
+        {.id = warning.host + warning.message,
+         .cells = {{warning.host.empty() ? no_figure : warning.host}, {warning.message}}});
   }
   return sheet;
 }
@@ -155,7 +188,8 @@ Sheet warnings_sheet(const std::vector<live::WarningView>& warnings) {
 }  // namespace
 
 std::string_view title_of(Tab tab) {
-  constexpr std::array titles{"Nodes", "Ranks", "Threads", "Devices", "Regions", "Counters", "Warnings"};
+  constexpr std::array titles{"Nodes",   "Ranks",    "Threads", "Devices",
+                              "Regions", "Counters", "Warnings"};
   return titles.at(static_cast<std::size_t>(tab));
 }
 
@@ -172,7 +206,8 @@ void Sheet::sort_by(std::size_t column, bool reversed) {
     const Cell& one = left.cells[column];
     const Cell& other = right.cells[column];
     if (!is_numeric(column)) {
-      return reversed ? naturally_before(other.text, one.text) : naturally_before(one.text, other.text);
+      return reversed ? naturally_before(other.text, one.text)
+                      : naturally_before(one.text, other.text);
     }
     if (!one.number || !other.number) return one.number.has_value() && !other.number;
     return reversed ? *one.number < *other.number : *one.number > *other.number;
@@ -188,12 +223,14 @@ Sheet sheet_at(const Place& place, const live::RunView& run, live::RunSource& so
     case Tab::threads:
       return threads_sheet(place, source);
     case Tab::devices:
-      return devices_sheet(place, place.host.empty() ? run.devices : source.node(place.host).devices);
+      return devices_sheet(place,
+                           place.host.empty() ? run.devices : source.node(place.host).devices);
     case Tab::regions:
       return regions_sheet(run.regions);
     case Tab::counters:
       if (place.rank) return counters_sheet(place, source.rank(*place.rank).counters, source);
-      return counters_sheet(place, place.host.empty() ? run.counters : source.node(place.host).counters, source);
+      return counters_sheet(
+          place, place.host.empty() ? run.counters : source.node(place.host).counters, source);
     default:
       return warnings_sheet(run.warnings);
   }

@@ -24,13 +24,29 @@ enum ColourPair : short { chart_colours = 1, trouble_colours };
 
 const std::map<int, Action>& key_actions() {
   using enum Action;
-  static const std::map<int, Action> actions{
-      {KEY_UP, up},          {'k', up},           {KEY_DOWN, down},       {'j', down},
-      {KEY_PPAGE, page_up},  {KEY_NPAGE, page_down}, {KEY_HOME, first},   {KEY_END, last},
-      {'\n', enter},         {KEY_ENTER, enter},  {KEY_RIGHT, enter},     {escape_key, back},
-      {KEY_LEFT, back},      {KEY_BACKSPACE, back}, {'\t', next_tab},     {KEY_BTAB, previous_tab},
-      {'s', next_column},    {'>', next_column},  {'<', previous_column}, {'r', reverse},
-      {'c', next_counter},   {'?', help},         {'h', help}};
+  static const std::map<int, Action> actions{{KEY_UP, up},
+                                             {'k', up},
+                                             {KEY_DOWN, down},
+                                             {'j', down},
+                                             {KEY_PPAGE, page_up},
+                                             {KEY_NPAGE, page_down},
+                                             {KEY_HOME, first},
+                                             {KEY_END, last},
+                                             {'\n', enter},
+                                             {KEY_ENTER, enter},
+                                             {KEY_RIGHT, enter},
+                                             {escape_key, back},
+                                             {KEY_LEFT, back},
+                                             {KEY_BACKSPACE, back},
+                                             {'\t', next_tab},
+                                             {KEY_BTAB, previous_tab},
+                                             {'s', next_column},
+                                             {'>', next_column},
+                                             {'<', previous_column},
+                                             {'r', reverse},
+                                             {'c', next_counter},
+                                             {'?', help},
+                                             {'h', help}};
   return actions;
 }
 
@@ -40,8 +56,9 @@ class Terminal {
   Terminal() {
     const Environment environment = Environment::current();
     if (!newterm(nullptr, stdout, stdin)) {
-      throw Error(fmt::format(
-          R"(this machine does not know the terminal "{}"; try TERM=xterm, or --once)", printable(environment.text("TERM"))));
+      throw Error(
+          fmt::format(R"(this machine does not know the terminal "{}"; try TERM=xterm, or --once)",
+                      printable(environment.text("TERM"))));
     }
     cbreak();
     noecho();
@@ -75,7 +92,9 @@ class Terminal {
 
  private:
   attr_t attributes_of(Style style) const {
-    const auto coloured = [&](ColourPair pair) { return has_colours_ ? static_cast<attr_t>(COLOR_PAIR(pair)) : A_NORMAL; };
+    const auto coloured = [&](ColourPair pair) {
+      return has_colours_ ? static_cast<attr_t>(COLOR_PAIR(pair)) : A_NORMAL;
+    };
     switch (style) {
       case Style::strong:
         return A_BOLD;
@@ -110,7 +129,8 @@ void await_arrival(Browser& browser, Feed& feed) {
 
 bool has_terminal() {
   const std::string kind = Environment::current().text("TERM");
-  return ::isatty(STDIN_FILENO) == 1 && ::isatty(STDOUT_FILENO) == 1 && !kind.empty() && kind != "dumb";
+  return ::isatty(STDIN_FILENO) == 1 && ::isatty(STDOUT_FILENO) == 1 && !kind.empty() &&
+         kind != "dumb";
 }
 
 void show_in_terminal(std::unique_ptr<live::RunSource> source, Nanos period) {
@@ -123,7 +143,8 @@ void show_in_terminal(std::unique_ptr<live::RunSource> source, Nanos period) {
   Deadline next_drawing = after(0s);
   // The check ends the loop when the terminal has hung up and the signal for that is ignored.
   for (int key = KEY_RESIZE; key != 'q' && ::isatty(STDIN_FILENO) == 1; key = wgetch(stdscr)) {
-    if (const auto action = key_actions().find(key); action != key_actions().end()) browser.act(action->second);
+    if (const auto action = key_actions().find(key); action != key_actions().end())
+      browser.act(action->second);
     if (key >= '1' && key <= '9') browser.choose_tab(key - '1');
     if (key != ERR) await_arrival(browser, feed);
     auto snapshot = feed.take(0s);

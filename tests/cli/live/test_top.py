@@ -37,9 +37,13 @@ def test_a_running_job_down_to_its_threads(jobwatt, job):
     terminal.expect(r"Power \^.*\nn0 .*\nn1 ")
 
     terminal.press("Down", "Enter")
-    terminal.expect(rf"^n1 > \[1 Ranks\].*\n.*demo:task:flops\n1 +(5\.[89]|6\.[01])\d k/s .* n1 +{BARS}.*\n\n")
+    terminal.expect(
+        rf"^n1 > \[1 Ranks\].*\n.*demo:task:flops\n1 +(5\.[89]|6\.[01])\d k/s .* n1 +{BARS}.*\n\n"
+    )
     terminal.press("Enter")
-    terminal.expect(rf"^n1 > rank 1 > .*\n.*\n0 +demo:task:flops +(1\.9|2\.0)\d k/s .*{BARS}\n1 +demo:task:flops +(3\.9|4\.0)\d k/s")
+    terminal.expect(
+        rf"^n1 > rank 1 > .*\n.*\n0 +demo:task:flops +(1\.9|2\.0)\d k/s .*{BARS}\n1 +demo:task:flops +(3\.9|4\.0)\d k/s"
+    )
     (jobwatt.folder / "late").touch()
     terminal.expect(rf"^0 +demo:queue:depth +- +7\.50 +{BARS}")
 
@@ -64,7 +68,9 @@ def test_a_running_job_down_to_its_threads(jobwatt, job):
 def test_small_and_resized(jobwatt, job):
     begin(jobwatt, job)
     terminal = Terminal(jobwatt, "top", "--every", "200ms", size=(30, 6))
-    terminal.expect(rf"^Power +\d+ W +{BARS}+\nEnergy .*…\n\[1 Nodes\]\nNode.*\nn0 +{ABOUT_100_W} .*J\n\Z")
+    terminal.expect(
+        rf"^Power +\d+ W +{BARS}+\nEnergy .*…\n\[1 Nodes\]\nNode.*\nn0 +{ABOUT_100_W} .*J\n\Z"
+    )
     terminal.press("End")
     terminal.expect(r"^Node.*\nn1 .*\n\Z")
     for size in [(1, 1), (200, 2), (3, 40)]:
@@ -91,7 +97,9 @@ def test_names_cannot_drive_the_terminal(jobwatt, simulator, sysfs, locale, show
 def test_through_a_server_that_goes_away(jobwatt, job, server):
     begin(jobwatt, job)
     wait_until(lambda: server.get("runs/demo"))
-    refused = jobwatt("top", server.url, env={"JOBWATT_TOKEN": "not-the-right-one-at-all"}, status=1)
+    refused = jobwatt(
+        "top", server.url, env={"JOBWATT_TOKEN": "not-the-right-one-at-all"}, status=1
+    )
     assert "token" in refused.stderr
 
     terminal = Terminal(jobwatt, "top", server.url, "--every", "200ms", env=TOKENS)
