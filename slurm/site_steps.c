@@ -141,7 +141,8 @@ void announce_step(spank_t spank, const char* site_dir) {
 void note_task_exit(spank_t spank) {
   if (step.keeper < 0) return;
   // Not later: the thread that relays output is about to end, and would then pass for a child.
-  if (step.tasks_left > 0 && --step.tasks_left == 0) step.io_after = reaped_io();
+  if (step.tasks_left == 1) step.io_after = reaped_io();
+  if (step.tasks_left > 0) --step.tasks_left;
   int status = 0;
   if (spank_get_item(spank, S_TASK_EXIT_STATUS, &status) != ESPANK_SUCCESS) return;
   for (int i = 0; i < step.status_count; ++i) {

@@ -18,7 +18,8 @@ test_packages=(
     openssl prometheus
     dpkg-dev file groff-base zsh
 )
-lint_packages=(clang-format-19 clang-tidy-19 git shellcheck)
+# clang-tidy 22 passes over system headers, which halves its time.
+lint_packages=(clang-format-19 clang-tidy-22 git shellcheck)
 bench_packages=(chromium hpcc libbenchmark-dev openmpi-bin postgresql-15 python3-dev python3-venv)
 
 need_packages() {

@@ -33,6 +33,7 @@ static PyModuleDef module_definition = {
     .m_methods = module_functions,
 };
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): Python looks it up
 PyMODINIT_FUNC PyInit__markers(void) {
   PyObject* module = PyModule_Create(&module_definition);
   if (module == NULL) return NULL;

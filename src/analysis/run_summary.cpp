@@ -112,6 +112,13 @@ void add_up_nodes(RunSummary& run) {
   add_mark_warnings(run);
 }
 
+/// The innermost are the ranks: workers rather than their agent, ranks rather than their launcher.
+int nesting_of(const StaySummary& stay) {
+  if (stay.role == Role::found) return 3;
+  if (stay.rank) return 2;
+  return stay.role == Role::command ? 1 : 0;
+}
+
 std::vector<RankSummary> ranks_of(const RunSummary& run) {
   struct Entry {
     std::size_t launch;
@@ -119,21 +126,15 @@ std::vector<RankSummary> ranks_of(const RunSummary& run) {
     const StaySummary* stay;
     auto order() const { return std::tuple(launch, stay->rank.value_or(0), node); }
   };
-  // The innermost are the ranks: workers rather than their agent, ranks rather than their launcher.
-  const auto depth = [](const StaySummary& stay) {
-    if (stay.role == Role::found) return 3;
-    if (stay.rank) return 2;
-    return stay.role == Role::command ? 1 : 0;
-  };
   int innermost = 1;
   for (const NodeSummary& node : run.nodes) {
-    for (const StaySummary& stay : node.stays) innermost = std::max(innermost, depth(stay));
+    for (const StaySummary& stay : node.stays) innermost = std::max(innermost, nesting_of(stay));
   }
   std::unordered_map<std::uint64_t, std::size_t> launches;
   std::vector<Entry> entries;
   for (const NodeSummary& node : run.nodes) {
     for (const StaySummary& stay : node.stays) {
-      if (stay.warmup || depth(stay) != innermost) continue;
+      if (stay.warmup || nesting_of(stay) != innermost) continue;
       entries.push_back(
           {launches.try_emplace(stay.launch, launches.size()).first->second, &node, &stay});
     }

@@ -108,9 +108,9 @@ void TimelineTracer::marked(const Marks& marks, const Presence& presence) {
                timeline_.regions[marks.paths.at(use.path).region]);
       }
       for (const CounterValue& value : news.counters) {
-        CounterValue& known = counted_[{marks.source, news.process, value.thread, value.counter}];
-        add_counter(marks.counters.at(value.counter).name, known, value, {tick.begin, tick.end});
-        known = value;
+        CounterValue& before = counted_[{marks.source, news.process, value.thread, value.counter}];
+        add_counter(marks.counters.at(value.counter).name, before, value, {tick.begin, tick.end});
+        before = value;
       }
     }
   }

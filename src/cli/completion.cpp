@@ -15,22 +15,23 @@ std::string completion_cases(const std::vector<Command>& commands) {
   std::map<std::string, std::set<std::string>> next_words;
   std::string cases;
   // Commands of two words come later in the list, and must be tried first.
-  for (auto command = commands.rbegin(); command != commands.rend(); ++command) {
-    if (command->summary.empty()) continue;
-    const std::vector<std::string_view> words = split(command->name, ' ');
+  for (auto left = commands.size(); left > 0; --left) {
+    const Command& command = commands[left - 1];
+    if (command.summary.empty()) continue;
+    const std::vector<std::string_view> words = split(command.name, ' ');
     next_words[""].emplace(words.front());
     if (words.size() > 1) next_words[std::string(words.front())].emplace(words.back());
 
-    std::vector<Option> flags = command->options;
-    for (const SettingSpec* spec : command->offered_settings()) flags.push_back(flag_of(*spec));
+    std::vector<Option> flags = command.options;
+    for (const SettingSpec* spec : command.offered_settings()) flags.push_back(flag_of(*spec));
     std::vector<std::string> names{"--help", "--config"};
     for (const Option& flag : flags) {
       if (!flag.help.empty()) names.push_back("--" + flag.name);
       if (flag.choices.empty()) continue;
-      cases += fmt::format("    '{} '*:--{}:*) offers='{}' ;;\n", command->name, flag.name,
+      cases += fmt::format("    '{} '*:--{}:*) offers='{}' ;;\n", command.name, flag.name,
                            join(flag.choices, " "));
     }
-    cases += fmt::format("    '{} '*:-*) offers='{}' ;;\n", command->name, join(names, " "));
+    cases += fmt::format("    '{} '*:-*) offers='{}' ;;\n", command.name, join(names, " "));
   }
   for (const auto& [first, words] : next_words) {
     cases += fmt::format("    '{}':*) offers='{}' ;;\n", first.empty() ? "" : first + ' ',

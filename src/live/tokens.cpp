@@ -74,7 +74,7 @@ void save_token(const fs::path& path, const std::string& token) {
 
 std::optional<std::string> token_in(const Environment& environment, std::string_view variable) {
   constexpr std::size_t longest = 1024;
-  const std::string token(trim(environment.text(variable)));
+  std::string token(trim(environment.text(variable)));
   if (token.empty()) return std::nullopt;
   if (token.size() > longest ||
       std::ranges::any_of(token, [](char c) { return c <= ' ' || c > '~'; })) {

@@ -72,6 +72,7 @@ void stay_parked(WorkerCell& cell, const Board& board) {
 void forget_workers_in_child() {
   // Inherited handles point into it, so it gives way to zeros.
   if (Board* parents = shared_board.exchange(nullptr)) {
+    // NOLINTNEXTLINE(bugprone-unused-return-value): a child cannot report it
     (void)::mmap(parents, sizeof(Board), PROT_READ | PROT_WRITE,
                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
   }

@@ -150,7 +150,7 @@ Configuration::Configuration(const std::optional<std::string>& file, const Envir
     read_file(local);
   }
   for (const auto& [name, value] : environment.variables) {
-    if (name.starts_with("PERUN_") && find_option(name.substr(6)))
+    if (name.starts_with("PERUN_") && find_option(name.substr(6)) != nullptr)
       choose({name.substr(6), value, name});
   }
   for (const Choice& flag : flags) choose(flag);

@@ -37,7 +37,7 @@ SensorFilter::Patterns SensorFilter::patterns_of(const Configuration& configurat
   Patterns patterns{split_patterns(configuration.text(name)), include};
   for (const std::string& source : patterns.sources) {
     try {
-      const std::regex checked(source);
+      [[maybe_unused]] const std::regex checked(source);
     } catch (const std::regex_error& error) {
       throw UsageError(fmt::format(R"({}: "{}" in {} is no regular expression: {})",
                                    configuration.place(name), printable(source), name,

@@ -28,7 +28,8 @@ std::int64_t unsplit_time(const NodeSummary& node) {
 
 /// The steps of an allocation are the scheduler's children, and only a cgroup would tell of them.
 bool may_miss_steps(const NodeSummary& node) {
-  return node.header.run.scope == scope::allocation && !node.find_series("cgroup/job/cpu-time") &&
+  return node.header.run.scope == scope::allocation &&
+         node.find_series("cgroup/job/cpu-time") == nullptr &&
          std::ranges::count(node.stays, Role::nested, &StaySummary::role) == 0;
 }
 
@@ -161,7 +162,7 @@ Payload gpustat_payload(const RunSummary& run, PayloadForm form) {
       most_bytes = std::max(most_bytes, bytes);
       all_bytes += bytes;
       busy_s += busy ? busy->value / 100 : 0;
-      lacks_some |= !memory || !busy;
+      lacks_some |= memory == nullptr || busy == nullptr;
     }
   }
   Payload payload(form);

@@ -37,7 +37,7 @@ void append_records(const Descriptor& file, const fs::path& path,
 
 /// Becomes the user, and returns the home folder.
 fs::path become_user(uid_t uid, PluginOwner owner) {
-  const std::string own_home = Environment::current().text("HOME");
+  std::string own_home = Environment::current().text("HOME");
   if (owner == PluginOwner::user && uid == geteuid() && !own_home.empty()) return own_home;
   const passwd* user = getpwuid(uid);  // NOLINT(concurrency-mt-unsafe): a task has one thread
   if (!user) throw Error(fmt::format("there is no user {} on this host", uid));

@@ -60,6 +60,7 @@ std::vector<IniEntry> parse_ini(const fs::path& path, std::string_view text) {
 }
 
 /// Any other percent sign stays, where configparser would refuse the value.
+// NOLINTNEXTLINE(misc-no-recursion): the depth is limited
 std::string interpolated(const IniFile& file, const IniEntry& entry, std::string_view rest,
                          int depth) {
   std::string text;

@@ -103,6 +103,17 @@ void apply_plugin_tables(Settings& settings, const toml::table& tables, bool are
   }
 }
 
+void apply_value(Settings& settings, const SettingSpec& spec, const toml::node& node,
+                 const Origin& origin) {
+  const auto text = value_text(node, spec);
+  if (!text) {
+    throw UsageError(
+        fmt::format("{}: {} takes {}", origin.place, spec.name,
+                    spec.type == SettingType::list ? "a list of strings" : "a single value"));
+  }
+  apply_setting(settings, spec, *text, origin);
+}
+
 void apply_file(Settings& settings, const ConfigFile& file) {
   const auto content = read_file(file.path, 1U << 20);
   if (!content) {
@@ -139,11 +150,7 @@ void apply_file(Settings& settings, const ConfigFile& file) {
       apply_plugin_tables(settings, *node.as_table(), name == "outputs", file);
       continue;
     }
-    const auto text = value_text(node, *spec);
-    if (!text)
-      refuse(fmt::format("{} takes {}", name,
-                         spec->type == SettingType::list ? "a list of strings" : "a single value"));
-    apply_setting(settings, *spec, *text, file.origin_of(key));
+    apply_value(settings, *spec, node, file.origin_of(key));
   }
 }
 

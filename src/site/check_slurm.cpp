@@ -49,6 +49,7 @@ void check_prolog_flags(const Site& site, Findings& findings) {
 }
 
 /// The arguments on our line of a plugstack.conf, or of one that it includes.
+// NOLINTNEXTLINE(misc-no-recursion): the depth is limited
 std::optional<std::string> spank_line(const fs::path& file, int depth = 0) {
   const std::string content = read_file(file).value_or("");
   for (std::string_view rest = content; !rest.empty();) {

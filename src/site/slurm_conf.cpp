@@ -33,6 +33,7 @@ SlurmConf SlurmConf::find(const Environment& environment) {
   return conf;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): the depth is limited
 void SlurmConf::read(const fs::path& file, int depth) {
   constexpr int deepest = 8;
   const std::string content = to_plain_utf8(read_file(file).value_or(""));

@@ -16,6 +16,7 @@ std::wstring widen(std::string_view text) {
   while (!text.empty()) {
     wchar_t letter = 0;
     std::mbstate_t state{};
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): the state is our own
     const std::size_t length = std::mbrtowc(&letter, text.data(), text.size(), &state);
     const bool is_letter = length > 0 && length <= text.size();
     wide += is_letter && ::wcwidth(letter) >= 0 ? letter : L'?';

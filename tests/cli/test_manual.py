@@ -26,7 +26,7 @@ def test_every_command_has_an_example_and_is_in_the_man_page(jobwatt):
 
 # Each calls the completion as its shell would, and prints what it offers for the last word.
 DRIVERS = {
-    "bash": """source script; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+    "bash": """source ./script; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
         _jobwatt jobwatt "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}" """,
     "zsh": """compadd() { shift; echo ${(M)@:#$words[CURRENT]*} }; _files() { }; _normal() { }
         words=("$@"); CURRENT=$#; () { source ./script }""",

@@ -17,7 +17,7 @@ namespace {
 /// NVIDIA's type for each of ours.
 // clang-format off
 template <class Ours> struct Theirs { using Type = Ours; };
-template <class Ours> struct Theirs<Ours*> { using Type = typename Theirs<Ours>::Type*; };
+template <class Ours> struct Theirs<Ours*> { using Type = Theirs<Ours>::Type*; };
 template <> struct Theirs<Status> { using Type = nvmlReturn_t; };
 template <> struct Theirs<Clock> { using Type = nvmlClockType_t; };
 template <> struct Theirs<Thermometer> { using Type = nvmlTemperatureSensors_t; };
@@ -28,11 +28,11 @@ template <> struct Theirs<Pci> { using Type = nvmlPciInfo_t; };
 // clang-format on
 
 template <class Ours>
-constexpr bool same_size = sizeof(Ours) == sizeof(typename Theirs<Ours>::Type);
+constexpr bool same_size = sizeof(Ours) == sizeof(Theirs<Ours>::Type);
 
 template <class Function, class Result, class... Parameters>
 constexpr bool declares(Symbol<Result(Parameters...)> symbol, std::string_view their_name) {
-  using Expected = typename Theirs<Result>::Type(typename Theirs<Parameters>::Type...);
+  using Expected = Theirs<Result>::Type(typename Theirs<Parameters>::Type...);
   return symbol.name == their_name && std::is_same_v<Function, Expected>;
 }
 

@@ -99,7 +99,7 @@ std::vector<std::string> filter_values(std::string_view flag, const std::string&
 }  // namespace
 
 std::string KeyColumn::spell(const SqlValue& value) const {
-  if (!layout || !number_in(value)) return text_in(value);
+  if (layout == nullptr || !number_in(value)) return text_in(value);
   // The clock's nanoseconds hold no more, and a log may say anything.
   const std::int64_t seconds =
       std::clamp<std::int64_t>(integer_in(value) * unit_s, 0, 9'000'000'000);

@@ -18,7 +18,7 @@ constexpr Nanos patience_with_user = 100ms;
 void admit_only(const fs::path& folder, uid_t user) {
   const std::string text = fmt::format("u::rwx,u:{}:r-x,g::---,m::r-x,o::---", user);
   acl_t list = acl_from_text(text.c_str());
-  const bool done = list && acl_set_file(folder.c_str(), ACL_TYPE_ACCESS, list) == 0;
+  const bool done = list != nullptr && acl_set_file(folder.c_str(), ACL_TYPE_ACCESS, list) == 0;
   const int reason = errno;
   acl_free(list);
   if (done) return;

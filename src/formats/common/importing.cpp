@@ -54,7 +54,7 @@ FilesByImporter sort_files(const std::vector<fs::path>& paths,
     for (const fs::path& file : is_folder ? files_under(path) : std::vector{path}) {
       const Importer* importer = importer_of(file, importers);
       any |= importer != nullptr;
-      if (importer && seen.insert(fs::weakly_canonical(file, unknown)).second) {
+      if (importer != nullptr && seen.insert(fs::weakly_canonical(file, unknown)).second) {
         sorted[importer].push_back(file);
       }
     }

@@ -24,7 +24,8 @@ void CsvCursor::again(char separator) {
       while (end_ < text_.size() && text_[end_] != separator && text_[end_] != '\n') ++end_;
       cells_.push_back(trim(text_.substr(begin, end_ - begin)));
     }
-    if (end_ == text_.size() || text_[end_++] == '\n') return;
+    if (end_ == text_.size()) return;
+    if (text_[end_++] == '\n') return;
   }
 }
 

@@ -16,7 +16,7 @@ void TaskTicks::change(std::int64_t type, int threads, Instant now) {
 }
 
 void TaskTicks::run_until(Instant end) {
-  for (const TaskEdge* edge = edges_.peek(); edge && trace_.begin + edge->time < end;
+  for (const TaskEdge* edge = edges_.peek(); edge != nullptr && trace_.begin + edge->time < end;
        edges_.pop(), edge = edges_.peek()) {
     const Instant now = trace_.begin + edge->time;
     change(std::exchange(types_[edge->thread], edge->type), -1, now);

@@ -74,6 +74,7 @@ std::map<std::string, Region> regions_in(const Hdf5Object& folder) {
   return regions;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels
 Node node_in(const Hdf5Object& parent, const std::string& name, int above, Level deepest) try {
   const Hdf5Object group = parent.open(name);
   Node node{.id = name, .metadata = group.attributes(), .metrics = metrics_in(group)};
@@ -170,6 +171,7 @@ void put_figures(const Hdf5Object& group, const Node& node) {
   put_metrics(group, node.metrics);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels
 void put_node(const Hdf5Object& parent, const Node& node) {
   const Hdf5Object group = add_named_group(parent, node.id);
   put_figures(group, node);

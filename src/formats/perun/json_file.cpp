@@ -22,7 +22,7 @@ std::string with_null_for_nan(std::string text) {
       plain += "null";
       rest.remove_prefix(word.size());
     }
-    quoted ^= rest.starts_with('"');
+    if (rest.starts_with('"')) quoted = !quoted;
     const std::string_view piece = rest.substr(0, rest.starts_with('\\') ? 2 : 1);
     plain += piece;
     rest.remove_prefix(piece.size());
@@ -84,6 +84,7 @@ Region region_from(const Json& json) {
   return region;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels
 Node node_from(const Json& json, const std::string& name, int above) try {
   Node node{.id = json.at("id").get<std::string>(),
             .level = level_below(above, number_from(json.at("type"))),
@@ -185,6 +186,7 @@ Node parse_json(std::string text) try {
   throw Error(printable(error.what()));
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels
 void write_json(const Node& node, const Output& out) {
   Json metadata = Json::object();
   for (const auto& [name, text] : node.metadata) metadata[name] = text;

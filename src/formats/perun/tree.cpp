@@ -15,6 +15,7 @@ namespace {
 
 constexpr const char* time_layout = "%Y-%m-%dT%H:%M:%S";
 
+// NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels
 void gather_metrics(const Node& node, std::map<std::string, std::vector<const Metric*>>& found) {
   for (const Node& child : node.nodes) {
     if (child.level == Level::run) {
@@ -88,6 +89,7 @@ std::string Node::text(std::string_view name, std::string_view otherwise) const 
   return std::string(entry == metadata.end() ? otherwise : entry->second);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels
 std::vector<Sensor> Node::sensors() const {
   std::vector<Sensor> found;
   if (raw && !raw->timesteps.values.empty()) found.push_back({*this, *raw});

@@ -104,6 +104,7 @@ struct Sensor {
   const RawData& raw;
 };
 
+// NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels
 struct Node {
   std::string id;
   Level level = Level::app;

@@ -73,7 +73,7 @@ std::string app_summary(const Node& app, const Node& run) {
     const auto metric = app.metrics.find(type);
     return metric == app.metrics.end() ? 0 : metric->second.statistics.value_or(Statistics{}).sum;
   };
-  const std::string runs = fmt::format("The application has been run {} times.", app.nodes.size());
+  std::string runs = fmt::format("The application has been run {} times.", app.nodes.size());
   if (!app.metrics.contains("energy")) return runs;
   return fmt::format(
       "Application Summary\n\n{} In total, it has used {:.3f} kWh, released a total of {:.3f} "

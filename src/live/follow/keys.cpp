@@ -35,9 +35,8 @@ Key KeyInfo::described() const {
 
 Keys::Keys() { add({std::string(power_key), "power", KeyGroup::power, "W"}); }
 
-const KeyInfo& Keys::add(KeyInfo info) {
-  const std::string key = info.key;
-  return keys_.try_emplace(key, std::move(info)).first->second;
+const KeyInfo& Keys::add(const KeyInfo& info) {
+  return keys_.try_emplace(info.key, info).first->second;
 }
 
 const KeyInfo& Keys::of_meter(const Device& device) {

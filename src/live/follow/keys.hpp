@@ -49,7 +49,7 @@ class Keys {
   std::vector<Key> described() const;
 
  private:
-  const KeyInfo& add(KeyInfo info);
+  const KeyInfo& add(const KeyInfo& info);
 
   std::map<std::string, KeyInfo, std::less<>> keys_;
 };

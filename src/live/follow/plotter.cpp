@@ -208,7 +208,7 @@ PlotLine Plotter::line_of(Group group, const KeyInfo& key, const PlotQuery& quer
 
 std::vector<PlotLine> Plotter::latest(const PlotQuery& query) const {
   const KeyInfo* key = keys_.find(query.key);
-  if (!key || !objection(*key, query).empty()) return {};
+  if (key == nullptr || !objection(*key, query).empty()) return {};
   std::vector<Member> members = members_of(*key, query);
   std::vector<PlotLine> lines;
   for (const Group each : group(members, query.by)) lines.push_back(line_of(each, *key, query, {}));

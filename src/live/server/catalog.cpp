@@ -210,7 +210,7 @@ std::vector<Catalog::Recent> Catalog::recent() {
     FollowedRun* const run = known.followed.get();
     if (run && !is_over(run->activity())) {
       recent.push_back({run->entry(), run});
-    } else if ((run || known.entry) &&
+    } else if ((run != nullptr || known.entry) &&
                age_of(run ? run->changed() : known.recordings_changed) < recent_for) {
       recent.push_back({run ? run->entry() : *known.entry, nullptr});
     }

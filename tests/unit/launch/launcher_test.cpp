@@ -24,6 +24,7 @@ Placement place(const std::string& entries, const Settings& settings = {}) {
 constexpr const char* batch_script =
     " SLURM_JOB_ID=4711 SLURM_CLUSTER_NAME=lumi SLURM_JOB_NUM_NODES=2 SLURM_PROCID=0 "
     "SLURMD_NODENAME=n1";
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): a test may end so
 const std::string srun_task = std::string(" SLURM_STEP_ID=3 SLURM_STEP_NUM_TASKS=2") + batch_script;
 
 struct LauncherCase {

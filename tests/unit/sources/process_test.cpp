@@ -92,11 +92,7 @@ class JobProcesses : public SimulatedNode {
   std::int64_t written(const std::string& name = "job") { return read().at(name + "/written"); }
 };
 
-TEST_F(JobProcesses, ReadsZeroBeforeAnythingIsFollowed) {
-  EXPECT_EQ(
-      read(),
-      (Readings{{"job/cpu-time", 0}, {"job/memory", 0}, {"job/read", 0}, {"job/written", 0}}));
-}
+TEST_F(JobProcesses, IsUnknownBeforeAnythingIsFollowed) { EXPECT_EQ(read(), Readings{}); }
 
 TEST_F(JobProcesses, AnOrphanCountsOnceAliveAndDead) {
   const TestWrapper wrapper([](const TestWrapper& test) {
