@@ -7,10 +7,10 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/host_list.hpp"
 #include "base/ids.hpp"
 #include "base/progress.hpp"
 #include "base/text.hpp"
-#include "formats/common/output_folder.hpp"
 #include "record/run_folder.hpp"
 
 namespace jobwatt {
@@ -36,6 +36,10 @@ std::vector<fs::path> files_under(const fs::path& folder) {
 }
 
 const Importer* importer_of(const fs::path& file, const std::vector<Importer>& importers) {
+  std::error_code absent;
+  if (fs::is_fifo(file, absent)) {
+    throw Error(file.native() + " is a pipe; files are read twice, so save it first");
+  }
   const auto start = read_file(file, 1U << 16);
   if (!start) throw Error(cannot("read", file));
   const auto found = std::ranges::find_if(
@@ -70,11 +74,10 @@ FilesByImporter sort_files(const std::vector<fs::path>& paths,
 
 }  // namespace
 
-fs::path save_run(const ImportedRun& run, const fs::path& out) {
+std::optional<fs::path> save_run(const ImportedRun& run, OutputFolder& out) {
   const std::string& id = run.at(0).header().run.id;
   if (!is_identifier(id)) throw Error(fmt::format(R"("{}" cannot name a run)", printable(id)));
-  OutputFolder staging(out);
-  const fs::path draft = staging.scratch();
+  const fs::path draft = out.scratch();
   std::set<std::string> names;
   for (const RecordingBuilder& recording : run) {
     const std::string bytes = recording.bytes();
@@ -83,15 +86,13 @@ fs::path save_run(const ImportedRun& run, const fs::path& out) {
     names.insert(name);
   }
 
-  fs::path folder = out / id;
+  fs::path folder = out.folder() / id;
   if (::rename(draft.c_str(), folder.c_str()) == 0) return folder;
   if (errno != ENOTEMPTY && errno != EEXIST) throw Error(cannot("create", folder));
+  fs::remove_all(draft);
   std::set<std::string> there;
   for (const fs::path& recording : recordings_in(folder)) there.insert(recording.filename());
-  if (there == names) return folder;
-  throw Error(fmt::format(
-      "{} exists and holds other data; remove it, or import into another folder with --out",
-      folder.native()));
+  return there == names ? std::optional(folder) : std::nullopt;
 }
 
 std::vector<fs::path> import_runs(const std::vector<fs::path>& paths,
@@ -100,13 +101,24 @@ std::vector<fs::path> import_runs(const std::vector<fs::path>& paths,
   for (const auto& [importer, files] : sort_files(paths, importers)) {
     std::ranges::move(importer->read(files), std::back_inserter(runs));
   }
+  OutputFolder staging(out);
   std::vector<fs::path> folders;
+  std::vector<std::string> taken;
   ProgressBar bar("Writing runs", runs.size());
   for (const ImportedRun& run : runs) {
-    folders.push_back(save_run(run, out));
-    bar.show(folders.size());
+    if (const auto folder = save_run(run, staging)) {
+      folders.push_back(*folder);
+    } else {
+      taken.push_back(run.front().header().run.id);
+    }
+    bar.show(folders.size() + taken.size());
   }
-  return folders;
+  if (taken.empty()) return folders;
+  throw Error(fmt::format(
+      "{} has other data for {}; remove that, or import into another folder with --out{}",
+      out.native(), name_a_few(taken),
+      folders.empty() ? ""
+                      : fmt::format(" (imported: {})", count_of(folders.size(), "other run"))));
 }
 
 }  // namespace jobwatt

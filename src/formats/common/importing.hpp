@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/files.hpp"
+#include "formats/common/output_folder.hpp"
 #include "formats/common/recording_builder.hpp"
 
 namespace jobwatt {
@@ -21,12 +23,13 @@ struct Importer {
 };
 
 /// Makes runs in `out` from these files, and from those that it recognises in these folders, and
-/// returns their folders. Nothing is written unless all can be read. Throws Error.
+/// returns their folders. Nothing is written unless all can be read. Throws Error, also once it has
+/// written the others if some have ids that other runs have taken.
 std::vector<fs::path> import_runs(const std::vector<fs::path>& paths,
                                   const std::vector<Importer>& importers, const fs::path& out);
 
-/// The run appears whole or not at all. Saving it again changes nothing, and another run of the
-/// same id is never replaced. Throws Error.
-fs::path save_run(const ImportedRun& run, const fs::path& out);
+/// The run appears whole or not at all, and saving it again changes nothing. Returns its folder, or
+/// nothing if another run has its id. Throws Error.
+std::optional<fs::path> save_run(const ImportedRun& run, OutputFolder& out);
 
 }  // namespace jobwatt

@@ -3,11 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/core.h>
 
 #include "base/error.hpp"
 #include "base/ids.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 
 namespace jobwatt {
@@ -17,6 +19,18 @@ void make_folders(const fs::path& folder) {
   std::error_code failure;
   fs::create_directories(folder, failure);
   if (failure) throw Error(cannot("create", folder, failure.value()));
+}
+
+/// Drafts can take gigabytes. A helper removes them once the descriptor that this returns is
+/// closed, which it is however we end. Without a helper they are only left behind.
+Descriptor start_sweeper(const fs::path& folder) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return {};
+  const Descriptor watched(ends[0]);
+  spawn_detached("sweeper", {watched.get()}, [&] {
+    if (await_readable(watched.get(), Deadline::max())) fs::remove_all(folder);
+  });
+  return Descriptor(ends[1]);
 }
 
 }  // namespace
@@ -47,6 +61,7 @@ const fs::path& OutputFolder::hidden() {
   if (!hidden_.empty()) return hidden_;
   make_folders(folder_);
   const fs::path hidden = folder_ / fmt::format(".jobwatt-{}~", random_hex(12));
+  sweeper_ = start_sweeper(hidden);
   std::error_code failure;
   fs::create_directory(hidden, failure);
   if (failure) throw Error(cannot("write in", folder_, failure.value()));

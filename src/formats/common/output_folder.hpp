@@ -32,7 +32,8 @@ class OutputFile {
 };
 
 /// Files that appear whole or not at all: they are drafted in a hidden folder until `commit`.
-/// Names may have folders in them, but none leads out. Everything throws Error.
+/// That folder goes even if the process is killed. Names may have folders in them, but none leads
+/// out. Everything throws Error.
 class OutputFolder {
  public:
   explicit OutputFolder(fs::path folder) : folder_(std::move(folder)) {}
@@ -57,6 +58,7 @@ class OutputFolder {
 
   fs::path folder_;
   fs::path hidden_;
+  Descriptor sweeper_;
   std::vector<fs::path> names_;
 };
 

@@ -85,7 +85,8 @@ std::string from_files(const std::vector<fs::path>& files, const fs::path& desti
   const std::map<std::int64_t, JobRows> jobs = read_jobs(files);
   OutputFolder out(destination);
   std::vector<fs::path> folders;
-  for (const ImportedRun& run : runs_of(jobs)) folders.push_back(save_run(run, out.scratch()));
+  OutputFolder imported(out.scratch());
+  for (const ImportedRun& run : runs_of(jobs)) folders.push_back(save_run(run, imported).value());
   const RunSummary run = load_runs(folders, {.show_progress = true});
   join_files(files, jobs, destination, out);
   if (const auto caveat = whole_node_caveat(run, name_of(Column::node_watts))) tell(*caveat);

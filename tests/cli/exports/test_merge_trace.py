@@ -1,11 +1,13 @@
 import gzip
 import json
+import os
 import random
+import signal
 
 import pytest
 from harness.marks import own_joules, regions
 from harness.paraver import RAW_CLOCK, TASK, Trace, event, write_trace
-from harness.tool import codes
+from harness.tool import codes, wait_until
 
 
 @pytest.fixture
@@ -197,6 +199,19 @@ def test_nothing_is_left_of_a_trace_that_could_not_be_written(jobwatt, solver, t
     done = jobwatt.shell(f"trap '' XFSZ; ulimit -f 1; jobwatt merge-trace {solver.run} {traced()}")
     assert "cannot write final_trace/app.prv: file too large" in done.stderr
     assert not list((jobwatt.folder / "final_trace").iterdir())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_nothing_is_left_of_a_merge_that_was_killed(jobwatt, solver, traced, number):
+    trace = traced()
+    endless = gzip.compress(b"#\n" * 10**6) * 2000
+    trace.write_bytes(gzip.compress(trace.read_bytes()) + endless)
+    out = jobwatt.folder / "final_trace"
+    with jobwatt.start("merge-trace", solver.run, trace) as process:
+        wait_until(lambda: out.exists() and list(out.iterdir()))
+        os.killpg(process.pid, number)
+    assert process.returncode == -number
+    wait_until(lambda: not list(out.iterdir()) and not jobwatt.processes())
 
 
 def test_the_original_is_never_replaced_and_power_is_not_added_twice(
