@@ -34,7 +34,8 @@ std::string sensor_name(const DeviceSummary& meter) {
       {"cray", "HPE Cray's pm_counters"},
       {"ipmi", "the BMC through IPMI DCMI"},
       {"acpi-meter", "the ACPI power meter"},
-      {"command", "an external meter"}};
+      {"command", "an external meter"},
+      {"perun", "the files that perun wrote"}};
   const auto name = names.find(meter.device.source);
   return fmt::format("{} ({})", name == names.end() ? meter.device.source : name->second,
                      meter.integrated ? "power readings, integrated by the trapezoidal rule"
@@ -49,6 +50,10 @@ std::string sensors_sentence(const RunSummary& run, const Settings& settings) {
     }
   }
   if (sensors.empty()) return "No energy sensor was readable.";
+  if (run.header.run.launcher == "ear") {
+    return "Energy was computed from the mean powers and durations that EAR recorded, with records "
+           "that overlap counted once.";
+  }
   return fmt::format("Energy was read from {}, every {} or as often as the sensor updates.",
                      in_prose({sensors.begin(), sensors.end()}),
                      format_seconds(to_seconds(settings.period.value_or(energy_period))));

@@ -20,11 +20,14 @@ std::string_view to_string(NodeCurve::Kind kind) {
   return names.at(static_cast<std::size_t>(kind));
 }
 
-std::string time_cells(WallTime origin, const Interval& interval) {
-  const WallTime time = origin + interval.begin;
-  return fmt::format("{}.{:06}Z,{:.9f},{:.9f}", format_utc(time, "%Y-%m-%dT%H:%M:%S"),
-                     time.time_since_epoch() % 1s / 1us, to_seconds(interval.begin),
-                     interval.seconds());
+std::string date_cell(WallTime time) {
+  return fmt::format("{}.{:06}Z", format_utc(time, "%Y-%m-%dT%H:%M:%S"),
+                     time.time_since_epoch() % 1s / 1us);
+}
+
+std::string time_cells(std::optional<WallTime> origin, const Interval& interval) {
+  return fmt::format("{},{:.9f},{:.9f}", origin ? date_cell(*origin + interval.begin) : "",
+                     to_seconds(interval.begin), interval.seconds());
 }
 
 std::string number_cell(std::optional<double> value) {
@@ -46,8 +49,9 @@ struct CurveCells {
   }
 };
 
-void write_node(const std::string& place, WallTime origin, const NodeTimeline& timeline,
-                const std::vector<NodeCurve>& curves, OutputFile& file) {
+void write_node(const std::string& place, std::optional<WallTime> origin,
+                const NodeTimeline& timeline, const std::vector<NodeCurve>& curves,
+                OutputFile& file) {
   const std::vector<CurveCells> cells(curves.begin(), curves.end());
   for (std::size_t i = 0; i < timeline.intervals.size(); ++i) {
     const Interval& interval = timeline.intervals[i];
@@ -70,14 +74,15 @@ void write_node(const std::string& place, WallTime origin, const NodeTimeline& t
 void export_csv(const ExportRequest& request) {
   const RunSummary& run = request.run;
   const Timelines timelines = timelines_of(run, {.step = request.step});
+  const auto origin = run.started ? std::optional(timelines.origin()) : std::nullopt;
   OutputFile file = request.out.open(request.stem() + ".csv");
   file.write(headings);
   ProgressBar progress("Writing nodes", run.nodes.size());
   for (std::size_t i = 0; i < run.nodes.size(); ++i) {
     const NodeSummary& node = run.nodes[i];
     const NodeTimeline timeline = timelines.of(i);
-    write_node(csv_cell(run.id()) + ',' + csv_cell(node.header.node.host), timelines.origin(),
-               timeline, curves_of(node, timeline), file);
+    write_node(csv_cell(run.id()) + ',' + csv_cell(node.header.node.host), origin, timeline,
+               curves_of(node, timeline), file);
     progress.show(i + 1);
   }
   file.close();

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/progress.hpp"
+#include "base/text.hpp"
 #include "formats/ear/parse_row.hpp"
 
 namespace jobwatt::ear {
@@ -23,6 +24,24 @@ bool agree(const Figures& left, const Figures& right) {
   return agree(left[Column::node_watts], right[Column::node_watts]);
 }
 
+/// A node that two files spell in two ways would be counted twice.
+class HostNames {
+ public:
+  /// The first name of this node, whatever the letter case, and with or without its domain.
+  std::string first_of(const std::string& host) {
+    const std::string lower = lower_case(host);
+    const std::string bare = lower.substr(0, lower.find('.'));
+    std::vector<std::string>& names = by_bare_name_[bare];
+    const auto same = std::ranges::find_if(names, [&](const std::string& name) {
+      return lower == bare || lower_case(name) == bare || lower_case(name) == lower;
+    });
+    return same == names.end() ? names.emplace_back(host) : *same;
+  }
+
+ private:
+  std::map<std::string, std::vector<std::string>> by_bare_name_;
+};
+
 class JobReader {
  public:
   explicit JobReader(const std::vector<fs::path>& files) : files_(files) {}
@@ -35,7 +54,10 @@ class JobReader {
     ProgressBar bar("Reading EAR's files", order.size());
     for (std::size_t done = 0; done < order.size(); bar.show(++done)) read_rows(order[done]);
     place_loops_of_unknown_job();
-    if (jobs_.empty()) throw Error("there is nothing to import: " + unplaced_.at(0).message);
+    if (jobs_.empty()) {
+      throw Error("there is nothing to import: " +
+                  (unplaced_.empty() ? lacks_rows(0) : unplaced_.front().message));
+    }
     for (auto& [id, job] : jobs_) {
       std::ranges::copy(unplaced_, std::back_inserter(job.begin()->second.notices));
       for (auto& [host, node] : job) {
@@ -55,17 +77,21 @@ class JobReader {
     return fmt::format("{}:{}", files_[origin.file].native(), origin.line);
   }
 
+  std::string lacks_rows(std::size_t file) const {
+    return files_[file].native() + " has a header, but no rows";
+  }
+
   void read_rows(std::size_t file) {
     Table table(files_[file]);
     // A row that was left out may have been any job's.
     std::map<std::int64_t, NodeRows*> last_nodes;
     while (table.next()) {
       const RowOwner owner = parse_owner(table);
-      NodeRows& node = jobs_[owner.job][owner.host];
+      NodeRows& node = jobs_[owner.job][hosts_.first_of(owner.host)];
       last_nodes[owner.job] = &node;
       if (table.columns().has_misplaced_names() &&
           !std::exchange(told_of_names_[owner.job], true)) {
-        node.notices.push_back({"input-left-out",
+        node.notices.push_back({"columns-misnamed",
                                 "IO_MBS, P.MPI and GBS are left out: under this header EAR wrote "
                                 "their values in another order"});
       }
@@ -82,8 +108,9 @@ class JobReader {
       if (last_nodes.empty()) unplaced_.push_back(remark);
       for (const auto& [job, node] : last_nodes) node->notices.push_back(remark);
     }
-    if (last_nodes.empty() && table.remarks().empty()) {
-      unplaced_.push_back({"input-empty", files_[file].native() + " has a header, but no rows"});
+    // A joined file is empty if the nodes wrote none of its kind.
+    if (last_nodes.empty() && table.remarks().empty() && !is_joined(file)) {
+      unplaced_.push_back({"input-empty", lacks_rows(file)});
     }
   }
 
@@ -145,6 +172,7 @@ class JobReader {
   }
 
   const std::vector<fs::path>& files_;
+  HostNames hosts_;
   std::map<std::int64_t, JobRows> jobs_;
   std::map<std::int64_t, bool> told_of_names_;
   std::vector<Notice> unplaced_;  ///< Of files that name no job.

@@ -112,7 +112,10 @@ class Merger {
       if (groups_[node]) clocks.try_emplace(*groups_[node], clock);
     }
     result_.alignment = align_trace(run_, timelines_, clocks, survey_.length, request_.offset);
-    if (result_.alignment.method != Alignment::Method::start || clocks.empty()) return;
+    // A run that was imported without a clock has none to differ.
+    if (result_.alignment.method != Alignment::Method::start || clocks.empty() || !run_.started) {
+      return;
+    }
     const WallTime begun(clocks.begin()->second);
     const bool is_date = begun > WallTime(30 * 365 * 24h);
     warn("trace-clock-differs",

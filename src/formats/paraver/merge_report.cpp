@@ -27,7 +27,7 @@ std::string alignment_phrase(const Alignment& alignment) {
     case Alignment::Method::start:
       break;
   }
-  return "by start, since the trace has no clock that matches the run's; --offset moves it";
+  return "by start, since the trace and the run have no clock in common; --offset moves it";
 }
 
 void add_node_rows(const MergeResult& result, bool all, Table& table) {

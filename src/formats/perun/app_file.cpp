@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <thread>
 
 #include <fmt/core.h>
@@ -110,7 +111,10 @@ bool is_app_file(const fs::path& path, std::string_view start) {
     return is_perun_hdf5(path) || (path.extension() == ".hdf5" && contains(start, "creation_dt"));
   }
   const std::string text = to_plain_utf8(start);
-  return trim(text).starts_with('{') && contains(text, R"("creation_dt")");
+  // A tool that rewrote it may have put the nodes first.
+  return trim(text).starts_with('{') &&
+         std::ranges::any_of(std::array{R"("creation_dt")", R"("metric_md")", R"("v_md")"},
+                             [&](const char* member) { return contains(text, member); });
 }
 
 Node read_app_file(const fs::path& path) {

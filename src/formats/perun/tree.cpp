@@ -177,12 +177,17 @@ std::string local_time_text(WallTime time) {
 }
 
 std::optional<WallTime> parse_local_time(const std::string& text) {
+  std::string iso = text;
+  std::ranges::replace(iso, ' ', 'T');
   std::tm parts{.tm_isdst = -1};
-  const char* rest = strptime(text.c_str(), time_layout, &parts);
-  if (rest == nullptr || parts.tm_year < 71 || parts.tm_year > 200) return std::nullopt;
-  const double fraction = *rest == '.' ? parse_real(rest).value_or(0) : 0;
+  const char* rest = strptime(iso.c_str(), time_layout, &parts);
+  if (rest == nullptr || parts.tm_year > 200) return std::nullopt;
+  const std::optional<double> fraction = *rest == '.' ? parse_real(rest) : 0;
+  if (!fraction || (*rest != '.' && *rest != 0)) return std::nullopt;
+  // A run without a date is exported as of the epoch, and comes back without one.
+  if (parts.tm_year < 71) return WallTime(24h);
   return WallTime(std::chrono::seconds(std::mktime(&parts))) +
-         std::chrono::round<std::chrono::microseconds>(from_seconds(std::min(fraction, 1.0)));
+         std::chrono::round<std::chrono::microseconds>(from_seconds(std::min(*fraction, 1.0)));
 }
 
 }  // namespace jobwatt::perun

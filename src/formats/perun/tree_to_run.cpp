@@ -155,7 +155,10 @@ RecordingBuilder recording_of(Header header, const ImportedHost& host) {
 ImportedRun recordings_of(const Node& run, const std::string& app, const std::string& id) {
   const std::string date = run.text("execution_dt");
   const std::optional<WallTime> started = parse_local_time(date);
-  if (!started) throw Error(fmt::format(R"(its execution_dt "{}" is no time)", printable(date)));
+  if (!started) {
+    throw Error(fmt::format(R"(its execution_dt "{}" is no local time such as 2026-01-31T09:00:00)",
+                            printable(date)));
+  }
   Header header = header_of(run, app, id);
 
   std::map<std::string, ImportedHost> hosts;

@@ -70,6 +70,13 @@ def test_jobs_on_one_node_are_added(jobwatt, generation, watts):
     assert printed_totals(jobwatt("ear").stdout) == (watts, 4000)
 
 
+def test_apps_without_loops_can_be_joined_again(jobwatt):
+    write(jobwatt.folder, {"a.csv": apps(ROW)})
+    for _ in range(2):
+        result = jobwatt("ear")
+        assert (printed_totals(result.stdout), result.stderr) == ((100, 2000), "")
+
+
 def test_joined_files_that_are_the_originals_stay_as_they_are(jobwatt):
     text = "Exported by eacct\n" + apps(ROW)
     write(jobwatt.folder, {"out_jobs.loops.csv": text})

@@ -1,5 +1,6 @@
 """EAR's rows overlap, and each generation spells them differently."""
 
+import csv
 import json
 
 import pytest
@@ -164,6 +165,45 @@ def test_a_folder_gives_a_run_for_each_job_and_no_row_twice(jobwatt):
     runs = json.loads(jobwatt("list", "--format", "json").stdout)
     assert {run["id"]: joules(run) for run in runs} == pytest.approx({"ear-1": 1000, "ear-2": 2000})
     assert joules(jobwatt.report("--job", "2")) == pytest.approx(2000)
+
+
+@pytest.mark.parametrize("spelling", ["N1", "n1.cluster"])
+def test_a_node_that_is_spelled_in_two_ways_counts_once(jobwatt, spelling):
+    rows = [
+        {"host": host, "seconds": 10.0, "watts": 100.0} for host in ("n1", "n2.east", "n2.west")
+    ]
+    window = {"host": spelling, "TIMESTAMP": T0 + 10, "ELAPSED": 10, "watts": 100.0}
+    report = imported(jobwatt, apps(*rows), loops(window))
+    assert [node["host"] for node in report["nodes"]] == ["n1", "n2.east", "n2.west"]
+    assert (joules(report), codes(report)) == (pytest.approx(3000), set())
+
+
+def test_a_run_that_is_there_stays_and_holds_up_no_other(jobwatt):
+    row = {"seconds": 10.0, "watts": 100.0}
+    imported(jobwatt, apps(row))
+    (jobwatt.folder / "0.csv").write_text(apps(row, {**row, "step": 1}, {**row, "job": 8}))
+    refusal = jobwatt("import", "0.csv", status=1).stderr
+    assert "has other data for ear-7" in refusal
+    assert "imported: 1 other run" in refusal
+    assert [joules(jobwatt.report(run)) for run in ("ear-7", "ear-8")] == pytest.approx([1000] * 2)
+    assert [len(list(run.glob("*.jwr"))) for run in jobwatt.runs.iterdir()] == [1, 1]
+
+
+def test_a_pipe_is_refused(jobwatt):
+    assert "is a pipe" in jobwatt.shell("jobwatt import <(echo NODENAME)").stderr
+
+
+def test_a_run_without_a_date_gets_none_from_an_export(jobwatt):
+    report = imported(jobwatt, apps({"seconds": 10.0, "watts": 100.0}, generation="4.1"))
+    assert report["started_at"] is None
+    assert "durations that EAR recorded" in jobwatt("report", "--methods").stdout
+    for form in ("csv", "perun-hdf5"):
+        jobwatt("export", "--to", form, "--out", "out")
+    with (jobwatt.folder / "out/ear-7.csv").open() as table:
+        assert {row["time"] for row in csv.DictReader(table)} == {""}
+    jobwatt("import", "out", "--out", "again")
+    again = jobwatt.report("again")
+    assert (again["started_at"], joules(again)) == (None, pytest.approx(1000))
 
 
 def test_names_stay_text(jobwatt):

@@ -45,6 +45,22 @@ def test_files_are_known_by_content_and_in_any_encoding(jobwatt, samples):
     assert jobwatt.report("a")["energy"] == jobwatt.report("b")["energy"]
 
 
+def test_json_that_another_tool_rewrote(jobwatt, samples):
+    def rewrite(node):
+        if "execution_dt" in node["metadata"]:
+            node["metadata"]["execution_dt"] = date
+        for name in reversed(list(node)):
+            node[name] = node.pop(name)
+
+    date = "2026-01-31 09:00:00.5"
+    edit_json(samples / "job.json", rewrite)
+    jobwatt("import", samples / "job.json", env={"TZ": "CET-1"})
+    assert jobwatt.report()["started_at"] == "2026-01-31T08:00:00Z"
+    date = "2026-01-31T09:00:00.5+05:00"
+    edit_json(samples / "job.json", rewrite)
+    assert "is no local time" in jobwatt("import", samples / "job.json", status=1).stderr
+
+
 def test_several_runs_in_a_file_become_several_runs(jobwatt, samples):
     with h5py.File(samples / "job.hdf5", "r+") as file:
         file["job/nodes"].copy("first", "2026-01-01T10:00:00.5")
@@ -128,13 +144,16 @@ def test_names_never_become_paths(jobwatt, samples):
             node["id"] = "../../=up"
 
     edit_json(samples / "job.json", rename)
-    before = set(jobwatt.folder.parent.iterdir()) | set(jobwatt.folder.iterdir())
-    jobwatt("import", samples / "job.json", "--out", samples / "runs")
-    jobwatt("perun", "export", samples / "job.json", "csv")
-    jobwatt("export", "--to", "perun-hdf5", "--out", samples / "out", samples / "runs")
-    assert set(jobwatt.folder.iterdir()) <= before
-    assert not list(jobwatt.folder.parent.glob("*up*"))
-    (table,) = samples.glob("*up*.csv")
+    deep = jobwatt.folder / "a/b/c/d"
+    deep.mkdir(parents=True)
+    file = (samples / "job.json").rename(deep / "job.json")
+    jobwatt("import", file, "--out", deep / "runs")
+    jobwatt("perun", "export", file, "csv")
+    jobwatt("export", "--to", "perun-hdf5", "--out", deep / "out", deep / "runs")
+    (run,) = (deep / "runs").iterdir()
+    folders = {path.parent for path in jobwatt.folder.rglob("*up*")}
+    assert folders == {deep, deep / "runs", run, deep / "out"}
+    (table,) = deep.glob("*up*.csv")
     assert table.read_text().splitlines()[1].split(",")[2] == "../../=up"
 
 

@@ -151,9 +151,11 @@ def test_runs_at_once_all_accumulate(jobwatt, results):
     assert len(list(results.iterdir())) == 7
 
 
+@pytest.mark.usefixtures("rapl")
 def test_perun_and_jobwatt_share_a_file(jobwatt, samples):
     before = read_app(samples / "job.hdf5")["first"]
-    monitor(jobwatt, "--data_out", samples, "-n", "job", "-i", "first", "-f", "json", "-b", "true")
+    flags = ["--data_out", samples, "-n", "job", "-i", "first", "-f", "json"]
+    monitor(jobwatt, *flags, "-b", "sleep", 0.2)
     app = read_app(samples / "job.hdf5")
     assert (app["first"].metadata, app["first"].metrics) == (before.metadata, before.metrics)
     added = app["first_1"].value("energy")
