@@ -31,8 +31,11 @@ void resolve_built_in(PluginDeclaration& plugin) {
   }
   const std::vector<std::string> names = built_in_names(plugin.is_output);
   const bool is_known = std::ranges::count(names, plugin.name) > 0;
-  if (is_known && is_crays(plugin.program)) plugin.program.clear();
+  if (is_known && is_crays(plugin.program) && (plugin.post.empty() || is_crays(plugin.post))) {
+    plugin.program = plugin.post = "";
+  }
   if (!plugin.program.empty()) return;
+  if (!plugin.post.empty()) refuse(R"(names a "post" program, but no "stage" program to feed it)");
   if (!is_known) {
     refuse(fmt::format(R"(names no "{}" program, and is none of those built in: {})",
                        plugin.is_output ? "output" : "stage", join(names, ", ")));

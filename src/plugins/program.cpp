@@ -87,13 +87,14 @@ void require_trust(const fs::path& program, const PluginSet& plugins) {
     entries.push_back(fmt::format("{}={}", name, value));
   }
   if (plugins.owner == PluginOwner::site) {
-    umask(022);
+    // Users may be able to enter a spool that RUR has left; an output's files are meant for others.
+    umask(call.is_output ? 022 : 077);
     if (::chdir("/") != 0) throw Error(cannot("enter", "/"));
   }
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   const rlimit bound{largest_file_bytes, largest_file_bytes};
-  if (call.bounds_files) setrlimit(RLIMIT_FSIZE, &bound);
+  if (!call.is_output) setrlimit(RLIMIT_FSIZE, &bound);
   execve(words.front().c_str(), c_strings(words).data(), c_strings(entries).data());
   throw Error(cannot("run", words.front()));
 }

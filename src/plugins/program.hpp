@@ -14,7 +14,7 @@ struct Call {
   std::vector<std::string> arguments;
   Nanos timeout{};
   /// An output plugin may append to a log of any size; what others write is bounded.
-  bool bounds_files = true;
+  bool is_output = false;
 };
 
 /// The words that start a program: a script's interpreter comes first. Throws Error.

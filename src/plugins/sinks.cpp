@@ -1,7 +1,5 @@
 #include "plugins/sinks.hpp"
 
-#include <grp.h>
-#include <pwd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -17,6 +15,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
+#include "plugins/privileges.hpp"
 #include "plugins/trust.hpp"
 
 namespace jobwatt {
@@ -36,20 +35,12 @@ void append_records(const Descriptor& file, const fs::path& path,
 }
 
 /// Becomes the user, and returns the home folder.
-fs::path become_user(uid_t uid, PluginOwner owner) {
-  std::string own_home = Environment::current().text("HOME");
+fs::path enter_home(uid_t uid, PluginOwner owner) {
+  const std::string own_home = Environment::current().text("HOME");
   if (owner == PluginOwner::user && uid == geteuid() && !own_home.empty()) return own_home;
-  const passwd* user = getpwuid(uid);  // NOLINT(concurrency-mt-unsafe): a task has one thread
-  if (!user) throw Error(fmt::format("there is no user {} on this host", uid));
-  fs::path home = user->pw_dir;
-  if (uid == geteuid()) return home;
-  const gid_t group = user->pw_gid;
-  if (initgroups(std::string(user->pw_name).c_str(), group) != 0 ||
-      setresgid(group, group, group) != 0 || setresuid(uid, uid, uid) != 0) {
-    throw Error(
-        fmt::format("cannot become user {}: {}; this output needs root", uid, errno_text()));
-  }
-  return home;
+  const UserIds user = UserIds::of(uid);
+  become_user(user);
+  return user.home;
 }
 
 /// The first line of one of the user's files; nothing if there is no such file.
@@ -70,19 +61,22 @@ std::optional<std::string> report_name(std::string_view type, const JobIdentity&
 
 }  // namespace
 
+std::optional<std::string> why_unfit_for_a_log(const fs::path& file, PluginOwner owner) {
+  if (owner == PluginOwner::site && !file.is_absolute()) return "its path is not absolute";
+  return why_unsafe_to_write_in(file.parent_path() / ".");
+}
+
 void append_to_log(const fs::path& file, const std::vector<std::string>& records,
                    PluginOwner owner) {
   if (owner == PluginOwner::user && geteuid() != 0) {
     append_records(Descriptor::open(file, append_flags), file, records);
     return;
   }
-  if (owner == PluginOwner::site && !file.is_absolute()) {
-    throw Error(file.native() + " is not an absolute path");
-  }
   const auto refuse = [&](const std::string& reason) {
     throw Error(fmt::format("{} is not written, because {}", file.native(), reason));
   };
-  if (const auto reason = why_unsafe_to_write_in(file.parent_path() / ".")) refuse(*reason);
+  if (const auto reason = why_unfit_for_a_log(file, owner)) refuse(*reason);
+  if (owner == PluginOwner::site) ::umask(027);
   const Descriptor log = Descriptor::open(file, append_flags | O_NOFOLLOW, 0640);
   // In a folder such as /tmp, anyone could have made it, or linked another file to its name.
   struct stat status{};
@@ -130,7 +124,7 @@ void write_for_user(const JobIdentity& job, const std::string& arg,
     throw Error(fmt::format(R"(its arg cannot be "{}"; it takes apid, jobid, single or folder)",
                             printable(arg)));
   }
-  const fs::path home = become_user(job.uid, owner);
+  const fs::path home = enter_home(job.uid, owner);
   const fs::path choices = home / ".rur";
   const auto redirect = user_choice(choices / "user_output_redirect");
   const auto type = user_choice(choices / "user_output_report_type");

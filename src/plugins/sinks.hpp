@@ -11,6 +11,9 @@
 
 namespace jobwatt {
 
+/// The rule for root and for a site. Unlike the others, it is harmless to call.
+std::optional<std::string> why_unfit_for_a_log(const fs::path& file, PluginOwner owner);
+
 void append_to_log(const fs::path& file, const std::vector<std::string>& records,
                    PluginOwner owner);
 

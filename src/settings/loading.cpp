@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/programs.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 #include "settings/plugin_tables.hpp"
@@ -159,7 +160,7 @@ std::vector<ConfigFile> config_files(const SettingInputs& inputs) {
   if (!inputs.reads_files) return {};
   const Environment& environment = inputs.environment;
   const auto site = environment.find("JOBWATT_SITE_CONFIG");
-  std::vector<ConfigFile> files{{.path = site.value_or("/etc/jobwatt/jobwatt.toml"),
+  std::vector<ConfigFile> files{{.path = site ? fs::path(*site) : site_config_file(),
                                  .required = site.has_value(),
                                  .site_wide = true}};
   if (const std::string home = environment.text("XDG_CONFIG_HOME"); !home.empty()) {
@@ -198,6 +199,17 @@ void expand_home(std::string& path, const Environment& environment) {
 }
 
 }  // namespace
+
+fs::path site_config_file() {
+  constexpr const char* name = "etc/jobwatt/jobwatt.toml";
+  try {
+    fs::path in_prefix = core_program().parent_path().parent_path() / name;
+    if (fs::exists(in_prefix)) return in_prefix;
+  } catch (const fs::filesystem_error&) {
+    return fs::path("/") / name;  // there is no /proc, or the prefix is closed to us
+  }
+  return fs::path("/") / name;
+}
 
 Settings load_settings(const SettingInputs& inputs) {
   Settings settings;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/environment.hpp"
+#include "base/files.hpp"
 #include "settings/settings.hpp"
 
 namespace jobwatt {
@@ -16,6 +17,9 @@ struct SettingInputs {
   Environment environment;
   bool reads_files = true;
 };
+
+/// PREFIX/etc/jobwatt/jobwatt.toml if this installation has one, or else the one in /etc.
+fs::path site_config_file();
 
 /// Flags over variables over the working directory's, the user's and the site's jobwatt.toml.
 /// Throws UsageError for anything that it does not understand.

@@ -13,6 +13,7 @@
 #include "base/programs.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "plugins/sinks.hpp"
 #include "plugins/trust.hpp"
 #include "site/findings.hpp"
 #include "site/gathering.hpp"
@@ -26,6 +27,16 @@ namespace {
 
 void expect_roots_alone(const fs::path& program) {
   if (const auto doubt = why_not_roots_alone(program)) throw Error(*doubt);
+}
+
+void check_settings_file(const Site& site, Findings& findings) {
+  if (site.config.empty()) return findings.ok("settings", "there is no file, so all are defaults");
+  const bool is_open =
+      (fs::status(site.config).permissions() & fs::perms::others_read) != fs::perms::none;
+  if (is_open || site.config != site_config_file())
+    return findings.ok("settings", site.config.native());
+  findings.fail("settings", site.config.native() +
+                                " is closed to users, whose commands need it; give it mode 644");
 }
 
 void check_plugins(const Site& site, Findings& findings) {
@@ -102,6 +113,26 @@ void check_sensors(const Site& site, Findings& findings) {
   findings.ok("sensors", "CPU energy from " + name_a_few(names));
 }
 
+/// As the gather user, since root can read and write what `finish` cannot.
+void check_access(const Site& site, Findings& findings) {
+  const auto expect = [&](const fs::path& path, int access) {
+    if (path.empty() || ::access(path.c_str(), access) == 0) return;
+    findings.fail("access", fmt::format("{} {}", site.gather_user,
+                                        cannot(access == R_OK ? "read" : "write", path)));
+  };
+  expect(site.config, R_OK);
+  expect(site.settings.rur_conf, R_OK);
+  for (const OutputPlugin& output : site.plugins.outputs) {
+    if (!output.program.empty() || output.name != "file") continue;
+    const fs::path log = output.arg;
+    if (const auto reason = why_unfit_for_a_log(log, PluginOwner::site)) {
+      findings.fail("access", fmt::format("{} is not written, because {}", output.arg, *reason));
+    } else {
+      expect(is_there(log) ? log : log.parent_path(), W_OK);
+    }
+  }
+}
+
 /// Only another machine can show that the folder is shared, so each check leaves its name there.
 void check_gathering(const Site& site, Findings& findings) {
   enter_gathering(site);
@@ -116,6 +147,7 @@ void check_gathering(const Site& site, Findings& findings) {
   if (hosts.size() < 2) findings.warn("gathering", text + " alone; check from another machine too");
   check_log(site.gather_dir, findings);
   if (!site.is_controller()) return;
+  check_access(site, findings);
   if (const auto problem = flush_spool_within(30s, site.settings))
     return findings.fail("account", *problem);
   findings.ok("account", "the database takes records");
@@ -124,10 +156,12 @@ void check_gathering(const Site& site, Findings& findings) {
 void check_installation(const SettingInputs& inputs, Findings& findings) {
   const Site site(inputs);
   leave_callers_world();
-  findings.ok("settings",
-              site.config.empty() ? "there is no file, so all are defaults" : site.config.native());
+  check_settings_file(site, findings);
   findings.examine("program", [&] {
-    expect_roots_alone(core_program());
+    for (const fs::path& part : {core_program(), extras_program(), data_folder() / "python",
+                                 data_folder() / "python/rur_plugins/__init__.py"}) {
+      if (is_there(part)) expect_roots_alone(part);
+    }
     findings.ok("program", core_program().native());
   });
   check_slurm(site, findings);

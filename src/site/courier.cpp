@@ -62,67 +62,96 @@ bool is_first_node(const Site& site, const SiteJob& job) {
   return nodes.size() < 2 || short_node_name(nodes.front()) == short_node_name(site.node);
 }
 
-/// False if it has to stay in the spool.
-bool dispatch_job(const Site& site, const SpooledJob& spooled, const SiteJob& job) {
-  const UserIds user = UserIds::of(site.gather_user);
-  if (!is_there(spooled.delivered())) deliver(site, user, spooled, job);
-  // A `finish` that is root writes them itself.
-  if (!site.writes_for_users() || user.uid == 0 || !is_first_node(site, job)) return true;
-  leave_note(spooled.delivered());
-  fs::remove_all(spooled.runs());
-  return write_user_records(site, user, job);
-}
+/// One pass over the jobs that have ended on this node.
+class Sweep {
+ public:
+  explicit Sweep(const Site& site) : site_(site) {}
 
-/// Each problem is logged once, however often it is met.
-bool sweep_once(const Site& site, std::set<std::string>& logged) {
-  // Where the shared file system hangs, one process hangs with it.
-  const Descriptor sweeping = take_lock(site.spool() / "sweep.lock", Lock::exclusive, after(60s));
-  bool is_done = static_cast<bool>(sweeping);
-  for (const SpooledJob& spooled : sweeping ? spooled_jobs(site) : std::vector<SpooledJob>()) {
-    const auto job = SiteJob::load(spooled.note());
-    const Descriptor claimed = job ? spooled.claim(after(0s)) : Descriptor();
-    if (!claimed) continue;
-    try {
-      if (dispatch_job(site, spooled, *job)) {
-        spooled.remove();
-        continue;
-      }
-    } catch (const std::exception& error) {
-      const std::string line =
-          fmt::format("job {}: {}; it waits in the spool", job->key(), error.what());
-      if (logged.insert(line).second) log_line(line);
-    }
-    is_done = false;
+  bool operator()() {
+    // Where the shared file system hangs, one process hangs with it.
+    Descriptor sweeping = take_lock(site_.spool() / "sweep.lock", Lock::exclusive, after(60s));
+    if (!sweeping) return false;
+    const bool are_delivered = for_ended_jobs(false, &Sweep::dispatch);
+    trim_spool(site_);
+    // A home folder that hangs must not keep other users' jobs from being delivered.
+    sweeping.close();
+    return for_ended_jobs(true, &Sweep::write_for_user) && are_delivered;
   }
-  trim_spool(site);
-  return is_done;
-}
+
+ private:
+  using Step = bool (Sweep::*)(const SpooledJob&, const SiteJob&) const;
+
+  bool for_ended_jobs(bool delivered, Step step) {
+    bool is_done = true;
+    for (const SpooledJob& spooled : spooled_jobs(site_)) {
+      const auto job = SiteJob::load(spooled.note());
+      if (!job || is_there(spooled.delivered()) != delivered) continue;
+      const Descriptor claimed = spooled.claim(after(0s));
+      try {
+        // One that is not delivered and cannot be claimed is still running.
+        is_done &= claimed ? (this->*step)(spooled, *job) : !delivered;
+      } catch (const std::exception& error) {
+        const std::string line =
+            fmt::format("job {}: {}; it waits in the spool", job->key(), error.what());
+        if (logged_.insert(line).second) log_line(line);
+        is_done = false;
+      }
+    }
+    return is_done;
+  }
+
+  bool dispatch(const SpooledJob& spooled, const SiteJob& job) const {
+    const UserIds user = UserIds::of(site_.gather_user);
+    deliver(site_, user, spooled, job);
+    // A `finish` that is root writes the user's records itself.
+    if (site_.writes_for_users() && user.uid != 0 && is_first_node(site_, job)) {
+      leave_note(spooled.delivered());
+      fs::remove_all(spooled.runs());
+    } else {
+      spooled.remove();
+    }
+    return true;
+  }
+
+  bool write_for_user(const SpooledJob& spooled, const SiteJob& job) const {
+    const bool are_written = write_user_records(site_, UserIds::of(site_.gather_user), job);
+    if (are_written) spooled.remove();
+    return are_written;
+  }
+
+  const Site& site_;
+  std::set<std::string> logged_;  ///< Each problem is logged once, however often it is met.
+};
 
 }  // namespace
 
-bool sweep_node(const Site& site) {
-  std::set<std::string> logged;
-  return sweep_once(site, logged);
-}
+bool sweep_node(const Site& site) { return Sweep(site)(); }
 
 void keep_sweeping_node(const Site& site) {
-  std::set<std::string> logged;
-  if (sweep_once(site, logged)) return;
+  Sweep sweep(site);
   // The one that is at it already may be about to stop, or slow by now.
-  const auto is_done = [&] { return sweep_once(site, logged); };
-  if (poll_until(after(5s), 500ms, is_done)) return;
+  if (sweep() || poll_until(after(5s), 500ms, std::ref(sweep))) return;
   const Descriptor turn = take_lock(site.spool() / "retry.lock", Lock::exclusive, after(30s));
-  if (turn) poll_until(after(10min), 10s, is_done);
+  if (turn) poll_until(after(10min), 10s, std::ref(sweep));
 }
 
-void make_way_for(const Site& site, const SiteJob& job) {
+void announce_attempt(const Site& site, const SiteJob& job) {
   const ActingAs acting(UserIds::of(site.gather_user));
   const GatheredJob gathered(site, job.key());
   const auto earlier = SiteJob::load(gathered.note());
   // If it has just ended it is this job, and a short one.
-  if (!earlier || !is_there(gathered.finished()) || earlier->time("ended") > job.time("began"))
-    return;
-  ::rename(gathered.folder.c_str(), (gathered.folder.native() + '~' + random_hex(8)).c_str());
+  if (earlier && is_there(gathered.finished()) && earlier->time("ended") <= job.time("began")) {
+    ::rename(gathered.folder.c_str(), (gathered.folder.native() + '~' + random_hex(8)).c_str());
+  }
+  if (!job.attempt_before()) return;
+  prepare_gathering(site);
+  gathered.make();
+}
+
+bool has_begun(const Site& site, const SiteJob& job) {
+  if (is_there(SpooledJob(site, job.key()).note())) return true;
+  const ActingAs acting(UserIds::of(site.gather_user));
+  return is_there(GatheredJob(site, job.key()).folder);
 }
 
 }  // namespace jobwatt

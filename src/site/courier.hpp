@@ -15,6 +15,10 @@ bool sweep_node(const Site& site);
 void keep_sweeping_node(const Site& site);
 
 /// Moves aside the folder of a finished job that had the same key, as after a reset of job ids.
-void make_way_for(const Site& site, const SiteJob& job);
+/// An attempt after the first gets its folder now, which shows that it has begun.
+void announce_attempt(const Site& site, const SiteJob& job);
+
+/// Whether such an attempt has had a prolog, here or on another node.
+bool has_begun(const Site& site, const SiteJob& job);
 
 }  // namespace jobwatt

@@ -12,11 +12,21 @@ namespace {
 // After this, a late node is left to the next job's `finish`, or to a sweep.
 constexpr Nanos amending_time = 10min;
 
+/// The prolog of a later attempt makes its folder. Where it could not, the attempt before is known
+/// by having had its `finish`.
+SiteJob attempt_that_ended(const Site& site, const SiteJob& told) {
+  const auto before = told.attempt_before();
+  const GatheredJob own(site, told.key());
+  if (!before || (is_there(own.folder) && !is_there(own.finished()))) return told;
+  return is_there(GatheredJob(site, before->key()).note()) ? told : *before;
+}
+
 }  // namespace
 
 void site_finish(const Site& site, SiteJob job, const Release& release) {
   enter_gathering(site);
   if (!site.plugin_problem.empty()) log_line(site.plugin_problem + "; no plugin runs");
+  job = attempt_that_ended(site, job);
   const GatheredJob gathered(site, job.key());
   gathered.make();
   job.stamp("ended");

@@ -47,9 +47,7 @@ void enter_gathering(const Site& site) {
   const UserIds user = UserIds::of(site.gather_user);
   offer_gather_dir(site, user);
   become_user(user);
-  if (geteuid() != user.uid) {
-    throw Error(fmt::format("this has to run as root or as {}, the gather-user", user.name));
-  }
+
   prepare_gathering(site);
   log_in(site.gather_dir);
 }

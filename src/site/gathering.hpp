@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "plugins/privileges.hpp"
 #include "site/folders.hpp"
 #include "site/job.hpp"
-#include "site/privileges.hpp"
 #include "site/site.hpp"
 
 // What site mode keeps in gather-dir, which all machines share. Only the gather user ever touches

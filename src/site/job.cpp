@@ -76,6 +76,7 @@ Facts facts_from_slurm(const Environment& environment) {
   for (const auto& [fact, variable] : variables) add(fact, environment.text(variable));
   add("cpus", cpus_on(environment.text("SLURMD_NODENAME"), expand_host_list(facts.text("nodes")),
                       environment.text("SLURM_JOB_CPUS_PER_NODE")));
+  if (facts.has("job-id")) add("scheduler", "slurm");
   if (environment.has("SLURM_ARRAY_TASK_ID")) {
     add("array-task",
         environment.text("SLURM_ARRAY_JOB_ID") + '_' + environment.text("SLURM_ARRAY_TASK_ID"));
@@ -128,6 +129,14 @@ std::vector<std::string> SiteJob::nodes() const {
   std::set<std::string> seen;
   std::erase_if(names, [&](const std::string& name) { return !seen.insert(name).second; });
   return names;
+}
+
+std::optional<SiteJob> SiteJob::attempt_before() const {
+  const int restart = number("restart").value_or(0);
+  if (text("scheduler") != "slurm" || restart == 0) return std::nullopt;
+  SiteJob before = *this;
+  before.facts_.variables["restart"] = std::to_string(restart - 1);
+  return before;
 }
 
 std::string SiteJob::socket_name() const {

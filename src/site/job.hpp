@@ -44,6 +44,10 @@ class SiteJob {
 
   uid_t uid() const { return uid_; }
   std::vector<std::string> nodes() const;
+  /// Slurm counts a requeue before it runs the epilogs, so what they are told may be this attempt's
+  /// count, or the next's. This is the other one that they may be for, if there is any.
+  std::optional<SiteJob> attempt_before() const;
+
   /// Names its folders and its run: "lumi-4711-r1".
   std::string key() const;
   /// Tells it from the other jobs that are on a node now: "4711".

@@ -32,13 +32,15 @@ void site_prolog(const Site& site, SiteJob job, const Release& release) {
   start_holder(site, job, lock);
   lock.close();
   release();
-  make_way_for(site, job);
+  announce_attempt(site, job);
 }
 
 void site_epilog(const Site& site, SiteJob job, const Release& release) {
   site.prepare_node();
   log_in(site.spool());
   std::optional<EndedHolder> holder = end_holder(site, job);
+  const auto before = job.attempt_before();
+  if (!holder && before && !has_begun(site, job)) job = *before;
   const SpooledJob spooled(site, holder ? holder->key : job.key());
   Descriptor lock = spooled.join();
   holder.reset();

@@ -68,7 +68,7 @@ std::uint64_t trim_spool(const Site& site) {
     log_line(fmt::format("job {}: dropped from the spool, by {}; {}", folder.filename().native(),
                          is_old ? "spool-max-days" : "spool-max-mib",
                          is_there(job.delivered()) ? "the user gets no records of it"
-                                                   : "THE ACCOUNT LACKS THIS NODE"));
+                                                   : "the account lacks this node"));
     job.remove();
     return true;
   };

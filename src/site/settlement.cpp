@@ -48,6 +48,7 @@ void account_for(const Site& site, const SiteJob& job, const RunSummary& run) {
   const ScheduledJob identity{
       .cluster = job.text("cluster"),
       .id = job.text("job-id"),
+      .apid = job.text("apid"),
       .restart = job.number("restart").value_or(0),
       .start = start,
       .end = end,
@@ -104,9 +105,11 @@ void trim_gathering(const Site& site, Nanos period) {
   replace_file(stamp, "");
   const auto drop = [&](const fs::path& folder, bool is_old) {
     const GatheredJob job(site, folder.filename());
-    if (is_there(job.pending)) return false;
-    // Room is made only from jobs that nobody waits for.
     const auto known = SiteJob::load(job.note());
+    const bool is_running =
+        !known && list_folder(job.runs()).empty() && job.arrived_nodes().empty();
+    if (is_running || is_there(job.pending)) return false;
+    // Room is made only from jobs that nobody waits for.
     const bool is_whole = known && is_there(job.concluded()) && job.missing_nodes(*known).empty() &&
                           list_folder(job.for_user()).empty();
     std::error_code stays;

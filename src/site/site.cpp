@@ -10,7 +10,6 @@
 
 #include "base/error.hpp"
 #include "base/process.hpp"
-#include "base/programs.hpp"
 #include "plugins/trust.hpp"
 #include "sampler/plan.hpp"
 #include "site/job.hpp"
@@ -18,15 +17,11 @@
 namespace jobwatt {
 namespace {
 
-/// Slurm gives its scripts no arguments, so the file is looked for beside the program too.
+/// Empty if there is none.
 fs::path site_config(const SettingInputs& inputs) {
   if (inputs.config_file) return fs::absolute(*inputs.config_file);
-  const fs::path in_prefix =
-      core_program().parent_path().parent_path() / "etc/jobwatt/jobwatt.toml";
-  for (const fs::path& path : {in_prefix, fs::path("/etc/jobwatt/jobwatt.toml")}) {
-    if (::access(path.c_str(), F_OK) == 0 || errno != ENOENT) return path;
-  }
-  return {};
+  const fs::path path = site_config_file();
+  return ::access(path.c_str(), F_OK) == 0 || errno != ENOENT ? path : fs::path();
 }
 
 Settings site_settings(const SettingInputs& inputs, const fs::path& config) {

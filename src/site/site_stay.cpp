@@ -22,6 +22,7 @@ SamplerPlan site_plan(const Site& site, const SiteJob& job, const RunInfo& run) 
   Settings& settings = plan.settings;
   settings.node_name = site.node;
   settings.socket_dir = site.private_sockets();
+  settings.live.clear();  // whoever can watch the server would see every user's jobs
   // Counters lose nothing by it, and every job of the cluster is recorded.
   if (!settings.period) settings.period = 1s;
   // The first reads what we publish, the second needs a shell, and the third a process to start.

@@ -1,5 +1,6 @@
 """Site mode under Slurm, set up as the manual says, with a SlurmUser that is not root."""
 
+import json
 import pwd
 import shlex
 
@@ -78,6 +79,12 @@ def test_from_sbatch_to_the_account(login, site):
         login.type("while pgrep '^jw-'; do sleep 0.1; done", node=host)
     refusal = login.type(f"{USER} ls {site.gather}/jobs {site.spool}/jobwatt", status=2, node="n1")
     assert refusal.count("Permission denied") == 2
+    assert site.log.stat().st_mode & 0o777 == 0o640
+
+    # Users' commands find the account through the same file as the hooks.
+    ask = "env -u JOBWATT_SITE_CONFIG jobwatt acct --by job --format json"
+    seen = [json.loads(login.type(f"{user} {ask}"))["rows"] for user in (USER, OTHER)]
+    assert seen == [[row], []]
 
 
 def test_taskstats_holds_short_lived_processes_and_orphans(login, site):
@@ -185,13 +192,19 @@ def test_each_attempt_of_a_requeued_job_is_accounted_for(login, site):
     job = login.submit("-n1 --requeue", '[ "$SLURM_RESTART_COUNT" ] || { touch began; sleep 60; }')
     wait_until((login.folder / "began").exists, 60)
     login.type(f"scontrol requeue {job}")
-    site.await_jobs()
+    (first,) = site.await_jobs()
+    assert (first["restart"], first["incomplete_jobs"], first["jobs_without_energy"]) == (0, 0, 0)
+    # Slurm holds it back for two minutes, and refuses to launch it within the second that it ended.
     login.type(
-        f'until [ "$(squeue -h -o %T)" = PENDING ]; do sleep 0.1; done;'
+        f'until [ "$(squeue -h -o %T)" = PENDING ]; do sleep 0.1; done; sleep 1;'
         f"scontrol update job={job} StartTime=now"
     )
-    rows = site.await_jobs(2)
-    assert sorted((row["restart"], row["incomplete_jobs"]) for row in rows) == [(0, 0), (1, 0)]
+    login.await_idle()
+    rows = site.jobs()
+    assert [(row["restart"], row["incomplete_jobs"]) for row in rows] == [(0, 0), (1, 0)]
+    assert [each.values["energy_used"] for each in site.records("energy")] == [
+        round(row["energy"]["joules"]) for row in rows
+    ]
 
 
 def test_no_failure_of_ours_drains_a_node_or_fails_the_job(login, site):
@@ -210,16 +223,31 @@ def test_no_failure_of_ours_drains_a_node_or_fails_the_job(login, site):
     assert (row["jobs_without_energy"], row["energy"]["joules"]) == (1, None)
 
 
+def failures_in(text):
+    return [line.split()[1] for line in text.splitlines() if line.startswith("FAILED")]
+
+
 def test_check_passes_this_installation_and_names_what_is_wrong(login, site):
+    crays = "/opt/cray/rur/default/bin/memory"
+    conf = f"[plugins]\nmemory: true\n[memory]\nstage: {crays}_stage.py\npost: {crays}_post.py"
+    site.configure(rur_conf=write(site.folder / "rur.conf", conf))
     login.type("jobwatt site check")
     text = login.type("jobwatt site check", node="n1")
     assert {line.split()[0] for line in text.splitlines()} == {"ok"}, text
     assert "checked from login, n1" in text
 
+    # Root could use all three, and `finish` none.
+    site.config.chmod(0o600)
+    site.settings["rur-conf"].chmod(0o600)
+    site.log.touch()
+    text = login.type("jobwatt site check", 1)
+    site.config.chmod(0o644)
+    assert failures_in(text) == ["settings", "access", "access", "access"]
+    assert f"slurm cannot write {site.log}" in text
+
     site.add_plugin("open", "true").chmod(0o777)
     site.gather.chmod(0o777)
     conf = (login.cluster.folder / "slurm.conf").read_text().replace("site-epilog", "other")
     text = login.type(f"SLURM_CONF={write(site.folder / 'slurm.conf', conf)} jobwatt site check", 1)
-    failed = [line.split()[1] for line in text.splitlines() if line.startswith("FAILED")]
-    assert failed == ["Epilog", "plugin", "gathering"]
+    assert failures_in(text) == ["Epilog", "plugin", "gathering"]
     assert f"add: Epilog={login.cluster.prefix}/libexec/jobwatt/site-epilog" in text

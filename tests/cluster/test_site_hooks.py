@@ -61,6 +61,51 @@ def test_files_reach_a_folder_that_squashes_root(login, site):
     assert row["energy"]["joules"] == pytest.approx(report["energy"]["joules"])
 
 
+def test_nodes_deliver_with_the_gather_users_groups(site):
+    groups = write(site.folder / "group", "keepers:x:61100:slurm")
+    closed = site.folder / "closed"
+    closed.mkdir(0o710)
+    os.chown(closed, 0, 61100)
+    site.gather = site.gather.rename(closed / "gather")
+    site.configure(gather_dir=site.gather, gather_timeout="20s")
+    with_groups = f"""unshare -m sh -c 'mount --bind {groups} /etc/group && exec "$@"' -"""
+    assert site.whole_job(prefix=with_groups) == ""
+    assert site.jobs()[0]["jobs_without_energy"] == 0
+
+
+def test_epilogs_that_are_told_of_the_next_attempt_end_their_own(login, site):
+    def hook(name, restart, node="n1"):
+        told = f"SLURM_JOB_ID=7 SLURM_JOB_UID=0 SLURM_JOB_RESTART_COUNT={restart}"
+        command = f"jobwatt site {name} --config {site.config} --nodes n1,n2"
+        assert login.type(f"{told} {command}", node=node) == ""
+
+    # Two requeues and an ordinary end. As without PrologFlags=Alloc, n2 has no prolog.
+    for begun, ended in ((0, 1), (1, 2), (2, 2)):
+        hook("prolog", begun)
+        if begun:
+            wait_until((site.gather / f"jobs/job-7-r{begun}").exists)
+            site.configure(gather_max_mib=0, spool_max_days=0)
+            site.sweep(status=None)  # of the attempts before, nothing is left
+            site.configure(gather_max_mib=100, spool_max_days=7)
+        for node in ("n1", "n2"):
+            hook("epilog", ended, node)
+        hook("finish", ended)
+    assert [(row["restart"], row["jobs_without_energy"]) for row in site.jobs()] == [
+        (restart, 0) for restart in range(3)
+    ]
+
+
+def test_applications_that_have_hooks_of_their_own_are_one_job(site):
+    for hook in ("prolog", "epilog", "finish"):
+        for apid, node in ((1, "n1"), (2, "n2")):
+            site.hook(hook, flags=f"--apid {apid}", node=node)
+    both = sum(site.report(f"job-88.srv-a{n}")["job_share"]["energy"]["joules"] for n in (1, 2))
+    (row,) = site.jobs()
+    assert row["energy"]["joules"] == pytest.approx(both)
+    site.login("acct", "add", "--database", site.settings["database"], site.log)
+    assert site.jobs() == [row]
+
+
 def test_a_node_that_never_staged_is_named_without_waiting_for_it(site):
     site.add_plugin("name", 'hostname >"$out"')
     site.configure(gather_timeout="1000s")
@@ -85,10 +130,10 @@ def test_a_job_of_which_nothing_had_come_counts_once_when_it_does(site):
 
 def test_a_plugin_without_a_timeout_is_ended_within_the_hooks(site):
     site.add_plugin("stuck", '[ "$phase" = post ] || sleep 1000', timeout="0")
-    site.add_plugin("fine", 'echo fine >"$out"')
+    site.add_plugin("fine", 'umask >"$out"')
     site.configure(hook_timeout="4s")
     assert "plugin stuck on n1" in site.whole_job()
-    assert [record.payload for record in site.records("fine")] == ["fine"]
+    assert [record.payload for record in site.records("fine")] == ["0077"]
     assert site.jobs()[0]["incomplete_jobs"] == 0
 
 

@@ -12,35 +12,21 @@
 #include "base/descriptor.hpp"
 #include "base/environment.hpp"
 #include "base/text.hpp"
+#include "plugins/privileges.hpp"
 
 namespace jobwatt {
 namespace {
 
-/// While it lives, root acts as the owner of the account, who must be able to go on writing it.
-class AsOwnerOf {
- public:
-  explicit AsOwnerOf(const fs::path& file) {
-    struct stat status{};
-    if (file.empty() || ::geteuid() != 0) return;
-    if (::stat(file.c_str(), &status) != 0 &&
-        ::stat(fs::absolute(file).parent_path().c_str(), &status) != 0) {
-      return;
-    }
-    if (::setegid(status.st_gid) != 0 || ::seteuid(status.st_uid) != 0) {
-      throw Error(cannot("act as the owner of", file));
-    }
-    changed_ = true;
-  }
-  AsOwnerOf(const AsOwnerOf&) = delete;
-  AsOwnerOf& operator=(const AsOwnerOf&) = delete;
-  ~AsOwnerOf() {
-    if (changed_ && (::seteuid(0) != 0 || ::setegid(group_) != 0)) std::abort();
-  }
-
- private:
-  gid_t group_ = ::getegid();
-  bool changed_ = false;
-};
+/// Root acts as the owner of the account, who must be able to go on writing it.
+std::optional<ActingAs> as_owner_of(const fs::path& file) {
+  struct stat status{};
+  if (file.empty() || ::geteuid() != 0) return std::nullopt;
+  if (::stat(file.c_str(), &status) != 0) ::stat(fs::absolute(file).parent_path().c_str(), &status);
+  if (status.st_uid == 0) return std::nullopt;
+  return std::optional<ActingAs>(
+      std::in_place,
+      UserIds{.uid = status.st_uid, .gid = status.st_gid, .name = "the owner of " + file.native()});
+}
 
 fs::path personal_folder() {
   const Environment environment = Environment::current();
@@ -137,19 +123,19 @@ AccountWriter::AccountWriter(const AccountPlace& place) {
   if (place.is_personal && fs::create_directories(file_.parent_path(), told_below)) {
     ::chmod(file_.parent_path().c_str(), 0700);
   }
-  const AsOwnerOf owner(file_);
+  const auto owner = as_owner_of(file_);
   if (!file_.empty()) make_account_file(file_);
   database_ = file_.empty() ? open_postgresql(place.database) : open_sqlite(file_);
   prepare_schema(*database_);
 }
 
 std::int64_t AccountWriter::store(std::span<const JobRecord> records) {
-  const AsOwnerOf owner(file_);
+  const auto owner = as_owner_of(file_);
   return store_records(*database_, records);
 }
 
 void AccountWriter::publish() {
-  const AsOwnerOf owner(file_);
+  const auto owner = as_owner_of(file_);
   if (!file_.empty()) update_user_copies(*database_, file_);
 }
 

@@ -128,11 +128,10 @@ IntakeResult flush_spool(const Settings& settings) {
   const Descriptor spool = Descriptor::open(place.spool, O_RDONLY | O_DIRECTORY);
   if (!spool && errno != ENOENT) throw Error(cannot("read", place.spool));
 
-  std::optional<AccountWriter> writer;
+  // Storing a record twice does no harm, but jobs that end together must not take all connections.
+  ::flock(spool.get(), LOCK_EX);
   try {
-    writer.emplace(place);
-    // Only to spare work: storing a record twice does no harm.
-    ::flock(spool.get(), LOCK_EX);
+    AccountWriter writer(place);
     IntakeResult result;
     std::size_t taken = 0;
     std::int64_t growth = 0;
@@ -147,14 +146,14 @@ IntakeResult flush_spool(const Settings& settings) {
           result.left_out_some = true;
         }
       }
-      growth += writer->store(batch);
+      growth += writer.store(batch);
       taken += batch.size();
       for (const fs::path& path : stored) {
         if (::unlink(path.c_str()) != 0 && errno != ENOENT) throw Error(cannot("remove", path));
       }
     }
-    writer->publish();
-    result.summary = growth_phrase(taken, growth, writer->label());
+    writer.publish();
+    result.summary = growth_phrase(taken, growth, writer.label());
     return result;
   } catch (const Error& error) {
     const std::size_t waiting = waiting_in(place.spool).size();

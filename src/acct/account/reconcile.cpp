@@ -103,8 +103,6 @@ std::vector<Dossier> sort_into_jobs(const std::vector<JobRecord>& records) {
 
 }  // namespace
 
-std::string key_without_job(std::string_view apid) { return "apid-" + std::string(apid); }
-
 std::string key_of_lone_run(const std::string& run_id) {
   return key_without_job(apid_of({.id = run_id}));
 }

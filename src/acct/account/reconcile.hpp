@@ -15,9 +15,7 @@ struct AccountedJob : JobRecord {
   std::string implausible;  ///< Why its energy cannot be true, if it cannot.
 };
 
-/// What stands for the job id of an application that ran outside any job. A run has the same as
-/// its records in RUR's form, so that the two are known for one.
-std::string key_without_job(std::string_view apid);
+/// The same as its records in RUR's form have, so that the two are known for one.
 std::string key_of_lone_run(const std::string& run_id);
 
 /// Adds a record, or amends the one that it repeats.

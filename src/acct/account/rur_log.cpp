@@ -125,12 +125,9 @@ class LogReader {
   }
 
   JobRecord begin_record(const RurLine& line) const {
-    const bool is_batch = !line.jobid.empty() && line.jobid != "0";
-    JobRecord record{
-        .route = Route::rur, .parts = {std::string(line.apid)}, .name = std::string(line.cmdname)};
-    record.set_job(cluster_, is_batch ? line.jobid : key_without_job(line.apid));
-    // Site mode numbers the steps of job 7 from 7000001.
-    record.whole = !is_batch || line.apid == "0" || line.apid == record.job_id + "000000";
+    JobRecord record{.route = Route::rur};
+    if (line.cmdname != "N/A") record.name = line.cmdname;
+    record.set_job(cluster_, line.jobid, line.apid);
     record.set_user(line.uid);
     std::string_view prefix = line.prefix;
     const auto logged = parse_period(take_word(prefix));

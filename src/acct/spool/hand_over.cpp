@@ -66,8 +66,7 @@ std::optional<std::string> spool_job(const ScheduledJob& job, const RunSummary& 
                                      const Settings& settings) noexcept try {
   JobRecord record = record_of_run(run, settings);
   record.route = Route::site;
-  record.whole = true;
-  record.set_job(job.cluster, job.id);
+  record.set_job(job.cluster, job.id, job.apid);
   record.restart = job.restart;
   record.time = {to_seconds(job.start.time_since_epoch()), to_seconds(job.end.time_since_epoch())};
   record.set_user(job.uid, job.user);

@@ -16,7 +16,8 @@ namespace jobwatt {
 /// What the scheduler says of a job.
 struct ScheduledJob {
   std::string cluster;
-  std::string id;  ///< "4711", or PBS's "88.server".
+  std::string id;    ///< "4711", or PBS's "88.server".
+  std::string apid;  ///< If the hooks are run for one application of the job.
   int restart = 0;
   WallTime start;
   WallTime end;
@@ -27,7 +28,7 @@ struct ScheduledJob {
   std::string name;
 };
 
-/// Saves a whole job, not a step, durably in the spool. `run` may lack nodes, or have none. To
+/// Saves a job durably in the spool. `run` may lack nodes, or have none. To
 /// amend a job, call this again with all that is known by then: the record with the most nodes
 /// stands. Returns what went wrong, if anything did.
 std::optional<std::string> spool_job(const ScheduledJob& job, const RunSummary& run,

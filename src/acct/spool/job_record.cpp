@@ -148,10 +148,16 @@ void WallSpan::extend(const WallSpan& other) {
   end = std::max(end, other.end);
 }
 
-void JobRecord::set_job(std::string_view cluster_name, std::string_view id) {
+std::string key_without_job(std::string_view apid) { return "apid-" + std::string(apid); }
+
+void JobRecord::set_job(std::string_view cluster_name, std::string_view id, std::string_view apid) {
+  const bool is_alone = (id.empty() || id == "0") && !apid.empty();
   const auto dot = id.find('.');
-  job_id = id.substr(0, dot);
+  job_id = is_alone ? key_without_job(apid) : id.substr(0, dot);
   cluster = dot == std::string_view::npos ? cluster_name : id.substr(dot + 1);
+  // Site mode numbers the steps of job 7 from 7000001.
+  whole = is_alone || apid.empty() || apid == "0" || apid == job_id + "000000";
+  if (!apid.empty()) parts = {std::string(apid)};
 }
 
 void JobRecord::set_user(std::int64_t id, std::string_view known_name) {

@@ -58,11 +58,15 @@ struct JobRecord {
   std::optional<double> hardware_joules;  ///< What its nodes drew, whoever used them.
   std::map<std::string, NodePart> nodes;
 
-  /// PBS's "88.server" names the cluster too.
-  void set_job(std::string_view cluster_name, std::string_view id);
+  /// From the ids of RUR's protocol. PBS's "88.server" names the cluster too, and "0" is no job.
+  /// Without an apid, it is the whole job.
+  void set_job(std::string_view cluster_name, std::string_view id, std::string_view apid);
   /// By default the name is looked up; without one it is the number.
   void set_user(std::int64_t id, std::string_view known_name = {});
 };
+
+/// What stands for the job id of an application that ran outside any job.
+std::string key_without_job(std::string_view apid);
 
 /// One line of JSON for each record, as the spool and the database keep them.
 std::string encode_records(std::span<const JobRecord> records);

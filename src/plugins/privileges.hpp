@@ -3,17 +3,20 @@
 #include <sys/types.h>
 
 #include <string>
+#include <vector>
 
 namespace jobwatt {
 
 struct UserIds {
   uid_t uid = 0;
   gid_t gid = 0;
+  std::vector<gid_t> groups;
   std::string name;
   std::string home;
 
-  /// Throws Error.
+  // These throw Error.
   static UserIds of(const std::string& name);
+  static UserIds of(uid_t uid);
 };
 
 /// While it lives, root reaches files as that user and with no more than that user's rights, which
@@ -26,7 +29,7 @@ class ActingAs {
   ~ActingAs();
 };
 
-/// Gives up root for good. Anyone else stays who they are. Throws Error.
+/// For good. Throws Error, unless this process is root or that user already.
 void become_user(const UserIds& user);
 
 }  // namespace jobwatt
