@@ -27,8 +27,8 @@ template <> struct Theirs<Memory> { using Type = nvmlMemory_t; };
 template <> struct Theirs<Pci> { using Type = nvmlPciInfo_t; };
 // clang-format on
 
-template <class Ours>
-constexpr bool same_size = sizeof(Ours) == sizeof(Theirs<Ours>::Type);
+template <class Ours, class Type = Theirs<Ours>::Type>
+constexpr bool same_size = sizeof(Ours) == sizeof(Type);
 
 template <class Function, class Result, class... Parameters>
 constexpr bool declares(Symbol<Result(Parameters...)> symbol, std::string_view their_name) {
