@@ -50,6 +50,8 @@ def write_trace(path: Path, blocks: int, in_order: bool) -> None:
     header = f"#Paraver (31/01/2026 at 09:00):{blocks * BLOCK_NS}_ns:{NODES}({cpus})"
     with path.open("wb") as file:
         file.write(f"{header}:1:{NODES}({tasks}),0\n".encode())
+        for node in range(NODES):  # Extrae begins with each node's raw clock
+            file.write(f"2:0:1:{node + 1}:1:0:40000001:1:40000050:{10**18}\n".encode())
         for start in starts:
             file.write(block.replace(b"@", b"%d" % start))
     hosts = "".join(f"nid{node:06}\n" for node in range(NODES))

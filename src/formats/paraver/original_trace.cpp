@@ -58,7 +58,11 @@ void OriginalTrace::copy_lines(bool sorted, const fs::path& scratch,
                                const TraceWriter::LineSink& take) const {
   if (sorted) {
     TraceReader reader(path, "Merging");
-    while (const TraceLine* line = reader.next()) take(line->time, line->text);
+    while (const TraceLine* line = reader.next()) {
+      const std::int64_t until = take(line->time, line->text);
+      const std::string_view more = reader.next_lines_until(until);
+      if (!more.empty()) take(until, more);
+    }
     return;
   }
   RecordSorter sorter(scratch, 64U << 20);

@@ -16,6 +16,7 @@ namespace jobwatt::paraver {
 namespace {
 
 constexpr std::size_t chunk_bytes = 1U << 18;
+constexpr std::size_t probe_bytes = 1U << 12;
 constexpr std::size_t max_line_bytes = 1U << 25;
 /// Longer than any trace, and short enough to be added to any clock.
 constexpr Nanos max_trace_time = 30 * 365 * 24h;
@@ -36,13 +37,20 @@ bool has_all_fields(std::string_view record) {
   return record.starts_with('3') ? fields >= 15 : fields % 2 == 0;
 }
 
+/// Nothing for a line that is no record.
+std::optional<std::int64_t> time_of_record(std::string_view line) {
+  const std::vector<std::string_view> fields = split(line.substr(0, 128), ':');
+  return fields.size() > 6 && parse_integer(fields[0]) ? parse_integer(fields[5]) : std::nullopt;
+}
+
 }  // namespace
 
 TraceReader::TraceReader(fs::path path, std::string_view progress_label)
     : path_(std::move(path)),
       file_(nullptr, ::gzclose),
       progress_(progress_label, size_of_trace(path_)),
-      buffer_(chunk_bytes) {
+      buffer_(chunk_bytes),
+      unread_(buffer_.data(), 0) {
   file_.reset(::gzopen(path_.c_str(), "rbe"));
   if (!file_) throw Error(cannot("read", path_));
   ::gzbuffer(file_.get(), chunk_bytes / 8);
@@ -65,7 +73,8 @@ void TraceReader::refuse(std::string_view why) const {
 
 bool TraceReader::refill() {
   const std::size_t held = unread_.size();
-  if (held > 0) std::memmove(buffer_.data(), unread_.data(), held);
+  passed_ = offset_of(unread_.data());
+  std::memmove(buffer_.data(), unread_.data(), held);
   if (held > max_line_bytes) {
     ++line_number_;
     refuse("it has no end, so this is no Paraver trace, or a damaged one");
@@ -144,6 +153,22 @@ const TraceLine* TraceReader::next() {
     return &line_;
   }
   return nullptr;
+}
+
+std::string_view TraceReader::next_lines_until(std::int64_t time) {
+  if (offset_of(unread_.data()) < probed_) return {};
+  const std::size_t end = unread_.find('\n', probe_bytes);
+  if (end == std::string_view::npos) return {};
+  const std::string_view lines = unread_.substr(0, end);
+  const std::string_view last = lines.substr(lines.rfind('\n') + 1);
+  const std::optional<std::int64_t> latest = time_of_record(last);
+  if (!latest || *latest > time || contains(lines, "\r")) {
+    probed_ = offset_of(last.data()) + 1;
+    return {};
+  }
+  record_time_ = *latest;
+  unread_.remove_prefix(end + 1);
+  return lines;
 }
 
 fs::path companion_of(const fs::path& trace, std::string_view extension) {

@@ -34,6 +34,15 @@ class TraceReader {
   const TraceLayout& layout() const { return layout_; }
   /// Null at the end. Valid until the next call.
   const TraceLine* next();
+  /// Of a sorted trace that has been read before: many lines at once, none of them later than
+  /// `time`, without the last one's end. Empty if the next have to be taken one by one.
+  std::string_view next_lines_until(std::int64_t time);
+  /// Where a character of the current line is in the whole text.
+  std::uint64_t offset_of(const char* place) const { return passed_ + (place - buffer_.data()); }
+  /// From a character of the current line on, as much text as is at hand.
+  std::string_view text_from(const char* place) const {
+    return {place, unread_.data() + unread_.size()};
+  }
   /// The number of a last line that breaks off in a record, and was left out.
   std::optional<std::uint64_t> cut_line() const { return cut_line_; }
   [[noreturn]] void refuse(std::string_view why) const;
@@ -48,6 +57,8 @@ class TraceReader {
   ProgressBar progress_;
   std::vector<char> buffer_;
   std::string_view unread_;
+  std::uint64_t passed_ = 0;  ///< Bytes before the buffer.
+  std::uint64_t probed_ = 0;  ///< The offset of a line that was too late to go with those before.
   bool unterminated_ = false;
   std::uint64_t line_number_ = 0;
   std::optional<std::uint64_t> cut_line_;

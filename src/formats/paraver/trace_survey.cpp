@@ -20,9 +20,9 @@ class EventFinder {
  public:
   explicit EventFinder(std::uint32_t type) : needle_(fmt::format(":{}:", type)) {}
 
-  void for_each(const TraceLine& line, const TraceReader& reader, const auto& visit) const {
+  void for_each(const TraceLine& line, const TraceReader& reader, const auto& visit) {
     std::string_view rest = line.fields;
-    if (!::memmem(rest.data(), rest.size(), needle_.data(), needle_.size())) return;
+    if (!may_be_in(rest, reader)) return;
     while (!rest.empty()) {
       const bool wanted = rest.starts_with(needle_);
       take_field(rest);
@@ -36,6 +36,19 @@ class EventFinder {
   }
 
  private:
+  /// One search serves all the lines up to what it finds.
+  bool may_be_in(std::string_view fields, const TraceReader& reader) {
+    const std::uint64_t begin = reader.offset_of(fields.data());
+    if (none_before_ < begin) {
+      const std::string_view text = reader.text_from(fields.data());
+      const auto* found = static_cast<const char*>(
+          ::memmem(text.data(), text.size(), needle_.data(), needle_.size()));
+      none_before_ = found ? reader.offset_of(found)
+                           : begin + text.size() - std::min(text.size(), needle_.size());
+    }
+    return none_before_ < begin + fields.size();
+  }
+
   static std::string_view take_field(std::string_view& rest) {
     if (rest.empty()) return {};
     const std::string_view field = rest.substr(1, rest.find(':', 1) - 1);
@@ -44,6 +57,7 @@ class EventFinder {
   }
 
   std::string needle_;
+  std::uint64_t none_before_ = 0;
 };
 
 }  // namespace
@@ -51,10 +65,10 @@ class EventFinder {
 TraceSurvey survey_trace(TraceReader& reader, std::uint32_t task_type,
                          const std::vector<std::optional<std::size_t>>& groups, TaskLog& log) {
   const TraceLayout& layout = reader.layout();
-  const EventFinder tasks(task_type);
-  const EventFinder clocks(raw_clock_type);
+  EventFinder tasks(task_type);
+  EventFinder clocks(raw_clock_type);
   // Records that COMPSs merged in from Python imply a later origin, so a node's first one decides.
-  std::map<std::size_t, std::pair<ThreadId, Nanos>> clock_sources;
+  std::vector<std::optional<std::pair<ThreadId, Nanos>>> clock_sources(layout.nodes.size());
   TraceSurvey survey;
   std::int64_t latest = std::numeric_limits<std::int64_t>::min();
   while (const TraceLine* line = reader.next()) {
@@ -71,10 +85,10 @@ TraceSurvey survey_trace(TraceReader& reader, std::uint32_t task_type,
       if (value != 0) ++survey.tasks;
       if (groups[node]) log.add(*groups[node], {time, value, line->thread});
     });
+    const std::pair source(line->thread, time);
+    if (clock_sources[node] && clock_sources[node] <= source) continue;
     clocks.for_each(*line, reader, [&](std::int64_t value) {
-      const std::pair source(line->thread, time);
       if (value <= 0 || value > max_clock) return;
-      if (clock_sources.contains(node) && clock_sources[node] <= source) return;
       clock_sources[node] = source;
       survey.clocks[node] = Nanos(value) - time;
     });

@@ -12,6 +12,7 @@ namespace {
 constexpr int state_record = 1;
 constexpr int event_record = 2;
 constexpr int running_state = 1;
+constexpr std::int64_t end_of_time = std::numeric_limits<std::int64_t>::max();
 
 void append_field(std::string& line, std::int64_t number) {
   std::array<char, 24> field{':'};
@@ -72,9 +73,10 @@ void TraceWriter::write(const std::string& name, const Original& original) {
       write_ours_before(time);
       file.write(line);
       file.write("\n");
+      return ours ? ours->key.first : end_of_time;
     });
   }
-  write_ours_before(std::numeric_limits<std::int64_t>::max());
+  write_ours_before(end_of_time);
   file.close();
 
   const std::string opening =

@@ -36,8 +36,9 @@ struct EventValue {
 ///     trace.write("loops");
 class TraceWriter {
  public:
-  /// Takes a line of another trace, without its end, and the time at which it belongs.
-  using LineSink = std::function<void(std::int64_t time, std::string_view line)>;
+  /// Takes a line of another trace, without its end, and the time at which it belongs. Returns the
+  /// time up to which further lines may come in one piece.
+  using LineSink = std::function<std::int64_t(std::int64_t time, std::string_view line)>;
 
   /// The trace that ours is added to. Its objects are in `layout` already.
   struct Original {

@@ -168,6 +168,22 @@ def test_other_forms_of_a_trace_give_the_same(jobwatt, merge, traced, name, chan
     assert trace.names == clean.names
 
 
+def test_a_trace_of_many_buffers_keeps_its_lines_in_order_among_ours(jobwatt, merge):
+    chance = random.Random(1)
+    lines = []
+    for time in range(0, 10**9, 50_000):
+        counters = ":42000050:256948815" * chance.randrange(6)
+        number = TASK if chance.random() < 0.01 else 9000100
+        lines.append(f"2:0:1:1:1:{time}{counters}:{number}:1")
+        if chance.random() < 0.1:
+            lines.append(f"# not:0:1:1:1:0:{TASK}:1")
+    result, trace = merge(write_trace(jobwatt.folder / "app.prv", ["n1"], lines, 10**9))
+    assert result["was_sorted"]
+    assert original_lines(trace) == lines
+    begun = sum(line[0] == "2" and f":{TASK}:" in line for line in lines)
+    assert sum(task["calls"] for task in result["tasks"]) + result["unmeasured_tasks"] == begun
+
+
 def test_a_cut_last_line_is_left_out_with_a_warning(merge, traced):
     path = traced()
     lines = path.read_text().splitlines()[1:]
