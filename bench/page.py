@@ -1,7 +1,8 @@
-"""The HTML report on a generated run of 1,000 nodes: its size, and how soon Chromium shows it."""
+"""The pages in Chromium: the HTML report of 1,000 nodes, and how fresh the live page is."""
 
 import resource
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
@@ -9,6 +10,7 @@ from statistics import median
 from playwright.sync_api import Browser, sync_playwright
 
 from bench.figures import Figure, at_most, number, shown
+from bench.serve import Server, start
 from bench.workbench import BUILD, JOBWATT, BenchError, Workbench
 
 NODES = 1000
@@ -23,6 +25,46 @@ ZOOMED = f"""async () => {{
     {AFTER_PAINT};
     return (performance.now() - began) / 1000;
 }}"""
+
+# Sets a counter to 1, 2, 3... at a pace that is no multiple of any other, and then says when.
+COUNTING_JOB = """
+import sys, time, jobwatt
+counter, times = jobwatt.Counter("bench:page:reading"), []
+counter.set(0)
+sys.stdin.readline()
+for reading in range(1, int(sys.argv[1]) + 1):
+    times.append(time.time())
+    counter.set(reading)
+    time.sleep(0.137)
+print(*times, flush=True)
+sys.stdin.readline()
+"""
+LATEST = "[aria-label=Plot] > header b"
+FIRST_SEEN = f"""count => new Promise(done => {{
+    const times = [];
+    const look = () => {{
+        const shown = Number(document.querySelector("{LATEST}").textContent);
+        while (times.length < shown) times.push(Date.now() / 1000);
+        if (times.length < count) requestAnimationFrame(look); else done(times);
+    }};
+    look();
+}})"""
+
+
+def reading_ages(bench: Workbench, browser: Browser) -> list[float]:
+    """From the job's call until the page has that value or a later one, through a forwarder."""
+    count = 40 if bench.quick else 200
+    server = Server(bench)
+    bench.env["PYTHONPATH"] = str(BUILD / "python")
+    run = [str(JOBWATT), "run", "--quiet", "--run-id", "live", "--out", str(bench.folder / "own")]
+    job = start(bench, [*run, "--live", server.url, sys.executable, "-c", COUNTING_JOB, str(count)])
+    assert job.stdin is not None
+    page = browser.new_page()
+    page.goto(f"{server.url}?token={server.token}&run=live&key=counter/bench:page:reading")
+    page.locator(LATEST, has_text="0").wait_for()
+    print(file=job.stdin, flush=True)
+    seen = page.evaluate(FIRST_SEEN, count)
+    return [later - float(then) for then, later in zip(job.communicate()[0].split(), seen)]
 
 
 def seconds_to_draw(browser: Browser, file: Path) -> tuple[float, float, float]:
@@ -65,7 +107,10 @@ def run(bench: Workbench) -> Iterator[Figure]:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
         loads, cpus, zooms = zip(*(seconds_to_draw(browser, file) for _ in range(7)))
+        ages = reading_ages(bench, browser)
     yield at_most("Time to draw it", median(loads), 1, " s", f"at worst {number(max(loads))} s")
     yield shown("CPU time of the page's thread in that", median(cpus), " s")
     yield shown("Time to zoom", 1000 * median(zooms), " ms")
     yield shown("CPU time to write it", cpu_seconds, " s")
+    detail = f"median {number(median(ages))} s"
+    yield at_most("A reading's way to the live page, at worst", max(ages), 2, " s", detail)

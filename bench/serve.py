@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import http.client
+import itertools
 import json
 import os
 import re
@@ -22,6 +23,7 @@ from bench.workbench import BUILD, JOBWATT, BenchError, Workbench
 
 NODES = 2000
 VIEWERS = 20
+PAGE_PERIOD_S = 0.4
 RUN = "/api/v1/runs/load"
 
 
@@ -83,15 +85,16 @@ def view(server: Server, viewer: int, stop: threading.Event) -> list[tuple[float
     key = f"series/resources/part-{2 + viewer}/quantity-0"
     plot = f"{RUN}/plot?key={key}&view=rate&by={'node' if viewer % 2 else 'job'}"
     waits = []
-    stop.wait(0.5 * viewer / VIEWERS)
-    for turn in range(10**9):
+    stop.wait(PAGE_PERIOD_S * viewer / VIEWERS)
+    for turn in itertools.count():
         began = time.monotonic()
         get(plot)
         waits.append((began, time.monotonic() - began))
-        get(f"{RUN}/plot")
-        for target in (RUN, f"{RUN}/keys", f"{RUN}/nodes") if turn % 2 else ():
+        for target in (f"{RUN}/plot", RUN, f"{RUN}/keys"):
             get(target)
-        if stop.wait(began + 0.5 - time.monotonic()):
+        if turn % 5 == 0:
+            get(f"{RUN}/nodes")
+        if stop.wait(began + PAGE_PERIOD_S - time.monotonic()):
             break
     return waits
 
