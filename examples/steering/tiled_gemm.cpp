@@ -1,7 +1,8 @@
 // A tiled matrix product on a pool of threads, over MPI, whose workers can be parked:
-//   mpirun -n 2 jobwatt run --allow-control -- ./tiled_gemm [SECONDS [THREADS]]
+//   mpirun -n 2 --bind-to none jobwatt run --allow-control -- ./tiled_gemm [SECONDS [THREADS]]
 //   jobwatt top
 //   jobwatt control park all 1
+// Each thread needs a CPU of its own, or the others take over the time of those that are parked.
 #define OMPI_SKIP_MPICXX
 #define MPICH_SKIP_MPICXX
 #include <mpi.h>

@@ -135,7 +135,8 @@ void NodeAnalysis::settle(Instant until, bool at_end) {
   marks_.settle(at_end ? Instant::max() : settled_, latest_, windows, tracks_, presence_, ledger_);
 }
 
-NodeSummary NodeAnalysis::finish() && {
+NodeSummary NodeAnalysis::finish(Instant until) && {
+  latest_ = std::min(latest_, std::max(until, settled_));
   tracks_.close();
   settle(latest_, true);
   summary_.measured = ledger_.measured();

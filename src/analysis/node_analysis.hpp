@@ -23,8 +23,8 @@ class NodeAnalysis : public RecordSink {
   void take(std::span<const Block> blocks) override;
   void take_marks(const Marks& marks) override;
 
-  /// As if the recording ended here. To look while it goes on, finish a copy.
-  NodeSummary finish() &&;
+  /// As if the recording ended here, or at `until`. To look while it goes on, finish a copy.
+  NodeSummary finish(Instant until = Instant::max()) &&;
 
   /// For one who follows many recordings at once: it holds fewer readings, and takes more time.
   void settle_at_every_frame() { settles_in_bulk_ = false; }

@@ -19,6 +19,7 @@ void Tracks::describe(const Description& description) {
     };
     if (std::ranges::none_of(devices_, same)) devices_.push_back(device);
   }
+  tracks_.reserve(description.series.size());  // a server holds those of thousands of nodes
   for (const auto& [id, series] : description.series) {
     const auto slot = static_cast<std::size_t>(id);
     if (slot >= max_series) continue;

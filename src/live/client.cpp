@@ -66,6 +66,7 @@ Answer Client::Session::exchange(const std::string& route, const char* content_t
       curl_slist_append(nullptr, authorization.c_str()), curl_slist_free_all);
   if (content_type) {
     curl_slist_append(fields.get(), fmt::format("Content-Type: {}", content_type).c_str());
+    curl_slist_append(fields.get(), "Expect:");  // an older curl would wait a second for leave
     set(CURLOPT_POSTFIELDSIZE, static_cast<long>(body.size()));
     set(CURLOPT_POSTFIELDS, body.empty() ? "" : body.data());
   } else {

@@ -62,6 +62,7 @@ void fields(NodeView& v, auto&& f) {
 void fields(WarningView& v, auto&& f) {
   f("code", v.code); f("host", OrNull{v.host}); f("message", v.message);
 }
+void fields(CommandView& v, auto&& f) { f("time_s", v.time_s); f("command", v.command); }
 void fields(RunEntry& v, auto&& f) {
   f("id", v.id); f("name", OrNull{v.name}); f("job_id", OrNull{v.job_id});
   f("started_at", OrNull{v.started_at}); f("state", v.state); f("duration_s", v.duration_s);
@@ -72,7 +73,9 @@ void fields(RunView& v, auto&& f) {
   f("command", v.command); f("exit_code", v.exit_code); f("mean_watts", v.mean_watts);
   f("job_share", v.job_share); f("silent_nodes", v.silent_nodes);
   f("missing_nodes", v.missing_nodes); f("rank_count", v.rank_count);
-  f("allows_control", v.allows_control); f("loaded", v.loaded); f("devices", v.devices);
+  f("start_unix_s", v.start_unix_s); f("allows_control", v.allows_control);
+  f("parked_workers", v.parked_workers); f("control", v.control);
+  f("loaded", v.loaded); f("devices", v.devices);
   f("regions", v.regions); f("counters", v.counters); f("warnings", v.warnings);
 }
 void fields(Key& v, auto&& f) {

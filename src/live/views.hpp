@@ -78,6 +78,12 @@ struct WarningView {
   std::string message;
 };
 
+/// A command of `jobwatt control` that parked or woke workers.
+struct CommandView {
+  double time_s = 0;
+  std::string command;
+};
+
 /// A run in a list of them.
 struct RunEntry {
   std::string id;
@@ -99,7 +105,10 @@ struct RunView : RunEntry {
   int silent_nodes = 0;
   int missing_nodes = 0;
   int rank_count = 0;
+  std::optional<double> start_unix_s;
   bool allows_control = false;
+  std::optional<double> parked_workers;
+  std::vector<CommandView> control;
   double loaded = 1;                ///< Below 1 while long recordings are still being read.
   std::vector<DeviceView> devices;  ///< Summed over the nodes.
   std::vector<RegionView> regions;  ///< Those with the most energy first.

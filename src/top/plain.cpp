@@ -66,9 +66,9 @@ void print_lines(live::RunSource& source, Nanos period, const Output& out) {
 
 void print_tables(live::RunSource& source, const Output& out) {
   const live::RunView run = whole_run(source);
-  out(fmt::format("{}\nPower   {}, mean {}\nEnergy  {}\n", printable(run_phrase(run)),
-                  power_phrase(run.watts, run.energy), power_phrase(run.mean_watts, run.energy),
-                  energy_phrase(run.energy)));
+  const std::string now = run.watts ? power_phrase(run.watts, run.energy) + " now, " : "";
+  out(fmt::format("{}\nPower   {}{} mean\nEnergy  {}\n", printable(run_phrase(run)), now,
+                  power_phrase(run.mean_watts, run.energy), energy_phrase(run.energy)));
   for (const Tab tab : Place().tabs()) {
     const Sheet sheet = sheet_at({.tab = tab}, run, source);
     if (sheet.rows.empty()) continue;

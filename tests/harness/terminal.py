@@ -14,7 +14,8 @@ class Terminal:
         self.jobwatt = jobwatt
         self.env = {**jobwatt.env, "LANG": "C.UTF-8", "SHELL": "/bin/sh", **(env or {})}
         command = shlex.join(["jobwatt", *map(str, arguments)])
-        script = f'trap : INT; m=$(stty -g); {command}; s=$?; [ "$m" = "$(stty -g)" ] && echo "status $s, modes kept"; exec cat'
+        script = f"""trap : INT; modes=$(stty -g); {command}; status=$?
+            [ "$modes" = "$(stty -g)" ] && echo "status $status, modes kept"; exec cat"""
         self._tmux("new-session", "-d", "-x", size[0], "-y", size[1], script)
 
     def _tmux(self, *arguments):

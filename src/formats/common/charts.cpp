@@ -64,7 +64,7 @@ struct ChartSubject {
 std::string chart_note(const TraceName& name, const ChartSubject& subject, const TimeGrid& grid,
                        std::size_t per_bin) {
   std::vector<std::string> parts;
-  if (name.kind == ChartKind::power) parts.push_back(basis_phrase(subject.energy));
+  if (name.kind == ChartKind::power) parts.push_back(power_basis(subject.energy));
   if (name.kind == ChartKind::regions) parts.emplace_back("threads whose innermost region it is");
   if (name.kind == ChartKind::regions && subject.marks.regions.size() > most_traced_regions)
     parts.push_back(fmt::format("the {} with the most energy", most_traced_regions));
@@ -180,6 +180,11 @@ class RunTracer {
 
 }  // namespace
 
+std::string power_basis(Energy energy) {
+  energy.below_joules = energy.above_joules = 0;
+  return basis_phrase(energy);
+}
+
 RunCharts chart_run(const RunSummary& run) {
   if (run.nodes.empty()) return {};
   const RunTracer tracer(run, choose_traces(run));
@@ -189,7 +194,7 @@ RunCharts chart_run(const RunSummary& run) {
       std::clamp<std::size_t>(heat_map_cells / run.nodes.size(), 60, job_bins.power_and_marks));
   Chart heat_map{ChartKind::nodes,
                  "Power of each node",
-                 basis_phrase(run.energy),
+                 power_basis(run.energy),
                  "W",
                  to_seconds(grid.step * per_cell),
                  std::vector<ChartLine>(run.nodes.size())};

@@ -7,6 +7,7 @@
 #include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
 
+#include "analysis/timeline.hpp"
 #include "base/clock.hpp"
 #include "formats/common/charts.hpp"
 #include "report/details.hpp"
@@ -84,6 +85,10 @@ Json table_json(const Table& table) {
       .done();
 }
 
+Json timed_command_json(const TimedCommand& command) {
+  return Object().add("time_s", to_seconds(command.time)).add("command", command.text).done();
+}
+
 Json figure_json(const KeyFigure& figure) {
   return Object()
       .add("label", figure.label)
@@ -105,6 +110,7 @@ std::string report_data(const RunSummary& run, const Facility& facility, bool al
       .add("figures", array_of(key_figures(run, facility), figure_json))
       .add("warnings", warning_lines(run, all))
       .add("seconds", charts.length_s)
+      .add("control", array_of(commands_of(run), timed_command_json))
       .add("charts", array_of(charts.job, chart_json))
       .add("nodeCount", run.nodes.size())
       .add("nodes", array_of(charts.nodes, node_charts_json))

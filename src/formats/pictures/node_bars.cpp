@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "formats/common/charts.hpp"
 #include "formats/pictures/pictures.hpp"
 #include "formats/pictures/sheet.hpp"
 #include "report/phrases.hpp"
@@ -47,7 +48,8 @@ std::string draw_bars(const RunSummary& run, PictureFormat format, const std::st
   const double legend_top = bottom + 30;
   const double footer_top = legend_top + (run.energy.estimated ? legend_height(2) : 0);
   Canvas canvas(format, sheet_width, footer_top + (stride > 1 ? text_line_height : 0) + 12);
-  write_caption(canvas, title, run, basis_phrase(run.energy));
+  write_caption(canvas, title, run,
+                unit == "W" ? power_basis(run.energy) : basis_phrase(run.energy));
 
   const TextStyle host_style{.ink = inks::text, .align = Align::right};
   double most = 0;

@@ -150,9 +150,21 @@ void FollowedRecording::adopt(NodeSummary summary) {
         .quantity = std::string(meter.integrated ? quantity::power : quantity::energy),
         .unit = meter.integrated ? "W" : "J",
         .is_counter = !meter.integrated};
-    meters_.push_back(
-        {&keys_.of_meter(meter.device), &keys_.of_series(series, false), meter.counted});
+    const Line& line = lines_.make(keys_.of_series(series, false), {}, true);
+    meters_.push_back({&keys_.of_meter(meter.device), &line, meter.counted});
   }
+}
+
+/// Time for which a meter has yet to report is not missing, so the totals wait for it.
+Instant FollowedRecording::heard_from_all_meters() {
+  Instant until = Instant::max();
+  for (const MeterLine& meter : meters_) {
+    if (meter.counted && lines_.keeps_up(*meter.line)) {
+      until = std::min(until, lines_.instant(meter.line->trace.end()));
+    }
+  }
+  if (until == Instant::max()) return until;
+  return summarised_until_ = std::max(summarised_until_, until);
 }
 
 void FollowedRecording::summarise(std::size_t peers) {
@@ -160,8 +172,9 @@ void FollowedRecording::summarise(std::size_t peers) {
   has_news_ = false;
   // Only a second pass gets everything out of a damaged one.
   const bool again = is_damaged_ && activity_ != Activity::running && unread_ == 0;
+  const Instant until = activity_ == Activity::running ? heard_from_all_meters() : Instant::max();
   NodeSummary summary = again ? analyse_recording(loaded_.file.path, loaded_.file.length)
-                              : NodeAnalysis(reading_->analysis).finish();
+                              : NodeAnalysis(reading_->analysis).finish(until);
   if (reading_->marks.is_full()) {
     summary.warnings.push_back(
         {"lines-left-out", "rates and plots have only the first " +
@@ -204,12 +217,12 @@ bool FollowedRecording::advance(std::size_t peers) {
     problem_.clear();
     activity_ = reading_->closed && !has_final_summary_ ? Activity::finished : judge();
     const bool has_stopped = activity_ != Activity::running && unread_ == 0;
-    has_news_ |= is_damaged_ && activity_ != std::get<Activity>(before);
+    has_news_ |= activity_ != std::get<Activity>(before);
     if (has_news_ && !has_final_summary_ && (has_stopped || passed(next_summary_))) {
       summarise(peers);
     }
     if (unread_ == 0 && (reading_->closed || has_final_summary_)) reading_.reset();
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {  // one recording must not end a server
     problem_ = error.what();
     unread_ = 0;
   }

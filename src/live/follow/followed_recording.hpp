@@ -12,10 +12,10 @@ namespace jobwatt::live {
 /// A recording that is analysed as it grows, in memory that does not grow with it.
 class FollowedRecording {
  public:
-  /// A device's power, and the series that it comes from.
+  /// A device's power.
   struct MeterLine {
     const KeyInfo* power;
-    const KeyInfo* series;
+    const Line* line;
     bool counted;
   };
 
@@ -42,6 +42,7 @@ class FollowedRecording {
   class Reading;
 
   void read_on();
+  Instant heard_from_all_meters();
   void summarise(std::size_t peers);
   void adopt(NodeSummary summary);
   Activity judge() const;
@@ -57,6 +58,7 @@ class FollowedRecording {
   bool is_damaged_ = false;
   bool has_news_ = false;
   bool has_final_summary_ = false;
+  Instant summarised_until_{};
   std::optional<Deadline> grew_at_;
   Deadline next_summary_;
   std::string problem_;

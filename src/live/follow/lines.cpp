@@ -6,9 +6,9 @@
 namespace jobwatt::live {
 namespace {
 
-// Of one run. A point takes 16 bytes.
-constexpr std::size_t favoured_points = std::size_t{3} << 20;
-constexpr std::size_t other_points = std::size_t{6} << 20;
+// Of one run. A point takes 8 bytes.
+constexpr Trace::Depth favoured_points{.recent = 3U << 20, .whole = 3U << 20};
+constexpr Trace::Depth other_points{.recent = 6U << 20, .whole = 3U << 20};
 constexpr std::size_t least_depth = 16;
 constexpr std::size_t greatest_depth = 512;
 
@@ -36,13 +36,15 @@ void Lines::share_memory_among(std::size_t recordings) {
 }
 
 void Lines::add(Line& line, Span span, Amount amount) {
-  const std::size_t fair =
-      line.is_favoured ? favoured_points / favoured_ : other_points / (lines_.size() - favoured_);
-  const std::size_t depth =
-      std::clamp(std::bit_floor(fair / recordings_), least_depth, greatest_depth);
+  const Trace::Depth all = line.is_favoured ? favoured_points : other_points;
+  const std::size_t peers =
+      recordings_ * (line.is_favoured ? favoured_ : lines_.size() - favoured_);
+  const auto share_of = [&](std::size_t points) {
+    return std::clamp(std::bit_floor(points / peers), least_depth, greatest_depth);
+  };
   const WallTime begin = wall(span.begin);
   const WallTime end = wall(span.end);
-  line.trace.add(begin, end, amount, depth);
+  line.trace.add(begin, end, amount, {share_of(all.recent), share_of(all.whole)});
   if (line.trace.end() < end || line.trace.empty()) return;  // it is timed beyond all reason
   if (!extent_) extent_ = {begin, end};
   extent_ = {std::min(extent_->first, begin), std::max(extent_->second, end)};

@@ -41,7 +41,12 @@ class Lines {
   /// Lines can be timed once this is set.
   std::optional<Nanos> to_wall;
   WallTime wall(Instant time) const { return WallTime(time.time_since_epoch() + *to_wall); }
+  Instant instant(WallTime time) const { return Instant(time.time_since_epoch() - *to_wall); }
   void add(Line& line, Span span, Amount amount);
+  /// Whether it is no further behind the others than it may be.
+  bool keeps_up(const Line& line) const {
+    return extent_ && !line.trace.empty() && extent_->second - line.trace.end() <= line.patience;
+  }
 
   /// The time that they cover, if there is any.
   std::optional<std::pair<WallTime, WallTime>> extent() const { return extent_; }

@@ -76,7 +76,7 @@ void MarkTracer::catch_up(bool at_end) {
     }
   }
   if (!lines_.extent()) return;
-  const Instant latest(lines_.extent()->second.time_since_epoch() - *lines_.to_wall);
+  const Instant latest = lines_.instant(lines_.extent()->second);
   for (auto& [id, progress] : progress_) {
     const Nanos wait = std::min(2 * progress.between_changes + 100ms, longest_wait_for_change);
     if (at_end || !id.first->counts_up || latest - progress.changed > wait) cover(progress, latest);

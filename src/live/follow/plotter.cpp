@@ -24,8 +24,8 @@ void read_line(const Line& line, const FollowedRecording& recording, const Axis&
     return;
   }
   trace.read_rates(axis, row);
-  const bool is_alive = recording.activity() == Activity::running &&
-                        recording.lines().extent()->second - trace.end() <= line.patience;
+  const bool is_alive =
+      recording.activity() == Activity::running && recording.lines().keeps_up(line);
   const double rate = is_alive ? trace.rate() : unknown;
   row.back() = std::isnan(line.last_set) ? rate : line.last_set;
   // Without this a sum would sag at its end, or wait for the slowest node.
@@ -87,25 +87,23 @@ std::vector<Plotter::Member> Plotter::members_of(const KeyInfo& key, const PlotQ
   std::vector<Member> members;
   const FollowedRecording* previous = nullptr;
   std::size_t node = 0;
+  const bool is_total = key.key == power_key;
   for (const auto& recording : recordings_) {
     const NodeInfo& info = recording->node();
     if (info.host.empty() || !info.measured) continue;
     if (!query.host.empty() && info.host != query.host) continue;
     if (previous && previous->node().host != info.host) ++node;
     previous = recording.get();
-    const auto add = [&](const KeyInfo& traced) {
-      for (const auto& [id, line] : recording->lines().of(traced)) {
-        if (line.trace.empty() || (query.rank && id.second.rank != query.rank)) continue;
-        members.push_back({node, recording.get(), id.second, &line});
-      }
+    const auto add = [&](LineOwner owner, const Line& line) {
+      if (line.trace.empty() || (query.rank && owner.rank != query.rank)) return;
+      members.push_back({node, recording.get(), owner, &line});
     };
     if (key.group != KeyGroup::power) {
-      add(key);
+      for (const auto& [id, line] : recording->lines().of(key)) add(id.second, line);
       continue;
     }
-    const bool is_total = key.key == power_key;
     for (const FollowedRecording::MeterLine& meter : recording->meters()) {
-      if (is_total ? meter.counted : meter.power == &key) add(*meter.series);
+      if (is_total ? meter.counted : meter.power == &key) add({}, *meter.line);
     }
   }
   return members;

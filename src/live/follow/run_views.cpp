@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/timeline.hpp"
 #include "base/host_list.hpp"
 #include "base/text.hpp"
 #include "live/follow/followed_run.hpp"
@@ -75,6 +76,11 @@ RunView FollowedRun::run() {
   view.missing_nodes = run.missing_nodes;
   view.rank_count = static_cast<int>(rank_places().size());
   view.allows_control = restore_settings(run.header.settings, {}).allow_control;
+  if (run.started) view.start_unix_s = to_seconds(Timelines(run).origin().time_since_epoch());
+  view.parked_workers = latest({series_key("control", device_name::job, "parked-workers")});
+  for (const TimedCommand& command : commands_of(run)) {
+    view.control.push_back({to_seconds(command.time), command.text});
+  }
   view.loaded = loaded_part();
   view.devices = devices("");
   view.counters = counters(run.marks, run.energy, "");

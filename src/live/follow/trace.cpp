@@ -19,7 +19,7 @@ std::int64_t last_second_of(WallTime begin, WallTime end) {
 }  // namespace
 
 std::size_t Trace::Tier::slot(std::int64_t point) const {
-  return static_cast<std::size_t>(point) % cells.size();
+  return static_cast<std::size_t>(point) & (cells.size() - 1);
 }
 
 void Trace::Tier::move_on(std::int64_t point) {
@@ -71,15 +71,16 @@ Trace::Cell Trace::Tier::at(const Axis& axis, std::size_t index) const {
   return sum(point << (axis.shift - shift), (point + 1) << (axis.shift - shift));
 }
 
-void Trace::add(WallTime begin, WallTime end, Amount amount, std::size_t depth) {
+void Trace::add(WallTime begin, WallTime end, Amount amount, Depth depth) {
   if (begin < earliest_time || end < begin || end > latest_time) return;
   if (empty()) first_second_ = second_of(begin);
   end_ = std::max(end_, end);
   const std::int64_t last = last_second_of(begin, end_);
   int shift = whole_.shift;
-  while ((last >> shift) - (first_second_ >> shift) >= static_cast<std::int64_t>(depth)) ++shift;
-  recent_.reshape(depth, 0);
-  whole_.reshape(depth, shift);
+  while ((last >> shift) - (first_second_ >> shift) >= static_cast<std::int64_t>(depth.whole))
+    ++shift;
+  recent_.reshape(depth.recent, 0);
+  whole_.reshape(depth.whole, shift);
 
   const Cell cell{static_cast<float>(amount.value),
                   static_cast<float>(std::max(0.0, to_seconds(end - begin) - amount.missing_s))};

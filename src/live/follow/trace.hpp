@@ -27,8 +27,14 @@ struct Axis {
 /// it in steps that double whenever they no longer fit.
 class Trace {
  public:
-  /// Spreads `amount` evenly. `depth` is how many points of either kind to keep.
-  void add(WallTime begin, WallTime end, Amount amount, std::size_t depth);
+  /// How many points of either kind to keep; powers of two.
+  struct Depth {
+    std::size_t recent;
+    std::size_t whole;
+  };
+
+  /// Spreads `amount` evenly.
+  void add(WallTime begin, WallTime end, Amount amount, Depth depth);
 
   bool empty() const { return recent_.cells.empty(); }
   WallTime end() const { return end_; }

@@ -60,7 +60,7 @@ class Metrics {
   std::string text();
 
  private:
-  void add_details(const std::string& run, FollowedRun& followed);
+  void add_details(const std::string& run, const RunView& view, FollowedRun& followed);
 
   std::array<std::size_t, 4> runs_by_state_{};
   std::size_t runs_shown_ = 0;
@@ -98,15 +98,17 @@ void Metrics::add(const Catalog::Recent& run) {
                  ","),
             1);
   active_.add(id, run.going_on ? 1 : 0);
+  const std::optional view = run.going_on ? std::optional(run.going_on->run()) : std::nullopt;
+  // A server that has just started would show totals that fall back and climb, and old power.
+  if (view && view->loaded < 1) return;
   power_.add(id, entry.watts);
   energy_.add(id, joules_of(entry.energy));
   if (entry.energy.available()) estimated_.add(id, entry.energy.estimated_joules);
   duration_.add(id, entry.duration_s);
-  if (run.going_on) add_details(id, *run.going_on);
+  if (view) add_details(id, *view, *run.going_on);
 }
 
-void Metrics::add_details(const std::string& run, FollowedRun& followed) {
-  const RunView view = followed.run();
+void Metrics::add_details(const std::string& run, const RunView& view, FollowedRun& followed) {
   share_.add(run, joules_of(view.job_share));
   std::size_t counters = 0;
   for (const CounterView& counter : view.counters) {

@@ -94,6 +94,7 @@ void serve(const ServeOptions& options, const Environment& environment,
   const std::optional<std::string> token = tokens.made_token();
   tell(fmt::format("serving {}; {}", printable((folder.path / folder.only_run).native()),
                    token ? "keep this URL to yourself" : "the page will ask for JOBWATT_TOKEN"));
+  if (options.page.empty()) tell("this build had no npm, and so has no page; top and the API work");
   if (!server->is_on_loopback() && endpoint.certificate.empty()) {
     tell("without --tls-cert, tokens and readings cross the network unencrypted");
   }

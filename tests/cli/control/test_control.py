@@ -6,7 +6,7 @@ import sys
 import time
 
 import pytest
-from harness.tool import BUILD, codes, wait_until
+from harness.tool import BUILD, ROOT, codes, wait_until
 
 # Each worker counts its tasks in a file of its own. A worker whose file "busy-N" exists is in a
 # long task, and does not poll.
@@ -25,6 +25,20 @@ threads = [threading.Thread(target=work, args=each) for each in enumerate(worker
 for thread in threads: thread.start()
 while not os.path.exists("stop"): time.sleep(0.01)
 for worker in workers: worker.unregister()
+"""
+FORTRAN = """
+use jobwatt
+type(jobwatt_worker) :: worker
+logical :: stops = .false.
+worker = jobwatt_worker_register(5)
+do while (.not. stops)
+  call jobwatt_poll(worker)
+  call execute_command_line("sleep 0.02")
+  inquire (file="stop", exist=stops)
+end do
+call jobwatt_worker_unregister(worker)
+read *
+end
 """
 PYTHON = {"PYTHONPATH": str(BUILD / "python")}
 
@@ -158,6 +172,24 @@ assert os.wait()[1] == 0
 """
     report = jobwatt.measure("--allow-control", sys.executable, "-c", script, env=PYTHON)
     assert "worker-refused" in codes(report)
+
+
+def test_a_fortran_worker_parks_wakes_and_leaves(jobwatt):
+    (jobwatt.folder / "pool.f90").write_text(FORTRAN)
+    library = f"-L{BUILD}/lib -Wl,-rpath,{BUILD}/lib -ljobwatt"
+    built = jobwatt.shell(f"gfortran {ROOT}/include/jobwatt/jobwatt.f90 pool.f90 {library} -o pool")
+    assert built.returncode == 0, built.stderr
+    job = jobwatt.start("run", "--allow-control", "./pool", stdin=subprocess.PIPE)
+
+    def await_answer(command, text):
+        wait_until(lambda: text in jobwatt("control", command, status=None).stdout)
+
+    await_answer("park 0 5", "parked 5")
+    await_answer("wake", "running 5")
+    (jobwatt.folder / "stop").touch()
+    wait_until(lambda: "concerns no worker" in jobwatt("control", "status", status=None).stderr)
+    job.communicate("\n")
+    assert job.returncode == 0
 
 
 def test_parking_moves_the_rate_of_the_mpi_example(jobwatt):

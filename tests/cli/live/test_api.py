@@ -173,12 +173,19 @@ def test_a_long_run_is_plotted_whole_in_longer_steps(jobwatt, server):
     assert recent["lines"][0]["values"] == pytest.approx([500] * 512, rel=1e-3)
 
 
-def test_the_estimate_is_plotted_where_no_sensor_is(jobwatt, server):
+def test_the_estimate_is_plotted_and_lacks_no_time_while_it_is_awaited(
+    jobwatt, server, simulator, sysfs
+):
+    # It is never counted, and is read ten times as often as what the estimate goes by.
+    simulator.rapl(sysfs, "intel-rapl:1", "psys", 50)
     jobwatt.start("run", "--run-id", "demo", "--", "sleep", "600")
     run = server.await_answer("runs/demo", lambda run: run["watts"])
     assert run["energy"]["basis"] == "estimated"
     assert 0.7 * os.cpu_count() < run["watts"] < 4 * os.cpu_count()
-    assert run["devices"][0]["key"] == "power/estimate/cpu"
+    assert [each["key"] for each in run["devices"] if each["counted"]] == ["power/estimate/cpu"]
+    for seconds in (2, 3):
+        run = server.await_answer("runs/demo", lambda run, s=seconds: run["duration_s"] > s)
+        assert run["energy"]["missing_s"] < 1e-3
 
 
 def test_a_question_that_makes_no_sense_is_answered_with_the_reason(jobwatt, server):

@@ -42,7 +42,8 @@ def test_a_running_job_down_to_its_threads(jobwatt, job):
     )
     terminal.press("Enter")
     terminal.expect(
-        rf"^n1 > rank 1 > .*\n.*\n0 +demo:task:flops +(1\.9|2\.0)\d k/s .*{BARS}\n1 +demo:task:flops +(3\.9|4\.0)\d k/s"
+        rf"^n1 > rank 1 > .*\n.*\n0 +demo:task:flops +(1\.9|2\.0)\d k/s .*{BARS}\n"
+        r"1 +demo:task:flops +(3\.9|4\.0)\d k/s"
     )
     (jobwatt.folder / "late").touch()
     terminal.expect(rf"^0 +demo:queue:depth +- +7\.50 +{BARS}")
@@ -59,7 +60,7 @@ def test_a_running_job_down_to_its_threads(jobwatt, job):
     terminal.expect(r"demo:task:flops\n0 .* k/s")
 
     job.end()
-    energy = re.search(r"Energy +(\S+ k?J)", jobwatt("report").stdout)[1]
+    energy = re.search(r"^ *(?:energy|with others) +(\S+ k?J)", jobwatt("report").stdout, re.M)[1]
     terminal.expect(rf"finished(.*\n)+Energy +{energy},")
     terminal.press("q")
     terminal.expect(r"\Astatus 0, modes kept")
@@ -73,10 +74,11 @@ def test_small_and_resized(jobwatt, job):
     )
     terminal.press("End")
     terminal.expect(r"^Node.*\nn1 .*\n\Z")
-    for size in [(1, 1), (200, 2), (3, 40)]:
+    # Nothing can be written to the only cell of a terminal.
+    for size, shown in [((1, 1), ""), ((200, 2), r"\APower .*\nEnergy .*only"), ((3, 40), "^En…$")]:
         terminal.resize(*size)
         terminal.press("Tab", "Down", "BTab")
-        terminal.expect(r"\S")
+        terminal.expect(shown)
     terminal.resize(120, 30)
     terminal.expect(r"6 Warnings.*\n.*Ranks +Power\nn0 .*\nn1 (.*\n)+q quit .* \d/2\n\Z")
     terminal.press("?")

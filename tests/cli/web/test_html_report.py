@@ -7,7 +7,7 @@ import sys
 import pytest
 from harness.browser import Chart, amount, cards, panel, places_of, rows
 from harness.hardware import Simulator
-from harness.tool import BUILD, Jobwatt
+from harness.tool import BUILD, Jobwatt, wait_until
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.xdist_group("browser")
@@ -23,13 +23,22 @@ with jobwatt.region("solve"):
         time.sleep(0.02)
         work.add(1000)
 """
+WORKER = """
+import os, time, jobwatt
+worker = jobwatt.Worker(3)
+while not os.path.exists("stop"):
+    worker.poll()
+    with jobwatt.region("task"):
+        time.sleep(0.01)
+"""
+PYTHON = {"PYTHONPATH": str(BUILD / "python")}
 
 
 @pytest.fixture(scope="module")
 def measured(tmp_path_factory):
     """Nodes of 100, 300 and 900 W, each with 20 W of memory. Gives the page and the JSON report."""
     tool, simulator = Jobwatt(tmp_path_factory.mktemp("measured")), Simulator()
-    tool.env["PYTHONPATH"] = str(BUILD / "python")
+    tool.env |= PYTHON
     jobs = []
     for host, watts in {"n2": 100, "n9": 900, "n10": 300}.items():
         sysfs = tool.folder / host
@@ -160,7 +169,7 @@ def test_a_peak_of_one_second_on_one_of_1000_nodes_survives(page, jobwatt, spiky
     assert all(place == pytest.approx((0.75, 0.5), abs=0.01) for place in darkest)
     x, y = darkest[len(darkest) // 2]
     assert {"n500": "1.20 kW"}.items() <= nodes.read(x, y + 0.0015).items()
-    page.get_by_role("button", name="Mean").click()
+    page.get_by_role("button", name="Mean", exact=True).click()
     assert nodes.read(x, y + 0.0015)["n500"] == "242 W"
 
     power = chart(page, "power")
@@ -179,6 +188,23 @@ def test_an_estimate_says_so_and_bytes_that_are_no_text_do_no_harm(page, jobwatt
     expect(page.locator("h1")).to_contain_text("caf\N{REPLACEMENT CHARACTER} finished")
     assert cards(page)["Mean power"][0].startswith("~")
     assert "cpu (estimated)" in chart(page, "power").read(0.5)
+
+
+def test_commands_are_marked_on_every_chart(page, jobwatt):
+    job = jobwatt.start("run", "--allow-control", sys.executable, "-c", WORKER, env=PYTHON)
+    jobwatt.await_recording()
+    wait_until(lambda: jobwatt("control", "park", "0", "3", status=None).returncode == 0)
+    jobwatt("control", "wake")
+    (jobwatt.folder / "stop").touch()
+    job.communicate()
+    report = jobwatt.report()
+    park, *_, wake = report["control"]
+
+    page.goto(save_report(jobwatt).as_uri())
+    assert rows(page, "Commands")[-1][0] == wake["command"] == "wake all ranks all cores"
+    for kind in ("power", "regions"):
+        assert "park rank 0 core 3" in chart(page, kind).read(park["time_s"] / report["duration_s"])
+        assert "park rank 0 core 3" not in chart(page, kind).read(0.01)
 
 
 def test_time_without_readings_is_a_gap(page, jobwatt, simulator, sysfs):

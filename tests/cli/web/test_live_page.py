@@ -1,6 +1,7 @@
 """The page of `jobwatt serve`, while four ranks of Open MPI run."""
 
 import os
+import re
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -77,7 +78,7 @@ def test_a_run_is_found_from_the_list_with_its_power_and_work(page, live):
     expect(page.locator(".heading .badge")).to_have_text("running")
     await_figure(latest(page, "Power"), 200)
     await_figure(latest(page, "Work per joule"), 100)
-    assert cards(page)["Energy so far"][1] == "measured, cpu only"
+    assert cards(page)["Energy so far"][1].startswith("measured, cpu only")
     assert cards(page)["Time"][1] == "4 ranks on 1 node"
     assert [row[0] for row in rows(page, "Regions")] == ["task"]
 
@@ -97,7 +98,7 @@ def test_the_grid_has_a_chart_for_each_rank(page, live):
         await_figure(cells.filter(has_text=f"rank {rank}").locator("header b"), 2000 * (rank + 1))
     page.get_by_label("Rows and columns").fill("1x4")
     page.keyboard.press("Enter")
-    page.wait_for_function("document.querySelector('.ranks').style.cssText.includes('repeat(4')")
+    expect(page.locator(".ranks")).to_have_attribute("style", re.compile(r"repeat\(4"))
     assert places() == [(0, 0), (0, 1), (0, 2), (0, 3)]
     page.get_by_role("link", name="rank 2").click()
     expect(legend(page)).to_have_count(2)
@@ -137,24 +138,33 @@ def test_a_new_key_and_its_readings_appear_by_themselves(page, live):
     (live.tool.folder / "late").write_text("7")
     await_figure(latest(page, "Plot"), 4 * 7, rel=0)
     page.get_by_label("Filter keys").fill("PACKAGE")
-    expect(panel(page, "Keys").get_by_role("link")).to_have_count(1)
+    expect(panel(page, "Keys").get_by_role("link")).to_have_text(
+        ["powercap/package-0", "powercap/package-0/energy"]
+    )
 
 
 def test_parking_workers_lowers_the_rate(page, live):
     open_view(page, live, f"{RUN}&key={WORK}&grid=off")
     await_figure(latest(page, "Plot"), 20_000)
     workers = panel(page, "Workers")
-    workers.get_by_role("button", name="Ask for states").click()
+    expect(workers.locator(".worker")).to_have_count(8)
     workers.get_by_label("Park core 0 of rank 3").click()
     expect(workers.locator(".parked")).to_have_count(1)
+    expect(workers.locator(".worker")).to_have_count(8)
     workers.get_by_label("Core", exact=True).fill("1")
     workers.get_by_role("button", name="Park", exact=True).click()
     expect(workers.locator(".parked")).to_have_count(5)
     await_figure(latest(page, "Plot"), 6000)
+    live.tool("control", "wake", "3")  # which the page did not send
+    expect(workers.locator(".parked")).to_have_count(3)
     workers.get_by_label("Core", exact=True).fill("")
     workers.get_by_role("button", name="Wake", exact=True).click()
     expect(workers.locator(".parked")).to_have_count(0)
     await_figure(latest(page, "Plot"), 20_000)
+    assert [command for command, _ in rows(page, "Commands")][-2:] == [
+        "park all ranks core 1",
+        "park rank 3 core 0",
+    ]
 
 
 def test_the_page_ends_with_the_reports_energy(page, live):
@@ -162,9 +172,14 @@ def test_the_page_ends_with_the_reports_energy(page, live):
     expect(page.locator(".rank")).to_have_count(4)
     (live.tool.folder / "stop").touch()
     expect(page.locator(".heading .badge")).to_have_text("finished")
-    joules = live.tool.report()["energy"]["joules"]
-    assert amount(cards(page)["Energy"][0]) == pytest.approx(joules, rel=0.006)
+    report = live.tool.report()
+    assert amount(cards(page)["Energy"][0]) == pytest.approx(report["energy"]["joules"], rel=0.006)
     expect(panel(page, "Workers")).to_be_hidden()
+
+    power = Chart(panel(page, "Power"))
+    seconds = 2 * amount(power.read(0.5)["time"])
+    for each in report["control"]:
+        assert each["command"] in power.read(each["time_s"] / seconds)
 
 
 def test_it_asks_for_the_token_and_outlasts_its_server(page, jobwatt):

@@ -22,6 +22,7 @@ export interface LineDesign {
   unit: string;
   height: number;
   narrow?: boolean;
+  namesCommands?: boolean;
   /** With fewer lines than this, there is no legend. */
   legendFrom?: number;
   /** For charts that are to be compared: the range of values that each must hold. */

@@ -2,6 +2,7 @@ import uPlot from "uplot";
 import { el, fill } from "../common/dom";
 import { colour, onThemeChange } from "../common/theme";
 import { formatElapsed } from "../common/units";
+import { commandLabelHeight, commandsAt, paintCommands } from "./commands";
 import type { TimeAxis } from "./time_axis";
 
 export interface PlotDesign {
@@ -9,6 +10,7 @@ export interface PlotDesign {
   height: number;
   /** Narrow plots stand side by side; the others line up with each other. */
   narrow?: boolean;
+  namesCommands?: boolean;
   yAxis: uPlot.Axis;
   yRange: uPlot.Scale.Range;
   series?: uPlot.Series[];
@@ -18,7 +20,8 @@ export interface PlotDesign {
   describe: (plot: uPlot, time: number, y: number) => Node[];
 }
 
-const font = "11px system-ui, sans-serif";
+const fontAt = (ratio: number) => `${11 * ratio}px system-ui, sans-serif`;
+const mostCommandsInTip = 5;
 const timeSteps = [
   ...[1e-4, 1e-3, 1e-2, 0.1, 1].flatMap((decade) => [decade, 2 * decade, 5 * decade]),
   ...[1, 60].flatMap((unit) => [10, 15, 30, 60, 120, 300].map((count) => unit * count)),
@@ -27,6 +30,7 @@ const timeSteps = [
 
 function styled(axis: uPlot.Axis): uPlot.Axis {
   const grid = { stroke: () => colour("grid"), width: 1 };
+  const font = fontAt(1);
   return { font, stroke: () => colour("muted"), grid, ticks: { show: false }, gap: 6, ...axis };
 }
 
@@ -73,10 +77,11 @@ export class Plot {
       values: (_plot, ticks, _axis, _space, step) =>
         ticks.map((tick) => formatElapsed(tick, step, axis.range.to >= 120)),
     };
+    const hasLabels = () => Boolean(design.namesCommands) && axis.commands.length > 0;
     return {
       width,
       height: design.height,
-      padding: [8, 18, 0, 0],
+      padding: [() => 8 + (hasLabels() ? commandLabelHeight : 0), 18, 0, 0],
       legend: { show: false },
       cursor: {
         y: false,
@@ -93,7 +98,11 @@ export class Plot {
       series: [{}, ...(design.series ?? [{}])],
       bands: design.bands ?? [],
       hooks: {
-        draw: [(plot) => design.paint?.(plot)],
+        draw: [
+          (plot) => design.paint?.(plot),
+          (plot) =>
+            paintCommands(plot, axis.commands, hasLabels() ? fontAt(devicePixelRatio) : undefined),
+        ],
         setCursor: [(plot) => this.showTip(plot)],
         setSelect: [(plot) => this.zoomToSelection(plot)],
       },
@@ -136,6 +145,9 @@ export class Plot {
       this.tip,
       el("div", { className: "note" }, formatElapsed(time, (to - from) / 500, to >= 120)),
       ...this.design.describe(plot, time, plot.posToVal(top, "y")),
+      ...commandsAt(plot, this.axis.commands, left)
+        .slice(0, mostCommandsInTip)
+        .map(({ command }) => tipRow(command, "command", "warning")),
     );
     const x = left < plot.over.clientWidth / 2 ? left + 14 : left - 14 - this.tip.offsetWidth;
     const y = Math.max(0, Math.min(top, plot.over.clientHeight - this.tip.offsetHeight));

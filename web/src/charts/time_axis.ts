@@ -1,3 +1,5 @@
+import type { Command } from "./commands";
+
 export interface Range {
   from: number;
   to: number;
@@ -10,6 +12,8 @@ export class TimeAxis {
   private static made = 0;
   /** Charts with the same key move one cursor. */
   readonly key = `axis-${TimeAxis.made++}`;
+  /** Every chart marks them, from its next drawing on. */
+  commands: Command[] = [];
   private readonly listeners = new Set<() => void>();
   private part?: Range;
 

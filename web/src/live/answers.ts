@@ -1,3 +1,5 @@
+import type { Command } from "../charts/commands";
+
 // What the server answers, as far as the page uses it; see docs/api.md.
 
 export type State = "running" | "silent" | "finished" | "interrupted";
@@ -12,6 +14,8 @@ export interface Grid {
 
 export interface Energy {
   joules: number | null;
+  low_joules: number | null;
+  high_joules: number | null;
   basis: "measured" | "estimated" | "mixed" | "unavailable";
   covers: string[];
   missing_s: number;
@@ -36,7 +40,10 @@ export interface Run extends RunEntry {
   silent_nodes: number;
   missing_nodes: number;
   rank_count: number;
+  start_unix_s: number | null;
   allows_control: boolean;
+  parked_workers: number | null;
+  control: Command[];
   loaded: number;
   devices: {
     source: string;

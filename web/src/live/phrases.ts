@@ -12,14 +12,24 @@ export function joulesPhrase(energy: Energy): string {
   return marked(energy.joules, "J", energy);
 }
 
-/** "measured, cpu + dram" */
-export function basisPhrase({ basis, covers, missing_s }: Energy): string {
+/** "measured, cpu + dram": what a power or a rate that follows from the energy rests on. */
+export function basisPhrase({ basis, covers }: Energy, range = ""): string {
   const only = covers.length === 1 ? " only" : "";
   const coverage = covers[0] === "node" ? "whole node" : covers.join(" + ") + only;
-  const missing = missing_s >= 0.001 && `${formatDuration(missing_s)} missing`;
-  return [basis === "mixed" ? "partly estimated" : basis, coverage, missing]
+  return [(basis === "mixed" ? "partly estimated" : basis) + range, coverage]
     .filter(Boolean)
     .join(", ");
+}
+
+/** The same for the joules themselves, with their range and the time that they lack. */
+export function energyNote(energy: Energy): string {
+  const [low, high] = [energy.low_joules, energy.high_joules].map((end) =>
+    formatQuantity(end, "J"),
+  );
+  const basis = basisPhrase(energy, low === high ? "" : ` (range ${low} to ${high})`);
+  return energy.missing_s >= 0.001
+    ? `${basis}, ${formatDuration(energy.missing_s)} missing`
+    : basis;
 }
 
 export function stateBadge(state: State, text: string = state): HTMLElement {

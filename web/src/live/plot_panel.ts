@@ -54,6 +54,7 @@ export class PlotPanel {
         unit: plot.unit,
         height: this.height,
         narrow: true,
+        namesCommands: true,
         legendFrom: 2,
       };
       this.drawing =

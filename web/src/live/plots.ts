@@ -66,6 +66,7 @@ export class Plots {
         : undefined,
     ]);
 
+    this.axis.commands = run.control;
     this.fitAxis(span, main ?? power);
     const lineCount = main?.line_count ?? 0;
     showPlotOptions(
@@ -109,7 +110,7 @@ export class Plots {
   private async fetch(run: Run, query: Query): Promise<TimedPlot | undefined> {
     try {
       const plot = await ask<Plot>(runRoute(run.id, `/plot${queryText(query)}`));
-      return timed(plot, run.started_at ? Date.parse(run.started_at) / 1000 : plot.start_unix_s);
+      return timed(plot, run.start_unix_s ?? plot.start_unix_s);
     } catch (error) {
       if (error instanceof Refusal && error.status === 404) return undefined;
       throw error;

@@ -5,7 +5,7 @@ import { link } from "./address";
 import type { RunEntry } from "./answers";
 import { ask } from "./api";
 import type { Page } from "./page";
-import { basisPhrase, joulesPhrase, marked, startPhrase, stateBadge } from "./phrases";
+import { energyNote, joulesPhrase, marked, startPhrase, stateBadge } from "./phrases";
 
 export class RunList implements Page {
   private readonly table = new SortableTable(
@@ -40,7 +40,7 @@ export class RunList implements Page {
         formatDuration(run.duration_s),
         marked(run.watts, "W", run.energy),
         joulesPhrase(run.energy),
-        basisPhrase(run.energy),
+        energyNote(run.energy),
       ]),
     );
     return true;

@@ -6,7 +6,7 @@ import type { Grid, Key, Run, RunNode } from "./answers";
 import { ask, runRoute } from "./api";
 import { KeyList } from "./key_list";
 import type { Page } from "./page";
-import { basisPhrase, joulesPhrase, marked, startPhrase, stateBadge } from "./phrases";
+import { basisPhrase, energyNote, joulesPhrase, marked, startPhrase, stateBadge } from "./phrases";
 import { Plots } from "./plots";
 import { RunTables } from "./run_tables";
 import { Workers } from "./workers";
@@ -27,8 +27,12 @@ function figuresOf(run: Run): Figure[] {
       value: marked(run.watts, "W", energy),
       note: silent || basis,
     },
-    { label: isGoing(run) ? "Energy so far" : "Energy", value: joulesPhrase(energy), note: basis },
-    isShared && { label: "Job's share", value: joulesPhrase(share), note: basisPhrase(share) },
+    {
+      label: isGoing(run) ? "Energy so far" : "Energy",
+      value: joulesPhrase(energy),
+      note: energyNote(energy),
+    },
+    isShared && { label: "Job's share", value: joulesPhrase(share), note: energyNote(share) },
     { label: "Mean power", value: marked(run.mean_watts, "W", energy), note: basis },
     { label: "Time", value: formatDuration(run.duration_s), note: size },
   ];
@@ -57,6 +61,8 @@ export class RunPage implements Page {
   private readonly plots: Plots;
   private readonly workers: Workers;
   private readonly tables = new RunTables();
+  private nodes: RunNode[] = [];
+  private nodesDue = 0;
   readonly element: HTMLElement;
 
   constructor(
@@ -77,20 +83,27 @@ export class RunPage implements Page {
   }
 
   async update(address: Address): Promise<boolean> {
-    const [run, { keys }, { nodes }] = await Promise.all([
+    const [run, { keys }] = await Promise.all([
       ask<Run>(runRoute(this.id)),
       ask<{ keys: Key[] }>(runRoute(this.id, "/keys")),
-      ask<{ nodes: RunNode[] }>(runRoute(this.id, "/nodes")),
+      this.refreshNodes(),
     ]);
     this.showHeading(run);
-    this.tables.show(run, nodes);
-    this.workers.setShown(run.allows_control && isGoing(run));
+    this.tables.show(run, this.nodes);
+    this.workers.show(run.allows_control && isGoing(run) ? run : undefined);
     this.keys.show(keys, await this.plots.update(address, run, keys));
     return isGoing(run) || run.loaded < 1;
   }
 
   destroy(): void {
     this.plots.destroy();
+  }
+
+  /** A long list is asked for less often: a thousand nodes once a second. */
+  private async refreshNodes(): Promise<void> {
+    if (performance.now() < this.nodesDue) return;
+    this.nodes = (await ask<{ nodes: RunNode[] }>(runRoute(this.id, "/nodes"))).nodes;
+    this.nodesDue = performance.now() + this.nodes.length;
   }
 
   private showHeading(run: Run): void {

@@ -1,10 +1,11 @@
+import { commandHeadings, commandRows } from "../charts/commands";
 import { el } from "../common/dom";
 import { panel } from "../common/layout";
 import { type Cell, SortableTable } from "../common/table";
 import { formatDuration, formatQuantity } from "../common/units";
 import { changed, link } from "./address";
 import type { Run, RunNode } from "./answers";
-import { basisPhrase, joulesPhrase, marked, stateBadge } from "./phrases";
+import { energyNote, joulesPhrase, marked, stateBadge } from "./phrases";
 
 /** It is hidden while it has no rows. */
 class TablePanel {
@@ -31,7 +32,7 @@ function nodeRow({ host, state, silent_s, ranks, watts, energy }: RunNode): Cell
     String(ranks.length),
     marked(watts, "W", energy),
     joulesPhrase(energy),
-    basisPhrase(energy),
+    energyNote(energy),
   ];
 }
 
@@ -67,15 +68,19 @@ export class RunTables {
     "basis",
     "in the total",
   ]);
+  private readonly commands = new TablePanel("Commands", "the latest first", commandHeadings);
   readonly element = el(
     "div",
     {},
-    ...[this.nodes, this.counters, this.regions, this.devices].map((table) => table.element),
+    ...[this.nodes, this.counters, this.regions, this.devices, this.commands].map(
+      (table) => table.element,
+    ),
   );
 
   show(run: Run, nodes: RunNode[]): void {
     const toPlot = ({ key, name }: { key: string; name: string }) => link(changed({ key }), name);
     this.nodes.show(nodes.map(nodeRow));
+    this.commands.show(commandRows(run.control).reverse());
     this.counters.show(
       run.counters.map((counter) => [
         toPlot(counter),
@@ -91,7 +96,7 @@ export class RunTables {
         String(region.calls),
         formatDuration(region.duration_s),
         joulesPhrase(region.energy),
-        basisPhrase(region.energy),
+        energyNote(region.energy),
       ]),
     );
     this.devices.show(
@@ -100,7 +105,7 @@ export class RunTables {
         device.source,
         marked(device.watts, "W", device.energy),
         joulesPhrase(device.energy),
-        basisPhrase(device.energy),
+        energyNote(device.energy),
         device.counted ? "counted" : "",
       ]),
     );

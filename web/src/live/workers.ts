@@ -2,19 +2,27 @@ import { button, el } from "../common/dom";
 import { panel } from "../common/layout";
 import { SortableTable } from "../common/table";
 import { countOf } from "../common/units";
-import type { Acknowledgement, RankWorkers } from "./answers";
+import type { Acknowledgement, RankWorkers, Run } from "./answers";
 import { ask, explain, runRoute } from "./api";
 
 const every = -1;
+const noWorker = "no such worker has registered; only programs that poll can be steered";
 
 function numberField(name: string, properties: Partial<HTMLInputElement>): HTMLInputElement {
   return el("input", { type: "number", min: "0", ariaLabel: name, ...properties });
 }
 
+/** An answer has only the workers that its command concerned. */
+function merged(earlier: RankWorkers | undefined, answer: RankWorkers): RankWorkers {
+  const all = [...(earlier?.workers ?? []), ...answer.workers];
+  const byCore = new Map(all.map((worker) => [worker.core, worker]));
+  return { ...answer, workers: [...byCore.values()].sort((a, b) => a.core - b.core) };
+}
+
 /** The controls of `jobwatt control`. States are as last acknowledged: asking is a command too. */
 export class Workers {
   private readonly known = new Map<number, RankWorkers>();
-  private readonly table = new SortableTable([">rank", "node", "workers, by core"], []);
+  private readonly table = new SortableTable(["rank", "node", "workers, by core"], []);
   private readonly rank = numberField("Rank", { placeholder: "all" });
   private readonly core = numberField("Core", { placeholder: "all" });
   private readonly outcome = el("span", { className: "note", role: "status" });
@@ -37,18 +45,26 @@ export class Workers {
     ),
     this.table.element,
   );
-  private hasAsked = false;
+  /** What the run said of its workers when they were last asked. */
+  private askedAt = "";
+  /** Commands go one by one, so that an old answer cannot replace a newer one. */
+  private queue = Promise.resolve();
+  private waiting = 0;
 
   constructor(private readonly runId: string) {
     this.element.hidden = true;
+    this.element.classList.add("crew");
   }
 
-  /** Asks for the states when it is first shown. */
-  setShown(shown: boolean): void {
-    this.element.hidden = !shown;
-    if (!shown || this.hasAsked) return;
-    this.hasAsked = true;
-    void this.send(`${every} n`);
+  /** Hidden without a run. It asks again when the run shows a change, which others can cause too. */
+  show(run?: Run): void {
+    this.element.hidden = !run;
+    if (!run || this.waiting > 0) return;
+    const parked = run.parked_workers === null ? null : Math.round(run.parked_workers);
+    const signs = JSON.stringify([run.control.length, run.rank_count, parked]);
+    if (signs === this.askedAt) return;
+    this.askedAt = signs;
+    this.send(`${every} n`, true);
   }
 
   private sendForm(verb: "n" | "s" | "w"): void {
@@ -56,19 +72,29 @@ export class Workers {
     const [rank, core] = [this.rank, this.core].map((field) =>
       field.value ? field.valueAsNumber : every,
     );
-    void this.send(verb === "n" ? `${rank} n` : `${rank} ${verb} ${core}`);
+    this.send(verb === "n" ? `${rank} n` : `${rank} ${verb} ${core}`);
   }
 
-  private async send(command: string): Promise<void> {
-    this.tell("waiting for the job…", true);
+  /** What the user did not ask for is `quiet`: it leaves the outcome of their last command. */
+  private send(command: string, quiet = false): void {
+    if (!quiet) this.tell("waiting for the job…", true);
+    this.waiting++;
+    this.queue = this.queue.then(() => this.exchange(command, quiet)).finally(() => this.waiting--);
+  }
+
+  private async exchange(command: string, quiet: boolean): Promise<void> {
     try {
       const answer = await ask<Acknowledgement>(runRoute(this.runId, "/control"), { command });
-      for (const rank of answer.ranks) this.known.set(rank.rank, rank);
+      if (command === `${every} n` && answer.complete) this.known.clear();
+      for (const each of answer.ranks)
+        this.known.set(each.rank, merged(this.known.get(each.rank), each));
       const silent = answer.unanswered.slice(0, 8).join(", ");
       const more = answer.unanswered.length > 8 ? ` and ${answer.unanswered.length - 8} more` : "";
       const done = `acknowledged by ${countOf(answer.ranks.length, "rank")}`;
-      const late = silent ? `no answer in time from ${silent}${more}` : "the time ran out";
-      this.tell(answer.complete ? done : `${done}; ${late}`, answer.complete);
+      if (!answer.complete) this.tell(`${done}; no answer in time from ${silent}${more}`, false);
+      else if (answer.ranks.length === 0) this.tell(noWorker, false);
+      else if (!quiet) this.tell(done, true);
+      else if (this.outcome.textContent === noWorker) this.tell("", true);
     } catch (error) {
       this.tell(explain(error), false);
     }
@@ -86,13 +112,13 @@ export class Workers {
       const wakes = state.startsWith("park");
       const command = `${rank} ${wakes ? "w" : "s"} ${core}`;
       return Object.assign(
-        button(`${core} ${state}`, () => void this.send(command)),
+        button(`${core} ${state}`, () => this.send(command)),
         {
           className: wakes ? "worker parked" : "worker",
           ariaLabel: `${wakes ? "Wake" : "Park"} core ${core} of rank ${rank}`,
         },
       );
     });
-    return el("div", { className: "workers" }, ...switches, !switches.length && "none registered");
+    return el("div", { className: "workers" }, ...switches);
   }
 }

@@ -39,6 +39,7 @@ function drawLines(place: HTMLElement, axis: TimeAxis, chart: Chart): Drawing {
     label: chart.title,
     unit: chart.unit,
     height,
+    namesCommands: chart.kind === "power",
     legendFrom: chart.kind === "counter" ? 2 : 1,
   });
   drawing.show(times, lines);
@@ -116,7 +117,7 @@ export class ChartPanels {
     const summary = el(
       "summary",
       {},
-      el("h3", {}, chart.title),
+      el("h3", {}, chart.kind === "resource" ? chart.title.replaceAll("-", " ") : chart.title),
       el("span", { className: "note" }, chart.note),
     );
     const open = this.opened.get(key) ?? openAtFirst;

@@ -1,3 +1,4 @@
+import type { Command } from "../charts/commands";
 import type { Figure } from "../common/layout";
 
 // What src/formats/html/report_data.cpp writes into the page.
@@ -37,6 +38,7 @@ export interface Report {
   figures: Figure[];
   warnings: string[];
   seconds: number;
+  control: Command[];
   charts: Chart[];
   nodeCount: number;
   nodes: { host: string; energy: string; charts: Chart[] }[];

@@ -1,3 +1,4 @@
+import { commandHeadings, commandRows } from "../charts/commands";
 import { TimeAxis } from "../charts/time_axis";
 import { zoomControls } from "../charts/zoom_controls";
 import { el } from "../common/dom";
@@ -35,6 +36,8 @@ function subjectChoice(report: Report, panels: ChartPanels): HTMLElement | false
 
 function show(report: Report): void {
   const axis = new TimeAxis({ from: 0, to: Math.max(report.seconds, 1e-3) });
+  axis.commands = report.control;
+  const commands = new SortableTable(commandHeadings, commandRows(report.control));
   const charts = el("div");
   const panels = new ChartPanels(charts, axis);
   const controls = el(
@@ -56,6 +59,7 @@ function show(report: Report): void {
       el("section", { className: "panel" }, controls, charts),
       el("div", { className: "beside" }, ...report.tables.filter(isProse).map(tablePanel)),
       ...report.tables.filter((table) => !isProse(table)).map(tablePanel),
+      report.control.length > 0 && panel("Commands", "", commands.element),
     ),
   );
   panels.show(report.charts);
