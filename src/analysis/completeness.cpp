@@ -59,7 +59,7 @@ void check_ranks(std::span<const LoadedRecording> recordings, const RunInfo& inf
                  RunSummary& run) {
   constexpr int max_ranks = 100'000'000;
   std::vector<bool> arrived(std::clamp(info.ranks.value_or(0), 0, max_ranks));
-  std::vector<int> endings(arrived.size());
+  std::map<int, int> endings;
   const Settings settings =
       recordings.empty() ? Settings() : restore_settings(recordings[0].summary.header.settings, {});
   bool came_twice = false;

@@ -1,9 +1,10 @@
 #include "analysis/node_resources.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 #include <set>
+
+#include "base/saturating.hpp"
 
 namespace jobwatt {
 namespace {
@@ -26,9 +27,9 @@ std::optional<Usage> sampled_usage(const NodeBooks& books, const std::string& de
   if (!track(quantity::cpu_time)) return std::nullopt;
   const auto memory = track(quantity::memory);
   return Usage{.cpu_s = total(quantity::cpu_time),
-               .max_rss_bytes = std::llround(memory ? highest_level(books.ledger, *memory) : 0),
-               .read_bytes = std::llround(total(quantity::read)),
-               .written_bytes = std::llround(total(quantity::written))};
+               .max_rss_bytes = saturating_count(memory ? highest_level(books.ledger, *memory) : 0),
+               .read_bytes = saturating_count(total(quantity::read)),
+               .written_bytes = saturating_count(total(quantity::written))};
 }
 
 StaySummary summarise_stay(const Stay& stay, const std::string& run_id, Instant latest) {
@@ -126,7 +127,7 @@ std::optional<Usage> job_usage(const NodeSummary& node) {
   const SeriesSummary* memory = node.find_series("process/job/memory");
   if (memory && memory->peak) {
     usage->max_rss_bytes =
-        std::max<std::int64_t>(usage->max_rss_bytes, std::llround(*memory->peak));
+        std::max<std::int64_t>(usage->max_rss_bytes, saturating_count(*memory->peak));
   }
   return usage;
 }

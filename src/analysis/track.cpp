@@ -37,7 +37,11 @@ Track::Track(Series series)
       stuck_after_(std::max<Nanos>(10 * update_period(series_), 1s)),
       // A counter moves in steps, so a short interval can hold more than its length allows.
       slack_(std::max<Nanos>(2 * update_period(series_), 100ms)),
-      longest_bridge_(longest_bridge(series_)) {}
+      longest_bridge_(longest_bridge(series_)) {
+  // With a limit, a negative reading is impossible too.
+  const bool gives_energy = is_energy_ || series_.quantity == quantity::power;
+  if (gives_energy && !series_.is_counter && series_.limit <= 0) series_.limit = 1e12;
+}
 
 Nanos Track::delay() const { return 2 * std::min<Nanos>(series_.period, 24h) + stuck_after_; }
 
@@ -136,7 +140,7 @@ bool Track::catches_up(double gain, Nanos still, Nanos interval) const {
   const double known_s = to_seconds(last.time - first_read_) - last.sum.missing_s;
   if (known_s <= 0 || last.sum.value <= 0) return false;
   const double usual_rate = last.sum.value / known_s;
-  return gain > usual_rate * to_seconds(std::max(interval + still / 2, 4 * interval));
+  return gain > usual_rate * std::max(to_seconds(interval + still / 2), 4 * to_seconds(interval));
 }
 
 void Track::add_doubtful_count(Instant time, std::int64_t raw, bool restarted) {

@@ -10,6 +10,7 @@ namespace jobwatt {
 namespace {
 
 constexpr std::size_t max_hosts = 1'000'000;
+constexpr std::size_t max_host_name_bytes = 255;
 
 /// Every stem with every number of "01-03,7". Empty if malformed.
 std::vector<std::string> with_numbers(const std::vector<std::string>& stems,
@@ -22,6 +23,7 @@ std::vector<std::string> with_numbers(const std::vector<std::string>& stems,
       const auto last = parse_integer<unsigned>(range.substr(range.find('-') + 1));
       if (!first || !last || *last < *first || names.size() + (*last - *first) > max_hosts)
         return {};
+      if (stem.size() + from.size() > max_host_name_bytes) return {};
       for (std::size_t number = *first; number <= *last; ++number) {
         names.push_back(fmt::format("{}{:0{}}", stem, number, from.size()));
       }
@@ -34,6 +36,7 @@ std::vector<std::string> with_numbers(const std::vector<std::string>& stems,
 
 std::vector<std::string> expand_host_list(std::string_view list) {
   std::vector<std::string> hosts;
+  std::size_t made = 0;
   while (!list.empty()) {
     std::vector<std::string> names{""};
     while (!list.empty() && list.front() != ',') {
@@ -41,11 +44,15 @@ std::vector<std::string> expand_host_list(std::string_view list) {
         const auto close = list.find(']');
         if (close == std::string_view::npos) return {};
         names = with_numbers(names, list.substr(1, close - 1));
+        // Each pair of brackets makes every name anew.
+        if ((made += names.size()) > 2 * max_hosts) return {};
         list.remove_prefix(close + 1);
         continue;
       }
       const std::string_view literal = list.substr(0, list.find_first_of("[,"));
-      for (std::string& name : names) name += literal;
+      for (std::string& name : names) {
+        if ((name += literal).size() > max_host_name_bytes) return {};
+      }
       list.remove_prefix(literal.size());
     }
     if (names.empty() || hosts.size() + names.size() > max_hosts) return {};

@@ -15,6 +15,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
+#include "base/saturating.hpp"
 #include "base/text.hpp"
 
 namespace jobwatt {
@@ -33,8 +34,8 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
   const auto number = [&](std::size_t i) { return parse_integer(field[i]).value_or(0); };
   stat.state = field[3].front();
   stat.parent = static_cast<pid_t>(number(4));
-  stat.own_ticks = number(14) + number(15);
-  stat.reaped_ticks = number(16) + number(17);
+  stat.own_ticks = saturating_sum(number(14), number(15));
+  stat.reaped_ticks = saturating_sum(number(16), number(17));
   stat.threads = number(20);
   stat.start_ticks = number(22);
   stat.resident_pages = number(24);

@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/input_limits.hpp"
 #include "base/units.hpp"
 
 namespace jobwatt {
@@ -75,6 +76,7 @@ std::string with_plain_lines(std::string text) {
 }  // namespace
 
 std::string read_text_file(const fs::path& path, std::size_t limit) {
+  check_file_size(path, limit);
   std::optional<std::string> bytes = read_file(path, std::max(limit, limit + 1));
   if (!bytes) throw Error(cannot("read", path));
   if (bytes->size() > limit) {

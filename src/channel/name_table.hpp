@@ -20,7 +20,9 @@ struct Name {
   /// Threads may race here, since they all write the same bytes.
   void publish(SharedName& shared) const {
     if (shared.length.get() != 0) return;
-    std::memcpy(shared.text.data(), text().data(), length);
+    for (std::size_t i = 0; i < length; ++i) {
+      __atomic_store_n(&shared.text[i], text()[i], __ATOMIC_RELAXED);
+    }
     shared.type.set(type);
     shared.length.set(length);
   }

@@ -87,7 +87,7 @@ int print_manual(const std::vector<Command>& commands, const std::string& format
 }
 
 int report_failure(const std::exception& error) {
-  tell(error.what());
+  tell(dynamic_cast<const std::bad_alloc*>(&error) ? "there is not enough memory" : error.what());
   return dynamic_cast<const UsageError*>(&error) ? exit_usage : exit_failure;
 }
 

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/input_limits.hpp"
 #include "base/text.hpp"
 #include "report/json_parts.hpp"
 
@@ -211,12 +212,14 @@ std::string to_json_text(Body body) {
 template <class Body>
 Body from_json_text(std::string_view text) try {
   Body body;
-  read_into(body, Json::parse(text));
+  read_into(body, Json::parse(shallow_json(text)));
   return body;
 } catch (const Json::exception& error) {
   const std::string_view what = error.what();
   throw UsageError("this is not the JSON that was expected:" +
                    printable(what.substr(what.find(']') + 1)));
+} catch (const Error& error) {
+  throw UsageError(error.what());
 }
 
 template std::string_view name_of(Level);

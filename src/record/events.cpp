@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "base/saturating.hpp"
+
 namespace jobwatt {
 
 Anchor Anchor::now() {
@@ -17,18 +19,18 @@ Anchor Anchor::now() {
 void Usage::add(const Usage& other) {
   cpu_s += other.cpu_s;
   max_rss_bytes = std::max(max_rss_bytes, other.max_rss_bytes);
-  read_bytes += other.read_bytes;
-  written_bytes += other.written_bytes;
+  saturating_add(read_bytes, other.read_bytes);
+  saturating_add(written_bytes, other.written_bytes);
 }
 
 void TaskTotals::add(const TaskTotals& other) {
-  user_us += other.user_us;
-  system_us += other.system_us;
+  saturating_add(user_us, other.user_us);
+  saturating_add(system_us, other.system_us);
   max_rss_bytes = std::max(max_rss_bytes, other.max_rss_bytes);
-  read_bytes += other.read_bytes;
-  written_bytes += other.written_bytes;
-  minor_faults += other.minor_faults;
-  major_faults += other.major_faults;
+  saturating_add(read_bytes, other.read_bytes);
+  saturating_add(written_bytes, other.written_bytes);
+  saturating_add(minor_faults, other.minor_faults);
+  saturating_add(major_faults, other.major_faults);
   endings.insert(other.endings.begin(), other.endings.end());
   dumped_core |= other.dumped_core;
 }
@@ -41,7 +43,7 @@ void TaskTotals::add_ending(int status) {
 }
 
 Usage TaskTotals::usage() const {
-  return {.cpu_s = static_cast<double>(user_us + system_us) * 1e-6,
+  return {.cpu_s = static_cast<double>(saturating_sum(user_us, system_us)) * 1e-6,
           .max_rss_bytes = max_rss_bytes,
           .read_bytes = read_bytes,
           .written_bytes = written_bytes};

@@ -15,6 +15,11 @@ constexpr std::size_t checksum_bytes = 4;
 constexpr std::uint8_t compressed_flag = 0x80;
 // Below this, compression costs more time than it saves space.
 constexpr std::size_t compress_from_bytes = 1024;
+// So that a small file cannot stand for a huge one.
+constexpr std::size_t max_compression = 1000;
+// Bytes that are full of what look like heads would each be summed again for every head.
+constexpr std::size_t max_summed_in_vain = 4 * max_payload_bytes;
+constexpr std::size_t always_summed_bytes = 4096;
 
 void append_u32(std::string& out, std::uint32_t value) {
   for (int shift = 0; shift < 32; shift += 8) out += static_cast<char>(value >> shift);
@@ -37,7 +42,7 @@ std::string deflate(std::string_view payload) {
   if (payload.size() < compress_from_bytes) return {};
   std::string small(payload.size() - payload.size() / 8, '\0');
   const auto size = ZSTD_compress(small.data(), small.size(), payload.data(), payload.size(), 1);
-  small.resize(ZSTD_isError(size) != 0 ? 0 : size);
+  small.resize(ZSTD_isError(size) != 0 || size * max_compression < payload.size() ? 0 : size);
   return small;
 }
 
@@ -45,7 +50,7 @@ bool inflate(std::string_view small, std::string& out) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                                   ZSTD_freeDCtx);
   const auto size = ZSTD_getFrameContentSize(small.data(), small.size());
-  if (size > max_payload_bytes) return false;
+  if (size > std::min(max_payload_bytes, small.size() * max_compression)) return false;
   out.resize(size);
   return ZSTD_decompressDCtx(context.get(), out.data(), size, small.data(), small.size()) == size;
 }
@@ -74,17 +79,21 @@ void FrameScanner::finish(const Handler& handle) {
 
 std::size_t FrameScanner::scan(std::string_view bytes, bool at_end, const Handler& handle) {
   std::size_t offset = 0;
+  std::size_t in_vain = 0;
   while (bytes.size() - offset >= head_bytes) {
     const std::string_view rest = bytes.substr(offset);
     const std::size_t length = u32_at(rest, head_bytes - 4);
     const std::size_t size = head_bytes + length + checksum_bytes;
     if (rest.starts_with(magic) && length <= max_payload_bytes) {
       if (size > rest.size() && !at_end) break;
-      if (size <= rest.size() && deliver(rest.substr(0, size), handle)) {
+      const bool is_tried =
+          size <= rest.size() && (in_vain < max_summed_in_vain || size <= always_summed_bytes);
+      if (is_tried && deliver(rest.substr(0, size), handle)) {
         damaged_ += std::exchange(skipped_, 0);
         offset += size;
         continue;
       }
+      if (is_tried) in_vain += size;
     }
     const std::size_t step = std::min(rest.find(magic.front(), 1), rest.size());
     skipped_ += step;

@@ -3,16 +3,24 @@
 #include <algorithm>
 #include <array>
 #include <concepts>
+#include <limits>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/input_limits.hpp"
+#include "record/time_range.hpp"
 
 namespace jobwatt {
 namespace {
 
 using nlohmann::json;
+
+/// Beyond any pid or count of ranks, and leaves room for sums.
+constexpr int largest_int = 100'000'000;
+/// With this, no reading and no total is infinite.
+constexpr double largest_scale = 1e30;
 
 // Each `fields` names the keys of one struct, for writing and for reading alike.
 
@@ -219,21 +227,46 @@ DeviceKind device_kind_named(std::string_view name) {
   return DeviceKind::other;
 }
 
+[[noreturn]] void refuse_payload(const std::string& why) {
+  throw json::other_error::create(0, why, nullptr);
+}
+
+json parse_payload(std::string_view payload) try {
+  return json::parse(shallow_json(payload));
+} catch (const Error& error) {
+  refuse_payload(error.what());
+}
+
+/// The library would cast a real of any size.
+std::int64_t integer_in(const json& item, std::int64_t least, std::int64_t most) {
+  if (!item.is_number_integer()) refuse_payload("a number is not whole");
+  return std::clamp(item.get<std::int64_t>(), least, most);
+}
+
+template <class T>
+concept Map = std::same_as<T, std::map<std::string, typename T::mapped_type>>;
+
 /// A key that is absent keeps its default.
 template <class T>
 void from_value(const json& item, T& value) {
   if constexpr (Optional<T>) {
     from_value(item, value.emplace());
   } else if constexpr (TimePoint<T> || std::same_as<T, Nanos>) {
-    // Within these bounds no sum or difference of two times overflows.
-    constexpr std::int64_t bound = std::int64_t{1} << 62;
-    value = T(Nanos(std::clamp(item.get<std::int64_t>(), 1 - bound, bound - 1)));
+    // A wall clock that is far out must not cost the rest of the frame.
+    const Nanos least = TimePoint<T> ? earliest_time : -latest_time;
+    value = T(Nanos(integer_in(item, least.count(), latest_time.count())));
   } else if constexpr (std::same_as<T, DeviceKind>) {
     value = device_kind_named(item.get<std::string>());
   } else if constexpr (std::same_as<T, Role>) {
     const auto* name = std::ranges::find(role_names, item.get<std::string>());
     value = name == role_names.end() ? Role::watch : static_cast<Role>(name - role_names.begin());
-  } else if constexpr (ListOfStructs<T>) {
+  } else if constexpr (std::same_as<T, int>) {
+    value = static_cast<int>(integer_in(item, -largest_int, largest_int));
+  } else if constexpr (std::integral<T> && !std::same_as<T, bool>) {
+    value = static_cast<T>(integer_in(item, 0, std::numeric_limits<T>::max()));
+  } else if constexpr (Map<T>) {
+    for (const auto& [key, each] : item.items()) from_value(each, value[key]);
+  } else if constexpr (ListOfStructs<T> || std::same_as<T, std::vector<std::int64_t>>) {
     for (const json& each : item) from_value(each, value.emplace_back());
   } else if constexpr (std::is_aggregate_v<T>) {
     fields(value, [&](const char* key, auto& member) {
@@ -279,8 +312,9 @@ std::string encode_events(std::span<const Event> events) {
 }
 
 std::optional<Description> decode_description(std::string_view payload) try {
-  const json object = json::parse(payload);
-  if (const int format = object.at("format"); format > recording_format) {
+  const json object = parse_payload(payload);
+  if (const auto format = integer_in(object.at("format"), 0, largest_int);
+      format > recording_format) {
     throw Error(fmt::format("it has format {} and this jobwatt reads up to {}; use a newer jobwatt",
                             format, recording_format));
   }
@@ -289,7 +323,10 @@ std::optional<Description> decode_description(std::string_view payload) try {
   for (const json& item : object.at("devices"))
     from_value(item, description.devices.emplace_back());
   for (const json& item : object.at("series")) {
-    from_value(item, description.series[static_cast<SeriesId>(item.at("id").get<std::uint32_t>())]);
+    Series& series =
+        description.series[static_cast<SeriesId>(integer_in(item.at("id"), 0, UINT32_MAX))];
+    from_value(item, series);
+    if (series.scale < 0 || series.scale > largest_scale) return std::nullopt;
   }
   return description;
 } catch (const json::exception&) {
@@ -298,7 +335,7 @@ std::optional<Description> decode_description(std::string_view payload) try {
 
 std::optional<std::vector<Event>> decode_events(std::string_view payload) try {
   std::vector<Event> events;
-  for (const json& item : json::parse(payload)) {
+  for (const json& item : parse_payload(payload)) {
     auto event = event_of_type(item.at("type").get<std::string>(),
                                std::make_index_sequence<event_types.size()>());
     if (!event) continue;

@@ -8,6 +8,7 @@
 
 #include <boost/pfr/core.hpp>
 
+#include "record/time_range.hpp"
 #include "record/varint.hpp"
 
 namespace jobwatt {
@@ -83,8 +84,7 @@ class MarksDecoder {
   }
   void take(Instant& time) {
     const Nanos since_zero(static_cast<std::int64_t>(unzigzag(input_.word())));
-    // The clock of an imported recording counts from 1970.
-    absurd_ |= since_zero > Nanos::max() / 2 || since_zero < Nanos::min() / 8;
+    absurd_ |= !is_possible_time(since_zero);
     time = Instant(since_zero);
   }
   void take(std::string& text) { text = input_.bytes(input_.word()); }

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/ids.hpp"
+#include "base/input_limits.hpp"
 
 namespace jobwatt {
 
@@ -38,8 +39,8 @@ void save_staging(const fs::path& run, const NodeStaging& staging) {
 }
 
 std::optional<NodeStaging> read_staging(const fs::path& file) try {
-  return nlohmann::json::parse(read_file(file).value_or("")).get<NodeStaging>();
-} catch (const nlohmann::json::exception&) {
+  return nlohmann::json::parse(shallow_json(read_file(file).value_or(""))).get<NodeStaging>();
+} catch (const std::exception&) {
   return std::nullopt;
 }
 
@@ -68,10 +69,12 @@ void save_plugin_results(const fs::path& run, const PluginResults& results) {
 }
 
 PluginResults read_plugin_results(const fs::path& run) try {
-  const auto text = read_file(plugin_results_path(run), std::size_t{1} << 30);
+  constexpr std::size_t largest_bytes = std::size_t{1} << 30;
+  check_file_size(plugin_results_path(run), largest_bytes);
+  const auto text = read_file(plugin_results_path(run), largest_bytes);
   if (!text && errno == ENOENT) return {};
   if (!text) throw Error(cannot("read", plugin_results_path(run)));
-  const auto all = nlohmann::json::parse(*text);
+  const auto all = nlohmann::json::parse(shallow_json(*text));
   PluginResults results;
   all.at("output_problems").get_to(results.of_outputs);
   for (const nlohmann::json& entry : all.at("plugins")) {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
@@ -9,8 +10,16 @@
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "record/json_payloads.hpp"
+#include "record/time_range.hpp"
 
 namespace jobwatt {
+namespace {
+
+bool has_possible_times(const Block& block) {
+  return std::ranges::all_of(block.times, is_possible_time, &Instant::time_since_epoch);
+}
+
+}  // namespace
 
 RecordingReader::RecordingReader(RecordSink& sink)
     : sink_(sink),
@@ -30,8 +39,9 @@ bool RecordingReader::dispatch(FrameKind kind, std::string_view payload) {
   switch (kind) {
     case FrameKind::readings: {
       const auto blocks = decoder_.decode(payload);
-      if (!blocks.empty()) sink_.take(blocks);
-      return !blocks.empty();
+      const bool is_sound = !blocks.empty() && std::ranges::all_of(blocks, has_possible_times);
+      if (is_sound) sink_.take(blocks);
+      return is_sound;
     }
     case FrameKind::description: {
       if (payload == last_description_) return true;

@@ -122,6 +122,13 @@ template <class Store>
   return mode >> mode_bits;
 }
 
+/// Frames of different shapes would each leave other blocks large.
+bool holds_too_much(const std::vector<Block>& blocks) {
+  std::size_t words = 0;
+  for (const Block& block : blocks) words += 16 + block.times.capacity() + block.values.capacity();
+  return words > 2 * max_readings_per_frame;
+}
+
 }  // namespace
 
 std::string encode_readings(std::span<const Block> blocks) {
@@ -151,6 +158,7 @@ std::string encode_readings(std::span<const Block> blocks) {
 }
 
 std::span<const Block> ReadingsDecoder::decode(std::string_view payload) {
+  if (holds_too_much(blocks_)) blocks_.clear();
   VarintInput input(payload);
   const Word unit = input.word();
   Word origin = 0;

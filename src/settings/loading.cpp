@@ -45,6 +45,13 @@ std::optional<std::string> value_text(const toml::node& node, const SettingSpec&
 
 toml::table parse_toml(const std::string& content, const fs::path& path) {
   const std::string text = to_plain_utf8(content);
+  // toml++ limits how deeply values nest, but not dotted keys, and it recurses on both.
+  constexpr int most_dots = 4096;
+  if (std::ranges::count(text, '.') > most_dots) {
+    throw UsageError(
+        fmt::format("cannot read {}: it has more than {} dots, and settings do not nest so deeply",
+                    path.native(), most_dots));
+  }
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
@@ -116,7 +123,11 @@ void apply_value(Settings& settings, const SettingSpec& spec, const toml::node& 
 }
 
 void apply_file(Settings& settings, const ConfigFile& file) {
-  const auto content = read_file(file.path, 1U << 20);
+  constexpr std::size_t largest_bytes = 1U << 20;
+  const auto content = read_file(file.path, largest_bytes + 1);
+  if (content && content->size() > largest_bytes) {
+    throw UsageError(fmt::format("cannot read {}: it is larger than 1 MiB", file.path.native()));
+  }
   if (!content) {
     // EACCES on a folder along the way says nothing about whether there is a file.
     const std::string problem = cannot("read", file.path);

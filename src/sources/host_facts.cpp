@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "base/saturating.hpp"
 #include "base/text.hpp"
 #include "sources/common/sensor_file.hpp"
 #include "sources/gpu/amd_cards.hpp"
@@ -109,7 +110,8 @@ HostFacts read_host_facts(const SourceContext& context) {
           .boot_id = read_trimmed("/proc/sys/kernel/random/boot_id").value_or(""),
           .cpus = static_cast<int>(cpus.size()),
           .sockets = count_sockets(context, cpus),
-          .memory_bytes = keyed_number(meminfo, "MemTotal:").value_or(0) * 1024,
+          .memory_bytes = saturating_count(
+              static_cast<double>(keyed_number(meminfo, "MemTotal:").value_or(0)) * 1024),
           .gpus_installed = count_gpus(context)};
 }
 

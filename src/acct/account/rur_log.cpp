@@ -90,6 +90,7 @@ class LogReader {
 
   /// Throws BadRurLine if the line makes no sense.
   void take_line(std::string_view text) {
+    if (text.size() > longest_line) throw BadRurLine("it is longer than 16 MiB");
     const auto line = RurLine::parse(text);
     if (!line) throw BadRurLine("it does not begin as RUR's records do: uid, apid, jobid, cmdname");
     if (line->plugin == "timestamp") {
@@ -167,11 +168,11 @@ class LogLines {
   bool next(std::string& line) {
     line.clear();
     // NUL bytes, which a crash leaves in a log, are dropped.
-    for (int byte = 0; line.size() < longest_line && (byte = gzgetc(file_.get())) != -1;) {
+    for (int byte = 0; (byte = gzgetc(file_.get())) != -1;) {
       const bool follows_return = std::exchange(after_return_, byte == '\r');
       if (byte == '\n' && follows_return) continue;
       if (byte == '\n' || byte == '\r') return true;
-      if (byte != 0) line += static_cast<char>(byte);
+      if (byte != 0 && line.size() <= longest_line) line += static_cast<char>(byte);
     }
     return !line.empty();
   }

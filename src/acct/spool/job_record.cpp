@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/input_limits.hpp"
 #include "base/text.hpp"
 
 namespace jobwatt {
@@ -176,7 +177,8 @@ std::string encode_records(std::span<const JobRecord> records) {
 
 std::vector<JobRecord> decode_records(std::string_view lines) try {
   std::vector<JobRecord> records;
-  while (!lines.empty()) records.push_back(decode_record(RecordJson::parse(take_line(lines))));
+  while (!lines.empty())
+    records.push_back(decode_record(RecordJson::parse(shallow_json(take_line(lines)))));
   return records;
 } catch (const RecordJson::exception& error) {
   throw Error(fmt::format("it is damaged ({})", printable(error.what())));

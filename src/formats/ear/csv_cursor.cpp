@@ -18,7 +18,7 @@ void CsvCursor::again(char separator) {
   cells_.clear();
   unquoted_.clear();
   end_ = begin_;
-  while (true) {
+  while (cells_.size() <= most_cells) {
     if (!take_quoted(separator)) {
       const std::size_t begin = end_;
       while (end_ < text_.size() && text_[end_] != separator && text_[end_] != '\n') ++end_;

@@ -11,6 +11,9 @@ namespace jobwatt::ear {
 /// Goes through CSV text, with LF line ends, a record at a time.
 class CsvCursor {
  public:
+  /// A record with more breaks off one cell later.
+  static constexpr std::size_t most_cells = 100'000;
+
   explicit CsvCursor(std::string_view text) : text_(text) {}
 
   /// False at the end of the text.

@@ -53,10 +53,13 @@ std::optional<Kind> kind_of_file(std::string_view first_bytes) {
 }
 
 Table::Table(const fs::path& path)
-    : path_(path), text_(read_text_file(path, SIZE_MAX)), cursor_(text_) {}
+    : path_(path), text_(read_text_file(path, std::size_t{1} << 33)), cursor_(text_) {}
 
 bool Table::next() {
   while (cursor_.next(separator_)) {
+    if (cursor_.cells().size() > CsvCursor::most_cells) {
+      refuse_line(fmt::format("the row has over {} cells", CsvCursor::most_cells));
+    }
     cells_ = filled_width(cursor_.cells());
     if (cells_ == 0) continue;
     if (columns_ && std::ranges::any_of(cursor_.cells(), is_typed_number)) {

@@ -4,10 +4,15 @@
 
 #include <fmt/core.h>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace jobwatt::paraver {
 namespace {
+
+/// Types share their lists, so a small file can have many.
+constexpr std::size_t most_value_labels = 2'000'000;
+constexpr std::size_t most_value_label_bytes = 256U << 20;
 
 std::string as_label(std::string_view name) {
   const std::string safe = printable(name);
@@ -20,6 +25,8 @@ EventLabels parse_labels(std::string_view pcf) {
   enum class Section { other, types, values };
   Section section = Section::other;
   EventLabels labels;
+  std::size_t values = 0;
+  std::size_t value_bytes = 0;
   std::vector<EventLabel*> group;  // the types that share the next list of values
   while (!pcf.empty()) {
     std::string_view line = trim(take_line(pcf));
@@ -34,6 +41,12 @@ EventLabels parse_labels(std::string_view pcf) {
       section = Section::other;
       group.clear();
     } else if (number && section == Section::values) {
+      values += group.size();
+      value_bytes += group.size() * line.size();
+      if (values > most_value_labels || value_bytes > most_value_label_bytes) {
+        throw Error(
+            "the trace's .pcf has too many labels of values; remove those that are not used");
+      }
       for (EventLabel* label : group) label->values[*number] = trim(line);
     } else if (number && section == Section::types) {
       const auto type = parse_integer<std::uint32_t>(take_word(line));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/input_limits.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 #include "formats/paraver/run_events.hpp"
@@ -13,7 +14,9 @@ namespace {
 /// Empty if there is none, since a trace needs neither its .pcf nor its .row.
 std::string read_companion(const fs::path& trace, std::string_view extension) {
   const fs::path path = companion_of(trace, extension);
-  const std::optional<std::string> bytes = read_file(path, 1U << 30);
+  constexpr std::size_t largest_bytes = 1U << 30;
+  check_file_size(path, largest_bytes);
+  const std::optional<std::string> bytes = read_file(path, largest_bytes);
   if (!bytes && errno != ENOENT) throw Error(cannot("read", path));
   return to_plain_utf8(bytes.value_or(""));
 }

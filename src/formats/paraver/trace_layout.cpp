@@ -13,6 +13,7 @@ namespace {
 
 /// More objects than any trace has, so that a damaged count cannot exhaust memory.
 constexpr std::int64_t max_objects = 4'000'000;
+constexpr std::int64_t max_nodes = 250'000;
 
 class HeaderScanner {
  public:
@@ -39,6 +40,11 @@ class HeaderScanner {
     if (value > max_objects - objects_) refuse("a smaller count");
     objects_ += value;
     return value;
+  }
+  std::uint32_t node() {
+    const std::int64_t value = number();
+    if (value > max_nodes) refuse("a smaller count");
+    return static_cast<std::uint32_t>(value);
   }
   /// Some writers follow each application with a count of communicators, and others only the last.
   void skip_separator() {
@@ -67,7 +73,7 @@ class HeaderScanner {
 };
 
 void parse_nodes(HeaderScanner& scanner, TraceLayout& layout) {
-  layout.nodes.resize(scanner.count(0));
+  layout.nodes.resize(scanner.node());
   if (!scanner.accept("(")) {
     for (TraceLayout::Node& node : layout.nodes) node.cpus.resize(1);
     return;
@@ -86,7 +92,7 @@ void parse_tasks(HeaderScanner& scanner, TraceLayout::Application& application) 
     if (&task != application.tasks.data()) scanner.expect(",");
     task.threads.resize(scanner.count());
     scanner.expect(":");
-    task.node = static_cast<std::uint32_t>(std::min(scanner.number(), max_objects));
+    task.node = scanner.node();
   }
   scanner.expect(")");
 }

@@ -15,6 +15,8 @@ namespace {
 
 // A month at ten readings a second is a fifth of this.
 constexpr hssize_t most_dataset_values = hssize_t{1} << 27;
+// Deflate gains a thousandfold at most, so a file that claims more does not hold it.
+constexpr hsize_t most_values_per_byte = 1024;
 
 template <class Result>
 Result checked(Result result) {
@@ -45,6 +47,16 @@ template <class Info>
 herr_t collect_name(hid_t /*parent*/, const char* name, const Info* /*info*/, void* names) {
   static_cast<std::vector<std::string>*>(names)->emplace_back(name);
   return 0;
+}
+
+unsigned count_links(hid_t object) {
+  H5O_info_t info{};
+#if H5_VERSION_GE(1, 12, 0)
+  checked(H5Oget_info(object, &info, H5O_INFO_BASIC));
+#else
+  checked(H5Oget_info2(object, &info, H5O_INFO_BASIC));
+#endif
+  return info.rc;
 }
 
 }  // namespace
@@ -84,7 +96,12 @@ std::vector<std::string> Hdf5Object::members() const {
 
 Hdf5Object Hdf5Object::open(const std::string& name) const {
   if (!has(name)) throw Error(fmt::format(R"("{}" is missing)", printable(name)));
-  return Hdf5Object(H5Oopen(id_, name.c_str(), H5P_DEFAULT));
+  Hdf5Object member(H5Oopen(id_, name.c_str(), H5P_DEFAULT));
+  // With shared groups, a small file could stand for a tree of any size.
+  if (count_links(member.id_) > 1) {
+    throw Error(fmt::format(R"("{}" is linked more than once)", printable(name)));
+  }
+  return member;
 }
 
 std::optional<std::string> Hdf5Object::attribute_text(const std::string& name) const {
@@ -127,6 +144,10 @@ std::vector<double> Hdf5Object::values() const {
   if (count > most_dataset_values) throw Error(fmt::format("it claims {} values", count));
   if (H5Pget_external_count(layout.id_) > 0 || H5Pget_layout(layout.id_) == H5D_VIRTUAL) {
     throw Error("its values are in another file");
+  }
+  if (const hsize_t bytes = H5Dget_storage_size(id_);
+      static_cast<hsize_t>(count) > bytes * most_values_per_byte) {
+    throw Error(fmt::format("it claims {} values in {} bytes", count, bytes));
   }
   std::vector<double> values(count);
   if (count > 0) {

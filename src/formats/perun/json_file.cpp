@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "base/input_limits.hpp"
 #include "base/text.hpp"
 #include "report/json_parts.hpp"
 
@@ -181,7 +182,8 @@ std::string one_line(const Json& json) {
 }  // namespace
 
 Node parse_json(std::string text) try {
-  return node_from(Json::parse(with_null_for_nan(std::move(text))), "the application", 0);
+  return node_from(Json::parse(shallow_json(with_null_for_nan(std::move(text)))), "the application",
+                   0);
 } catch (const Json::exception& error) {
   throw Error(printable(error.what()));
 }

@@ -109,7 +109,7 @@ std::vector<int> parse_cpu_list(std::string_view text) {
   for (const std::string_view item : split(text, ',')) {
     const auto first = parse_integer<int>(item.substr(0, item.find('-')));
     const auto last = parse_integer<int>(item.substr(item.find('-') + 1));
-    if (!first || !last || *last > most_cpus) return {};
+    if (!first || !last || *last > most_cpus || cpus.size() > most_cpus) return {};
     for (int cpu = *first; cpu <= *last; ++cpu) cpus.push_back(cpu);
   }
   return cpus;

@@ -1,5 +1,6 @@
 #include <map>
 
+#include "base/saturating.hpp"
 #include "base/text.hpp"
 #include "sources/common/file_source.hpp"
 #include "sources/discoveries.hpp"
@@ -80,8 +81,8 @@ class CgroupSource final : public FileSource {
         const std::string_view key = word.substr(0, equals);
         const std::int64_t bytes =
             parse_integer(key == word ? take_word(line) : word.substr(equals + 1)).value_or(0);
-        if (key == "Read" || key == "rbytes") bytes_read += bytes;
-        if (key == "Write" || key == "wbytes") bytes_written += bytes;
+        if (key == "Read" || key == "rbytes") saturating_add(bytes_read, bytes);
+        if (key == "Write" || key == "wbytes") saturating_add(bytes_written, bytes);
       }
     }
     sample.set(io_->first_series, bytes_read);

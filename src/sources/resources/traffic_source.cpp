@@ -1,5 +1,6 @@
 #include "sources/resources/traffic_source.hpp"
 
+#include "base/saturating.hpp"
 #include "base/text.hpp"
 
 namespace jobwatt {
@@ -37,7 +38,7 @@ void TrafficSource::add(const Row& row) {
   }
   Member& member = known->second;
   for (std::size_t i = 0; member.counted && i < totals_.size(); ++i) {
-    if (row.counts[i] > member.last[i]) totals_[i] += row.counts[i] - member.last[i];
+    if (row.counts[i] > member.last[i]) saturating_add(totals_[i], row.counts[i] - member.last[i]);
   }
   member.last = row.counts;
   member.seen_in = reading_;
