@@ -17,9 +17,11 @@ test_packages=(
     postgresql-15 tmux
     openssl prometheus
     dpkg-dev file groff-base zsh
+    librapidcheck-dev
 )
 # clang-tidy 22 passes over system headers, which halves its time.
 lint_packages=(clang-format-19 clang-tidy-22 git shellcheck)
+stress_packages=(llvm-19) # names the functions in a sanitizer's report
 bench_packages=(chromium hpcc libbenchmark-dev openmpi-bin postgresql-15 python3-dev python3-venv)
 
 need_packages() {

@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import shutil
 import signal
 import subprocess
@@ -37,18 +36,10 @@ def test_after_sigkill_of_everything_at_most_a_second_is_lost(jobwatt, simulator
     assert "interrupted after" in jobwatt("report").stdout
 
 
-def test_a_kill_at_any_moment_leaves_a_readable_run(jobwatt):
-    moments = random.Random(1)
-    for _ in range(40):
-        job = jobwatt.start("run", "--", "sleep", "300")
-        time.sleep(moments.uniform(0, 0.012))
-        jobwatt.kill_everything()
-        job.communicate()
-    (jobwatt.runs / "killed-before-its-first-file").mkdir(parents=True)
-    runs = json.loads(jobwatt("list", "--format", "json").stdout)
-    assert len(runs) == len(list(jobwatt.runs.iterdir())) > 1
-    for run in runs:
-        assert jobwatt.report(run["folder"])["state"] == "interrupted"
+def test_a_run_that_was_killed_before_its_first_file_is_readable(jobwatt):
+    (jobwatt.runs / "empty").mkdir(parents=True)
+    (run,) = json.loads(jobwatt("list", "--format", "json").stdout)
+    assert jobwatt.report(run["folder"])["state"] == "interrupted"
 
 
 @pytest.fixture

@@ -63,6 +63,10 @@ std::string SimulatedNode::recording(double from, double to, double period) cons
     const double now = from + static_cast<double>(tick) * period;
     block.times.push_back(at(now));
     for (const RawCurve& curve : curves_) block.values.push_back(curve(now));
+    if (marks && tick > 0) {
+      const Span span{at(from + static_cast<double>(tick - 1) * period), at(now)};
+      append_frame(bytes, FrameKind::marks, encode_marks(marks(span)));
+    }
     if (tick < ticks && block.times.back() - block.times.front() < 900ms) continue;
     append_frame(bytes, FrameKind::readings, encode_readings({&block, 1}));
     block = {.series = block.series};

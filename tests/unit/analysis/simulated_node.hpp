@@ -37,6 +37,8 @@ class SimulatedNode {
   void save(const fs::path& run, double from, double to) const;
 
   Header header;
+  /// What the job marked between two readings, if it marks anything.
+  std::function<Marks(Span)> marks;
 
  private:
   Description description_;

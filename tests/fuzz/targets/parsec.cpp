@@ -1,0 +1,34 @@
+#include <cmath>
+
+#include "formats/parsec/layouts.hpp"
+#include "formats/parsec/totals.hpp"
+#include "fuzz/target.hpp"
+#include "support/scratch_folder.hpp"
+
+namespace jobwatt::fuzz {
+
+/// Each part is a page, filled up with zeros, and "again" begins the segment's next state.
+void parsec_segment(std::string_view input) {
+  std::vector<std::string> states(1);
+  for (const auto& [name, body] : parts_of(input)) {
+    if (name == "again") states.emplace_back();
+    std::string& bytes = states.back() += body;
+    bytes.resize((bytes.size() / parsec::page_bytes + 1) * parsec::page_bytes);
+  }
+  static const ScratchFolder folder;
+  parsec::Totals totals;
+  NodeNames names({});
+  Marks marks;
+  for (const std::string& bytes : states) {
+    const parsec::Snapshot snapshot = parsec::read_segment(folder.write("segment", bytes));
+    outline_text(snapshot.contents.schema);
+    xml_text(snapshot.contents.schema);
+    data_text(snapshot.contents);
+    totals.add(snapshot, names, marks);
+    for (const CounterValue& value : totals.release()) {
+      require(!std::isnan(value.real), "no total spoils a frame");
+    }
+  }
+}
+
+}  // namespace jobwatt::fuzz

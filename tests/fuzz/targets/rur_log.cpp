@@ -1,0 +1,24 @@
+#include "acct/account/rur_log.hpp"
+
+#include "base/error.hpp"
+#include "fuzz/target.hpp"
+#include "support/scratch_folder.hpp"
+
+namespace jobwatt::fuzz {
+
+void rur_log(std::string_view input) {
+  static const ScratchFolder folder;
+  std::vector<JobRecord> records;
+  std::string complaint;
+  read_rur_log(folder.write("rur.log", input), "cluster", {},
+               {.take = [&](JobRecord record) { records.push_back(std::move(record)); },
+                .complain = [&](const std::string& text) { complaint = text; }});
+  try {
+    require(decode_records(encode_records(records)).size() == records.size(), "none is lost");
+  } catch (const Error&) {
+    require(false, "every record can be spooled");
+  }
+  if (!complaint.empty()) throw Error(complaint);
+}
+
+}  // namespace jobwatt::fuzz

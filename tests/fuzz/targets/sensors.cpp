@@ -1,0 +1,65 @@
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "fuzz/target.hpp"
+#include "sources/host_facts.hpp"
+#include "sources/job/kinship.hpp"
+#include "sources/memory_state.hpp"
+#include "sources/meter/meter_line.hpp"
+#include "support/scratch_folder.hpp"
+
+namespace jobwatt::fuzz {
+namespace {
+
+/// The others call drivers, sockets or programs.
+bool reads_only_files(const SourceType& type) {
+  constexpr std::array names{"powercap", "amd-energy", "grace",  "amdgpu",        "intel-gpu",
+                             "cray",     "acpi-meter", "cpu",    "cpu-frequency", "memory",
+                             "disk",     "network",    "cgroup", "infiniband"};
+  return std::ranges::count(names, type.name) > 0;
+}
+
+void put_sensor(const ScratchFolder& root, const Part& part) try {
+  if (part.name == "meter") parse_meter_line(part.body);
+  if (part.name == "stat") parse_process_stat(part.body);
+  if (part.name == "io") parse_process_io(part.body);
+  if (part.name == "children") parse_children(part.body);
+  const bool is_inside = (part.name.starts_with("sys/") || part.name.starts_with("proc/")) &&
+                         !contains(part.name, "..");
+  if (is_inside) root.write(part.name, part.body);
+} catch (const fs::filesystem_error&) {
+  throw Error("no file can have that name");
+}
+
+}  // namespace
+
+/// Each part is a file of a node. Those after "again" change once the sources have been found.
+void sensor_files(std::string_view input) {
+  const ScratchFolder root;
+  const std::vector<Part> parts = parts_of(input);
+  const auto again = std::ranges::find(parts, "again", &Part::name);
+  for (const Part& part : std::span(parts.begin(), again)) put_sensor(root, part);
+  const SourceContext context{.sysfs = root.path() / "sys",
+                              .procfs = root.path() / "proc",
+                              .devfs = root.path() / "dev",
+                              .cgroup_scope = CgroupScope::step};
+  read_host_facts(context);
+  read_memory_state(context);
+
+  std::vector<std::unique_ptr<Source>> sources;
+  for (const SourceType& type : source_types()) {
+    if (!reads_only_files(type)) continue;
+    Discovery found = type.discover(context);
+    require(found.source || !found.problem.empty(), "an absent source says why");
+    if (found.source) sources.push_back(std::move(found.source));
+  }
+  if (sources.empty()) throw Error("there is no sensor");
+  Sample sample;
+  for (const auto& source : sources) source->read(sample);
+  for (const Part& part : std::span(again, parts.end())) put_sensor(root, part);
+  for (const auto& source : sources) source->read(sample);
+}
+
+}  // namespace jobwatt::fuzz

@@ -1,0 +1,47 @@
+#include "base/counter_selection.hpp"
+#include "base/error.hpp"
+#include "base/host_list.hpp"
+#include "base/text.hpp"
+#include "control/order.hpp"
+#include "fuzz/target.hpp"
+#include "sources/gpu_selection.hpp"
+
+namespace jobwatt::fuzz {
+
+/// The first line selects counters, and each further one, as NAME=VALUE, selects GPUs.
+void selectors(std::string_view input) {
+  const std::vector<std::string> chosen = parse_counter_selectors(take_line(input));
+  require(parse_counter_selectors(join(chosen, ";")) == chosen, "selectors keep their spelling");
+  for (const std::string& each : chosen) require(selects_counter(each, each), "one selects itself");
+
+  const std::vector<Gpu> gpus{
+      {GpuVendor::nvidia, "nvidia0", "GPU-00aa", "0000:17:00.0", "A", {"MIG-11bb"}},
+      {GpuVendor::nvidia, "nvidia1", "GPU-00ab", "0000:03:00.0", "B"},
+      {GpuVendor::amd, "card0", "GPU-0000000000000abc", "0000:c1:00.0"},
+      {GpuVendor::amd, "card0", "", "0000:c6:00.0"},
+      {GpuVendor::intel, "card2", "", "0000:29:00.0"}};
+  std::string block(input);
+  std::ranges::replace(block, '\n', '\0');
+  const GpuSelection selection = select_gpus(gpus, gpu_variables(Environment::parse(block)));
+  for (const std::string& device : selection.devices) {
+    require(std::ranges::count(gpus, device, &Gpu::device) > 0, "a chosen GPU exists");
+    require(std::ranges::count(selection.devices, device) == 1, "a GPU is chosen once");
+  }
+}
+
+void host_list(std::string_view input) {
+  const std::vector<std::string> hosts = expand_host_list(input);
+  if (hosts.empty()) throw Error("it is malformed");
+  require(hosts.size() <= 1'000'000, "the hosts are within their limit");
+}
+
+void order(std::string_view input) {
+  const std::string spelled = control::parse_order(input).text();
+  try {
+    require(control::parse_order(spelled).text() == spelled, "an order keeps its meaning");
+  } catch (const Error&) {
+    require(false, "an order's own spelling is understood");
+  }
+}
+
+}  // namespace jobwatt::fuzz

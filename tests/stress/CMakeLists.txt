@@ -1,0 +1,6 @@
+add_executable(racing_job EXCLUDE_FROM_ALL racing_job.c)
+target_link_libraries(racing_job PRIVATE libjobwatt Threads::Threads)
+add_custom_target(racing_programs DEPENDS racing_job programs channel_test)
+if(TARGET nvml_stand_in)
+  add_dependencies(racing_programs nvml_stand_in)
+endif()
