@@ -25,10 +25,10 @@ else()
 endif()
 
 find_package(PostgreSQL REQUIRED)
-find_package(SQLite3 REQUIRED)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(acl REQUIRED IMPORTED_TARGET libacl)
 jobwatt_layer(acct/account USES spool common plugins PRIVATE nlohmann_json::nlohmann_json PkgConfig::acl
-              PostgreSQL::PostgreSQL SQLite::SQLite3 ZLIB::ZLIB)
+              PostgreSQL::PostgreSQL PkgConfig::sqlite ZLIB::ZLIB)
 list(APPEND extras_layers account)
 
 jobwatt_layer(formats/ear USES paraver pictures)

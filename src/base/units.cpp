@@ -45,7 +45,8 @@ std::string format_number(double value) {
 std::string format_si(double value, std::string_view unit) {
   constexpr std::array prefixes{"m", "", "k", "M", "G", "T", "P", "E"};
   std::size_t step = 1;
-  if (value != 0 && std::abs(value) < 0.9995) {
+  // With no unit after it, "m" would read as metres or millions.
+  if (value != 0 && std::abs(value) < 0.9995 && !unit.empty()) {
     value *= 1000;
     step = 0;
   }

@@ -36,7 +36,7 @@ class HelpFormatter : public CLI::Formatter {
     column_width(30);
   }
   std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
-    return fmt::format("\nUsage: {} [OPTIONS] {}\n", name, operands_);
+    return fmt::format("\nUsage: {}\n", trim(name + " [OPTIONS] " + operands_));
   }
   std::string make_option_opts(const CLI::Option* option) const override {
     return option->get_option_text().empty() ? "" : ' ' + option->get_option_text();
@@ -103,13 +103,26 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
     add_setting(app, *spec, invocation.inputs);
 }
 
+/// CLI11 leaves an empty line for each group of hidden flags.
+std::string without_double_gaps(std::string text) {
+  for (auto gap = text.find("\n\n\n"); gap != std::string::npos; gap = text.find("\n\n\n", gap)) {
+    text.erase(gap, 1);
+  }
+  return text;
+}
+
 [[noreturn]] void refuse_flag(const CLI::App& app, const std::string& word) {
   std::vector<std::string> flags;
   for (const CLI::Option* option : app.get_options())
     flags.push_back("--" + option->get_single_name());
   const std::string flag = word.substr(0, word.find('='));
-  throw UsageError(fmt::format("{} has no flag {}; did you mean {}?", app.get_name(), flag,
-                               nearest(flag, flags)));
+  if (flag.size() == 2) {
+    // Flags have no short forms, but "-q" most likely stands for one that begins so.
+    std::erase_if(flags, [&](const std::string& name) { return !name.starts_with('-' + flag); });
+  }
+  const std::string advice = flags.empty() ? fmt::format(R"(see "{} --help")", app.get_name())
+                                           : fmt::format("did you mean {}?", nearest(flag, flags));
+  throw UsageError(fmt::format("{} has no flag {}; {}", app.get_name(), flag, advice));
 }
 
 }  // namespace
@@ -125,7 +138,7 @@ bool parse_arguments(const Command& command, std::vector<std::string> arguments,
   try {
     app.parse(reversed);
   } catch (const CLI::CallForHelp&) {
-    print(app.help());
+    print(without_double_gaps(app.help()));
     return false;
   } catch (const CLI::ParseError& error) {
     throw UsageError(fmt::format(R"({} (see "{} --help"))", error.what(), app.get_name()));

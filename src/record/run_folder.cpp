@@ -101,7 +101,10 @@ fs::path resolve_run(const fs::path& path, const fs::path& runs) {
     const std::string problem = cannot("read", path);
     if (is_identifier(path.native()) && ::access((runs / path).c_str(), R_OK) == 0)
       return runs / path;
-    throw Error(problem + (path == runs ? R"(; make a run with "jobwatt run -- COMMAND")" : ""));
+    if (path == runs) throw Error(problem + R"(; make a run with "jobwatt run -- COMMAND")");
+    if (!is_identifier(path.native())) throw Error(problem);
+    throw Error(fmt::format(R"({}; nor does {} have a run with that id (see "jobwatt list"))",
+                            problem, runs.native()));
   }
   if (!fs::is_directory(path)) {
     throw Error(fmt::format("{} is a file; name the folder of a run", path.native()));

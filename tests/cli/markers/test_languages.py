@@ -9,6 +9,7 @@ from harness.tool import BUILD, ROOT, codes
 
 EXAMPLES = ROOT / "examples/markers"
 FLAGS = "-Wall -Wextra -Werror -pedantic $(pkg-config --cflags --libs jobwatt)"
+OPTIMISE = "-DCMAKE_BUILD_TYPE=Release"
 PYTHON = {"PYTHONPATH": str(BUILD / "python")}
 
 
@@ -47,11 +48,12 @@ def test_fortran(jobwatt, build):
 
 def test_cmake_finds_the_package(jobwatt, prefix):
     for arguments in (
-        ["-S", EXAMPLES, "-B", ".", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}"],
-        ["--build", ".", "--target", "integrate"],
+        ["-S", EXAMPLES, "-B", ".", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", OPTIMISE],
+        ["--build", "."],
     ):
         subprocess.run(["cmake", *arguments], cwd=jobwatt.folder, check=True)
-    assert calls(jobwatt.measure("./integrate")) == {"strip": 100}
+    report = jobwatt.measure("sh", "-c", "./stencil && ./tasks && ./integrate")
+    assert set(calls(report)) == {"solve", "step", "sort", "shuffle", "strip"}
 
 
 def test_the_library_needs_only_libc_and_exports_only_its_api(prefix):

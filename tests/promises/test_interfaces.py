@@ -1,0 +1,107 @@
+"""What programs are written against. A line of pinned/ may be added, but never changed."""
+
+import importlib
+import inspect
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness.server import Server
+from harness.tool import BUILD, ROOT
+
+PINNED = Path(__file__).with_name("pinned")
+
+
+def check_against(name, found):
+    pinned = set((PINNED / name).read_text().splitlines())
+    assert sorted(pinned - found) == [], "released, and now gone"
+    assert not found - pinned, f"new; add to {name}:\n" + "\n".join(sorted(found - pinned))
+
+
+def keys(value, path):
+    if isinstance(value, list):
+        return {key for item in value for key in keys(item, f"{path}[]")}
+    if not isinstance(value, dict) or not value:
+        return {path}
+    if "estimated_joules" in value and path != "E":
+        return {f"{path} is E"} | keys(value, "E")
+    return {key for name, item in value.items() for key in keys(item, f"{path}.{name}")}
+
+
+def test_the_symbols_of_the_library():
+    command = ["nm", "--dynamic", "--defined-only", "--format=just-symbols"]
+    symbols = subprocess.check_output([*command, BUILD / "lib/libjobwatt.so"], text=True)
+    check_against("symbols.txt", set(symbols.split()))
+
+
+def test_the_declarations_of_the_c_header(tmp_path):
+    listing = tmp_path / "declarations"
+    header = ROOT / "include/jobwatt/jobwatt.h"
+    subprocess.run(["gcc", "-fsyntax-only", "-aux-info", listing, "-xc", header], check=True)
+    found = re.findall(r"jobwatt\.h:\d+:\w+ \*/ (.*?);", listing.read_text())
+    check_against("declarations.txt", set(found))
+
+
+def test_commands_and_their_flags(jobwatt):
+    found = set()
+    for command in re.findall(r"^  (\S+(?: \S+)?)  ", jobwatt("--help").stdout, re.MULTILINE):
+        text = jobwatt(*command.split(), "--help").stdout
+        flags = sorted(set(re.findall(r"^  (?:-\w,)?(--[\w-]+)", text, re.MULTILINE)))
+        found |= {f"{command} {flag}" for flag in flags}
+    check_against("flags.txt", found)
+
+
+def test_the_python_module(monkeypatch):
+    monkeypatch.syspath_prepend(BUILD / "python")
+    found = set()
+
+    def add(name, thing):
+        found.add(name)
+        if inspect.isfunction(thing):
+            parameters = inspect.signature(thing).parameters
+            found.update(f"{name}({i}: {parameter})" for i, parameter in enumerate(parameters))
+
+    for module in map(importlib.import_module, ("jobwatt", "jobwatt.perun")):
+        for name in module.__all__:
+            thing = getattr(module, name)
+            add(f"{module.__name__}.{name}", thing)
+            if not inspect.isclass(thing):
+                continue
+            members = {**vars(thing).get("__annotations__", {}), **vars(thing)}
+            for member, value in members.items():
+                if member == "__init__" or not member.startswith("_"):
+                    add(f"{module.__name__}.{name}.{member}", value)
+    check_against("python.txt", found)
+
+
+@pytest.mark.usefixtures("stored")
+def test_the_json_of_commands(jobwatt):
+    account = ("--database", "account.db")
+    jobwatt("acct", "add", *account, "stored")
+    commands = {
+        "report": ("--format", "json"),
+        "list": ("--format", "json"),
+        "metadata": ("stored",),
+        "compare": ("--format", "json", "--fail-above", "energy=5%", "stored", "stored"),
+        "peek": ("--format", "json", "--once", "stored", "data"),
+        "acct": ("--format", "json", "--by", "job", *account),
+    }
+    found = set()
+    for command, arguments in commands.items():
+        found |= keys(json.loads(jobwatt(command, *arguments).stdout), f"{command} ")
+    check_against("json-keys.txt", found)
+
+
+@pytest.mark.usefixtures("stored")
+def test_the_json_of_the_server(jobwatt):
+    server = Server(jobwatt, jobwatt.runs).start()
+    server.await_answer("runs", lambda answer: answer["runs"])
+    found = set()
+    for route in ("", "/nodes", "/nodes/n1", "/ranks", "/ranks/0", "/keys"):
+        found |= keys(server.await_answer(f"runs/stored{route}", bool), f"runs/ID{route} ")
+    key = server.get("runs/stored/keys")["keys"][0]["key"]
+    found |= keys(server.get("runs/stored/plot", key=key), "runs/ID/plot ")
+    found |= keys(server.get("runs"), "runs ") | keys(server.get("server"), "server ")
+    check_against("api-keys.txt", found)

@@ -1,0 +1,53 @@
+"""What a release stored opens, whole, in every later one. The fixture is never written again."""
+
+import json
+
+import pytest
+from harness.tool import ROOT
+
+FIRST_REPORT = ROOT / "tests/fixtures/format-1/report.json"
+
+
+def figures(value, path=""):
+    """Every number, name and null by its path. Warnings may be reworded, and others added."""
+    if isinstance(value, dict):
+        inner = {key: item for key, item in value.items() if key != "warnings"}
+    elif isinstance(value, list):
+        inner = dict(enumerate(value))
+    else:
+        return {path: value}
+    return {
+        place: figure
+        for key, item in inner.items()
+        for place, figure in figures(item, f"{path}/{key}").items()
+    }
+
+
+@pytest.mark.usefixtures("stored")
+def test_it_gives_the_figures_that_it_first_gave(jobwatt):
+    first = figures(json.loads(FIRST_REPORT.read_text()))
+    now = figures(jobwatt.report())
+    assert {place: now.get(place, "gone") for place in first} == pytest.approx(first, rel=1e-6)
+
+
+@pytest.mark.usefixtures("stored")
+def test_those_figures_are_what_its_simulated_sensors_drew(jobwatt):
+    report = jobwatt.report()
+    for node in report["nodes"]:
+        watts = {d["name"]: d["energy"]["joules"] / node["duration_s"] for d in node["devices"]}
+        assert watts == pytest.approx({"package-0": 100, "dram-0": 10, "nvidia0": 250}, rel=0.03)
+    assert {region["name"]: region["calls"] for region in report["regions"]} == {
+        "solve": 4,
+        "step": 40,
+    }
+    assert {counter["name"]: counter["total"] for counter in report["counters"]} == {
+        "demo:step:flops": 40e9,
+        "demo:step:residual": None,
+    }
+
+
+@pytest.mark.parametrize("form", ["csv", "ear", "paraver", "perfetto", "perun-hdf5", "rur", "svg"])
+def test_it_can_be_exported(jobwatt, stored, form):
+    done = jobwatt("export", stored, "--to", form, "--out", "exported")
+    written = [path.stat().st_size for path in jobwatt.folder.glob("exported/*")]
+    assert min(written or [len(done.stdout)]) > 0
