@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "record/reader.hpp"
 

@@ -10,7 +10,7 @@
 #include <thread>
 
 #include <boost/crc.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/ids.hpp"

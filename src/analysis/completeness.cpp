@@ -8,7 +8,7 @@
 #include <set>
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/host_list.hpp"
 #include "base/units.hpp"

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/completeness.hpp"
 #include "analysis/node_analysis.hpp"

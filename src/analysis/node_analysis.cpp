@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/node_energy.hpp"
 #include "analysis/node_resources.hpp"

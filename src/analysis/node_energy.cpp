@@ -4,7 +4,7 @@
 #include <functional>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.hpp"
 

@@ -6,7 +6,7 @@
 #include <tuple>
 #include <unordered_map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/regions/mark_warnings.hpp"
 #include "base/host_list.hpp"

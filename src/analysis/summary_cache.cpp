@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis_version.hpp"
 #include "base/error.hpp"

@@ -5,7 +5,7 @@
 #include <cctype>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/descriptor.hpp"
 

@@ -8,7 +8,7 @@
 #include <cctype>
 #include <cstdint>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/clock.hpp"
 

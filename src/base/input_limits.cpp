@@ -1,6 +1,6 @@
 #include "base/input_limits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/units.hpp"

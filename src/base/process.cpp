@@ -11,7 +11,7 @@
 #include <climits>
 #include <csignal>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/descriptor.hpp"
 #include "base/files.hpp"

@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdio>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"

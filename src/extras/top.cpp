@@ -1,6 +1,6 @@
 #include "top/top.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.hpp"
 #include "extras/commands.hpp"

@@ -2,7 +2,7 @@
 
 #include <boost/asio/post.hpp>
 #include <boost/beast/http/status.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace jobwatt::http {
 namespace {

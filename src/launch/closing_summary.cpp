@@ -8,7 +8,7 @@
 #include <memory>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"

@@ -7,7 +7,7 @@
 #include <array>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/ids.hpp"
 #include "launch/parsec_export.hpp"

@@ -1,6 +1,6 @@
 #include "launch/parsec_export.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/ids.hpp"
 

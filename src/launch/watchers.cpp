@@ -8,7 +8,7 @@
 #include <csignal>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/process.hpp"

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/ids.hpp"

@@ -1,6 +1,6 @@
 #include "live/run_source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "live/client.hpp"
 #include "live/follow/followed_run.hpp"

@@ -7,7 +7,7 @@
 #include <array>
 #include <csignal>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/process.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <regex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/text.hpp"

@@ -5,7 +5,7 @@
 #include <ctime>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/host_list.hpp"
 #include "base/text.hpp"

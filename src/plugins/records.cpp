@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/ids.hpp"
 #include "base/text.hpp"

@@ -1,6 +1,6 @@
 #include "record/header.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/files.hpp"
 #include "base/process.hpp"

@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/ids.hpp"
 

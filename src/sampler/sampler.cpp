@@ -14,7 +14,7 @@
 #include <mutex>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "record/run_folder.hpp"
 #include "sampler/forwarder_link.hpp"

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include <boost/property_tree/ini_parser.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/text.hpp"

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "site/courier.hpp"
 #include "site/holder.hpp"

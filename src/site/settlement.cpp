@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "acct/spool/hand_over.hpp"
 #include "analysis/load_runs.hpp"

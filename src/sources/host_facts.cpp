@@ -6,7 +6,7 @@
 #include <array>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/saturating.hpp"
 #include "base/text.hpp"

@@ -3,7 +3,7 @@
 #include <clocale>
 #include <cstdio>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/environment.hpp"
 #include "base/text.hpp"

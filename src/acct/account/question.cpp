@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "acct/account/calendar.hpp"
 #include "acct/account/reconcile.hpp"

@@ -7,7 +7,7 @@
 #include <set>
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "acct/account/reconcile.hpp"
 #include "acct/spool/run_record.hpp"

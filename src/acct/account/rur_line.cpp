@@ -1,6 +1,6 @@
 #include "acct/account/rur_line.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 

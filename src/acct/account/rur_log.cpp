@@ -5,7 +5,7 @@
 #include <deque>
 #include <memory>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "acct/account/calendar.hpp"
 #include "acct/account/rur_line.hpp"

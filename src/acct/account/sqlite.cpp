@@ -1,6 +1,6 @@
 #include <sqlite3.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "acct/account/database.hpp"
 

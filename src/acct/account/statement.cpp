@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "acct/spool/spool.hpp"
 #include "base/text.hpp"

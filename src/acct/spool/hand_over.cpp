@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "acct/spool/run_record.hpp"
 #include "acct/spool/spool.hpp"

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/parallel.hpp"
 #include "base/text.hpp"

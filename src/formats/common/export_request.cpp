@@ -1,6 +1,6 @@
 #include "formats/common/export_request.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/ids.hpp"
 #include "report/json_parts.hpp"

@@ -1,6 +1,6 @@
 #include "formats/ear/basis_tag.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 

@@ -5,7 +5,7 @@
 #include <ctime>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/ids.hpp"

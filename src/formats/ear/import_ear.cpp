@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/progress.hpp"
 #include "formats/ear/node_recording.hpp"

@@ -1,7 +1,7 @@
 #include "formats/html/html_report.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/ids.hpp"

@@ -1,6 +1,6 @@
 #include "formats/paraver/merge_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/host_list.hpp"
 #include "base/text.hpp"

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/common/ear_quantities.hpp"
 #include "formats/common/region_changes.hpp"

@@ -1,6 +1,6 @@
 #include "formats/paraver/original_trace.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/input_limits.hpp"

@@ -1,6 +1,6 @@
 #include "formats/paraver/task_ticks.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace jobwatt::paraver {
 

@@ -3,7 +3,7 @@
 #include <cctype>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/ids.hpp"
 #include "base/text.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <list>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/counter_selection.hpp"
 #include "base/error.hpp"

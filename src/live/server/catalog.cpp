@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "analysis/load_runs.hpp"
 #include "base/ids.hpp"

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/process.hpp"
 #include "base/text.hpp"

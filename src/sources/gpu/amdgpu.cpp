@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sources/common/file_source.hpp"
 #include "sources/common/hwmon.hpp"

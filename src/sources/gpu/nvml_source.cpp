@@ -1,6 +1,6 @@
 #include "sources/gpu/nvml_source.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace jobwatt {
 

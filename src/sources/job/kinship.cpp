@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/process.hpp"
 #include "base/text.hpp"

@@ -1,6 +1,6 @@
 #include "sources/markers/problems.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "channel/board.hpp"
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/environment.hpp"
 #include "base/files.hpp"

@@ -1,7 +1,7 @@
 // Three nodes full of overlapping meters, from their files to their totals: two readings, 10 s
 // apart.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "simulated_node.hpp"

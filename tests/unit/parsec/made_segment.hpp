@@ -4,7 +4,7 @@
 #include <cstring>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/parsec/segment.hpp"
 #include "support/scratch_folder.hpp"

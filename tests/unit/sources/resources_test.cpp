@@ -1,6 +1,6 @@
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "simulated_node.hpp"
 #include "sources/host_facts.hpp"
