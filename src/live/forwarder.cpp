@@ -135,6 +135,47 @@ Nanos retry_pause(int failures) {
   return most / 2 + most * parse_integer(random_hex(2), 16).value_or(0) / 512;
 }
 
+/// Sends a recording as it grows, and tells its sampler when trouble begins and ends.
+class Courier {
+ public:
+  Courier(const fs::path& recording, const Settings& settings, const Environment& environment,
+          Connection& sampler)
+      : recording_(recording), sender_(recording, settings, environment), sampler_(sampler) {}
+
+  /// Makes a request if there is cause. Returns false if that failed.
+  bool take_turn(bool wants_orders) {
+    reopen(file_, recording_);
+    if (is_up_to_date() && !(wants_orders && passed(ask_for_orders_))) return true;
+    std::string trouble;
+    try {
+      sender_.send(file_);
+      ask_for_orders_ = after(order_period);
+      failures_ = 0;
+    } catch (const Error& error) {
+      ++failures_;
+      trouble = error.what();
+    }
+    if (std::exchange(trouble_, trouble) != trouble) sampler_.send(Notice{.message = trouble});
+    return failures_ == 0;
+  }
+
+  bool is_up_to_date() const { return sender_.has_sent(file_); }
+
+  Nanos pause() const {
+    if (failures_ > 0) return retry_pause(failures_);
+    return is_up_to_date() ? look_period : 0s;
+  }
+
+ private:
+  fs::path recording_;
+  Sender sender_;
+  Connection& sampler_;
+  Descriptor file_;
+  Deadline ask_for_orders_;
+  std::string trouble_;
+  int failures_ = 0;
+};
+
 void accept_signals() {
   sigset_t none;
   sigemptyset(&none);
@@ -166,39 +207,20 @@ void forward_for_sampler(const fs::path& recording, const Settings& settings,
   become_helper("forward");
   std::signal(SIGPIPE, SIG_IGN);
   Connection sampler{Descriptor(STDIN_FILENO)};
-  Sender sender(recording, settings, environment);
-  Descriptor file;
-  std::optional<Deadline> give_up;  // once the recording is whole
-  std::string trouble;
-  int failures = 0;
-  for (Deadline ask_for_orders; !give_up || !passed(*give_up);) {
-    reopen(file, recording);
-    try {
-      if (!sender.has_sent(file) ||
-          (settings.allow_control && !give_up && passed(ask_for_orders))) {
-        sender.send(file);
-        ask_for_orders = after(order_period);
-        failures = 0;
-        if (!std::exchange(trouble, "").empty()) sampler.send(Notice{});
-      }
-    } catch (const Error& error) {
-      ++failures;
-      if (std::exchange(trouble, error.what()) != trouble) sampler.send(Notice{.message = trouble});
-      // Until here a signal to the whole job must not cost the end of its run.
-      if (give_up) accept_signals();
-    }
-    if (give_up && sender.has_sent(file)) {
+  Courier courier(recording, settings, environment, sampler);
+  do {
+    courier.take_turn(settings.allow_control);
+  } while (!sampler.receive(after(courier.pause())) && sampler.is_open());
+
+  // The recording is whole.
+  for (const Deadline give_up = after(forwarder_patience); !passed(give_up);) {
+    // Until a failure, a signal to the whole job must not cost the end of its run.
+    if (!courier.take_turn(false)) accept_signals();
+    if (courier.is_up_to_date()) {
       sampler.send(message::Done{});
       return;
     }
-    const Nanos pause = failures > 0            ? retry_pause(failures)
-                        : sender.has_sent(file) ? look_period
-                                                : 0s;
-    if (give_up) {
-      std::this_thread::sleep_for(pause);
-    } else if (sampler.receive(after(pause)) || !sampler.is_open()) {
-      give_up = after(forwarder_patience);
-    }
+    std::this_thread::sleep_for(courier.pause());
   }
 }
 

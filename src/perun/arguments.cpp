@@ -42,6 +42,18 @@ struct Flag {
   std::string help;
 };
 
+Flag flag_for(const Option& option) {
+  Flag flag{std::string(option.key), 0, "VALUE", std::string(option.help)};
+  if (option.key == "emissions_factor") flag.name = "emission_factor";
+  if (option.key == "metrics") flag.name = "bench_metrics";
+  if (option.key == "app_name") flag.letter = 'n';
+  if (option.key == "run_id") flag.letter = 'i';
+  if (option.key == "format") flag.letter = 'f';
+  if (!option.choices.empty()) flag.help += fmt::format(": {}", option.choices);
+  if (option.standard && *option.standard != 0) flag.help += fmt::format(" [{}]", option.standard);
+  return flag;
+}
+
 std::vector<Flag> flags_of(std::string_view subcommand) {
   std::vector<Flag> flags{
       {"help", 'h', "", "Show this help"},
@@ -63,17 +75,7 @@ std::vector<Flag> flags_of(std::string_view subcommand) {
   flags.push_back(
       {"live_callback_files", 0, "FILE...", "Python files that register live callbacks"});
   for (const Option& option : options()) {
-    if (option.help.empty()) continue;
-    const std::string_view name = option.key == "emissions_factor" ? "emission_factor"
-                                  : option.key == "metrics"        ? "bench_metrics"
-                                                                   : option.key;
-    Flag& flag = flags.emplace_back(Flag{std::string(name), 0, "VALUE", std::string(option.help)});
-    if (name == "app_name") flag.letter = 'n';
-    if (name == "run_id") flag.letter = 'i';
-    if (name == "format") flag.letter = 'f';
-    if (!option.choices.empty()) flag.help += fmt::format(": {}", option.choices);
-    if (option.standard && *option.standard != 0)
-      flag.help += fmt::format(" [{}]", option.standard);
+    if (!option.help.empty()) flags.push_back(flag_for(option));
   }
   return flags;
 }
@@ -103,12 +105,29 @@ void take_flag(const Flag& flag, const std::string& value, Arguments& arguments)
                                nearest(given, names)));
 }
 
+constexpr int first_code = 256;  // of flags without a letter
+
+/// A list of Python files ends at the next flag. Without one, they are the script and its
+/// arguments.
+std::span<const std::string> further_files(std::span<const std::string> words,
+                                           const std::vector<option>& table) {
+  const auto next =
+      std::ranges::find_if(words, [](const std::string& each) { return !each.ends_with(".py"); });
+  if (next == words.end()) return {};
+  const std::string name = next->substr(0, next->find('='));
+  const auto is_named = [&](const option& each) {
+    return each.name && (name == fmt::format("--{}", each.name) ||
+                         (each.val < first_code && name == fmt::format("-{:c}", each.val)));
+  };
+  if (name != "--" && std::ranges::none_of(table, is_named)) return {};
+  return {words.begin(), next};
+}
+
 // NOLINTBEGIN(concurrency-mt-unsafe): getopt runs before there is a second thread
 /// Takes the flags that follow `words[0]`, and returns the other words. With `in_front`, flags end
 /// at the first other word.
 std::vector<std::string> take_flags(std::vector<std::string> words, bool in_front,
                                     Arguments& arguments) {
-  constexpr int first_code = 256;
   const std::vector<Flag> flags = flags_of(arguments.subcommand);
   std::string letters = in_front ? "+:" : ":";
   std::vector<std::string> dashed;  // perun 1.0 has both spellings
@@ -137,19 +156,10 @@ std::vector<std::string> take_flags(std::vector<std::string> words, bool in_fron
     const Flag& flag = flags[(std::ranges::find(table, code, &option::val) - table.begin()) / 2];
     take_flag(flag, optarg == nullptr ? "" : optarg, arguments);
     if (flag.name != "live_callback_files") continue;
-    // Its list ends at the next flag. Without one, the words are the script and its arguments.
-    const auto rest = std::span(words).subspan(optind);
-    const auto next =
-        std::ranges::find_if(rest, [](const std::string& each) { return !each.ends_with(".py"); });
-    if (next == rest.end() || !next->starts_with('-')) continue;
-    const std::string name = next->substr(0, next->find('='));
-    const auto is_named = [&](const option& each) {
-      return each.name && (name == fmt::format("--{}", each.name) ||
-                           (each.val < first_code && name == fmt::format("-{:c}", each.val)));
-    };
-    if (name != "--" && std::ranges::none_of(table, is_named)) continue;
-    arguments.live_callback_files.insert(arguments.live_callback_files.end(), rest.begin(), next);
-    optind += static_cast<int>(next - rest.begin());
+    const auto files = further_files(std::span(words).subspan(optind), table);
+    arguments.live_callback_files.insert(arguments.live_callback_files.end(), files.begin(),
+                                         files.end());
+    optind += static_cast<int>(files.size());
   }
   return {pointers.begin() + optind, pointers.end() - 1};
 }

@@ -27,31 +27,41 @@ constexpr int exit_refused = 125;
 using SensorList =
     std::map<std::pair<std::string, std::string>, std::pair<SensorName, std::string>>;
 
+void add_sensor(SensorList& list, const SensorName& name, std::string_view unit) {
+  list.try_emplace({name.backend, name.id}, name, unit);
+}
+
+/// Returns whether the meter covers a processor.
+bool add_meter(SensorList& list, Device device, const Series& series) {
+  device.source = series.source;
+  const SensorName name = meter_name(device);
+  const bool is_wider = device.kind == DeviceKind::node || device.kind == DeviceKind::module;
+  if (is_wider) {
+    const std::string rest = fmt::format("other_rest_of_{}", to_string(device.kind));
+    add_sensor(list, {rest, name.backend, "other"}, "W");
+  }
+  if (name.group != "other") add_sensor(list, name, name.group == "gpu" ? "W" : series.unit);
+  return is_wider || name.group == "cpu";
+}
+
 SensorList list_sensors(const Settings& settings) {
   SensorList list;
-  const auto add = [&](const SensorName& name, std::string_view unit) {
-    list.try_emplace({name.backend, name.id}, name, unit);
-  };
   bool covers_processor = false;
   for (const SourceSurvey& survey : survey_sources(settings, 0s)) {
     for (const SourceSurvey::Reading& reading : survey.readings) {
       const Series& series = reading.series;
       if (!reading.wanted) continue;
-      if (const Resource* resource = resource_of(series))
-        add(resource->name(series), resource->unit);
+      if (const Resource* resource = resource_of(series)) {
+        add_sensor(list, resource->name(series), resource->unit);
+      }
       const auto found = std::ranges::find(survey.devices, series.device, &Device::name);
       if (found == survey.devices.end() || (series.unit != "J" && series.unit != "W")) continue;
-      Device device = *found;
-      device.source = series.source;
-      const SensorName name = meter_name(device);
-      const bool is_wider = device.kind == DeviceKind::node || device.kind == DeviceKind::module;
-      if (is_wider)
-        add({fmt::format("other_rest_of_{}", to_string(device.kind)), name.backend, "other"}, "W");
-      if (name.group != "other") add(name, name.group == "gpu" ? "W" : series.unit);
-      covers_processor |= is_wider || name.group == "cpu";
+      covers_processor |= add_meter(list, *found, series);
     }
   }
-  if (!covers_processor && settings.estimate) add({"cpu_estimate", "estimate", "cpu"}, "W");
+  if (!covers_processor && settings.estimate) {
+    add_sensor(list, {"cpu_estimate", "estimate", "cpu"}, "W");
+  }
   return list;
 }
 

@@ -223,7 +223,9 @@ std::string Configuration::ini() const {
     }
     lines += fmt::format("{}{}", option.key, has_value ? " = " : "");
     for (const char letter : text(option.key)) {
-      lines += letter == '%' ? "%%" : letter == '\n' ? "\n\t" : std::string(1, letter);
+      lines += letter;
+      if (letter == '%') lines += '%';
+      if (letter == '\n') lines += '\t';
     }
     lines += '\n';
   }

@@ -58,7 +58,8 @@ void show(const RunSummary& run) {
 
 void show(const ImportedRun& imported) {
   const ScratchFolder runs;
-  const RunSummary run = load_runs({save_run(imported, runs.path())});
+  OutputFolder out(runs.path());
+  const RunSummary run = load_runs({save_run(imported, out).value()});
   for (const Warning& warning : run.warnings) {
     require(!warning.code.starts_with("recording-"), "an import makes a sound recording");
   }

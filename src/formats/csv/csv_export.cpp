@@ -25,7 +25,7 @@ std::string date_cell(WallTime time) {
                      time.time_since_epoch() % 1s / 1us);
 }
 
-std::string time_cells(std::optional<WallTime> origin, const Interval& interval) {
+std::string time_cells(const std::optional<WallTime>& origin, const Interval& interval) {
   return fmt::format("{},{:.9f},{:.9f}", origin ? date_cell(*origin + interval.begin) : "",
                      to_seconds(interval.begin), interval.seconds());
 }
@@ -49,7 +49,7 @@ struct CurveCells {
   }
 };
 
-void write_node(const std::string& place, std::optional<WallTime> origin,
+void write_node(const std::string& place, const std::optional<WallTime>& origin,
                 const NodeTimeline& timeline, const std::vector<NodeCurve>& curves,
                 OutputFile& file) {
   const std::vector<CurveCells> cells(curves.begin(), curves.end());
@@ -74,7 +74,8 @@ void write_node(const std::string& place, std::optional<WallTime> origin,
 void export_csv(const ExportRequest& request) {
   const RunSummary& run = request.run;
   const Timelines timelines = timelines_of(run, {.step = request.step});
-  const auto origin = run.started ? std::optional(timelines.origin()) : std::nullopt;
+  std::optional<WallTime> origin;
+  if (run.started) origin = timelines.origin();
   OutputFile file = request.out.open(request.stem() + ".csv");
   file.write(headings);
   ProgressBar progress("Writing nodes", run.nodes.size());

@@ -52,9 +52,9 @@ SensorName meter_name(const Device& device) {
   if (device.kind == DeviceKind::gpu || device.kind == DeviceKind::gpu_slot) {
     return {gpu_name(device.source, device.name) + "_POWER", backend, "gpu"};
   }
-  const std::string group = device.kind == DeviceKind::cpu    ? "cpu"
-                            : device.kind == DeviceKind::dram ? "ram"
-                                                              : "other";
+  std::string group = "other";
+  if (device.kind == DeviceKind::cpu) group = "cpu";
+  if (device.kind == DeviceKind::dram) group = "ram";
   if (device.source == imported_source) return {device.name, backend, group};
   const std::string number = first_number(device.name);
   const std::string name = device.name == "dram-" + number ? "dram" : device.name;

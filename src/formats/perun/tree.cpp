@@ -115,10 +115,9 @@ void Node::add_up() {
     std::vector<double> values;
     values.reserve(parts.size());
     for (const Metric* part : parts) values.push_back(part->value);
-    const double sum = std::reduce(values.begin(), values.end());
-    const double value = first.aggregation == "max"    ? std::ranges::max(values)
-                         : first.aggregation == "mean" ? sum / static_cast<double>(values.size())
-                                                       : sum;
+    double value = std::reduce(values.begin(), values.end());
+    if (first.aggregation == "mean") value /= static_cast<double>(values.size());
+    if (first.aggregation == "max") value = std::ranges::max(values);
     metrics[type] = level <= Level::run ? Metric::over(first.measure, values)
                                         : Metric::of(first.measure, value, first.aggregation);
   }

@@ -35,6 +35,17 @@ void read_line(const Line& line, const FollowedRecording& recording, const Axis&
   }
 }
 
+void for_lines_of(const FollowedRecording& recording, const KeyInfo& key, auto&& take) {
+  if (key.group != KeyGroup::power) {
+    for (const auto& [id, line] : recording.lines().of(key)) take(id.second, line);
+    return;
+  }
+  const bool is_total = key.key == power_key;
+  for (const FollowedRecording::MeterLine& meter : recording.meters()) {
+    if (is_total ? meter.counted : meter.power == &key) take(LineOwner{}, *meter.line);
+  }
+}
+
 void add_known(std::span<double> sum, std::span<const double> more) {
   for (std::size_t i = 0; i < sum.size(); ++i) {
     if (!std::isnan(more[i])) sum[i] = std::isnan(sum[i]) ? more[i] : sum[i] + more[i];
@@ -87,24 +98,16 @@ std::vector<Plotter::Member> Plotter::members_of(const KeyInfo& key, const PlotQ
   std::vector<Member> members;
   const FollowedRecording* previous = nullptr;
   std::size_t node = 0;
-  const bool is_total = key.key == power_key;
   for (const auto& recording : recordings_) {
     const NodeInfo& info = recording->node();
     if (info.host.empty() || !info.measured) continue;
     if (!query.host.empty() && info.host != query.host) continue;
     if (previous && previous->node().host != info.host) ++node;
     previous = recording.get();
-    const auto add = [&](LineOwner owner, const Line& line) {
+    for_lines_of(*recording, key, [&](LineOwner owner, const Line& line) {
       if (line.trace.empty() || (query.rank && owner.rank != query.rank)) return;
       members.push_back({node, recording.get(), owner, &line});
-    };
-    if (key.group != KeyGroup::power) {
-      for (const auto& [id, line] : recording->lines().of(key)) add(id.second, line);
-      continue;
-    }
-    for (const FollowedRecording::MeterLine& meter : recording->meters()) {
-      if (is_total ? meter.counted : meter.power == &key) add({}, *meter.line);
-    }
+    });
   }
   return members;
 }

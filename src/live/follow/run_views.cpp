@@ -29,6 +29,15 @@ void add_device(std::vector<DeviceView>& devices, const DeviceSummary& more) {
   known->energy.add_elsewhere(more.energy);
 }
 
+std::vector<CounterView>& counters_of(RankView& rank, const PlotLine& line) {
+  if (!line.thread) return rank.counters;
+  auto thread = std::ranges::lower_bound(rank.threads, *line.thread, {}, &ThreadView::thread);
+  if (thread == rank.threads.end() || thread->thread != line.thread) {
+    thread = rank.threads.insert(thread, {*line.thread});
+  }
+  return thread->counters;
+}
+
 CounterView& counter_in(std::vector<CounterView>& counters, const Key& key) {
   if (counters.empty() || counters.back().key != key.key) counters.push_back({key.name, key.key});
   return counters.back();
@@ -203,14 +212,6 @@ std::vector<RankView> FollowedRun::select_ranks(const PlotQuery& which) {
   take_resource(quantity::cpu_time, Measure::rate, &RankView::busy_cpus);
   take_resource(quantity::memory, Measure::value, &RankView::memory_bytes);
 
-  const auto counters_of = [](RankView& rank, const PlotLine& line) -> std::vector<CounterView>& {
-    if (!line.thread) return rank.counters;
-    auto thread = std::ranges::lower_bound(rank.threads, *line.thread, {}, &ThreadView::thread);
-    if (thread == rank.threads.end() || thread->thread != line.thread) {
-      thread = rank.threads.insert(thread, {*line.thread});
-    }
-    return thread->counters;
-  };
   for (const Key& key : keys()) {
     for (const Level by : {Level::rank, Level::thread}) {
       if (key.group != "counter" || by > which.by) continue;

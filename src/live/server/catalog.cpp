@@ -123,16 +123,20 @@ void Catalog::let_go_of_idle_runs() {
   }
 }
 
+void Catalog::take_loaded(std::vector<RunEntry> entries) {
+  for (RunEntry& entry : entries) {
+    const auto run = runs_.find(entry.id);
+    if (run == runs_.end() || !std::exchange(run->second.awaits_loading, false)) continue;
+    run->second.entry = std::move(entry);
+    if (!is_over(run->second.entry->state)) follow(run->first, run->second);
+  }
+}
+
 void Catalog::load(Deadline deadline) {
   do {
     if (loading_.valid()) {
       if (loading_.wait_until(deadline) == std::future_status::timeout) return;
-      for (RunEntry& entry : loading_.get()) {
-        const auto run = runs_.find(entry.id);
-        if (run == runs_.end() || !std::exchange(run->second.awaits_loading, false)) continue;
-        run->second.entry = std::move(entry);
-        if (!is_over(run->second.entry->state)) follow(run->first, run->second);
-      }
+      take_loaded(loading_.get());
     }
     std::vector<std::pair<WallTime, std::string>> waiting;
     for (const auto& [id, known] : runs_) {

@@ -54,6 +54,7 @@ class Catalog {
   void examine(const std::string& id, Known& known) const;
   void follow(const std::string& id, Known& known) const;
   void let_go_of_idle_runs();
+  void take_loaded(std::vector<RunEntry> entries);
   void load(Deadline deadline);
 
   DataFolder folder_;

@@ -112,7 +112,7 @@ http::Response Gate::take_delivery(const Target& target, std::string_view bytes)
                        receipt.length < delivery.offset ? 409 : 200);
 }
 
-void Gate::steer(std::string run, std::string body, http::Reply reply) {
+void Gate::steer(std::string run, std::string body, const http::Reply& reply) {
   if (orders_under_way_ >= most_orders_under_way) {
     reply(refusal(503, "too many commands are waiting for their answers; ask again"));
     return;
@@ -134,7 +134,7 @@ void Gate::answer(http::Request request, http::Reply reply) {
   if (route == Route::view) {
     desk_.ask(std::move(request.target), std::move(reply));
   } else if (route == Route::control) {
-    steer(target.path[3], std::move(request.body), std::move(reply));
+    steer(target.path[3], std::move(request.body), reply);
   } else {
     reply(unless_it_fails([&] {
       if (route == Route::forwarding) return take_delivery(target, request.body);

@@ -29,7 +29,7 @@ class Gate : public http::Handler {
   Access access_of(const http::Request& request) const;
   http::Response page(const http::Request& request, const Target& target) const;
   http::Response take_delivery(const Target& target, std::string_view bytes) const;
-  void steer(std::string run, std::string body, http::Reply reply);
+  void steer(std::string run, std::string body, const http::Reply& reply);
 
   const ServeOptions& options_;
   const DataFolder& folder_;

@@ -14,7 +14,8 @@ RunSummary run_in(const fs::path& folder) {
   node.add_series({"meter", "wall", DeviceKind::node}, {.quantity = "power", .unit = "W"},
                   {{begin, 100}, {begin + 1s, 100}});
   node.add_event(Stay{.begin = begin, .end = StayEnd{.time = begin + 1s, .exit_code = 0}});
-  return load_runs({save_run({node}, folder)});
+  OutputFolder out(folder);
+  return load_runs({save_run({node}, out).value()});
 }
 
 std::size_t objects_in(const paraver::TraceLayout& layout) {
