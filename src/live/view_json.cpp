@@ -69,6 +69,7 @@ void fields(RunEntry& v, auto&& f) {
   f("started_at", OrNull{v.started_at}); f("state", v.state); f("duration_s", v.duration_s);
   f("watts", v.watts); f("energy", v.energy); f("node_count", v.node_count);
 }
+void fields(ShareView& v, auto&& f) { f("energy", v.energy); }
 void fields(RunView& v, auto&& f) {
   fields(static_cast<RunEntry&>(v), f);
   f("command", v.command); f("exit_code", v.exit_code); f("mean_watts", v.mean_watts);

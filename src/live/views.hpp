@@ -97,11 +97,15 @@ struct RunEntry {
   int node_count = 0;
 };
 
+struct ShareView {
+  Energy energy;
+};
+
 struct RunView : RunEntry {
   std::vector<std::string> command;
   std::optional<int> exit_code;
   std::optional<double> mean_watts;
-  Energy job_share;
+  ShareView job_share;
   int silent_nodes = 0;
   int missing_nodes = 0;
   int rank_count = 0;

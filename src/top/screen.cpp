@@ -62,10 +62,10 @@ void add_totals(Screen& screen, const Snapshot& snapshot) {
            fmt::format("Energy  {}, {}", joules_phrase(run.energy), basis_phrase(run.energy)));
   // As the summary does.
   constexpr double noticeable_share = 0.98;
-  if (screen.height >= 12 && run.job_share.available() &&
-      run.job_share.joules < noticeable_share * run.energy.joules) {
+  if (screen.height >= 12 && run.job_share.energy.available() &&
+      run.job_share.energy.joules < noticeable_share * run.energy.joules) {
     add_line(screen, fmt::format("Share   {} of that is attributed to the job",
-                                 joules_phrase(run.job_share)));
+                                 joules_phrase(run.job_share.energy)));
   }
 }
 

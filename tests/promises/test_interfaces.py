@@ -30,6 +30,10 @@ def keys(value, path):
     return {key for name, item in value.items() for key in keys(item, f"{path}.{name}")}
 
 
+def commands_in(help_text):
+    return re.findall(r"^  (\w\S*(?: \S+)?)  ", help_text, re.MULTILINE)
+
+
 def test_the_symbols_of_the_library():
     command = ["nm", "--dynamic", "--defined-only", "--format=just-symbols"]
     symbols = subprocess.check_output([*command, BUILD / "lib/libjobwatt.so"], text=True)
@@ -46,7 +50,9 @@ def test_the_declarations_of_the_c_header(tmp_path):
 
 def test_commands_and_their_flags(jobwatt):
     found = set()
-    for command in re.findall(r"^  (\S+(?: \S+)?)  ", jobwatt("--help").stdout, re.MULTILINE):
+    commands = commands_in(jobwatt("--help").stdout)
+    commands += [f"perun {name}" for name in commands_in(jobwatt("perun", "--help").stdout)]
+    for command in commands:
         text = jobwatt(*command.split(), "--help").stdout
         flags = sorted(set(re.findall(r"^  (?:-\w,)?(--[\w-]+)", text, re.MULTILINE)))
         found |= {f"{command} {flag}" for flag in flags}

@@ -27,7 +27,10 @@ def figures(value, path=""):
 def test_it_gives_the_figures_that_it_first_gave(jobwatt):
     first = figures(json.loads(FIRST_REPORT.read_text()))
     now = figures(jobwatt.report())
-    assert {place: now.get(place, "gone") for place in first} == pytest.approx(first, rel=1e-6)
+    assert {place: now.get(place, "gone") for place in first} == {
+        place: pytest.approx(value, rel=1e-6) if isinstance(value, float) else value
+        for place, value in first.items()
+    }
 
 
 @pytest.mark.usefixtures("stored")

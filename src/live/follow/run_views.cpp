@@ -81,7 +81,7 @@ RunView FollowedRun::run() {
   view.command = run.header.run.command;
   view.exit_code = run.exit_code;
   view.mean_watts = run.mean_watts();
-  view.job_share = run.share;
+  view.job_share.energy = run.share;
   view.missing_nodes = run.missing_nodes;
   view.rank_count = static_cast<int>(rank_places().size());
   view.allows_control = restore_settings(run.header.settings, {}).allow_control;

@@ -109,7 +109,7 @@ void Metrics::add(const Catalog::Recent& run) {
 }
 
 void Metrics::add_details(const std::string& run, const RunView& view, FollowedRun& followed) {
-  share_.add(run, joules_of(view.job_share));
+  share_.add(run, joules_of(view.job_share.energy));
   std::size_t counters = 0;
   for (const CounterView& counter : view.counters) {
     if (!counter.per_second && !counter.per_joule) continue;  // it is set, and not added to

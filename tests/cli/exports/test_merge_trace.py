@@ -180,7 +180,7 @@ def test_a_trace_of_many_buffers_keeps_its_lines_in_order_among_ours(jobwatt, me
     result, trace = merge(write_trace(jobwatt.folder / "app.prv", ["n1"], lines, 10**9))
     assert result["was_sorted"]
     assert original_lines(trace) == lines
-    begun = sum(line[0] == "2" and f":{TASK}:" in line for line in lines)
+    begun = sum(line[0] == "2" and line.endswith(f":{TASK}:1") for line in lines)
     assert sum(task["calls"] for task in result["tasks"]) + result["unmeasured_tasks"] == begun
 
 

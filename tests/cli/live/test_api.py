@@ -89,7 +89,7 @@ def test_a_running_job_is_shown_at_every_level_and_ends_with_the_reports_totals(
     report = jobwatt.report()
     assert run["watts"] is None
     assert run["energy"] == same(report["energy"])
-    assert run["job_share"] == same(report["job_share"]["energy"])
+    assert run["job_share"]["energy"] == same(report["job_share"]["energy"])
     assert run["regions"][0]["energy"] == same(report["regions"][0]["own"]["energy"])
     total = report["counters"][1]["total"]
     assert run["counters"][1]["value"] == total

@@ -36,7 +36,7 @@ export interface Run extends RunEntry {
   command: string[];
   exit_code: number | null;
   mean_watts: number | null;
-  job_share: Energy;
+  job_share: { energy: Energy };
   silent_nodes: number;
   missing_nodes: number;
   rank_count: number;

@@ -16,7 +16,8 @@ function isGoing({ state }: Run): boolean {
 }
 
 function figuresOf(run: Run): Figure[] {
-  const { energy, job_share: share } = run;
+  const { energy } = run;
+  const share = run.job_share.energy;
   const basis = basisPhrase(energy);
   const silent = run.silent_nodes > 0 && `without ${countOf(run.silent_nodes, "silent node")}`;
   const isShared = share.joules !== null && share.joules < 0.98 * (energy.joules ?? 0);
