@@ -85,6 +85,13 @@ void warn_of_coverage(RunSummary& run) {
   }
 }
 
+/// The innermost are the ranks: workers rather than their agent, ranks rather than their launcher.
+int nesting_of(const StaySummary& stay) {
+  if (stay.role == Role::found) return 3;
+  if (stay.rank) return 2;
+  return stay.role == Role::command ? 1 : 0;
+}
+
 }  // namespace
 
 std::string RunSummary::id() const { return join(ids, "+"); }
@@ -110,13 +117,6 @@ void add_up_nodes(RunSummary& run) {
   run.imbalance = find_imbalance(run.nodes);
   warn_of_coverage(run);
   add_mark_warnings(run);
-}
-
-/// The innermost are the ranks: workers rather than their agent, ranks rather than their launcher.
-int nesting_of(const StaySummary& stay) {
-  if (stay.role == Role::found) return 3;
-  if (stay.rank) return 2;
-  return stay.role == Role::command ? 1 : 0;
 }
 
 std::vector<RankSummary> ranks_of(const RunSummary& run) {

@@ -32,29 +32,36 @@ std::vector<std::string> with_numbers(const std::vector<std::string>& stems,
   return names;
 }
 
+/// Those of the list's first pattern, or none if it is at fault. `made` bounds the work on a list.
+std::vector<std::string> take_names(std::string_view& list, std::size_t& made) {
+  std::vector<std::string> names{""};
+  while (!list.empty() && list.front() != ',') {
+    if (list.front() == '[') {
+      const auto close = list.find(']');
+      if (close == std::string_view::npos) return {};
+      names = with_numbers(names, list.substr(1, close - 1));
+      made += names.size();
+      if (made > 2 * max_hosts) return {};
+      list.remove_prefix(close + 1);
+      continue;
+    }
+    const std::string_view literal = list.substr(0, list.find_first_of("[,"));
+    for (std::string& name : names) {
+      name += literal;
+      if (name.size() > max_host_name_bytes) return {};
+    }
+    list.remove_prefix(literal.size());
+  }
+  return names;
+}
+
 }  // namespace
 
 std::vector<std::string> expand_host_list(std::string_view list) {
   std::vector<std::string> hosts;
   std::size_t made = 0;
   while (!list.empty()) {
-    std::vector<std::string> names{""};
-    while (!list.empty() && list.front() != ',') {
-      if (list.front() == '[') {
-        const auto close = list.find(']');
-        if (close == std::string_view::npos) return {};
-        names = with_numbers(names, list.substr(1, close - 1));
-        // Each pair of brackets makes every name anew.
-        if ((made += names.size()) > 2 * max_hosts) return {};
-        list.remove_prefix(close + 1);
-        continue;
-      }
-      const std::string_view literal = list.substr(0, list.find_first_of("[,"));
-      for (std::string& name : names) {
-        if ((name += literal).size() > max_host_name_bytes) return {};
-      }
-      list.remove_prefix(literal.size());
-    }
+    const std::vector<std::string> names = take_names(list, made);
     if (names.empty() || hosts.size() + names.size() > max_hosts) return {};
     hosts.insert(hosts.end(), names.begin(), names.end());
     if (!list.empty()) list.remove_prefix(1);

@@ -36,7 +36,7 @@ void append_records(const Descriptor& file, const fs::path& path,
 
 /// Becomes the user, and returns the home folder.
 fs::path enter_home(uid_t uid, PluginOwner owner) {
-  const std::string own_home = Environment::current().text("HOME");
+  std::string own_home = Environment::current().text("HOME");
   if (owner == PluginOwner::user && uid == geteuid() && !own_home.empty()) return own_home;
   const UserIds user = UserIds::of(uid);
   become_user(user);

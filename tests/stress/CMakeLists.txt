@@ -1,4 +1,5 @@
 add_executable(racing_job EXCLUDE_FROM_ALL racing_job.c)
+target_compile_definitions(racing_job PRIVATE _GNU_SOURCE)
 target_link_libraries(racing_job PRIVATE libjobwatt Threads::Threads)
 add_custom_target(racing_programs DEPENDS racing_job programs channel_test)
 if(TARGET nvml_stand_in)

@@ -1,5 +1,4 @@
 /* Waves of threads that all meet the same new names at once, until standard input ends. */
-#define _GNU_SOURCE
 #include <jobwatt/jobwatt.h>
 #include <poll.h>
 #include <pthread.h>

@@ -50,7 +50,7 @@ TraceReader::TraceReader(fs::path path, std::string_view progress_label)
       file_(nullptr, ::gzclose),
       progress_(progress_label, size_of_trace(path_)),
       buffer_(chunk_bytes),
-      unread_(buffer_.data(), 0) {
+      unread_(buffer_.data(), buffer_.data()) {
   file_.reset(::gzopen(path_.c_str(), "rbe"));
   if (!file_) throw Error(cannot("read", path_));
   ::gzbuffer(file_.get(), chunk_bytes / 8);
@@ -73,7 +73,7 @@ void TraceReader::refuse(std::string_view why) const {
 
 bool TraceReader::refill() {
   const std::size_t held = unread_.size();
-  passed_ = offset_of(unread_.data());
+  passed_ = offset_of(unread_);
   std::memmove(buffer_.data(), unread_.data(), held);
   if (held > max_line_bytes) {
     ++line_number_;
@@ -156,14 +156,14 @@ const TraceLine* TraceReader::next() {
 }
 
 std::string_view TraceReader::next_lines_until(std::int64_t time) {
-  if (offset_of(unread_.data()) < probed_) return {};
+  if (offset_of(unread_) < probed_) return {};
   const std::size_t end = unread_.find('\n', probe_bytes);
   if (end == std::string_view::npos) return {};
   const std::string_view lines = unread_.substr(0, end);
   const std::string_view last = lines.substr(lines.rfind('\n') + 1);
   const std::optional<std::int64_t> latest = time_of_record(last);
   if (!latest || *latest > time || contains(lines, "\r")) {
-    probed_ = offset_of(last.data()) + 1;
+    probed_ = offset_of(last) + 1;
     return {};
   }
   record_time_ = *latest;

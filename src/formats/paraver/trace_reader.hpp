@@ -37,11 +37,13 @@ class TraceReader {
   /// Of a sorted trace that has been read before: many lines at once, none of them later than
   /// `time`, without the last one's end. Empty if the next have to be taken one by one.
   std::string_view next_lines_until(std::int64_t time);
-  /// Where a character of the current line is in the whole text.
-  std::uint64_t offset_of(const char* place) const { return passed_ + (place - buffer_.data()); }
-  /// From a character of the current line on, as much text as is at hand.
-  std::string_view text_from(const char* place) const {
-    return {place, unread_.data() + unread_.size()};
+  /// Where a part of the text at hand begins in the whole.
+  std::uint64_t offset_of(std::string_view part) const {
+    return passed_ + (part.data() - buffer_.data());
+  }
+  /// From a part of the current line on, as much text as is at hand.
+  std::string_view text_from(std::string_view part) const {
+    return {part.begin(), unread_.end()};
   }
   /// The number of a last line that breaks off in a record, and was left out.
   std::optional<std::uint64_t> cut_line() const { return cut_line_; }

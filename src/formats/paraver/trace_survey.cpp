@@ -38,12 +38,12 @@ class EventFinder {
  private:
   /// One search serves all the lines up to what it finds.
   bool may_be_in(std::string_view fields, const TraceReader& reader) {
-    const std::uint64_t begin = reader.offset_of(fields.data());
+    const std::uint64_t begin = reader.offset_of(fields);
     if (none_before_ < begin) {
-      const std::string_view text = reader.text_from(fields.data());
+      const std::string_view text = reader.text_from(fields);
       const auto* found = static_cast<const char*>(
           ::memmem(text.data(), text.size(), needle_.data(), needle_.size()));
-      none_before_ = found ? reader.offset_of(found)
+      none_before_ = found ? begin + (found - text.data())
                            : begin + text.size() - std::min(text.size(), needle_.size());
     }
     return none_before_ < begin + fields.size();
