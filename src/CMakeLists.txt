@@ -35,6 +35,11 @@ jobwatt_layer(site USES sampler plugins spool)
 jobwatt_layer(compare USES report PRIVATE nlohmann_json::nlohmann_json)
 jobwatt_layer(cli USES compare launch peek embed site PRIVATE CLI11::CLI11)
 
+# These run once in a job, and their size is memory that every node holds until it ends.
+foreach(layer settings spool plugins launch peek embed site compare cli)
+  target_compile_options(jobwatt_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
+
 add_executable(jobwatt main.cpp)
 target_link_libraries(jobwatt PRIVATE jobwatt_cli)
 target_link_options(jobwatt PRIVATE LINKER:--gc-sections,--as-needed)

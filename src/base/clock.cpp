@@ -6,12 +6,20 @@
 #include <ctime>
 
 namespace jobwatt {
+namespace {
 
-Instant BootClock::now() {
+Nanos time_on(clockid_t clock) {
   timespec time{};
-  clock_gettime(CLOCK_BOOTTIME, &time);
-  return Instant(std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec));
+  clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec);
 }
+
+}  // namespace
+
+[[gnu::hot]] Instant BootClock::now() { return Instant(time_on(CLOCK_BOOTTIME)); }
+
+// This is steady_clock's time, without a visit to libstdc++ at every tick.
+[[gnu::hot]] Deadline after(Nanos wait) { return Deadline(time_on(CLOCK_MONOTONIC) + wait); }
 
 int milliseconds_until(Deadline deadline) {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - after(0s));

@@ -25,8 +25,8 @@ using Instant = BootClock::time_point;
 using WallTime = std::chrono::sys_time<Nanos>;
 using Deadline = std::chrono::steady_clock::time_point;
 
-inline Deadline after(Nanos wait) { return std::chrono::steady_clock::now() + wait; }
-inline bool passed(Deadline deadline) { return std::chrono::steady_clock::now() >= deadline; }
+Deadline after(Nanos wait);
+inline bool passed(Deadline deadline) { return after(0s) >= deadline; }
 
 /// Rounded up and never negative, as poll() wants it.
 int milliseconds_until(Deadline deadline);

@@ -20,7 +20,7 @@
 
 namespace jobwatt {
 
-std::optional<ProcessStat> parse_process_stat(std::string_view text) {
+[[gnu::hot]] std::optional<ProcessStat> parse_process_stat(std::string_view text) {
   // The name may hold anything, parentheses included.
   const auto open = text.find('(');
   const auto close = text.rfind(')');
@@ -61,7 +61,7 @@ std::string command_line_of(pid_t pid) {
   return read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
 }
 
-std::optional<ProcessIo> parse_process_io(std::string_view text) {
+[[gnu::hot]] std::optional<ProcessIo> parse_process_io(std::string_view text) {
   ProcessIo io;
   int found = 0;
   while (!text.empty()) {

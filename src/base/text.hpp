@@ -36,6 +36,9 @@ std::optional<Number> parse_integer(std::string_view text, int base = 10) {
   return value;
 }
 
+/// The usual case, compiled once and for speed.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
 /// A finite number, whatever the locale.
 std::optional<double> parse_real(std::string_view text);
 

@@ -90,7 +90,7 @@ void Lane::find(const Candidate& candidate) {
   gpus_.insert(gpus_.end(), gpus.begin(), gpus.end());
 }
 
-void Lane::run(const std::vector<Candidate>& candidates) {
+[[gnu::hot]] void Lane::run(const std::vector<Candidate>& candidates) {
   for (const Candidate& candidate : candidates) find(candidate);
   {
     const std::lock_guard lock(mutex_);

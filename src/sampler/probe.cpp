@@ -43,7 +43,7 @@ void Probe::describe_news() {
   recorder_->describe(group_, devices, wanted);
 }
 
-void Probe::read() {
+[[gnu::hot]] void Probe::read() {
   if (lost_) return;
   sample_.clear();
   const Instant before = BootClock::now();
@@ -70,7 +70,7 @@ void Probe::read() {
   recorder_->add(group_, std::chrono::floor<std::chrono::microseconds>(taken), row_);
 }
 
-void Probe::read_if_due(Deadline now, Deadline origin) {
+[[gnu::hot]] void Probe::read_if_due(Deadline now, Deadline origin) {
   const bool has_woken = dormant_ && !source_->is_dormant();
   if (now < due_ && !has_woken) return;
   // The first reading is the one that a wrapper asks for, and one that has woken waits for the

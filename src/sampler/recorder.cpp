@@ -25,7 +25,7 @@ void Recorder::describe(Group group, std::span<const Device> devices,
   }
 }
 
-void Recorder::add(Group group, Instant time, std::span<const std::int64_t> row) {
+[[gnu::hot]] void Recorder::add(Group group, Instant time, std::span<const std::int64_t> row) {
   const std::lock_guard lock(mutex_);
   if (cells_ + row.size() + 1 > max_readings_per_frame) {
     if (std::exchange(overflowed_, true)) return;

@@ -9,7 +9,7 @@ void Sample::exclude(SeriesIndex series) {
   excluded_[series] = true;
 }
 
-void Sample::clear() {
+[[gnu::hot]] void Sample::clear() {
   std::ranges::fill(values_, no_reading);
   failure_.clear();
   time_.reset();

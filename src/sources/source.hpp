@@ -120,7 +120,7 @@ class Source {
 
   /// Whether it has nothing to read until it is asked to, or calls the alarm that it was given. It
   /// is then read only once a second, with the resources.
-  virtual bool is_dormant() const { return false; }
+  [[gnu::hot]] virtual bool is_dormant() const { return false; }
   /// Any thread may call `alarm`.
   virtual void set_alarm(const std::function<void()>& /*alarm*/) {}
 

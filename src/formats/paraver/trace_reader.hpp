@@ -42,9 +42,7 @@ class TraceReader {
     return passed_ + (part.data() - buffer_.data());
   }
   /// From a part of the current line on, as much text as is at hand.
-  std::string_view text_from(std::string_view part) const {
-    return {part.begin(), unread_.end()};
-  }
+  std::string_view text_from(std::string_view part) const { return {part.begin(), unread_.end()}; }
   /// The number of a last line that breaks off in a record, and was left out.
   std::optional<std::uint64_t> cut_line() const { return cut_line_; }
   [[noreturn]] void refuse(std::string_view why) const;

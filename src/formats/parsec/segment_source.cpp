@@ -71,7 +71,7 @@ class SegmentSource : public Source {
     for (Followed& followed : followed_) followed.ended |= followed.stay.key == stay;
   }
 
-  bool is_dormant() const override { return followed_.empty(); }
+  [[gnu::hot]] bool is_dormant() const override { return followed_.empty(); }
 
   void read(Sample& sample) override {
     const Instant now = BootClock::now();

@@ -24,7 +24,7 @@ bool FileSource::has_device(std::string_view name) const {
   return std::ranges::count(catalog().devices, name, &Device::name) > 0;
 }
 
-void FileSource::read(Sample& sample) {
+[[gnu::hot]] void FileSource::read(Sample& sample) {
   for (const Entry& entry : entries_) {
     if (!sample.wants(entry.series)) continue;
     const auto value = entry.file.number(sample);

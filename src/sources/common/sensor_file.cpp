@@ -1,6 +1,7 @@
 #include "sources/common/sensor_file.hpp"
 
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -28,20 +29,27 @@ void SensorFile::release_if_scarce() {
   if (static_cast<rlim_t>(file_.get()) >= limit.rlim_cur / 2) release();
 }
 
-ssize_t SensorFile::read_at(std::span<char> buffer, std::size_t offset, Descriptor& spare) const {
+[[gnu::hot]] ssize_t SensorFile::read_at(std::span<char> buffer, std::size_t offset,
+                                         Descriptor& spare) const {
   if (!file_ && !spare) spare = Descriptor::open(path_, sensor_flags);
   const int fd = file_ ? file_.get() : spare.get();
-  return fd < 0 ? -1 : ::pread(fd, buffer.data(), buffer.size(), static_cast<off_t>(offset));
+  if (fd < 0) return -1;
+#ifdef __LP64__  // pread() prepares for a thread's cancellation, on pages that are cold at each
+                 // tick
+  return ::syscall(SYS_pread64, fd, buffer.data(), buffer.size(), offset);
+#else
+  return ::pread(fd, buffer.data(), buffer.size(), static_cast<off_t>(offset));
+#endif
 }
 
-std::optional<std::string_view> SensorFile::head(std::span<char> buffer) const {
+[[gnu::hot]] std::optional<std::string_view> SensorFile::head(std::span<char> buffer) const {
   Descriptor spare;
   const ssize_t count = read_at(buffer, 0, spare);
   if (count < 0) return std::nullopt;
   return std::string_view(buffer.data(), count);
 }
 
-std::optional<std::string_view> SensorFile::whole(std::string& buffer) const {
+[[gnu::hot]] std::optional<std::string_view> SensorFile::whole(std::string& buffer) const {
   // The kernel gives as many whole lines as fit in a page, so only a read far short of one is the
   // last. That saves the call that would return nothing.
   constexpr std::size_t page = 4096;
@@ -58,7 +66,7 @@ std::optional<std::string_view> SensorFile::whole(std::string& buffer) const {
   return std::nullopt;
 }
 
-std::optional<std::int64_t> SensorFile::number(Sample& sample) const {
+[[gnu::hot]] std::optional<std::int64_t> SensorFile::number(Sample& sample) const {
   std::array<char, 64> buffer;
   const auto text = head(buffer);
   std::string_view words = text.value_or("");
@@ -86,7 +94,7 @@ std::optional<std::int64_t> read_integer(const fs::path& path) {
   return file ? file.number(ignored) : std::nullopt;
 }
 
-std::optional<std::int64_t> keyed_number(std::string_view text, std::string_view key) {
+[[gnu::hot]] std::optional<std::int64_t> keyed_number(std::string_view text, std::string_view key) {
   while (!text.empty()) {
     std::string_view line = take_line(text);
     if (take_word(line) == key) return parse_integer(take_word(line));

@@ -37,7 +37,7 @@ class ProcessSource final : public Source {
     followed_.erase(found);
   }
 
-  void read(Sample& sample) override {
+  [[gnu::hot]] void read(Sample& sample) override {
     for (Account& account : accounts_) account.now.reset();
     // Until there is something to follow, the job's usage is unknown and not zero.
     if (has_followed_) accounts_[0].now = accounts_[0].forgotten;

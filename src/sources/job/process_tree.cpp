@@ -26,7 +26,7 @@ ProcessTree::ProcessTree(pid_t root, pid_t newest_pid, bool counts_root)
   usage_ = {.resident_pages = usage_.resident_pages};
 }
 
-void ProcessTree::update(pid_t newest_pid) {
+[[gnu::hot]] void ProcessTree::update(pid_t newest_pid) {
   if (newest_pid == 0 || newest_pid != older_mark_.pid || lost_member_) find_newcomers(newest_pid);
   older_mark_ = std::exchange(newer_mark_, {newest_pid, BootClock::now()});
   lost_member_ = false;
@@ -39,7 +39,7 @@ void ProcessTree::update(pid_t newest_pid) {
   }
 }
 
-ProcessTree::Fate ProcessTree::refresh(Member& member) {
+[[gnu::hot]] ProcessTree::Fate ProcessTree::refresh(Member& member) {
   // I/O comes first: if the process is alive afterwards, its parent did not have it before.
   std::array<char, 1024> buffer;
   // A set-user-id program hides its I/O until it is reaped.
@@ -114,7 +114,7 @@ std::vector<pid_t> ProcessTree::candidates(pid_t newest_pid) const {
   return pids;
 }
 
-bool ProcessTree::refresh_members() {
+[[gnu::hot]] bool ProcessTree::refresh_members() {
   bool still = true;
   std::vector<pid_t> helpers;
   for (Member& member : members_) {
@@ -131,7 +131,7 @@ bool ProcessTree::refresh_members() {
   return false;
 }
 
-void ProcessTree::account() {
+[[gnu::hot]] void ProcessTree::account() {
   TreeUsage sums;
   for (const Member& member : members_) {
     const bool is_root = member.pid == root_ && !counts_root_;

@@ -170,7 +170,7 @@ void MarkCollector::look_for_unreachable(Instant now, Marks& marks) {
   search_.start(now, std::move(wrappers), address_, inbox_failure_);
 }
 
-bool MarkCollector::is_dormant() const {
+[[gnu::hot]] bool MarkCollector::is_dormant() const {
   return markings_.empty() && (!inbox_ || inbox_->is_quiet()) && search_.is_leisurely(last_tick_);
 }
 

@@ -21,7 +21,7 @@ class MarkerSource : public Source {
     if (!marks.empty()) sample.set_marks(std::move(marks));
   }
 
-  bool is_dormant() const override { return collector_.is_dormant(); }
+  [[gnu::hot]] bool is_dormant() const override { return collector_.is_dormant(); }
   void set_alarm(const std::function<void()>& alarm) override { collector_.set_alarm(alarm); }
 
   void enter(const StayInfo& stay) override { collector_.enter(stay); }

@@ -26,7 +26,7 @@ class NetworkSource final : public TrafficSource {
     return has_hardware_ ? is_hardware(name) : name != "lo";
   }
 
-  std::optional<Row> parse(std::string_view line) const override {
+  [[gnu::hot]] std::optional<Row> parse(std::string_view line) const override {
     const auto colon = line.rfind(':');
     if (colon == std::string_view::npos) return std::nullopt;
     return pick(trim(line.substr(0, colon)), line.substr(colon + 1), 0, 8);
