@@ -21,3 +21,13 @@ function(jobwatt_layer path)
   target_include_directories(jobwatt_${name} PUBLIC ${view})
   target_link_libraries(jobwatt_${name} PUBLIC ${layer_USES} ${layer_PUBLIC} PRIVATE ${layer_PRIVATE})
 endfunction()
+
+# jobwatt_link_first(PROGRAM layer...)
+#
+# The linker keeps the first copy of a template that it meets. For the layers where speed matters,
+# that must be their own, and not one that was compiled for size.
+function(jobwatt_link_first program)
+  foreach(layer ${ARGN})
+    target_sources(${program} PRIVATE $<TARGET_OBJECTS:jobwatt_${layer}>)
+  endforeach()
+endfunction()

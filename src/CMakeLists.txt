@@ -42,6 +42,8 @@ endforeach()
 
 add_executable(jobwatt main.cpp)
 target_link_libraries(jobwatt PRIVATE jobwatt_cli)
+set(fast_layers base record sources analysis sampler report)
+jobwatt_link_first(jobwatt ${fast_layers})
 target_link_options(jobwatt PRIVATE LINKER:--gc-sections,--as-needed)
 install(TARGETS jobwatt)
 if(NOT SKBUILD)  # a wheel holds no links
