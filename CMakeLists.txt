@@ -28,6 +28,7 @@ include(cmake/layers.cmake)
 include(cmake/places.cmake)
 
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Boost 1.75 REQUIRED CONFIG)
 find_package(cereal REQUIRED)

@@ -1,6 +1,6 @@
 # Each layer may include only from those that it names, directly or through them.
 jobwatt_layer(base PUBLIC fmt::fmt Threads::Threads Boost::headers cereal::cereal
-              PRIVATE PkgConfig::xxhash)
+              PRIVATE Iconv::Iconv PkgConfig::xxhash)
 target_compile_definitions(jobwatt_base PRIVATE JOBWATT_VERSION="${PROJECT_VERSION}"
   JOBWATT_BIN_TO_EXTRAS="${bin_to_extras}" JOBWATT_EXTRAS_TO_BIN="${extras_to_bin}"
   JOBWATT_BIN_TO_DATA="${bin_to_data}")
