@@ -55,11 +55,26 @@ void check_nodes(std::span<const LoadedRecording> recordings, const RunInfo& inf
                                       missing, *info.nodes, which)});
 }
 
+/// The numbers below `count` that are no key of `present`, as "3" and "5-9".
+std::vector<std::string> absent_ranges(const std::map<int, int>& present, int count) {
+  std::vector<std::string> ranges;
+  int first = 0;
+  const auto add_below = [&](int end) {
+    if (end - first == 1) ranges.push_back(std::to_string(first));
+    if (end - first > 1) ranges.push_back(fmt::format("{}-{}", first, end - 1));
+  };
+  for (const auto& entry : present) {
+    add_below(entry.first);
+    first = entry.first + 1;
+  }
+  add_below(count);
+  return ranges;
+}
+
 void check_ranks(std::span<const LoadedRecording> recordings, const RunInfo& info,
                  RunSummary& run) {
-  constexpr int max_ranks = 100'000'000;
-  std::vector<bool> arrived(std::clamp(info.ranks.value_or(0), 0, max_ranks));
-  std::map<int, int> endings;
+  const int ranks = std::max(info.ranks.value_or(0), 0);
+  std::map<int, int> endings;  // of every rank that has arrived
   const Settings settings =
       recordings.empty() ? Settings() : restore_settings(recordings[0].summary.header.settings, {});
   bool came_twice = false;
@@ -67,10 +82,9 @@ void check_ranks(std::span<const LoadedRecording> recordings, const RunInfo& inf
   for (const LoadedRecording& recording : recordings) {
     most_on_a_node = std::max(most_on_a_node, recording.summary.stays.size());
     for (const StaySummary& stay : recording.summary.stays) {
-      if (stay.role != Role::command || !(stay.rank >= 0 && stay.rank < std::ssize(arrived)))
-        continue;
-      came_twice |= stay.ended && !stay.warmup && ++endings[*stay.rank] > settings.rounds;
-      arrived[*stay.rank] = true;
+      if (stay.role != Role::command || !(stay.rank >= 0 && stay.rank < ranks)) continue;
+      int& ended = endings[*stay.rank];
+      came_twice |= stay.ended && !stay.warmup && ++ended > settings.rounds;
     }
   }
   if (came_twice && info.launcher != "torchrun") {
@@ -79,19 +93,11 @@ void check_ranks(std::span<const LoadedRecording> recordings, const RunInfo& inf
          "a rank ran more than one command, and all are added up under the first "
          "one's name; give each its own --run-id to keep them apart"});
   }
-  const std::size_t missing = std::ranges::count(arrived, false);
+  const std::size_t missing = ranks - endings.size();
   if (missing == 0) return;
-  std::vector<std::string> ranges;
-  for (std::size_t first = 0; first < arrived.size(); ++first) {
-    if (arrived[first]) continue;
-    std::size_t last = first;
-    while (last + 1 < arrived.size() && !arrived[last + 1]) ++last;
-    ranges.push_back(last == first ? std::to_string(first) : fmt::format("{}-{}", first, last));
-    first = last;
-  }
   run.warnings.push_back({"ranks-missing", "",
-                          fmt::format("nothing has arrived from {} of {} ranks: {}", missing,
-                                      arrived.size(), name_a_few(ranges))});
+                          fmt::format("nothing has arrived from {} of {} ranks: {}", missing, ranks,
+                                      name_a_few(absent_ranges(endings, ranks)))});
   // Some launchers do not say how many nodes there are; this many would hold those ranks.
   if (!info.nodes) run.missing_nodes += static_cast<int>(missing / most_on_a_node);
 }

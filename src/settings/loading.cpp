@@ -5,7 +5,13 @@
 #include <set>
 
 #include <fmt/format.h>
+// toml++ asserts things about its input that a typo such as "[$]" makes false, and with NDEBUG it
+// tells the compiler to assume them. With neither, it goes on to report the typo.
+#pragma push_macro("NDEBUG")
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
+#pragma pop_macro("NDEBUG")
 
 #include "base/error.hpp"
 #include "base/files.hpp"

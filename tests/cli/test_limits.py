@@ -213,4 +213,6 @@ def test_a_header_with_absurd_counts_is_still_reported(jobwatt, capped, hosts):
     description = {"format": 1, "header": header, "devices": [], "series": []}
     (jobwatt.runs / "big").mkdir(parents=True)
     put(jobwatt.runs / "big/n1.0.jwr", frame(1, json.dumps(description).encode()))
-    assert "nodes-missing" in codes(json.loads(capped("report", "--format", "json").stdout))
+    report = json.loads(capped("report", "--format", "json").stdout)
+    assert "nodes-missing" in codes(report)
+    assert "2000000000 of 2000000000 ranks: 0-1999999999" in str(report["warnings"])

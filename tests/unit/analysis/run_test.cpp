@@ -89,6 +89,17 @@ TEST_F(Runs, ARebootedNodeHasANewClock) {
   EXPECT_NEAR(load().energy.joules, 2000, 1e-4);
 }
 
+TEST_F(Runs, NameMissingRanksInRanges) {
+  for (const int rank : {1, 2, 6}) {
+    SimulatedNode made = node("run", fmt::format("n{}", rank), 100);
+    made.header.run.ranks = 8;
+    record(made, 100, 110, {.rank = rank});
+  }
+  EXPECT_THAT(load().warnings,
+              testing::Contains(
+                  testing::Field(&Warning::message, testing::EndsWith("5 of 8 ranks: 0, 3-5, 7"))));
+}
+
 TEST_F(Runs, NameTheirOutliersAndWhatIsMissing) {
   int rank = 0;
   for (const double watts : {100, 102, 98, 150, 101}) {

@@ -22,7 +22,7 @@ function merged(earlier: RankWorkers | undefined, answer: RankWorkers): RankWork
 /** The controls of `jobwatt control`. States are as last acknowledged: asking is a command too. */
 export class Workers {
   private readonly known = new Map<number, RankWorkers>();
-  private readonly table = new SortableTable(["rank", "node", "workers, by core"], []);
+  private readonly table = new SortableTable(["rank", "node", "workers"], []);
   private readonly rank = numberField("Rank", { placeholder: "all" });
   private readonly core = numberField("Core", { placeholder: "all" });
   private readonly outcome = el("span", { className: "note", role: "status" });
@@ -112,7 +112,7 @@ export class Workers {
       const wakes = state.startsWith("park");
       const command = `${rank} ${wakes ? "w" : "s"} ${core}`;
       return Object.assign(
-        button(`${core} ${state}`, () => this.send(command)),
+        button(`core ${core}: ${state}`, () => this.send(command)),
         {
           className: wakes ? "worker parked" : "worker",
           ariaLabel: `${wakes ? "Wake" : "Park"} core ${core} of rank ${rank}`,
