@@ -75,9 +75,11 @@ def test_a_kill_leaves_a_readable_run(jobwatt, simulator, sysfs, seed):
     report = jobwatt.report(run["folder"])
     assert "recording-damaged" not in codes(report)
     assert (report["energy"]["joules"] or 0) <= package.totals[-1]
-    assert report["nodes"] or (phase == "start-up" and victim != "sampler")
+    # A sampler is replaced, unless the job is over before its death is known.
+    was_replaced = victim == "sampler" and "the sampler died as the job ended" not in messages
+    assert report["nodes"] or (phase == "start-up" and not was_replaced)
     ending = (report["state"], report["exit_code"])
     if victim == "sampler":
-        assert ending == ("finished", 3) or "the sampler died as the job ended" in messages
+        assert ending == ("finished", 3) or not was_replaced
     else:
         assert ending == ("interrupted", None) or (phase, ending) == ("shutdown", ("finished", 3))
