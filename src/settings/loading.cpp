@@ -5,13 +5,6 @@
 #include <set>
 
 #include <fmt/format.h>
-// toml++ asserts things about its input that a typo such as "[$]" makes false, and with NDEBUG it
-// tells the compiler to assume them. With neither, it goes on to report the typo.
-#pragma push_macro("NDEBUG")
-#undef NDEBUG
-#define TOML_ASSERT(condition) static_assert(true)
-#include <toml++/toml.h>
-#pragma pop_macro("NDEBUG")
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -19,6 +12,7 @@
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 #include "settings/plugin_tables.hpp"
+#include "settings/toml_library.hpp"
 
 namespace jobwatt {
 namespace {

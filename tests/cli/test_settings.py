@@ -51,6 +51,7 @@ def test_the_printed_configuration_reads_back(jobwatt):
         ("pue = 0.5", ':1: pue cannot be "0.5"'),
         ("pue = 1,2", ':1: cannot read "pue = 1,2" as TOML'),
         ("[$]", ':1: cannot read "[$]" as TOML'),
+        ("name = été", ':1: cannot read "name = été" as TOML'),
         ("[run]\nrounds = 2", ":1: settings have no sections"),
         ("rounds = [1, 2]", ":1: rounds takes a single value"),
         ("warmup_rounds = 1\nwarmup-rounds = 2", ": warmup-rounds is set twice"),

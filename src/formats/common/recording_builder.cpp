@@ -4,10 +4,15 @@
 #include <cmath>
 #include <map>
 
+#include <fmt/format.h>
+
+#include "base/error.hpp"
 #include "base/ids.hpp"
+#include "base/text.hpp"
 #include "record/frame.hpp"
 #include "record/json_payloads.hpp"
 #include "record/readings.hpp"
+#include "record/time_range.hpp"
 
 namespace jobwatt {
 namespace {
@@ -60,6 +65,10 @@ std::string RecordingBuilder::bytes() const {
     }
   }
   const auto [first, last] = std::ranges::minmax(times.empty() ? std::vector<Instant>(1) : times);
+  if (first.time_since_epoch() < earliest_time || last.time_since_epoch() > latest_time) {
+    throw Error(fmt::format("the times of {} reach outside the years 1969 to 2099",
+                            printable(description_.header->node.host)));
+  }
 
   std::string bytes;
   append_frame(bytes, FrameKind::description, encode_description(description_));

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "record/time_range.hpp"
 
 namespace jobwatt::ear {
 namespace {
@@ -58,8 +59,9 @@ std::int64_t step_of(const Table& table) {
 std::optional<std::int64_t> unix_time(const Table& table, Column column) {
   const Place place = table.columns().find(column);
   const auto time = table.whole(place);
-  if (time && (*time < 0 || *time > id_range)) table.refuse(*place, "which is no time in seconds");
-  return time > 0 && time != unset_time ? time : std::nullopt;
+  if (!time || time == 0 || time == unset_time) return std::nullopt;
+  if (*time < 0 || *time > latest_time / 1s) table.refuse(*place, "which is no time in seconds");
+  return time;
 }
 
 Figures figures_of(Table& table) {
