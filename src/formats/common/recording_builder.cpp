@@ -65,7 +65,7 @@ std::string RecordingBuilder::bytes() const {
     }
   }
   const auto [first, last] = std::ranges::minmax(times.empty() ? std::vector<Instant>(1) : times);
-  if (first.time_since_epoch() < earliest_time || last.time_since_epoch() > latest_time) {
+  if (!is_possible_time(first.time_since_epoch()) || !is_possible_time(last.time_since_epoch())) {
     throw Error(fmt::format("the times of {} reach outside the years 1969 to 2099",
                             printable(description_.header->node.host)));
   }
