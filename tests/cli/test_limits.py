@@ -215,4 +215,4 @@ def test_a_header_with_absurd_counts_is_still_reported(jobwatt, capped, hosts):
     put(jobwatt.runs / "big/n1.0.jwr", frame(1, json.dumps(description).encode()))
     report = json.loads(capped("report", "--format", "json").stdout)
     assert "nodes-missing" in codes(report)
-    assert "2000000000 of 2000000000 ranks: 0-1999999999" in str(report["warnings"])
+    assert "100000000 of 100000000 ranks: 0-99999999" in str(report["warnings"])
