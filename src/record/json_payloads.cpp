@@ -92,6 +92,8 @@ void fields(Series& series, auto&& field) {
   field("limit", series.limit);
   field("update_period_ns", series.update_period);
   field("period_ns", series.period);
+  field("window_ns", series.window);
+  field("zero_when_asleep", series.zero_when_asleep);
 }
 
 void fields(Anchor& anchor, auto&& field) {

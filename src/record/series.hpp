@@ -79,6 +79,9 @@ struct Series {
   double limit = 0;
   Nanos update_period{};  ///< How often the hardware refreshes it.
   Nanos period{};         ///< How often it is read; the sampler fills this in.
+  Nanos window{};         ///< The time over which a gauge is a sliding mean. 0: none, or unknown.
+  /// Of a GPU's power: exactly 0 W means that it sleeps, and its counter then has no readings.
+  bool zero_when_asleep = false;
 
   /// "powercap/package-0/energy".
   std::string name() const { return source + '/' + device + '/' + quantity; }

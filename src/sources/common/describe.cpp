@@ -12,7 +12,9 @@ Series gauge_series(std::string_view device, std::string_view quantity, std::str
           .scale = signal.scale,
           .range = signal.range,
           .limit = signal.limit,
-          .update_period = signal.update_period};
+          .update_period = signal.update_period,
+          .window = signal.window,
+          .zero_when_asleep = signal.zero_when_asleep};
 }
 
 Series counter_series(std::string_view device, std::string_view quantity, std::string_view unit,

@@ -23,6 +23,8 @@ struct Signal {
   Nanos update_period{};
   double limit = 0;
   std::int64_t range = 0;
+  Nanos window{};
+  bool zero_when_asleep = false;
 };
 
 Series gauge_series(std::string_view device, std::string_view quantity, std::string_view unit,

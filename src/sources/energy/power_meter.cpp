@@ -5,12 +5,16 @@ namespace jobwatt {
 void PowerMeter::add_to(FileSource& source, const Device& device, double most_watts) const {
   // A long window slides, so the value still changes about once a second.
   const std::int64_t window_ms = read_integer(hwmon.file("power1_average_interval")).value_or(0);
-  const Nanos update_period = window_ms > 0 && window_ms < 1000 ? window_ms * 1ms : 1s;
+  // ACPI gives the window in 32 bits, and all ones mean that it is unknown.
+  const Nanos window = window_ms < 0xFFFF'FFFF ? window_ms * 1ms : 0ms;
+  const Nanos update_period = window > 0s && window < 1s ? window : 1s;
   // Firmware without a working meter shows 0 W. Only a small part can really draw nothing.
   const auto void_value =
       device.kind == DeviceKind::part ? std::nullopt : std::optional<std::int64_t>(0);
-  source.add_file(device, power_series(device.name, {1e-6, update_period, most_watts}),
-                  hwmon.file("power1_average"), void_value);
+  const Signal signal{
+      .scale = 1e-6, .update_period = update_period, .limit = most_watts, .window = window};
+  source.add_file(device, power_series(device.name, signal), hwmon.file("power1_average"),
+                  void_value);
 }
 
 std::vector<PowerMeter> find_power_meters(const SourceContext& context) {
