@@ -9,6 +9,9 @@
 
 namespace jobwatt {
 
+/// Throws the Error that names the file and the limit.
+[[noreturn]] void refuse_large_file(const fs::path& path, std::uint64_t limit);
+
 /// Throws Error if the file is larger. One that is absent, or has no size, passes.
 void check_file_size(const fs::path& path, std::uint64_t limit);
 

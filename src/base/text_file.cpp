@@ -12,7 +12,6 @@
 
 #include "base/error.hpp"
 #include "base/input_limits.hpp"
-#include "base/units.hpp"
 
 namespace jobwatt {
 namespace {
@@ -79,10 +78,7 @@ std::string read_text_file(const fs::path& path, std::size_t limit) {
   check_file_size(path, limit);
   std::optional<std::string> bytes = read_file(path, std::max(limit, limit + 1));
   if (!bytes) throw Error(cannot("read", path));
-  if (bytes->size() > limit) {
-    throw Error(fmt::format("cannot read {}: it is larger than {}", path.native(),
-                            format_bytes(static_cast<double>(limit))));
-  }
+  if (bytes->size() > limit) refuse_large_file(path, limit);
   Decoded decoded = decode(*bytes);
   bytes.reset();
   if (decoded.first_fault) {

@@ -29,6 +29,10 @@ Measurement::Measurement(Placement placement, const Environment& environment)
           this_node_only(plan.run.command, "srun could not start a sampler on each node"));
     }
   }
+  if (watchers_) {
+    watchers_->tell_all(
+        fmt::format("{} {}", watch_line::secrets, encode_sensor_secrets(plan.settings)));
+  }
   plan.find_rank = rank_in;
   link_.emplace(plan, environment);
   plugins_.emplace(placement_);
@@ -82,10 +86,7 @@ void Measurement::prepare(int round) {
 
 Environment Measurement::job_variables() const {
   Environment environment = marker_variables(stay_.key, marker_address(placement_.plan));
-  RunToken for_job = token();
-  // It may hold a password, and jobs log their environment. Every node has its sampler by now.
-  for_job.settings.origins.erase("meter-command");
-  environment.variables[run_variable] = for_job.encode();
+  environment.variables[run_variable] = token().encode();
   // After "sbatch --export=NONE", srun hands on only the variables that this one names.
   if (const std::string& names = placement_.job.exported; !names.empty()) {
     environment.variables["SLURM_EXPORT_ENV"] = (names == "NONE" ? "" : names + ',') + run_variable;

@@ -26,12 +26,27 @@ std::string from_hex(std::string_view hex) {
   return bytes;
 }
 
-/// Those that the whole run must share.
-bool is_inherited(const SettingSpec& spec) {
-  if (spec.group == SettingGroup::run)
-    return spec.name == "live" || spec.name == "tls-ca" || spec.name == "socket-dir" ||
-           spec.name == "sync-period" || spec.name == "counters" || spec.name == "parsec";
-  return spec.name != "node-name";
+void add_entry(std::string& hex, std::string_view name, const auto& value) {
+  for (const unsigned char c : fmt::format("{}={}", name, value) + '\0') {
+    hex += fmt::format("{:02x}", c);
+  }
+}
+
+void add_settings(std::string& hex, const Settings& settings, unsigned trait) {
+  for (const SettingSpec& spec : setting_specs()) {
+    if (!spec.has(trait) || !settings.is_chosen(spec.name)) continue;
+    // Other nodes only read sensors, and need no account.
+    if (trait == setting_trait::secret && spec.group != SettingGroup::sensors) continue;
+    add_entry(hex, fmt::format("{}{}", setting_prefix, spec.name), spec.spell(settings));
+  }
+}
+
+void apply_entries(Settings& settings, const Environment& entries, unsigned trait) {
+  for (const SettingSpec& spec : setting_specs()) {
+    const auto text = entries.find(fmt::format("{}{}", setting_prefix, spec.name));
+    if (!text || !spec.has(trait)) continue;
+    apply_setting(settings, spec, *text, {Precedence::variable, run_variable});
+  }
 }
 
 std::string plugin_entry(std::size_t index, std::string_view key) {
@@ -51,11 +66,7 @@ RunToken decode(const Environment& entries) {
                              .start_ticks = parse_integer(entries.text("start")).value_or(0),
                              .pid_namespace = entries.text("namespace")},
                  .recording = entries.text("recording")};
-  for (const SettingSpec& spec : setting_specs()) {
-    if (const auto text = entries.find(fmt::format("{}{}", setting_prefix, spec.name))) {
-      apply_setting(token.settings, spec, *text, {Precedence::variable, run_variable});
-    }
-  }
+  apply_entries(token.settings, entries, setting_trait::inherited);
   for (std::size_t i = 0; entries.has(plugin_entry(i, "name")); ++i) {
     PluginDeclaration& plugin = token.settings.plugins.emplace_back();
     plugin.name = entries.text(plugin_entry(i, "name"));
@@ -82,10 +93,7 @@ bool has_ended(const RunToken& token) {
 
 std::string RunToken::encode() const {
   std::string hex;
-  const auto add = [&](std::string_view name, const auto& value) {
-    for (const unsigned char c : fmt::format("{}={}", name, value) + '\0')
-      hex += fmt::format("{:02x}", c);
-  };
+  const auto add = [&](std::string_view name, const auto& value) { add_entry(hex, name, value); };
   add("folder", folder.native());
   add("id", run.id);
   add("name", run.name);
@@ -98,11 +106,7 @@ std::string RunToken::encode() const {
   add("start", wrapper.start_ticks);
   add("namespace", wrapper.pid_namespace);
   add("recording", recording);
-  for (const SettingSpec& spec : setting_specs()) {
-    if (is_inherited(spec) && settings.is_chosen(spec.name)) {
-      add(fmt::format("{}{}", setting_prefix, spec.name), spec.spell(settings));
-    }
-  }
+  add_settings(hex, settings, setting_trait::inherited);
   for (std::size_t i = 0; i < settings.plugins.size(); ++i) {
     const PluginDeclaration& plugin = settings.plugins[i];
     add(plugin_entry(i, "name"), plugin.name);
@@ -111,6 +115,16 @@ std::string RunToken::encode() const {
     add(plugin_entry(i, "timeout"), spell_duration(plugin.timeout.value_or(0s)));
   }
   return hex;
+}
+
+std::string encode_sensor_secrets(const Settings& settings) {
+  std::string hex;
+  add_settings(hex, settings, setting_trait::secret);
+  return hex;
+}
+
+void apply_sensor_secrets(Settings& settings, std::string_view encoded) {
+  apply_entries(settings, Environment::parse(from_hex(encoded)), setting_trait::secret);
 }
 
 std::optional<RunToken> RunToken::find(const Environment& environment,

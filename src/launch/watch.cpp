@@ -29,13 +29,16 @@ void say(std::string_view line) { write_all(STDOUT_FILENO, std::string(line) + '
 
 class Watcher {
  public:
-  Watcher(const Placement& placement, const Environment& environment)
+  Watcher(Placement& placement, const Environment& environment)
       : placement_(placement), environment_(environment) {}
 
   /// False once the run is over.
   bool obey(std::string_view line) {
     const std::string_view order = take_word(line);
-    if (order == watch_line::stage) {
+    if (order == watch_line::secrets) {
+      apply_sensor_secrets(placement_.plan.settings, take_word(line));
+      say(watch_line::ok);
+    } else if (order == watch_line::stage) {
       plugins_.emplace(placement_).stage_before();
       say(watch_line::ok);
     } else if (order == watch_line::prepare) {
@@ -66,7 +69,7 @@ class Watcher {
   }
 
  private:
-  const Placement& placement_;
+  Placement& placement_;
   const Environment& environment_;
   std::optional<SamplerLink> link_;
   std::optional<PluginLink> plugins_;

@@ -13,7 +13,8 @@ namespace jobwatt {
 /// common.
 namespace watch_line {
 // To the watchers. All but `begin` and `stay` are answered with `ok`, as is the start itself.
-inline constexpr std::string_view stage = "stage";  ///< The plugins' first phase.
+inline constexpr std::string_view secrets = "secrets";  ///< With those that the sensors need.
+inline constexpr std::string_view stage = "stage";      ///< The plugins' first phase.
 inline constexpr std::string_view prepare =
     "prepare";  ///< With the round, and "warmup" if it is one.
 inline constexpr std::string_view begin = "begin";

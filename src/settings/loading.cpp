@@ -43,8 +43,16 @@ std::optional<std::string> value_text(const toml::node& node, const SettingSpec&
   return join(items, ",");
 }
 
-toml::table parse_toml(const std::string& content, const fs::path& path) {
-  const std::string text = to_plain_utf8(content);
+/// A line that is not TOML can still hold a password, so most are shown only as far as their key.
+std::string quotable_part(std::string_view line) {
+  const std::size_t key_end = line.find_first_of(" \t=:");
+  const SettingSpec* spec = find_setting(canonical(line.substr(0, key_end)));
+  const bool is_whole = key_end == std::string_view::npos || (spec && spec->is_recorded());
+  return printable(line.substr(0, is_whole ? 80 : std::min<std::size_t>(key_end, 80))) +
+         (is_whole ? "" : " ...");
+}
+
+toml::table parse_toml(const std::string& text, const fs::path& path) {
   // toml++ limits how deeply values nest, but not dotted keys, and it recurses on both.
   constexpr int most_dots = 4096;
   if (std::ranges::count(text, '.') > most_dots) {
@@ -60,7 +68,7 @@ toml::table parse_toml(const std::string& content, const fs::path& path) {
     const std::string_view line = number - 1 < lines.size() ? trim(lines[number - 1]) : "";
     throw UsageError(fmt::format(
         R"({}:{}: cannot read "{}" as TOML ({}); lines look like: period = "100ms" or pue = 1.2)",
-        path.native(), number, printable(line.substr(0, 80)), error.description()));
+        path.native(), number, quotable_part(line), error.description()));
   }
 }
 
@@ -122,21 +130,17 @@ void apply_value(Settings& settings, const SettingSpec& spec, const toml::node& 
   apply_setting(settings, spec, *text, origin);
 }
 
+std::string read_settings_file(const fs::path& path) try {
+  return read_text_file(path, std::size_t{1} << 20);
+} catch (const Error& error) {
+  throw UsageError(error.what());
+}
+
 void apply_file(Settings& settings, const ConfigFile& file) {
-  constexpr std::size_t largest_bytes = 1U << 20;
-  const auto content = read_file(file.path, largest_bytes + 1);
-  if (content && content->size() > largest_bytes) {
-    throw UsageError(fmt::format("cannot read {}: it is larger than 1 MiB", file.path.native()));
-  }
-  if (!content) {
-    // EACCES on a folder along the way says nothing about whether there is a file.
-    const std::string problem = cannot("read", file.path);
-    std::error_code unknown;
-    if (file.required || fs::exists(file.path, unknown)) throw UsageError(problem);
-    return;
-  }
+  // EACCES on a folder along the way says nothing about whether there is a file.
+  if (std::error_code unknown; !file.required && !fs::exists(file.path, unknown)) return;
   std::set<std::string> seen;
-  for (const auto& [key, node] : parse_toml(*content, file.path)) {
+  for (const auto& [key, node] : parse_toml(read_settings_file(file.path), file.path)) {
     const std::string place = file.origin_of(key).place;
     const auto refuse = [&](const std::string& why) {
       throw UsageError(fmt::format("{}: {}", place, why));
@@ -152,7 +156,7 @@ void apply_file(Settings& settings, const ConfigFile& file) {
                          nearest(name, setting_names())));
     }
     if (!seen.insert(name).second) refuse(name + " is set twice");
-    if ((are_plugins || spec->sensitive) && !file.trusted) {
+    if ((are_plugins || spec->has(setting_trait::trusted_only)) && !file.trusted) {
       tell(fmt::format(
           "{}: {} is ignored, because it can run a program or send data; allow it with --config {}",
           place, name, file.path.native()));
@@ -203,9 +207,13 @@ void apply_variables(Settings& settings, const Environment& environment) {
 }
 
 /// No shell has seen a "~" in a file, or after "--out=".
-void expand_home(std::string& path, const Environment& environment) {
-  if ((path == "~" || path.starts_with("~/")) && environment.has("HOME")) {
-    path.replace(0, 1, environment.text("HOME"));
+void expand_home(Settings& settings, const Environment& environment) {
+  if (!environment.has("HOME")) return;
+  for (const SettingSpec& spec : setting_specs()) {
+    if (!spec.has(setting_trait::path)) continue;
+    const std::string path = spec.spell(settings);
+    if (path != "~" && !path.starts_with("~/")) continue;
+    spec.assign(settings, environment.text("HOME") + path.substr(1));
   }
 }
 
@@ -229,14 +237,7 @@ Settings load_settings(const SettingInputs& inputs) {
   for (const auto& [name, text] : inputs.flags) {
     apply_setting(settings, *find_setting(name), text, {Precedence::flag, "--" + name});
   }
-  expand_home(settings.out, inputs.environment);
-  expand_home(settings.socket_dir, inputs.environment);
-  for (std::string* path : {&settings.rur_conf, &settings.plugin_python, &settings.plugin_spool,
-                            &settings.gather_dir}) {
-    expand_home(*path, inputs.environment);
-  }
-  expand_home(settings.database, inputs.environment);
-  expand_home(settings.acct_spool, inputs.environment);
+  expand_home(settings, inputs.environment);
   if (settings.estimate_busy_watts < settings.estimate_idle_watts) {
     throw UsageError(fmt::format("estimate-busy-watts ({}) is below estimate-idle-watts ({})",
                                  settings.estimate_busy_watts, settings.estimate_idle_watts));

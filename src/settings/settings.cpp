@@ -109,7 +109,7 @@ constexpr SettingType type_of() {
 
 template <auto member, auto parse>
 constexpr SettingSpec setting(std::string_view name, std::string_view placeholder,
-                              SettingGroup group, std::string_view help, bool sensitive = false) {
+                              SettingGroup group, std::string_view help, unsigned traits = 0) {
   return {name,
           placeholder,
           group,
@@ -117,20 +117,24 @@ constexpr SettingSpec setting(std::string_view name, std::string_view placeholde
           type_of<decltype(parse(""))>(),
           [](Settings& settings, std::string_view text) { settings.*member = parse(text); },
           [](const Settings& settings) { return spelled(settings.*member); },
-          sensitive};
+          traits};
 }
 
 using S = Settings;
 using enum SettingGroup;
+using setting_trait::inherited, setting_trait::path, setting_trait::secret,
+    setting_trait::trusted_only;
 
 // clang-format off
 constexpr std::array specs{
     setting<&S::out, some_text>("out", "DIR", storage,
-        "The folder that holds a folder for each run"),
+        "The folder that holds a folder for each run", inherited | path),
     setting<&S::name, any_text>("name", "NAME", run,
         "A name for the run; by default the program's"),
     setting<&S::run_id, identifier>("run-id", "ID", run,
         "Wrappers with the same id make one run; by default from the launcher"),
+    setting<&S::replace, truth>("replace", "", run,
+        "Start --run-id afresh, and keep its earlier run as ID.1, ID.2 and so on"),
     setting<&S::rounds, count_from<1>>("rounds", "N", run,
         "Run the command this many times, for a mean and its confidence interval"),
     setting<&S::warmup_rounds, count_from<0>>("warmup-rounds", "N", run,
@@ -140,49 +144,53 @@ constexpr std::array specs{
     setting<&S::this_node, truth>("this-node", "", run,
         "In an allocation, measure only this node and this command's processes"),
     setting<&S::counters, counter_selectors>("counters", "SELECTORS", run,
-        "Record only these of the job's own counters, as in 'dgemm:GEMM:kflops;*:*:flops'"),
+        "Record only these of the job's own counters, as in 'dgemm:GEMM:kflops;*:*:flops'",
+        inherited),
     setting<&S::parsec, truth>("parsec", "", run,
-        "Record the properties of an unmodified PaRSEC program as counters"),
+        "Record the properties of an unmodified PaRSEC program as counters", inherited),
     setting<&S::live, server_url>("live", "URL", run,
-        "Forward each node's recording to the \"jobwatt serve\" at this address", true),
+        "Forward each node's recording to the \"jobwatt serve\" at this address",
+        inherited | trusted_only),
     setting<&S::tls_ca, any_text>("tls-ca", "FILE", run,
-        "The certificate that vouches for an https server, if the system's do not", true),
+        "The certificate that vouches for an https server, if the system's do not",
+        inherited | trusted_only | path),
     setting<&S::allow_control, truth>("allow-control", "", run,
         "Let \"jobwatt control\" park and wake the workers that the program registers"),
     setting<&S::socket_dir, any_text>("socket-dir", "DIR", run,
-        "Where the wrappers of a node meet, if they share no network namespace"),
+        "Where the wrappers of a node meet, if they share no network namespace", inherited | path),
     setting<&S::sync_period, period_value>("sync-period", "TIME", run,
-        "How often the recording is forced to storage; a lost node lacks this much"),
+        "How often the recording is forced to storage; a lost node lacks this much", inherited),
     setting<&S::period, period_or_auto>("period", "TIME", sensors,
-        "Time between readings of every source; auto is 100ms for energy, 1s for resources"),
+        "Time between readings of every source; auto is 100ms for energy, 1s for resources",
+        inherited),
     setting<&S::include_sources, pattern_list>("include-sources", "PATTERNS", sensors,
-        "Read only these sources, such as powercap,nvml*"),
+        "Read only these sources, such as powercap,nvml*", inherited),
     setting<&S::exclude_sources, pattern_list>("exclude-sources", "PATTERNS", sensors,
-        "Do not read these sources"),
+        "Do not read these sources", inherited),
     setting<&S::include_series, pattern_list>("include-series", "PATTERNS", sensors,
-        "Record only these series, such as */energy"),
+        "Record only these series, such as */energy", inherited),
     setting<&S::exclude_series, pattern_list>("exclude-series", "PATTERNS", sensors,
-        "Do not record these series"),
+        "Do not record these series", inherited),
     setting<&S::meter_command, any_text>("meter-command", "COMMAND", sensors,
-        "A shell command that prints lines of: name value unit", true),
+        "A shell command that prints lines of: name value unit", secret | trusted_only),
     setting<&S::node_name, identifier>("node-name", "NAME", sensors,
         "This node's name, where the host name is a container's"),
     setting<&S::sysfs, some_text>("sysfs", "DIR", sensors,
-        "Where /sys is mounted"),
+        "Where /sys is mounted", inherited | path),
     setting<&S::procfs, some_text>("procfs", "DIR", sensors,
-        "Where the node's /proc is mounted"),
+        "Where the node's /proc is mounted", inherited | path),
     setting<&S::devfs, some_text>("devfs", "DIR", sensors,
-        "Where /dev is mounted"),
+        "Where /dev is mounted", inherited | path),
     setting<&S::site_dir, some_text>("site-dir", "DIR", sensors,
-        "Where site mode has its sockets on this node"),
+        "Where site mode has its sockets on this node", inherited | path),
     setting<&S::estimate, truth>("estimate", "", estimate,
-        "Estimate CPU energy from utilisation where no sensor gives it"),
+        "Estimate CPU energy from utilisation where no sensor gives it", inherited),
     setting<&S::estimate_idle_watts, number_from<0>>("estimate-idle-watts", "W", estimate,
-        "The estimate's power of one idle logical CPU"),
+        "The estimate's power of one idle logical CPU", inherited),
     setting<&S::estimate_busy_watts, number_from<0>>("estimate-busy-watts", "W", estimate,
-        "The estimate's power of one busy logical CPU"),
+        "The estimate's power of one busy logical CPU", inherited),
     setting<&S::estimate_range, number_from<1>>("estimate-range", "FACTOR", estimate,
-        "The estimate's range is the estimate divided and multiplied by this"),
+        "The estimate's range is the estimate divided and multiplied by this", inherited),
     setting<&S::gather_user, any_text>("gather-user", "USER", site,
         "Who owns gather-dir and the account; by default the SlurmUser, or else root"),
     setting<&S::hook_timeout, period_value>("hook-timeout", "TIME", site,
@@ -198,33 +206,48 @@ constexpr std::array specs{
     setting<&S::gather_max_mib, number_from<0>>("gather-max-mib", "MIB", site,
         "The most that accounted jobs may take in gather-dir"),
     setting<&S::pue, number_from<1>>("pue", "FACTOR", factors,
-        "Power usage effectiveness of the facility"),
+        "Power usage effectiveness of the facility", inherited),
     setting<&S::overhead_watts, number_from<0>>("overhead-watts", "W", factors,
-        "Power of each node that no sensor covers"),
+        "Power of each node that no sensor covers", inherited),
     setting<&S::carbon_intensity, number_from<0>>("carbon-intensity", "G", factors,
-        "Grams of CO2e per kWh"),
+        "Grams of CO2e per kWh", inherited),
     setting<&S::price, number_from<0>>("price", "AMOUNT", factors,
-        "Price per kWh"),
+        "Price per kWh", inherited),
     setting<&S::currency, some_text>("currency", "CODE", factors,
-        "The currency of the price"),
+        "The currency of the price", inherited),
     setting<&S::rur_conf, any_text>("rur-conf", "FILE", plugins,
-        "Run the plugins that this rur.conf enables", true),
+        "Run the plugins that this rur.conf enables", inherited | trusted_only | path),
     setting<&S::plugin_python, any_text>("plugin-python", "PROGRAM", plugins,
-        "The interpreter for every plugin in Python; by default the one that it names, or python3", true),
+        "The interpreter for every plugin in Python; by default the one that it names, or python3",
+        inherited | trusted_only | path),
     setting<&S::plugin_timeout, parse_timeout>("plugin-timeout", "TIME", plugins,
-        "How long a plugin may take for one phase; 0 for no limit"),
+        "How long a plugin may take for one phase; 0 for no limit", inherited),
     setting<&S::gather_timeout, parse_timeout>("gather-timeout", "TIME", plugins,
-        "How long to wait for what other nodes are staging; 0 for no limit"),
+        "How long to wait for what other nodes are staging; 0 for no limit", inherited),
     setting<&S::plugin_spool, any_text>("plugin-spool", "DIR", plugins,
-        "Where plugins stage on each node; by default a private folder, or a site's /var/spool/RUR", true),
+        "Where plugins stage on each node; by default a private folder, or a site's /var/spool/RUR",
+        inherited | trusted_only | path),
     setting<&S::gather_dir, any_text>("gather-dir", "DIR", plugins,
-        "Where the nodes' lines are gathered and post-processed; by default in the run's folder", true),
+        "Where the nodes' lines are gathered and post-processed; by default in the run's folder",
+        inherited | trusted_only | path),
     setting<&S::database, any_text>("database", "FILE|URL", accounting,
-        "The account: an SQLite file or postgresql://HOST/NAME; by default the site's, or your own", true),
+        "The account: an SQLite file or postgresql://HOST/NAME; by default the site's, or your own",
+        secret | trusted_only | path),
     setting<&S::acct_spool, any_text>("acct-spool", "DIR", accounting,
-        "Where jobs wait while the database is down; by default /var/lib/jobwatt/spool", true),
+        "Where jobs wait while the database is down; by default /var/lib/jobwatt/spool",
+        trusted_only | path),
 };
 // clang-format on
+
+static_assert(std::ranges::none_of(specs, [](const SettingSpec& spec) {
+  return spec.has(secret) && spec.has(inherited);
+}));
+
+/// A secret setting that names a plain file, or a URL without a user or parameters, holds none.
+bool may_hold_password(const SettingSpec& spec, std::string_view text) {
+  if (!spec.has(secret) || text.empty()) return false;
+  return !spec.has(path) || text.find_first_of("@=") != std::string_view::npos;
+}
 
 std::string toml_string(std::string_view text) {
   std::string quoted = "\"";
@@ -242,6 +265,18 @@ std::string toml_value(const SettingSpec& spec, const std::string& text) {
   std::vector<std::string> items = pattern_list(text);
   for (std::string& item : items) item = toml_string(item);
   return '[' + join(items, ", ") + ']';
+}
+
+std::string toml_line(const SettingSpec& spec, const Settings& settings) {
+  const std::string text = spec.spell(settings);
+  const std::string assignment = fmt::format("{} = {}", spec.name, toml_value(spec, text));
+  // A default stays a comment: in a saved copy it would otherwise count as chosen.
+  if (!settings.is_chosen(spec.name)) return "# " + assignment;
+  const Origin origin = settings.origin(spec.name);
+  const bool is_hidden = may_hold_password(spec, text) && origin.precedence != Precedence::flag;
+  return fmt::format("{}  # from {}",
+                     is_hidden ? fmt::format("# {} = (secret, not shown)", spec.name) : assignment,
+                     printable(origin.place));
 }
 
 std::string toml_table(const PluginDeclaration& plugin) {
@@ -289,8 +324,9 @@ void apply_setting(Settings& settings, const SettingSpec& spec, std::string_view
   try {
     spec.assign(settings, text);
   } catch (const UsageError& expected) {
+    const std::string shown = may_hold_password(spec, text) ? "..." : printable(text);
     throw UsageError(fmt::format(R"({}: {} cannot be "{}"; it takes {})", origin.place, spec.name,
-                                 printable(text), expected.what()));
+                                 shown, expected.what()));
   }
   settings.origins.insert_or_assign(std::string(spec.name), origin);
 }
@@ -299,7 +335,7 @@ std::map<std::string, std::string> spell_settings(const Settings& settings) {
   std::map<std::string, std::string> values;
   for (const SettingSpec& spec : specs) {
     const std::string text = spec.spell(settings);
-    values.emplace(spec.name, spec.sensitive && !text.empty() ? "(not recorded)" : text);
+    values.emplace(spec.name, !spec.is_recorded() && !text.empty() ? "(not recorded)" : text);
   }
   return values;
 }
@@ -309,7 +345,7 @@ Settings restore_settings(const std::map<std::string, std::string>& values,
   Settings settings;
   for (const auto& [name, text] : values) {
     const SettingSpec* spec = find_setting(name);
-    if (!spec || spec->sensitive) continue;
+    if (!spec || !spec->is_recorded()) continue;
     try {
       spec->assign(settings, text);
     } catch (const UsageError&) {
@@ -325,11 +361,8 @@ Settings restore_settings(const std::map<std::string, std::string>& values,
 std::string to_toml(const Settings& settings) {
   std::string text;
   for (const SettingSpec& spec : specs) {
-    // A default stays a comment: in a saved copy it would otherwise count as chosen.
-    const bool chosen = settings.is_chosen(spec.name);
-    text += fmt::format("{}# {}\n{}{} = {}{}\n", text.empty() ? "" : "\n", spec.help,
-                        chosen ? "" : "# ", spec.name, toml_value(spec, spec.spell(settings)),
-                        chosen ? "  # from " + printable(settings.origin(spec.name).place) : "");
+    text +=
+        fmt::format("{}# {}\n{}\n", text.empty() ? "" : "\n", spec.help, toml_line(spec, settings));
   }
   for (const PluginDeclaration& plugin : settings.plugins) text += toml_table(plugin);
   return text;

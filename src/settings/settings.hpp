@@ -41,6 +41,7 @@ struct Settings {
 
   std::string name;
   std::string run_id;
+  bool replace = false;
   int rounds = 1;
   int warmup_rounds = 0;
   bool quiet = false;
@@ -107,6 +108,19 @@ enum class SettingGroup { storage, run, sensors, estimate, factors, plugins, acc
 
 enum class SettingType { text, number, boolean, list };
 
+/// Where a setting's value may come from and go to. A setting without traits is recorded, and stays
+/// with the command that was given it.
+namespace setting_trait {
+/// The whole run shares it, so it goes into the job's environment, for nested runs and other nodes.
+inline constexpr unsigned inherited = 1;
+/// It may hold a password, so it reaches no environment, command line, recording or message.
+inline constexpr unsigned secret = 2;
+/// It runs a program or sends data, so it is not taken from a folder that anyone may have prepared.
+inline constexpr unsigned trusted_only = 4;
+/// It names a file or a folder, and may begin with "~".
+inline constexpr unsigned path = 8;
+}  // namespace setting_trait
+
 struct SettingSpec {
   std::string_view name;  ///< The flag without its dashes, and the key in jobwatt.toml.
   std::string_view placeholder;
@@ -116,10 +130,10 @@ struct SettingSpec {
   /// Throws UsageError with what was expected.
   void (*assign)(Settings&, std::string_view);
   std::string (*spell)(const Settings&);
-  /// It runs a program, so it is not taken from a folder that anyone may have prepared; and it may
-  /// hold a password, so it is not recorded.
-  bool sensitive = false;
+  unsigned traits = 0;
 
+  constexpr bool has(unsigned trait) const { return (traits & trait) != 0; }
+  bool is_recorded() const { return !has(setting_trait::secret | setting_trait::trusted_only); }
   std::string variable() const;
 };
 
@@ -138,7 +152,8 @@ std::map<std::string, std::string> spell_settings(const Settings& settings);
 Settings restore_settings(const std::map<std::string, std::string>& values,
                           const std::vector<std::string>& chosen);
 
-/// The settings as a jobwatt.toml, with each one's help and origin.
+/// The settings as a jobwatt.toml, with each one's help and origin. A secret is left out, unless it
+/// was typed as a flag just now.
 std::string to_toml(const Settings& settings);
 
 }  // namespace jobwatt

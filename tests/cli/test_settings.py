@@ -89,6 +89,16 @@ def test_a_file_reads_the_same_from_any_editor(jobwatt, encoding, newline):
     assert setting(jobwatt, "carbon-intensity").startswith("carbon-intensity = 56 ")
 
 
+@pytest.mark.parametrize("encoding", ["latin-1", "cp1250", "mac-roman"])
+def test_a_file_in_another_encoding_is_refused_at_its_line(jobwatt, encoding):
+    (jobwatt.folder / "jobwatt.toml").write_bytes('pue = 1.2\nout = "résultats"'.encode(encoding))
+    result = jobwatt("run", "true", status=125)
+    assert "jobwatt.toml:2: " in result.stderr
+    assert "save the file as UTF-8" in result.stderr
+    assert not list(jobwatt.folder.glob("r*sultats"))
+    jobwatt("config", status=2)
+
+
 def test_the_working_directory_cannot_make_jobwatt_run_a_program(jobwatt):
     write(jobwatt.folder / "jobwatt.toml", 'meter-command = "touch ran; echo node 5 W"')
     assert "meter-command is ignored" in jobwatt("run", "true").stderr

@@ -1,6 +1,7 @@
 #include "sources/meter/kept_command.hpp"
 
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -52,7 +53,10 @@ struct Conduit {
   sigset_t none;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
-  execl("/bin/sh", "sh", "-c", command.c_str(), nullptr);
+  // The command may hold a password, and "sh -c" would show it to every user in ps.
+  const int script = memfd_create("meter-command", 0);
+  if (write_all(script, command) != command.size()) _exit(126);
+  execl("/bin/sh", "sh", fmt::format("/proc/self/fd/{}", script).c_str(), nullptr);
   _exit(127);
 }
 
