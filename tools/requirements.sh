@@ -11,7 +11,7 @@ build_packages=(
 )
 test_packages=(
     ccache clang-19 faketime gfortran iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev
-    libmpich-dev libopenmpi-dev libslurm-dev mpich munge openmpi-bin procps python3-dev
+    git libmpich-dev libopenmpi-dev libslurm-dev mpich munge openmpi-bin procps python3-dev
     python3-venv slurm-client slurmctld slurmd
     chromium
     postgresql-15 tmux

@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "base/descriptor_passing.hpp"
 #include "base/error.hpp"
 
 namespace jobwatt {
@@ -62,11 +63,32 @@ std::optional<ucred> peer_of(int socket) {
   return peer;
 }
 
-bool send_packet(const Descriptor& socket, std::string_view bytes) {
-  return ::send(socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
+Descriptor take_descriptor(msghdr& message) {
+  Descriptor first;
+  for (cmsghdr* part = CMSG_FIRSTHDR(&message); part; part = CMSG_NXTHDR(&message, part)) {
+    if (part->cmsg_level != SOL_SOCKET || part->cmsg_type != SCM_RIGHTS) continue;
+    for (std::size_t at = 0; CMSG_LEN(at + sizeof(int)) <= part->cmsg_len; at += sizeof(int)) {
+      int fd = -1;
+      std::memcpy(&fd, CMSG_DATA(part) + at, sizeof fd);
+      Descriptor received(fd);
+      if (!first) first = std::move(received);
+    }
+  }
+  return first;
 }
 
-std::optional<std::string> receive_packet(Descriptor& socket, Deadline deadline) {
+bool send_packet(const Descriptor& socket, std::string_view bytes, int attached) {
+  iovec part{const_cast<char*>(bytes.data()), bytes.size()};  // sendmsg only reads it
+  msghdr message{};
+  message.msg_iov = &part;
+  message.msg_iovlen = 1;
+  DescriptorSpace space;
+  if (attached >= 0) attach_descriptor(message, space, attached);
+  return ::sendmsg(socket.get(), &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
+}
+
+std::optional<std::string> receive_packet(Descriptor& socket, Deadline deadline,
+                                          Descriptor* attached) {
   if (!socket || !await_readable(socket.get(), deadline)) return std::nullopt;
   const auto next_size = [&] {
     return recv(socket.get(), nullptr, 0, MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT);
@@ -75,7 +97,14 @@ std::optional<std::string> receive_packet(Descriptor& socket, Deadline deadline)
   // A peer that died with messages unread is reported ahead of the last ones that it sent.
   if (size < 0 && errno == ECONNRESET) size = next_size();
   std::string bytes(std::max<ssize_t>(size, 0), '\0');
-  if (size > 0 && recv(socket.get(), bytes.data(), bytes.size(), MSG_DONTWAIT) == size) {
+  iovec part{bytes.data(), bytes.size()};
+  msghdr message{};
+  message.msg_iov = &part;
+  message.msg_iovlen = 1;
+  DescriptorSpace space;
+  if (attached) space.lend_to(message);
+  if (size > 0 && recvmsg(socket.get(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) == size) {
+    if (attached) *attached = take_descriptor(message);
     return bytes;
   }
   socket.close();

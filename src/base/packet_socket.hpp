@@ -24,8 +24,14 @@ std::pair<Descriptor, Descriptor> packet_pair();
 
 std::optional<ucred> peer_of(int socket);
 
-bool send_packet(const Descriptor& socket, std::string_view bytes);
-/// Nothing if the deadline passed or the peer is gone; the latter also closes `socket`.
-std::optional<std::string> receive_packet(Descriptor& socket, Deadline deadline);
+/// Keeps the first descriptor of a received message, and closes any others.
+Descriptor take_descriptor(msghdr& message);
+
+/// `attached` is a descriptor to send along, or -1.
+bool send_packet(const Descriptor& socket, std::string_view bytes, int attached = -1);
+/// Nothing if the deadline passed or the peer is gone; the latter also closes `socket`. A
+/// descriptor that came along is put in `attached`, or closed.
+std::optional<std::string> receive_packet(Descriptor& socket, Deadline deadline,
+                                          Descriptor* attached = nullptr);
 
 }  // namespace jobwatt

@@ -1,5 +1,6 @@
 #include "base/parallel.hpp"
 
+#include <pthread.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -52,6 +53,17 @@ void for_each_in_parallel(std::size_t count, std::string_view label,
     drain();
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+void limit_thread_stacks() {
+  constexpr std::size_t mib = std::size_t{1} << 20;
+  pthread_attr_t attributes;
+  if (pthread_getattr_default_np(&attributes) != 0) return;
+  std::size_t bytes = 0;
+  pthread_attr_getstacksize(&attributes, &bytes);
+  pthread_attr_setstacksize(&attributes, std::clamp(bytes, mib, 8 * mib));
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
 }
 
 }  // namespace jobwatt

@@ -12,4 +12,8 @@ namespace jobwatt {
 void for_each_in_parallel(std::size_t count, std::string_view label,
                           const std::function<void(std::size_t)>& work);
 
+/// A thread's stack is as large as "ulimit -s", which Fortran users set above the machine's memory.
+/// This gives our own threads a sane size, and leaves the limit that the job inherits as it is.
+void limit_thread_stacks();
+
 }  // namespace jobwatt

@@ -22,6 +22,9 @@ enum class MessageKind : std::uint32_t {
   no_segment,  ///< The process could not make one; `detail` is the errno.
   begin,       ///< From a shell, whose pid is `detail`. The text is the name of a region.
   end,
+  /// From a wrapper, with the memfd of process `detail`, which a sampler that died had been
+  /// reading. The text is that of the process's own message.
+  resumed_segment,
 };
 
 using StayKey = std::array<char, 64>;  ///< Padded with zeros.

@@ -6,11 +6,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include <fmt/format.h>
 
+#include "base/descriptor_passing.hpp"
 #include "base/error.hpp"
+#include "base/packet_socket.hpp"
 
 namespace jobwatt::channel {
 namespace {
@@ -18,21 +19,6 @@ namespace {
 constexpr std::size_t max_waiting_messages = 16384;
 constexpr std::size_t max_silent_callers = 256;
 constexpr int accepts_at_once = 4096;
-
-/// Keeps the first descriptor of a message, and closes any others.
-Descriptor take_descriptor(msghdr& message) {
-  Descriptor first;
-  for (cmsghdr* part = CMSG_FIRSTHDR(&message); part; part = CMSG_NXTHDR(&message, part)) {
-    if (part->cmsg_level != SOL_SOCKET || part->cmsg_type != SCM_RIGHTS) continue;
-    for (std::size_t at = 0; CMSG_LEN(at + sizeof(int)) <= part->cmsg_len; at += sizeof(int)) {
-      int fd = -1;
-      std::memcpy(&fd, CMSG_DATA(part) + at, sizeof fd);
-      Descriptor received(fd);
-      if (!first) first = std::move(received);
-    }
-  }
-  return first;
-}
 
 }  // namespace
 
@@ -109,12 +95,11 @@ bool Inbox::receive(const Caller& caller) {
   Message message{.pid = caller.pid, .received_ns = monotonic_ns()};
   std::array<char, max_message_text> text{};
   std::array parts{iovec{&message.head, sizeof message.head}, iovec{text.data(), text.size()}};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
   msghdr header{};
   header.msg_iov = parts.data();
   header.msg_iovlen = parts.size();
-  header.msg_control = control.data();
-  header.msg_controllen = control.size();
+  DescriptorSpace space;
+  space.lend_to(header);
   // A read that finds nothing reports the end if the caller sends and hangs up at that instant.
   if (!await_readable(caller.socket.get(), Deadline())) return false;
   const ssize_t size = ::recvmsg(caller.socket.get(), &header, MSG_CMSG_CLOEXEC);

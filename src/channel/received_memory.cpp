@@ -35,6 +35,12 @@ ReceivedMemory::~ReceivedMemory() {
   if (pages_) ::munmap(pages_, bytes_);
 }
 
-bool ReceivedMemory::abandoned() const { return ::flock(file_.get(), LOCK_SH | LOCK_NB) == 0; }
+Descriptor ReceivedMemory::share() const {
+  return Descriptor(::fcntl(file_.get(), F_DUPFD_CLOEXEC, 0));
+}
+
+bool is_abandoned(const Descriptor& memory) {
+  return ::flock(memory.get(), LOCK_SH | LOCK_NB) == 0;
+}
 
 }  // namespace jobwatt::channel

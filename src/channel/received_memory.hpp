@@ -6,6 +6,9 @@
 
 namespace jobwatt::channel {
 
+/// True once the process that made the memory has let go of it.
+bool is_abandoned(const Descriptor& memory);
+
 /// A job's memory, mapped so that nothing the job does can make an access to it fault.
 class ReceivedMemory {
  public:
@@ -21,7 +24,9 @@ class ReceivedMemory {
   }
 
   /// True once the process has exited, been killed or called exec.
-  bool abandoned() const;
+  bool abandoned() const { return is_abandoned(file_); }
+  /// Another descriptor of it, which does not hide that.
+  Descriptor share() const;
 
  private:
   Descriptor file_;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 #include <tuple>
+#include <utility>
 
 namespace jobwatt::channel {
 namespace {
@@ -94,7 +95,8 @@ SegmentReader::SegmentReader(const Segment& segment)
       clock_(segment.clock.get() == TickSource::cycles ? TickSource::cycles
                                                        : TickSource::monotonic_ns) {}
 
-std::optional<SegmentReading> SegmentReader::read(const TickSpan& span) try {
+std::optional<SegmentReading> SegmentReader::read(TickSpan span) try {
+  if (is_resumed_) span.origin = 0;
   require(segment_->ready.get() == magic);
   const std::uint32_t used = segment_->threads_used.load();
   require(used >= threads_.size() && used <= max_threads);
@@ -108,11 +110,13 @@ std::optional<SegmentReading> SegmentReader::read(const TickSpan& span) try {
     require(ready == magic);
     ThreadReading news{.thread = thread};
     read_thread(slot, threads_[thread], span, news);
+    if (is_resumed_) leave_out_the_past(threads_[thread], news);
     const bool quiet = news.changes.empty() && news.counters.empty() && news.events.empty() &&
-                       news.new_paths.empty() && news.lost_events == 0;
+                       news.new_counters.empty() && news.new_paths.empty() && news.lost_events == 0;
     if (!quiet) reading.threads.push_back(std::move(news));
   }
   read_problems(reading);
+  if (std::exchange(skips_next_, false)) reading.problems.clear();
   return reading;
 } catch (const Damaged&) {
   return std::nullopt;
@@ -195,6 +199,23 @@ void SegmentReader::read_counters(const ThreadSlot& slot, ThreadState& state, co
     require(now.sets < impossible_count && !std::isnan(now.real) && !std::isnan(now.sum) &&
             std::isfinite(now.maximum) && std::isfinite(now.last));
     reading.counters.push_back(state.counters[index] = now);
+  }
+}
+
+void SegmentReader::leave_out_the_past(ThreadState& state, ThreadReading& reading) const {
+  if (skips_next_) {
+    state.skipped = state.counters;
+    reading = {reading.thread, std::move(reading.new_paths), std::move(reading.new_counters)};
+  }
+  for (CounterState& counter : reading.counters) {
+    if (counter.cell >= state.skipped.size()) continue;
+    const CounterState& past = state.skipped[counter.cell];
+    require(counter.sets >= past.sets &&
+            !__builtin_sub_overflow(counter.whole, past.whole, &counter.whole));
+    counter.real -= past.real;
+    counter.sets -= past.sets;
+    counter.sum -= past.sum;
+    require(!std::isnan(counter.real) && !std::isnan(counter.sum));
   }
 }
 

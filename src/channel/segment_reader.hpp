@@ -85,8 +85,12 @@ class SegmentReader {
 
   TickSource clock() const { return clock_; }
 
+  /// For memory that an earlier sampler has read: the first reading gives only names, and later
+  /// ones count from there.
+  void skip_the_past() { is_resumed_ = skips_next_ = true; }
+
   /// Nothing if the memory holds what no writer would; it is then of no further use.
-  std::optional<SegmentReading> read(const TickSpan& span);
+  std::optional<SegmentReading> read(TickSpan span);
 
  private:
   struct PathState {
@@ -96,6 +100,7 @@ class SegmentReader {
   struct ThreadState {
     std::vector<PathState> paths{1};
     std::vector<CounterState> counters;
+    std::vector<CounterState> skipped;  ///< The counters' totals that are not to be given.
     std::uint64_t events = 0;
     bool in_region = false;
   };
@@ -106,12 +111,15 @@ class SegmentReader {
                   ThreadReading& reading) const;
   void read_counters(const ThreadSlot& slot, ThreadState& state, const TickSpan& span,
                      ThreadReading& reading) const;
+  void leave_out_the_past(ThreadState& state, ThreadReading& reading) const;
   void read_problems(SegmentReading& reading);
 
   const Segment* segment_;
   TickSource clock_;
   std::vector<ThreadState> threads_;
   std::array<std::uint64_t, problem_kinds> problems_{};
+  bool is_resumed_ = false;
+  bool skips_next_ = false;
 };
 
 }  // namespace jobwatt::channel

@@ -11,6 +11,7 @@
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/ids.hpp"
+#include "base/parallel.hpp"
 #include "base/programs.hpp"
 #include "base/text.hpp"
 #include "cli/manual.hpp"
@@ -177,6 +178,7 @@ void hand_to_extras(const std::vector<std::string>& arguments, std::string_view 
 
 void run_program(const std::vector<std::string>& arguments, const std::vector<Command>& commands,
                  Program program) {
+  limit_thread_stacks();
   int status = dispatch(arguments, commands, program);
   if (std::fflush(stdout) != 0 && status == 0) {
     tell(cannot("write", "standard output"));

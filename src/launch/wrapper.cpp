@@ -45,7 +45,9 @@ void summarise(const Measurement& measurement, const StayEnd& ending, Supervisor
       !placement.stay.rank && !placement.plan.settings.run_id.empty() && !placement.needs_watchers;
   if (is_unranked_peer && link.left_others()) return;
   if (!placement.leads || placement.plan.settings.quiet || link.recording().empty()) return;
-  print_closing_summary(placement.plan.folder, link.load_options(), placement.plan.settings, [&] {
+  if (link.folder() != placement.plan.folder)
+    tell("the run was moved to " + link.folder().native());
+  print_closing_summary(link.folder(), link.load_options(), placement.plan.settings, [&] {
     return !failed && link.has_answered() && !supervisor.termination();
   });
 }

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "record/reader.hpp"
@@ -18,10 +19,31 @@ constexpr std::string_view recording_suffix = ".jwr";
 
 bool is_recording_name(std::string_view name) { return name.ends_with(recording_suffix); }
 
+constexpr std::string_view ignore_file = ".gitignore";
+constexpr std::string_view ignore_rules = R"(# Made by jobwatt. "git add --force" commits this run.
+/.gitignore
+/.launch-*
+/*.jwr
+/*.jws
+/*.jwp
+/control.log
+/plugins.json
+/plugins/
+/.*.part
+)";
+
+bool is_hidden(std::string_view name) { return name.starts_with('.'); }
+
+bool holds_run(const fs::path& folder, const std::vector<std::string>& files) {
+  if (std::ranges::any_of(files, is_recording_name)) return true;
+  return !files.empty() && std::ranges::all_of(files, is_hidden) &&
+         read_file(folder / ignore_file, ignore_rules.size()) == ignore_rules;
+}
+
 class LabelSink : public RecordSink {
  public:
   void describe(const Description& description) override {
-    if (description.header) run = description.header->run;
+    if (description.header) header = description.header;
   }
   void note(const Event& event) override {
     const auto* anchor = std::get_if<Anchor>(&event);
@@ -29,7 +51,7 @@ class LabelSink : public RecordSink {
   }
   void take(std::span<const Block> /*blocks*/) override {}
 
-  std::optional<RunInfo> run;
+  std::optional<Header> header;
   std::optional<WallTime> started;
 };
 
@@ -61,21 +83,59 @@ std::vector<fs::path> recordings_in(const fs::path& run) {
   return recordings;
 }
 
+bool make_run_folder(const fs::path& run) {
+  std::error_code failure;
+  fs::create_directories(run, failure);
+  if (failure) {
+    errno = failure.value();
+    return false;
+  }
+  if (!std::ranges::all_of(list_folder(run), is_hidden)) return true;
+  const Descriptor rules = Descriptor::open(run / ignore_file, O_WRONLY | O_CREAT | O_EXCL);
+  if (rules && write_all(rules.get(), ignore_rules) != ignore_rules.size()) {
+    ::unlink((run / ignore_file).c_str());
+  }
+  return true;
+}
+
+void remove_run_folder_if_unused(const fs::path& run) {
+  const std::vector<std::string> files = list_folder(run);
+  if (files.size() == 1 && read_file(run / ignore_file) == ignore_rules) {
+    ::unlink((run / ignore_file).c_str());
+  }
+  ::rmdir(run.c_str());
+}
+
+std::string run_id_in(const fs::path& run, const std::string& recorded_id) {
+  std::error_code unknown;
+  const std::string name =
+      (fs::absolute(run, unknown) / "").lexically_normal().parent_path().filename();
+  return name.starts_with(recorded_id + '.') && is_identifier(name) ? name : recorded_id;
+}
+
 std::vector<fs::path> runs_in(const fs::path& folder) {
   std::vector<fs::path> runs;
+  std::vector<fs::path> empty;
   for (const std::string& name : list_folder(folder)) {
+    const fs::path run = folder / name;
     std::error_code unreadable;
-    if (!is_identifier(name) || !fs::is_directory(folder / name, unreadable)) continue;
-    const std::vector<std::string> files = list_folder(folder / name);
-    const bool empty = files.empty() && ::access((folder / name).c_str(), R_OK) == 0;
-    if (empty || std::ranges::any_of(files, is_recording_name)) runs.push_back(folder / name);
+    if (!is_identifier(name) || !fs::is_directory(run, unreadable)) continue;
+    const std::vector<std::string> files = list_folder(run);
+    if (holds_run(run, files)) runs.push_back(run);
+    if (files.empty() && ::access(run.c_str(), R_OK) == 0) empty.push_back(run);
   }
-  return runs;
+  return runs.empty() ? empty : runs;
+}
+
+std::optional<Header> read_header(const fs::path& recording) {
+  LabelSink sink;
+  read_recording(recording, sink, UINT64_MAX, [&] { return sink.header.has_value(); });
+  return sink.header;
 }
 
 RunLabel label_run(const fs::path& run) {
   LabelSink sink;
-  const auto complete = [&] { return sink.run && sink.started; };
+  const auto complete = [&] { return sink.header && sink.started; };
   for (const fs::path& recording : recordings_in(run)) {
     try {
       read_recording(recording, sink, UINT64_MAX, complete);
@@ -84,8 +144,10 @@ RunLabel label_run(const fs::path& run) {
     }
     if (complete()) break;
   }
+  RunInfo info = sink.header ? sink.header->run : RunInfo{.id = run.filename()};
+  info.id = run_id_in(run, info.id);
   return {.folder = run,
-          .run = sink.run.value_or(RunInfo{.id = run.filename()}),
+          .run = std::move(info),
           .started = sink.started ? *sink.started : changed_at(run)};
 }
 
@@ -110,8 +172,9 @@ fs::path resolve_run(const fs::path& path, const fs::path& runs) {
     throw Error(fmt::format("{} is a file; name the folder of a run", path.native()));
   }
   std::error_code unknown;
-  const bool is_stillborn = list_folder(path).empty() && fs::equivalent(path / "..", runs, unknown);
-  if (is_stillborn || !recordings_in(path).empty()) return path;
+  const std::vector<std::string> files = list_folder(path);
+  const bool is_empty_run = files.empty() && fs::equivalent(path / "..", runs, unknown);
+  if (is_empty_run || holds_run(path, files)) return path;
   const std::vector<RunLabel> labels = label_runs(path);
   if (labels.empty()) {
     throw Error(

@@ -16,10 +16,12 @@ std::pair<Connection, Connection> Connection::pair() {
   return {Connection(std::move(first)), Connection(std::move(second))};
 }
 
-bool Connection::send(const Message& message) const { return send_packet(socket_, pack(message)); }
+bool Connection::send(const Message& message, int attached) const {
+  return send_packet(socket_, pack(message), attached);
+}
 
-std::optional<Message> Connection::receive(Deadline deadline) {
-  const auto bytes = receive_packet(socket_, deadline);
+std::optional<Message> Connection::receive(Deadline deadline, Descriptor* attached) {
+  const auto bytes = receive_packet(socket_, deadline, attached);
   if (!bytes) return std::nullopt;
   auto message = unpack<Message>(*bytes);
   if (!message) socket_.close();

@@ -11,6 +11,7 @@
 #include "base/environment.hpp"
 #include "record/events.hpp"
 #include "record/header.hpp"
+#include "sources/markers/kept_segments.hpp"
 #include "sources/source.hpp"
 
 namespace jobwatt {
@@ -38,10 +39,13 @@ struct End {
 };
 struct Done {
   std::string stay;
-  bool finished = false;  ///< The recording is closed and the sampler is exiting.
-  /// If storage failed, the summary that cannot be read from it, and where the recording is now.
-  std::string packed_summary;
-  std::string rescued_to;
+  bool finished = false;       ///< The recording is closed and the sampler is exiting.
+  std::string packed_summary;  ///< If storage failed, so that it cannot be read from there.
+  std::string rescued_to;      ///< Where the recording is, if not where it began.
+};
+/// Comes with the memory of a process that marks, to be kept for the sampler's successor.
+struct KeepSegment {
+  SegmentOwner owner;
 };
 /// Write what you have now, for one who follows the recording and will know it by the anchor.
 struct Flush {
@@ -80,10 +84,11 @@ struct StageAfter {
 }  // namespace message
 
 /// A Notice from a wrapper is recorded; one from the sampler is for the user at once.
-using Message = std::variant<message::Prepare, message::Ready, message::Begin, message::End,
-                             message::Done, Notice, message::OfferRelay, message::Verdict,
-                             message::Discover, Catalog, message::Read, message::Values,
-                             message::Flush, message::StageBefore, message::StageAfter>;
+using Message =
+    std::variant<message::Prepare, message::Ready, message::Begin, message::End, message::Done,
+                 Notice, message::OfferRelay, message::Verdict, message::Discover, Catalog,
+                 message::Read, message::Values, message::Flush, message::StageBefore,
+                 message::StageAfter, message::KeepSegment>;
 
 /// One end of a packet socket. It never blocks beyond a deadline.
 class Connection {
@@ -94,9 +99,10 @@ class Connection {
   /// Two ends of a new one. Throws Error.
   static std::pair<Connection, Connection> pair();
 
-  bool send(const Message& message) const;
+  /// `attached` is a descriptor to send along, or -1.
+  bool send(const Message& message, int attached = -1) const;
   /// Nothing if the deadline passed or the peer is gone; the latter also closes this end.
-  std::optional<Message> receive(Deadline deadline);
+  std::optional<Message> receive(Deadline deadline, Descriptor* attached = nullptr);
 
   bool is_open() const { return static_cast<bool>(socket_); }
   int fd() const { return socket_.get(); }

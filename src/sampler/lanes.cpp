@@ -12,7 +12,8 @@
 
 namespace jobwatt {
 
-Lanes::Lanes(const SamplerPlan& plan, Recorder& recorder, std::function<void()> on_progress)
+Lanes::Lanes(const SamplerPlan& plan, Recorder& recorder, std::function<void()> on_progress,
+             const KeepSegment& keep_segment)
     : sources_(source_context(plan.settings, plan.run.scope)),
       context_{plan.settings, recorder, after(0s), std::move(on_progress)},
       own_view_(gpu_view(sources_)) {
@@ -29,9 +30,9 @@ Lanes::Lanes(const SamplerPlan& plan, Recorder& recorder, std::function<void()> 
   }
   // The site's sampler is root's, and takes nothing from a job's processes.
   if (plan.node.measured && plan.run.scope != scope::site) {
-    fast.push_back({&marker_source_type, [&plan] {
+    fast.push_back({&marker_source_type, [&plan, keep_segment] {
                       return listen_for_markers(marker_address(plan), plan.settings.counters,
-                                                plan.find_rank);
+                                                plan.find_rank, keep_segment);
                     }});
     fast.push_back({&parsec::source_type, [&plan] {
                       return parsec::follow_segments(plan.settings.counters,

@@ -21,7 +21,8 @@ class Lanes {
     Deadline deadline;
   };
 
-  Lanes(const SamplerPlan& plan, Recorder& recorder, std::function<void()> on_progress);
+  Lanes(const SamplerPlan& plan, Recorder& recorder, std::function<void()> on_progress,
+        const KeepSegment& keep_segment);
 
   /// Whether the GPUs of a process with this view are read already.
   bool covers(const std::string& gpu_view) const;

@@ -12,10 +12,12 @@
 #include <future>
 #include <list>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include <fmt/format.h>
 
+#include "base/error.hpp"
 #include "record/run_folder.hpp"
 #include "sampler/forwarder_link.hpp"
 #include "sampler/roster.hpp"
@@ -50,27 +52,23 @@ class Sampler {
   Sampler(const SamplerPlan& plan, Descriptor listener)
       : plan_(plan),
         listener_(std::move(listener)),
-        lanes_(plan, recorder_, [this] { wake(); }),
+        lanes_(
+            plan, recorder_, [this] { wake(); },
+            [this](MarkerSegment segment) { queue_for_keeping(std::move(segment)); }),
         roster_(lanes_, recorder_),
         header_(make_header(plan)),
         path_(plan.folder / new_recording_name(header_.node.host)),
-        forwarder_(plan, path_) {
-    std::packaged_task<StorageFailure()> writing([this] {
-      return write_recording(recorder_, header_, path_, plan_.settings.sync_period,
-                             [this](const std::string& problem) { complain(problem); });
-    });
-    written_ = writing.get_future();
-    std::thread(std::move(writing)).detach();
-    if (plan.settings.allow_control && plan.node.measured) start_steersman(plan, recorder_);
-  }
+        forwarder_(plan, path_) {}
 
   [[noreturn]] void serve(Connection first) {
     admit(std::move(first));
+    start_threads();
     for (;;) {
       wait();
       accept_waiting();
       for (Wrapper& wrapper : wrappers_) listen_to(wrapper);
       pass_on_complaints();
+      pass_on_segments();
       answer();
     }
   }
@@ -86,6 +84,8 @@ class Sampler {
     Connection connection;
     Roster::Owner id;
     std::list<Question> questions;
+    std::set<std::string> stays;
+    std::list<MarkerSegment> to_keep;
     bool has_prepared = false;
     bool leaving = false;
     bool left = false;
@@ -93,15 +93,59 @@ class Sampler {
 
   void wake() const { eventfd_write(wakeup_.get(), 1); }
 
-  void complain(const std::string& problem) {
-    const std::lock_guard lock(complaints_mutex_);
-    complaints_.push_back({"storage-failed", problem});
-    recorder_.note(complaints_.back());
+  void start_threads() try {
+    const Storage::Listener listener{.tell = [this](const Notice& notice) { complain(notice); },
+                                     .moved =
+                                         [this](const fs::path& path) {
+                                           const std::lock_guard lock(news_mutex_);
+                                           moved_to_ = path == path_ ? fs::path() : path;
+                                         }};
+    std::packaged_task<std::string()> writing([this, listener] {
+      return write_recording(recorder_, header_, path_, plan_.settings.sync_period, listener);
+    });
+    written_ = writing.get_future();
+    std::thread(std::move(writing)).detach();
+    if (plan_.settings.allow_control && plan_.node.measured) start_steersman(plan_, recorder_);
+  } catch (const std::system_error& error) {
+    wrappers_.front().connection.send(Notice{
+        .message = fmt::format(R"(the sampler cannot start a thread: {}; see "ulimit -u -v")",
+                               errno_text(error.code().value()))});
+    _exit(1);
+  }
+
+  void complain(const Notice& notice) {
+    const std::lock_guard lock(news_mutex_);
+    complaints_.push_back(notice);
+    if (!notice.code.empty()) recorder_.note(notice);
     wake();
   }
 
+  void queue_for_keeping(MarkerSegment segment) {
+    const std::lock_guard lock(news_mutex_);
+    segments_.push_back(std::move(segment));
+    wake();
+  }
+
+  void pass_on_segments() {
+    const std::lock_guard lock(news_mutex_);
+    for (MarkerSegment& segment : std::exchange(segments_, {})) {
+      const auto keeper = std::ranges::find_if(
+          wrappers_, [&](const Wrapper& each) { return each.stays.contains(segment.owner.stay); });
+      if (keeper != wrappers_.end()) keeper->to_keep.push_back(std::move(segment));
+    }
+    for (Wrapper& wrapper : wrappers_) {
+      // A socket counts as writable only while it is mostly empty, which leaves room for answers.
+      pollfd room{wrapper.connection.fd(), POLLOUT};
+      while (!wrapper.to_keep.empty() && poll(&room, 1, 0) > 0) {
+        const MarkerSegment& segment = wrapper.to_keep.front();
+        wrapper.connection.send(message::KeepSegment{segment.owner}, segment.memory.get());
+        wrapper.to_keep.pop_front();
+      }
+    }
+  }
+
   void pass_on_complaints() {
-    const std::lock_guard lock(complaints_mutex_);
+    const std::lock_guard lock(news_mutex_);
     std::erase_if(complaints_, [&](const Notice& complaint) {
       return std::ranges::any_of(wrappers_, [&](const Wrapper& wrapper) {
         return wrapper.has_prepared && wrapper.connection.send(complaint);
@@ -123,7 +167,8 @@ class Sampler {
     std::vector<pollfd> watched{{wakeup_.get(), POLLIN}, {listener_.get(), POLLIN}};
     Deadline deadline = Deadline::max();
     for (const Wrapper& wrapper : wrappers_) {
-      watched.push_back({wrapper.connection.fd(), POLLIN});
+      const int events = wrapper.to_keep.empty() ? POLLIN : POLLIN | POLLOUT;
+      watched.push_back({wrapper.connection.fd(), static_cast<short>(events)});
       if (!wrapper.questions.empty())
         deadline = std::min(deadline, wrapper.questions.front().errand.deadline);
     }
@@ -148,6 +193,7 @@ class Sampler {
 
   void handle(Wrapper& wrapper, const message::Prepare& request) {
     wrapper.has_prepared = true;
+    wrapper.stays.insert(request.stay.key);
     wrapper.questions.push_back(
         {roster_.prepare(request, wrapper.id, wrapper.connection.peer_pid()),
          message::Ready{request.stay.key, header_.sampler, path_}});
@@ -160,6 +206,9 @@ class Sampler {
 
   void handle(Wrapper& wrapper, const message::End& request) {
     wrapper.leaving = request.leaving;
+    wrapper.stays.erase(request.stay.key);
+    wrapper.to_keep.remove_if(
+        [&](const MarkerSegment& segment) { return segment.owner.stay == request.stay.key; });
     wrapper.questions.push_back(
         {roster_.end(request.stay), message::Done{request.stay.key}, request.leaving});
   }
@@ -178,6 +227,14 @@ class Sampler {
   void handle(Wrapper& /*wrapper*/, const Notice& notice) { recorder_.note(notice); }
   void handle(Wrapper& /*wrapper*/, const auto& /*not_for_a_sampler*/) {}
 
+  void send_answer(const Wrapper& wrapper, Message& answer) {
+    if (auto* done = std::get_if<message::Done>(&answer)) {
+      const std::lock_guard lock(news_mutex_);
+      done->rescued_to = moved_to_;
+    }
+    wrapper.connection.send(answer);
+  }
+
   void answer() {
     for (Wrapper& wrapper : wrappers_) {
       while (!wrapper.questions.empty() && lanes_.is_over(wrapper.questions.front().errand)) {
@@ -187,7 +244,7 @@ class Sampler {
         if (wrapper.left && std::ranges::all_of(wrappers_, &Wrapper::left)) {
           finish(wrapper, std::move(question.answer));
         }
-        if (question.answer) wrapper.connection.send(*question.answer);
+        if (question.answer) send_answer(wrapper, *question.answer);
       }
     }
     std::erase_if(wrappers_, [](const Wrapper& wrapper) { return wrapper.left; });
@@ -206,12 +263,10 @@ class Sampler {
     if (written_.wait_for(storage_patience) == std::future_status::ready && answer) {
       pass_on_complaints();
       if (const auto notice = forwarder_.finish()) last.connection.send(*notice);
-      StorageFailure failure = written_.get();
       auto& done = std::get<message::Done>(*answer);
       done.finished = true;
-      done.rescued_to = failure.rescued_to;
-      done.packed_summary = std::move(failure.packed_summary);
-      last.connection.send(done);
+      done.packed_summary = written_.get();
+      send_answer(last, *answer);
     }
     _exit(0);
   }
@@ -219,20 +274,22 @@ class Sampler {
   const SamplerPlan& plan_;
   Descriptor listener_;
   Descriptor wakeup_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  std::mutex news_mutex_;  ///< For the next three, which other threads write.
+  std::vector<Notice> complaints_;
+  std::list<MarkerSegment> segments_;
+  fs::path moved_to_;
   Recorder recorder_;
   Lanes lanes_;
   Roster roster_;
   Header header_;
   fs::path path_;
   ForwarderLink forwarder_;
-  std::future<StorageFailure> written_;
+  std::future<std::string> written_;
   std::list<Wrapper> wrappers_;
   std::vector<int> heard_;
   std::uint64_t admitted_ = 0;
   bool has_begun_ = false;
   bool abandoned_ = false;
-  std::mutex complaints_mutex_;
-  std::vector<Notice> complaints_;
 };
 
 }  // namespace

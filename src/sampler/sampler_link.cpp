@@ -1,6 +1,7 @@
 #include "sampler/sampler_link.hpp"
 
 #include <csignal>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -131,8 +132,7 @@ void SamplerLink::wake_if_stopped() {
 }
 
 bool SamplerLink::await(const std::string& key, bool for_done, Deadline deadline) {
-  while (const auto message = connection_.receive(deadline)) {
-    take(*message);
+  while (const auto message = take(deadline)) {
     const auto* ready = std::get_if<message::Ready>(&*message);
     const auto* done = std::get_if<message::Done>(&*message);
     if (for_done ? done && done->stay == key : ready && ready->stay == key) {
@@ -145,31 +145,42 @@ bool SamplerLink::await(const std::string& key, bool for_done, Deadline deadline
   return false;
 }
 
-void SamplerLink::take(const Message& message) {
-  if (const auto* notice = std::get_if<Notice>(&message)) {
-    tell(notice->message);
-  } else if (const auto* ready = std::get_if<message::Ready>(&message)) {
+std::optional<Message> SamplerLink::take(Deadline deadline) {
+  Descriptor attached;
+  std::optional<Message> message = connection_.receive(deadline, &attached);
+  if (!message) return std::nullopt;
+  if (const auto* notice = std::get_if<Notice>(&*message)) {
+    // Samplers that cannot start all give the same reason.
+    if (std::exchange(last_notice_, notice->message) != notice->message) tell(notice->message);
+  } else if (const auto* ready = std::get_if<message::Ready>(&*message)) {
     sampler_ = ready->sampler;
     recording_ = ready->recording;
-  } else if (const auto* done = std::get_if<message::Done>(&message);
-             done && !done->packed_summary.empty()) {
+    kept_segments_.hand_over(ready->stay, marker_address(plan_));
+  } else if (const auto* segment = std::get_if<message::KeepSegment>(&*message)) {
+    kept_segments_.keep({segment->owner, std::move(attached)});
+  } else if (const auto* done = std::get_if<message::Done>(&*message)) {
+    kept_segments_.forget(done->stay);
     rescued_to_ = done->rescued_to;
+    if (done->packed_summary.empty()) return message;
     if (auto summary = unpack_summary(done->packed_summary)) {
       unstored_ = {{.path = recording_}, std::move(*summary)};
     }
   }
+  return message;
 }
 
 void SamplerLink::attend() {
   if (!connection_.is_open()) return;
-  while (const auto message = connection_.receive(after(0s))) take(*message);
+  while (take(after(0s))) continue;
   if (connection_.is_open()) return;
   if (++replacements_ > max_replacements) {
     tell("THE SAMPLER DIED AGAIN; the rest of the job runs unmeasured");
     return;
   }
   elect();
-  warn({"sampler-died", "THE SAMPLER DIED while the job ran; a new one took over"});
+  warn({"sampler-died",
+        "THE SAMPLER DIED while the job ran; a new one took over, but the readings and markers of "
+        "its last second are missing"});
   for (const auto& [key, stay] : open_stays_) {
     if (!stay) continue;
     request(*stay);

@@ -36,9 +36,13 @@ class SamplerLink {
 
   /// Empty until a stay has been prepared.
   const fs::path& recording() const { return recording_; }
-  /// With the recording's summary, if the recording could not be stored in its run...
+  /// The run's folder, which may have been moved. It is known once a stay has ended.
+  fs::path folder() const {
+    return unstored_ || rescued_to_.empty() ? plan_.folder : rescued_to_.parent_path();
+  }
+  /// With the recording's summary, if the recording could not be stored in its run.
   LoadOptions load_options() const { return {.in_memory = unstored_}; }
-  /// ...and where it is instead.
+  /// Where the recording is, if it was moved or could not be stored in its run.
   const fs::path& rescued_to() const { return rescued_to_; }
   /// Whether other wrappers were still on the node when this one left.
   bool left_others() const { return left_others_; }
@@ -51,7 +55,8 @@ class SamplerLink {
   void offer_relay();
   void request(const Stay& stay);
   bool await(const std::string& key, bool for_done, Deadline deadline);
-  void take(const Message& message);
+  /// The next message, once it has been acted on.
+  std::optional<Message> take(Deadline deadline);
   void wake_if_stopped();
 
   SamplerPlan plan_;
@@ -60,6 +65,8 @@ class SamplerLink {
   Connection connection_;
   std::optional<ProcessIdentity> sampler_;
   std::map<std::string, std::optional<Stay>> open_stays_;  ///< With the stay once it has begun.
+  KeptSegments kept_segments_;
+  std::string last_notice_;
   int replacements_ = 0;
   fs::path recording_;
   std::optional<LoadedRecording> unstored_;

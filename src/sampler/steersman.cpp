@@ -7,6 +7,7 @@
 #include "channel/inbox.hpp"
 #include "control/crew.hpp"
 #include "control/request_file.hpp"
+#include "record/run_folder.hpp"
 
 namespace jobwatt {
 namespace {
@@ -28,8 +29,7 @@ class Steersman {
       : plan_(plan), recorder_(recorder), inbox_(marker_address(plan) + channel::control_suffix) {}
 
   [[noreturn]] void run() {
-    std::error_code left_to_the_writer;
-    fs::create_directories(plan_.folder, left_to_the_writer);
+    make_run_folder(plan_.folder);  // the writer reports a failure
     control::RequestReader requests(plan_.folder);
     const Nanos reading_period = std::min<Nanos>(opening_gap * plan_.run.nodes.value_or(1), 5s);
     for (Deadline next_reading{};; std::this_thread::sleep_for(steering_period)) {

@@ -90,10 +90,10 @@ class Framer {
 
 }  // namespace
 
-StorageFailure write_recording(Recorder& recorder, const Header& header, const fs::path& path,
-                               Nanos sync_period, const Storage::Complaint& complain) {
+std::string write_recording(Recorder& recorder, const Header& header, const fs::path& path,
+                            Nanos sync_period, const Storage::Listener& listener) {
   const Anchor before = Anchor::now();
-  Storage storage(path, complain);
+  Storage storage(path, listener);
   Anchor anchor = Anchor::now();
   // A slow file system would pass for a wrong clock.
   if (storage.created() && anchor.time - before.time < 1s) {
@@ -132,8 +132,8 @@ StorageFailure write_recording(Recorder& recorder, const Header& header, const f
 
   const bool in_place = storage.close();
   const NodeSummary summary = std::move(analysis).finish();
-  if (!in_place) return {pack_summary(summary), storage.path()};
-  cache_summary(path, storage.length(), summary);
+  if (!in_place) return pack_summary(summary);
+  cache_summary(storage.path(), storage.length(), summary);
   return {};
 }
 

@@ -7,15 +7,10 @@
 
 namespace jobwatt {
 
-/// Empty if the recording and its summary are where they belong.
-struct StorageFailure {
-  std::string packed_summary;
-  fs::path rescued_to;
-};
-
 /// The writing thread's whole life: until the recorder closes, it appends what has been collected
 /// to the recording, about once a second, and analyses it, so that the summary is ready at the end.
-StorageFailure write_recording(Recorder& recorder, const Header& header, const fs::path& path,
-                               Nanos sync_period, const Storage::Complaint& complain);
+/// Returns the packed summary if the run's folder lacks some of the recording, and else nothing.
+std::string write_recording(Recorder& recorder, const Header& header, const fs::path& path,
+                            Nanos sync_period, const Storage::Listener& listener);
 
 }  // namespace jobwatt

@@ -122,7 +122,7 @@ def test_an_unwritable_folder_is_reported_and_the_run_is_saved_elsewhere(jobwatt
     assert "not a directory" in result.stderr
     assert "estimated" in result.stderr
     spare = jobwatt.folder / f"jobwatt-runs-{os.geteuid()}"
-    assert str(spare) in result.stderr
+    assert f"THE RUN IS SAVED IN {spare}" in result.stderr
     assert jobwatt.report(spare)["exit_code"] == 3
 
 
@@ -145,6 +145,66 @@ def test_a_disk_that_fills_up_is_reported_and_nothing_is_lost(jobwatt, simulator
     report = jobwatt.report(jobwatt.folder / "jobwatt-runs-0")
     assert report["state"] == "finished"
     assert report["energy"]["joules"] == pytest.approx(100 * report["duration_s"], rel=0.1)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
+@pytest.mark.parametrize(
+    ("out", "free_kib", "verdict"),
+    [
+        ("small/runs", 0, "THIS RUN IS NOT SAVED"),
+        ("/proc/no", 0, "THIS RUN IS NOT SAVED"),
+        ("small/runs", 8, "IS INCOMPLETE"),
+        ("/proc/no", 8, "IS INCOMPLETE"),
+    ],
+)
+def test_a_run_is_not_called_saved_if_the_temporary_folder_is_full_too(
+    jobwatt, out, free_kib, verdict
+):
+    (jobwatt.folder / "small").mkdir()
+    result = jobwatt.shell(
+        "unshare --mount sh -c 'mount -t tmpfs -o size=64k none small && "
+        f"head -c {64 - free_kib}k /dev/zero >small/fill && "
+        f"TMPDIR=small jobwatt run --out {out} -- true {'x' * 9000} $(seq 5000) && "
+        "find small -name *.jwr -size 0'"
+    )
+    assert (result.returncode, result.stdout) == (0, "")
+    assert verdict in result.stderr
+    assert "IS SAVED" not in result.stderr
+    assert "true finished in" in result.stderr
+
+
+def test_a_rescued_run_outlasts_a_job_that_cleans_the_temporary_folder(jobwatt):
+    spare = f"jobwatt-runs-{os.geteuid()}"
+    script = f"until [ -s {spare}/*/*.jwr ]; do sleep 0.05; done; rm -r {spare}"
+    assert "IS SAVED" in jobwatt("run", "--out", "/proc/no", "bash", "-c", script).stderr
+    assert jobwatt.report(spare)["state"] == "finished"
+
+
+def test_an_empty_folder_among_the_runs_is_no_run(jobwatt):
+    jobwatt("run", "--run-id", "real", "true")
+    (jobwatt.runs / "plots").mkdir()
+    assert jobwatt.report()["id"] == "real"
+    assert "plots" not in jobwatt("list").stdout
+
+
+def test_a_run_that_lacks_its_first_recording_is_listed_beside_others(jobwatt):
+    for run in ("whole", "killed"):
+        jobwatt("run", "--run-id", run, "true")
+    for path in jobwatt.runs.glob("killed/*.jw?"):
+        path.unlink()
+    runs = json.loads(jobwatt("list", "--format", "json").stdout)
+    assert {run["id"]: run["state"] for run in runs} == {
+        "whole": "finished",
+        "killed": "interrupted",
+    }
+
+
+@pytest.mark.parametrize("kib", [1 << 34, 256])
+def test_any_stack_limit_is_measured_under_and_reaches_the_job(jobwatt, kib):
+    result = jobwatt.shell(f"ulimit -s {kib}; jobwatt run -- bash -c 'ulimit -s'")
+    assert (result.returncode, result.stdout) == (0, f"{kib}\n")
+    assert "bash finished in" in result.stderr
+    assert jobwatt.report()["state"] == "finished"
 
 
 def test_a_hundred_runs_at_once_are_a_hundred_runs(jobwatt):

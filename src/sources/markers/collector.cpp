@@ -65,7 +65,9 @@ void MarkCollector::admit(const channel::Message& message, Marks& marks) try {
     if (markings_.size() == max_processes) {
       throw Error(fmt::format("over {} were marking at once", max_processes));
     }
-    MarkedProcess process{from_shell ? message.head.detail : message.pid, stay->info.key};
+    const bool is_resumed = kind == channel::MessageKind::resumed_segment;
+    MarkedProcess process{from_shell || is_resumed ? message.head.detail : message.pid,
+                          stay->info.key};
     if (from_shell) {
       auto made = std::make_unique<ShellMarks>(clock_.span({}).origin);
       shell = made.get();
@@ -74,16 +76,31 @@ void MarkCollector::admit(const channel::Message& message, Marks& marks) try {
     } else {
       channel::ReceivedMemory memory(message.memory, sizeof(channel::Segment), false);
       channel::SegmentReader reader(memory.as<const channel::Segment>());
+      if (is_resumed) {
+        reader.skip_the_past();
+        marks.note(markers_interrupted());
+      }
       const Environment variables = Environment::parse(message.text);
       if (find_rank_) process.rank = find_rank_(variables);
       if (stay->info.gpus_for) process.gpus = stay->info.gpus_for(variables);
-      markings_.push_back(
-          {next_number_++, std::move(process), std::move(memory), nullptr, std::move(reader)});
+      markings_.push_back({next_number_++, std::move(process), std::move(memory), nullptr,
+                           std::move(reader), message.text});
     }
   }
   if (from_shell) shell->apply(message);
 } catch (const Error& error) {
   marks.note(markers_lost(error.what()));
+}
+
+/// Before new processes are admitted, so that those which live for less than a tick cost nothing.
+void MarkCollector::have_segments_kept() {
+  for (Marking& marking : markings_) {
+    if (!keep_segment_ || !marking.variables) continue;
+    const std::string variables = *std::exchange(marking.variables, std::nullopt);
+    if (marking.memory->abandoned()) continue;
+    keep_segment_(
+        {{marking.process.stay, marking.process.pid, variables}, marking.memory->share()});
+  }
 }
 
 ProcessMarks MarkCollector::read(Marking& marking, Instant now, Marks& marks) {
@@ -183,6 +200,7 @@ Marks MarkCollector::collect(Instant now) {
     const Nanos waited(channel::monotonic_ns() - mail.messages.front().received_ns);
     last_tick_ = std::max(last_tick_, now - waited - longest_call);
   }
+  have_segments_kept();
   for (const std::string& refusal : mail.refusals) marks.note(markers_lost(refusal));
   for (const channel::Message& message : mail.messages) admit(message, marks);
   mail = {};  // its descriptors would keep the processes' locks alive

@@ -21,8 +21,12 @@ class MarkCollector {
  public:
   /// `address` is a path or "@NAME". It is taken only while there is a stay, so that it is free for
   /// the next sampler of the run as soon as this one has no more use for it.
-  MarkCollector(std::string address, std::vector<std::string> selectors, FindRank find_rank)
-      : address_(std::move(address)), find_rank_(find_rank), names_(std::move(selectors)) {}
+  MarkCollector(std::string address, std::vector<std::string> selectors, FindRank find_rank,
+                KeepSegment keep_segment = {})
+      : address_(std::move(address)),
+        find_rank_(find_rank),
+        keep_segment_(std::move(keep_segment)),
+        names_(std::move(selectors)) {}
 
   void enter(const StayInfo& stay);
   /// Its processes are read once more, and then let go even if they live on.
@@ -47,6 +51,7 @@ class MarkCollector {
     std::optional<channel::ReceivedMemory> memory;
     std::unique_ptr<ShellMarks> shell;  ///< Instead of `memory`.
     channel::SegmentReader reader;
+    std::optional<std::string> variables;  ///< Until its wrapper has been asked to keep its memory.
     ProcessTranslator translator;
     bool ended = false;
   };
@@ -58,6 +63,7 @@ class MarkCollector {
 
   StayState* stay_of(const channel::Message& message);
   void admit(const channel::Message& message, Marks& marks);
+  void have_segments_kept();
   ProcessMarks read(Marking& marking, Instant now, Marks& marks);
   void thin_timelines(MarkTick& tick);
   void release_counters(MarkTick& tick);
@@ -66,6 +72,7 @@ class MarkCollector {
 
   std::string address_;
   FindRank find_rank_;
+  KeepSegment keep_segment_;
   NodeNames names_;
   channel::TickClock clock_;
   std::function<void()> alarm_;

@@ -11,8 +11,9 @@ namespace {
 
 class MarkerSource : public Source {
  public:
-  MarkerSource(const std::string& address, const std::string& counters, FindRank find_rank)
-      : collector_(address, parse_counter_selectors(counters), find_rank) {
+  MarkerSource(const std::string& address, const std::string& counters, FindRank find_rank,
+               const KeepSegment& keep_segment)
+      : collector_(address, parse_counter_selectors(counters), find_rank, keep_segment) {
     add_device({.name = std::string(device_name::job)});
   }
 
@@ -34,8 +35,8 @@ class MarkerSource : public Source {
 }  // namespace
 
 Discovery listen_for_markers(const std::string& address, const std::string& counters,
-                             FindRank find_rank) {
-  return {.source = std::make_unique<MarkerSource>(address, counters, find_rank)};
+                             FindRank find_rank, const KeepSegment& keep_segment) {
+  return {.source = std::make_unique<MarkerSource>(address, counters, find_rank, keep_segment)};
 }
 
 std::string marker_address(const std::string& name, const fs::path& socket_dir) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "sources/markers/kept_segments.hpp"
 #include "sources/source.hpp"
 
 namespace jobwatt {
@@ -15,7 +16,7 @@ using FindRank = std::optional<int> (*)(const Environment&);
 
 /// `counters` is the setting of that name. `find_rank` may be null.
 Discovery listen_for_markers(const std::string& address, const std::string& counters,
-                             FindRank find_rank);
+                             FindRank find_rank, const KeepSegment& keep_segment);
 
 /// A path in `socket_dir` if that can be one, or else "@NAME".
 std::string marker_address(const std::string& name, const fs::path& socket_dir);

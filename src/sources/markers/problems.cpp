@@ -72,4 +72,10 @@ MarkProblem markers_lost(std::string_view why) {
   return {"markers-lost", fmt::format("the markers of a process did not arrive: {}", why)};
 }
 
+MarkProblem markers_interrupted() {
+  return {"markers-interrupted",
+          "the regions' calls and the counters are incomplete: they lack what was marked in the "
+          "last second of the sampler that died"};
+}
+
 }  // namespace jobwatt

@@ -1,6 +1,7 @@
 """Jobs that fork, churn, err, die, overdo it or hide."""
 
 import os
+import shutil
 import signal
 import subprocess
 
@@ -103,6 +104,39 @@ def test_a_stopped_sampler_holds_up_nobody(jobwatt, job):
         os.kill(sampler, signal.SIGCONT)
         run.communicate()
     assert calls(jobwatt.report()) == {"task": 50, "late": 1}
+
+
+def test_processes_are_heard_again_after_each_death_of_the_sampler(jobwatt, job):
+    steps = ["begin=outer", "tasks=3", "shell=read x", "tasks=40", "shell=read x", "tasks=500"]
+    with jobwatt.start("run", job, *steps, "end=outer", stdin=subprocess.PIPE) as run:
+        jobwatt.await_recording()
+        for deaths, done in enumerate((3, 43), start=1):
+            wait_until(lambda done=done: totals(jobwatt.report()) == {"job:task:done": done})
+            wait_until(lambda: holds_markers(run.pid))
+            os.kill(*jobwatt.processes("jw-sampler"), signal.SIGKILL)
+            wait_until(lambda deaths=deaths: len(heard_by(jobwatt)) > deaths)
+            print(file=run.stdin, flush=True)
+        run.communicate()
+    report = jobwatt.report()
+    assert calls(report) == {"outer": 1, "task": 543}
+    assert totals(report) == {"job:task:done": 543}
+    assert marker_codes(report) == {"markers-interrupted"}
+
+
+def holds_markers(pid):
+    return "jobwatt-markers" in subprocess.getoutput(f"ls -l /proc/{pid}/fd")
+
+
+def heard_by(jobwatt):
+    """The recordings of the samplers that have read the region "outer"."""
+    heard = []
+    for recording in jobwatt.recordings():
+        alone = jobwatt.folder / recording.stem
+        alone.mkdir(exist_ok=True)
+        shutil.copy(recording, alone)
+        if "outer" in regions(jobwatt.report(alone)):
+            heard.append(recording)
+    return heard
 
 
 def test_the_job_gains_no_descriptor_and_no_thread(jobwatt, job):

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "base/descriptor.hpp"
+#include "base/files.hpp"
+
+// What has become of an open recording that a job or a user may have moved, removed or replaced.
+
+namespace jobwatt {
+
+/// It changes when this node moves or removes the file or a folder above it.
+fs::path kernel_name_of(const Descriptor& file);
+
+enum class Occupant { this_file, another_file, none, unknown };
+
+Occupant occupant_of(const fs::path& path, const Descriptor& file);
+
+/// Nothing if it was removed, or has a name under which no reader would look for a recording.
+std::optional<fs::path> find_moved_recording(const fs::path& former, const Descriptor& file);
+
+/// "git stash --all" takes ignored files too, and "git stash pop" fails if they are there again.
+bool may_be_in_git_stash(const fs::path& path);
+
+}  // namespace jobwatt
