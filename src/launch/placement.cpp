@@ -11,6 +11,7 @@
 #include "base/ids.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "launch/replacement.hpp"
 
 namespace jobwatt {
 namespace {
@@ -259,6 +260,7 @@ Placement place_wrapper(const Settings& settings, const std::vector<std::string>
   if (!placement.stay.warmup) {
     placement.plugins = load_plugins(placement.plan.settings, PluginOwner::user);
   }
+  if (placement.plan.settings.replace) replace_earlier_run(placement.plan, launch, job);
   return placement;
 }
 
@@ -268,6 +270,7 @@ SamplerPlan plan_alone(const Settings& settings, const std::vector<std::string>&
   SamplerPlan plan = plan_of(settings, command, program_of(command), job);
   if (plan.run.id.empty()) plan.run.id = fresh_id(job);
   plan.folder = folder_of(plan);
+  if (settings.replace) replace_earlier_run(plan, std::nullopt, job);
   return plan;
 }
 

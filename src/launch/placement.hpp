@@ -28,8 +28,8 @@ struct Placement {
 /// The warning that other nodes go unmeasured, with the command that would cover them.
 Notice this_node_only(const std::vector<std::string>& command, std::string_view reason);
 
-/// An empty command stands for `jobwatt start`. Throws UsageError for what cannot be measured
-/// right.
+/// An empty command stands for `jobwatt start`. With --replace, the id's earlier run is moved
+/// aside. Throws UsageError for what cannot be measured right.
 Placement place_wrapper(const Settings& settings, const std::vector<std::string>& command,
                         const Environment& environment);
 
