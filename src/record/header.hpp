@@ -36,6 +36,8 @@ struct RunInfo {
   std::string scope{scope::processes};
   std::optional<std::uint32_t> uid;  ///< Of the job's user.
   std::string apid;                  ///< Its number in RUR's records, if a site gave it one.
+  std::string het_job;               ///< Of a heterogeneous job: the id of its first component.
+  std::vector<std::string> het_components;  ///< The ids of all its components, if known.
 };
 
 struct NodeInfo {

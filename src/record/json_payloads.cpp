@@ -39,6 +39,8 @@ void fields(RunInfo& run, auto&& field) {
   field("scope", run.scope);
   field("uid", run.uid);
   field("apid", run.apid);
+  field("het_job", run.het_job);
+  field("het_components", run.het_components);
 }
 
 void fields(NodeInfo& node, auto&& field) {
