@@ -15,6 +15,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
+#include "base/proc_folder.hpp"
 #include "base/saturating.hpp"
 #include "base/text.hpp"
 
@@ -28,9 +29,9 @@ namespace jobwatt {
   ProcessStat stat{.name = text.substr(open + 1, close - open - 1)};
   text.remove_prefix(close + 1);
 
-  std::array<std::string_view, 25> field;  // numbered as in proc(5)
+  std::array<std::string_view, 34> field;  // numbered as in proc(5)
   for (std::size_t i = 3; i < field.size(); ++i) field[i] = take_word(text);
-  if (field.back().empty()) return std::nullopt;
+  if (field[24].empty()) return std::nullopt;
   const auto number = [&](std::size_t i) { return parse_integer(field[i]).value_or(0); };
   stat.state = field[3].front();
   stat.parent = static_cast<pid_t>(number(4));
@@ -39,13 +40,20 @@ namespace jobwatt {
   stat.threads = number(20);
   stat.start_ticks = number(22);
   stat.resident_pages = number(24);
+  stat.own_faults = saturating_sum(number(10), number(12));
+  stat.reaped_faults = saturating_sum(number(11), number(13));
+  constexpr std::int64_t pf_forknoexec = 0x40;
+  stat.is_bare_fork = (number(9) & pf_forknoexec) != 0;
+  stat.ignores_sigchld = (number(33) >> (SIGCHLD - 1) & 1) != 0;
   return stat;
 }
 
 std::optional<ProcessStat> stat_process(pid_t pid) {
-  const std::string text = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  const std::string text = read_file(proc_folder(pid) / "stat").value_or("");
   auto stat = parse_process_stat(text);
-  if (stat) stat->name = {};
+  if (!stat) return stat;
+  stat->name = {};
+  stat->parent = pid_from_proc(stat->parent);
   return stat;
 }
 
@@ -58,7 +66,7 @@ std::vector<pid_t> ancestors_of(pid_t pid) {
 }
 
 std::string command_line_of(pid_t pid) {
-  return read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
+  return read_file(proc_folder(pid) / "cmdline").value_or("");
 }
 
 [[gnu::hot]] std::optional<ProcessIo> parse_process_io(std::string_view text) {

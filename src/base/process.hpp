@@ -22,6 +22,10 @@ struct ProcessStat {
   std::int64_t threads = 0;
   std::int64_t start_ticks = 0;
   std::int64_t resident_pages = 0;
+  std::int64_t own_faults = 0;
+  std::int64_t reaped_faults = 0;
+  bool is_bare_fork = false;  ///< It has executed no program since it was forked.
+  bool ignores_sigchld = false;
 };
 
 std::optional<ProcessStat> parse_process_stat(std::string_view text);

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/proc_folder.hpp"
 #include "base/process.hpp"
 #include "launch/closing_summary.hpp"
 #include "launch/measurement.hpp"
@@ -30,7 +31,7 @@ ProcessIdentity session_owner(const SchedulerJob& job) {
   // A runtime may call us from a short-lived shell of its own, so the script is looked for upwards.
   const std::vector<pid_t> ancestors = ancestors_of(getpid());
   const auto script = std::ranges::adjacent_find(ancestors, [](pid_t /*child*/, pid_t parent) {
-    const std::string name = read_trimmed(fmt::format("/proc/{}/comm", parent)).value_or("");
+    const std::string name = read_trimmed(proc_folder(parent) / "comm").value_or("");
     return name == "slurmstepd" || name == "salloc" || name == "pbs_mom" || name == "res";
   });
   return ProcessIdentity::of(job.exists() && script != ancestors.end() ? *script : calling_shell());

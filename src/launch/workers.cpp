@@ -5,14 +5,14 @@
 #include <fmt/format.h>
 
 #include "base/ids.hpp"
+#include "base/proc_folder.hpp"
 #include "sources/job/kinship.hpp"
 
 namespace jobwatt {
 namespace {
 
 std::optional<int> worker_rank(pid_t pid) {
-  const auto environment =
-      Environment::parse(read_file(fmt::format("/proc/{}/environ", pid)).value_or(""));
+  const auto environment = Environment::parse(read_file(proc_folder(pid) / "environ").value_or(""));
   return environment.has("TORCHELASTIC_RUN_ID") ? environment.integer("RANK") : std::nullopt;
 }
 

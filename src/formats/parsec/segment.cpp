@@ -12,6 +12,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "base/proc_folder.hpp"
 #include "base/text.hpp"
 #include "sources/job/kinship.hpp"
 
@@ -131,7 +132,7 @@ Snapshot snapshot_of(const Descriptor& file) {
 
 /// Nothing if that is hidden from us.
 std::optional<bool> process_holds(pid_t pid, const fs::path& path, const struct stat& segment) {
-  const fs::path folder = fmt::format("/proc/{}", pid);
+  const fs::path folder = proc_folder(pid);
   for (const std::string& fd : list_folder(folder / "fd")) {
     // By name, since stat() on a stranger's file can hang on its file system.
     std::error_code gone;

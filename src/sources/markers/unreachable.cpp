@@ -8,6 +8,7 @@
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "base/proc_folder.hpp"
 #include "base/text.hpp"
 #include "channel/handover.hpp"
 #include "sources/job/kinship.hpp"
@@ -37,7 +38,7 @@ std::optional<std::string> find_unreachable(const std::set<pid_t>& wrappers,
                                             const std::string& address,
                                             const std::string& deafness) {
   for (const pid_t pid : descendants_of(wrappers)) {
-    const fs::path process = fs::path("/proc") / std::to_string(pid);
+    const fs::path process = proc_folder(pid);
     const auto is_cut_off = [&] { return !deafness.empty() || how_cut_off(process, address); };
     const auto has_library = [&] {
       return contains(read_file(process / "maps").value_or(""), "/libjobwatt.so");
