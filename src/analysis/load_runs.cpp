@@ -276,7 +276,12 @@ std::vector<fs::path> runs_of_job(const fs::path& folder, std::string_view job) 
   std::vector<fs::path> runs;
   for (const RunLabel& label : label_runs(folder)) {
     const std::string_view task = label.run.array_task;
-    if (label.run.job_id == job || task == job || task.substr(0, task.find('_')) == job) {
+    // Slurm shows the components of a heterogeneous job as "4711+0" and "4711+1".
+    const bool is_component =
+        !label.run.het_job.empty() && (label.run.het_job == job.substr(0, job.find('+')) ||
+                                       std::ranges::count(label.run.het_components, job) > 0);
+    if (label.run.job_id == job || task == job || task.substr(0, task.find('_')) == job ||
+        is_component) {
       runs.push_back(label.folder);
     }
   }

@@ -179,12 +179,6 @@ void stand_alone(Placement& placement, const std::vector<std::string>& command) 
     plan.run.node_list = job.node_list;
     plan.node.measured = job.on_allocated_node;
     placement.needs_watchers = job.nodes > 1 || !job.on_allocated_node;
-    if (job.is_heterogeneous) {
-      placement.warnings.push_back(
-          {"this-node-only",
-           "this measures only the first component of a heterogeneous job; to cover "
-           "all, wrap each rank: srun jobwatt run -- A : jobwatt run -- B"});
-    }
     return;
   }
   const bool is_remote = is_one_of(program, {"srun", "salloc", "aprun", "jsrun", "blaunch"});
@@ -203,6 +197,8 @@ void stand_alone(Placement& placement, const std::vector<std::string>& command) 
 
 SamplerPlan plan_of(const Settings& settings, const std::vector<std::string>& command,
                     const std::string& name, const SchedulerJob& job) {
+  std::vector<std::string> components(job.components.size());
+  std::ranges::transform(job.components, components.begin(), &JobComponent::id);
   return {.settings = settings,
           .run = {.id = settings.run_id,
                   .name = settings.name.empty() ? name : settings.name,
@@ -211,7 +207,9 @@ SamplerPlan plan_of(const Settings& settings, const std::vector<std::string>& co
                   .job_id = job.id,
                   .array_task = job.array_task,
                   .restart = job.restart,
-                  .uid = getuid()},
+                  .uid = getuid(),
+                  .het_job = components.empty() ? "" : job.id,
+                  .het_components = components},
           .node = {.allocated_cpus = job.cpus_here, .allocated_gpus = job.gpus_here}};
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
+#include "base/host_list.hpp"
 #include "base/ids.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
@@ -39,6 +40,32 @@ bool is_script_or_shell(const Environment& environment) {
   return environment.has("SLURM_PTY_PORT") && !is_task_itself && Descriptor::open("/dev/tty");
 }
 
+/// Makes one job of a heterogeneous job's components. In a step, the nodes stay those of the step.
+void join_components(const Environment& environment, SchedulerJob& job) {
+  std::vector<JobComponent> components;
+  std::vector<std::string> node_lists;
+  int nodes = 0;
+  for (int group = 0; group < environment.integer("SLURM_HET_SIZE"); ++group) {
+    // An srun that makes its own allocation sets only the older names.
+    const auto variable = [&](std::string_view name) {
+      return environment.find(fmt::format("SLURM_{}_HET_GROUP_{}", name, group))
+          .value_or(environment.text(fmt::format("SLURM_{}_PACK_GROUP_{}", name, group)));
+    };
+    if (variable("JOB_ID").empty()) return;
+    node_lists.push_back(variable("JOB_NODELIST"));
+    components.push_back(
+        {variable("JOB_ID"), static_cast<int>(expand_host_list(node_lists.back()).size())});
+    nodes += components.back().nodes;
+  }
+  // A job that was submitted from a heterogeneous one inherits these variables.
+  if (std::ranges::count(components, job.id, &JobComponent::id) == 0) return;
+  job.id = components.front().id;
+  job.components = std::move(components);
+  if (job.step) return;
+  job.nodes = nodes;
+  job.node_list = join(node_lists, ",");
+}
+
 SchedulerJob slurm_job(const Environment& environment) {
   SchedulerJob job{.scheduler = "slurm",
                    .cluster = environment.text("SLURM_CLUSTER_NAME"),
@@ -55,7 +82,7 @@ SchedulerJob slurm_job(const Environment& environment) {
       std::ranges::count(split(names, ','), "ALL") == 0) {
     job.exported = names;
   }
-  job.is_heterogeneous = environment.integer("SLURM_HET_SIZE") > 1;
+  join_components(environment, job);
   job.gpus_here = slurm_gpus(environment, job.step.has_value());
   if (environment.has("SLURM_ARRAY_TASK_ID")) {
     job.array_task =

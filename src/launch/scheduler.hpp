@@ -2,10 +2,16 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/environment.hpp"
 
 namespace jobwatt {
+
+struct JobComponent {
+  std::string id;
+  int nodes = 0;
+};
 
 /// The batch job that a process belongs to. All is empty outside one.
 struct SchedulerJob {
@@ -21,7 +27,8 @@ struct SchedulerJob {
   /// The Slurm step that srun started; nothing in a batch script or an interactive shell.
   std::optional<int> step;
   std::string exported;  ///< What srun hands on to a step, if that is not the whole environment.
-  bool is_heterogeneous = false;  ///< The rest then describes its first component.
+  /// Of a heterogeneous job, whose `id` is that of the first.
+  std::vector<JobComponent> components;
   bool on_allocated_node = true;  ///< The shell of salloc may be on a login node.
 
   static SchedulerJob of(const Environment& environment);

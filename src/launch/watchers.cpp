@@ -30,7 +30,8 @@ bool suits_our_step(const std::string& name) {
   return !is_slurms || std::ranges::count(kept, name) > 0;
 }
 
-[[noreturn]] void become_srun(int nodes, const std::string& token, int socket) {
+[[noreturn]] void become_srun(int nodes, std::optional<std::size_t> component,
+                              const std::string& token, int orders, int answers) {
   Environment environment = Environment::current();
   environment.variables[run_variable] = token;
   std::vector<std::string> entries;
@@ -45,7 +46,6 @@ bool suits_our_step(const std::string& name) {
                                  "--overlap",
                                  "--whole",
                                  "--mem=0",
-
                                  "--mpi=none",
                                  "--export=ALL",
                                  "--input=all",
@@ -56,8 +56,9 @@ bool suits_our_step(const std::string& name) {
                                  "--quiet",
                                  core_program(),
                                  "watch"};
-  dup2(socket, STDIN_FILENO);
-  dup2(socket, STDOUT_FILENO);
+  if (component) words.insert(words.begin() + 1, fmt::format("--het-group={}", *component));
+  dup2(orders, STDIN_FILENO);
+  dup2(answers, STDOUT_FILENO);
   sigset_t none;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
@@ -66,29 +67,48 @@ bool suits_our_step(const std::string& name) {
   _exit(127);
 }
 
+/// Both are empty on failure.
+std::pair<Descriptor, Descriptor> stream_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return {};
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
 }  // namespace
 
 Watchers::Watchers(const SchedulerJob& job, const std::string& token) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
-  socket_ = Descriptor(ends[0]);
-  Descriptor theirs(ends[1]);
+  auto answers = stream_pair();
+  if (!answers.first) return;
+  const auto start_step = [&](int nodes, std::optional<std::size_t> component) {
+    auto orders = stream_pair();
+    const int input = orders.second.get();
+    const int output = answers.second.get();
+    if (input < 0) return;
+    spawn_detached("srun", {input, output, STDERR_FILENO},
+                   [&] { become_srun(nodes, component, token, input, output); });
+    orders_.push_back(std::move(orders.first));
+  };
   const int nodes = job.nodes.value_or(1);
-  spawn_detached("srun", {theirs.get(), STDERR_FILENO},
-                 [&] { become_srun(nodes, token, theirs.get()); });
-  theirs.close();
-  answers_ = LineReader(socket_.get());
+  if (job.components.empty()) start_step(nodes, std::nullopt);
+  // A step over all components would pass its standard input to the first one only.
+  for (std::size_t i = 0; i < job.components.size(); ++i) start_step(job.components[i].nodes, i);
+  answers.second.close();
+  answer_socket_ = std::move(answers.first);
+  answers_ = LineReader(answer_socket_.get());
   unanswered_ = nodes;
   await_answers(after(launch_patience));
   count_ = nodes - std::exchange(unanswered_, 0);
   if (count_ > 0) return;
   answers_ = LineReader(-1);
-  socket_.close();
+  answer_socket_.close();
+  orders_.clear();
 }
 
 void Watchers::tell_all(std::string_view line) {
   const std::string text = std::string(line) + '\n';
-  send(socket_.get(), text.data(), text.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  for (const Descriptor& step : orders_) {
+    send(step.get(), text.data(), text.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  }
   if (line != watch_line::begin && line != watch_line::stay) unanswered_ += count_;
 }
 

@@ -1,14 +1,16 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "launch/placement.hpp"
 #include "launch/watch_protocol.hpp"
 
 namespace jobwatt {
 
-/// A Slurm step with one `jobwatt watch` on each node of the allocation. It overlaps the job's own
-/// steps, so it takes no CPU, memory or GPU from them.
+/// A Slurm step with one `jobwatt watch` on each node of the allocation, or one for each component
+/// of a heterogeneous job. It overlaps the job's own steps, so it takes no CPU, memory or GPU from
+/// them.
 class Watchers {
  public:
   /// Returns once all have answered, or it is clear that they will not.
@@ -30,7 +32,8 @@ class Watchers {
  private:
   void take(const std::string& line);
 
-  Descriptor socket_;
+  std::vector<Descriptor> orders_;  ///< One for each step.
+  Descriptor answer_socket_;
   LineReader answers_{-1};
   int count_ = 0;
   int unanswered_ = 0;

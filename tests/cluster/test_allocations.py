@@ -142,12 +142,3 @@ def test_ranks_join_although_the_job_exports_nothing(login):
     assert (
         len(check_whole_allocation(login, login.batch("-N3 --export=NONE", script))["ranks"]) == 3
     )
-
-
-@pytest.mark.clusters("linuxproc")
-def test_a_heterogeneous_job_is_not_passed_off_as_whole(login):
-    job = "#!/bin/sh\n#SBATCH -w n1 -o job.out\n#SBATCH hetjob\n#SBATCH -w n2\njobwatt run -- true"
-    write(login.folder / "job.sh", job)
-    login.type("sbatch job.sh")
-    login.await_idle()
-    assert "only the first component" in login.output()

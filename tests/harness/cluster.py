@@ -62,6 +62,8 @@ class Cluster:
         if users:
             self._add_users(users)
         settings = [line.format(prefix=self.prefix) for line in settings]
+        # Only the backfill scheduler starts heterogeneous jobs, by default every 30 s.
+        settings.append("SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1")
         conf = [f"PlugStackConfig={plugins}", f"TaskProlog={prolog}", *settings]
         env = {"TESTCLUSTER_CONF": "\n".join(conf), "TESTCLUSTER_SHARE": str(ROOT)}
         subprocess.run([SCRIPT, "up", self.folder, "3"], check=True, env={**os.environ, **env})
