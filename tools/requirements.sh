@@ -18,6 +18,7 @@ test_packages=(
     openssl prometheus
     dpkg-dev file groff-base zsh
     librapidcheck-dev
+    lammps lammps-examples
 )
 # clang-tidy 22 passes over system headers, which halves its time.
 lint_packages=(clang-format-19 clang-tidy-22 git shellcheck)

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <set>
+#include <span>
+
+#include <fmt/format.h>
 
 #include "base/saturating.hpp"
 
@@ -50,36 +54,94 @@ StaySummary summarise_stay(const Stay& stay, const std::string& run_id, Instant 
   return summary;
 }
 
-void summarise_stays(const NodeBooks& books, Instant latest, NodeSummary& summary) {
-  // A series spans all rounds, so a stay that takes its usage from one leaves out the others'.
-  std::map<std::string, Usage> reported;
-  const auto device_of = [](const Stay& stay) {
-    return stay.device.empty() && stay.role == Role::command ? std::string(device_name::job)
-                                                             : stay.device;
-  };
-  for (const auto& [key, stay] : books.presence.stays()) {
-    if (stay.end && stay.end->usage && !stay.warmup)
-      reported[device_of(stay)].add(*stay.end->usage);
+/// Adds to `usage` what was sampled beyond all that `reported` holds. A wrapper knows only the
+/// processes that were waited for. Small differences come from rounding, or are the wrapper's own.
+void add_unreported(Usage& usage, const Usage& sampled, const Usage& reported) {
+  if (sampled.cpu_s > reported.cpu_s * 1.01 + 0.03) usage.cpu_s += sampled.cpu_s - reported.cpu_s;
+  for (const auto bytes : {&Usage::read_bytes, &Usage::written_bytes}) {
+    const std::int64_t more =
+        sampled.*bytes - std::clamp<std::int64_t>(reported.*bytes, 0, sampled.*bytes);
+    if (more > std::max<std::int64_t>(reported.*bytes / 100, 64 << 10))
+      saturating_add(usage.*bytes, more);
   }
+}
+
+std::string device_of(const Stay& stay) {
+  return stay.device.empty() && stay.role == Role::command ? std::string(device_name::job)
+                                                           : stay.device;
+}
+
+/// A stay, and its entry in the node's summary.
+struct StayUsage {
+  const Stay* stay;
+  std::optional<Usage>* usage;
+};
+
+/// A series spans all rounds of a device, so what their wrappers left out of it is given to one of
+/// them: one that reported nothing, or else the last. `others` is the rest of what the series has.
+void complete_from_series(const NodeBooks& books, const std::string& device,
+                          std::span<const StayUsage> stays, Usage others) {
+  const std::optional<Usage> sampled = sampled_usage(books, device);
+  if (!sampled) return;
+  for (const StayUsage& each : stays) others.add(each.usage->value_or(Usage{}));
+  bool all_reported = true;
+  for (const StayUsage& each : stays) {
+    if (*each.usage) continue;
+    all_reported = false;
+    const auto rest = [&](auto Usage::* total) {
+      return std::max((*sampled).*total, others.*total) - others.*total;
+    };
+    others.add(each.usage->emplace(Usage{rest(&Usage::cpu_s), sampled->max_rss_bytes,
+                                         rest(&Usage::read_bytes), rest(&Usage::written_bytes)}));
+  }
+  // The series of an allocation has the other steps too, and job_usage() takes that.
+  const bool has_steps = device == device_name::job &&
+                         books.tracks.find("process", device, quantity::processes).has_value();
+  if (!all_reported || has_steps) return;
+  const auto last =
+      std::ranges::max_element(stays, {}, [](const StayUsage& each) { return each.stay->begin; });
+  add_unreported(last->usage->value(), *sampled, others);
+}
+
+void summarise_stays(const NodeBooks& books, Instant latest, NodeSummary& summary) {
+  std::map<std::string, std::vector<StayUsage>> by_device;
+  summary.stays.reserve(books.presence.stays().size());
   for (const auto& [key, stay] : books.presence.stays()) {
     StaySummary& added =
         summary.stays.emplace_back(summarise_stay(stay, summary.header.run.id, latest));
-    if (stay.end && stay.end->tasks && !stay.warmup && !stay.enclosed) {
+    if (stay.warmup) continue;
+    by_device[device_of(stay)].push_back({&stay, &added.usage});
+    if (stay.end && stay.end->tasks && !stay.enclosed) {
       if (!summary.tasks) summary.tasks.emplace();
       summary.tasks->add(*stay.end->tasks);
     }
-    if (added.usage || stay.warmup) continue;
-    added.usage = sampled_usage(books, device_of(stay));
-    if (!added.usage) continue;
-    Usage& others = reported[device_of(stay)];
-    added.usage->cpu_s = std::max(0.0, added.usage->cpu_s - others.cpu_s);
-    added.usage->read_bytes =
-        std::max<std::int64_t>(0, added.usage->read_bytes - others.read_bytes);
-    added.usage->written_bytes =
-        std::max<std::int64_t>(0, added.usage->written_bytes - others.written_bytes);
-    others.add(*added.usage);
   }
+  // The job's series holds those of the ranks, so it comes after them.
+  const auto job = by_device.extract(std::string(device_name::job));
+  Usage ranks;
+  for (const auto& [device, stays] : by_device) {
+    complete_from_series(books, device, stays, {});
+    for (const StayUsage& each : stays) {
+      if (*each.usage && !each.stay->enclosed) ranks.add(**each.usage);
+    }
+  }
+  if (job) complete_from_series(books, job.key(), job.mapped(), ranks);
   std::ranges::sort(summary.stays, {}, &StaySummary::begin);
+}
+
+/// The tasks of an allocation are the scheduler's children, so only wrapped ones report.
+void warn_of_unseen_steps(NodeSummary& node) {
+  if (node.header.run.scope != scope::allocation || !node.header.node.measured ||
+      node.duration_s <= 0 || node.find_series("process/job/processes") ||
+      std::ranges::count(node.stays, Role::nested, &StaySummary::role) > 0) {
+    return;
+  }
+  const bool has_cpu_time = node.find_series("cgroup/job/cpu-time") != nullptr;
+  node.warnings.push_back(
+      {"steps-unseen",
+       fmt::format("the tasks that srun starts were not seen, so the job's {} lack them; to count "
+                   "them, wrap each rank: srun jobwatt run -- PROGRAM",
+                   has_cpu_time ? "memory and I/O" : "CPU time, memory and I/O")});
 }
 
 void summarise_series(const NodeBooks& books, NodeSummary& summary) {
@@ -109,6 +171,7 @@ void summarise_resources(const NodeBooks& books, Instant latest, NodeSummary& su
   summarise_stays(books, latest, summary);
   summarise_series(books, summary);
   summary.usage = job_usage(summary);
+  warn_of_unseen_steps(summary);
 }
 
 std::optional<Usage> job_usage(const NodeSummary& node) {
@@ -117,6 +180,20 @@ std::optional<Usage> job_usage(const NodeSummary& node) {
     if (!stay.usage || stay.warmup || stay.enclosed) continue;
     if (!usage) usage.emplace();
     usage->add(*stay.usage);
+  }
+  if (node.find_series("process/job/processes")) {
+    const auto total = [&](std::string_view what) {
+      const SeriesSummary* series = node.find_series(fmt::format("process/job/{}", what));
+      return series ? series->value : 0;
+    };
+    const Usage sampled{.cpu_s = total(quantity::cpu_time),
+                        .read_bytes = saturating_count(total(quantity::read)),
+                        .written_bytes = saturating_count(total(quantity::written))};
+    if (usage) {
+      add_unreported(*usage, sampled, Usage(*usage));
+    } else {
+      usage = sampled;
+    }
   }
   if (const SeriesSummary* cgroup = node.find_series("cgroup/job/cpu-time")) {
     if (!usage) usage.emplace();

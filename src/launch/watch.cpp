@@ -1,4 +1,5 @@
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/ids.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "launch/parsec_export.hpp"
 #include "launch/plugin_link.hpp"
@@ -79,6 +81,8 @@ class Watcher {
 }  // namespace
 
 int watch_node(const Environment& environment) {
+  // It is a task of the job, and the name keeps it out of the job's figures.
+  prctl(PR_SET_NAME, (std::string(helper_prefix) + "watch").c_str());
   sigset_t signals;
   sigfillset(&signals);
   pthread_sigmask(SIG_SETMASK, &signals, nullptr);

@@ -57,6 +57,8 @@ inline constexpr std::string_view frequency = "frequency";        ///< Hz, gauge
 inline constexpr std::string_view temperature = "temperature";    ///< degC, gauge
 inline constexpr std::string_view cycles = "cycles";              ///< counter
 inline constexpr std::string_view instructions = "instructions";  ///< counter
+/// How many a job has, gauge. Only a sampler that finds the tasks of all steps records it.
+inline constexpr std::string_view processes = "processes";
 }  // namespace quantity
 
 /// The devices that analysis looks for by name.

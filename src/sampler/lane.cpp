@@ -84,7 +84,8 @@ void Lane::find(const Candidate& candidate) {
   if (!found.source) return;
   found.source->set_alarm([this] { doorbell_.ring(); });
   const Probe& probe = probes_.emplace_back(*candidate.type, std::move(found.source),
-                                            context_.settings, context_.recorder);
+                                            context_.settings, context_.recorder, context_.marking);
+  if (probe.has_job_cpu_time()) context_.marking.subscribe([this] { doorbell_.ring(); });
   const std::vector<Gpu>& gpus = probe.source().catalog().gpus;
   const std::lock_guard lock(mutex_);
   gpus_.insert(gpus_.end(), gpus.begin(), gpus.end());

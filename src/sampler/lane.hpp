@@ -18,6 +18,7 @@ struct LaneContext {
   Recorder& recorder;
   Deadline origin;
   std::function<void()> on_progress;  ///< Called from a lane's thread when it has served a request.
+  mutable MarkingSignal marking;
 };
 
 /// A thread that finds some sources and then reads them on time. A read may hang for ever, so a

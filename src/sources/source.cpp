@@ -12,6 +12,7 @@ void Sample::exclude(SeriesIndex series) {
 [[gnu::hot]] void Sample::clear() {
   std::ranges::fill(values_, no_reading);
   failure_.clear();
+  warnings_.clear();
   time_.reset();
 }
 

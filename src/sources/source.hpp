@@ -13,6 +13,7 @@
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "record/events.hpp"
 #include "record/marks.hpp"
 #include "record/series.hpp"
 #include "sources/gpu_selection.hpp"
@@ -54,6 +55,8 @@ class Sample {
   bool wants(SeriesIndex series) const { return series >= excluded_.size() || !excluded_[series]; }
   /// A read failed and may work next time. The user sees the first few distinct messages.
   void fail(std::string message) { failure_ = std::move(message); }
+  /// The readings are not the whole truth. The user sees the first warning of each code.
+  void warn(Notice warning) { warnings_.push_back(std::move(warning)); }
 
   /// For readings that another process took earlier.
   void set_time(Instant time) { time_ = time; }
@@ -68,6 +71,7 @@ class Sample {
   }
   std::optional<Instant> time() const { return time_; }
   const std::string& failure() const { return failure_; }
+  const std::vector<Notice>& warnings() const { return warnings_; }
   void exclude(SeriesIndex series);
   void clear();
 
@@ -75,6 +79,7 @@ class Sample {
   std::vector<std::int64_t> values_;
   std::vector<bool> excluded_;
   std::string failure_;
+  std::vector<Notice> warnings_;
   std::optional<Marks> marks_;
   std::optional<Instant> time_;
 };
@@ -123,6 +128,8 @@ class Source {
   [[gnu::hot]] virtual bool is_dormant() const { return false; }
   /// Any thread may call `alarm`.
   virtual void set_alarm(const std::function<void()>& /*alarm*/) {}
+  /// Asked after each read, for a source that sometimes needs the next before its period is over.
+  [[gnu::hot]] virtual Nanos next_reading_within() const { return Nanos::max(); }
 
   const Catalog& catalog() const { return catalog_; }
 

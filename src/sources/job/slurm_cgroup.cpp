@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "sources/common/sensor_file.hpp"
 
 namespace jobwatt {
 namespace {
@@ -63,6 +64,15 @@ std::optional<fs::path> find_slurm_cgroup(const SourceContext& context,
   if (!step.has_relative_path()) return std::nullopt;
   const bool whole_job = context.cgroup_scope == CgroupScope::job;
   return mounted_at(context, controller, whole_job ? step.parent_path() : step);
+}
+
+bool slurm_counts_cpu_time(const SourceContext& context) {
+  const auto has = [&](std::string_view controller, std::string_view file) {
+    const auto folder = find_slurm_cgroup(context, controller);
+    return folder && is_present(*folder / file);
+  };
+  return context.cgroup_scope != CgroupScope::none &&
+         (has("cpuacct", "cpuacct.usage") || has("", "cpu.stat"));
 }
 
 }  // namespace jobwatt

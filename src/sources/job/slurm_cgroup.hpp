@@ -12,4 +12,7 @@ namespace jobwatt {
 std::optional<fs::path> find_slurm_cgroup(const SourceContext& context,
                                           std::string_view controller);
 
+/// Whether that cgroup counts CPU time.
+bool slurm_counts_cpu_time(const SourceContext& context);
+
 }  // namespace jobwatt

@@ -10,10 +10,14 @@
 #include <array>
 #include <cmath>
 #include <csignal>
+#include <cstring>
 #include <ctime>
+#include <thread>
 
 #include "base/descriptor.hpp"
+#include "simulated_kernel.hpp"
 #include "simulated_node.hpp"
+#include "sources/job/cpu_budget.hpp"
 
 namespace jobwatt {
 namespace {
@@ -28,6 +32,14 @@ void burn_ticks(int ticks) {
 
 void write_bytes(std::size_t count) {
   write_all(Descriptor::open("/dev/null", O_WRONLY).get(), std::string(count, 'x'));
+}
+
+constexpr std::size_t block_size = 64 << 20;
+
+char* filled_block(int sharing) {
+  void* block = mmap(nullptr, block_size, PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) _exit(1);
+  return static_cast<char*>(std::memset(block, 1, block_size));
 }
 
 void in_child(const std::function<void()>& work) {
@@ -90,6 +102,17 @@ class JobProcesses : public SimulatedNode {
  protected:
   void SetUp() override { ASSERT_TRUE(discover("process")); }
   std::int64_t written(const std::string& name = "job") { return read().at(name + "/written"); }
+  double mebibytes() {
+    return static_cast<double>(read().at("job/memory")) * series("job/memory").scale / (1 << 20);
+  }
+  /// The codes and messages of the warnings at the end of a stay.
+  std::string closing_warnings() {
+    found.source->leave("");
+    read();
+    std::string text;
+    for (const Notice& warning : sample.warnings()) text += warning.code + ": " + warning.message;
+    return text;
+  }
 };
 
 TEST_F(JobProcesses, IsUnknownBeforeAnythingIsFollowed) { EXPECT_EQ(read(), Readings{}); }
@@ -157,6 +180,135 @@ TEST_F(JobProcesses, WhatTheKernelDropsStaysCounted) {
     wrapper.advance();
     EXPECT_EQ(written(), expected);
   }
+}
+
+/// One child that is seen, and then twenty of a tick each that are not.
+void start_unwaited_children(const TestWrapper& test) {
+  in_child([&] { test.halt(); });
+  wait(nullptr);
+  test.halt();
+  for (int child = 0; child < 20; ++child) {
+    in_child([] { burn_ticks(1); });
+    wait(nullptr);
+  }
+  test.halt();
+}
+
+class UnwaitedChildren : public JobProcesses, public testing::WithParamInterface<bool> {};
+
+TEST_P(UnwaitedChildren, CountAlthoughTheKernelDropsThem) {
+  const TestWrapper wrapper([](const TestWrapper& test) {
+    struct sigaction action{};
+    action.sa_handler = GetParam() ? SIG_IGN : SIG_DFL;
+    action.sa_flags = GetParam() ? 0 : SA_NOCLDWAIT;  // /proc does not show this flag.
+    sigaction(SIGCHLD, &action, nullptr);
+    start_unwaited_children(test);
+  });
+  found.source->follow({.pid = wrapper.pid()});
+  for (int halt = 0; halt < 3; ++halt) {
+    wrapper.advance();
+    read();
+  }
+  EXPECT_THAT(read().at("job/cpu-time"), AllOf(Ge(19), Lt(38)));
+}
+
+INSTANTIATE_TEST_SUITE_P(ByDispositionOrFlag, UnwaitedChildren, testing::Bool());
+
+TEST_F(JobProcesses, WithoutPerfEventsDroppedChildrenGetAWarning) {
+  SimulatedKernel kernel;
+  kernel.perf_verdict = [](const perf_event_attr&) { return EACCES; };
+  const TestWrapper wrapper([](const TestWrapper& test) {
+    signal(SIGCHLD, SIG_IGN);
+    in_child([&] {
+      burn_ticks(2);
+      test.halt();
+    });
+    wait(nullptr);
+    burn_ticks(10);
+    test.halt();
+  });
+  found.source->follow({.pid = wrapper.pid()});
+  wrapper.advance();
+  const std::int64_t of_child = read().at("job/cpu-time");
+  EXPECT_EQ(closing_warnings(), "");
+  const Nanos child_age =
+      BootClock::now() - Instant(stat_process(wrapper.pid())->start_ticks * 10ms);
+  std::this_thread::sleep_for(10 * child_age);
+  wrapper.advance();
+  // The child's total is gone from /proc, and that does not hide what its parent has gained.
+  EXPECT_THAT(read().at("job/cpu-time"), Ge(of_child + 9));
+  EXPECT_THAT(closing_warnings(),
+              AllOf(HasSubstr("cpu-time-incomplete"), HasSubstr("ignores SIGCHLD")));
+}
+
+/// A job with one block of memory and four forks, each of which does `work` with it.
+TestWrapper::Job forks_of_a_block(int sharing, void (*work)(char* block)) {
+  return [=](const TestWrapper& test) {
+    char* block = filled_block(sharing);
+    for (int child = 0; child < 4; ++child) {
+      in_child([&] {
+        work(block);
+        write_bytes(1);
+        pause();
+      });
+    }
+    test.halt();
+  };
+}
+
+struct MemoryCase {
+  const char* name;
+  int sharing;
+  void (*work)(char* block);
+  int blocks;
+};
+
+class ForkedMemory : public JobProcesses, public testing::WithParamInterface<MemoryCase> {};
+
+TEST_P(ForkedMemory, EachPageCountsOnce) {
+  const TestWrapper wrapper(forks_of_a_block(GetParam().sharing, GetParam().work));
+  found.source->follow({.pid = wrapper.pid()});
+  wrapper.advance();
+  const double truth = 64 * GetParam().blocks;
+  double peak = 0;
+  const auto note_peak = [&] { return peak = std::max(peak, mebibytes()); };
+  ASSERT_TRUE(eventually([&] { return note_peak() >= truth && written() == 4; })) << peak;
+  std::this_thread::sleep_for(600ms);  // Then the proportional sizes may be measured again.
+  // The rest is the test program, of which the job is a fork.
+  EXPECT_THAT(note_peak(), Lt(truth + 48));
+  EXPECT_EQ(closing_warnings(), "");
+}
+
+void fill_block(char* block) { std::memset(block, 2, block_size); }
+
+INSTANTIATE_TEST_SUITE_P(Sharing, ForkedMemory,
+                         testing::Values(MemoryCase{"Inherited", MAP_PRIVATE, [](char*) {}, 1},
+                                         MemoryCase{"MappedShared", MAP_SHARED, fill_block, 1},
+                                         MemoryCase{"CopiedOnWrite", MAP_PRIVATE, fill_block, 5},
+                                         MemoryCase{"AllocatedByEach", MAP_PRIVATE,
+                                                    [](char*) { filled_block(MAP_PRIVATE); }, 5}),
+                         [](const auto& info) { return info.param.name; });
+
+TEST_F(JobProcesses, APeakBetweenTwoReadingsIsSeenOnce) {
+  const TestWrapper wrapper([](const TestWrapper& test) {
+    test.halt();
+    munmap(filled_block(MAP_PRIVATE), block_size);
+    test.halt();
+  });
+  found.source->follow({.pid = wrapper.pid()});
+  wrapper.advance();
+  const double before = mebibytes();
+  wrapper.advance();
+  EXPECT_THAT(mebibytes(), Ge(before + 60));
+  EXPECT_THAT(mebibytes(), Lt(before + 4));
+}
+
+TEST(CpuBudget, WorkBeyondTheAllowanceHasToWait) {
+  CpuBudget budget(200ms, 0.001);
+  budget.spend(150ms);
+  EXPECT_TRUE(budget.has_credit());
+  budget.spend(150ms);
+  EXPECT_FALSE(budget.has_credit());
 }
 
 TEST_F(JobProcesses, AHelperAndItsChildrenAreLeftOut) {

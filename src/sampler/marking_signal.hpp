@@ -1,0 +1,36 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "base/clock.hpp"
+
+namespace jobwatt {
+
+/// Tells every thread of the sampler whether the job is marking regions.
+class MarkingSignal {
+ public:
+  /// `alarm` is called, from another thread, whenever marking begins.
+  void subscribe(std::function<void()> alarm) {
+    const std::lock_guard lock(mutex_);
+    alarms_.push_back(std::move(alarm));
+  }
+
+  /// The job is marking now, and is taken to go on until `until`.
+  void renew(Deadline now, Deadline until) {
+    if (until_.exchange(until) > now) return;
+    const std::lock_guard lock(mutex_);
+    for (const auto& alarm : alarms_) alarm();
+  }
+
+  bool is_on(Deadline now) const { return until_.load(std::memory_order_relaxed) > now; }
+
+ private:
+  std::atomic<Deadline> until_{};
+  std::mutex mutex_;
+  std::vector<std::function<void()>> alarms_;
+};
+
+}  // namespace jobwatt
