@@ -1,7 +1,9 @@
 #include <linux/ipmi.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
 #include <array>
+#include <thread>
 
 #include <fmt/format.h>
 
@@ -14,6 +16,31 @@ namespace {
 
 constexpr unsigned char dcmi_group = 0xDC;
 
+/// The BMC may well answer another time.
+struct BmcBusy : Error {
+  using Error::Error;
+};
+
+struct BmcSilent : Error {
+  using Error::Error;
+};
+
+/// Completion codes of IPMI, and of the kernel's driver from 0x81 to 0x83.
+bool means_busy(unsigned char code) {
+  constexpr auto codes = std::to_array<unsigned char>({
+      0x81,  // lost arbitration
+      0x82,  // bus error
+      0x83,  // write not acknowledged
+      0xC0,  // node busy
+      0xC3,  // timeout
+      0xCE,  // response could not be provided
+      0xD1,  // firmware update
+      0xD2,  // initialisation
+      0xFF,  // unspecified
+  });
+  return std::ranges::count(codes, code) > 0;
+}
+
 /// Asks the BMC for DCMI's Get Power Reading.
 class IpmiSource final : public Source {
  public:
@@ -23,16 +50,47 @@ class IpmiSource final : public Source {
   }
 
   void read(Sample& sample) override {
-    try {
-      send_request();
-      sample.set(0, watts_in(await_response()));
-    } catch (const Error& error) {
+    if (!try_to_read(sample) && silences_ >= most_silences) throw Error(sample.failure());
+  }
+
+  /// False if trying again is of no use.
+  bool try_to_read(Sample& sample) {
+    const auto fail = [&](const Error& error) {
       sample.fail(fmt::format("cannot get the power from {}: {}", path_.native(), error.what()));
+    };
+    try {
+      sample.set(0, ask_until_free());
+      has_answered_ = true;
+      return true;
+    } catch (const BmcBusy& error) {
+      fail(error);
+      return true;
+    } catch (const BmcSilent& error) {
+      fail(error);
+      return has_answered_ || ++silences_ < most_silences;
+    } catch (const Error& error) {
+      fail(error);
+      return false;
     }
   }
 
  private:
   using Bytes = std::span<const unsigned char>;
+
+  // A BMC that never answers is given up, since each reading of it delays the job's end.
+  static constexpr int most_silences = 3;
+
+  std::int64_t ask_until_free() {
+    for (int retries = 3;; --retries) {
+      try {
+        send_request();
+        return watts_in(await_response());
+      } catch (const BmcBusy&) {
+        if (retries == 0) throw;
+        std::this_thread::sleep_for(30ms);
+      }
+    }
+  }
 
   void send_request() {
     ipmi_system_interface_addr address{.addr_type = IPMI_SYSTEM_INTERFACE_ADDR_TYPE,
@@ -43,7 +101,9 @@ class IpmiSource final : public Source {
         .addr_len = sizeof address,
         .msgid = ++request_id_,
         .msg = {.netfn = 0x2C, .cmd = 0x02, .data_len = data.size(), .data = data.data()}};
-    if (::ioctl(bmc_.get(), IPMICTL_SEND_COMMAND, &request) != 0) throw Error(errno_text());
+    if (::ioctl(bmc_.get(), IPMICTL_SEND_COMMAND, &request) == 0) return;
+    if (errno == EBUSY || errno == EAGAIN) throw BmcBusy(errno_text());
+    throw Error(errno_text());
   }
 
   Bytes await_response() {
@@ -62,13 +122,16 @@ class IpmiSource final : public Source {
         return {response_.data(), received.msg.data_len};
       }
     }
-    throw Error("the BMC did not answer within 1 s");
+    throw BmcSilent("the BMC did not answer within 1 s");
   }
 
   static std::int64_t watts_in(Bytes response) {
     constexpr std::size_t state = 18;
     constexpr unsigned char measuring = 0x40;
     constexpr unsigned char unknown_command = 0xC1;
+    if (!response.empty() && means_busy(response[0])) {
+      throw BmcBusy(fmt::format("the BMC is busy (code {:#04x})", response[0]));
+    }
     if (!response.empty() && response[0] != 0) {
       throw Error(response[0] == unknown_command
                       ? "the BMC does not support DCMI"
@@ -87,6 +150,8 @@ class IpmiSource final : public Source {
   fs::path path_;
   Descriptor bmc_;
   long request_id_ = 0;
+  bool has_answered_ = false;
+  int silences_ = 0;
   std::array<unsigned char, 32> response_{};
 };
 
@@ -104,8 +169,7 @@ Discovery discover_ipmi(const SourceContext& context) {
 
     auto source = std::make_unique<IpmiSource>(path, std::move(bmc));
     Sample trial;
-    source->read(trial);
-    if (!trial.failure().empty()) return {.problem = trial.failure()};
+    if (!source->try_to_read(trial)) return {.problem = trial.failure()};
     return {.source = std::move(source)};
   }
   Discovery absent{.problem = "no BMC at " + (context.devfs / "ipmi0").native()};

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/error.hpp"
 #include "simulated_kernel.hpp"
 #include "simulated_node.hpp"
 
@@ -35,7 +36,7 @@ class Ipmi : public SimulatedNode {
                 ElementsAre(0x0C, 0x0F, 0, 0x2C, 0x02));
     EXPECT_EQ(Bytes(request.msg.data, request.msg.data + request.msg.data_len),
               (Bytes{0xDC, 1, 0, 0}));
-    waiting.emplace_back(request.msgid, response);
+    waiting.emplace_back(request.msgid, busy_answers-- > 0 ? Bytes{busy_code} : response);
     if (!is_slow) write_all(fd, std::string(waiting.size(), '.'));
     return 0;
   }
@@ -56,6 +57,8 @@ class Ipmi : public SimulatedNode {
 
   // 412 W now; the minimum, maximum and average differ from it.
   Bytes response{0, 0xDC, 0x9C, 1, 90, 0, 0, 3, 0, 1, 1, 2, 3, 4, 0xE8, 3, 0, 0, 0x40};
+  int busy_answers = 0;
+  unsigned char busy_code = 0xC0;
   bool is_slow = false;
   std::deque<std::pair<long, Bytes>> waiting;
   SimulatedKernel kernel;
@@ -90,6 +93,40 @@ TEST_F(Ipmi, SaysWhyABmcIsOfNoUse) {
   EXPECT_FALSE(discover_barred_from("dev/ipmi/0", "ipmi"));
   EXPECT_TRUE(found.denied);
   EXPECT_THAT(found.remedy, HasSubstr("full control of the BMC"));
+}
+
+TEST_F(Ipmi, ABusyBmcIsAskedAgain) {
+  for (const unsigned char code : Bytes{0xC0, 0xC3, 0xD2}) {
+    busy_code = code;
+    busy_answers = 1;
+    ASSERT_TRUE(discover("ipmi"));
+    busy_answers = 1;
+    EXPECT_EQ(read(), (Readings{{"node/power", 412}}));
+    EXPECT_EQ(failure() + found.problem, "");
+  }
+}
+
+TEST_F(Ipmi, ABmcThatIsBusyThroughoutDiscoveryIsKept) {
+  busy_answers = 1000;
+  ASSERT_TRUE(discover("ipmi"));
+  EXPECT_THAT(read(), IsEmpty());
+  EXPECT_THAT(failure(), HasSubstr("is busy"));
+  busy_answers = 0;
+  EXPECT_EQ(read(), (Readings{{"node/power", 412}}));
+}
+
+TEST_F(Ipmi, ABmcThatIsSilentAtDiscoveryIsKept) {
+  is_slow = true;
+  ASSERT_TRUE(discover("ipmi"));
+  is_slow = false;
+  EXPECT_EQ(read(), (Readings{{"node/power", 412}}));
+}
+
+TEST_F(Ipmi, ABmcThatNeverAnswersIsGivenUp) {
+  is_slow = true;
+  ASSERT_TRUE(discover("ipmi"));
+  EXPECT_THAT(read(), IsEmpty());
+  EXPECT_THROW(read(), Error);
 }
 
 }  // namespace
