@@ -119,5 +119,45 @@ TEST_F(Perf, CpuEventsFallBackOnUserMode) {
   EXPECT_THAT(failure(), HasSubstr("too many open files"));
 }
 
+class HybridPerf : public Perf {
+ protected:
+  HybridPerf() {
+    const std::string pmus = "sys/bus/event_source/devices/";
+    put(pmus + "cpu_atom/type", "10");
+    put(pmus + "cpu_atom/cpus", "16-23");
+    put(pmus + "cpu_core/type", "4");
+    put(pmus + "cpu_core/cpus", "0-15");
+  }
+};
+
+TEST_F(HybridPerf, EachKindOfCoreHasItsOwnEventAndTheyAreAddedUnscaled) {
+  ASSERT_TRUE(discover("perf-cpu"));
+  kernel.perf_events.clear();
+  found.source->follow({.pid = 100});
+  std::vector<std::uint64_t> configs;
+  configs.reserve(kernel.perf_events.size());
+  for (const auto& event : kernel.perf_events) configs.push_back(event.attributes.config);
+  ASSERT_THAT(configs, ElementsAre(10ULL << 32, 4ULL << 32, 10ULL << 32 | 1, 4ULL << 32 | 1));
+
+  const auto count = [&](const std::vector<std::uint64_t>& atom,
+                         const std::vector<std::uint64_t>& core) {
+    for (std::size_t i = 0; i < 4; ++i) kernel.perf_events[i].count(i % 2 == 0 ? atom : core);
+    return read().at("job/cycles");
+  };
+  EXPECT_EQ(count({300, 10, 10}, {0, 10, 0}), 300) << "only on efficient cores";
+  EXPECT_EQ(count({400, 20, 12}, {4000, 20, 8}), 4400);
+  EXPECT_EQ(count({400, 30, 12}, {5000, 30, 13}), 6400) << "it had a counter half of the time";
+}
+
+TEST_F(HybridPerf, AKernelThatCannotChooseThePmuGetsOneEvent) {
+  kernel.perf_verdict = [](const perf_event_attr& event) {
+    return event.config >> 32 ? ENOENT : 0;
+  };
+  ASSERT_TRUE(discover("perf-cpu"));
+  found.source->follow({.pid = 100});
+  count_job(0, {7, 1, 1});
+  EXPECT_EQ(read().at("job/cycles"), 7);
+}
+
 }  // namespace
 }  // namespace jobwatt
