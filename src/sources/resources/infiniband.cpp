@@ -4,6 +4,18 @@
 #include "sources/discoveries.hpp"
 
 namespace jobwatt {
+namespace {
+
+/// An iWARP port or a virtual function has no agent that keeps the counters. Older kernels then
+/// show "N/A (no PMA)", and newer ones fail the read.
+bool lacks_counter(const fs::path& path) {
+  const SensorFile file(path);
+  if (!file) return errno == ENOENT;
+  Sample ignored;
+  return !file.number(ignored);
+}
+
+}  // namespace
 
 Discovery discover_infiniband(const SourceContext& context) {
   // The counters count words of four bytes. Those of 32 bits stop when they are full.
@@ -14,12 +26,13 @@ Discovery discover_infiniband(const SourceContext& context) {
   for (const std::string& adapter : list_folder(root)) {
     for (const std::string& port : list_folder(root / adapter / "ports")) {
       const fs::path counters = root / adapter / "ports" / port / "counters";
-      if (!is_present(counters)) continue;
       const Device device{.name = fmt::format("{}-{}", adapter, port)};
-      source->add_file(device, counter_series(device.name, quantity::received, "B", words),
-                       counters / "port_rcv_data", full);
-      source->add_file(device, counter_series(device.name, quantity::sent, "B", words),
-                       counters / "port_xmit_data", full);
+      const auto add = [&](std::string_view quantity, const fs::path& file) {
+        if (lacks_counter(file)) return;
+        source->add_file(device, counter_series(device.name, quantity, "B", words), file, full);
+      };
+      add(quantity::received, counters / "port_rcv_data");
+      add(quantity::sent, counters / "port_xmit_data");
     }
   }
   return FileSource::conclude(

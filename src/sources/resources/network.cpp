@@ -21,9 +21,29 @@ class NetworkSource final : public TrafficSource {
     return is_present(interfaces_ / name / "device");
   }
 
-  /// Bonds, bridges and VLANs repeat the hardware's traffic, but a container sees nothing else.
+  /// Azure's and virtio's failover devices take in the traffic of the hardware below them.
+  bool is_inside_hardware(std::string_view name) const {
+    return is_present(interfaces_ / name / "master/device");
+  }
+
+  /// A bond, bridge, VLAN or port of a built-in switch repeats the interfaces below it.
+  bool repeats_others(std::string_view name) const {
+    constexpr std::string_view link = "lower_";
+    return std::ranges::any_of(list_folder(interfaces_ / name), [&](std::string_view entry) {
+      if (!entry.starts_with(link)) return false;
+      return !is_hardware(name) || !is_inside_hardware(entry.substr(link.size()));
+    });
+  }
+
+  /// A switchdev's representor, such as "pf0vf2" or "c1pf0", mirrors another function's traffic.
+  bool is_representor(std::string_view name) const {
+    return contains(read_trimmed(interfaces_ / name / "phys_port_name").value_or(""), "pf");
+  }
+
+  /// A container sees no hardware, so its virtual interfaces count.
   bool is_counted(std::string_view name) const override {
-    return has_hardware_ ? is_hardware(name) : name != "lo";
+    if (has_hardware_ ? !is_hardware(name) : name == "lo") return false;
+    return !is_inside_hardware(name) && !repeats_others(name) && !is_representor(name);
   }
 
   [[gnu::hot]] std::optional<Row> parse(std::string_view line) const override {

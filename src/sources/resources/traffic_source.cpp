@@ -34,10 +34,11 @@ TrafficSource::TrafficSource(fs::path table, std::string_view in, std::string_vi
 [[gnu::hot]] void TrafficSource::add(const Row& row) {
   auto known = members_.find(row.name);
   if (known == members_.end()) {
-    known = members_.emplace(row.name, Member{is_counted(row.name), row.counts}).first;
+    known = members_.emplace(row.name, Member{.last = row.counts}).first;
   }
   Member& member = known->second;
-  for (std::size_t i = 0; member.counted && i < totals_.size(); ++i) {
+  if (!member.counted && row.counts != member.last) member.counted = is_counted(row.name);
+  for (std::size_t i = 0; member.counted == true && i < totals_.size(); ++i) {
     if (row.counts[i] > member.last[i]) saturating_add(totals_[i], row.counts[i] - member.last[i]);
   }
   member.last = row.counts;

@@ -26,7 +26,8 @@ class TrafficSource : public HostSource {
 
   /// Nothing for a heading.
   virtual std::optional<Row> parse(std::string_view line) const = 0;
-  /// Asked once for each name. False for what only repeats the traffic of others.
+  /// False for what only repeats the traffic of others. It is asked once for each name, at its
+  /// first traffic, since a new interface is joined to others only after it appears.
   virtual bool is_counted(std::string_view name) const = 0;
 
   /// The numbers at two places among the words of `text`, counted from 0.
@@ -34,7 +35,7 @@ class TrafficSource : public HostSource {
 
  private:
   struct Member {
-    bool counted = false;
+    std::optional<bool> counted;
     InAndOut last{};
     std::uint64_t seen_in = 0;
   };

@@ -22,6 +22,25 @@ class Resources : public SimulatedNode {
     }
     root.write("proc/net/dev", table);
   }
+
+  void put_hardware(const std::string& name) {
+    put("sys/class/net/" + name + "/device/vendor", "");
+  }
+
+  void stack(const std::string& upper, const std::string& lower, bool is_master) {
+    link("sys/class/net/" + upper + "/lower_" + lower, "sys/class/net/" + lower);
+    if (is_master) link("sys/class/net/" + lower + "/master", "sys/class/net/" + upper);
+  }
+
+  /// What the source makes of these gains.
+  std::int64_t received(const std::map<std::string, int>& gains) {
+    std::map<std::string, int> zeros = gains;
+    for (auto& entry : zeros) entry.second = 0;
+    put_interfaces(zeros);
+    EXPECT_TRUE(discover("network"));
+    put_interfaces(gains);
+    return read().at("host/received");
+  }
 };
 
 TEST_F(Resources, OnAnEmptyNodeEverySourceSaysWhyItIsAbsent) {
@@ -125,6 +144,52 @@ TEST_F(Resources, InfinibandCountsWordsAndKnowsAFullCounter) {
   EXPECT_EQ(read(), (Readings{{"mlx5_0-1/received", 5000000000}}));
   EXPECT_EQ(series("mlx5_0-1/sent").scale, 4);
   EXPECT_THAT(failure(), HasSubstr("port_xmit_data"));
+}
+
+TEST_F(Resources, APortWithoutCountersIsLeftOutInSilence) {
+  const std::string root_folder = "sys/class/infiniband/";
+  for (const char* file : {"port_rcv_data", "port_xmit_data"}) {
+    put(root_folder + "i40iw0/ports/1/counters/" + file, "N/A (no PMA)");
+    // A folder opens and then fails every read, as the file does on newer kernels.
+    fs::create_directories(root.path() / root_folder / "mlx5_2/ports/1/counters" / file);
+  }
+  put(root_folder + "efa_0/ports/1/state", "4: ACTIVE");
+  EXPECT_FALSE(discover("infiniband"));
+  EXPECT_FALSE(found.denied);
+
+  put(root_folder + "mlx5_0/ports/1/counters/port_rcv_data", "7");
+  put(root_folder + "mlx5_0/ports/1/counters/port_xmit_data", "8");
+  ASSERT_TRUE(discover("infiniband"));
+  EXPECT_EQ(read(), (Readings{{"mlx5_0-1/received", 7}, {"mlx5_0-1/sent", 8}}));
+  EXPECT_EQ(failure() + found.problem, "");
+}
+
+TEST_F(Resources, AFailoverDeviceHoldsItsVirtualFunctionEvenOneThatComesLater) {
+  put_hardware("eth0");
+  EXPECT_EQ(received({{"eth0", 100}}), 100);
+  put_hardware("enP1s1");
+  put_interfaces({{"eth0", 100}, {"enP1s1", 0}});
+  read();
+  stack("eth0", "enP1s1", true);
+  put_interfaces({{"eth0", 200}, {"enP1s1", 90}});
+  EXPECT_EQ(read().at("host/received"), 200);
+}
+
+TEST_F(Resources, StackedInterfacesCountOnce) {
+  stack("bond0", "eth0", true);
+  stack("bond0", "eth1", true);
+  stack("bond0.7", "bond0", false);
+  stack("br0", "bond0.7", true);
+  std::map<std::string, int> gains{
+      {"eth0", 1}, {"eth1", 2}, {"bond0", 3}, {"bond0.7", 3}, {"br0", 3}};
+  EXPECT_EQ(received(gains), 3) << "in a container";
+
+  for (const char* name : {"eth0", "eth1", "eth2", "lan1", "rep0"}) put_hardware(name);
+  stack("lan1", "eth2", false);
+  put("sys/class/net/eth0/phys_port_name", "p0");
+  put("sys/class/net/rep0/phys_port_name", "pf0vf0");
+  gains.insert({{"eth2", 10}, {"lan1", 10}, {"rep0", 100}});
+  EXPECT_EQ(received(gains), 13);
 }
 
 TEST_F(Resources, HostFactsDescribeTheNode) {
