@@ -11,7 +11,7 @@ std::span<const SourceType> source_types() {
   static constexpr auto types = std::to_array<SourceType>({
       {"powercap", "CPU and DRAM energy (RAPL files)", energy, fast, discover_powercap},
       {"perf-rapl", "CPU and DRAM energy (RAPL perf events)", energy, fast, discover_perf_rapl},
-      {"amd-energy", "AMD socket energy (amd_energy)", energy, fast, discover_amd_energy},
+      {"amd-energy", "AMD socket energy (amd_energy, zenergy)", energy, fast, discover_amd_energy},
       {"site", "CPU and DRAM energy from the site's sampler", energy, slow, discover_site},
       {"hsmp", "AMD socket power (HSMP)", energy, slow, discover_hsmp},
       {"grace", "NVIDIA Grace module and socket power", energy, slow, discover_grace},

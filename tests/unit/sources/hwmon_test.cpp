@@ -129,5 +129,30 @@ TEST_F(HwmonSources, HsmpAsksTheMailboxForEachSocket) {
   EXPECT_TRUE(found.denied);
 }
 
+TEST_F(HwmonSources, AnAcpiMeterTellsItsWindow) {
+  put_meter(0, "HP", 182000000);
+  for (const auto& [text, window] :
+       std::map<std::string, Nanos>{{"300000", 300s}, {"50", 50ms}, {"4294967295", 0s}, {"", 0s}}) {
+    put("sys/class/hwmon/hwmon0/device/power1_average_interval", text);
+    ASSERT_TRUE(discover("acpi-meter"));
+    EXPECT_EQ(series("node/power").window, window) << text;
+  }
+}
+
+TEST_F(HwmonSources, ZenergyIsReadOnceAlsoBesideAmdEnergy) {
+  for (const auto& [number, driver] : {std::pair(2, "zenergy"), std::pair(1, "amd_energy")}) {
+    const std::string folder = put_hwmon(number, driver);
+    put(folder + "energy1_label", "Ecore000");
+    put(folder + "energy1_input", "5");
+    put(folder + "energy9_label", "Esocket0");
+    put(folder + "energy9_input", "9000");
+    ASSERT_TRUE(discover("amd-energy"));
+    EXPECT_EQ(read(), (Readings{{"package-0/energy", 9000}}));
+    EXPECT_EQ(found.source->catalog().series.size(), 1);
+  }
+  ASSERT_TRUE(discover_barred_from("sys/class/hwmon/hwmon1/energy9_input", "amd-energy"));
+  EXPECT_EQ(found.problem, "");
+}
+
 }  // namespace
 }  // namespace jobwatt
