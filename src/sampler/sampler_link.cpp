@@ -22,7 +22,8 @@ constexpr int max_replacements = 5;
 
 SamplerLink::SamplerLink(SamplerPlan plan, const Environment& environment)
     : plan_(std::move(plan)),
-      gpu_variables_(gpu_variables(environment)),
+      gpu_variables_(
+          job_gpu_variables(source_context(plan_.settings), environment, plan_.run.command)),
       gpu_view_(gpu_view(source_context(plan_.settings))) {
   elect();
 }

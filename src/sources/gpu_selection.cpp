@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "sources/allocation.hpp"
+#include "sources/command_variables.hpp"
 
 namespace jobwatt {
 namespace {
@@ -15,6 +17,12 @@ constexpr std::string_view rocr_devices = "ROCR_VISIBLE_DEVICES";
 constexpr std::string_view hip_devices = "HIP_VISIBLE_DEVICES";
 constexpr std::string_view opencl_devices = "GPU_DEVICE_ORDINAL";
 constexpr std::string_view level_zero_devices = "ZE_AFFINITY_MASK";
+constexpr std::string_view level_zero_hierarchy = "ZE_FLAT_DEVICE_HIERARCHY";
+constexpr std::string_view level_zero_order = "ZE_ENABLE_PCI_ID_DEVICE_ORDER";
+
+// No real variable has a blank in its name.
+constexpr std::string_view no_gpu_allocated = "no GPU allocated";
+constexpr std::string_view set_by_command = "command sets ";
 
 using GpuList = std::vector<const Gpu*>;
 
@@ -27,13 +35,13 @@ bool has_id_prefix(const Gpu& gpu, std::string_view entry) {
     entry = entry.substr(4, entry.find('/') - 4);
     return !entry.empty() && (matches(gpu.uuid) || gpu.uuid == "GPU-" + std::string(entry));
   }
+  // An NVIDIA GPU that sleeps cannot be asked for its id.
+  if (gpu.vendor == GpuVendor::nvidia && gpu.uuid.empty()) return true;
   return matches(gpu.uuid) || std::ranges::any_of(gpu.instance_uuids, matches);
 }
 
 /// The GPU that one entry of a list names, or null.
 const Gpu* named_gpu(const GpuList& gpus, std::string_view entry) {
-  // Level Zero's "1.0" is a tile of GPU 1.
-  if (gpus.front()->vendor == GpuVendor::intel) entry = entry.substr(0, entry.find('.'));
   if (const auto index = parse_integer<std::size_t>(entry)) {
     return *index < gpus.size() ? gpus[*index] : nullptr;
   }
@@ -41,10 +49,27 @@ const Gpu* named_gpu(const GpuList& gpus, std::string_view entry) {
   const Gpu* found = nullptr;
   for (const Gpu* gpu : gpus) {
     if (!has_id_prefix(*gpu, entry)) continue;
-    if (found && found->device != gpu->device) return nullptr;
+    if (found && gpu->uuid.empty() && gpu->instance_uuids.empty()) continue;
+    const bool was_guess = found && found->uuid.empty() && found->instance_uuids.empty();
+    if (found && !was_guess && found->device != gpu->device) return nullptr;
     found = gpu;
   }
   return found;
+}
+
+/// The card of an entry of Level Zero's mask, or null. Among cards, "1.0" is a tile of card 1.
+const Gpu* masked_card(const GpuList& numbered, std::string_view entry, bool by_card) {
+  const std::vector<std::string_view> parts = split(entry, '.');
+  const auto index = parts.empty() ? std::nullopt : parse_integer<std::size_t>(parts[0]);
+  if (!index || *index >= numbered.size()) return nullptr;
+  const Gpu* card = numbered[*index];
+  if (parts.size() == 1) return card;
+  const auto tile = parse_integer<int>(parts[1]);
+  return by_card && tile >= 0 && tile < card->tiles ? card : nullptr;
+}
+
+bool means_none(std::string_view entry) {
+  return entry.empty() || entry == "-1" || entry == "NoDevFiles";
 }
 
 class GpuChooser {
@@ -53,16 +78,41 @@ class GpuChooser {
       : gpus_(gpus), variables_(variables) {}
 
   GpuSelection choose() && {
-    for (const GpuList& chosen : {choose_nvidia(), choose_amd(), choose_intel()}) {
-      for (const Gpu* gpu : chosen) {
-        if (std::ranges::count(selection_.devices, gpu->device) > 0) continue;
-        selection_.devices.push_back(gpu->device);
-      }
-    }
+    take(choose_nvidia(), {cuda_devices});
+    take(choose_amd(), {rocr_devices, hip_devices, cuda_devices, opencl_devices});
+    take(choose_intel(), {level_zero_devices});
     return std::move(selection_);
   }
 
  private:
+  /// `choosers` are the variables that govern these GPUs, the usual one first.
+  void take(const GpuList& chosen, std::initializer_list<std::string_view> choosers) {
+    std::vector<std::string> devices;
+    for (const Gpu* gpu : chosen) {
+      if (gpu->device.empty() || std::ranges::count(devices, gpu->device) > 0) continue;
+      devices.push_back(gpu->device);
+    }
+    if (devices.empty()) return;
+    const std::string counted = count_of(devices.size(), "GPU");
+    const auto is_set = [&](std::string_view name) { return variables_.has(name); };
+    if (variables_.has(no_gpu_allocated) && std::ranges::none_of(choosers, is_set)) {
+      selection_.doubts.push_back(fmt::format(
+          "Slurm gave this job no GPU here, so its figures leave out {} that it can see; if it "
+          "uses any, ask Slurm for them or set {} before jobwatt",
+          counted, *choosers.begin()));
+      return;
+    }
+    for (const std::string_view name : choosers) {
+      const auto value = variables_.find(fmt::format("{}{}", set_by_command, name));
+      if (!value || (value == "0" && devices.size() == 1)) continue;
+      selection_.doubts.push_back(fmt::format(
+          "the job's command sets {0} itself, which jobwatt does not follow, so it counts {1}; to "
+          "count only the job's, set it before jobwatt: {0}={2} jobwatt run ...",
+          name, counted, printable(*value)));
+    }
+    selection_.devices.insert(selection_.devices.end(), devices.begin(), devices.end());
+  }
+
   GpuList all_of(GpuVendor vendor) const {
     GpuList list;
     for (const Gpu& gpu : gpus_) {
@@ -82,8 +132,7 @@ class GpuChooser {
         chosen.push_back(gpu);
         continue;
       }
-      const bool means_none = entry.empty() || entry == "-1" || entry == "NoDevFiles";
-      if (!means_none && !quiet) {
+      if (!means_none(entry) && !quiet) {
         selection_.doubts.push_back(fmt::format(
             "{}={}: \"{}\" does not name one of the {} here, so the list ends before it", variable,
             printable(*list), printable(entry), count_of(gpus.size(), "GPU")));
@@ -125,10 +174,45 @@ class GpuChooser {
     return gpus;
   }
 
+  /// Whether a number in Level Zero's mask is a card, and not a tile.
+  bool numbers_cards(const GpuList& cards, std::string_view mask) {
+    const std::string hierarchy = variables_.text(level_zero_hierarchy);
+    if (hierarchy == "COMPOSITE") return true;
+    if (hierarchy == "FLAT" || hierarchy == "COMBINED") return false;
+    if (std::ranges::all_of(cards, [](const Gpu* card) { return card->tiles == 1; })) return true;
+    if (!contains(mask, ".")) return false;
+    // Such a mask works by default only with the runtimes from before FLAT.
+    selection_.doubts.push_back(fmt::format(
+        "{}={} is taken for cards and their tiles, but recent runtimes ignore such entries unless "
+        "{}=COMPOSITE is set",
+        level_zero_devices, printable(mask), level_zero_hierarchy));
+    return true;
+  }
+
+  /// Level Zero skips an entry that names nothing, and takes an empty mask for no mask.
   GpuList choose_intel() {
-    const GpuList gpus = all_of(GpuVendor::intel);
-    // Level Zero takes an empty mask for no mask.
-    return variables_.text(level_zero_devices).empty() ? gpus : filter(gpus, level_zero_devices);
+    GpuList cards = all_of(GpuVendor::intel);
+    const std::string mask = variables_.text(level_zero_devices);
+    if (cards.empty() || mask.empty() || mask == "default") return cards;
+    if (variables_.integer(level_zero_order).value_or(0) == 0) {
+      std::ranges::stable_sort(cards, {}, &Gpu::is_integrated);
+    }
+    const bool by_card = numbers_cards(cards, mask);
+    GpuList numbered;
+    for (const Gpu* card : cards) numbered.insert(numbered.end(), by_card ? 1 : card->tiles, card);
+
+    GpuList chosen;
+    for (const std::string_view entry : split(mask, ',')) {
+      if (const Gpu* card = masked_card(numbered, entry, by_card)) {
+        chosen.push_back(card);
+      } else if (!means_none(trim(entry))) {
+        selection_.doubts.push_back(
+            fmt::format(R"({}={}: "{}" does not name one of the {} here, so it is skipped)",
+                        level_zero_devices, printable(mask), printable(entry),
+                        count_of(numbered.size(), by_card ? "GPU" : "tile")));
+      }
+    }
+    return chosen;
   }
 
   const std::vector<Gpu>& gpus_;
@@ -141,8 +225,23 @@ class GpuChooser {
 Environment gpu_variables(const Environment& environment) {
   Environment chosen;
   for (const std::string_view name :
-       {cuda_devices, cuda_order, rocr_devices, hip_devices, opencl_devices, level_zero_devices}) {
+       {cuda_devices, cuda_order, rocr_devices, hip_devices, opencl_devices, level_zero_devices,
+        level_zero_hierarchy, level_zero_order}) {
     if (const auto value = environment.find(name)) chosen.variables.emplace(name, *value);
+  }
+  return chosen;
+}
+
+Environment job_gpu_variables(const SourceContext& context, const Environment& environment,
+                              const std::vector<std::string>& command) {
+  Environment chosen = gpu_variables(environment);
+  if (is_allocated_no_gpu(context, environment)) chosen.variables.emplace(no_gpu_allocated, "");
+  for (const std::string_view name :
+       {cuda_devices, rocr_devices, hip_devices, opencl_devices, level_zero_devices}) {
+    const auto value = value_set_by(command, name);
+    if (value && value != environment.find(name)) {
+      chosen.variables.emplace(fmt::format("{}{}", set_by_command, name), *value);
+    }
   }
   return chosen;
 }

@@ -61,16 +61,6 @@ std::string cpu_model(const SourceContext& context) {
   return "";
 }
 
-std::set<int> online_cpus(const SourceContext& context) {
-  const std::string stat = read_file(context.procfs / "stat").value_or("");
-  std::set<int> cpus;
-  for (std::string_view rest = stat; rest.starts_with("cpu");) {
-    std::string_view line = take_line(rest);
-    if (const auto cpu = number_between(take_word(line), "cpu")) cpus.insert(*cpu);
-  }
-  return cpus;
-}
-
 /// Reads one file for each socket, not one for each CPU: it lists the CPUs that need no asking.
 int count_sockets(const SourceContext& context, std::set<int> cpus) {
   int sockets = 0;
@@ -89,8 +79,7 @@ int count_sockets(const SourceContext& context, std::set<int> cpus) {
 int count_gpus(const SourceContext& context) {
   std::size_t count = list_folder(context.procfs / "driver/nvidia/gpus").size();
   for (const DrmCard& card : find_drm_cards(context)) {
-    // Intel's integrated graphics always have this address.
-    if (card.vendor == intel_vendor && card.pci_address != "0000:00:02.0") ++count;
+    if (card.vendor == intel_vendor && card.pci_address != intel_integrated_address) ++count;
   }
   for (const AmdCard& card : find_amd_cards(context)) {
     if (card.meter.name == card.drm.name && card.metrics.format <= 1) ++count;
@@ -99,6 +88,16 @@ int count_gpus(const SourceContext& context) {
 }
 
 }  // namespace
+
+std::set<int> online_cpus(const SourceContext& context) {
+  const std::string stat = read_file(context.procfs / "stat").value_or("");
+  std::set<int> cpus;
+  for (std::string_view rest = stat; rest.starts_with("cpu");) {
+    std::string_view line = take_line(rest);
+    if (const auto cpu = number_between(take_word(line), "cpu")) cpus.insert(*cpu);
+  }
+  return cpus;
+}
 
 HostFacts read_host_facts(const SourceContext& context) {
   const std::set<int> cpus = online_cpus(context);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 
 #include "sources/source.hpp"
@@ -19,6 +20,8 @@ struct HostFacts {
 };
 
 HostFacts read_host_facts(const SourceContext& context);
+
+std::set<int> online_cpus(const SourceContext& context);
 
 bool has_amd_cpu(const SourceContext& context);
 

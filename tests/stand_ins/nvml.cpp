@@ -8,7 +8,10 @@
 //   pci             0000:3b:00.0
 //   energy, power   mJ, mW
 //   utilisation     %
-//   memory          bytes in use
+//   memory          bytes allocated
+//   reserved        bytes that the driver keeps, which the first version of the call adds to those;
+//                   "error 13" stands for a driver without the second version
+//   capability      CUDA's compute capability, as "8 6"
 //   sm_clock, memory_clock   MHz
 //   temperature     degrees Celsius
 //   mig             the UUIDs of its MIG instances, one a line
@@ -26,6 +29,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <deque>
@@ -181,6 +185,30 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* device)
   return fault;
 }
 
+nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char* address, nvmlDevice_t* device) {
+  const auto numbers = [](const std::string& text) {
+    std::array<unsigned, 3> parts{};
+    char colon = 0;
+    std::istringstream(text) >> std::hex >> parts[0] >> colon >> parts[1] >> colon >> parts[2];
+    return parts;
+  };
+  for (unsigned index = 0; index < driver().gpus.size(); ++index) {
+    std::string own;
+    read_text(driver().gpus[index] / "pci", own);
+    if (numbers(own) == numbers(address)) return nvmlDeviceGetHandleByIndex_v2(index, device);
+  }
+  return NVML_ERROR_NOT_FOUND;
+}
+
+nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int* major, int* minor) {
+  std::vector<int> numbers;
+  read_list(device, "capability", numbers);
+  if (numbers.size() != 2) return NVML_ERROR_UNKNOWN;
+  *major = numbers[0];
+  *minor = numbers[1];
+  return NVML_SUCCESS;
+}
+
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* uuid, unsigned size) {
   if (!device->mig_uuid.empty()) return copy_text(device->mig_uuid, uuid, size);
   return read_string(device, "uuid", uuid, size);
@@ -235,7 +263,22 @@ nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
   *memory = {.total = 80ULL << 30};
   const nvmlReturn_t status = read_number(device, "memory", &memory->used);
+  unsigned long long reserved = 0;
+  read_number(device, "reserved", &reserved);
+  memory->used += reserved;
   memory->free = memory->total - memory->used;
+  return status;
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory) {
+  if (memory->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  if (const nvmlReturn_t fault = read_fault(device->folder / "reserved"); fault != NVML_SUCCESS) {
+    return fault;
+  }
+  *memory = {.version = nvmlMemory_v2, .total = 80ULL << 30};
+  read_number(device, "reserved", &memory->reserved);
+  const nvmlReturn_t status = read_number(device, "memory", &memory->used);
+  memory->free = memory->total - memory->reserved - memory->used;
   return status;
 }
 

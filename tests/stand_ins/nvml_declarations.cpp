@@ -24,6 +24,7 @@ template <> struct Theirs<Thermometer> { using Type = nvmlTemperatureSensors_t; 
 template <> struct Theirs<Handle> { using Type = nvmlDevice_t; };
 template <> struct Theirs<Utilisation> { using Type = nvmlUtilization_t; };
 template <> struct Theirs<Memory> { using Type = nvmlMemory_t; };
+template <> struct Theirs<MemoryV2> { using Type = nvmlMemory_v2_t; };
 template <> struct Theirs<Pci> { using Type = nvmlPciInfo_t; };
 // clang-format on
 
@@ -42,6 +43,8 @@ CHECK_FUNCTION(init, nvmlInit_v2);
 CHECK_FUNCTION(shutdown, nvmlShutdown);
 CHECK_FUNCTION(count, nvmlDeviceGetCount_v2);
 CHECK_FUNCTION(handle, nvmlDeviceGetHandleByIndex_v2);
+CHECK_FUNCTION(handle_at, nvmlDeviceGetHandleByPciBusId_v2);
+CHECK_FUNCTION(compute_capability, nvmlDeviceGetCudaComputeCapability);
 CHECK_FUNCTION(uuid, nvmlDeviceGetUUID);
 CHECK_FUNCTION(name, nvmlDeviceGetName);
 CHECK_FUNCTION(minor_number, nvmlDeviceGetMinorNumber);
@@ -52,6 +55,7 @@ CHECK_FUNCTION(energy, nvmlDeviceGetTotalEnergyConsumption);
 CHECK_FUNCTION(power, nvmlDeviceGetPowerUsage);
 CHECK_FUNCTION(utilisation, nvmlDeviceGetUtilizationRates);
 CHECK_FUNCTION(memory, nvmlDeviceGetMemoryInfo);
+CHECK_FUNCTION(memory_v2, nvmlDeviceGetMemoryInfo_v2);
 CHECK_FUNCTION(clock, nvmlDeviceGetClockInfo);
 CHECK_FUNCTION(temperature, nvmlDeviceGetTemperature);
 
@@ -73,6 +77,8 @@ static_assert(text_size >= NVML_DEVICE_NAME_V2_BUFFER_SIZE);
 static_assert(same_size<Utilisation> && same_size<Memory> && same_size<Pci>);
 static_assert(offsetof(Utilisation, gpu) == offsetof(nvmlUtilization_t, gpu));
 static_assert(offsetof(Memory, used) == offsetof(nvmlMemory_t, used));
+static_assert(same_size<MemoryV2> && MemoryV2().version == nvmlMemory_v2);
+static_assert(offsetof(MemoryV2, used) == offsetof(nvmlMemory_v2_t, used));
 static_assert(offsetof(Pci, domain) == offsetof(nvmlPciInfo_t, domain));
 static_assert(offsetof(Pci, bus) == offsetof(nvmlPciInfo_t, bus));
 static_assert(offsetof(Pci, device) == offsetof(nvmlPciInfo_t, device));

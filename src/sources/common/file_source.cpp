@@ -25,16 +25,23 @@ bool FileSource::has_device(std::string_view name) const {
 }
 
 [[gnu::hot]] void FileSource::read(Sample& sample) {
+  for (const Entry& entry : entries_) entry.read(sample);
+}
+
+void FileSource::read_files_of(std::string_view device, Sample& sample) const {
   for (const Entry& entry : entries_) {
-    if (!sample.wants(entry.series)) continue;
-    const auto value = entry.file.number(sample);
-    if (!value) continue;
-    if (value == entry.void_value) {
-      sample.fail(
-          fmt::format("{} shows {}, so it is not measuring", entry.file.path().native(), *value));
-    } else {
-      sample.set(entry.series, *value);
-    }
+    if (catalog().series[entry.series].device == device) entry.read(sample);
+  }
+}
+
+[[gnu::hot]] void FileSource::Entry::read(Sample& sample) const {
+  if (!sample.wants(series)) return;
+  const auto value = file.number(sample);
+  if (!value) return;
+  if (value == void_value) {
+    sample.fail(fmt::format("{} shows {}, so it is not measuring", file.path().native(), *value));
+  } else {
+    sample.set(series, *value);
   }
 }
 

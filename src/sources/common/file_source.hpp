@@ -26,11 +26,16 @@ class FileSource : public Source {
   static Discovery conclude(std::unique_ptr<FileSource> source, std::string absence,
                             std::string remedy = "");
 
+ protected:
+  void read_files_of(std::string_view device, Sample& sample) const;
+
  private:
   struct Entry {
     SensorFile file;
     SeriesIndex series;
     std::optional<std::int64_t> void_value;
+
+    void read(Sample& sample) const;
   };
 
   std::vector<Entry> entries_;

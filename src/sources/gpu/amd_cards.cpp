@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "sources/common/sensor_file.hpp"
+#include "sources/gpu/gpu_sleep.hpp"
 
 namespace jobwatt {
 namespace {
@@ -14,7 +15,9 @@ namespace {
 bool is_second_die(const AmdCard& card) {
   const std::string id = card.drm.text("device");
   const bool may_have_two = id.empty() || id == "0x7408" || id == "0x740c";
-  return may_have_two && card.metrics.energy == 0 && card.metrics.watts == 0;
+  if (!may_have_two) return false;
+  if (card.is_asleep) return amd_power_files(card.drm).empty();
+  return card.metrics.energy == 0 && card.metrics.watts == 0;
 }
 
 Device amd_meter(const AmdCard& card) {
@@ -37,24 +40,56 @@ Gpu amd_gpu(const AmdCard& card) {
           .model = card.meter.model};
 }
 
-/// The bus and slot of a compute node of the kernel. Partitions differ in the function after it.
-std::optional<std::string> kfd_slot(const fs::path& node) {
-  const std::string properties = read_file(node / "properties").value_or("");
+/// A GPU of the kernel's compute driver: a card, a die or a partition.
+struct KfdNode {
+  std::string slot;         ///< "0000:05:00."; partitions differ in the function after it.
+  std::string render_node;  ///< Each partition has its own. Empty if the kernel does not say.
+  std::string uuid;         ///< Empty if it has none.
+};
+
+/// The kernel refuses the properties of a node that a device cgroup bars.
+std::optional<KfdNode> read_kfd_node(const fs::path& folder) {
+  const std::string properties = read_file(folder / "properties").value_or("");
   const auto location = keyed_number(properties, "location_id");
   if (!location || keyed_number(properties, "simd_count") <= 0) return std::nullopt;
-  return fmt::format("{:04x}:{:02x}:{:02x}.", keyed_number(properties, "domain").value_or(0),
-                     *location >> 8 & 0xFF, *location >> 3 & 0x1F);
+  KfdNode node{.slot = fmt::format("{:04x}:{:02x}:{:02x}.",
+                                   keyed_number(properties, "domain").value_or(0),
+                                   *location >> 8 & 0xFF, *location >> 3 & 0x1F)};
+  if (const auto minor = keyed_number(properties, "drm_render_minor"); minor > 0) {
+    node.render_node = fmt::format("renderD{}", *minor);
+  }
+  for (std::string_view line : split(properties, '\n')) {
+    if (take_word(line) != "unique_id") continue;
+    const auto id = parse_integer<std::uint64_t>(line, 10);
+    if (id > 0U) node.uuid = fmt::format("GPU-{:016x}", *id);
+  }
+  return node;
 }
 
 }  // namespace
+
+std::vector<fs::path> amd_power_files(const DrmCard& card) {
+  std::vector<fs::path> files;
+  for (const std::string& hwmon : list_folder(card.folder / "hwmon")) {
+    for (const char* name : {"power1_average", "power1_input"}) {
+      fs::path file = card.folder / "hwmon" / hwmon / name;
+      if (is_present(file)) files.push_back(std::move(file));
+    }
+  }
+  return files;
+}
 
 std::vector<AmdCard> find_amd_cards(const SourceContext& context) {
   std::vector<AmdCard> cards;
   for (DrmCard& drm : find_drm_cards(context)) {
     if (drm.vendor != amd_vendor) continue;
-    std::array<char, 128> buffer;
-    const auto bytes = SensorFile(drm.folder / "gpu_metrics").head(buffer);
-    AmdCard card{.drm = std::move(drm), .metrics = parse_amd_metrics(bytes.value_or(""))};
+    AmdCard card{.drm = std::move(drm)};
+    card.is_asleep = GpuSleep(card.drm.folder).is_asleep();
+    if (!card.is_asleep) {
+      std::array<char, 128> buffer;
+      const auto bytes = SensorFile(card.drm.folder / "gpu_metrics").head(buffer);
+      card.metrics = parse_amd_metrics(bytes.value_or(""));
+    }
     const bool shares_meter = is_second_die(card) && !cards.empty() && !is_second_die(cards.back());
     card.meter = shares_meter ? cards.back().meter : amd_meter(card);
     cards.push_back(std::move(card));
@@ -64,19 +99,23 @@ std::vector<AmdCard> find_amd_cards(const SourceContext& context) {
 
 std::vector<Gpu> rocm_gpus(const SourceContext& context, const std::vector<AmdCard>& cards) {
   std::vector<Gpu> gpus;
-  const auto add_usable = [&](std::string_view slot) {
+  const auto add_usable = [&](const KfdNode& node) {
     for (const AmdCard& card : cards) {
-      if (card.drm.pci_address.starts_with(slot) && may_render_on(context, card.drm.folder)) {
-        gpus.push_back(amd_gpu(card));
-      }
+      if (!card.drm.pci_address.starts_with(node.slot)) continue;
+      const bool is_usable = node.render_node.empty()
+                                 ? may_render_on(context, card.drm.folder)
+                                 : may_open_drm_node(context, node.render_node);
+      if (!is_usable) continue;
+      Gpu& gpu = gpus.emplace_back(amd_gpu(card));
+      if (!node.uuid.empty() && node.uuid != gpu.uuid) gpu.instance_uuids = {node.uuid};
     }
   };
   const fs::path nodes = context.sysfs / "class/kfd/kfd/topology/nodes";
-  for (const std::string& node : list_folder(nodes)) {
-    if (const auto slot = kfd_slot(nodes / node)) add_usable(*slot);
+  for (const std::string& name : list_folder(nodes)) {
+    if (const auto node = read_kfd_node(nodes / name)) add_usable(*node);
   }
   // Without the compute driver, PCI order is all there is.
-  if (gpus.empty()) add_usable("");
+  if (gpus.empty()) add_usable({});
   return gpus;
 }
 

@@ -10,9 +10,13 @@ namespace jobwatt {
 /// One PCI device of AMD's: a card, an APU, or one die of an MI250X.
 struct AmdCard {
   DrmCard drm;
-  AmdMetrics metrics;  ///< As at discovery.
+  bool is_asleep = false;
+  AmdMetrics metrics;  ///< As at discovery; empty if it slept.
   Device meter;        ///< Has another card's name if that one's meter covers this die.
 };
+
+/// Its files of power in hwmon, the average first. They may exist and fail every read.
+std::vector<fs::path> amd_power_files(const DrmCard& card);
 
 std::vector<AmdCard> find_amd_cards(const SourceContext& context);
 

@@ -7,6 +7,7 @@
 #include "sources/common/hwmon.hpp"
 #include "sources/discoveries.hpp"
 #include "sources/gpu/amd_cards.hpp"
+#include "sources/gpu/gpu_sleep.hpp"
 
 namespace jobwatt {
 namespace {
@@ -18,45 +19,42 @@ class AmdGpuSource final : public FileSource {
     add_device(card.meter);
     const std::string& name = card.meter.name;
     const AmdMetrics& metrics = card.metrics;
-    const Series busy = gauge_series(name, quantity::utilisation, "%", {1, update_period, 100});
-    Table table{SensorFile(card.drm.folder / "gpu_metrics")};
+    const SeriesIndex first = catalog().series.size();
+    Sensors sensors{name, GpuSleep(card.drm.folder), SensorFile(card.drm.folder / "gpu_metrics")};
     if (metrics.energy > 0) {
       const Signal signal{amd_joules_per_count, update_period, most_watts::gpu,
                           metrics.energy_range};
-      table.fields.push_back({&AmdMetrics::energy, add_series(energy_series(name, signal))});
+      sensors.fields.push_back({&AmdMetrics::energy, add_series(energy_series(name, signal))});
     }
-    if (metrics.watts > 0) {
+    const bool by_hwmon = metrics.watts <= 0 && add_hwmon_power(card, sensors.sleep);
+    // An idle card may show 0 W for a moment, and the table of one that sleeps is not known yet.
+    const bool by_table =
+        !by_hwmon && (metrics.watts > 0 || (metrics.watts && metrics.energy > 0) ||
+                      (card.is_asleep && sensors.table));
+    if (by_table) {
       const Signal signal{1, update_period, most_watts::gpu};
-      table.fields.push_back({&AmdMetrics::watts, add_series(power_series(name, signal))});
+      sensors.fields.push_back({&AmdMetrics::watts, add_series(sensors.sleep.power(name, signal))});
     }
-    const bool has_power = metrics.watts > 0 || add_hwmon_power(card);
+    const Series busy = gauge_series(name, quantity::utilisation, "%", {1, update_period, 100});
+    const fs::path busy_file = card.drm.folder / "gpu_busy_percent";
     if (metrics.busy_percent) {
-      table.fields.push_back({&AmdMetrics::busy_percent, add_series(busy)});
-    } else if (const fs::path file = card.drm.folder / "gpu_busy_percent"; is_present(file)) {
-      add_file(card.meter, busy, file);
+      sensors.fields.push_back({&AmdMetrics::busy_percent, add_series(busy)});
+    } else if (card.is_asleep ? is_present(busy_file) : read_integer(busy_file).has_value()) {
+      add_file(card.meter, busy, busy_file);
     }
-    if (!table.fields.empty()) tables_.push_back(std::move(table));
-    return has_power || metrics.energy > 0;
+    for (SeriesIndex index = first; index < catalog().series.size(); ++index) {
+      sensors.sleep.add(index, catalog().series[index]);
+    }
+    cards_.push_back(std::move(sensors));
+    return by_hwmon || by_table || metrics.energy > 0;
   }
 
   void read(Sample& sample) override {
-    FileSource::read(sample);
-    for (const Table& table : tables_) {
-      std::array<char, 128> buffer;
-      const auto bytes = table.file.head(buffer);
-      if (!bytes || bytes->empty()) {
-        table.file.report(sample, bytes, "metrics");
-        continue;
-      }
-      const AmdMetrics metrics = parse_amd_metrics(*bytes);
-      for (const auto& [member, series] : table.fields) {
-        if (metrics.*member >= 0) {
-          sample.set(series, *(metrics.*member));
-        } else {
-          sample.fail(fmt::format("{} holds no {}", table.file.path().native(),
-                                  catalog().series[series].quantity));
-        }
-      }
+    for (Sensors& card : cards_) {
+      card.sleep.read(sample, [&] {
+        read_files_of(card.device, sample);
+        if (!card.fields.empty()) read_table(card, sample);
+      });
     }
   }
 
@@ -67,24 +65,42 @@ class AmdGpuSource final : public FileSource {
     std::optional<std::int64_t> AmdMetrics::* member;
     SeriesIndex series;
   };
-  struct Table {
-    SensorFile file;
+  struct Sensors {
+    std::string device;
+    GpuSleep sleep;
+    SensorFile table;
     std::vector<Field> fields;
   };
 
-  bool add_hwmon_power(const AmdCard& card) {
-    const Series power = power_series(card.meter.name, {1e-6, update_period, most_watts::gpu});
-    for (const std::string& hwmon : list_folder(card.drm.folder / "hwmon")) {
-      const fs::path average = card.drm.folder / "hwmon" / hwmon / "power1_average";
-      const fs::path instant = average.parent_path() / "power1_input";
-      // Some GPUs have the first file and fail every read of it.
-      const fs::path& file = read_integer(average) || !is_present(instant) ? average : instant;
-      if (is_present(file)) return add_file(card.meter, power, file);
-    }
-    return false;
+  bool add_hwmon_power(const AmdCard& card, const GpuSleep& sleep) {
+    const std::vector<fs::path> files = amd_power_files(card.drm);
+    if (files.empty()) return false;
+    // Some GPUs have the average and fail every read of it, and one that sleeps cannot be tried.
+    const bool first_works = !card.is_asleep && read_integer(files.front());
+    return add_file(card.meter,
+                    sleep.power(card.meter.name, {1e-6, update_period, most_watts::gpu}),
+                    first_works ? files.front() : files.back());
   }
 
-  std::vector<Table> tables_;
+  void read_table(const Sensors& card, Sample& sample) const {
+    std::array<char, 128> buffer;
+    const auto bytes = card.table.head(buffer);
+    if (!bytes || bytes->empty()) {
+      card.table.report(sample, bytes, "metrics");
+      return;
+    }
+    const AmdMetrics metrics = parse_amd_metrics(*bytes);
+    for (const auto& [member, series] : card.fields) {
+      if (metrics.*member >= 0) {
+        sample.set(series, *(metrics.*member));
+      } else {
+        sample.fail(fmt::format("{} holds no {}", card.table.path().native(),
+                                catalog().series[series].quantity));
+      }
+    }
+  }
+
+  std::vector<Sensors> cards_;
 };
 
 }  // namespace

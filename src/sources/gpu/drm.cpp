@@ -39,12 +39,14 @@ std::string pci_address_of(const fs::path& folder) {
 
 bool may_render_on(const SourceContext& context, const fs::path& folder) {
   for (const std::string& node : list_folder(folder / "drm")) {
-    // Unlike an open, this does not wake the GPU, and it heeds the device cgroup too.
-    if (node.starts_with("renderD")) {
-      return ::access((context.devfs / "dri" / node).c_str(), R_OK | W_OK) == 0;
-    }
+    if (node.starts_with("renderD")) return may_open_drm_node(context, node);
   }
   return true;
+}
+
+bool may_open_drm_node(const SourceContext& context, const std::string& node) {
+  // Unlike an open, this does not wake the GPU, and it heeds the device cgroup too.
+  return ::access((context.devfs / "dri" / node).c_str(), R_OK | W_OK) == 0;
 }
 
 }  // namespace jobwatt

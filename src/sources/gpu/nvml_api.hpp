@@ -33,6 +33,14 @@ struct Memory {
   unsigned long long used;
 };
 
+struct MemoryV2 {
+  unsigned version = sizeof(MemoryV2) | 2U << 24;
+  unsigned long long total = 0;
+  unsigned long long reserved = 0;
+  unsigned long long free = 0;
+  unsigned long long used = 0;
+};
+
 struct Pci {
   std::array<char, 16> legacy_id;
   unsigned domain;
@@ -57,9 +65,11 @@ inline constexpr Call<> init{"nvmlInit_v2"};
 inline constexpr Call<> shutdown{"nvmlShutdown"};
 inline constexpr Call<unsigned*> count{"nvmlDeviceGetCount_v2"};
 inline constexpr Call<unsigned, Handle*> handle{"nvmlDeviceGetHandleByIndex_v2"};
+inline constexpr Call<const char*, Handle*> handle_at{"nvmlDeviceGetHandleByPciBusId_v2"};
 inline constexpr Call<Handle, char*, unsigned> uuid{"nvmlDeviceGetUUID"};
 inline constexpr Call<Handle, char*, unsigned> name{"nvmlDeviceGetName"};
 inline constexpr Call<Handle, unsigned*> minor_number{"nvmlDeviceGetMinorNumber"};
+inline constexpr Call<Handle, int*, int*> compute_capability{"nvmlDeviceGetCudaComputeCapability"};
 inline constexpr Call<Handle, Pci*> pci{"nvmlDeviceGetPciInfo_v3"};
 inline constexpr Call<Handle, unsigned*> mig_slots{"nvmlDeviceGetMaxMigDeviceCount"};
 inline constexpr Call<Handle, unsigned, Handle*> mig_handle{"nvmlDeviceGetMigDeviceHandleByIndex"};
@@ -67,6 +77,7 @@ inline constexpr Call<Handle, unsigned long long*> energy{"nvmlDeviceGetTotalEne
 inline constexpr Call<Handle, unsigned*> power{"nvmlDeviceGetPowerUsage"};
 inline constexpr Call<Handle, Utilisation*> utilisation{"nvmlDeviceGetUtilizationRates"};
 inline constexpr Call<Handle, Memory*> memory{"nvmlDeviceGetMemoryInfo"};
+inline constexpr Call<Handle, MemoryV2*> memory_v2{"nvmlDeviceGetMemoryInfo_v2"};
 inline constexpr Call<Handle, Clock, unsigned*> clock{"nvmlDeviceGetClockInfo"};
 inline constexpr Call<Handle, Thermometer, unsigned*> temperature{"nvmlDeviceGetTemperature"};
 

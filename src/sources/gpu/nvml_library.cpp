@@ -68,16 +68,21 @@ Gpu NvmlLibrary::identify(nvml::Handle handle, unsigned index) const {
   return gpu;
 }
 
-std::vector<NvidiaGpu> NvmlLibrary::gpus() const {
-  std::vector<NvidiaGpu> found;
+unsigned NvmlLibrary::count() const {
   unsigned count = 0;
-  if (find(nvml::count)(&count) != nvml::Status::success) return found;
-  for (unsigned index = 0; index < count; ++index) {
-    nvml::Handle handle = nullptr;
-    if (find(nvml::handle)(index, &handle) != nvml::Status::success) continue;
-    found.push_back({handle, identify(handle, index)});
-  }
-  return found;
+  return find(nvml::count)(&count) == nvml::Status::success ? count : 0;
+}
+
+std::optional<NvidiaGpu> NvmlLibrary::gpu(unsigned index) const {
+  nvml::Handle handle = nullptr;
+  if (find(nvml::handle)(index, &handle) != nvml::Status::success) return std::nullopt;
+  return NvidiaGpu{handle, identify(handle, index)};
+}
+
+std::optional<nvml::Handle> NvmlLibrary::handle_at(const std::string& pci_address) const {
+  nvml::Handle handle = nullptr;
+  if (find(nvml::handle_at)(pci_address.c_str(), &handle) == nvml::Status::success) return handle;
+  return std::nullopt;
 }
 
 }  // namespace jobwatt

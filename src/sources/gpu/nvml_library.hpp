@@ -1,8 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
-#include <vector>
 
 #include "sources/gpu/nvml_api.hpp"
 #include "sources/source.hpp"
@@ -35,8 +35,10 @@ class NvmlLibrary {
 
   std::string explain(nvml::Status status) const;
 
-  /// Those that this process may open, in NVML's order.
-  std::vector<NvidiaGpu> gpus() const;
+  unsigned count() const;
+  /// These wake the GPU. Nothing if this process may not open it.
+  std::optional<NvidiaGpu> gpu(unsigned index) const;
+  std::optional<nvml::Handle> handle_at(const std::string& pci_address) const;
 
  private:
   void* address(const char* name) const;

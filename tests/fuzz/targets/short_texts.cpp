@@ -5,10 +5,12 @@
 #include "control/order.hpp"
 #include "fuzz/target.hpp"
 #include "sources/gpu_selection.hpp"
+#include "sources/source.hpp"
 
 namespace jobwatt::fuzz {
 
-/// The first line selects counters, and each further one, as NAME=VALUE, selects GPUs.
+/// The first line selects counters, and each further one, as NAME=VALUE, selects GPUs. Those
+/// lines are also the job's command.
 void selectors(std::string_view input) {
   const std::vector<std::string> chosen = parse_counter_selectors(take_line(input));
   require(parse_counter_selectors(join(chosen, ";")) == chosen, "selectors keep their spelling");
@@ -19,10 +21,12 @@ void selectors(std::string_view input) {
       {GpuVendor::nvidia, "nvidia1", "GPU-00ab", "0000:03:00.0", "B"},
       {GpuVendor::amd, "card0", "GPU-0000000000000abc", "0000:c1:00.0"},
       {GpuVendor::amd, "card0", "", "0000:c6:00.0"},
-      {GpuVendor::intel, "card2", "", "0000:29:00.0"}};
+      {.vendor = GpuVendor::intel, .pci_address = "0000:00:02.0", .is_integrated = true},
+      {.vendor = GpuVendor::intel, .device = "card2", .pci_address = "0000:29:00.0", .tiles = 2}};
   std::string block(input);
   std::ranges::replace(block, '\n', '\0');
-  const GpuSelection selection = select_gpus(gpus, gpu_variables(Environment::parse(block)));
+  const GpuSelection selection = select_gpus(
+      gpus, job_gpu_variables({}, Environment::parse(block), {"sh", "-c", std::string(input)}));
   for (const std::string& device : selection.devices) {
     require(std::ranges::count(gpus, device, &Gpu::device) > 0, "a chosen GPU exists");
     require(std::ranges::count(selection.devices, device) == 1, "a GPU is chosen once");

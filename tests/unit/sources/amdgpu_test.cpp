@@ -1,6 +1,11 @@
+#include <sys/inotify.h>
+
 #include <array>
 #include <cstring>
 
+#include <fmt/format.h>
+
+#include "base/descriptor.hpp"
 #include "simulated_node.hpp"
 #include "sources/host_facts.hpp"
 
@@ -135,6 +140,110 @@ TEST_F(AmdGpu, WhatTheMetricsLackIsMissing) {
     EXPECT_THAT(read(), IsEmpty());
     EXPECT_THAT(failure(), HasSubstr("gpu_metrics"));
   }
+}
+
+TEST_F(AmdGpu, AJobGetsTheCardOfAnyPartitionThatItMayOpen) {
+  for (const int card : {0, 1}) {
+    const std::string folder = put_card(8 * card, card == 0 ? "05" : "26", "0x74a1");
+    put_metrics(folder, 500, 1, {5, 10, 12, 88});
+    put(folder + "drm/renderD" + std::to_string(128 + 8 * card) + "/dev", "");
+  }
+  // DPX, QPX and CPX.
+  for (const int partitions : {2, 4, 8}) {
+    fs::remove_all(context.sysfs / "class/kfd");
+    fs::remove_all(context.devfs);
+    for (int node = 0; node < 2 * partitions; ++node) {
+      const int card = node / partitions;
+      const int part = node % partitions;
+      put(fmt::format("sys/class/kfd/kfd/topology/nodes/{}/properties", node + 1),
+          fmt::format("simd_count 152\nlocation_id {}\ndrm_render_minor {}\nunique_id {}",
+                      (card == 0 ? 0x500 : 0x2600) + part, 128 + 8 * card + part,
+                      0xF000'0000'0000'0000 + node));
+    }
+    put(fmt::format("dev/dri/renderD{}", 136 + partitions - 1), "");
+    ASSERT_TRUE(discover("amdgpu")) << partitions;
+    EXPECT_THAT(devices(), ElementsAre("card8 gpu"));
+    EXPECT_THAT(meters_of_gpus(), ElementsAre("card8"));
+    const std::string id = fmt::format("GPU-f{:015x}", 2 * partitions - 1);
+    EXPECT_THAT(select_gpus(found.source->catalog().gpus, {{{"ROCR_VISIBLE_DEVICES", id}}}).devices,
+                ElementsAre("card8"));
+
+    put("dev/dri/renderD128", "");
+    ASSERT_TRUE(discover("amdgpu"));
+    EXPECT_THAT(meters_of_gpus(), ElementsAre("card0", "card8")) << "the first is no key to all";
+  }
+}
+
+TEST_F(AmdGpu, PowerStandsBesideTheCounterAlsoIfItBeginsAtZero) {
+  const std::string card = put_card(0, "c1", "0x73bf");
+  put_metrics(card, 0, 7);
+  ASSERT_TRUE(discover("amdgpu"));
+  put_metrics(card, 36, 8);
+  EXPECT_THAT(read(), Contains(Pair("card0/power", 36)));
+  EXPECT_FALSE(series("card0/power").zero_when_asleep);
+}
+
+TEST_F(AmdGpu, ASleepingCardDrawsNothingAndNoSensorOfItIsRead) {
+  const std::string card = put_card(0, "03", "0x7480");
+  put_metrics(card, 36, 7);
+  put(card + "hwmon/hwmon5/power1_average", "36000000");
+  put(card + "gpu_busy_percent", "40");
+  put(card + "power/runtime_status", "suspended");
+  const Descriptor reads(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  for (const char* file : {"gpu_metrics", "hwmon/hwmon5/power1_average", "gpu_busy_percent"}) {
+    ASSERT_GE(inotify_add_watch(reads.get(), (root.path() / card / file).c_str(), IN_ACCESS), 0);
+  }
+
+  EXPECT_EQ(read_host_facts(context).gpus_installed, 1);
+  ASSERT_TRUE(discover("amdgpu"));
+  for (const char* status : {"suspending", "suspended", "resuming"}) {
+    put(card + "power/runtime_status", status);
+    EXPECT_EQ(read(), (Readings{{"card0/power", 0}, {"card0/utilisation", 0}}));
+    EXPECT_EQ(failure() + found.problem, "");
+  }
+  EXPECT_TRUE(series("card0/power").zero_when_asleep);
+  EXPECT_FALSE(await_readable(reads.get(), after(0s)));
+
+  put(card + "power/runtime_status", "active");
+  EXPECT_EQ(read(), (Readings{{"card0/power", 36000000}, {"card0/utilisation", 40}}));
+  EXPECT_TRUE(await_readable(reads.get(), after(0s)));
+}
+
+TEST_F(AmdGpu, ACounterGoesOnAfterASleepThatResetIt) {
+  const std::string card = put_card(0, "c1", "0x740f");
+  put_metrics(put_card(1, "c6", "0x740f"), 90, 5);
+  put_metrics(card, 40, 1000);
+  put(card + "power/runtime_status", "active");
+  ASSERT_TRUE(discover("amdgpu"));
+  EXPECT_EQ(read().at("card0/energy"), 1000);
+
+  put(card + "power/runtime_status", "suspended");
+  EXPECT_THAT(read(), AllOf(Contains(Pair("card0/power", 0)), Contains(Pair("card1/power", 90)),
+                            testing::Not(Contains(testing::Key("card0/energy")))));
+  put(card + "power/runtime_status", "active");
+  put_metrics(card, 40, 3);
+  EXPECT_EQ(read().at("card0/power"), 40);
+  put_metrics(card, 40, 10);
+  EXPECT_EQ(read().at("card0/energy"), 1007);
+}
+
+TEST_F(AmdGpu, ACardThatFailsWhileAwakeIsNotTakenForAsleep) {
+  const std::string card = put_card(0, "c1");
+  put_metrics(card, 40, 1000);
+  put(card + "power/runtime_status", "active");
+  ASSERT_TRUE(discover("amdgpu"));
+  root.write(card + "gpu_metrics", "");
+  EXPECT_THAT(read(), IsEmpty());
+  EXPECT_THAT(failure(), HasSubstr("gpu_metrics"));
+}
+
+TEST_F(AmdGpu, TheSleepingDiesOfAnMi250xShareAMeter) {
+  const std::string first = put_card(0, "c1");
+  put(first + "hwmon/hwmon1/power1_average", "");
+  put(first + "power/runtime_status", "suspended");
+  put(put_card(1, "c6") + "power/runtime_status", "suspended");
+  ASSERT_TRUE(discover("amdgpu"));
+  EXPECT_THAT(meters_of_gpus(), ElementsAre("card0", "card0"));
 }
 
 }  // namespace

@@ -78,13 +78,49 @@ TEST_F(GpuChoice, SlurmsOneListInEveryVariableAppliesOnce) {
 TEST_F(GpuChoice, EachVariableGovernsItsOwnVendor) {
   gpus.push_back({GpuVendor::intel, "i0"});
   gpus.push_back({GpuVendor::intel, "i1"});
-  EXPECT_EQ(choose({{"ZE_AFFINITY_MASK", "1.0,1.1"}, {"ROCR_VISIBLE_DEVICES", ""}}), "n2 n0 n1 i1");
+  EXPECT_EQ(choose({{"ZE_AFFINITY_MASK", "1.0"}, {"ROCR_VISIBLE_DEVICES", ""}}), "n2 n0 n1 i1");
   EXPECT_EQ(cuda(""), "i0 i1");
 }
 
 TEST_F(GpuChoice, OnlyGpuVariablesAreKept) {
   const Environment all{{{"TOKEN", "secret"}, {"HIP_VISIBLE_DEVICES", ""}}};
   EXPECT_THAT(gpu_variables(all).variables, ElementsAre(Pair("HIP_VISIBLE_DEVICES", "")));
+}
+
+TEST_F(GpuChoice, AnIdThatNoOtherGpuHasIsThatOfTheOneAsleep) {
+  gpus[1] = {GpuVendor::nvidia, "n0"};
+  EXPECT_EQ(cuda("GPU-aa11"), "n2");
+  EXPECT_EQ(cuda("GPU-bb33"), "n1");
+  EXPECT_EQ(cuda("GPU-cc44"), "n0");
+}
+
+TEST_F(GpuChoice, ACommandThatChoosesItsOwnGpusGetsAHint) {
+  const auto hints = [&](const std::vector<std::string>& command, const Environment& around = {}) {
+    return join(select_gpus(gpus, job_gpu_variables({}, around, command)).doubts, "\n");
+  };
+  for (const std::vector<std::string>& command : std::vector<std::vector<std::string>>{
+           {"env", "A=b", "CUDA_VISIBLE_DEVICES=1,2", "./app"},
+           {"sh", "-c", "cd x;export CUDA_VISIBLE_DEVICES=\"1,2\"; ./app"},
+           {"srun", "--export=ALL,CUDA_VISIBLE_DEVICES=1,2", "./app"},
+           {"mpiexec", "-genv", "CUDA_VISIBLE_DEVICES", "1,2", "./app"},
+           {"python", "-c", "os.environ['CUDA_VISIBLE_DEVICES'] = '1,2'"}}) {
+    EXPECT_THAT(hints(command), AllOf(HasSubstr("counts 3 GPUs"),
+                                      HasSubstr("CUDA_VISIBLE_DEVICES=1,2 jobwatt run")));
+    EXPECT_EQ(hints(command, {{{"CUDA_VISIBLE_DEVICES", "1,2"}}}), "");
+  }
+  for (const char* line :
+       {"echo $CUDA_VISIBLE_DEVICES", "MY_CUDA_VISIBLE_DEVICES=1 ./app",
+        "HIP_VISIBLE_DEVICES=1 app", "echo CUDA_VISIBLE_DEVICES=$CUDA_VISIBLE_DEVICES",
+        "echo ${CUDA_VISIBLE_DEVICES=0}"}) {
+    EXPECT_EQ(hints({"sh", "-c", line}), "") << line;
+  }
+  use_two_mi250x();
+  gpus.push_back({GpuVendor::intel, "i0"});
+  for (const std::string name :
+       {"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"}) {
+    EXPECT_THAT(hints({"env", name + "=1", "./app"}), HasSubstr(name + "=1 jobwatt run"));
+  }
+  EXPECT_EQ(hints({"env", "ZE_AFFINITY_MASK=0", "./app"}), "") << "it is the only one";
 }
 
 }  // namespace

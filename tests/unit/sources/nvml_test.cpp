@@ -97,5 +97,71 @@ TEST_F(Nvml, SaysWhyItCannotStart) {
   EXPECT_TRUE(found.denied);
 }
 
+TEST_F(Nvml, MemoryLeavesOutWhatTheDriverKeepsIfTheDriverCanTell) {
+  put("nvml/a/reserved", "500000000");
+  put("nvml/b/reserved", "error 13");
+  ASSERT_TRUE(discover("nvml-usage"));
+  EXPECT_THAT(read(), AllOf(Contains(Pair("nvidia2/memory", 5000000000)),
+                            Contains(Pair("nvidia0/memory", 5000000000))));
+}
+
+TEST_F(Nvml, PowerIsAMeanFromAmpereOnExceptOnGa100) {
+  for (const auto& [capability, window] : std::map<std::string, Nanos>{
+           {"7 0", 0s}, {"7 5", 0s}, {"8 0", 0s}, {"8 6", 1s}, {"9 0", 1s}, {"error 13", 0s}}) {
+    put("nvml/a/capability", capability);
+    ASSERT_TRUE(discover("nvml"));
+    EXPECT_EQ(series("nvidia2/power").window, window) << capability;
+    EXPECT_EQ(series("nvidia2/energy").window, 0s);
+  }
+}
+
+class SleepingNvidia : public Nvml {
+ protected:
+  void SetUp() override {
+    Nvml::SetUp();
+    put_gpu("a", "0");
+    put_gpu("b", "1");
+    put("nvml/b/pci", "00000000:C1:00.0");
+  }
+
+  void put_status(const std::string& first, const std::string& second) {
+    for (const auto& [address, status] :
+         {std::pair("0000:3b:00.0", first), std::pair("0000:c1:00.0", second)}) {
+      put(fs::path("proc/driver/nvidia/gpus") / address / "information", "");
+      put(fs::path("sys/bus/pci/devices") / address / "power/runtime_status", status);
+    }
+  }
+};
+
+TEST_F(SleepingNvidia, NvmlIsNotStartedUntilAGpuWakes) {
+  put_status("suspended", "suspended");
+  put("nvml/init", "error 999");
+  ASSERT_TRUE(discover("nvml"));
+  EXPECT_EQ(read(), (Readings{{"nvidia0/power", 0}, {"nvidia1/power", 0}}));
+  EXPECT_EQ(failure() + found.problem, "");
+  EXPECT_TRUE(series("nvidia1/power").zero_when_asleep);
+  EXPECT_THAT(select_gpus(found.source->catalog().gpus, {{{"CUDA_VISIBLE_DEVICES", "1"}}}).devices,
+              ElementsAre("nvidia1"));
+
+  fs::remove(root.path() / "nvml/init");
+  put_status("suspended", "active");
+  put("nvml/b/power", "70000");
+  EXPECT_EQ(
+      read(),
+      (Readings{{"nvidia0/power", 0}, {"nvidia1/power", 70000}, {"nvidia1/energy", 900000000}}));
+}
+
+TEST_F(SleepingNvidia, OnlyTheGpuThatIsAwakeIsAsked) {
+  put_status("suspended", "active");
+  put("nvml/a/handle", "error 15");
+  ASSERT_TRUE(discover("nvml-usage"));
+  EXPECT_THAT(read(), AllOf(Contains(Pair("nvidia0/utilisation", 0)),
+                            Contains(Pair("nvidia1/utilisation", 97)), testing::SizeIs(6)));
+  put_status("suspended", "suspended");
+  put("nvml/b/temperature", "error 15");
+  EXPECT_EQ(read(), (Readings{{"nvidia0/utilisation", 0}, {"nvidia1/utilisation", 0}}));
+  EXPECT_EQ(failure(), "");
+}
+
 }  // namespace
 }  // namespace jobwatt
