@@ -57,11 +57,14 @@ std::string hydra_key(const Environment& environment, const SchedulerJob& job) {
   const std::vector<pid_t> ancestors = ancestors_of(getpid());
   const auto proxy = std::ranges::find_if(ancestors, is_proxy);
   std::string step = job.step ? std::to_string(*job.step) : "";
-  if (proxy == ancestors.end()) return step;
+  // Intel MPI gives each launch an id, and its proxy has no control port.
+  std::string intel_id = environment.text("I_MPI_HYDRA_UUID");
+  if (proxy == ancestors.end()) return intel_id.empty() ? step : intel_id;
   if (environment.integer("MPI_LOCALNRANKS") == environment.integer("PMI_SIZE")) {
     return ProcessIdentity::of(*proxy).key();
   }
   const std::string port = control_port(*proxy);
+  if (port.empty() && !intel_id.empty()) return intel_id;
   // After a wrapper in a script, some later program may still need PMI, which our goodbye would
   // end.
   const bool may_ask = proxy == ancestors.begin() && (port.empty() || !job.exists());

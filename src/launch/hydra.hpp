@@ -7,8 +7,8 @@
 
 namespace jobwatt {
 
-/// What the ranks of one launch by Hydra have in common, and no others. Hydra puts no such id in
-/// the environment, so as a last resort this asks it over PMI.
+/// What the ranks of one launch by Hydra have in common, and no others. MPICH's puts no such id
+/// in the environment, so as a last resort this asks it over PMI.
 std::string hydra_key(const Environment& environment, const SchedulerJob& job);
 
 /// Call it as the wrapper ends. Hydra kills all ranks when one that has spoken PMI leaves without a

@@ -8,6 +8,7 @@
 
 #include "base/files.hpp"
 #include "base/ids.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "launch/hydra.hpp"
 #include "record/header.hpp"
@@ -94,6 +95,34 @@ std::optional<int> local_size(std::string_view launcher, const Environment& envi
   return std::ranges::count(environment.text("SLURM_GTIDS"), ',') + 1;
 }
 
+/// On Cray systems, srun also sets the variables of the machine's own launcher, with an id that it
+/// makes of the job's and the step's numbers.
+bool is_imitated_by_srun(std::string_view launcher, const Environment& environment) {
+  if (launcher == "pals") {
+    const std::string id = environment.text(pals_id);
+    const auto parts = split(id, '.');
+    return parts.size() == 2 && parse_integer(parts[0]) && parse_integer(parts[1]);
+  }
+  if (launcher != "aprun") return false;
+  const auto id = parse_integer<std::uint64_t>(environment.text(alps_id), 10);
+  return id && std::to_string(*id & 0xFFFF'FFFF) == environment.text("SLURM_JOB_ID");
+}
+
+std::optional<int> rank_by(const Launcher& launcher, const Environment& environment) {
+  const auto rank = environment.integer(launcher.rank);
+  const bool applies = environment.has(launcher.sign) && rank >= 0;
+  return applies && !is_imitated_by_srun(launcher.name, environment) ? rank : std::nullopt;
+}
+
+/// The nearest ancestor that is not itself a part of this rank, as a script around the wrapper is.
+pid_t parent_of_ranks(const Launcher& launcher, int rank) {
+  for (const pid_t ancestor : ancestors_of(getpid())) {
+    const auto block = read_file(fmt::format("/proc/{}/environ", ancestor));
+    if (rank_by(launcher, Environment::parse(block.value_or(""))) != rank) return ancestor;
+  }
+  return getppid();
+}
+
 std::string launch_id(std::string_view launcher, const std::string& key, const SchedulerJob& job) {
   if (key.empty()) return {};
   if (launcher == "slurm") return job.key() + '.' + key;
@@ -105,8 +134,8 @@ std::string launch_id(std::string_view launcher, const std::string& key, const S
 
 std::optional<Launch> detect_launch(const Environment& environment, const SchedulerJob& job) {
   for (const Launcher& launcher : launchers) {
-    const auto rank = environment.integer(launcher.rank);
-    if (!environment.has(launcher.sign) || !(rank >= 0)) continue;
+    const auto rank = rank_by(launcher, environment);
+    if (!rank) continue;
     // A batch script has these from whatever submitted it.
     const bool may_be_slurms = launcher.name == "slurm" || launcher.name.starts_with("pmi");
     if (may_be_slurms && job.scheduler == "slurm" && !job.step) continue;
@@ -117,6 +146,7 @@ std::optional<Launch> detect_launch(const Environment& environment, const Schedu
                   .local_size = local_size(launcher.name, environment),
                   .nodes = environment.integer(launcher.nodes),
                   .id = launch_id(launcher.name, launcher.key(environment, job), job)};
+    if (launch.id.empty()) launch.local_parent = parent_of_ranks(launcher, *rank);
     if (launcher.name == "slurm") launch.node_list = environment.text("SLURM_STEP_NODELIST");
     if (launch.nodes && launch.nodes == job.nodes) launch.node_list = job.node_list;
     // Open MPI counts the nodes that it could use, not those that it did.
@@ -132,8 +162,7 @@ std::optional<Launch> detect_launch(const Environment& environment, const Schedu
 
 std::optional<int> rank_in(const Environment& environment) {
   for (const Launcher& launcher : launchers) {
-    const auto rank = environment.integer(launcher.rank);
-    if (environment.has(launcher.sign) && rank >= 0) return rank;
+    if (const auto rank = rank_by(launcher, environment)) return rank;
   }
   return std::nullopt;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <optional>
 #include <string>
 
@@ -19,6 +21,8 @@ struct Launch {
   std::string node_list;
   /// The same for all ranks and for no other launch, and fit for a run id. Empty if unknown.
   std::string id;
+  /// Without an id, the launcher's process that started this node's ranks.
+  pid_t local_parent = 0;
   /// A rank that fails will be started again, as part of the same launch.
   bool will_restart = false;
 

@@ -12,6 +12,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "launch/replacement.hpp"
+#include "sources/allocation.hpp"
 
 namespace jobwatt {
 namespace {
@@ -41,7 +42,7 @@ bool wraps_ranks(const std::vector<std::string>& command) {
 
 /// The ranks of a node have a parent in common, if nothing else.
 std::string node_id(const Launch& launch) {
-  const std::string key = ProcessIdentity::of(getppid()).key();
+  const std::string key = ProcessIdentity::of(launch.local_parent).key();
   return fmt::format("{}-{}-{}", launch.launcher, to_identifier(host_name(), 32),
                      digest_hex(key, 12));
 }
@@ -210,7 +211,8 @@ SamplerPlan plan_of(const Settings& settings, const std::vector<std::string>& co
                   .uid = getuid(),
                   .het_job = components.empty() ? "" : job.id,
                   .het_components = components},
-          .node = {.allocated_cpus = job.cpus_here, .allocated_gpus = job.gpus_here}};
+          .node = {.allocated_cpus = allocated_threads(source_context(settings), job.cpus_here),
+                   .allocated_gpus = job.gpus_here}};
 }
 
 fs::path folder_of(const SamplerPlan& plan) {

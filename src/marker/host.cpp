@@ -33,8 +33,8 @@ bool may_grow_file_to(std::size_t bytes) {
 
 bool tells_rank_or_gpus(const char* entry) {
   const std::size_t length = std::strcspn(entry, "=");
-  constexpr std::array words{"DEVICE", "ZE_AFFINITY", "RANK",  "PROCID",
-                             "RUN_ID", "NUM_TASKS",   "APP_PE"};
+  constexpr std::array words{"DEVICE", "ZE_AFFINITY", "RANK",   "PROCID",
+                             "RUN_ID", "NUM_TASKS",   "APP_PE", "PALS_APID"};
   return std::ranges::any_of(words, [&](const char* word) {
     return ::memmem(entry, length, word, std::strlen(word)) != nullptr;
   });

@@ -73,6 +73,32 @@ TEST(Placement, ASlurmStepIsNamedByClusterJobAttemptAndStep) {
   EXPECT_EQ(place("SLURM_RESTART_COUNT=2" + srun_task).plan.run.id, "slurm-lumi-4711-r2.3");
 }
 
+TEST(Placement, SrunOnACrayIsStillSrun) {
+  const std::string pals =
+      "PALS_APID=4711.3 PALS_RANKID=0 PALS_LOCAL_RANKID=0 PMI_RANK=0 PMI_SIZE=2";
+  const std::string alps = "ALPS_APP_PE=0 ALPS_APP_ID=" + std::to_string((3LL << 32) + 4711);
+  for (const std::string& cray : {pals, alps}) {
+    const RunInfo run = place(cray + srun_task).plan.run;
+    EXPECT_THAT((std::vector{run.launcher, run.id, run.scope}),
+                testing::ElementsAre("slurm", "slurm-lumi-4711.3", scope::step));
+    EXPECT_TRUE(place(cray + batch_script).needs_watchers) << "a step submitted it";
+
+    const std::string hydra = "MPI_LOCALRANKID=1 PMI_RANK=5 " + cray + srun_task;
+    EXPECT_EQ(place(hydra).plan.run.launcher, "hydra");
+    EXPECT_EQ(rank_in(with(hydra)), 5);
+  }
+}
+
+TEST(Placement, IntelMpiNamesItsLaunch) {
+  const auto id = [](int rank, const std::string& uuid) {
+    return place("MPI_LOCALRANKID=0 MPI_LOCALNRANKS=1 PMI_SIZE=2 PMI_RANK=" + std::to_string(rank) +
+                 " I_MPI_HYDRA_UUID=" + uuid)
+        .plan.run.id;
+  };
+  EXPECT_EQ(id(0, "d8430000-6cc1"), id(1, "d8430000-6cc1"));
+  EXPECT_NE(id(0, "d8430000-6cc1"), id(0, "f1430000-852d"));
+}
+
 TEST(Placement, TheLongestNamesStillMakeAnId) {
   const std::string longest = "SLURM_CLUSTER_NAME=" + std::string(80, 'c') +
                               " SLURM_JOB_ID=4294967293 SLURM_RESTART_COUNT=65535 ";
