@@ -68,7 +68,7 @@ void SamplerLink::offer_relay() {
 }
 
 void SamplerLink::request(const Stay& stay) {
-  open_stays_.try_emplace(stay.key);
+  open_stays_.try_emplace(stay.key, OpenStay{stay});
   connection_.send(message::Prepare{stay, gpu_variables_, gpu_view_});
 }
 
@@ -97,7 +97,7 @@ void SamplerLink::prepare_by(const Stay& stay, Deadline deadline) {
 
 void SamplerLink::begin(const Stay& stay) {
   if (!open_stays_.contains(stay.key)) request(stay);
-  open_stays_[stay.key] = stay;
+  open_stays_[stay.key] = {stay, true};
   connection_.send(message::Begin{stay});
 }
 
@@ -108,6 +108,7 @@ void SamplerLink::end(const Stay& stay, bool leaving) {
   open_stays_.erase(stay.key);
   if (!connection_.is_open() || stay.role == Role::found) return;
   has_answered_ = await(stay.key, true, after(finish_patience));
+  kept_segments_.forget(stay.key);
   if (!has_answered_) {
     tell(connection_.is_open()
              ? "the sampler has not finished after 1 s, so the end of the run may be missing"
@@ -160,7 +161,6 @@ std::optional<Message> SamplerLink::take(Deadline deadline) {
   } else if (const auto* segment = std::get_if<message::KeepSegment>(&*message)) {
     kept_segments_.keep({segment->owner, std::move(attached)});
   } else if (const auto* done = std::get_if<message::Done>(&*message)) {
-    kept_segments_.forget(done->stay);
     rescued_to_ = done->rescued_to;
     if (done->packed_summary.empty()) return message;
     if (auto summary = unpack_summary(done->packed_summary)) {
@@ -182,10 +182,9 @@ void SamplerLink::attend() {
   warn({"sampler-died",
         "THE SAMPLER DIED while the job ran; a new one took over, but the readings and markers of "
         "its last second are missing"});
-  for (const auto& [key, stay] : open_stays_) {
-    if (!stay) continue;
-    request(*stay);
-    connection_.send(message::Begin{*stay});
+  for (const auto& [key, open] : open_stays_) {
+    request(open.stay);
+    if (open.has_begun) connection_.send(message::Begin{open.stay});
   }
 }
 

@@ -50,6 +50,11 @@ class SamplerLink {
   bool has_answered() const { return has_answered_; }
 
  private:
+  struct OpenStay {
+    Stay stay;
+    bool has_begun = false;
+  };
+
   void elect();
   void start_sampler(Descriptor listener);
   void offer_relay();
@@ -64,7 +69,7 @@ class SamplerLink {
   std::string gpu_view_;
   Connection connection_;
   std::optional<ProcessIdentity> sampler_;
-  std::map<std::string, std::optional<Stay>> open_stays_;  ///< With the stay once it has begun.
+  std::map<std::string, OpenStay> open_stays_;
   KeptSegments kept_segments_;
   std::string last_notice_;
   int replacements_ = 0;

@@ -210,7 +210,7 @@ void apply_variables(Settings& settings, const Environment& environment) {
 void expand_home(Settings& settings, const Environment& environment) {
   if (!environment.has("HOME")) return;
   for (const SettingSpec& spec : setting_specs()) {
-    if (!spec.has(setting_trait::path)) continue;
+    if (!spec.has(setting_trait::is_path)) continue;
     const std::string path = spec.spell(settings);
     if (path != "~" && !path.starts_with("~/")) continue;
     spec.assign(settings, environment.text("HOME") + path.substr(1));

@@ -122,13 +122,13 @@ constexpr SettingSpec setting(std::string_view name, std::string_view placeholde
 
 using S = Settings;
 using enum SettingGroup;
-using setting_trait::inherited, setting_trait::path, setting_trait::secret,
+using setting_trait::inherited, setting_trait::is_path, setting_trait::secret,
     setting_trait::trusted_only;
 
 // clang-format off
 constexpr std::array specs{
     setting<&S::out, some_text>("out", "DIR", storage,
-        "The folder that holds a folder for each run", inherited | path),
+        "The folder that holds a folder for each run", inherited | is_path),
     setting<&S::name, any_text>("name", "NAME", run,
         "A name for the run; by default the program's"),
     setting<&S::run_id, identifier>("run-id", "ID", run,
@@ -153,11 +153,11 @@ constexpr std::array specs{
         inherited | trusted_only),
     setting<&S::tls_ca, any_text>("tls-ca", "FILE", run,
         "The certificate that vouches for an https server, if the system's do not",
-        inherited | trusted_only | path),
+        inherited | trusted_only | is_path),
     setting<&S::allow_control, truth>("allow-control", "", run,
         "Let \"jobwatt control\" park and wake the workers that the program registers"),
     setting<&S::socket_dir, any_text>("socket-dir", "DIR", run,
-        "Where the wrappers of a node meet, if they share no network namespace", inherited | path),
+        "Where the wrappers of a node meet, if they share no network namespace", inherited | is_path),
     setting<&S::sync_period, period_value>("sync-period", "TIME", run,
         "How often the recording is forced to storage; a lost node lacks this much", inherited),
     setting<&S::period, period_or_auto>("period", "TIME", sensors,
@@ -176,13 +176,13 @@ constexpr std::array specs{
     setting<&S::node_name, identifier>("node-name", "NAME", sensors,
         "This node's name, where the host name is a container's"),
     setting<&S::sysfs, some_text>("sysfs", "DIR", sensors,
-        "Where /sys is mounted", inherited | path),
+        "Where /sys is mounted", inherited | is_path),
     setting<&S::procfs, some_text>("procfs", "DIR", sensors,
-        "Where the node's /proc is mounted", inherited | path),
+        "Where the node's /proc is mounted", inherited | is_path),
     setting<&S::devfs, some_text>("devfs", "DIR", sensors,
-        "Where /dev is mounted", inherited | path),
+        "Where /dev is mounted", inherited | is_path),
     setting<&S::site_dir, some_text>("site-dir", "DIR", sensors,
-        "Where site mode has its sockets on this node", inherited | path),
+        "Where site mode has its sockets on this node", inherited | is_path),
     setting<&S::estimate, truth>("estimate", "", estimate,
         "Estimate CPU energy from utilisation where no sensor gives it", inherited),
     setting<&S::estimate_idle_watts, number_from<0>>("estimate-idle-watts", "W", estimate,
@@ -216,26 +216,26 @@ constexpr std::array specs{
     setting<&S::currency, some_text>("currency", "CODE", factors,
         "The currency of the price", inherited),
     setting<&S::rur_conf, any_text>("rur-conf", "FILE", plugins,
-        "Run the plugins that this rur.conf enables", inherited | trusted_only | path),
+        "Run the plugins that this rur.conf enables", inherited | trusted_only | is_path),
     setting<&S::plugin_python, any_text>("plugin-python", "PROGRAM", plugins,
         "The interpreter for every plugin in Python; by default the one that it names, or python3",
-        inherited | trusted_only | path),
+        inherited | trusted_only | is_path),
     setting<&S::plugin_timeout, parse_timeout>("plugin-timeout", "TIME", plugins,
         "How long a plugin may take for one phase; 0 for no limit", inherited),
     setting<&S::gather_timeout, parse_timeout>("gather-timeout", "TIME", plugins,
         "How long to wait for what other nodes are staging; 0 for no limit", inherited),
     setting<&S::plugin_spool, any_text>("plugin-spool", "DIR", plugins,
         "Where plugins stage on each node; by default a private folder, or a site's /var/spool/RUR",
-        inherited | trusted_only | path),
+        inherited | trusted_only | is_path),
     setting<&S::gather_dir, any_text>("gather-dir", "DIR", plugins,
         "Where the nodes' lines are gathered and post-processed; by default in the run's folder",
-        inherited | trusted_only | path),
+        inherited | trusted_only | is_path),
     setting<&S::database, any_text>("database", "FILE|URL", accounting,
         "The account: an SQLite file or postgresql://HOST/NAME; by default the site's, or your own",
-        secret | trusted_only | path),
+        secret | trusted_only | is_path),
     setting<&S::acct_spool, any_text>("acct-spool", "DIR", accounting,
         "Where jobs wait while the database is down; by default /var/lib/jobwatt/spool",
-        trusted_only | path),
+        trusted_only | is_path),
 };
 // clang-format on
 
@@ -246,7 +246,7 @@ static_assert(std::ranges::none_of(specs, [](const SettingSpec& spec) {
 /// A secret setting that names a plain file, or a URL without a user or parameters, holds none.
 bool may_hold_password(const SettingSpec& spec, std::string_view text) {
   if (!spec.has(secret) || text.empty()) return false;
-  return !spec.has(path) || text.find_first_of("@=") != std::string_view::npos;
+  return !spec.has(is_path) || text.find_first_of("@=") != std::string_view::npos;
 }
 
 std::string toml_string(std::string_view text) {

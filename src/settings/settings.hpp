@@ -118,7 +118,7 @@ inline constexpr unsigned secret = 2;
 /// It runs a program or sends data, so it is not taken from a folder that anyone may have prepared.
 inline constexpr unsigned trusted_only = 4;
 /// It names a file or a folder, and may begin with "~".
-inline constexpr unsigned path = 8;
+inline constexpr unsigned is_path = 8;
 }  // namespace setting_trait
 
 struct SettingSpec {
