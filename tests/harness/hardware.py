@@ -127,6 +127,14 @@ class Simulator:
             return None
         return self.add(Counter(gpu / "energy", watts, per_unit=1e3, start=900000000))
 
+    def intel_gpu(self, sysfs, number, watts, *, driver="i915", tiles=1, channel=1):
+        """Card `number`, whose energy counter of that `channel` runs."""
+        card = drm_card(sysfs, number, "0x8086")
+        for tile in range(tiles):
+            write(card / f"drm/card{number}/gt/gt{tile}/id", tile)
+        path = hwmon(sysfs, card, number, driver) / f"energy{channel}_input"
+        return self.add(Counter(path, watts, start=29523753173))
+
     def slurm_cgroup(self, sysfs, procfs, job, step, cpus):
         """A job that keeps `cpus` busy, as cgroup v2 shows it to a task of that step."""
         path = f"system.slice/slurmstepd.scope/job_{job}"
@@ -134,6 +142,32 @@ class Simulator:
         for group in (path, f"{path}/step_{step}"):
             stat = sysfs / "fs/cgroup" / group / "cpu.stat"
             self.add(Counter(stat, cpus, layout="usage_usec {:020d}"))
+
+
+def link(path, target):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(target)
+
+
+def card_folder(sysfs, number):
+    return sysfs / f"devices/pci0000:00/0000:{number + 3:02x}:00.0"
+
+
+def drm_card(sysfs, number, vendor):
+    """Returns the folder of its PCI device."""
+    card = card_folder(sysfs, number)
+    write(card / "vendor", vendor)
+    write(card / f"drm/card{number}/dev", f"226:{number}")
+    link(sysfs / f"class/drm/card{number}/device", card)
+    return card
+
+
+def hwmon(sysfs, device, number, driver):
+    folder = device / f"hwmon/hwmon{number}"
+    write(folder / "name", driver)
+    link(folder / "device", device)
+    link(sysfs / f"class/hwmon/hwmon{number}", folder)
+    return folder
 
 
 def gpu_uuid(number):
