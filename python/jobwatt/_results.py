@@ -24,6 +24,8 @@ class Energy:
     def __str__(self) -> str:
         if self.joules is None:
             return "energy unavailable"
+        if self.low_joules == 0 and self.high_joules:
+            return f"under {self.high_joules:.3g} J (too small to resolve)"
         return f"{self.joules:.4g} J ({self.basis}: {', '.join(self.covers)})"
 
 
@@ -71,10 +73,11 @@ class Device:
 @dataclass(frozen=True)
 class Node:
     host: str
-    energy: Energy
+    energy: Energy  #: What the hardware drew, whoever used it.
     #: ``duration_s``, ``peak_watts``, and the job's ``cpu_s``, ``max_rss_bytes`` and so on.
     metrics: dict[str, float | None]
     devices: dict[str, Device] = field(repr=False)  #: By "source/name".
+    job_share: Energy | None = None  #: The job's part of `energy`.
 
     @property
     def sensors(self) -> dict[str, Sensor]:
@@ -101,7 +104,13 @@ class Summarised:
         raise NotImplementedError
 
     @property
+    def job_share(self) -> Energy:
+        """What the job cost: its part of `energy`, which is all of it on a machine of its own."""
+        return _record(Energy, self.summary["job_share"]["energy"])
+
+    @property
     def energy(self) -> Energy:
+        """What the hardware drew, whoever used it."""
         return _record(Energy, self.summary["energy"])
 
     @property
@@ -114,7 +123,10 @@ class Summarised:
         return watts
 
     def __repr__(self) -> str:
-        return f"<jobwatt.{type(self).__name__}: {self.energy} in {self.duration_s:.3g} s>"
+        figures = f"{self.job_share} in {self.duration_s:.3g} s"
+        if str(self.job_share) != str(self.energy):
+            figures = f"job's share {figures}; with others {self.energy}"
+        return f"<jobwatt.{type(self).__name__}: {figures}>"
 
 
 class Round(Summarised):
@@ -150,4 +162,5 @@ def _node_of(node: dict[str, Any], series: list[dict[str, Any]]) -> Node:
     metrics = {
         key: value for key, value in node.items() if not isinstance(value, (str, list, dict))
     }
-    return Node(node["host"], _record(Energy, node["energy"]), metrics, devices)
+    share = _record(Energy, node["job_share"]["energy"])
+    return Node(node["host"], _record(Energy, node["energy"]), metrics, devices, share)

@@ -20,22 +20,28 @@ void CpuShare::configure(const Header& header, const Tracks& tracks) {
   waits_for_steps_ = header.run.scope == scope::site;
   node_cpu_ = tracks.find("cpu", device_name::host, quantity::cpu_time);
   job_cpu_ = tracks.find("cgroup", device_name::job, quantity::cpu_time);
-  // The steps of an allocation are the scheduler's children, not ours.
-  if (!job_cpu_ && header.run.scope != scope::allocation && header.run.scope != scope::node) {
+  // The steps of an allocation are the scheduler's children. A sampler that finds them counts them.
+  const bool sees_steps = tracks.find("process", device_name::job, "processes").has_value();
+  if (!job_cpu_ && (header.run.scope != scope::allocation || sees_steps) &&
+      header.run.scope != scope::node) {
     job_cpu_ = tracks.find("process", device_name::job, quantity::cpu_time);
   }
 }
 
-double CpuShare::next(const Amount& node, const Amount& job, double seconds) {
+double CpuShare::next(const Amount& node, const Amount& job, double seconds, double equal_part) {
+  const double idle_part = allocated_part_ < 1 ? allocated_part_ : equal_part;
   const double known_s = seconds - std::max(node.missing_s, job.missing_s);
-  if (!node_cpu_ || !job_cpu_ || known_s < seconds / 2) return last_part_.value_or(allocated_part_);
-  const double others = node.value - job.value;
-  // Jobs that a scheduler packs on a node get no allowance: their parts must never exceed the
-  // whole.
-  if (allocated_part_ == 1 && others <= std::max(background_cpus * seconds, rounding_s)) {
-    last_part_ = 1;
-  } else if (node.value <= 0) {
-    last_part_ = allocated_part_;
+  if (!node_cpu_ || !job_cpu_ || known_s < seconds / 2) {
+    return last_part_ && equal_part == 1 ? *last_part_ : idle_part;
+  }
+
+  // Jobs that are known to share the node get no allowance for housekeeping while it is busy: their
+  // parts must never exceed the whole.
+  const double others = node.value - (equal_part < 1 ? 0 : job.value);
+  const double allowance =
+      allocated_part_ < 1 ? 0 : std::max(background_cpus * seconds, rounding_s);
+  if (node.value <= 0 || (allowance > 0 && others <= allowance)) {
+    last_part_ = idle_part;
   } else {
     last_part_ = std::clamp(job.value / node.value, 0.0, 1.0);
     saw_others_ = true;

@@ -17,12 +17,15 @@ class CpuShare {
   std::optional<TrackIndex> job_cpu() const { return job_cpu_; }
 
   /// From 0 to 1, given the CPU seconds of the node and of the job in the next interval.
-  double next(const Amount& node, const Amount& job, double seconds);
+  /// `equal_part` is one over the number of jobs that are being added up and were on the node then.
+  double next(const Amount& node, const Amount& job, double seconds, double equal_part = 1);
 
   /// "cpu-time", "allocated-cpus" or "whole-node".
   std::string_view rule() const;
   /// Whether other work ran on the node, or the scheduler was free to put some there.
   bool node_is_shared() const { return saw_others_ || allocated_part_ < 1; }
+  /// Whether any interval was divided by CPU time.
+  bool saw_others() const { return saw_others_; }
 
  private:
   std::optional<TrackIndex> node_cpu_;

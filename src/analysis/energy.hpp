@@ -21,8 +21,8 @@ std::vector<std::string> coverage_names(Coverage coverage);
 struct Energy {
   double joules = 0;
   double estimated_joules = 0;  ///< Part of `joules`.
-  double below_joules = 0;      ///< The range of an estimate or fit reaches this far down...
-  double above_joules = 0;      ///< ...and this far up.
+  double below_joules = 0;      ///< The truth may lie this far below...
+  double above_joules = 0;      ///< ...and this far above.
   double missing_s = 0;
   Coverage covers = 0;
   bool measured = false;
@@ -30,6 +30,9 @@ struct Energy {
 
   bool available() const { return measured || estimated; }
   bool has_range() const { return below_joules > 0 || above_joules > 0; }
+  /// Too small to tell from nothing: only its upper bound says anything.
+  bool is_unresolved() const { return above_joules > 0 && joules - below_joules <= 0; }
+  double high_joules() const { return joules + above_joules; }
   /// "measured", "estimated", "mixed" or "unavailable".
   std::string_view basis() const;
 

@@ -2,14 +2,26 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <utility>
 
 namespace jobwatt {
 namespace {
 
-void add_to_round(Tally& tally, std::size_t round, const Amount& amount) {
+RoundTally& round_of(Tally& tally, std::size_t round) {
   if (round >= tally.rounds.size()) tally.rounds.resize(round + 1);
-  tally.rounds[round] += amount;
+  return tally.rounds[round];
+}
+
+std::vector<TrackIndex> counted_tracks(const Count& count) {
+  std::vector<TrackIndex> tracks;
+  for (const Meter* meter : count.counted) {
+    if (meter->is_sound()) tracks.push_back(meter->track);
+  }
+  return tracks;
+}
+
+std::optional<double> if_finite(double value) {
+  return std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace
@@ -18,9 +30,10 @@ void Ledger::configure(const Header& header, const Tracks& tracks) {
   model_ = EstimateModel::of(header);
   share_.configure(header, tracks);
   // A series that appears late was missing until now.
-  Account fresh{.tally = {.whole = {.missing_s = duration_s_}},
-                .highest = -std::numeric_limits<double>::infinity()};
-  for (const double seconds : round_seconds_) fresh.tally.rounds.push_back({.missing_s = seconds});
+  Account fresh{.tally = {.whole = {.missing_s = duration_s_}}};
+  for (const double seconds : round_seconds_) {
+    fresh.tally.rounds.push_back({.fresh = {.missing_s = seconds}});
+  }
   accounts_.resize(tracks.size(), fresh);
 
   meter_tracks_.clear();
@@ -44,15 +57,24 @@ void Ledger::enter(const Window& stretch, const Tracks& tracks, const Presence& 
                             next_edge(elsewhere_.work, begin)});
     for (const auto& [gpu, spans] : elsewhere_.gpus) end = std::min(end, next_edge(spans, begin));
     enter_uniform({{begin, end}, stretch.round}, tracks);
-    find_peak(tracks, presence);
+    const std::vector<Meter> all = meters(tracks, presence);
+    check_freezes(tracks, choose_meters(all, duration_s_));
+    const std::vector<Meter> checked = meters(tracks, presence);
+    find_peak(tracks, choose_meters(checked, duration_s_));
     begin = end;
   }
+}
+
+void Ledger::forget_before(Instant time) {
+  std::erase_if(shared_intervals_,
+                [&](const SharedInterval& each) { return each.span.end <= time; });
 }
 
 void Ledger::enter_uniform(const Window& stretch, const Tracks& tracks) {
   const auto [begin, end] = stretch.span;
   const bool counted = includes(elsewhere_.hardware, begin);
-  if (!measured_.empty() && measured_.back().end == begin) {
+  const bool continues = !measured_.empty() && measured_.back().end == begin;
+  if (continues) {
     measured_.back().end = end;
   } else {
     measured_.push_back(stretch.span);
@@ -82,14 +104,18 @@ void Ledger::enter_uniform(const Window& stretch, const Tracks& tracks) {
     Account& account = accounts_[index];
     const Track& track = tracks[index];
     if (!account.gives_energy) {
-      account.tally.whole += track.between(stretch.span);
+      RoundTally& round = round_of(account.tally, stretch.round);
+      const Amount amount = track.between(stretch.span);
+      account.tally.whole += amount;
+      round.fresh += amount;
       if (!track.series().is_counter) {
-        account.highest = std::max(account.highest, track.highest(stretch.span));
+        round.highest = std::max(round.highest, track.highest(stretch.span));
       }
       continue;
     }
     track.slice(edges_, account.slices);
     enter_slices(account, stretch, is_counted_elsewhere(account, begin));
+    enter_margins(account, track, stretch.span, continues);
   }
   if (observer_) show(stretch.span, tracks);
 }
@@ -107,7 +133,7 @@ void Ledger::show(Span span, const Tracks& tracks) const {
                        ? !includes(elsewhere_.work, span.begin)
                        : !is_counted_elsewhere(accounts_[index], span.begin);
   }
-  observer_->entered(span, tracks, fresh);
+  observer_->entered(span, tracks, fresh, *this);
 }
 
 void Ledger::find_parts(const Tracks& tracks) {
@@ -116,76 +142,119 @@ void Ledger::find_parts(const Tracks& tracks) {
   (share_.job_cpu() ? tracks[*share_.job_cpu()] : unknown).slice(edges_, job_cpu_);
   parts_.resize(node_cpu_.size());
   for (std::size_t i = 0; i < parts_.size(); ++i) {
-    parts_[i] = share_.next(node_cpu_[i], job_cpu_[i], to_seconds(edges_[i + 1] - edges_[i]));
+    const Span span{edges_[i], edges_[i + 1]};
+    const auto& concurrency = elsewhere_.concurrency;
+    parts_[i] = share_.next(node_cpu_[i], job_cpu_[i], span.seconds(),
+                            concurrency ? concurrency->jobs.equal_part(span) : 1);
+    shared_intervals_.push_back({span, parts_[i]});
   }
 }
 
 void Ledger::enter_slices(Account& account, const Window& stretch, bool counted_elsewhere) {
+  RoundTally& round = round_of(account.tally, stretch.round);
   Amount sum;
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     sum += account.slices[i];
-    account.tally.by_cpu_share += parts_[i] * account.slices[i].value;
+    round.by_cpu_share += parts_[i] * account.slices[i].value;
   }
   account.tally.whole += sum;
-  add_to_round(account.tally, stretch.round, counted_elsewhere ? Amount{} : sum);
+  if (!counted_elsewhere) round.fresh += sum;
 }
 
-void Ledger::find_peak(const Tracks& tracks, const Presence& presence) {
-  const std::vector<Meter> all = meters(tracks, presence);
-  const Count count = choose_meters(all, duration_s_);
+void Ledger::enter_margins(Account& account, const Track& track, Span span, bool continues) {
+  Tally& tally = account.tally;
+  if (!track.series().is_counter) return tally.levels.add(track.levels_around(span));
+  // The energy is the total at the end less that at the begin, whose margin therefore turns round.
+  const Margin at_begin = track.margin_at(span.begin);
+  const Margin before = std::exchange(account.at_end, track.margin_at(span.end));
+  tally.steps.below += account.at_end.below + (continues ? -before.below : at_begin.above);
+  tally.steps.above += account.at_end.above + (continues ? -before.above : at_begin.below);
+}
+
+/// A gauge is held against its device's counter, or else against what lies inside it.
+void Ledger::check_freezes(const Tracks& tracks, const Count& count) {
+  for (const MeterTracks& meter : meter_tracks_) {
+    if (!meter.gauge) continue;
+    const Device& device = tracks.devices()[meter.device];
+    const bool is_wide = device.kind == DeviceKind::node || device.kind == DeviceKind::module;
+    std::vector<TrackIndex> witnesses;
+    if (meter.counter) {
+      witnesses.push_back(*meter.counter);
+    } else if (device.kind == DeviceKind::node || (is_wide && count.modules.size() == 1)) {
+      for (const Meter* part : meters_inside(device, count)) witnesses.push_back(part->track);
+    }
+    // The estimate is only good for a factor of two.
+    const bool is_lone =
+        witnesses.empty() && is_wide && count.cpus.empty() && count.modules.size() < 2;
+    const double of_estimate = is_lone ? 0.5 : 0;
+    Account& account = accounts_[*meter.gauge];
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      Amount load{of_estimate * estimate_.slices[i].value,
+                  of_estimate * estimate_.slices[i].missing_s};
+      for (const TrackIndex witness : witnesses) load += accounts_[witness].slices[i];
+      account.freeze_check.add(account.slices[i], load, to_seconds(edges_[i + 1] - edges_[i]));
+    }
+    account.tally.freeze = account.freeze_check.longest();
+  }
+}
+
+void Ledger::find_peak(const Tracks& tracks, const Count& count) {
   const bool estimated = count.needs_estimate && estimate(tracks) != nullptr;
+  const std::vector<TrackIndex> counted = counted_tracks(count);
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     const Nanos length = edges_[i + 1] - edges_[i];
     if (length < interval) continue;
     double joules = estimated ? estimate_.slices[i].value : 0;
-    for (const Meter* meter : count.counted) joules += accounts_[meter->track].slices[i].value;
-    peak_watts_ = std::max(peak_watts_.value_or(0), joules / to_seconds(length));
+    for (const TrackIndex track : counted) joules += accounts_[track].slices[i].value;
+    double& peak = peak_watts_[counted];
+    peak = std::max(peak, joules / to_seconds(length));
   }
 }
 
-Health Ledger::health(const Series& series, const Tally& tally) const {
-  const double round_s =
-      duration_s_ / static_cast<double>(std::max<std::size_t>(rounds_entered_, 1));
-  if (round_s < to_seconds(series.update_period)) return Health::too_short;
-  if (tally.whole.missing_s >= duration_s_ * (1 - 1e-9)) return Health::unread;
-  return tally.whole.value > 0 ? Health::sound : Health::still;
+std::optional<double> Ledger::peak_watts(const Count& count) const {
+  const auto found = peak_watts_.find(counted_tracks(count));
+  return found == peak_watts_.end() ? std::nullopt : std::optional(found->second);
+}
+
+MeasuredTime Ledger::measured_time() const {
+  const double busy_s = share_.node_cpu() ? tally(*share_.node_cpu()).whole.value : 0;
+  return {duration_s_, rounds_entered_, measured_.size(),
+          duration_s_ > 0 ? busy_s / duration_s_ : 0};
 }
 
 std::vector<Meter> Ledger::meters(const Tracks& tracks, const Presence& presence) const {
+  const MeasuredTime time = measured_time();
   std::vector<Meter> found;
   found.reserve(meter_tracks_.size());
   for (const MeterTracks& entry : meter_tracks_) {
     const Device& device = tracks.devices()[entry.device];
-    const auto through = [&](TrackIndex track) {
-      const Series& series = tracks[track].series();
-      return Meter{&device,
-                   track,
-                   &series,
-                   &tally(track),
-                   health(series, tally(track)),
+    const auto through = [&](std::optional<TrackIndex> track) -> std::optional<Meter> {
+      if (!track) return std::nullopt;
+      return Meter{&device, *track, &tracks[*track].series(), &tally(*track),
                    presence.gpus().contains(device.name)};
     };
-    Meter meter = through(entry.counter ? *entry.counter : *entry.gauge);
-    if (entry.counter && entry.gauge) {
-      // A counter sees all of the time and a gauge only samples it, so it has to be much better.
-      const Meter gauge = through(*entry.gauge);
-      const double gained_s = meter.tally->whole.missing_s - gauge.tally->whole.missing_s;
-      if (gauge.is_sound() && (!meter.is_sound() || gained_s > duration_s_ / 10)) meter = gauge;
-    }
-    found.push_back(meter);
+    found.push_back(check_device(through(entry.counter), through(entry.gauge), time));
   }
+  check_wholes(found, time);
   return found;
 }
 
 std::optional<double> Ledger::highest(TrackIndex track) const {
-  const double top = accounts_[track].highest;
-  return std::isfinite(top) ? std::optional(top) : std::nullopt;
+  const std::vector<RoundTally>& rounds = tally(track).rounds;
+  if (rounds.empty()) return std::nullopt;
+  return if_finite(std::ranges::max(rounds, {}, &RoundTally::highest).highest);
+}
+
+std::optional<double> Ledger::highest(TrackIndex track, std::size_t round) const {
+  const std::vector<RoundTally>& rounds = tally(track).rounds;
+  return round < rounds.size() ? if_finite(rounds[round].highest) : std::nullopt;
 }
 
 const Tally* Ledger::estimate(const Tracks& tracks) const {
   if (!model_.enabled || !share_.node_cpu()) return nullptr;
-  const bool sound = health(tracks[*share_.node_cpu()].series(), estimate_.tally) == Health::sound;
-  return sound ? &estimate_.tally : nullptr;
+  const Health health =
+      basic_health(tracks[*share_.node_cpu()].series(), estimate_.tally, measured_time());
+  return health == Health::sound ? &estimate_.tally : nullptr;
 }
 
 }  // namespace jobwatt

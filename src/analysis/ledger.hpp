@@ -9,15 +9,16 @@
 #include "analysis/cpu_share.hpp"
 #include "analysis/estimate.hpp"
 #include "analysis/meters.hpp"
+#include "analysis/other_recordings.hpp"
+#include "analysis/plausibility.hpp"
 #include "analysis/presence.hpp"
 
 namespace jobwatt {
 
-/// The times for which other recordings of the same node have been counted.
-struct AlreadyCounted {
-  Spans hardware;                     ///< All but GPUs.
-  std::map<std::string, Spans> gpus;  ///< By device.
-  Spans work;                         ///< The job's own processes were part of what they saw.
+/// The job's part of the shared hardware's energy in one interval.
+struct SharedInterval {
+  Span span;
+  double part = 1;
 };
 
 /// The running totals of one recording. Time is entered once, in order, a stretch at a time.
@@ -29,32 +30,37 @@ class Ledger {
     std::optional<TrackIndex> gauge;
   };
 
-  Ledger(AlreadyCounted elsewhere, AnalysisObserver* observer)
+  Ledger(OtherRecordings elsewhere, AnalysisObserver* observer)
       : elsewhere_(std::move(elsewhere)), observer_(observer) {}
 
   /// After every change to either.
   void configure(const Header& header, const Tracks& tracks);
   void enter(const Window& stretch, const Tracks& tracks, const Presence& presence);
+  /// No interval before `time` will be asked for again.
+  void forget_before(Instant time);
 
   /// They point into `tracks` and this ledger.
   std::vector<Meter> meters(const Tracks& tracks, const Presence& presence) const;
   const std::vector<MeterTracks>& meter_tracks() const { return meter_tracks_; }
   const Tally& tally(TrackIndex track) const { return accounts_[track].tally; }
-  /// Of a gauge.
+  /// Of a gauge, in all rounds or in one.
   std::optional<double> highest(TrackIndex track) const;
+  std::optional<double> highest(TrackIndex track, std::size_t round) const;
 
   const EstimateModel& model() const { return model_; }
   /// The estimate's tally, if there is one and it has anything to go on.
   const Tally* estimate(const Tracks& tracks) const;
   const CpuShare& share() const { return share_; }
+  /// Those that have been entered and not forgotten, in order.
+  const std::vector<SharedInterval>& shared_intervals() const { return shared_intervals_; }
 
   const Spans& measured() const { return measured_; }
   double duration_s() const { return duration_s_; }
   /// For each round, the time that no other recording has counted.
   const std::vector<double>& round_seconds() const { return round_seconds_; }
-  /// Over whole intervals; nothing if there was none.
-  std::optional<double> peak_watts() const { return peak_watts_; }
-  const AlreadyCounted& elsewhere() const { return elsewhere_; }
+  /// Over the whole intervals in which these meters were counted; nothing if there was none.
+  std::optional<double> peak_watts(const Count& count) const;
+  const OtherRecordings& elsewhere() const { return elsewhere_; }
 
   /// The length of the intervals in which shares and the peak are taken. A shorter one would show
   /// how counters step rather than how power varies.
@@ -65,7 +71,8 @@ class Ledger {
     Tally tally;
     bool gives_energy = false;
     std::string gpu;  ///< Its device's name, if that is a GPU.
-    double highest;
+    Margin at_end;    ///< Of its steps. It holds only if the measured time ends here.
+    FreezeCheck freeze_check;
     std::vector<Amount> slices;  ///< Of the stretch being entered.
   };
 
@@ -74,10 +81,12 @@ class Ledger {
   void show(Span span, const Tracks& tracks) const;
   void find_parts(const Tracks& tracks);
   void enter_slices(Account& account, const Window& stretch, bool counted_elsewhere);
-  void find_peak(const Tracks& tracks, const Presence& presence);
-  Health health(const Series& series, const Tally& tally) const;
+  static void enter_margins(Account& account, const Track& track, Span span, bool continues);
+  void check_freezes(const Tracks& tracks, const Count& count);
+  void find_peak(const Tracks& tracks, const Count& count);
+  MeasuredTime measured_time() const;
 
-  AlreadyCounted elsewhere_;
+  OtherRecordings elsewhere_;
   AnalysisObserver* observer_;
   EstimateModel model_;
   CpuShare share_;
@@ -88,7 +97,9 @@ class Ledger {
   double duration_s_ = 0;
   std::vector<double> round_seconds_;
   std::size_t rounds_entered_ = 0;
-  std::optional<double> peak_watts_;
+  std::vector<SharedInterval> shared_intervals_;
+  /// By the tracks that were counted, since a meter may fail only later.
+  std::map<std::vector<TrackIndex>, double> peak_watts_;
 
   // Of the stretch being entered.
   std::vector<Instant> edges_;

@@ -10,6 +10,8 @@
 #include <fmt/format.h>
 
 #include "analysis/completeness.hpp"
+#include "analysis/copies.hpp"
+#include "analysis/launches.hpp"
 #include "analysis/node_analysis.hpp"
 #include "analysis/plugin_results.hpp"
 #include "base/error.hpp"
@@ -17,6 +19,7 @@
 #include "base/ids.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "record/run_folder.hpp"
 #include "settings/settings.hpp"
 
@@ -125,7 +128,7 @@ class RunTimes {
     leaders_.push_back(group);
     for (const LoadedRecording& recording : recordings) {
       const auto known = groups_.try_emplace(node_key(recording.summary), group).first;
-      leaders_[leader(known->second)] = group;
+      leaders_[leader(std::exchange(known->second, group))] = group;
     }
   }
 
@@ -158,6 +161,44 @@ class RunTimes {
 
   std::map<NodeKey, std::size_t> groups_;
   std::vector<std::size_t> leaders_;
+};
+
+/// The time between the runs of a scheduler's job, such as its steps, in which none was measuring.
+class JobGaps {
+ public:
+  /// A run takes its times from its first node.
+  void add_run(const std::vector<LoadedRecording>& recordings) {
+    if (recordings.empty()) return;
+    const Header& first = recordings.front().summary.header;
+    for (const LoadedRecording& recording : recordings) {
+      const NodeSummary& summary = recording.summary;
+      if (first.run.job_id.empty() || !summary.anchor ||
+          summary.header.node.host != first.node.host) {
+        continue;
+      }
+      jobs_[{first.run.cluster, first.run.job_id, first.run.restart}].push_back(
+          {Instant(summary.started()->time_since_epoch()),
+           Instant(summary.ended()->time_since_epoch())});
+    }
+  }
+
+  void enter(RunSummary& run) const {
+    for (const auto& [job, spans] : jobs_) {
+      const Spans united = unite(spans);
+      if (united.empty()) continue;
+      run.between_runs_s +=
+          Span{united.front().begin, united.back().end}.seconds() - total_seconds(united);
+    }
+    if (run.between_runs_s < 0.001) return;
+    run.warnings.push_back(
+        {"time-between-steps", "",
+         fmt::format(R"(the total lacks {} between the job's steps, when nothing was measuring; )"
+                     R"("jobwatt run" around the whole script measures that too)",
+                     format_seconds(run.between_runs_s))});
+  }
+
+ private:
+  std::map<std::tuple<std::string, std::string, int>, Spans> jobs_;
 };
 
 std::vector<NodeSummary> merge_by_node(std::vector<LoadedRecording> recordings) {
@@ -197,12 +238,32 @@ std::optional<WallTime> start_of(const std::vector<LoadedRecording>& recordings)
   return times[(times.size() - 1) / 2];
 }
 
-void enter_folder(const fs::path& folder, const std::vector<LoadedRecording>& recordings,
-                  RunSummary& run) {
+/// With `only_latest`, it drops the recordings of all earlier launches.
+void enter_launches(std::vector<LoadedRecording>& recordings, bool only_latest, RunSummary& run) {
+  const std::size_t launches = number_launches(recordings);
+  run.launches = std::max(run.launches, launches);
+  if (launches == 1) return;
+  if (only_latest) {
+    std::erase_if(recordings,
+                  [&](const LoadedRecording& each) { return each.launch + 1 < launches; });
+    for (LoadedRecording& recording : recordings) recording.earlier_rounds = 0;
+  }
+  run.warnings.push_back(
+      {"run-reused", "",
+       fmt::format("run {} holds {} launches{}; --replace starts an id afresh", run.ids.back(),
+                   launches,
+                   only_latest ? R"(, of which this is the last, and "jobwatt report" adds them up)"
+                               : ", which are added up, each with rounds of its own")});
+}
+
+void enter_folder(const fs::path& folder, std::vector<LoadedRecording>& recordings,
+                  bool only_latest_launch, RunSummary& run) {
   run.folders.push_back(folder);
-  run.ids.push_back(recordings.empty() ? folder.filename().native()
-                                       : recordings.front().summary.header.run.id);
+  run.ids.push_back(recordings.empty()
+                        ? folder.filename().native()
+                        : run_id_in(folder, recordings.front().summary.header.run.id));
   if (recordings.empty()) return;
+  enter_launches(recordings, only_latest_launch, run);
   if (run.header.version.empty()) {
     run.header = leading_header(recordings);
   } else {
@@ -211,7 +272,12 @@ void enter_folder(const fs::path& folder, const std::vector<LoadedRecording>& re
   if (const auto started = start_of(recordings)) {
     run.started = std::min(run.started.value_or(*started), *started);
   }
-  check_arrivals(recordings, run);
+  for (auto first = recordings.begin(); first != recordings.end();) {
+    const auto end = std::ranges::upper_bound(first, recordings.end(), first->launch, {},
+                                              &LoadedRecording::launch);
+    check_arrivals({first, end}, run);
+    first = end;
+  }
 }
 
 void enter_nodes(std::vector<LoadedRecording> recordings, RunSummary& run) {
@@ -230,15 +296,22 @@ void enter_nodes(std::vector<LoadedRecording> recordings, RunSummary& run) {
 
 RunSummary load_runs(const std::vector<fs::path>& folders, const LoadOptions& options) {
   RunSummary run;
-  std::vector<LoadedRecording> all;
+  std::vector<LoadedRun> loaded;
   std::set<fs::path> seen;
-  RunTimes times;
   for (const fs::path& folder : folders) {
     std::error_code absent;
     if (!seen.insert(fs::weakly_canonical(folder, absent)).second) continue;
-    std::vector<LoadedRecording> recordings = load_folder(folder, options, run);
-    enter_folder(folder, recordings, run);
-    if (folders.size() > 1) times.add_run(recordings);
+    loaded.push_back({folder, load_folder(folder, options, run)});
+  }
+  std::vector<LoadedRecording> all;
+  RunTimes times;
+  JobGaps gaps;
+  for (auto& [folder, recordings] : join_copies(std::move(loaded), run.warnings)) {
+    enter_folder(folder, recordings, options.only_latest_launch, run);
+    if (folders.size() > 1) {
+      times.add_run(recordings);
+      gaps.add_run(recordings);
+    }
     if (all.empty()) {
       all = std::move(recordings);
     } else {
@@ -249,7 +322,8 @@ RunSummary load_runs(const std::vector<fs::path>& folders, const LoadOptions& op
   enter_nodes(std::move(all), run);
   if (run.folders.size() > 1) {
     run.duration_s = times.duration_s(run.nodes);
-    run.rounds = {{run.duration_s, run.energy}};
+    run.rounds = {{run.duration_s, run.energy, run.share, run.usage}};
+    gaps.enter(run);
   }
   for (const fs::path& folder : run.folders) add_plugin_results(folder, run);
   return run;
@@ -257,7 +331,7 @@ RunSummary load_runs(const std::vector<fs::path>& folders, const LoadOptions& op
 
 RunSummary summarise_run(const fs::path& folder, std::vector<LoadedRecording> recordings) {
   RunSummary run;
-  enter_folder(folder, recordings, run);
+  enter_folder(folder, recordings, false, run);
   enter_nodes(std::move(recordings), run);
   return run;
 }

@@ -15,6 +15,8 @@ struct LoadOptions {
   /// A recording that could not be stored whole, summarised by its sampler. It replaces the file.
   std::optional<LoadedRecording> in_memory;
   bool show_progress = false;
+  /// For the summary of a command, where earlier ones ran under the same id.
+  bool only_latest_launch = false;
 };
 
 /// The sum of these runs, with each node's time counted once. Throws Error.

@@ -58,7 +58,13 @@ bool serves_instead_of(const Meters& wider, const Meters& narrower, double durat
 
 Amount Tally::fresh() const {
   Amount sum;
-  for (const Amount& round : rounds) sum += round;
+  for (const RoundTally& round : rounds) sum += round.fresh;
+  return sum;
+}
+
+double Tally::by_cpu_share() const {
+  double sum = 0;
+  for (const RoundTally& round : rounds) sum += round.by_cpu_share;
   return sum;
 }
 
@@ -88,7 +94,10 @@ Coverage Meter::coverage() const {
 
 Energy Meter::energy(const Amount& amount) const {
   if (!is_sound()) return {};
+  const double part = tally->whole.value > 0 ? amount.value / tally->whole.value : 0;
   return {.joules = amount.value,
+          .below_joules = part * margin.below,
+          .above_joules = part * margin.above,
           .missing_s = amount.missing_s,
           .covers = coverage(),
           .measured = true};
@@ -97,11 +106,12 @@ Energy Meter::energy(const Amount& amount) const {
 Count choose_meters(std::span<const Meter> meters, double duration_s) {
   Count count{.cpus = best_family(meters, DeviceKind::cpu, duration_s),
               .drams = best_family(meters, DeviceKind::dram, duration_s),
+              .modules = best_family(meters, DeviceKind::module, duration_s),
               .own_gpus = those(meters, [](const Meter& m) { return m.is_gpu() && m.claimed; }),
               .gpus = those(meters, [](const Meter& m) { return m.is_gpu() && m.is_sound(); }),
               .gpu_slots = best_family(meters, DeviceKind::gpu_slot, duration_s)};
   const Meters nodes = best_family(meters, DeviceKind::node, duration_s);
-  const Meters modules = best_family(meters, DeviceKind::module, duration_s);
+  const Meters& modules = count.modules;
   // A laptop's APU has its GPU inside the CPU's own meter, which is the better of the two.
   const bool outranked =
       !modules.empty() && !count.cpus.empty() && modules.front()->is_gpu() &&
@@ -128,7 +138,7 @@ Count choose_meters(std::span<const Meter> meters, double duration_s) {
   // A sensor that the job was too short for is no reason to guess.
   count.needs_estimate =
       processors.empty() && std::ranges::none_of(meters, [](const Meter& meter) {
-        return meter.health == Health::too_short && (meter.coverage() & covers_cpu) != 0;
+        return meter.verdict.health == Health::too_short && (meter.coverage() & covers_cpu) != 0;
       });
   return count;
 }

@@ -4,24 +4,50 @@
 #include <vector>
 
 #include "analysis/energy.hpp"
+#include "analysis/freeze_check.hpp"
 #include "analysis/tracks.hpp"
 
 namespace jobwatt {
 
+struct RoundTally {
+  Amount fresh;             ///< Without what an overlapping recording has counted already.
+  double by_cpu_share = 0;  ///< The sum, over the intervals, of the job's part of each.
+  double highest = -std::numeric_limits<double>::infinity();  ///< Of a gauge that is no meter.
+};
+
 /// What one series came to over the measured time.
 struct Tally {
   Amount whole;
-  std::vector<Amount> rounds;  ///< Without what an overlapping recording has counted already.
-  double by_cpu_share = 0;     ///< The sum, over the intervals, of the job's part of each.
+  std::vector<RoundTally> rounds;
+  // Only of meters:
+  Margin
+      steps;  ///< What a counter's long steps leave open where the measured time begins and ends.
+  Levels levels;  ///< Of a gauge.
+  Freeze freeze;  ///< Of a gauge.
 
+  /// Over all rounds.
   Amount fresh() const;
+  double by_cpu_share() const;
 };
 
 enum class Health {
   sound,
-  unread,     ///< Never two good readings.
-  still,      ///< It shows no energy at all, which running hardware cannot do.
-  too_short,  ///< The job ended within one of its updates.
+  unread,       ///< Never two good readings.
+  still,        ///< It shows no energy at all, which running hardware cannot do.
+  too_short,    ///< The job ended within one of its updates.
+  too_coarse,   ///< A counter that made no whole step during the job.
+  too_slow,     ///< A gauge that averages over more time than the job took.
+  too_low,      ///< It shows less than such hardware can draw.
+  frozen,       ///< A gauge that kept its value while the load changed.
+  disagrees,    ///< A counter that the device's own power readings contradict.
+  below_parts,  ///< It shows less than the meters inside it.
+};
+
+/// The outcome of the plausibility check for one series.
+struct Verdict {
+  Health health = Health::unread;
+  double watts = 0;           ///< What it showed.
+  double expected_watts = 0;  ///< What that was held against, if it failed.
 };
 
 /// A device that gives energy, through the better of its counter and its power gauge.
@@ -30,14 +56,17 @@ struct Meter {
   TrackIndex track = 0;
   const Series* series = nullptr;
   const Tally* tally = nullptr;
-  Health health = Health::unread;
   bool claimed = false;  ///< A GPU that the job may use.
+  Verdict verdict;
+  Margin margin;  ///< In joules, from its steps and its window.
+  /// Of the device's counter, if its gauge is used because the counter failed.
+  std::optional<Verdict> failed_counter;
 
-  bool is_sound() const { return health == Health::sound; }
+  bool is_sound() const { return verdict.health == Health::sound; }
   /// An APU is a GPU too.
   bool is_gpu() const;
   Coverage coverage() const;
-  /// `amount` as joules of this meter; unavailable unless it is sound.
+  /// `amount` as joules of this meter, with its part of the margin; unavailable unless it is sound.
   Energy energy(const Amount& amount) const;
 };
 
@@ -49,6 +78,7 @@ struct Count {
   Meters enclosing;  ///< Those of `counted` that hold GPUs and CPUs alike; empty if there are none.
   Meters cpus;
   Meters drams;
+  Meters modules;
   Meters own_gpus;
   Meters gpus;  ///< Every readable GPU, the job's or not.
   Meters gpu_slots;

@@ -1,5 +1,8 @@
 #include "analysis/node_analysis.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -7,6 +10,7 @@
 #include "analysis/node_energy.hpp"
 #include "analysis/node_resources.hpp"
 #include "analysis/sensor_warnings.hpp"
+#include "base/descriptor.hpp"
 #include "base/units.hpp"
 
 namespace jobwatt {
@@ -32,12 +36,29 @@ class WithoutReadings : public RecordSink {
   RecordSink& sink_;
 };
 
-class Ignorer : public RecordSink {
- public:
-  void describe(const Description& /*description*/) override {}
-  void note(const Event& /*event*/) override {}
-  void take(std::span<const Block> /*blocks*/) override {}
-};
+/// Whether a frame is lost before the last sound one. It decodes nothing.
+bool has_damage(const fs::path& path, std::uint64_t length) {
+  const Descriptor file = Descriptor::open(path, O_RDONLY | O_NONBLOCK);
+  FrameScanner scanner;
+  const FrameScanner::Handler ignore = [](FrameKind, std::string_view) {};
+  std::array<char, 1U << 16> chunk;
+  for (ssize_t count = 0; (count = ::read(file.get(), chunk.data(),
+                                          std::min<std::uint64_t>(chunk.size(), length))) > 0;
+       length -= count) {
+    scanner.feed({chunk.data(), static_cast<std::size_t>(count)}, ignore);
+  }
+  scanner.finish(ignore);
+  return scanner.damaged_bytes() > 0;
+}
+
+std::optional<LaunchInfo> launch_of(const Presence& presence) {
+  const Stay* first = nullptr;
+  for (const auto& [key, stay] : presence.stays()) {
+    const bool is_outermost = stay.role == Role::command || stay.role == Role::watch;
+    if (is_outermost && (!first || stay.begin < first->begin)) first = &stay;
+  }
+  return first ? std::optional(LaunchInfo{first->launch, first->round}) : std::nullopt;
+}
 
 }  // namespace
 
@@ -107,13 +128,17 @@ void NodeAnalysis::take(std::span<const Block> blocks) {
     return;
   unsettled_readings_ = 0;
   next_settling_ = certain + settling_period;
-  settle(certain, false);
-  tracks_.forget_before(settled_);
+  settle(std::min(certain, tracks_.doubtful_from()), false);
+  // A tick of marks needs all of the interval in which it begins.
+  const Instant needed = std::min(settled_, marks_.waiting_from()) - Ledger::interval;
+  tracks_.forget_before(needed, settled_);
+  ledger_.forget_before(needed);
 }
 
 void NodeAnalysis::take_marks(const Marks& marks) {
+  // An observer has the figures of the regions already, and they are most of the work.
+  if (observer_) return observer_->marked(marks, presence_);
   marks_.take(marks);
-  if (observer_) observer_->marked(marks, presence_);
   // With no sensor at all, no readings come to move the settling on.
   if (!frame_ends_.empty() || marks.ticks.empty()) return;
   marks_.settle(marks.ticks.back().end - settling_period, latest_, presence_.windows(), tracks_,
@@ -144,7 +169,10 @@ NodeSummary NodeAnalysis::finish(Instant until) && {
 
   const std::vector<Meter> meters = ledger_.meters(tracks_, presence_);
   const Count count = choose_meters(meters, ledger_.duration_s());
-  const NodeBooks books{tracks_, presence_, ledger_, meters, count};
+  const ShareFormula share =
+      share_formula(count, ledger_, tracks_, summary_.header.node.gpus_installed);
+  const NodeBooks books{tracks_, presence_, ledger_, meters, count, share};
+  summary_.launch = launch_of(presence_);
   summarise_energy(books, summary_);
   summarise_resources(books, latest_, summary_);
   summary_.marks = std::move(marks_).summarise(books, summary_);
@@ -154,19 +182,18 @@ NodeSummary NodeAnalysis::finish(Instant until) && {
 }
 
 NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,
-                              const AlreadyCounted& elsewhere, AnalysisObserver* observer) {
+                              const OtherRecordings& elsewhere, AnalysisObserver* observer) {
   NodeAnalysis analysis(elsewhere, observer);
   // An observer is to see everything once, so damage has to be found before it looks.
-  Ignorer ignorer;
-  const Damage damage =
-      read_recording(path, observer ? static_cast<RecordSink&>(ignorer) : analysis, length);
-  if (damage.lost_bytes > 0) {
+  const bool is_known_damaged = observer && has_damage(path, length);
+  Damage damage = is_known_damaged ? Damage() : read_recording(path, analysis, length);
+  if (is_known_damaged || (!observer && damage.lost_bytes > 0)) {
     // What was lost may be repeated further on, and the readings before that need it.
     analysis = NodeAnalysis(elsewhere, observer);
     WithoutReadings first_pass(analysis);
     read_recording(path, first_pass, length);
+    damage = read_recording(path, analysis, length);
   }
-  if (damage.lost_bytes > 0 || observer) read_recording(path, analysis, length);
   NodeSummary summary = std::move(analysis).finish();
   const std::string name = path.filename();
   if (damage.lost_bytes > 0) {

@@ -15,7 +15,7 @@ namespace jobwatt {
 /// entered in the ledger and forgotten.
 class NodeAnalysis : public RecordSink {
  public:
-  explicit NodeAnalysis(AlreadyCounted elsewhere = {}, AnalysisObserver* observer = nullptr)
+  explicit NodeAnalysis(OtherRecordings elsewhere = {}, AnalysisObserver* observer = nullptr)
       : ledger_(std::move(elsewhere), observer), observer_(observer) {}
 
   void describe(const Description& description) override;
@@ -57,7 +57,7 @@ class NodeAnalysis : public RecordSink {
 
 /// A file, or its first `length` bytes, with a warning for any damage. Throws Error.
 NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,
-                              const AlreadyCounted& elsewhere = {},
+                              const OtherRecordings& elsewhere = {},
                               AnalysisObserver* observer = nullptr);
 
 }  // namespace jobwatt

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "analysis/ledger.hpp"
+#include "analysis/share_formula.hpp"
 
 namespace jobwatt {
 
@@ -13,6 +14,14 @@ struct NodeBooks {
   const Ledger& ledger;
   std::span<const Meter> meters;
   const Count& count;
+  const ShareFormula& share;
+
+  /// `amount` as joules of a meter or, for null, of the estimate.
+  Energy energy(const Meter* meter, const Amount& amount) const {
+    // An estimate that was exported and imported again is read like a meter.
+    const bool is_estimate = !meter || meter->device->source == estimate_source;
+    return is_estimate ? ledger.model().energy(amount) : meter->energy(amount);
+  }
 };
 
 }  // namespace jobwatt

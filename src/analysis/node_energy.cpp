@@ -25,11 +25,7 @@ class Adder {
 
   Energy of(const Meter& meter) const {
     if (!meter.is_sound()) return nothing();
-    const Amount amount = view_(*meter.tally);
-    // An estimate that was exported and imported again is read like a meter.
-    return unless_void(meter.device->source == estimate_source
-                           ? books_.ledger.model().energy(amount)
-                           : meter.energy(amount));
+    return unless_void(books_.energy(&meter, view_(*meter.tally)));
   }
 
   Energy of(const Meters& meters) const {
@@ -61,52 +57,35 @@ class Adder {
   View view_;
 };
 
-/// Shared hardware by CPU time and the job's own GPUs in full.
-Energy share_of(const Meters& meters, const Adder& all, const Adder& by_cpu) {
-  Energy share;
-  for (const Meter* meter : meters) {
-    const bool own = meter->is_gpu() && meter->claimed;
-    // An APU that the job does not hold is another job's GPU, unless the job holds none.
-    const bool foreign = meter->is_gpu() && !own && std::ranges::any_of(meters, [](const Meter* m) {
-                           return m->device->kind == DeviceKind::module && m->claimed;
-                         });
-    if (!foreign) share.add_hardware((own ? all : by_cpu).of(*meter));
-  }
-  return share;
+/// `all` views the hardware's energy, and `by_cpu` the job's part of the same by CPU time.
+Energy job_share(const NodeBooks& books, const Adder& all, const Adder& by_cpu) {
+  const Energy share = books.share.evaluate([&](const ShareTerm& term) {
+    const Adder& adder = term.by_cpu_time ? by_cpu : all;
+    return term.meter ? adder.of(*term.meter) : adder.estimate();
+  });
+  if (!share.available()) return all.total();
+  return with_resolution(share, share_resolution_joules(books.share, books.ledger, books.tracks));
 }
 
-Energy job_share(const NodeBooks& books, const NodeInfo& node, const Adder& all,
-                 const Adder& by_cpu) {
-  const Count& count = books.count;
-  if (count.enclosing.empty()) {
-    Energy share = share_of(count.counted, all, by_cpu);
-    if (count.needs_estimate) share.add_hardware(by_cpu.estimate());
-    return share;
-  }
+RoundSummary summarise_round(const NodeBooks& books, std::size_t round) {
+  const double seconds = books.ledger.round_seconds()[round];
+  const auto in_round = [&](const Tally& tally) {
+    return round < tally.rounds.size() ? tally.rounds[round] : RoundTally{};
+  };
+  const Adder all(books, seconds, [&](const Tally& tally) { return in_round(tally).fresh; });
+  const Adder by_cpu(books, seconds, [&](const Tally& tally) {
+    return Amount{in_round(tally).by_cpu_share, in_round(tally).fresh.missing_s};
+  });
+  return {seconds, all.total(), job_share(books, all, by_cpu)};
+}
 
-  // The meter has GPUs inside, and those are never split by CPU time.
-  const Meters inside = enclosed_gpus(count);
-  const bool all_read = !count.gpu_slots.empty() || std::ssize(count.gpus) >= node.gpus_installed;
-  const bool all_own =
-      std::ranges::all_of(count.gpus, &Meter::claimed) &&
-      (std::ssize(count.own_gpus) >=
-           std::max<std::ptrdiff_t>(node.gpus_installed, std::ssize(count.gpu_slots)) ||
-       !books.ledger.share().node_is_shared());
-  Energy share;
-  if (all_own || all_read) {
-    share = by_cpu.of(count.enclosing);
-    share.joules =
-        std::max(0.0, share.joules - by_cpu.of(all_own ? count.own_gpus : inside).joules);
-    if (!all_own && count.own_gpus.empty()) share.covers = covers_cpu | covers_dram;
-  } else {
-    // Unread GPUs of other jobs hide in it, so only the parts are of use.
-    share = count.cpus.empty() ? by_cpu.estimate() : by_cpu.of(count.cpus);
-    if ((share.covers & covers_dram) == 0) share.add_hardware(by_cpu.of(count.drams));
+/// `meter` is null for the estimate.
+DeviceSummary with_share_factors(DeviceSummary device, const Meter* meter, const NodeBooks& books) {
+  for (const ShareTerm& term : books.share.terms) {
+    if (term.meter != meter || (meter && !meter->is_sound())) continue;
+    (term.by_cpu_time ? device.share_by_cpu : device.share_whole) += term.is_subtracted ? -1 : 1;
   }
-  Meters own = count.own_gpus;
-  std::erase_if(own, [](const Meter* gpu) { return !gpu->is_sound(); });
-  share.add_hardware(all.of(own));
-  return share;
+  return device;
 }
 
 Split split_total(const NodeBooks& books, const Adder& all, NodeSummary& summary) {
@@ -120,7 +99,8 @@ Split split_total(const NodeBooks& books, const Adder& all, NodeSummary& summary
   const double rest = summary.energy.joules - parts;
   if (parts > 0 && rest >= 0) {
     split.other = {.joules = rest, .missing_s = summary.energy.missing_s, .measured = true};
-  } else if (-rest > 0.02 * summary.energy.joules) {
+  } else if (-rest > 0.02 * summary.energy.joules + summary.energy.above_joules +
+                         split.cpu.below_joules + split.gpu.below_joules) {
     summary.warnings.push_back(
         {"parts-exceed-whole",
          fmt::format("the parts' meters add up to {}, more than the {} of the meter around them",
@@ -136,44 +116,42 @@ void summarise_energy(const NodeBooks& books, NodeSummary& summary) {
   const double seconds = std::reduce(round_seconds.begin(), round_seconds.end());
   const Adder all(books, seconds, &Tally::fresh);
   const Adder by_cpu(books, seconds, [](const Tally& tally) {
-    return Amount{tally.by_cpu_share, tally.fresh().missing_s};
+    return Amount{tally.by_cpu_share(), tally.fresh().missing_s};
   });
 
   summary.energy = all.total();
   // Its time may all be counted elsewhere, and its share of that time is still its own.
-  summary.share = job_share(books, summary.header.node, all, by_cpu);
-  if (!summary.share.available()) summary.share = summary.energy;
+  summary.share = job_share(books, all, by_cpu);
   summary.share_rule = books.ledger.share().rule();
   summary.split = split_total(books, all, summary);
   if (summary.energy.available() && seconds > 0) {
     summary.peak_watts =
-        std::max(books.ledger.peak_watts().value_or(0), summary.energy.joules / seconds);
+        std::max(books.ledger.peak_watts(books.count).value_or(0), summary.energy.joules / seconds);
   }
 
   for (std::size_t round = 0; round < round_seconds.size(); ++round) {
-    const Adder one(books, round_seconds[round], [&](const Tally& tally) {
-      return round < tally.rounds.size() ? tally.rounds[round] : Amount{};
-    });
-    summary.rounds.push_back({round_seconds[round], one.total()});
+    summary.rounds.push_back(summarise_round(books, round));
   }
 
   for (const Meter& meter : books.meters) {
-    summary.devices.push_back({.device = *meter.device,
+    const DeviceSummary device{.device = *meter.device,
                                .counted = meter.is_sound() && holds(books.count.counted, meter),
                                .claimed = meter.claimed,
                                .integrated = !meter.series->is_counter,
-                               .energy = all.of(meter)});
-    if (meter.claimed && meter.health != Health::unread) {
+                               .energy = all.of(meter)};
+    summary.devices.push_back(with_share_factors(device, &meter, books));
+    if (meter.claimed && meter.verdict.health != Health::unread) {
       summary.gpus_read += books.presence.gpus().at(meter.device->name);
     }
   }
   if (const Energy estimate = all.estimate(); books.count.needs_estimate && estimate.available()) {
-    summary.devices.push_back({.device = {.source = std::string(estimate_source),
+    const DeviceSummary device{.device = {.source = std::string(estimate_source),
                                           .name = "cpu",
                                           .kind = DeviceKind::cpu,
                                           .model = summary.header.node.cpu_model},
                                .counted = true,
-                               .energy = estimate});
+                               .energy = estimate};
+    summary.devices.push_back(with_share_factors(device, nullptr, books));
   }
 }
 

@@ -3,46 +3,19 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <set>
 #include <tuple>
+#include <unordered_map>
 
 #include "analysis/node_analysis.hpp"
 #include "analysis/node_resources.hpp"
+#include "analysis/overlaps.hpp"
 
 namespace jobwatt {
 namespace {
 
 Instant start_of_sampler(const NodeSummary& summary) {
   return summary.anchor ? summary.anchor->time : Instant::max();
-}
-
-void add_spans(Spans& spans, const Spans& more) {
-  spans.insert(spans.end(), more.begin(), more.end());
-  spans = unite(std::move(spans));
-}
-
-/// Whether the job that `outer` saw, through a cgroup, has the job of `inner` in it.
-bool encloses_work(const RunInfo& outer, const RunInfo& inner) {
-  if (outer.scope == scope::node) return true;
-  if (outer.scope == scope::allocation) return outer.job_id == inner.job_id;
-  return outer.scope == scope::step && outer.id == inner.id;
-}
-
-AlreadyCounted counted_before(std::span<const LoadedRecording> earlier, const NodeSummary& next) {
-  AlreadyCounted counted;
-  for (const LoadedRecording& recording : earlier) {
-    const NodeSummary& summary = recording.summary;
-    add_spans(counted.hardware, summary.measured);
-    const bool saw_cgroup = summary.find_series("cgroup/job/cpu-time") != nullptr;
-    if (encloses_work(summary.header.run, next.header.run) &&
-        (saw_cgroup || summary.share_rule != "cpu-time")) {
-      add_spans(counted.work, summary.measured);
-    }
-    const bool whole = summary.energy.covers == covers_node;
-    for (const DeviceSummary& gpu : whole ? next.devices : summary.devices) {
-      if (gpu.claimed) add_spans(counted.gpus[gpu.device.name], summary.measured);
-    }
-  }
-  return counted;
 }
 
 void merge_devices(std::vector<DeviceSummary>& devices, const std::vector<DeviceSummary>& more) {
@@ -62,13 +35,12 @@ void merge_devices(std::vector<DeviceSummary>& devices, const std::vector<Device
 }
 
 /// Where two samplers ran at once, both saw the node's series but only their own job's.
-void merge_series(NodeSummary& node, const NodeSummary& more, double fresh_part, bool same_work) {
+void merge_series(NodeSummary& node, const NodeSummary& more, double fresh_part,
+                  double own_work_part) {
   for (SeriesSummary added : more.series) {
-    const bool own = added.name.find("/job/") != std::string::npos && !same_work;
-    if (!own) {
-      added.value *= fresh_part;
-      added.known_s *= fresh_part;
-    }
+    const double part = added.name.find("/job/") != std::string::npos ? own_work_part : fresh_part;
+    added.value *= part;
+    added.known_s *= part;
     const auto known = std::ranges::find(node.series, added.name, &SeriesSummary::name);
     if (known == node.series.end()) {
       node.series.push_back(added);
@@ -79,23 +51,38 @@ void merge_series(NodeSummary& node, const NodeSummary& more, double fresh_part,
 }
 
 /// A wrapper that lost its sampler has the same stay in two recordings.
-void merge_stays(std::vector<StaySummary>& stays, const std::vector<StaySummary>& more) {
-  for (const StaySummary& added : more) {
-    const auto known = std::ranges::find(stays, added.key, &StaySummary::key);
-    if (known == stays.end()) {
-      stays.push_back(added);
-    } else if (!known->ended) {
-      *known = added;
+void drop_repeated_stays(std::vector<StaySummary>& stays) {
+  std::unordered_map<std::uint64_t, std::size_t> places;
+  std::vector<StaySummary> kept;
+  for (const StaySummary& stay : stays) {
+    const auto [place, is_new] = places.try_emplace(stay.key, kept.size());
+    if (is_new) {
+      kept.push_back(stay);
+    } else if (!kept[place->second].ended) {
+      kept[place->second] = stay;
     }
   }
+  stays = std::move(kept);
 }
 
-void merge_into(NodeSummary& node, const NodeSummary& more, bool same_work) {
-  const double before_s = node.duration_s;
-  add_spans(node.measured, more.measured);
-  node.duration_s = total_seconds(node.measured);
-  const double fresh_part =
-      more.duration_s > 0 ? (node.duration_s - before_s) / more.duration_s : 0;
+void drop_repeated_warnings(std::vector<Notice>& warnings) {
+  std::set<std::pair<std::string, std::string>> seen;
+  std::erase_if(warnings,
+                [&](const Notice& each) { return !seen.emplace(each.code, each.message).second; });
+}
+
+double part_outside(const NodeSummary& summary, const Spans& taken) {
+  if (summary.duration_s <= 0) return 0;
+  return total_seconds(without(summary.measured, taken)) / summary.duration_s;
+}
+
+/// Leaves `measured`, the stays and the warnings to be tidied once all are in.
+void merge_into(NodeSummary& node, const NodeSummary& more, const OtherRecordings& others) {
+  const auto append = [](auto& all, const auto& added) {
+    all.insert(all.end(), added.begin(), added.end());
+  };
+  const double fresh_part = part_outside(more, others.hardware);
+  append(node.measured, more.measured);
 
   // With no time of its own, all that it can add is other GPUs.
   const auto add = fresh_part > 0 ? &Energy::add_elsewhere : &Energy::add_hardware;
@@ -104,22 +91,52 @@ void merge_into(NodeSummary& node, const NodeSummary& more, bool same_work) {
   node.split.add_elsewhere(more.split);
   node.marks.add_elsewhere(more.marks);
   node.peak_watts = std::max(node.peak_watts, more.peak_watts);
-  node.rounds.resize(std::max(node.rounds.size(), more.rounds.size()));
-  for (std::size_t round = 0; round < more.rounds.size(); ++round) {
-    node.rounds[round].duration_s += more.rounds[round].duration_s;
-    (node.rounds[round].energy.*add)(more.rounds[round].energy);
+  node.rounds.resize(std::max(node.rounds.size(), others.earlier_rounds + more.rounds.size()));
+  for (std::size_t i = 0; i < more.rounds.size(); ++i) {
+    RoundSummary& round = node.rounds[others.earlier_rounds + i];
+    round.duration_s += more.rounds[i].duration_s;
+    (round.energy.*add)(more.rounds[i].energy);
+    (round.share.*add)(more.rounds[i].share);
+    round.add_usage(more.rounds[i].usage);
   }
+
   merge_devices(node.devices, more.devices);
   const auto claimed = std::ranges::count_if(node.devices, &DeviceSummary::claimed);
   node.gpus_read = std::max({node.gpus_read, more.gpus_read, static_cast<int>(claimed)});
-  merge_series(node, more, fresh_part, same_work);
-  merge_stays(node.stays, more.stays);
+  merge_series(node, more, fresh_part, part_outside(more, others.work));
+  append(node.stays, more.stays);
   if (more.memory && fresh_part > 0) node.memory = more.memory;
   if (more.tasks) (node.tasks ? *node.tasks : node.tasks.emplace()).add(*more.tasks);
-  node.commands.insert(node.commands.end(), more.commands.begin(), more.commands.end());
-  for (const Notice& warning : more.warnings) {
-    if (std::ranges::count(node.warnings, warning) == 0) node.warnings.push_back(warning);
+  append(node.commands, more.commands);
+  append(node.warnings, more.warnings);
+}
+
+/// Jobs' CPU times are read at different moments, so their parts can come to more than the whole.
+void keep_share_within_energy(NodeSummary& node) {
+  const auto limit = [](Energy& share, double most) {
+    if (share.joules > most) share = share.scaled(most / share.joules);
+  };
+  double rounds_joules = 0;
+  for (RoundSummary& round : node.rounds) {
+    limit(round.share, round.energy.joules);
+    rounds_joules += round.share.joules;
   }
+  limit(node.share, rounds_joules);
+  node.marks.keep_within(node.energy, node.share);
+}
+
+/// Its figures beside the others. What is wrong with it does not depend on them.
+NodeSummary analysed_among(const LoadedRecording& recording, const OtherRecordings& others) {
+  NodeSummary summary = analyse_recording(recording.file.path, recording.file.length, others);
+  summary.warnings = recording.summary.warnings;
+  return summary;
+}
+
+/// The first of a node's recordings, as the start of their sum.
+NodeSummary begin_node(NodeSummary first, std::size_t earlier_rounds) {
+  first.rounds.insert(first.rounds.begin(), earlier_rounds, RoundSummary());
+  first.earlier_rounds = {earlier_rounds};
+  return first;
 }
 
 State merged_state(const std::vector<LoadedRecording>& recordings, const NodeSummary& node) {
@@ -141,7 +158,9 @@ State merged_state(const std::vector<LoadedRecording>& recordings, const NodeSum
 }  // namespace
 
 NodeSummary merge_recordings(std::vector<LoadedRecording> recordings) {
-  if (recordings.size() == 1) return std::move(recordings.front().summary);
+  if (recordings.size() == 1) {
+    return begin_node(std::move(recordings.front().summary), recordings.front().earlier_rounds);
+  }
   // Where they overlap the first is counted, so a sensor comes before a guess, and a wide one
   // first.
   std::ranges::sort(recordings, {}, [](const LoadedRecording& recording) {
@@ -149,32 +168,48 @@ NodeSummary merge_recordings(std::vector<LoadedRecording> recordings) {
     return std::tuple(!energy.measured, !energy.available(), energy.estimated,
                       -std::popcount(energy.covers), start_of_sampler(recording.summary));
   });
-  NodeSummary node = recordings.front().summary;
-  for (std::size_t i = 1; i < recordings.size(); ++i) {
-    const LoadedRecording& next = recordings[i];
-    node.recordings.push_back(next.file.path);
-    if (!overlap(node.measured, next.summary.measured)) {
-      merge_into(node, next.summary, false);
-      continue;
+  const std::vector<OtherRecordings> others = find_overlaps(recordings);
+  NodeSummary node;
+  for (std::size_t i = 0; i < recordings.size(); ++i) {
+    std::optional<NodeSummary> again;
+    if (others[i].concurrency) again = analysed_among(recordings[i], others[i]);
+    const NodeSummary& summary = again ? *again : recordings[i].summary;
+    if (i == 0) {
+      node = begin_node(summary, others[i].earlier_rounds);
+      node.recordings.clear();
+      node.series.clear();
+      merge_series(node, summary, 1, part_outside(summary, others[i].work));
+    } else {
+      merge_into(node, summary, others[i]);
+      node.earlier_rounds.push_back(others[i].earlier_rounds);
     }
-    const AlreadyCounted counted = counted_before(std::span(recordings).first(i), next.summary);
-    merge_into(node, analyse_recording(next.file.path, next.file.length, counted),
-               !counted.work.empty());
+    node.recordings.push_back(recordings[i].file.path);
   }
+  node.measured = unite(std::move(node.measured));
+  node.duration_s = total_seconds(node.measured);
+  drop_repeated_stays(node.stays);
+  drop_repeated_warnings(node.warnings);
   node.state = merged_state(recordings, node);
   node.usage = job_usage(node);
-  // Each of several idle jobs is given the whole node.
-  if (node.share.joules > node.energy.joules) node.share = node.energy;
+  keep_share_within_energy(node);
   return node;
 }
 
-void retrace_recordings(const std::vector<std::string>& paths, AnalysisObserver& observer) {
-  std::vector<LoadedRecording> earlier;
-  for (const std::string& path : paths) {
-    LoadedRecording next{.file = RecordingFile::at(path)};
-    if (paths.size() > 1) next.summary = analyse_recording(path, next.file.length);
-    analyse_recording(path, next.file.length, counted_before(earlier, next.summary), &observer);
-    earlier.push_back(std::move(next));
+void retrace_recordings(const NodeSummary& node, AnalysisObserver& observer) {
+  std::vector<LoadedRecording> recordings;
+  for (std::size_t i = 0; i < node.recordings.size(); ++i) {
+    LoadedRecording& next =
+        recordings.emplace_back(LoadedRecording{.file = RecordingFile::at(node.recordings[i])});
+    if (i < node.earlier_rounds.size()) next.earlier_rounds = node.earlier_rounds[i];
+    if (node.recordings.size() == 1) break;
+    std::optional<NodeSummary> cached = read_cached_summary(next.file);
+    next.summary =
+        cached ? std::move(*cached) : analyse_recording(next.file.path, next.file.length);
+    next.summary.header.settings = {};
+  }
+  const std::vector<OtherRecordings> others = find_overlaps(recordings);
+  for (std::size_t i = 0; i < recordings.size(); ++i) {
+    analyse_recording(recordings[i].file.path, recordings[i].file.length, others[i], &observer);
   }
 }
 

@@ -10,6 +10,8 @@ namespace jobwatt {
 struct LoadedRecording {
   RecordingFile file;
   NodeSummary summary;
+  std::size_t launch = 0;          ///< Its place among the launches of its run.
+  std::size_t earlier_rounds = 0;  ///< Those of the launches before it.
 };
 
 /// Several recordings of one host and boot as one node, with each device and instant counted once.
@@ -17,6 +19,6 @@ struct LoadedRecording {
 NodeSummary merge_recordings(std::vector<LoadedRecording> recordings);
 
 /// Analyses a merged node's recordings again in the same way, for an observer. Throws Error.
-void retrace_recordings(const std::vector<std::string>& paths, AnalysisObserver& observer);
+void retrace_recordings(const NodeSummary& node, AnalysisObserver& observer);
 
 }  // namespace jobwatt

@@ -15,9 +15,18 @@ void SeriesSummary::add(const SeriesSummary& more) {
   peak = std::max(peak, more.peak);
 }
 
+void RoundSummary::add_usage(const std::optional<Usage>& more) {
+  if (more) (usage ? *usage : usage.emplace()).add(*more);
+}
+
 std::optional<WallTime> NodeSummary::started() const {
   if (!anchor) return std::nullopt;
   return anchor->wall + (measured.empty() ? 0s : measured.front().begin - anchor->time);
+}
+
+std::optional<WallTime> NodeSummary::ended() const {
+  if (!anchor) return std::nullopt;
+  return anchor->wall + (measured.empty() ? 0s : measured.back().end - anchor->time);
 }
 
 const SeriesSummary* NodeSummary::find_series(std::string_view name) const {

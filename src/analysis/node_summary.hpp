@@ -24,11 +24,24 @@ struct DeviceSummary {
   bool claimed = false;     ///< A GPU that the job may use.
   bool integrated = false;  ///< From power readings rather than an energy counter.
   Energy energy;
+  // How often all its energy, and the job's part of that by CPU time, are in the share: -1, 0 or 1.
+  int share_whole = 0;
+  int share_by_cpu = 0;
 };
 
 struct RoundSummary {
   double duration_s = 0;
   Energy energy;
+  Energy share;
+  std::optional<Usage> usage;
+
+  void add_usage(const std::optional<Usage>& more);
+};
+
+/// How a recording's outermost wrapper was started.
+struct LaunchInfo {
+  std::string id;  ///< The launcher's; empty if there was none, or it gives none.
+  int first_round = 0;
 };
 
 /// Small, because a large run has a million of them.
@@ -86,6 +99,7 @@ struct NodeSummary {
   int gpus_read = 0;
 
   std::vector<StaySummary> stays;
+  std::optional<LaunchInfo> launch;   ///< Nothing if all its wrappers are nested.
   std::optional<Usage> usage;         ///< Of the job on this node.
   std::optional<MemoryState> memory;  ///< As the job left it.
   std::optional<TaskTotals> tasks;    ///< Of the stays that ended in good order.
@@ -95,8 +109,11 @@ struct NodeSummary {
   std::vector<Notice> warnings;
   /// The paths of the files behind it. Where they overlap, the earlier one is counted.
   std::vector<std::string> recordings;
+  /// For each of them, the number of rounds in the run's earlier launches.
+  std::vector<std::size_t> earlier_rounds;
 
   std::optional<WallTime> started() const;
+  std::optional<WallTime> ended() const;
   const SeriesSummary* find_series(std::string_view name) const;
 };
 

@@ -47,6 +47,8 @@ void add_node(RunSummary& run, const NodeSummary& node) {
   for (std::size_t i = 0; i < node.rounds.size(); ++i) {
     run.rounds[i].duration_s = std::max(run.rounds[i].duration_s, node.rounds[i].duration_s);
     run.rounds[i].energy.add_elsewhere(node.rounds[i].energy);
+    run.rounds[i].share.add_elsewhere(node.rounds[i].share);
+    run.rounds[i].add_usage(node.rounds[i].usage);
   }
   if (node.usage) {
     if (!run.usage) run.usage.emplace();
@@ -101,12 +103,17 @@ std::optional<double> RunSummary::mean_watts() const {
   return energy.joules / duration_s;
 }
 
-RoundSpreads spreads_of(const std::vector<RoundSummary>& rounds) {
+std::optional<double> RunSummary::per_joule(double work) const {
+  if (share.joules <= 0 || share.is_unresolved()) return std::nullopt;
+  return work / share.joules;
+}
+
+RoundSpreads spreads_of(const std::vector<RoundSummary>& rounds, Energy RoundSummary::* figure) {
   std::vector<double> seconds;
   std::vector<double> joules;
   for (const RoundSummary& round : rounds) {
     seconds.push_back(round.duration_s);
-    if (round.energy.available()) joules.push_back(round.energy.joules);
+    if ((round.*figure).available()) joules.push_back((round.*figure).joules);
   }
   return {spread_of(seconds), spread_of(joules)};
 }

@@ -40,6 +40,8 @@ struct RunSummary {
   Split split;
   std::optional<double> peak_node_watts;  ///< Nodes share no clock, so their peaks are not added.
   std::vector<RoundSummary> rounds;
+  std::size_t launches = 1;   ///< Commands that were started under its id, one after the other.
+  double between_runs_s = 0;  ///< In a sum: the time between the runs of one job, which it lacks.
   std::optional<Imbalance> imbalance;
   int gpus_read = 0;
   std::optional<int> gpus_allocated;
@@ -55,6 +57,12 @@ struct RunSummary {
 
   std::string id() const;
   std::optional<double> mean_watts() const;
+  /// Work for each joule of the job's share; nothing if that is unknown or too small to resolve.
+  std::optional<double> per_joule(double work) const;
+  /// Whether it ended by itself, with status 0.
+  bool succeeded() const {
+    return state == State::finished && !signal && exit_code.value_or(0) == 0;
+  }
   /// Whether a rank that succeeds after failing has made up for it.
   bool restarts_ranks() const { return header.run.launcher == "torchrun"; }
 };
@@ -78,7 +86,8 @@ struct RoundSpreads {
   std::optional<Spread> joules;
 };
 
-RoundSpreads spreads_of(const std::vector<RoundSummary>& rounds);
+RoundSpreads spreads_of(const std::vector<RoundSummary>& rounds,
+                        Energy RoundSummary::* figure = &RoundSummary::share);
 
 /// Fills in every total from `run.nodes`.
 void add_up_nodes(RunSummary& run);

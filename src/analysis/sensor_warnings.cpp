@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "base/host_list.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 
@@ -13,18 +14,23 @@ namespace {
 
 std::string how_often(int count) { return count == 1 ? "once" : fmt::format("{} times", count); }
 
-void warn_of_faults(const Track& track, std::vector<Notice>& warnings) {
+/// A counter that stands still is not stuck if its device may have slept.
+void warn_of_faults(const Track& track, bool may_rest, std::vector<Notice>& warnings) {
   const Faults& faults = track.faults();
   const auto warn = [&](const char* code, const std::string& what) {
     warnings.push_back({code, track.series().name() + ' ' + what});
   };
-  if (faults.stuck > 0s) {
+  if (faults.stuck > 0s && !may_rest) {
     warn("sensor-stuck", fmt::format("was stuck for {}, which is not taken for zero energy",
                                      format_seconds(to_seconds(faults.stuck))));
   }
   if (faults.resets > 0) {
     warn("counter-reset", fmt::format("restarted or stepped back {}; the energy there is missing",
                                       how_often(faults.resets)));
+  }
+  if (faults.jumps > 0) {
+    warn("counter-jump", fmt::format("jumped ahead and fell back {}; that is not counted as energy",
+                                     how_often(faults.jumps)));
   }
   if (faults.impossible > 0) {
     warn("impossible-power",
@@ -43,6 +49,110 @@ Notice too_short(const Series& series, double seconds) {
           fmt::format("the job ({}) is shorter than one update of {} ({}); run it for longer",
                       format_seconds(seconds), series.name(),
                       format_seconds(to_seconds(series.update_period)))};
+}
+
+/// What the plausibility check found wrong with a series; nothing if its faults say all there is.
+std::optional<Notice> describe_failure(const Verdict& verdict, const Track& track,
+                                       const Tally& tally, double round_s) {
+  const std::string shown = format_si(verdict.watts, "W");
+  const std::string expected = format_si(verdict.expected_watts, "W");
+  const auto notice = [&](const char* code, const std::string& what) {
+    return Notice{code, track.series().name() + ' ' + what};
+  };
+  switch (verdict.health) {
+    case Health::still:
+      if (track.faults().stuck == 0s) return notice("sensor-still", "showed no energy at all");
+      return notice("sensor-stuck",
+                    fmt::format("was stuck for {}, which is not taken for zero energy",
+                                format_seconds(to_seconds(track.faults().stuck))));
+    case Health::too_coarse:
+      return notice("sensor-coarse", fmt::format("moves in steps that are too long for a job of {}",
+                                                 format_seconds(round_s)));
+    case Health::too_slow:
+      return notice(
+          "sensor-coarse",
+          fmt::format("is a mean over {}, which is too long for a job of {}",
+                      format_seconds(to_seconds(track.series().window)), format_seconds(round_s)));
+    case Health::too_low:
+      return notice("sensor-implausible",
+                    fmt::format("shows {}, and such hardware draws at least {}", shown, expected));
+    case Health::frozen:
+      return notice("sensor-stuck",
+                    fmt::format("kept one value for {} while the load changed by {}",
+                                format_seconds(tally.freeze.seconds),
+                                format_si(tally.freeze.change_watts, "W")));
+    case Health::disagrees:
+      return notice(
+          "sensor-implausible",
+          fmt::format("comes to {}, but the same device reports a power of {}", shown, expected));
+    case Health::below_parts:
+      return notice(
+          "parts-exceed-whole",
+          fmt::format("shows {}, less than the {} of the meters inside it", shown, expected));
+    default:
+      return std::nullopt;
+  }
+}
+
+/// What the total holds in place of a meter that is left out.
+std::string replacement_of(const Meter& failed, const NodeBooks& books,
+                           const NodeSummary& summary) {
+  if (failed.coverage() == 0) return "it gives no figure";
+  std::vector<std::string> names;
+  for (const Meter* meter : books.count.counted) {
+    const bool is_sibling = meter->device->source == failed.device->source &&
+                            meter->device->kind == failed.device->kind;
+    if (meter->is_sound() && !is_sibling && meter->device->kind != DeviceKind::gpu &&
+        (meter->coverage() & failed.coverage()) != 0) {
+      names.push_back(meter->device->source + '/' + meter->device->name);
+    }
+  }
+  if (summary.energy.estimated && (failed.coverage() & covers_cpu) != 0) {
+    return "CPU energy is estimated instead";
+  }
+  if (names.empty()) return "the total lacks its energy";
+  return fmt::format("the total uses {} instead", name_a_few(names));
+}
+
+/// One warning for a meter that failed, and otherwise one for each kind of fault in its series.
+void warn_of_meter(const Meter& meter, const NodeBooks& books, double round_s,
+                   NodeSummary& summary) {
+  const Device& device = *meter.device;
+  const auto counter = books.tracks.find(device.source, device.name, quantity::energy);
+  std::optional<TrackIndex> explained;
+  const auto explain = [&](const Verdict& verdict, TrackIndex track, const std::string& instead) {
+    auto notice =
+        describe_failure(verdict, books.tracks[track], books.ledger.tally(track), round_s);
+    if (!notice) return;
+    notice->message += "; " + instead;
+    summary.warnings.push_back(std::move(*notice));
+    explained = track;
+  };
+  if (!meter.is_sound()) {
+    explain(meter.verdict, meter.track, replacement_of(meter, books, summary));
+    if (explained) return;
+  } else if (meter.failed_counter) {
+    explain(*meter.failed_counter, *counter, "its power readings are used instead");
+  } else if (meter.tally->steps.above > 0 && books.count.enclosing.empty() &&
+             device.kind == DeviceKind::node) {
+    // Too much of the job came after its last step.
+    explain({Health::too_coarse}, meter.track, replacement_of(meter, books, summary));
+  }
+  for (const std::string_view what : {quantity::energy, quantity::power}) {
+    const auto track = books.tracks.find(device.source, device.name, what);
+    if (!track || track == explained) continue;
+    warn_of_faults(books.tracks[*track], meter.series->zero_when_asleep, summary.warnings);
+  }
+}
+
+/// Whether the total would lack it even if it were sound.
+bool is_of_no_account(const Meter& meter, const Count& count) {
+  const Device& device = *meter.device;
+  if (device.kind == DeviceKind::part) return true;
+  if (device.kind == DeviceKind::gpu) return !meter.claimed;
+  // A laptop's APU is inside the CPU's own meter.
+  return meter.is_gpu() && !count.cpus.empty() &&
+         device.preference < count.cpus.front()->device->preference;
 }
 
 /// Why a node that ran for some time has no energy at all, if no meter has said so already.
@@ -82,20 +192,13 @@ void add_sensor_warnings(const NodeBooks& books, NodeSummary& summary) {
   std::vector<Notice>& warnings = summary.warnings;
   bool was_too_short = false;
   for (const Meter& meter : books.meters) {
-    const Device& device = *meter.device;
-    if (device.kind == DeviceKind::part || (device.kind == DeviceKind::gpu && !meter.claimed))
-      continue;
-    for (const std::string_view what : {quantity::energy, quantity::power}) {
-      const auto track = books.tracks.find(device.source, device.name, what);
-      if (track) warn_of_faults(books.tracks[*track], warnings);
-    }
-    if (meter.health == Health::too_short && !std::exchange(was_too_short, true)) {
+    if (is_of_no_account(meter, books.count)) continue;
+    warn_of_meter(meter, books, round_s, summary);
+    if (meter.verdict.health == Health::too_short && !std::exchange(was_too_short, true)) {
       warnings.push_back(too_short(*meter.series, round_s));
-    } else if (meter.health == Health::still && books.tracks[meter.track].faults().stuck == 0s) {
-      warnings.push_back({"sensor-still", meter.series->name() +
-                                              " showed no energy at all, so it gives no figure"});
     }
   }
+
   // In a scheduler's job they may be hidden on purpose; the run then checks what was allocated.
   const int gpus = summary.header.node.gpus_installed;
   if (gpus > 0 && summary.header.run.job_id.empty() && (summary.energy.covers & covers_gpu) == 0 &&

@@ -87,7 +87,7 @@ NodeTimeline Timelines::of(std::size_t node) const {
   NodeTimeline timeline{.intervals = cut_into_steps(summary.measured, shifts_[node], step_),
                         .shift = shifts_[node]};
   TimelineTracer tracer(summary, options_, timeline);
-  retrace_recordings(summary.recordings, tracer);
+  retrace_recordings(summary, tracer);
   std::move(tracer).finish();
   return timeline;
 }

@@ -40,7 +40,8 @@ std::size_t TimelineTracer::first_interval_after(Instant time) const {
          intervals.begin();
 }
 
-void TimelineTracer::entered(Span span, const Tracks& tracks, const std::vector<bool>& fresh) {
+void TimelineTracer::entered(Span span, const Tracks& tracks, const std::vector<bool>& fresh,
+                             const Ledger& /*ledger*/) {
   const std::vector<Interval>& intervals = timeline_.intervals;
   const std::size_t first = first_interval_after(span.begin);
   edges_.assign({span.begin});
@@ -155,7 +156,9 @@ void TimelineTracer::end_recording(const NodeBooks& books) {
   tracks_.resize(books.tracks.size());
   add_meters(books);
   for (const auto& [key, stay] : books.presence.stays()) {
-    if (stay.end || !timeline_.stays.contains(key)) timeline_.stays[key] = stay;
+    if (!stay.end && timeline_.stays.contains(key)) continue;
+    (timeline_.stays[key] = stay).round +=
+        static_cast<int>(books.ledger.elsewhere().earlier_rounds);
   }
   for (const auto& [key, use] : books.presence.gpu_uses()) timeline_.gpu_uses[key] = use;
 

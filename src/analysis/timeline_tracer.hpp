@@ -16,7 +16,8 @@ class TimelineTracer : public AnalysisObserver {
   TimelineTracer(const NodeSummary& node, const TimelineOptions& options, NodeTimeline& timeline)
       : node_(node), options_(options), timeline_(timeline) {}
 
-  void entered(Span span, const Tracks& tracks, const std::vector<bool>& fresh) override;
+  void entered(Span span, const Tracks& tracks, const std::vector<bool>& fresh,
+               const Ledger& ledger) override;
   void marked(const Marks& marks, const Presence& presence) override;
   void end_recording(const NodeBooks& books) override;
   void finish() &&;

@@ -15,6 +15,13 @@ Nanos longest_bridge(const Series& series) {
       std::clamp(static_cast<double>(series.range) * series.scale / series.limit, 0.0, 1e9));
 }
 
+/// How long a counter may take to reverse a jump or a fall, and to make the first of its slow
+/// steps.
+constexpr Nanos longest_doubt = 30s;
+
+/// Whether two steps in opposite directions can be one glitch, each with some real energy on top.
+bool is_same_glitch(double gain, double fall) { return gain >= fall && gain <= 3 * fall; }
+
 Nanos update_period(const Series& series) {
   return std::clamp<Nanos>(series.update_period, 0s, 24h);
 }
@@ -34,7 +41,9 @@ struct Track::Readings {
 Track::Track(Series series)
     : series_(std::move(series)),
       is_energy_(series_.quantity == quantity::energy),
-      stuck_after_(std::max<Nanos>(10 * update_period(series_), 1s)),
+      stuck_after_(std::max<Nanos>(
+          {10 * update_period(series_), 1s, std::clamp<Nanos>(series_.period, 0s, 24h) * 3 / 2})),
+      slow_after_(std::max<Nanos>(2 * update_period(series_), 250ms)),
       // A counter moves in steps, so a short interval can hold more than its length allows.
       slack_(std::max<Nanos>(2 * update_period(series_), 100ms)),
       longest_bridge_(longest_bridge(series_)) {
@@ -44,6 +53,21 @@ Track::Track(Series series)
 }
 
 Nanos Track::delay() const { return 2 * std::min<Nanos>(series_.period, 24h) + stuck_after_; }
+
+Instant Track::doubtful_from() const {
+  if (!is_energy_ || points_.empty()) return Instant::max();
+  if (motion_ != Motion::steady) {
+    const Nanos longest_wait = std::clamp<Nanos>(3 * longest_step_, longest_doubt, 1h);
+    if (last_read_ - points_.back().time > longest_wait) return Instant::max();
+    return points_[points_.size() - std::min<std::size_t>(points_.size(), 2)].time;
+  }
+  const auto gain = [&](std::size_t i) { return points_[i].sum.value - points_[i - 1].sum.value; };
+  for (std::size_t i = std::max<std::size_t>(first_point_after(last_read_ - longest_doubt), 2);
+       i + 1 < points_.size(); ++i) {
+    if (gain(i) > 4 * (gain(i - 1) + gain(i + 1))) return points_[i - 1].time;
+  }
+  return Instant::max();
+}
 
 // Flattened, since this is where an analysis spends most of its time.
 [[gnu::flatten]] void Track::add(const Block& block, std::size_t column,
@@ -69,6 +93,7 @@ inline std::size_t Track::add_plain_counts(const Readings& readings, std::size_t
   Instant last_step = points_.back().time;
   std::int64_t last_raw = last_raw_;
   auto [total, missing_s] = points_.back().sum;
+  const bool is_unsettled = is_energy_ && (motion_ != Motion::steady || last_fall_.gain > 0);
   for (; tick < readings.times.size(); ++tick) {
     const Instant time = readings.times[tick];
     const std::int64_t raw = readings[tick];
@@ -78,8 +103,9 @@ inline std::size_t Track::add_plain_counts(const Readings& readings, std::size_t
     if (raw > last_raw || !is_energy_) {
       const double gain = static_cast<double>(raw - last_raw) * series_.scale;
       const Nanos interval = time - last_step;
-      const bool was_stuck = last_read - last_step >= stuck_after_;
-      if (was_stuck || interval >= longest_bridge_ || !is_possible(gain, interval)) break;
+      const bool was_still = last_read - last_step >= slow_after_;
+      if (is_unsettled || was_still) break;
+      if (interval >= longest_bridge_ || !is_possible(gain, interval)) break;
       total += gain;
       points_.emplace_back(Instant(time), Amount{total, missing_s}, 0.0);
       last_step = time;
@@ -147,27 +173,106 @@ void Track::add_doubtful_count(Instant time, std::int64_t raw, bool restarted) {
   if (last_raw_ == no_reading || restarted) {
     faults_.resets += points_.empty() ? 0 : 1;
     skip_to(time);
+    motion_ = Motion::none;
     return;
   }
   const double range = static_cast<double>(series_.range) * series_.scale;
   const bool stepped_back = raw < last_raw_;
-  const double gain = (static_cast<double>(raw) - static_cast<double>(last_raw_)) * series_.scale +
-                      (stepped_back ? range : 0);
-
-  if (const Nanos still = last_read_ - points_.back().time; still >= stuck_after_) {
+  const double change = (static_cast<double>(raw) - static_cast<double>(last_raw_)) * series_.scale;
+  const double gain = change + (stepped_back ? range : 0);
+  const Nanos still = last_read_ - points_.back().time;
+  const bool was_stuck = still >= stuck_after_ && motion_ == Motion::steady;
+  if (was_stuck) {
     faults_.stuck += still;
     if (!catches_up(gain, still, time - last_read_)) skip_to(last_read_);
   }
+  if (time - last_fall_.time > longest_doubt) last_fall_ = {};
+
   const Nanos interval = time - points_.back().time;
   if (!is_possible(gain, interval)) {
+    if (stepped_back && is_energy_ && undo_jump(time, -change)) return;
     ++(stepped_back ? faults_.resets : faults_.impossible);
-    skip_to(time);
+    last_fall_ = {time, stepped_back && is_energy_ ? -change : 0};
   } else if (range > 0 && series_.limit * to_seconds(interval) >= gain + range) {
     faults_.unread += interval;  // it could have wrapped once more, unseen
-    skip_to(time);
+  } else if (recovers_from_fall(time, gain)) {
+    last_fall_ = {};
+  } else if (!is_energy_ || (motion_ == Motion::steady && (was_stuck || still < slow_after_))) {
+    return extend(time, gain);
   } else {
-    extend(time, gain);
+    return add_step({time, gain, interval, still});
   }
+  skip_to(time);
+  if (motion_ != Motion::steady) motion_ = Motion::none;
+}
+
+/// A long step is spread over all its time, until the next shows that the counter was only stuck.
+void Track::add_step(const Step& step) {
+  const bool is_long = step.still >= slow_after_;
+  if (motion_ == Motion::once && is_long) shorten_first_step(step.interval);
+  if (motion_ != Motion::none && !is_long) revise_as_stuck(step.gain / to_seconds(step.interval));
+  extend(step.time, step.gain, is_long ? step.gain : 0);
+  if (motion_ == Motion::none) {
+    motion_ = Motion::once;
+  } else {
+    motion_ = is_long ? Motion::slow : Motion::steady;
+  }
+  longest_step_ = is_long ? std::max(longest_step_, step.interval) : 0s;
+  last_step_ = step;
+}
+
+/// The first step of a slow counter began before its first reading.
+void Track::shorten_first_step(Nanos usual_interval) {
+  const double seen_part = to_seconds(last_step_.interval) / to_seconds(usual_interval);
+  points_.back().sum.value -= last_step_.gain * (1 - std::min(seen_part, 1.0));
+  points_.back().level = last_step_.gain;
+}
+
+/// The counter moves steadily again, at `rate`. If its last step did not catch up with the time for
+/// which it stood still, that time is missing.
+void Track::revise_as_stuck(double rate) {
+  points_.back().level = 0;
+  if (last_step_.still < stuck_after_ || points_.size() < 2) return;
+  faults_.stuck += last_step_.still;
+  if (last_step_.gain > rate * to_seconds(last_step_.interval - last_step_.still / 2)) return;
+  points_.pop_back();
+  skip_to(points_.back().time + last_step_.still);
+  extend(last_step_.time, last_step_.gain);
+}
+
+/// Finds the jump that a fall takes back. What the two come to together is their real energy.
+bool Track::undo_jump(Instant time, double fall) {
+  const auto gain = [&](std::size_t i) { return points_[i].sum.value - points_[i - 1].sum.value; };
+  const auto seconds = [&](std::size_t i) {
+    return to_seconds(points_[i].time - points_[i - 1].time);
+  };
+  std::size_t jump = 0;
+  for (std::size_t i = points_.size() - 1; i > 0 && points_[i - 1].time >= settled_; --i) {
+    if (is_same_glitch(gain(i), fall) && (jump == 0 || gain(i) > gain(jump))) jump = i;
+  }
+  if (jump == 0) return false;
+  const Point& last = points_.back();
+  const double other_s = to_seconds(last.time - first_read_) - last.sum.missing_s - seconds(jump);
+  const double usual_gain =
+      other_s > 1e-6 ? (last.sum.value - gain(jump)) / other_s * seconds(jump) : 0;
+  if (gain(jump) <= 2 * usual_gain) return false;
+
+  const double real = gain(jump) - fall;
+  const double fall_s = to_seconds(time - last.time);
+  const double after_fall = real * fall_s / (fall_s + seconds(jump));
+  for (std::size_t i = jump; i < points_.size(); ++i) points_[i].sum.value -= fall + after_fall;
+  extend(time, after_fall);
+  motion_ = Motion::steady;
+  ++faults_.jumps;
+  return true;
+}
+
+/// Whether a step only returns the counter to where it was before a false reading that was too low.
+bool Track::recovers_from_fall(Instant time, double gain) const {
+  if (last_fall_.gain <= 0 || !is_same_glitch(gain, last_fall_.gain)) return false;
+  const Point& last = points_.back();
+  const double known_s = to_seconds(last.time - first_read_) - last.sum.missing_s;
+  return known_s < 1e-6 || gain > 2 * last.sum.value / known_s * to_seconds(time - last.time);
 }
 
 inline void Track::add_level(Instant time, std::int64_t raw) {
@@ -191,12 +296,17 @@ inline void Track::add_level(Instant time, std::int64_t raw) {
 
 void Track::close() {
   if (points_.empty() || !series_.is_counter || last_read_ <= points_.back().time) return;
-  if (const Nanos still = last_read_ - points_.back().time; still >= stuck_after_) {
-    faults_.stuck += still;
-    skip_to(last_read_);
-  } else {
-    extend(last_read_, 0);
+  const Nanos still = last_read_ - points_.back().time;
+  if (motion_ == Motion::once && std::max(still, last_step_.still) >= slow_after_) {
+    shorten_first_step(std::max(still, last_step_.interval));
+    motion_ = Motion::slow;
   }
+  if (still >= std::max(stuck_after_, 3 * longest_step_)) {
+    faults_.stuck += still;
+  } else if (motion_ != Motion::slow) {
+    return extend(last_read_, 0);
+  }
+  skip_to(last_read_);
 }
 
 std::size_t Track::first_point_after(Instant time) const {
@@ -204,7 +314,8 @@ std::size_t Track::first_point_after(Instant time) const {
   return std::ranges::upper_bound(points_, time, {}, &Point::time) - points_.begin();
 }
 
-void Track::forget_before(Instant time) {
+void Track::forget_before(Instant time, Instant settled) {
+  settled_ = settled;
   const auto passed = static_cast<std::ptrdiff_t>(first_point_after(time));
   if (passed > 1) points_.erase(points_.begin(), points_.begin() + passed - 1);
 }
@@ -252,6 +363,34 @@ double Track::highest(Span span) const {
     top = std::max(top, points_[i].level);
   }
   return top;
+}
+
+Levels Track::levels_around(Span span) const {
+  Levels levels;
+  for (std::size_t i = std::max<std::size_t>(first_point_after(span.begin), 1) - 1;
+       i < points_.size(); ++i) {
+    levels.add({points_[i].level, points_[i].level});
+    if (points_[i].time >= span.end) break;
+  }
+  return levels;
+}
+
+std::vector<Instant> Track::reading_times(Span span, Nanos apart) const {
+  std::vector<Instant> times;
+  for (std::size_t i = first_point_after(span.begin);
+       i < points_.size() && points_[i].time < span.end; ++i) {
+    if (times.empty() || points_[i].time - times.back() >= apart) times.push_back(points_[i].time);
+  }
+  return times;
+}
+
+Margin Track::margin_at(Instant time) const {
+  if (!is_energy_ || points_.empty()) return {};
+  if (motion_ == Motion::slow && time > last_step_.time) return {.above = last_step_.gain};
+  const std::size_t next = std::max<std::size_t>(first_point_after(time), 1);
+  if (next == points_.size() || points_[next].level == 0) return {};
+  const double to_come = points_[next].sum.value - sum_at(time, first_point_after(time)).value;
+  return {.below = std::max(0.0, points_[next].level - to_come), .above = to_come};
 }
 
 }  // namespace jobwatt

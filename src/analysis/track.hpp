@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -21,10 +23,29 @@ struct Amount {
   }
 };
 
+/// How far the truth may lie below and above a figure.
+struct Margin {
+  double below = 0;
+  double above = 0;
+};
+
+/// The range of a gauge's readings. It is empty until there has been one.
+struct Levels {
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -std::numeric_limits<double>::infinity();
+
+  double spread() const { return std::max(0.0, highest - lowest); }
+  void add(const Levels& more) {
+    lowest = std::min(lowest, more.lowest);
+    highest = std::max(highest, more.highest);
+  }
+};
+
 /// Why parts of a series were thrown away.
 struct Faults {
   int resets = 0;
   int impossible = 0;
+  int jumps = 0;  ///< Steps ahead that the counter took back.
   Nanos stuck{};
   Nanos unread{};  ///< Between readings too far apart to bridge.
 };
@@ -39,14 +60,20 @@ class Track {
   void add(const Block& block, std::size_t column, std::span<const std::size_t> restarts);
   /// No more readings will come.
   void close();
-  /// Nothing before `time` will be asked for again.
-  void forget_before(Instant time);
+  /// Nothing before `time` will be asked for again, and nothing before `settled` may change.
+  void forget_before(Instant time, Instant settled);
 
   Amount between(Span span) const;
   /// The amount between each edge and the next, in one pass. Edges ascend.
   void slice(std::span<const Instant> edges, std::vector<Amount>& amounts) const;
   /// A gauge's highest reading; minus infinity if it has none in the span.
   double highest(Span span) const;
+  /// A gauge's readings in the span, and the nearest on either side of it.
+  Levels levels_around(Span span) const;
+  /// The times of the readings inside the span, thinned so that they are `apart` at the least.
+  std::vector<Instant> reading_times(Span span, Nanos apart) const;
+  /// What a counter that moves in long steps leaves open about its total at this time.
+  Margin margin_at(Instant time) const;
 
   /// Where the curve begins and ends. What lies between will not change.
   Span known() const { return points_.empty() ? Span{} : Span{first_read_, points_.back().time}; }
@@ -55,13 +82,30 @@ class Track {
   const Faults& faults() const { return faults_; }
   /// How long it may take to learn what happened at some instant.
   Nanos delay() const;
+  /// Later readings may still revise an energy counter from this time on, because it waits for a
+  /// long step or has jumped. Instant::max() if nothing is in doubt.
+  Instant doubtful_from() const;
 
  private:
   /// The curve is straight between points.
   struct Point {
     Instant time;
     Amount sum;
-    double level = 0;
+    double level = 0;  ///< A gauge's reading, or the size of the long step that ends here.
+  };
+  /// A change in an energy counter.
+  struct Step {
+    Instant time;
+    double gain = 0;
+    Nanos interval{};  ///< Since the step before.
+    Nanos still{};     ///< For this long it was seen not to move.
+  };
+  /// How an energy counter has moved of late.
+  enum class Motion {
+    none,    ///< Not at all.
+    once,    ///< One step, which cannot tell a slow counter from one that was stuck.
+    steady,  ///< With nearly every reading.
+    slow,    ///< In steps that are many readings apart.
   };
 
   struct Readings;
@@ -71,6 +115,11 @@ class Track {
                   std::span<const std::size_t> restarts);
   void add_doubtful_count(Instant time, std::int64_t raw, bool restarted);
   void add_level(Instant time, std::int64_t raw);
+  void add_step(const Step& step);
+  void shorten_first_step(Nanos usual_interval);
+  void revise_as_stuck(double rate);
+  bool undo_jump(Instant time, double fall);
+  bool recovers_from_fall(Instant time, double gain) const;
   bool is_possible(double gain, Nanos interval) const;
   bool catches_up(double gain, Nanos still, Nanos interval) const;
   void extend(Instant time, double gain, double level = 0);
@@ -81,6 +130,7 @@ class Track {
   Series series_;
   bool is_energy_;
   Nanos stuck_after_;
+  Nanos slow_after_;
   Nanos slack_;
   Nanos longest_bridge_;
   std::vector<Point> points_;
@@ -88,6 +138,11 @@ class Track {
   Instant last_read_ = Instant::min();
   std::int64_t last_raw_ = no_reading;
   Faults faults_;
+  Motion motion_ = Motion::none;
+  Step last_step_;  ///< Not kept up while the motion is steady.
+  Nanos longest_step_{};
+  Step last_fall_;  ///< A step back that the counter may yet make up for; its gain is positive.
+  Instant settled_ = Instant::min();
 };
 
 }  // namespace jobwatt

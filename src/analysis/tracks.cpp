@@ -56,8 +56,14 @@ void Tracks::add(const Block& block) {
   }
 }
 
-void Tracks::forget_before(Instant time) {
-  for (Track& track : tracks_) track.forget_before(time);
+void Tracks::forget_before(Instant time, Instant settled) {
+  for (Track& track : tracks_) track.forget_before(time, settled);
+}
+
+Instant Tracks::doubtful_from() const {
+  Instant earliest = Instant::max();
+  for (const Track& track : tracks_) earliest = std::min(earliest, track.doubtful_from());
+  return earliest;
 }
 
 void Tracks::close() {

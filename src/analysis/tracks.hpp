@@ -20,7 +20,8 @@ class Tracks {
   void describe(const Description& description);
   /// Columns of series that were never described are passed over.
   void add(const Block& block);
-  void forget_before(Instant time);
+  /// Nothing before `time` will be asked for again, and nothing before `settled` may change.
+  void forget_before(Instant time, Instant settled);
   void close();
 
   std::size_t size() const { return tracks_.size(); }
@@ -30,6 +31,8 @@ class Tracks {
   const std::vector<Device>& devices() const { return devices_; }
   /// The longest of the tracks' delays.
   Nanos delay() const { return delay_; }
+  /// The earliest time from which a track may still be revised.
+  Instant doubtful_from() const;
 
  private:
   struct Epoch {

@@ -24,7 +24,7 @@ int compare_two(const Invocation& invocation) {
   const RunSummary a = load(invocation.operands[0]);
   const RunSummary b = load(invocation.operands[1]);
   const compare::Comparison comparison = compare::compare_runs(a, b);
-  gates = compare::judge_gates(std::move(gates), comparison.metrics);
+  gates = compare::judge_gates(std::move(gates), comparison);
 
   const std::string format = invocation.option("format", "text");
   if (format == "text") print(compare::comparison_text(comparison, gates));
@@ -36,19 +36,22 @@ int compare_two(const Invocation& invocation) {
 }  // namespace
 
 Command compare_command() {
-  return {.name = "compare",
-          .summary = "Show whether a change saved energy: run B against run A, over their rounds",
-          .operands = "RUN_A RUN_B",
-          .example = "jobwatt compare --fail-above energy=5% before after",
-          .groups = {SettingGroup::storage},
-          .options =
-              {{"format", "FORMAT", "text, json or markdown [text]", {"text", "json", "markdown"}},
-               {.name = "fail-above",
-                .placeholder = "FIGURE=N%",
-                .help = "Exit with 3 if B is significantly worse, by more than this, in time, "
-                        "energy, power, edp, region:NAME or counter:NAME",
-                .repeats = true}},
-          .run = compare_two};
+  return {
+      .name = "compare",
+      .summary = "Show whether a change saved energy: run B against run A, over their rounds",
+      .operands = "RUN_A RUN_B",
+      .example = "jobwatt compare --fail-above energy=5% before after",
+      .groups = {SettingGroup::storage},
+      .options =
+          {{"format", "FORMAT", "text, json or markdown [text]", {"text", "json", "markdown"}},
+           {.name = "fail-above",
+            .placeholder = "FIGURE=N%",
+            .help =
+                "Exit with 3 if B did not succeed, or is significantly worse, by more than this, "
+                "in time, "
+                "energy, power, edp, node-energy, cpu-time, memory, region:NAME or counter:NAME",
+            .repeats = true}},
+      .run = compare_two};
 }
 
 }  // namespace jobwatt

@@ -32,22 +32,36 @@ std::set<std::string> names_in(const SamplesByName& a, const SamplesByName& b) {
   return names;
 }
 
-std::vector<Metric> metrics_of(RoundFigures a, RoundFigures b) {
+bool has_unresolved_share(const RunSummary& run, const std::string& region) {
+  const auto found = run.marks.regions.find(region);
+  return found != run.marks.regions.end() && found->second.own.share.is_unresolved();
+}
+
+std::vector<Metric> metrics_of(const RunSummary& run_a, const RunSummary& run_b) {
+  RoundFigures a = figures_by_round(run_a);
+  RoundFigures b = figures_by_round(run_b);
+  const bool bound_a = run_a.share.is_unresolved();
+  const bool bound_b = run_b.share.is_unresolved();
   std::vector<Metric> metrics{
       {"time", "time", "s", false, a.seconds, b.seconds},
-      {"energy", "energy", "J", false, a.joules, b.joules},
+      {"energy", is_shared(run_a) || is_shared(run_b) ? "job's share" : "energy", "J", false,
+       a.joules, b.joules, bound_a, bound_b},
       {"power", "mean power", "W", false, combined(a.joules, a.seconds, std::divides()),
-       combined(b.joules, b.seconds, std::divides())},
+       combined(b.joules, b.seconds, std::divides()), bound_a, bound_b},
       {"edp", "energy × delay", "J·s", false, combined(a.joules, a.seconds, std::multiplies()),
-       combined(b.joules, b.seconds, std::multiplies())}};
+       combined(b.joules, b.seconds, std::multiplies()), bound_a, bound_b},
+      {"node-energy", "hardware's energy", "J", false, a.node_joules, b.node_joules},
+      {"cpu-time", "CPU time", "s", false, a.cpu_seconds, b.cpu_seconds},
+      {"memory", "peak memory", "B", false, a.peak_bytes, b.peak_bytes}};
   for (const std::string& name : names_in(a.regions, b.regions)) {
-    metrics.push_back(
-        {"region:" + name, "region " + name, "J", false, a.regions[name], b.regions[name]});
+    metrics.push_back({"region:" + name, "region " + name, "J", false, a.regions[name],
+                       b.regions[name], has_unresolved_share(run_a, name),
+                       has_unresolved_share(run_b, name)});
   }
   for (const std::string& name : names_in(a.counters, b.counters)) {
     metrics.push_back({"counter:" + name, name + " per joule", "/J", true,
                        combined(a.counters[name], a.joules, std::divides()),
-                       combined(b.counters[name], b.joules, std::divides())});
+                       combined(b.counters[name], b.joules, std::divides()), bound_a, bound_b});
   }
   return metrics;
 }
@@ -64,7 +78,7 @@ std::string coverage_phrase(const RunSummary& run) {
 }
 
 void add_warnings_of_side(const char* side, const RunSummary& run, std::vector<Warning>& warnings) {
-  if (run.state != State::finished || run.signal || run.exit_code.value_or(0) != 0) {
+  if (!run.succeeded()) {
     warnings.push_back(
         {"did-not-succeed", "",
          fmt::format("{} did not finish with status 0, so its last round may be cut short", side)});
@@ -75,11 +89,26 @@ void add_warnings_of_side(const char* side, const RunSummary& run, std::vector<W
          fmt::format("{} lacks nodes or readings, so its energy is too low; see its report",
                      side)});
   }
-  if (run.share.available() && run.share.joules < 0.9 * run.energy.joules) {
+  if (run.launches > 1) {
+    warnings.push_back(
+        {"run-reused", "",
+         fmt::format(
+             "{} holds {} launches, whose rounds are all compared; --replace starts an id afresh",
+             side, run.launches)});
+  }
+  if (run.share.is_unresolved()) {
     warnings.push_back(
         {"shared-hardware", "",
-         fmt::format("other work shared {}'s hardware, and is {} of its energy", side,
-                     percent_phrase(1 - run.share.joules / run.energy.joules))});
+         fmt::format(
+             "{}'s share is too small to resolve beside other work, so only its upper bound "
+             "is compared; cpu-time and node-energy say more",
+             side)});
+  } else if (run.share.available() && run.share.joules < 0.9 * run.energy.joules) {
+    warnings.push_back(
+        {"shared-hardware", "",
+         fmt::format("other work had {} of the energy of {}'s hardware; the job's share depends on "
+                     "how busy that work is",
+                     percent_phrase(1 - run.share.joules / run.energy.joules), side)});
   }
 }
 
@@ -112,8 +141,18 @@ std::vector<Warning> warnings_of(const RunSummary& a, const RunSummary& b) {
 
 }  // namespace
 
+std::optional<Difference> Metric::difference(double confidence) const {
+  std::optional<Difference> found = difference_of(a, b, confidence);
+  if (!found || !found->margin) return found;
+  const bool b_used_more = (found->change > 0) != more_is_better;
+  if (b_used_more ? b_is_bound : a_is_bound) {
+    found->margin = std::max(*found->margin, std::abs(found->change));
+  }
+  return found;
+}
+
 Comparison compare_runs(const RunSummary& a, const RunSummary& b) {
-  return {a, b, metrics_of(figures_by_round(a), figures_by_round(b)), warnings_of(a, b)};
+  return {a, b, metrics_of(a, b), warnings_of(a, b)};
 }
 
 }  // namespace jobwatt::compare

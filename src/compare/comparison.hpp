@@ -11,14 +11,18 @@ namespace jobwatt::compare {
 
 /// One figure in both runs. A side that lacks it is empty.
 struct Metric {
-  std::string name;  ///< "time", "energy", "power", "edp", "region:NAME" or "counter:NAME".
+  std::string name;  ///< As --fail-above takes it.
   std::string label;
   std::string unit;
   bool more_is_better = false;
   Sample a;
   Sample b;
+  // The side rests on a share that is too small to resolve, and is made from its upper bound.
+  bool a_is_bound = false;
+  bool b_is_bound = false;
 
-  std::optional<Difference> difference() const { return difference_of(a, b); }
+  /// Nothing if a side lacks it. An upper bound can show only that the other side used more.
+  std::optional<Difference> difference(double confidence = 0.95) const;
 };
 
 struct Comparison {

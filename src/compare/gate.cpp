@@ -43,8 +43,7 @@ std::vector<Gate> parse_gates(std::string_view text) {
 std::vector<Gate> judge_gates(std::vector<Gate> gates, const std::vector<Metric>& metrics) {
   for (Gate& gate : gates) {
     const Metric& metric = metric_named(gate.metric, metrics);
-    const auto difference =
-        difference_of(metric.a, metric.b, 1 - 0.05 / static_cast<double>(gates.size()));
+    const auto difference = metric.difference(1 - 0.05 / static_cast<double>(gates.size()));
     if (!difference) {
       throw UsageError(fmt::format("--fail-above: run {} has no figure for {}",
                                    metric.b.empty() ? "B" : "A", printable(metric.label)));
@@ -58,6 +57,12 @@ std::vector<Gate> judge_gates(std::vector<Gate> gates, const std::vector<Metric>
     const double regression = metric.more_is_better ? -difference->change : difference->change;
     gate.failed = difference->is_shown() && regression > gate.limit;
   }
+  return gates;
+}
+
+std::vector<Gate> judge_gates(std::vector<Gate> gates, const Comparison& comparison) {
+  if (comparison.b.succeeded()) return judge_gates(std::move(gates), comparison.metrics);
+  for (Gate& gate : gates) gate.failed = true;
   return gates;
 }
 

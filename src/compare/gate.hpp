@@ -23,4 +23,7 @@ std::vector<Gate> parse_gates(std::string_view text);
 /// Throws UsageError if a metric is unknown or has too few rounds.
 std::vector<Gate> judge_gates(std::vector<Gate> gates, const std::vector<Metric>& metrics);
 
+/// The same, except that all fail if B did not succeed: a program that stops early uses less.
+std::vector<Gate> judge_gates(std::vector<Gate> gates, const Comparison& comparison);
+
 }  // namespace jobwatt::compare

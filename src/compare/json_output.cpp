@@ -9,7 +9,9 @@ Json run_json(const RunSummary& run) {
       .add("id", run.id())
       .add("name", text_or_null(run.header.run.name))
       .add("rounds", run.rounds.size())
+      .add("launches", run.launches)
       .add("energy", energy_json(run.energy))
+      .add("job_share", job_share_json(run.share, run.duration_s).done())
       .done();
 }
 

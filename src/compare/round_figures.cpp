@@ -58,14 +58,24 @@ RoundFigures figures_by_round(const RunSummary& run) {
   RoundFigures figures;
   for (const RoundSummary& round : run.rounds) {
     figures.seconds.push_back(round.duration_s);
-    if (round.energy.available()) figures.joules.push_back(round.energy.joules);
+    if (round.share.available()) {
+      figures.joules.push_back(run.share.is_unresolved() ? round.share.high_joules()
+                                                         : round.share.joules);
+    }
+    if (round.energy.available()) figures.node_joules.push_back(round.energy.joules);
+    if (!round.usage) continue;
+    figures.cpu_seconds.push_back(round.usage->cpu_s);
+    figures.peak_bytes.push_back(static_cast<double>(round.usage->max_rss_bytes));
   }
-  if (figures.joules.size() < figures.seconds.size()) figures.joules.clear();
+  for (Sample* sample :
+       {&figures.joules, &figures.node_joules, &figures.cpu_seconds, &figures.peak_bytes}) {
+    if (sample->size() < figures.seconds.size()) sample->clear();
+  }
   if (figures.joules.empty()) return figures;
 
   const Sample zeros(run.rounds.size());
   for (const auto& [name, region] : run.marks.regions) {
-    if (region.own.energy.available()) figures.regions[name] = zeros;
+    if (region.own.share.available()) figures.regions[name] = zeros;
   }
   for (const auto& [name, counter] : run.marks.counters) {
     if (counter.total()) figures.counters[name] = zeros;
@@ -80,7 +90,8 @@ RoundFigures figures_by_round(const RunSummary& run) {
     });
   }
   for (auto& [name, sample] : figures.regions) {
-    scale_to(run.marks.regions.at(name).own.energy.joules, sample);
+    const Energy& share = run.marks.regions.at(name).own.share;
+    scale_to(share.is_unresolved() ? share.high_joules() : share.joules, sample);
   }
   for (auto& [name, sample] : figures.counters) {
     scale_to(run.marks.counters.at(name).total().value_or(0), sample);

@@ -13,8 +13,12 @@ using Sample = std::vector<double>;
 
 struct RoundFigures {
   Sample seconds;
-  Sample joules;                           ///< Empty unless every round has an energy.
-  std::map<std::string, Sample> regions;   ///< Own joules.
+  // Each of these is empty unless every round has the figure.
+  Sample joules;  ///< The job's share, or its upper bound if that is too small to resolve.
+  Sample node_joules;
+  Sample cpu_seconds;
+  Sample peak_bytes;
+  std::map<std::string, Sample> regions;   ///< Own joules of the job's share.
   std::map<std::string, Sample> counters;  ///< What was added.
 };
 

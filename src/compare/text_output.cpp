@@ -13,13 +13,17 @@
 namespace jobwatt::compare {
 namespace {
 
-std::string side_phrase(const Metric& metric, const Sample& sample, const RunSummary& run) {
+std::string side_phrase(const Metric& metric, const Sample& sample, bool is_bound,
+                        const RunSummary& run) {
   if (sample.empty()) return no_figure;
   const auto amount = [&](double value) {
+    if (metric.unit == "B") return format_bytes(value);
     return metric.unit == "s" ? format_seconds(value) : format_si(value, metric.unit);
   };
+  if (is_bound) return (metric.more_is_better ? "over " : "under ") + amount(mean_of(sample));
   const auto spread = spread_of(sample);
-  return (run.energy.estimated && metric.name != "time" ? "~" : "") + amount(mean_of(sample)) +
+  const bool is_estimated = run.energy.estimated && metric.unit != "s" && metric.unit != "B";
+  return (is_estimated ? "~" : "") + amount(mean_of(sample)) +
          (spread ? " ± " + amount(spread->half_width) : "");
 }
 
@@ -60,11 +64,11 @@ Table metric_table(const Comparison& comparison) {
   Table table{.headings = {"each round", ">A", ">B", ">change", ">95% interval", ""}};
   for (const Metric& metric : comparison.metrics) {
     const auto difference = metric.difference();
-    table.rows.push_back({metric.label, side_phrase(metric, metric.a, comparison.a),
-                          side_phrase(metric, metric.b, comparison.b),
-                          difference ? signed_percent(difference->change) : no_figure,
-                          difference ? range_phrase(*difference) : no_figure,
-                          verdict_phrase(metric)});
+    table.rows.push_back(
+        {metric.label, side_phrase(metric, metric.a, metric.a_is_bound, comparison.a),
+         side_phrase(metric, metric.b, metric.b_is_bound, comparison.b),
+         difference ? signed_percent(difference->change) : no_figure,
+         difference ? range_phrase(*difference) : no_figure, verdict_phrase(metric)});
   }
   return table;
 }
@@ -81,6 +85,10 @@ Table notes_table(const Comparison& comparison, const std::vector<Gate>& gates) 
               .rows = {{"A", about(comparison.a)}, {"B", about(comparison.b)}}};
   for (const Warning& warning : comparison.warnings) {
     table.rows.push_back({"warning", warning.message});
+  }
+  if (!gates.empty() && !comparison.b.succeeded()) {
+    table.rows.push_back({"FAILED", "B did not succeed, so no gate can pass it"});
+    return table;
   }
   for (const Gate& gate : gates) {
     table.rows.push_back(

@@ -37,6 +37,7 @@ bool is_complete(const RunSummary& run) {
 }
 
 RunSummary gather(const fs::path& folder, LoadOptions options, const std::atomic<bool>& waiting) {
+  options.only_latest_launch = true;
   const Deadline deadline = after(patience_for_nodes);
   for (Nanos pause = 10ms;; pause = std::min<Nanos>(2 * pause, 200ms)) {
     const bool last_try = !waiting || passed(deadline);

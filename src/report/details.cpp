@@ -66,36 +66,41 @@ std::string role_phrase(const DeviceSummary& summary) {
 Table device_table(const RunSummary& run, std::size_t most) {
   if (run.nodes.size() != 1) return {};
   const NodeSummary& node = run.nodes.front();
-  return tabulate(
-      {"Devices", {"device", "source", ">energy", ">mean power", "basis", "in the total"}},
-      node.devices, most, [&](const DeviceSummary& device) {
-        return Row{device.device.name,           device.device.source,
-                   joules_phrase(device.energy), watts_phrase(device.energy, node.duration_s),
-                   basis_phrase(device.energy),  role_phrase(device)};
-      });
+  return tabulate({is_shared(run) ? "Devices (with others)" : "Devices",
+                   {"device", "source", ">energy", ">mean power", "basis", "in the total"}},
+                  node.devices, most, [&](const DeviceSummary& device) {
+                    return Row{
+                        device.device.name,           device.device.source,
+                        joules_phrase(device.energy), watts_phrase(device.energy, node.duration_s),
+                        basis_phrase(device.energy),  role_phrase(device)};
+                  });
 }
 
 Table node_table(const RunSummary& run, std::size_t most) {
   if (run.nodes.size() < 2) return {};
   return tabulate(
-      {"Nodes", {"node", "state", ">time", ">energy", ">job's share", ">mean power", "basis"}},
+      {"Nodes", {"node", "state", ">time", ">job's share", ">hardware", ">its power", "basis"}},
       run.nodes, most, [](const NodeSummary& node) {
         return Row{node.header.node.host,           std::string(to_string(node.state)),
-                   format_seconds(node.duration_s), joules_phrase(node.energy),
-                   joules_phrase(node.share),       watts_phrase(node.energy, node.duration_s),
+                   format_seconds(node.duration_s), joules_phrase(node.share),
+                   joules_phrase(node.energy),      watts_phrase(node.energy, node.duration_s),
                    basis_phrase(node.energy)};
       });
 }
 
 Table round_table(const RunSummary& run, std::size_t most) {
   if (run.rounds.size() < 2) return {};
-  return tabulate({"Rounds", {">round", ">time", ">energy", ">mean power", "basis"}}, run.rounds,
-                  most, [&](const RoundSummary& round) {
-                    return Row{std::to_string(&round - run.rounds.data() + 1),
-                               format_seconds(round.duration_s), joules_phrase(round.energy),
-                               watts_phrase(round.energy, round.duration_s),
-                               basis_phrase(round.energy)};
-                  });
+  const bool shared = is_shared(run);
+  Table table{"Rounds",
+              {">round", ">time", shared ? ">job's share" : ">energy", ">mean power", "basis"}};
+  if (shared) table.headings.emplace_back(">with others");
+  return tabulate(table, run.rounds, most, [&](const RoundSummary& round) {
+    Row row{std::to_string(&round - run.rounds.data() + 1), format_seconds(round.duration_s),
+            joules_phrase(round.share), watts_phrase(round.share, round.duration_s),
+            basis_phrase(round.share)};
+    if (shared) row.push_back(joules_phrase(round.energy));
+    return row;
+  });
 }
 
 Table rank_table(const RunSummary& run, std::size_t most) {

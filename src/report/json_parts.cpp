@@ -14,6 +14,13 @@ Json energy_json(const Energy& energy) {
       .done();
 }
 
+Object job_share_json(const Energy& share, double seconds) {
+  return Object()
+      .add("energy", energy_json(share))
+      .add("mean_watts", when(share.available() && seconds > 0, share.joules / seconds))
+      .add("too_small_to_resolve", share.is_unresolved());
+}
+
 Json split_json(const Split& split) {
   return Object()
       .add("cpu", energy_json(split.cpu))

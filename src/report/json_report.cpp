@@ -16,13 +16,13 @@ std::string dump(const Json& value, int indent = -1) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-Json share_json(const Energy& share, const Energy& total, const std::string& rule) {
-  const double rest = total.joules > 0 ? std::max(0.0, 1 - share.joules / total.joules) : 0;
-  return Object()
-      .add("energy", energy_json(share))
-      .add("rule", text_or_null(rule))
-      .add("remainder", energy_json(total.scaled(rest)))
-      .done();
+/// Of a run or a node.
+Object whole_share_json(const auto& summary) {
+  const Energy& total = summary.energy;
+  const double rest = total.joules > 0 ? std::max(0.0, 1 - summary.share.joules / total.joules) : 0;
+  return job_share_json(summary.share, summary.duration_s)
+      .add("rule", text_or_null(summary.share_rule))
+      .add("remainder", energy_json(total.scaled(rest)));
 }
 
 Object&& add_usage(Object&& object, const std::optional<Usage>& known) {
@@ -67,7 +67,7 @@ Json node_json(const NodeSummary& node) {
                        .add("state", to_string(node.state))
                        .add("duration_s", node.duration_s)
                        .add("energy", energy_json(node.energy))
-                       .add("job_share", share_json(node.share, node.energy, node.share_rule))
+                       .add("job_share", whole_share_json(node).done())
                        .add("peak_watts", node.peak_watts),
                    node.usage)
       .add("devices", array_of(node.devices, device_json))
@@ -106,31 +106,37 @@ Json facility_json(const Facility& facility) {
       .done();
 }
 
-Json round_statistics_json(const RunSummary& run) {
-  const RoundSpreads spreads = spreads_of(run.rounds);
-  if (!spreads.seconds) return {};
-  const Spread& time = *spreads.seconds;
+/// The mean of one figure over the rounds, of which `sum` is the sum.
+Object&& add_mean_energy(Object&& object, const Energy& sum, const std::optional<Spread>& joules) {
   Energy mean;
   Json relative_deviation;
-  if (spreads.joules && run.energy.joules > 0) {
-    mean = run.energy.scaled(spreads.joules->mean / run.energy.joules);
-    relative_deviation = spreads.joules->deviation / spreads.joules->mean;
+  if (joules && sum.joules > 0) {
+    mean = sum.scaled(joules->mean / sum.joules);
+    relative_deviation = joules->deviation / joules->mean;
   }
   const auto bound = [&](double sign) {
-    return mean.available()
-               ? energy_json(mean.scaled(1 + sign * spreads.joules->half_width / mean.joules))
-               : energy_json({});
+    return energy_json(mean.available() ? mean.scaled(1 + sign * joules->half_width / mean.joules)
+                                        : mean);
   };
-  return Object()
-      .add("confidence", 0.95)
-      .add("mean_duration_s", time.mean)
-      .add("duration_deviation_s", time.deviation)
-      .add("mean_duration_low_s", time.mean - time.half_width)
-      .add("mean_duration_high_s", time.mean + time.half_width)
+  return std::move(object)
       .add("mean_energy", energy_json(mean))
       .add("energy_relative_deviation", relative_deviation)
       .add("mean_energy_low", bound(-1))
-      .add("mean_energy_high", bound(1))
+      .add("mean_energy_high", bound(1));
+}
+
+Json round_statistics_json(const RunSummary& run) {
+  const RoundSpreads spreads = spreads_of(run.rounds, &RoundSummary::energy);
+  if (!spreads.seconds) return {};
+  const Spread& time = *spreads.seconds;
+  return add_mean_energy(Object()
+                             .add("confidence", 0.95)
+                             .add("mean_duration_s", time.mean)
+                             .add("duration_deviation_s", time.deviation)
+                             .add("mean_duration_low_s", time.mean - time.half_width)
+                             .add("mean_duration_high_s", time.mean + time.half_width),
+                         run.energy, spreads.joules)
+      .add("job_share", add_mean_energy(Object(), run.share, spreads_of(run.rounds).joules).done())
       .done();
 }
 
@@ -147,7 +153,9 @@ Object headline_json(const RunSummary& run) {
       .add("duration_s", run.duration_s)
       .add("mean_watts", run.mean_watts())
       .add("energy", energy_json(run.energy))
-      .add("job_share", share_json(run.share, run.energy, run.share_rule));
+      .add("job_share", whole_share_json(run)
+                            .add("unmarked", energy_json(run.marks.unmarked_share(run.share)))
+                            .done());
 }
 
 Json plugins_json(const RunSummary& run) {
@@ -173,6 +181,7 @@ Json totals_json(const RunSummary& run, const Facility& facility) {
     return Object()
         .add("duration_s", round.duration_s)
         .add("energy", energy_json(round.energy))
+        .add("job_share", job_share_json(round.share, round.duration_s).done())
         .done();
   };
   const auto command_json = [](const TimedCommand& command) {
@@ -185,6 +194,8 @@ Json totals_json(const RunSummary& run, const Facility& facility) {
       .add("command", run.header.run.command)
       .add("launcher", text_or_null(run.header.run.launcher))
       .add("runs", run.ids)
+      .add("launches", run.launches)
+      .add("between_runs_s", run.between_runs_s)
       .add("other_attempts", run.other_attempts)
       .add("missing_nodes", run.missing_nodes)
       .add("gpus_read", run.gpus_read)

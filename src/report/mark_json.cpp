@@ -7,6 +7,7 @@ Json figures_json(const RegionFigures& figures) {
   return Object()
       .add("duration_s", figures.duration_s)
       .add("energy", energy_json(figures.energy))
+      .add("job_share", job_share_json(figures.share, figures.duration_s).done())
       .add("mean_watts", figures.mean_watts())
       .add("split", split_json(figures.split))
       .done();
@@ -44,7 +45,7 @@ Json counters_json(const RunSummary& run) {
         .add("type", to_string(counter.type))
         .add("total", exact ? Json(*exact) : per(1))
         .add("per_second", per(run.duration_s))
-        .add("per_joule", per(run.energy.joules))
+        .add("per_joule", total ? run.per_joule(*total) : std::nullopt)
         .add("last", when(is_set, counter.last))
         .add("mean", when(is_set, counter.mean()))
         .add("max", when(is_set, counter.maximum))

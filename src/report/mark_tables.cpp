@@ -35,49 +35,59 @@ std::string amount_phrase(double value) {
 }
 
 std::string per_joule_phrase(const RunSummary& run, double total) {
-  if (run.energy.joules <= 0) return no_figure;
-  return (run.energy.estimated ? "~" : "") + amount_phrase(total / run.energy.joules);
+  const std::optional<double> rate = run.per_joule(total);
+  return rate ? (run.share.estimated ? "~" : "") + amount_phrase(*rate) : no_figure;
 }
 
 std::string part_phrase(const Energy& part, const Energy& whole) {
-  return whole.joules > 0 ? percent_phrase(part.joules / whole.joules) : no_figure;
+  if (whole.joules <= 0 || whole.is_unresolved()) return no_figure;
+  return percent_phrase(part.joules / whole.joules);
 }
 
 std::string attribution_phrase(const RegionSummary& region) {
-  const Energy& own = region.own.energy;
+  const Energy& own = region.own.share;
   if (!own.available()) return "";
   std::string text(to_string(region.attribution()));
-  if (region.attribution() == Attribution::fit && !own.estimated && own.joules > 0) {
+  if (region.attribution() == Attribution::fit && !own.estimated && own.has_range() &&
+      !own.is_unresolved()) {
     text += " ± " + percent_phrase(own.above_joules / own.joules);
   }
-  if (region.idle.available()) text += fmt::format(", {} idle", part_phrase(region.idle, own));
+  if (region.idle.available())
+    text += fmt::format(", {} idle", part_phrase(region.idle, region.own.energy));
   return text;
 }
 
 Table region_table(const RunSummary& run, std::size_t most_rows) {
+  const bool shared = is_shared(run);
   Table table{"Regions (time is summed over threads)",
-              {"region", ">calls", ">time", ">energy", ">own time", ">own energy", ">share",
+              {"region", ">calls", ">time", ">energy", ">own time", ">own energy", ">part",
                ">own power", "attribution"}};
+  if (shared) table.headings.emplace_back(">own with others");
   for (const auto* entry : by_own_energy(run.marks)) {
     const auto& [name, region] = *entry;
     table.rows.push_back(
         {name, std::to_string(region.calls), format_seconds(region.inclusive.duration_s),
-         joules_phrase(region.inclusive.energy), format_seconds(region.own.duration_s),
-         joules_phrase(region.own.energy), part_phrase(region.own.energy, run.energy),
-         watts_phrase(region.own.energy, region.own.duration_s), attribution_phrase(region)});
+         joules_phrase(region.inclusive.share), format_seconds(region.own.duration_s),
+         joules_phrase(region.own.share), part_phrase(region.own.share, run.share),
+         watts_phrase(region.own.share, region.own.duration_s), attribution_phrase(region)});
+    if (shared) table.rows.back().push_back(joules_phrase(region.own.energy));
   }
-  if (table.rows.empty() || !run.energy.available()) return cut_short(std::move(table), most_rows);
   table = cut_short(std::move(table), most_rows);
-  const Energy unmarked = run.marks.unmarked(run.energy);
+  if (table.rows.empty() || !run.share.available()) return table;
+  const Energy unmarked = run.marks.unmarked_share(run.share);
   table.rows.push_back({"(unmarked)", "", "", "", "", joules_phrase(unmarked),
-                        part_phrase(unmarked, run.energy), "", ""});
-  table.title = fmt::format("Regions ({}; time is summed over threads)", basis_phrase(run.energy));
+                        part_phrase(unmarked, run.share), "", ""});
+  if (shared) table.rows.back().push_back(joules_phrase(run.marks.unmarked(run.energy)));
+  table.title = fmt::format("Regions ({}{}; time is summed over threads)",
+                            shared ? "the job's share, " : "", basis_phrase(run.share));
   return table;
 }
 
 Table region_split_table(const RunSummary& run, std::size_t most_rows) {
   std::vector<Energy Split::*> parts;
-  Table table{"Regions' own energy by device", {"region"}};
+  Table table{
+      fmt::format("Regions' own energy by device{}", is_shared(run) ? " (with others)" : ""),
+      {"region"}};
   for (const auto& [heading, part] :
        {std::pair(">cpu", &Split::cpu), std::pair(">dram", &Split::dram),
         std::pair(">gpu", &Split::gpu), std::pair(">other", &Split::other)}) {
@@ -129,14 +139,15 @@ std::string regions_line(const RunSummary& run) {
   std::vector<std::string> parts;
   for (const auto* entry : by_own_energy(run.marks)) {
     const RegionFigures& own = entry->second.own;
-    parts.push_back(own.energy.available()
-                        ? fmt::format("{} {} ({})", entry->first, joules_phrase(own.energy),
-                                      part_phrase(own.energy, run.energy))
-                        : fmt::format("{} {}", entry->first, format_seconds(own.duration_s)));
+    const std::string part = part_phrase(own.share, run.share);
+    parts.push_back(fmt::format(
+        "{} {}{}", entry->first,
+        own.share.available() ? joules_phrase(own.share) : format_seconds(own.duration_s),
+        part == no_figure ? "" : " (" + part + ")"));
   }
-  if (parts.empty() || !run.energy.available()) return first_few(std::move(parts));
-  return fmt::format("{}; unmarked {}", first_few(std::move(parts)),
-                     part_phrase(run.marks.unmarked(run.energy), run.energy));
+  const std::string unmarked = part_phrase(run.marks.unmarked_share(run.share), run.share);
+  if (parts.empty() || unmarked == no_figure) return first_few(std::move(parts));
+  return fmt::format("{}; unmarked {}", first_few(std::move(parts)), unmarked);
 }
 
 std::string counters_line(const RunSummary& run) {
@@ -144,7 +155,7 @@ std::string counters_line(const RunSummary& run) {
   for (const auto& [name, counter] : run.marks.counters) {
     const std::optional<double> total = counter.total();
     parts.push_back(fmt::format("{} {}", name, amount_phrase(total.value_or(counter.last))));
-    if (total && run.energy.joules > 0) {
+    if (total && run.per_joule(*total)) {
       parts.back() += fmt::format(" ({} per J)", per_joule_phrase(run, *total));
     }
   }

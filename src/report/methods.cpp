@@ -98,47 +98,76 @@ std::string gaps_sentence(const RunSummary& run) {
   if (run.gpus_allocated > run.gpus_read && run.energy.covers != covers_node) {
     gaps.push_back(count_of(*run.gpus_allocated - run.gpus_read, "allocated GPU"));
   }
+  if (run.between_runs_s >= 0.001) {
+    gaps.push_back(format_seconds(run.between_runs_s) + " between the job's steps");
+  }
   if (gaps.empty()) return "The readings have no gaps.";
   return fmt::format("The total lacks {}, for which nothing was filled in.", in_prose(gaps));
 }
 
 std::string result_sentence(const RunSummary& run, const Settings& settings) {
   const auto [time, energy] = spreads_of(run.rounds);
-  const char* about = run.energy.estimated ? "about " : "";
-  const char* state = run.state == State::finished ? "" : ", which had not finished,";
-  if (!time || !energy) {
-    return fmt::format("The run{} used {}{} in {}.", state, about,
-                       format_si(run.energy.joules, "J"), format_seconds(run.duration_s));
+  if (run.share.is_unresolved()) {
+    return fmt::format("In {} the run used too little energy to resolve, {}.",
+                       format_seconds(run.duration_s), joules_phrase(run.share));
   }
+  const char* about = run.share.estimated ? "about " : "";
+  const std::string range =
+      run.share.has_range() && !run.share.estimated
+          ? fmt::format(" (between {} and {}, given the meter's resolution in time)",
+                        format_si(run.share.joules - run.share.below_joules, "J"),
+                        format_si(run.share.high_joules(), "J"))
+          : "";
+  std::string text =
+      fmt::format("The run used {}{}{} in {}.", about, format_si(run.share.joules, "J"), range,
+                  format_seconds(run.duration_s));
+  if (!time || !energy) return text;
   return fmt::format(
-      "A round of the run{} used {}{} ± {} in {} ± {} (mean and 95% confidence interval by "
-      "Student's t over {} rounds{}).",
-      state, about, format_si(energy->mean, "J"), format_si(energy->half_width, "J"),
+      "{} A round used {}{} ± {} in {} ± {} (mean and 95% confidence interval by "
+      "Student's t over {} rounds{}{}).",
+      text, about, format_si(energy->mean, "J"), format_si(energy->half_width, "J"),
       format_seconds(time->mean), format_seconds(time->half_width), run.rounds.size(),
+      run.launches > 1 ? fmt::format(" from {} launches", run.launches) : "",
       settings.warmup_rounds > 0 ? ", after " + count_of(settings.warmup_rounds, "warm-up") : "");
+}
+
+std::string ending_sentence(const RunSummary& run) {
+  if (run.state == State::running) return "The run had not finished.";
+  if (run.state == State::interrupted) return "The run was cut short: it was interrupted.";
+  if (!run.succeeded()) {
+    return fmt::format("The run was cut short: it ended with {}.",
+                       ending_phrase(run.exit_code, run.signal));
+  }
+  const bool stopped = std::ranges::count(run.warnings, "rounds-stopped", &Warning::code) > 0;
+  return stopped ? "The run was cut short: it has fewer rounds than were asked for." : "";
 }
 
 std::string share_sentence(const RunSummary& run) {
   if (!is_shared(run)) return "";
   return fmt::format(
-      "Other work shared the hardware; {} of the energy is attributed to the job by {}.",
-      percent_phrase(run.share.joules / run.energy.joules), rule_phrase(run.share_rule));
+      "That is the job's share, attributed by {}: other work shared the hardware, which drew {} in "
+      "all.",
+      rule_phrase(run.share_rule), format_si(run.energy.joules, "J"));
 }
 
-std::string factors_sentence(const Facility& facility) {
-  if (!facility.co2e_g || !facility.cost) return "";
+std::string factors_sentence(const RunSummary& run, const Facility& facility) {
+  if (!facility.co2e_g || !facility.cost || facility.energy.is_unresolved()) return "";
   const Settings& factors = facility.factors;
   const auto note = [&](std::string_view name) {
     return factors.is_chosen(name) ? "" : " (assumed)";
   };
   return fmt::format(
-      "With a PUE of {}{}{}, {} g CO2e/kWh{} and {} {}/kWh{}, the job in all comes to {} CO2e and "
+      "With a PUE of {}{}{}, {} g CO2e/kWh{} and {} {}/kWh{}, the job's {} come to {}{} CO2e and "
       "{:.3g} {}.",
       factors.pue, note("pue"),
       factors.overhead_watts > 0 ? fmt::format(", {} W of overhead a node", factors.overhead_watts)
                                  : "",
       factors.carbon_intensity, note("carbon-intensity"), factors.price, factors.currency,
-      note("price"), format_si(*facility.co2e_g, "g"), *facility.cost, factors.currency);
+      note("price"), format_si(run.share.joules, "J"),
+      facility.energy.joules > run.share.joules
+          ? format_si(facility.energy.joules, "J") + " at the facility, "
+          : "",
+      format_si(*facility.co2e_g, "g"), *facility.cost, factors.currency);
 }
 
 }  // namespace
@@ -151,8 +180,9 @@ std::string methods_paragraph(const RunSummary& run, const Facility& facility) {
   if (run.energy.available()) {
     sentences.insert(sentences.end(), {coverage_sentence(run), estimate_sentence(run, settings),
                                        gaps_sentence(run), result_sentence(run, settings),
-                                       share_sentence(run), factors_sentence(facility)});
+                                       share_sentence(run), factors_sentence(run, facility)});
   }
+  sentences.push_back(ending_sentence(run));
   std::erase(sentences, "");
   return printable(join(sentences, " ")) + '\n';
 }

@@ -28,8 +28,16 @@ std::string peak_phrase(const RunSummary& run) {
 }
 
 std::string power_line(const RunSummary& run) {
-  const std::string text = floor_mark(run) + watts_phrase(run.energy, run.duration_s) + " mean";
-  return run.peak_node_watts ? text + ", " + peak_phrase(run) : text;
+  std::string hardware = floor_mark(run) + watts_phrase(run.energy, run.duration_s) + " mean";
+  if (run.peak_node_watts) hardware += ", " + peak_phrase(run);
+  if (!is_shared(run)) return hardware;
+  return fmt::format("{}{} mean; with others {}", floor_mark(run),
+                     watts_phrase(run.share, run.duration_s), hardware);
+}
+
+/// For a line that only the hardware's meters can give.
+std::string of_hardware(const RunSummary& run, const std::string& line) {
+  return is_shared(run) && !line.empty() ? "with others: " + line : line;
 }
 
 std::string split_line(const RunSummary& run) {
@@ -56,13 +64,17 @@ std::string rounds_line(const RunSummary& run) {
   const auto [time, energy] = spreads_of(run.rounds);
   if (!time) return "";
   return fmt::format("{}{}, mean of {} with its 95% interval",
-                     energy ? phrase(*energy, "J", run.energy.estimated ? "~" : "") + " in " : "",
+                     energy && !run.share.is_unresolved()
+                         ? phrase(*energy, "J", run.share.estimated ? "~" : "") + " in "
+                         : "",
                      phrase(*time, "s", ""), run.rounds.size());
 }
 
 /// CO2e and cost, if there are any.
 std::vector<KeyFigure> footprint_figures(const RunSummary& run, const Facility& facility) {
-  if (!facility.co2e_g || !facility.cost || facility.energy.joules == 0) return {};
+  if (!facility.co2e_g || !facility.cost || facility.energy.joules == 0 ||
+      facility.energy.is_unresolved())
+    return {};
   const Settings& factors = facility.factors;
   const auto assumed = [&](std::string_view name) {
     return factors.is_chosen(name) ? "" : "an assumed ";
@@ -151,22 +163,25 @@ Table overview(const RunSummary& run, const Facility& facility) {
   const auto add = [&](const char* label, std::string line) {
     if (!line.empty()) table.rows.push_back({label, std::move(line)});
   };
-  if (is_shared(run) && run.share.joules == 0) {
-    add("job's share", "too little CPU time to be attributed any, with other work on the node");
+  if (run.share.is_unresolved()) {
+    add("job's share", fmt::format("too small to resolve ({}): the job used next to no CPU time, "
+                                   "beside other work",
+                                   joules_phrase(run.share)));
   } else if (is_shared(run)) {
     add("job's share",
         fmt::format("{}; {} of the total, attributed by {}", energy_phrase(run.share),
                     percent_phrase(run.share.joules / run.energy.joules),
                     rule_phrase(run.share_rule)));
   }
-  add(is_shared(run) ? "with others" : "energy", energy_phrase(run.energy));
+  add(is_shared(run) ? "with others" : "energy",
+      energy_phrase(is_shared(run) ? run.energy : run.share));
   if (run.energy.available()) add("power", power_line(run));
-  add("devices", split_line(run));
+  add("devices", of_hardware(run, split_line(run)));
   add("regions", regions_line(run));
   add("counters", counters_line(run));
   add("steered", steering_line(run));
   add("each round", rounds_line(run));
-  add("balance", balance_line(run));
+  add("balance", of_hardware(run, balance_line(run)));
   add("facility", overhead_line(run, facility));
   add("footprint", facility_line(run, facility));
   add("resources", usage_line(run));
@@ -180,12 +195,15 @@ std::vector<KeyFigure> key_figures(const RunSummary& run, const Facility& facili
                        fmt::format("{}; attributed by {}", basis_phrase(run.share),
                                    rule_phrase(run.share_rule))});
   }
-  figures.push_back({is_shared(run) ? "Energy with others" : "Energy", joules_phrase(run.energy),
-                     basis_phrase(run.energy)});
+  const Energy& hardware = is_shared(run) ? run.energy : run.share;
+  figures.push_back({is_shared(run) ? "Energy with others" : "Energy", joules_phrase(hardware),
+                     basis_phrase(hardware)});
   if (run.energy.available()) {
-    figures.push_back({"Mean power", floor_mark(run) + watts_phrase(run.energy, run.duration_s),
-                       fmt::format("{}{}{}", run.energy.basis(), run.peak_node_watts ? "; " : "",
-                                   peak_phrase(run))});
+    std::string note(run.energy.basis());
+    if (is_shared(run)) note += "; with others " + watts_phrase(run.energy, run.duration_s);
+    if (run.peak_node_watts) note += (is_shared(run) ? ", " : "; ") + peak_phrase(run);
+    figures.push_back(
+        {"Mean power", floor_mark(run) + watts_phrase(run.share, run.duration_s), note});
   }
   figures.push_back({"Time", format_seconds(run.duration_s), count_of(run.nodes.size(), "node")});
   for (KeyFigure& figure : footprint_figures(run, facility)) {

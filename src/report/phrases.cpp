@@ -12,11 +12,13 @@ namespace jobwatt {
 
 std::string joules_phrase(const Energy& energy) {
   if (!energy.available()) return no_figure;
+  if (energy.is_unresolved()) return "under " + format_si(energy.high_joules(), "J");
   return (energy.estimated ? "~" : "") + format_si(energy.joules, "J");
 }
 
 std::string watts_phrase(const Energy& energy, double seconds) {
   if (!energy.available() || seconds <= 0) return no_figure;
+  if (energy.is_unresolved()) return "under " + format_si(energy.high_joules() / seconds, "W");
   return (energy.estimated ? "~" : "") + format_si(energy.joules / seconds, "W");
 }
 
@@ -26,7 +28,9 @@ std::string basis_phrase(const Energy& energy) {
   if (energy.measured && energy.estimated) {
     text = fmt::format("measured but for an estimated {}", format_si(energy.estimated_joules, "J"));
   }
-  if (energy.has_range()) {
+  if (energy.is_unresolved()) {
+    text = "too small to resolve";
+  } else if (energy.has_range()) {
     text += fmt::format(" (range {} to {})", format_si(energy.joules - energy.below_joules, "J"),
                         format_si(energy.joules + energy.above_joules, "J"));
   }
@@ -43,6 +47,7 @@ std::string basis_phrase(const Energy& energy) {
 
 std::string energy_phrase(const Energy& energy) {
   if (!energy.available()) return "no figure";
+  if (energy.is_unresolved()) return joules_phrase(energy) + ", " + basis_phrase(energy);
   const double kwh = energy.joules / joules_per_kwh;
   return fmt::format("{} ({} kWh), {}", joules_phrase(energy),
                      kwh < 1e-4 ? fmt::format("{:.2e}", kwh) : format_number(kwh),
@@ -73,7 +78,8 @@ std::string ending_phrase(std::optional<int> exit_code, std::optional<int> signa
 }
 
 std::string percent_phrase(double part) {
-  return fmt::format("{:.{}f}%", 100 * part, part < 0.0995 ? 1 : 0);
+  const bool is_near_an_end = part < 0.0995 || (part > 0.99 && part < 0.9995);
+  return fmt::format("{:.{}f}%", 100 * part, is_near_an_end ? 1 : 0);
 }
 
 std::string quantity_phrase(double value, const std::string& unit) {
@@ -84,7 +90,8 @@ std::string quantity_phrase(double value, const std::string& unit) {
 }
 
 bool is_shared(const RunSummary& run) {
-  return run.share.available() && run.share.joules < 0.98 * run.energy.joules;
+  // Above this, the two are the same to the three digits that are shown.
+  return run.share.available() && run.share.joules < 0.9995 * run.energy.joules;
 }
 
 std::string rule_phrase(const std::string& rule) {

@@ -11,7 +11,7 @@ namespace jobwatt {
 
 inline constexpr const char* no_figure = "-";
 
-/// "4.15 kJ", with "~" before it if any of it is estimated.
+/// "4.15 kJ", with "~" before it if any of it is estimated; "under 2.00 J" if unresolved.
 std::string joules_phrase(const Energy& energy);
 std::string watts_phrase(const Energy& energy, double seconds);
 /// "measured, cpu + dram", with the range of an estimate and the time that is missing.
@@ -22,7 +22,7 @@ std::string energy_phrase(const Energy& energy);
 std::string ending_phrase(std::optional<int> exit_code, std::optional<int> signal);
 std::string percent_phrase(double part);
 std::string quantity_phrase(double value, const std::string& unit);
-/// Whether other work had so much of the energy that the job's part is a figure of its own.
+/// Whether other work had some of the energy, so that the hardware's is a figure of its own.
 bool is_shared(const RunSummary& run);
 std::string rule_phrase(const std::string& rule);
 /// "2 nodes (2 × AMD EPYC 7763, 256 logical CPUs, 4 × NVIDIA A100)"

@@ -55,15 +55,15 @@ void write_markdown_report(const RunSummary& run, const Facility& facility, bool
 }
 
 std::string list_text(const std::vector<RunSummary>& runs) {
-  Table table{
-      .headings = {"run", "name", "started (UTC)", "state", ">nodes", ">time", ">energy", "basis"}};
+  Table table{.headings = {"run", "name", "started (UTC)", "state", ">nodes", ">time",
+                           ">job's share", ">hardware", "basis"}};
   for (const RunSummary& run : runs) {
     const bool failed = run.state == State::finished && (run.signal || run.exit_code > 0);
     table.rows.push_back(
         {run.folders.front().filename(), run.header.run.name,
          run.started ? format_utc(*run.started, "%Y-%m-%d %H:%M") : no_figure,
          failed ? ending_phrase(run.exit_code, run.signal) : std::string(to_string(run.state)),
-         std::to_string(run.nodes.size()), format_seconds(run.duration_s),
+         std::to_string(run.nodes.size()), format_seconds(run.duration_s), joules_phrase(run.share),
          joules_phrase(run.energy),
          fmt::format("{} {}", run.energy.basis(), join(coverage_names(run.energy.covers), "+"))});
   }

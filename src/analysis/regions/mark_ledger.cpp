@@ -13,6 +13,15 @@ void renumber(std::vector<Entry>& entries, std::uint32_t Entry::* field,
   for (Entry& entry : entries) entry.*field = numbers.at(entry.*field);
 }
 
+void append(Span span, Spans& marked) {
+  constexpr std::size_t most_spans = 256;
+  if (marked.empty() || (marked.back().end < span.begin && marked.size() < most_spans)) {
+    marked.push_back(span);
+  } else {
+    marked.back().end = std::max(marked.back().end, span.end);
+  }
+}
+
 Spans measured_parts(Span span, const std::vector<Window>& windows) {
   Spans parts;
   auto window = std::ranges::upper_bound(windows, span.begin, {},
@@ -30,11 +39,13 @@ Spans measured_parts(Span span, const std::vector<Window>& windows) {
 std::map<std::uint32_t, std::uint32_t> MarkLedger::number_paths(const Marks& marks) {
   std::map<std::uint32_t, std::uint32_t> numbers{{0, 0}};
   for (const auto& [number, path] : marks.paths) {
-    if (tree_.paths() > max_names_per_node + 1) {
+    const auto parent = numbers.find(path.parent);
+    if (parent == numbers.end()) continue;
+    if (tree_.paths() > max_names_per_node + 1 && !tree_.has_path(parent->second, path.region)) {
       summary_.add(too_many_names());
-      break;
+      continue;
     }
-    numbers[number] = tree_.path(numbers[path.parent], path.region);
+    numbers[number] = tree_.path(parent->second, path.region);
   }
   path_totals_.resize(tree_.paths());
   return numbers;
@@ -43,9 +54,9 @@ std::map<std::uint32_t, std::uint32_t> MarkLedger::number_paths(const Marks& mar
 std::map<std::uint32_t, std::uint32_t> MarkLedger::number_counters(const Marks& marks) {
   std::map<std::uint32_t, std::uint32_t> numbers;
   for (const auto& [number, counter] : marks.counters) {
-    if (counter_names_.size() > max_names_per_node) {
+    if (counter_names_.size() > max_names_per_node && !counter_numbers_.contains(counter.name)) {
       summary_.add(too_many_names());
-      break;
+      continue;
     }
     const auto [known, is_new] = counter_numbers_.try_emplace(counter.name, counter_names_.size());
     if (is_new) counter_names_.push_back(counter);
@@ -83,7 +94,7 @@ void MarkLedger::take(const Marks& marks) {
 void MarkLedger::settle(Instant until, Instant latest, const std::vector<Window>& windows,
                         const Tracks& tracks, const Presence& presence, const Ledger& ledger) {
   std::vector<ProcessActivity> activities;
-  for (; !waiting_.empty() && waiting_.front().span.begin < until; waiting_.pop_front()) {
+  for (; !waiting_.empty() && waiting_.front().span.end <= until; waiting_.pop_front()) {
     const Tick& tick = waiting_.front();
     activities.clear();
     for (const Entry& entry : tick.entries) {
@@ -96,6 +107,7 @@ void MarkLedger::settle(Instant until, Instant latest, const std::vector<Window>
         measured_parts({tick.span.begin, std::min(tick.span.end, latest)}, windows);
     if (activities.empty() || measured.empty()) continue;
     attribution_.add(tick.span, measured, activities, {tracks, presence, ledger, tree_});
+    append({measured.front().begin, measured.back().end}, summary_.marked);
   }
 }
 
@@ -143,7 +155,9 @@ MarkSummary MarkLedger::summarise(const NodeBooks& books, const NodeSummary& nod
       summary_.regions[tree_.name(open)].inclusive.duration_s += seconds;
     }
   }
-  if (!summary_.regions.empty()) attribution_.summarise(books, node.energy, tree_, summary_);
+  if (!summary_.regions.empty()) attribution_.summarise(books, tree_, summary_);
+  // Where recordings overlap, only the node's totals hold all that their regions drew.
+  if (!books.ledger.elsewhere().concurrency) summary_.keep_within(node.energy, node.share);
   return std::move(summary_);
 }
 

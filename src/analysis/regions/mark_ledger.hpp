@@ -17,9 +17,14 @@ class MarkLedger {
  public:
   void take(const Marks& marks);
 
-  /// Enters the ticks that begin before `until`. Only time in `windows` and before `latest` counts.
+  /// Enters the ticks that end by `until`. Only time in `windows` and before `latest` counts.
   void settle(Instant until, Instant latest, const std::vector<Window>& windows,
               const Tracks& tracks, const Presence& presence, const Ledger& ledger);
+
+  /// When the first tick that waits began; Instant::max() if none does.
+  Instant waiting_from() const {
+    return waiting_.empty() ? Instant::max() : waiting_.front().span.begin;
+  }
 
   /// `node` has its energy already.
   MarkSummary summarise(const NodeBooks& books, const NodeSummary& node) &&;

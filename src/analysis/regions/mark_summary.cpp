@@ -22,6 +22,7 @@ std::optional<double> RegionFigures::mean_watts() const {
 void RegionFigures::add_elsewhere(const RegionFigures& more) {
   duration_s += more.duration_s;
   energy.add_elsewhere(more.energy);
+  share.add_elsewhere(more.share);
   split.add_elsewhere(more.split);
 }
 
@@ -61,19 +62,33 @@ void CounterSummary::add(const CounterSummary& more) {
   sum += more.sum;
 }
 
-Energy MarkSummary::unmarked(const Energy& total) const {
-  Energy rest = total;
+Energy MarkSummary::rest_of(const Energy& whole, Energy RegionFigures::* figure) const {
+  Energy rest = whole;
   for (const auto& [name, region] : regions) {
-    rest.joules -= region.own.energy.joules;
-    rest.estimated_joules -= region.own.energy.estimated_joules;
+    rest.joules -= (region.own.*figure).joules;
+    rest.estimated_joules -= (region.own.*figure).estimated_joules;
   }
   rest.joules = std::max(rest.joules, 0.0);
   rest.estimated_joules = std::clamp(rest.estimated_joules, 0.0, rest.joules);
-  const double part =
-      total.estimated_joules > 0 ? rest.estimated_joules / total.estimated_joules : 0;
-  rest.below_joules = std::min(total.below_joules * part + unmarked_margin_joules, rest.joules);
-  rest.above_joules = total.above_joules * part + unmarked_margin_joules;
+  if (whole.joules <= 0) return rest;
+  const double part = whole.estimated_joules > 0 ? rest.estimated_joules / whole.estimated_joules
+                                                 : rest.joules / whole.joules;
+  rest.below_joules = std::min(whole.below_joules * part + unmarked_margin_joules, rest.joules);
+  rest.above_joules = whole.above_joules * part + unmarked_margin_joules;
   return rest;
+}
+
+void MarkSummary::keep_within(const Energy& total, const Energy& share) {
+  for (const auto& [figure, most] : {std::pair(&RegionFigures::energy, total.joules),
+                                     std::pair(&RegionFigures::share, share.joules)}) {
+    double sum = 0;
+    for (const auto& [name, region] : regions) sum += (region.own.*figure).joules;
+    if (sum <= most) continue;
+    for (auto& [name, region] : regions) {
+      region.own.*figure = (region.own.*figure).scaled(most / sum);
+      region.inclusive.*figure = (region.inclusive.*figure).scaled(most / sum);
+    }
+  }
 }
 
 void MarkSummary::add(const MarkProblem& problem) {
@@ -113,7 +128,8 @@ std::vector<const std::pair<const std::string, RegionSummary>*> by_own_energy(
   for (const auto& entry : marks.regions) order.push_back(&entry);
   std::ranges::sort(order, {}, [](const auto* entry) {
     const RegionFigures& own = entry->second.own;
-    return std::tuple(-own.energy.joules, -own.duration_s, std::string_view(entry->first));
+    return std::tuple(-own.share.joules, -own.energy.joules, -own.duration_s,
+                      std::string_view(entry->first));
   });
   return order;
 }

@@ -9,14 +9,16 @@
 
 #include "analysis/energy.hpp"
 #include "analysis/regions/method.hpp"
+#include "analysis/spans.hpp"
 #include "record/marks.hpp"
 
 namespace jobwatt {
 
 struct RegionFigures {
   double duration_s = 0;  ///< Summed over threads, ranks and rounds.
-  Energy energy;
-  Split split;
+  Energy energy;          ///< What the hardware drew, whoever used it.
+  Energy share;           ///< The job's part of that.
+  Split split;            ///< Of `energy`.
 
   /// Per thread that is in the region.
   std::optional<double> mean_watts() const;
@@ -62,18 +64,25 @@ struct MarkSummary {
   std::set<std::string> unselected_counters;    ///< A few.
   std::map<std::string, MarkProblem> problems;  ///< By code.
   double unmarked_margin_joules = 0;
+  /// When any region was open. Past a few hundred, the last span takes in the rest.
+  Spans marked;
   std::uint64_t edges = 0;          ///< Begins and ends.
   std::uint64_t thinned_edges = 0;  ///< Those that the timeline lacks.
 
   /// What the regions' own energies leave of the total.
-  Energy unmarked(const Energy& total) const;
+  Energy unmarked(const Energy& total) const { return rest_of(total, &RegionFigures::energy); }
+  /// What their own shares leave of the job's.
+  Energy unmarked_share(const Energy& share) const { return rest_of(share, &RegionFigures::share); }
+  Energy rest_of(const Energy& whole, Energy RegionFigures::* figure) const;
+  /// Scales the regions down where they add up to more than there is.
+  void keep_within(const Energy& total, const Energy& share);
 
   void add(const MarkProblem& problem);
   void add_unselected(const std::string& counter);
   void add_elsewhere(const MarkSummary& more);
 };
 
-/// The regions, those with the most own energy first, and then by own time.
+/// The regions, those with the largest own share first, and then by own time.
 std::vector<const std::pair<const std::string, RegionSummary>*> by_own_energy(
     const MarkSummary& marks);
 

@@ -46,17 +46,17 @@ std::string quote_a_few(const std::vector<std::string>& names) {
 
 void warn_of_time_shares(RunSummary& run) {
   // Below this part of the energy the method makes no difference that anyone would see.
-  const double negligible = run.energy.joules / 200;
+  const double negligible = run.share.joules / 200;
   std::map<NoFit, std::vector<std::string>> names;
   std::map<NoFit, double> joules;
   for (const auto& [name, region] : run.marks.regions) {
     if (const std::optional<NoFit> obstacle = region.obstacle()) {
       names[*obstacle].push_back(name);
-      joules[*obstacle] += region.own.energy.joules;
+      joules[*obstacle] += region.own.share.joules;
     }
   }
   for (const auto& [obstacle, affected] : names) {
-    if (joules[obstacle] < negligible) continue;
+    if (joules[obstacle] <= negligible) continue;
     run.warnings.push_back({"regions-shared-by-time", "",
                             fmt::format("the energy of {} is a share by time: {}",
                                         quote_a_few(affected), explain(obstacle))});

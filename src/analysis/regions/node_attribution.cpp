@@ -35,25 +35,29 @@ MeterInterval activity_of(Span tick, std::span<const ProcessActivity> activities
   return interval;
 }
 
-/// A track over the measured spans. What another recording of the node has counted is missing here.
+/// With a meter's joules in the measured spans.
 MeterInterval with_energy(MeterInterval interval, const Track& track, const Spans& measured,
-                          const Spans& elsewhere,
-                          const std::function<Amount(const Amount&, double)>& to_joules = {}) {
+                          const std::function<Amount(Span)>& amount_in) {
   Amount sum;
   for (const Span& span : measured) {
     interval.seconds += span.seconds();
-    for (Span piece{span.begin, span.begin}; piece.end < span.end; piece.begin = piece.end) {
-      piece.end = std::min(span.end, next_edge(elsewhere, piece.begin));
-      const Amount amount = includes(elsewhere, piece.begin) ? Amount{.missing_s = piece.seconds()}
-                                                             : track.between(piece);
-      sum += to_joules ? to_joules(amount, piece.seconds()) : amount;
-    }
+    sum += amount_in(span);
   }
   interval.joules = std::max(sum.value, 0.0);
   interval.missing_seconds = sum.missing_s;
   interval.resolution_seconds =
       to_seconds(std::max(track.series().period, track.series().update_period));
   return interval;
+}
+
+/// Runs that are added up, and have regions open at once, divide what the hardware drew equally.
+double equal_part(const Ledger& ledger, const Spans& measured, const std::string& gpu = {}) {
+  const auto& concurrency = ledger.elsewhere().concurrency;
+  if (!concurrency) return 1;
+  const Span span{measured.front().begin, measured.back().end};
+  if (gpu.empty()) return concurrency->marking.equal_part(span);
+  const auto found = concurrency->marking_on_gpu.find(gpu);
+  return found == concurrency->marking_on_gpu.end() ? 1 : found->second.equal_part(span);
 }
 
 /// Adds meters' shares to the summaries of the regions.
@@ -100,10 +104,31 @@ class RegionBooks {
     });
   }
 
+  /// `shares_of` gives null for a term that has no energy.
+  void set_job_shares(const NodeBooks& books,
+                      const std::function<const MeterShares*(const ShareTerm&)>& shares_of) {
+    const double resolution = share_resolution_joules(books.share, books.ledger, books.tracks);
+    const auto evaluate = [&](std::size_t region, JouleShare RegionShare::* which) {
+      const Energy share = books.share.evaluate([&](const ShareTerm& term) {
+        const MeterShares* shares = shares_of(term);
+        if (!shares) return Energy();
+        return with_margin(shares->regions[region].*which,
+                           std::bind_front(&NodeBooks::energy, &books, term.meter));
+      });
+      // A small region still has its part by time of the ticks in which the job computed.
+      return share.joules > 1e-9 * resolution ? share : with_resolution(share, resolution);
+    };
+    for (std::size_t region = 0; region < regions_.size(); ++region) {
+      if (!regions_[region]) continue;
+      regions_[region]->own.share = evaluate(region, &RegionShare::own);
+      regions_[region]->inclusive.share = evaluate(region, &RegionShare::inclusive);
+    }
+  }
+
  private:
   static Energy with_margin(const JouleShare& share, const ToEnergy& energy) {
     Energy result = energy({share.joules, share.missing_seconds});
-    result.below_joules += std::min(share.margin, share.joules);
+    result.below_joules = std::min(result.below_joules + share.margin, result.joules);
     result.above_joules += share.margin;
     return result;
   }
@@ -136,103 +161,137 @@ void reconcile_with_parts(RegionFigures& figures) {
   split.other = {.joules = rest, .missing_s = whole.missing_s, .measured = true};
 }
 
-void keep_within(const Energy& total, MarkSummary& summary) {
-  double sum = 0;
-  for (const auto& [name, region] : summary.regions) sum += region.own.energy.joules;
-  if (sum <= total.joules) return;
-  for (auto& [name, region] : summary.regions) {
-    region.own.energy = region.own.energy.scaled(total.joules / sum);
-    region.inclusive.energy = region.inclusive.energy.scaled(total.joules / sum);
+/// The meters that show what lies inside the counted ones.
+Meters parts_inside(const Count& count) {
+  Meters parts = count.cpus;
+  if (parts.empty() || !parts.front()->device->includes_dram) {
+    parts.insert(parts.end(), count.drams.begin(), count.drams.end());
   }
+  parts.insert(parts.end(), count.own_gpus.begin(), count.own_gpus.end());
+  std::erase_if(parts, [&](const Meter* part) {
+    return !part->is_sound() || std::ranges::count(count.counted, part) > 0;
+  });
+  return parts;
 }
 
 }  // namespace
 
+void NodeAttribution::Division::add(MeterInterval interval, const Spans& measured,
+                                    const TrackShare::Drawn& drawn, const Inputs& inputs) {
+  double others = 0;
+  for (const Span& span : measured) {
+    const double part = share.part_in(span, drawn, inputs.ledger, inputs.tracks);
+    if (part < 1) others += (1 - part) * drawn(span);
+  }
+  const double of_job = std::max(interval.joules - others, 0.0);
+  interval.joules *= equal_part(inputs.ledger, measured);
+  if (!by_cpu_time && of_job != interval.joules) by_cpu_time = whole;
+  whole.add(interval, inputs.tree);
+  interval.joules = of_job;
+  if (by_cpu_time) by_cpu_time->add(interval, inputs.tree);
+}
+
 void NodeAttribution::add(Span tick, const Spans& measured,
                           std::span<const ProcessActivity> activities, const Inputs& inputs) {
-  const auto& [tracks, presence, ledger, tree] = inputs;
+  const Tracks& tracks = inputs.tracks;
+  const Ledger& ledger = inputs.ledger;
   const MeterInterval of_all = activity_of(tick, activities, [](const auto&) { return true; });
-  const AlreadyCounted& elsewhere = ledger.elsewhere();
   const bool enclosed = std::ranges::any_of(tracks.devices(), [](const Device& device) {
     return device.kind == DeviceKind::node || !device.includes_gpus_of.empty();
   });
-
+  const auto add_meter = [&](const Device& device, TrackIndex index) {
+    const Track& track = tracks[index];
+    const auto amount_in = [&](Span span) { return track.between(span); };
+    if (device.kind != DeviceKind::gpu || enclosed) {
+      meters_[index].add(
+          with_energy(of_all, track, measured, amount_in), measured,
+          [&](Span span) { return amount_in(span).value; }, inputs);
+    }
+    if (device.kind != DeviceKind::gpu || !inputs.presence.gpus().contains(device.name)) return;
+    const MeterInterval of_users = activity_of(tick, activities, [&](const auto& process) {
+      return uses_gpu(process, device.name, inputs.presence);
+    });
+    MeterInterval interval = with_energy(of_users, track, measured, amount_in);
+    interval.joules *= equal_part(ledger, measured, device.name);
+    own_gpus_[index].add(interval, inputs.tree);
+  };
   for (const Ledger::MeterTracks& meter : ledger.meter_tracks()) {
     const Device& device = tracks.devices()[meter.device];
-    if (device.kind == DeviceKind::other || device.kind == DeviceKind::part ||
-        device.kind == DeviceKind::platform) {
-      continue;
-    }
-    for (const std::optional<TrackIndex> index : {meter.counter, meter.gauge}) {
-      if (!index) continue;
-      const Track& track = tracks[*index];
-      if (device.kind != DeviceKind::gpu) {
-        meters_[*index].add(with_energy(of_all, track, measured, elsewhere.hardware), tree);
-      } else if (presence.gpus().contains(device.name)) {
-        const auto found = elsewhere.gpus.find(device.name);
-        const Spans counted = found == elsewhere.gpus.end() ? Spans() : found->second;
-        const MeterInterval of_users = activity_of(tick, activities, [&](const auto& process) {
-          return uses_gpu(process, device.name, inputs.presence);
-        });
-        meters_[*index].add(with_energy(of_users, track, measured, counted), tree);
-        if (enclosed)
-          enclosed_gpus_[*index].add(with_energy(of_all, track, measured, counted), tree);
-      }
-    }
+    if (Meter{&device}.coverage() == 0) continue;
+    if (meter.counter) add_meter(device, *meter.counter);
+    if (meter.gauge) add_meter(device, *meter.gauge);
   }
+
   if (const std::optional<TrackIndex> cpu = ledger.share().node_cpu()) {
-    MeterInterval interval = with_energy(of_all, tracks[*cpu], measured, elsewhere.hardware,
-                                         std::bind_front(&EstimateModel::joules, &ledger.model()));
+    const auto amount_in = [&](Span span) {
+      return ledger.model().joules(tracks[*cpu].between(span), span.seconds());
+    };
+    MeterInterval interval = with_energy(of_all, tracks[*cpu], measured, amount_in);
     interval.estimated = true;
-    estimate_.add(interval, tree);
+    estimate_.add(interval, measured, [&](Span span) { return amount_in(span).value; }, inputs);
   }
 }
 
-void NodeAttribution::summarise(const NodeBooks& books, const Energy& total, const RegionTree& tree,
+const NodeAttribution::Division* NodeAttribution::division_of(const Meter* meter) const {
+  if (!meter) return &estimate_;
+  const auto found = meters_.find(meter->track);
+  return found == meters_.end() ? nullptr : &found->second;
+}
+
+const MeterAttribution* NodeAttribution::attribution_of(const ShareTerm& term) const {
+  if (term.meter && term.meter->device->kind == DeviceKind::gpu && !term.by_cpu_time) {
+    const auto found = own_gpus_.find(term.meter->track);
+    return found == own_gpus_.end() ? nullptr : &found->second;
+  }
+  const Division* division = division_of(term.meter);
+  if (!division) return nullptr;
+  return term.by_cpu_time && division->by_cpu_time ? &*division->by_cpu_time : &division->whole;
+}
+
+void NodeAttribution::summarise(const NodeBooks& books, const RegionTree& tree,
                                 MarkSummary& summary) const {
-  if (!total.available()) return;
-  const auto shares_in = [&](const std::map<TrackIndex, MeterAttribution>& all,
-                             const Meter& meter) {
-    const auto found = all.find(meter.track);
-    return found == all.end() ? MeterAttribution().shares(tree) : found->second.shares(tree);
+  std::map<const MeterAttribution*, MeterShares> solved;
+  const auto solve = [&](const MeterAttribution* attribution) -> const MeterShares& {
+    const auto [entry, is_new] = solved.try_emplace(attribution);
+    if (is_new)
+      entry->second = attribution ? attribution->shares(tree) : MeterAttribution().shares(tree);
+    return entry->second;
   };
+  const auto whole_of = [&](const Meter* meter) -> const MeterShares& {
+    return solve(attribution_of({.meter = meter, .by_cpu_time = false}));
+  };
+  const auto energy_of = [&](const Meter* meter) {
+    return std::bind_front(&NodeBooks::energy, &books, meter);
+  };
+  const auto has_energy = [&](const Meter* meter) {
+    return meter ? meter->is_sound() : books.ledger.estimate(books.tracks) != nullptr;
+  };
+
   const Count& count = books.count;
   RegionBooks regions(tree, summary);
-  for (const Meter* meter : count.counted) {
-    if (!meter->is_sound()) continue;
-    const MeterShares shares = shares_in(meters_, *meter);
-    const auto energy = std::bind_front(&Meter::energy, meter);
-    regions.add_to_total(shares, energy);
-    if (std::ranges::count(count.enclosing, meter) == 0) {
-      regions.add_to_split(shares, energy, part_of(*meter));
-    }
+  Meters counted = count.counted;
+  if (count.needs_estimate) counted.push_back(nullptr);
+  for (const Meter* meter : counted) {
+    if (!has_energy(meter)) continue;
+    regions.add_to_total(whole_of(meter), energy_of(meter));
+    if (std::ranges::count(count.enclosing, meter) > 0) continue;
+    regions.add_to_split(whole_of(meter), energy_of(meter), meter ? part_of(*meter) : &Split::cpu);
   }
-  if (count.needs_estimate && books.ledger.estimate(books.tracks)) {
-    const MeterShares shares = estimate_.shares(tree);
-    const auto energy = std::bind_front(&EstimateModel::energy, &books.ledger.model());
-    regions.add_to_total(shares, energy);
-    regions.add_to_split(shares, energy, &Split::cpu);
-  }
+  regions.set_job_shares(books, [&](const ShareTerm& term) {
+    return has_energy(term.meter) ? &solve(attribution_of(term)) : nullptr;
+  });
+  if (count.enclosing.empty()) return;
 
-  if (!count.enclosing.empty()) {
-    Meters parts = count.cpus;
-    if (parts.empty() || !parts.front()->device->includes_dram) {
-      parts.insert(parts.end(), count.drams.begin(), count.drams.end());
-    }
-    parts.insert(parts.end(), count.own_gpus.begin(), count.own_gpus.end());
-    for (const Meter* part : parts) {
-      if (!part->is_sound() || std::ranges::count(count.counted, part) > 0) continue;
-      const MeterShares shares = shares_in(meters_, *part);
-      regions.add_to_split(shares, std::bind_front(&Meter::energy, part), part_of(*part));
-      if (part->device->kind != DeviceKind::gpu) continue;
-      regions.move_to_users(shares_in(enclosed_gpus_, *part), shares);
-    }
-    for (auto& [name, region] : summary.regions) {
-      reconcile_with_parts(region.own);
-      reconcile_with_parts(region.inclusive);
-    }
+  for (const Meter* part : parts_inside(count)) {
+    regions.add_to_split(whole_of(part), energy_of(part), part_of(*part));
+    const Division* of_all = division_of(part);
+    if (part->device->kind != DeviceKind::gpu || !of_all) continue;
+    regions.move_to_users(solve(&of_all->whole), whole_of(part));
   }
-  keep_within(total, summary);
+  for (auto& [name, region] : summary.regions) {
+    reconcile_with_parts(region.own);
+    reconcile_with_parts(region.inclusive);
+  }
 }
 
 }  // namespace jobwatt

@@ -7,6 +7,7 @@
 #include "analysis/node_books.hpp"
 #include "analysis/regions/attribution.hpp"
 #include "analysis/regions/mark_summary.hpp"
+#include "analysis/track_share.hpp"
 
 namespace jobwatt {
 
@@ -29,16 +30,30 @@ class NodeAttribution {
   void add(Span tick, const Spans& measured, std::span<const ProcessActivity> activities,
            const Inputs& inputs);
 
-  /// Fills in the energies of `summary`'s regions, which add up to no more than `total`.
-  void summarise(const NodeBooks& books, const Energy& total, const RegionTree& tree,
-                 MarkSummary& summary) const;
+  /// Fills in the energies and the shares of `summary`'s regions.
+  void summarise(const NodeBooks& books, const RegionTree& tree, MarkSummary& summary) const;
 
  private:
+  /// One meter, divided among all the job's processes.
+  struct Division {
+    MeterAttribution whole;
+    /// The job's part by CPU time, from the first tick in which that was not the whole.
+    std::optional<MeterAttribution> by_cpu_time;
+    TrackShare share;
+
+    void add(MeterInterval interval, const Spans& measured, const TrackShare::Drawn& drawn,
+             const Inputs& inputs);
+  };
+
+  /// `meter` is null for the estimate. Null if there was nothing to divide.
+  const Division* division_of(const Meter* meter) const;
+  const MeterAttribution* attribution_of(const ShareTerm& term) const;
+
+  /// By track. A GPU is here only inside a wider meter, since that is how the wider one divides it.
+  std::map<TrackIndex, Division> meters_;
   /// By track. A GPU's energy goes only to the processes that use it.
-  std::map<TrackIndex, MeterAttribution> meters_;
-  /// A GPU's energy as it would fall to all processes, which is how a meter around it divides it.
-  std::map<TrackIndex, MeterAttribution> enclosed_gpus_;
-  MeterAttribution estimate_;
+  std::map<TrackIndex, MeterAttribution> own_gpus_;
+  Division estimate_;
 };
 
 }  // namespace jobwatt

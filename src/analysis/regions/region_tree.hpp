@@ -20,6 +20,11 @@ class RegionTree {
     return path->second;
   }
 
+  bool has_path(std::uint32_t parent, const std::string& name) const {
+    const auto region = regions_.find(name);
+    return region != regions_.end() && children_.contains({parent, region->second});
+  }
+
   std::size_t paths() const { return paths_.size(); }
   std::size_t regions() const { return names_.size(); }
   std::uint32_t parent(std::size_t path) const { return paths_[path].first; }

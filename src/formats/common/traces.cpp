@@ -72,7 +72,7 @@ void trace_power(const NodeSummary& node, const NodeTimeline& timeline, NodeTrac
   });
   bool has_gpus = false;
   for (std::size_t i = 0; i < node.devices.size(); ++i) {
-    const auto& [device, counted, claimed, integrated, energy] = node.devices[i];
+    const auto& [device, counted, claimed, integrated, energy, whole, by_cpu] = node.devices[i];
     if (!energy.available() || !(counted || claimed) || device.kind == DeviceKind::node) continue;
     has_gpus |= claimed;
     tracer.add_curve(power_trace(device.name + (energy.estimated ? " (estimated)" : "")),

@@ -82,17 +82,6 @@ class WithTasks : public RecordSink {
   Instant ticked_ = Instant::min();
 };
 
-Spans without(const Spans& spans, const Spans& taken) {
-  Spans rest;
-  for (const Span& span : spans) {
-    for (Span piece{span.begin, span.begin}; piece.end < span.end; piece.begin = piece.end) {
-      piece.end = std::min(span.end, next_edge(taken, piece.begin));
-      if (!includes(taken, piece.begin)) rest.push_back(piece);
-    }
-  }
-  return rest;
-}
-
 }  // namespace
 
 MarkSummary energy_of_tasks(const NodeSummary& node, const TaskLog::Cursor& edges, Span trace,

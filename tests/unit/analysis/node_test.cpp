@@ -63,10 +63,10 @@ TEST(Node, AnApuIsNeverAddedToItsOwnPackage) {
   }
 }
 
-TEST(Node, PartsThatExceedTheirMeterAreReported) {
+TEST(Node, PartsThatExceedTheirMeterALittleAreReported) {
   SimulatedNode node;
   node.meter({"ipmi", "node", DeviceKind::node}, steady(100));
-  node.package(steady(150));
+  node.package(steady(104));
   node.stay(100, 110);
   const NodeSummary summary = node.analyse(100, 110);
   EXPECT_FALSE(summary.split.other.available());

@@ -20,15 +20,29 @@ void SimulatedNode::raw_series(const Device& device, Series series, RawCurve raw
   curves_.push_back(std::move(raw));
 }
 
-void SimulatedNode::meter(const Device& device, const Curve& joules) {
-  raw_series(device, {.quantity = "energy", .scale = 1e-6, .is_counter = true, .limit = 5000},
+void SimulatedNode::meter(const Device& device, const Curve& joules, Series like) {
+  like.quantity = "energy";
+  like.scale = 1e-6;
+  like.is_counter = true;
+  like.limit = 5000;
+  raw_series(device, like,
              [joules](double seconds) { return std::llround(joules(seconds) * 1e6); });
+}
+
+void SimulatedNode::gauge(const Device& device, const Curve& watts, Series like) {
+  like.quantity = "power";
+  like.scale = 1e-6;
+  raw_series(device, like, [watts](double seconds) { return std::llround(watts(seconds) * 1e6); });
+}
+
+void SimulatedNode::claim(const std::string& gpu) {
+  events_.emplace_back(GpuUse{.devices = {{gpu, 1}}});
 }
 
 void SimulatedNode::gpu(const std::string& name, double watts, bool own) {
   meter({"nvml", name, DeviceKind::gpu}, steady(watts));
   ++header.node.gpus_installed;
-  if (own) events_.emplace_back(GpuUse{.devices = {{name, 1}}});
+  if (own) claim(name);
 }
 
 void SimulatedNode::cpu_time(const Curve& node, const Curve& job) {

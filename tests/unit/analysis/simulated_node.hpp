@@ -25,7 +25,11 @@ class SimulatedNode {
   SimulatedNode();
 
   void raw_series(const Device& device, Series series, RawCurve raw);
-  void meter(const Device& device, const Curve& joules);
+  /// `like` gives what the hardware says of its timing.
+  void meter(const Device& device, const Curve& joules, Series like = {});
+  void gauge(const Device& device, const Curve& watts, Series like = {});
+  /// Lets the job use this GPU.
+  void claim(const std::string& gpu);
   void package(const Curve& joules) { meter({"powercap", "package-0", DeviceKind::cpu}, joules); }
   void gpu(const std::string& name, double watts, bool own);
   void cpu_time(const Curve& node, const Curve& job);

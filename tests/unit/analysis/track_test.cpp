@@ -68,7 +68,7 @@ TEST(Track, ASuspensionIsBridgedOnlyIfNoWrapCanHideInIt) {
 }
 
 TEST(Track, ACounterIsStuckAfterTenUpdatesAndASecond) {
-  const Readings readings{{0, 0}, {1, 100}, {2, 100}, {3, 100}, {4, 200}};
+  const Readings readings{{-1, 0}, {0, 100}, {1, 200}, {2, 200}, {3, 200}, {4, 300}};
   const Track fast = track_of(joule_counter(), readings);
   EXPECT_THAT(over(fast, 0, 4), amounts_to(200, 2));
   EXPECT_EQ(fast.faults().stuck, 2s);
@@ -82,8 +82,14 @@ TEST(Track, AStuckCounterThatCatchesUpLosesNothing) {
   const Track track = track_of(joule_counter(), {{0, 0}, {9.9, 0}, {10, 2000}});
   EXPECT_THAT(over(track, 0, 10), amounts_to(2000, 0));
   // A step that is possible in one interval, but far beyond what the counter did before.
-  const Track modest = track_of(joule_counter(), {{0, 0}, {1, 50}, {2.9, 50}, {3, 150}});
+  const Track modest = track_of(joule_counter(), {{0, 0}, {0.5, 25}, {1, 50}, {2.9, 50}, {3, 150}});
   EXPECT_THAT(over(modest, 1, 2), amounts_to(50, 0));
+}
+
+TEST(Track, ACounterThatWasStuckFromTheStartIsNotTakenForASlowOne) {
+  const Track track = track_of(joule_counter(), {{0, 0}, {3, 0}, {4, 100}, {5, 200}, {6, 300}});
+  EXPECT_THAT(over(track, 0, 6), amounts_to(300, 3));
+  EXPECT_EQ(track.faults().stuck, 3s);
 }
 
 TEST(Track, AFailedReadIsBridgedByACounterAndMissingFromAGauge) {

@@ -1,0 +1,240 @@
+#include "analysis/plausibility.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace jobwatt {
+namespace {
+
+/// A gauge takes the place of a counter that leaves this much more of the energy in doubt.
+constexpr double tolerated_doubt = 0.1;
+/// A smaller margin is less than the error of the sensor itself, and is not stated.
+constexpr double negligible_margin = 0.01;
+/// Two sound meters of the same hardware differ by no more than these factors.
+constexpr double counter_and_gauge_tolerance = 1.2;
+constexpr double whole_and_parts_tolerance = 1.05;
+/// Less than the most frugal core draws while it computes.
+constexpr double least_watts_of_a_busy_cpu = 0.05;
+
+/// Less than any such hardware draws while it is on. Their job is to catch a wrong unit.
+double least_watts(DeviceKind kind) {
+  switch (kind) {
+    case DeviceKind::gpu:
+      return 1;
+    case DeviceKind::module:
+      return 0.5;
+    case DeviceKind::node:
+      return 0.3;
+    case DeviceKind::cpu:
+      return 0.1;
+    case DeviceKind::dram:
+      return 0.005;
+    default:
+      return 0;
+  }
+}
+
+double known_s(const Meter& meter, const MeasuredTime& time) {
+  return std::max(time.seconds - meter.tally->whole.missing_s, 1e-9);
+}
+
+double highest_mean_watts(const Meter& meter, const MeasuredTime& time) {
+  return (meter.tally->whole.value + meter.margin.above) / known_s(meter, time);
+}
+
+bool has_slept(const Meter& gauge) {
+  return gauge.series->zero_when_asleep && gauge.tally->levels.lowest == 0;
+}
+
+Margin margin_of(const Meter& meter, const MeasuredTime& time) {
+  const Tally& tally = *meter.tally;
+  const auto spans = static_cast<double>(time.spans);
+  const double update_s = to_seconds(meter.series->update_period);
+  if (!meter.series->is_counter) {
+    // A mean that lags holds power from before the job, and lacks that of its end.
+    const double lag_s = update_s + to_seconds(meter.series->window);
+    const double joules =
+        tally.levels.spread() * lag_s * spans + tally.freeze.change_watts * tally.freeze.seconds;
+    return {std::min(joules, tally.whole.value), joules};
+  }
+  // A reading can be one update old. Over many updates, that is left to the sensor's own error.
+  const bool has_few_updates = time.round_s() < 20 * update_s;
+  const double stale = has_few_updates ? meter.verdict.watts * update_s * spans : 0;
+  return {std::min(tally.steps.below + stale, tally.whole.value), tally.steps.above + stale};
+}
+
+Health health_of_gauge(const Meter& gauge, const MeasuredTime& time) {
+  const Tally& tally = *gauge.tally;
+  const double window_s = to_seconds(gauge.series->window);
+  const bool is_vague = gauge.margin.above > tolerated_doubt * tally.whole.value;
+  if (window_s > time.round_s() * (is_vague ? 1 : 2)) return Health::too_slow;
+  const double lag_s = window_s + 3 * to_seconds(gauge.series->update_period);
+  return tally.freeze.seconds > std::max(time.seconds / 4, lag_s) ? Health::frozen : Health::sound;
+}
+
+void check_alone(Meter& meter, const MeasuredTime& time) {
+  const Tally& tally = *meter.tally;
+  const bool is_counter = meter.series->is_counter;
+  Verdict& verdict = meter.verdict;
+  verdict = {basic_health(*meter.series, tally, time), tally.whole.value / known_s(meter, time)};
+  if (verdict.health == Health::still && has_slept(meter)) verdict.health = Health::sound;
+  if (!meter.is_sound() || tally.whole.value <= 0) return;
+  meter.margin = margin_of(meter, time);
+
+  // A GPU may be switched off for most of the time, so its highest reading is what counts.
+  const bool by_peak = !is_counter && meter.device->kind == DeviceKind::gpu;
+  const double watts = by_peak ? tally.levels.highest : highest_mean_watts(meter, time);
+  if (watts < least_watts(meter.device->kind)) {
+    verdict.health = Health::too_low;
+    verdict.expected_watts = least_watts(meter.device->kind);
+  } else if (!is_counter) {
+    verdict.health = health_of_gauge(meter, time);
+  } else if (tally.steps.below > 0.75 * tally.whole.value) {
+    verdict.health = Health::too_coarse;
+  }
+}
+
+/// Whether the counter lies outside all that the gauge's lag and its few samples can explain.
+bool contradicts(const Meter& gauge, const Meter& counter, const MeasuredTime& time) {
+  const Series& series = *gauge.series;
+  const Levels& levels = gauge.tally->levels;
+  const double reading_s = to_seconds(std::max<Nanos>({series.period, series.update_period, 1ms}));
+  const double readings = known_s(gauge, time) / reading_s;
+  if (readings < 3 || levels.highest <= 0) return false;
+  // Many gauges average over about a second without saying so.
+  const double lag_s = std::max(to_seconds(series.window), 1.0) + 2 * reading_s;
+  const double lagging_part = lag_s * static_cast<double>(time.spans) / time.seconds;
+  const double blur = levels.spread() * (lagging_part + 1.5 / std::sqrt(readings));
+  const double mean = gauge.verdict.watts;
+  // Pauses and bursts can both hide between two readings.
+  const double least =
+      std::max(mean - blur, levels.lowest * (1 - lagging_part)) * (1 - std::min(0.9, 7 / readings));
+  const double most = (mean + blur) * (1 + 15 / readings);
+  const double counted_least =
+      (counter.tally->whole.value - counter.margin.below) / known_s(counter, time);
+  return highest_mean_watts(counter, time) * counter_and_gauge_tolerance < least ||
+         counted_least > most * counter_and_gauge_tolerance;
+}
+
+/// The part of its energy that is missing, or lost in long steps.
+double doubt_of(const Meter& meter, const MeasuredTime& time) {
+  const Tally& tally = *meter.tally;
+  const double steps = (tally.steps.below + tally.steps.above) / 2;
+  return tally.whole.missing_s / time.seconds + (steps > 0 ? steps / tally.whole.value : 0);
+}
+
+Meter better_of(Meter counter, Meter gauge, const MeasuredTime& time) {
+  // A counter cannot be read, and shows next to nothing, while its device sleeps.
+  const bool lacks_sleep = counter.tally->whole.missing_s > gauge.tally->whole.missing_s + 1e-6;
+  if (gauge.is_sound() && has_slept(gauge) && (lacks_sleep || !counter.is_sound())) return gauge;
+  if (!gauge.is_sound()) {
+    return counter.verdict.health == Health::unread ? gauge : counter;
+  }
+  if (counter.is_sound()) {
+    // A counter sees all of the time and a gauge only samples it, so it has to be much better.
+    if (doubt_of(counter, time) > doubt_of(gauge, time) + tolerated_doubt) return gauge;
+    if (!contradicts(gauge, counter, time)) return counter;
+    counter.verdict.health = Health::disagrees;
+  }
+  if (counter.verdict.health == Health::too_low) counter.verdict.health = Health::disagrees;
+  counter.verdict.expected_watts = gauge.verdict.watts;
+  gauge.failed_counter = counter.verdict;
+  return gauge;
+}
+
+/// What the meters drew at the least, as a mean over all of the time.
+double least_mean_watts(const Meters& meters, const MeasuredTime& time) {
+  double joules = 0;
+  for (const Meter* meter : meters) {
+    if (meter->is_sound()) joules += meter->tally->whole.value - meter->margin.below;
+  }
+  return joules / time.seconds;
+}
+
+/// Sources divide the same hardware in different ways, so all of one source's are taken together.
+void check_family(std::span<Meter> meters, const Device& member, double parts_watts, Health failure,
+                  const MeasuredTime& time) {
+  std::vector<Meter*> family;
+  double watts = 0;
+  double most_watts = 0;
+  for (Meter& meter : meters) {
+    if (meter.device->kind != member.kind || meter.device->source != member.source) continue;
+    if (!meter.is_sound()) return;
+    family.push_back(&meter);
+    watts += meter.verdict.watts;
+    most_watts += highest_mean_watts(meter, time);
+  }
+  if (most_watts * whole_and_parts_tolerance >= parts_watts) return;
+  for (Meter* meter : family) meter->verdict = {failure, watts, parts_watts};
+}
+
+/// Against the meters that its own source places within it.
+void check_own_parts(std::span<const Meter> meters, Meter& whole, const MeasuredTime& time) {
+  Meters parts;
+  for (const Meter& meter : meters) {
+    const Device& device = *meter.device;
+    if (device.within == whole.device->name && device.source == whole.device->source) {
+      parts.push_back(&meter);
+    }
+  }
+  const double parts_watts = least_mean_watts(parts, time);
+  if (highest_mean_watts(whole, time) * whole_and_parts_tolerance >= parts_watts) return;
+  whole.verdict.health = Health::below_parts;
+  whole.verdict.expected_watts = parts_watts;
+}
+
+}  // namespace
+
+Health basic_health(const Series& series, const Tally& tally, const MeasuredTime& time) {
+  if (time.round_s() < to_seconds(series.update_period)) return Health::too_short;
+  if (tally.whole.missing_s >= time.seconds * (1 - 1e-9)) return Health::unread;
+  return tally.whole.value > 0 ? Health::sound : Health::still;
+}
+
+Meter check_device(std::optional<Meter> counter, std::optional<Meter> gauge,
+                   const MeasuredTime& time) {
+  if (counter) check_alone(*counter, time);
+  if (gauge) check_alone(*gauge, time);
+  Meter meter = counter ? *counter : *gauge;
+  if (counter && gauge) meter = better_of(*counter, *gauge, time);
+  const double negligible = negligible_margin * meter.tally->whole.value;
+  if (std::max(meter.margin.below, meter.margin.above) < negligible) meter.margin = {};
+  return meter;
+}
+
+Meters meters_inside(const Device& whole, const Count& count) {
+  Meters inside = count.cpus;
+  const bool is_node = whole.kind == DeviceKind::node;
+  if (is_node && (inside.empty() || !inside.front()->device->includes_dram)) {
+    inside.insert(inside.end(), count.drams.begin(), count.drams.end());
+  }
+  for (const Meter* gpu : count.gpus) {
+    const Device& device = *gpu->device;
+    if (device.kind == DeviceKind::gpu && (is_node || device.source == whole.includes_gpus_of)) {
+      inside.push_back(gpu);
+    }
+  }
+  std::erase_if(inside, [](const Meter* meter) { return !meter->is_sound(); });
+  return inside;
+}
+
+void check_wholes(std::span<Meter> meters, const MeasuredTime& time) {
+  // From the inside out, so that a part that has failed is no witness against the whole.
+  for (const DeviceKind kind : {DeviceKind::cpu, DeviceKind::module, DeviceKind::node}) {
+    for (Meter& meter : meters) {
+      if (meter.device->kind != kind || !meter.is_sound()) continue;
+      const Device& device = *meter.device;
+      check_own_parts(meters, meter, time);
+      check_family(meters, device, least_watts(kind) + least_watts_of_a_busy_cpu * time.busy_cpus,
+                   Health::too_low, time);
+      if (kind == DeviceKind::cpu) continue;
+      const Count count = choose_meters(meters, time.seconds);
+      const double modules = kind == DeviceKind::node ? least_mean_watts(count.modules, time) : 0;
+      check_family(meters, device,
+                   std::max(modules, least_mean_watts(meters_inside(device, count), time)),
+                   Health::below_parts, time);
+    }
+  }
+}
+
+}  // namespace jobwatt

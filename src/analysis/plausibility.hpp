@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "analysis/meters.hpp"
+
+// A meter is believed only while it agrees with physics and with the other meters. The same checks
+// hold for every source: they know kinds of hardware, and no devices.
+
+namespace jobwatt {
+
+/// What the meters are weighed against.
+struct MeasuredTime {
+  double seconds = 0;
+  std::size_t rounds = 1;
+  std::size_t spans = 1;  ///< Each begins and ends somewhere within a meter's step.
+  double busy_cpus = 0;   ///< The node's mean.
+
+  double round_s() const { return seconds / static_cast<double>(std::max<std::size_t>(rounds, 1)); }
+};
+
+/// Whether a series gave anything to go on: `too_short`, `unread`, `still` or `sound`.
+Health basic_health(const Series& series, const Tally& tally, const MeasuredTime& time);
+
+/// Checks a device's counter and its power gauge, each alone and against the other, and returns the
+/// better with its verdict and margin. At least one must be given.
+Meter check_device(std::optional<Meter> counter, std::optional<Meter> gauge,
+                   const MeasuredTime& time);
+
+/// Fails the meters that show less than what is inside them.
+void check_wholes(std::span<Meter> meters, const MeasuredTime& time);
+
+/// The meters that have been found sound and lie inside a meter of the node or of a module.
+Meters meters_inside(const Device& whole, const Count& count);
+
+}  // namespace jobwatt

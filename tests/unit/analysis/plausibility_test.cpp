@@ -1,0 +1,347 @@
+#include <cmath>
+#include <random>
+
+#include <gmock/gmock.h>
+
+#include "simulated_node.hpp"
+
+namespace jobwatt {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using Curve = SimulatedNode::Curve;
+
+constexpr double start = 1000;
+
+Curve level(double watts) {
+  return [watts](double) { return watts; };
+}
+
+/// The running total of a power that changes at `time`.
+Curve changing(double before, double time, double after) {
+  return [=](double t) { return before * std::min(t, time) + after * std::max(t - time, 0.0); };
+}
+
+/// What a gauge shows that averages over `window` seconds.
+Curve sliding_mean(const Curve& joules, double window) {
+  return [=](double t) { return (joules(t) - joules(t - window)) / window; };
+}
+
+/// A counter that is refreshed every `period` seconds, `phase` after the start.
+Curve refreshed(const Curve& joules, double period, double phase) {
+  return [=](double t) {
+    return joules(start + phase + period * std::floor((t - start - phase) / period));
+  };
+}
+
+/// A counter that shows only whole multiples of `step` joules.
+Curve in_steps(const Curve& joules, double step) {
+  return [=](double t) { return step * std::floor(joules(t) / step); };
+}
+
+auto warns(const char* code, const char* text) {
+  return ElementsAre(AllOf(Field(&Notice::code, code), Field(&Notice::message, HasSubstr(text))));
+}
+
+MATCHER_P(RangeHolds, truth, "") {
+  *result_listener << arg.joules - arg.below_joules << " to " << arg.high_joules();
+  return arg.joules - arg.below_joules <= truth + 1e-6 && truth <= arg.high_joules() + 1e-6;
+}
+
+class Plausibility : public testing::Test {
+ protected:
+  NodeSummary job_of(double seconds, double period = 0.1) {
+    node_.stay(start, start + seconds);
+    return node_.analyse(start, start + seconds, period);
+  }
+
+  static Curve steady(double watts) { return SimulatedNode::steady(watts); }
+
+  const Device apu_{.source = "amdgpu", .name = "card1", .kind = DeviceKind::module};
+  const Device gpu_{"nvml", "nvidia0", DeviceKind::gpu};
+  const Device bmc_{"ipmi", "node", DeviceKind::node};
+  SimulatedNode node_;
+};
+
+TEST_F(Plausibility, AMeterBelowWhatItsKindCanDrawGivesWayToTheEstimate) {
+  for (const Device& device : {apu_, bmc_, Device{"hsmp", "socket-0", DeviceKind::cpu}}) {
+    node_ = {};
+    node_.gauge(device, level(0.012));
+    node_.cpu_time(steady(1), steady(1));
+    const NodeSummary summary = job_of(2);
+    EXPECT_EQ(summary.energy.basis(), "estimated");
+    EXPECT_EQ(summary.energy.covers, covers_cpu);
+    EXPECT_THAT(summary.warnings, warns("sensor-implausible", "12.0 mW"));
+    EXPECT_THAT(summary.warnings[0].message, HasSubstr("estimated instead"));
+  }
+}
+
+TEST_F(Plausibility, TheLeastThatPackagesDrawGrowsWithTheirLoad) {
+  for (const double busy_cpus : {0, 64}) {
+    node_ = {};
+    node_.header.node.cpus = 64;
+    node_.package(steady(0.4));
+    node_.cpu_time(steady(busy_cpus), steady(busy_cpus));
+    EXPECT_EQ(job_of(2).energy.basis(), busy_cpus == 0 ? "measured" : "estimated");
+  }
+}
+
+TEST_F(Plausibility, AnApuInsideASoundPackageIsNoCauseForAWarning) {
+  node_.meter(
+      {.source = "powercap", .name = "package-0", .kind = DeviceKind::cpu, .preference = 50},
+      steady(120));
+  node_.gauge(apu_, level(0.012));
+  const NodeSummary summary = job_of(2);
+  EXPECT_NEAR(summary.energy.joules, 240, 1e-6);
+  EXPECT_THAT(summary.warnings, IsEmpty());
+}
+
+TEST_F(Plausibility, ACounterThatItsOwnPowerContradictsGivesWayToIt) {
+  for (const double counted_watts : {0.5, 9.0, 18.0, 72.0, 1000.0}) {
+    node_ = {};
+    node_.package(steady(50));
+    node_.gpu("nvidia0", counted_watts, true);
+    node_.gauge(gpu_, level(36));
+    const NodeSummary summary = job_of(3);
+    EXPECT_NEAR(summary.split.gpu.joules, 108, 1e-6) << counted_watts;
+    EXPECT_THAT(summary.warnings, warns("sensor-implausible", "36.0 W; its power readings"));
+  }
+}
+
+TEST_F(Plausibility, ACounterThatBeginsToCreepGivesWayToo) {
+  node_.meter(bmc_, changing(300, start + 100, 1));
+  node_.gauge(bmc_, level(300));
+  const NodeSummary summary = job_of(200);
+  EXPECT_NEAR(summary.energy.joules, 60000, 1e-3);
+  EXPECT_NEAR(*summary.peak_watts, 300, 1e-3);
+}
+
+TEST_F(Plausibility, AFrozenGaugeIsNoWitnessAgainstItsCounter) {
+  node_.meter(bmc_, changing(36, start + 3, 400));
+  node_.gauge(bmc_, level(36));
+  EXPECT_NEAR(job_of(10).energy.joules, 3 * 36 + 7 * 400, 1e-3);
+}
+
+TEST_F(Plausibility, ANodeMeterBelowItsPartsGivesWayToThem) {
+  node_.gauge(bmc_, level(350));
+  node_.package(steady(100));
+  node_.gpu("nvidia0", 300, true);
+  const NodeSummary summary = job_of(10);
+  EXPECT_NEAR(summary.energy.joules, 4000, 1e-6);
+  EXPECT_NEAR(*summary.peak_watts, 400, 1e-6);
+  EXPECT_THAT(summary.warnings, warns("parts-exceed-whole", "powercap/package-0 instead"));
+}
+
+TEST_F(Plausibility, APackageBelowItsCoresGivesWayToAnotherSource) {
+  node_.meter(
+      {.source = "powercap", .name = "package-0", .kind = DeviceKind::cpu, .preference = 50},
+      steady(20));
+  node_.meter({"powercap", "core-0", DeviceKind::part, "", "package-0"}, steady(80));
+  node_.gauge({"hsmp", "socket-0", DeviceKind::cpu}, level(100));
+  const NodeSummary summary = job_of(10);
+  EXPECT_NEAR(summary.energy.joules, 1000, 1e-6);
+  EXPECT_THAT(summary.warnings, warns("parts-exceed-whole", "hsmp/socket-0 instead"));
+}
+
+TEST_F(Plausibility, ANodeMeterThatKeepsItsValueUnderAChangingLoadIsFrozen) {
+  const Curve package = changing(40, start + 12, 140);
+  const Curve live = [&](double t) { return 150 + sliding_mean(package, 0.1)(t) + std::sin(t); };
+  for (const double frozen_from : {0, 8}) {
+    node_ = {};
+    node_.package(package);
+    node_.gauge(bmc_, [&](double t) { return live(std::min(t, start + frozen_from)); });
+    const NodeSummary summary = job_of(20);
+    EXPECT_NEAR(summary.energy.joules, 12 * 40 + 8 * 140, 1e-3);
+    EXPECT_THAT(summary.warnings, warns("sensor-stuck", "while the load changed by 100 W"));
+  }
+}
+
+TEST_F(Plausibility, AMeanOverMoreThanTheJobGivesWay) {
+  node_.package(steady(130));
+  node_.gauge(bmc_, sliding_mean(changing(182, start, 282), 300), {.window = 300s});
+  const NodeSummary summary = job_of(4);
+  EXPECT_NEAR(summary.energy.joules, 520, 1e-6);
+  EXPECT_THAT(summary.warnings, warns("sensor-coarse", "is a mean over 5 min"));
+}
+
+TEST_F(Plausibility, AMeanOverPartOfTheJobIsCountedWithARangeThatHoldsTheTruth) {
+  node_.gauge(bmc_, sliding_mean(changing(182, start, 282), 300), {.window = 300s});
+  const NodeSummary summary = job_of(900, 1);
+  EXPECT_EQ(summary.energy.covers, covers_node);
+  EXPECT_LT(summary.energy.joules, 0.95 * 282 * 900);
+  EXPECT_THAT(summary.energy, RangeHolds(282 * 900));
+  EXPECT_THAT(summary.share, RangeHolds(282 * 900));
+}
+
+TEST_F(Plausibility, ATotalInLargeStepsGivesWayToTheWattsBesideIt) {
+  for (const double seconds : {8, 30, 50, 100}) {
+    node_ = {};
+    node_.meter(bmc_, in_steps([](double t) { return 100 * (t - start + 32); }, 3600));
+    node_.gauge(bmc_, level(100));
+    EXPECT_NEAR(job_of(seconds, 1).energy.joules, 100 * seconds, 1e-6);
+  }
+}
+
+TEST_F(Plausibility, ATotalInLargeStepsServesALongJobAndNoShortOne) {
+  const Curve plug = in_steps([](double t) { return 100 * (t - start + 32); }, 3600);
+  node_.meter(bmc_, plug);
+  SimulatedNode other = node_;
+  const NodeSummary long_job = job_of(1000, 1);
+  EXPECT_NEAR(long_job.energy.joules, 100 * (1000 - long_job.energy.missing_s), 1);
+  EXPECT_THAT(long_job.energy, RangeHolds(100'000));
+  EXPECT_NEAR(*long_job.peak_watts, 100, 1);
+
+  node_ = other;
+  const NodeSummary short_job = job_of(8, 1);
+  EXPECT_FALSE(short_job.energy.available());
+  EXPECT_THAT(short_job.warnings, testing::Contains(Field(&Notice::code, "sensor-coarse")));
+}
+
+TEST_F(Plausibility, ACounterThatIsRefreshedSlowlyIsSpreadOverItsSteps) {
+  for (const double refresh : {0.7, 2.0, 5.0, 20.0}) {
+    for (const double phase : {0.01, 0.35, 0.6, 0.95}) {
+      SCOPED_TRACE(testing::Message() << refresh << " s, phase " << phase);
+      node_ = {};
+      node_.package(refreshed(steady(20), refresh, phase * refresh));
+      const double seconds = std::ceil(2.8 * refresh);
+      const NodeSummary summary = job_of(seconds);
+      const Energy& energy = summary.energy;
+      EXPECT_LE(energy.missing_s, refresh);
+      EXPECT_NEAR(energy.joules, 20 * (seconds - energy.missing_s), 3);
+      EXPECT_THAT(energy, RangeHolds(20 * seconds));
+      EXPECT_NEAR(*summary.peak_watts, 20, 3);
+      EXPECT_THAT(summary.warnings, IsEmpty());
+    }
+  }
+}
+
+TEST_F(Plausibility, AJumpThatTheCounterTakesBackIsNoEnergy) {
+  // The later ones straddle the moments at which a long analysis forgets its readings.
+  for (const double from : {0.05, 1.6, 45.0, 55.0, 59.0, 68.0}) {
+    for (const double lasting : {0.1, 1.0, 20.0}) {
+      SCOPED_TRACE(testing::Message() << "from " << from << " s for " << lasting << " s");
+      node_ = {};
+      node_.package([&](double t) {
+        return 6 * t + (t > start + from + 0.01 && t < start + from + lasting + 0.01 ? 700 : 0);
+      });
+      const NodeSummary summary = job_of(100);
+      EXPECT_NEAR(summary.energy.joules, 600, 1e-3);
+      EXPECT_NEAR(*summary.peak_watts, 6, 0.1);
+      EXPECT_THAT(summary.warnings, warns("counter-jump", "jumped ahead and fell back once"));
+    }
+  }
+}
+
+TEST_F(Plausibility, NorIsTheReturnFromAFall) {
+  node_.package([](double t) { return 6 * t - (t > start + 1.65 && t < start + 2.65 ? 700 : 0); });
+  const Energy energy = job_of(5).energy;
+  EXPECT_NEAR(energy.missing_s, 0.2, 1e-6);
+  EXPECT_NEAR(energy.joules, 6 * 4.8, 1e-3);
+}
+
+TEST_F(Plausibility, AGpuThatSleepsDrawsNothingAndOneThatIsAwakeCannot) {
+  for (const bool sleeps : {true, false}) {
+    node_ = {};
+    node_.package(steady(50));
+    node_.gpu("nvidia0", 0, true);
+    node_.gauge(gpu_, level(0), {.zero_when_asleep = sleeps});
+    const NodeSummary summary = job_of(2);
+    EXPECT_NEAR(summary.energy.missing_s, sleeps ? 0 : 2, 1e-6);
+    EXPECT_EQ(summary.warnings.empty(), sleeps);
+  }
+}
+
+/// A node whose meters are all sound, and as rough as real ones: they lag, step and are a little
+/// off.
+class SoundNode {
+ public:
+  explicit SoundNode(unsigned seed) : random_(seed) {
+    seconds = std::round(10 * log_uniform(0.2, 120)) / 10;
+    const bool is_idle = chance(0.3);
+    const double size = log_uniform(1, 200);
+    const Curve package = load(0.3 * size, is_idle ? 0.4 * size : 2 * size);
+    const Curve dram = load(0.05 * size, is_idle ? 0.06 * size : 0.2 * size);
+    const double gpu_idle = log_uniform(2, 80);
+    const Curve gpu = chance(0.6) ? load(gpu_idle, gpu_idle * (is_idle ? 1.1 : 8)) : level(0);
+    const double rest = uniform(0.5, 2) * size;
+    const Curve whole = [=](double t) { return package(t) + dram(t) + gpu(t) + rest * t; };
+
+    node.package(package);
+    node.meter({"powercap", "core-0", DeviceKind::part, "", "package-0"},
+               scaled(package, 0.3, 0.98));
+    node.meter({"powercap", "dram-0", DeviceKind::dram}, dram);
+    if (gpu(start) > 0) {
+      const Device device{"nvml", "nvidia0", DeviceKind::gpu};
+      node.meter(device, refreshed(gpu, 0.1, uniform(0, 0.1)), {.update_period = 100ms});
+      const Curve watts = sliding_mean(scaled(gpu, 0.95, 1.05), chance(0.5) ? 1 : 0.025);
+      node.gauge(device, refreshed(watts, 0.1, uniform(0, 0.1)), {.update_period = 100ms});
+    }
+    if (chance(0.4)) {
+      const Device device{"cray", "node", DeviceKind::node};
+      node.meter(device, in_steps(refreshed(whole, 0.1, uniform(0, 0.1)), size / 200),
+                 {.update_period = 100ms});
+      node.gauge(device, refreshed(sliding_mean(whole, 0.1), 0.1, 0), {.update_period = 100ms});
+    } else if (seconds >= 3 && chance(0.6)) {
+      const Curve watts = in_steps(sliding_mean(whole, 1), size / 20);
+      node.gauge({"ipmi", "node", DeviceKind::node}, refreshed(watts, 1, uniform(0, 1)),
+                 {.update_period = 1s});
+    }
+    node.cpu_time(SimulatedNode::steady(is_idle ? 0 : 1), SimulatedNode::steady(is_idle ? 0 : 1));
+    node.stay(start, start + seconds);
+  }
+
+  SimulatedNode node;
+  double seconds;
+
+ private:
+  double uniform(double least, double most) {
+    return least + (most - least) * static_cast<double>(random_()) / std::mt19937::max();
+  }
+  double log_uniform(double least, double most) {
+    return least * std::pow(most / least, uniform(0, 1));
+  }
+  bool chance(double probability) { return uniform(0, 1) < probability; }
+
+  Curve scaled(const Curve& curve, double least, double most) {
+    return [curve, factor = uniform(least, most)](double t) { return factor * curve(t); };
+  }
+
+  /// Idle until the job begins, and then in phases of any length and any power up to `most`.
+  Curve load(double idle, double most) {
+    const double typical_s = log_uniform(0.05, 20);
+    std::map<double, std::pair<double, double>> phases{{0, {0, idle}}};
+    for (double from = start; from < start + seconds;) {
+      const auto& [since, before] = *phases.rbegin();
+      phases[from] = {before.first + before.second * (from - since),
+                      chance(0.3) ? idle : uniform(idle, most)};
+      from += typical_s * uniform(0.2, 2);
+    }
+    return [phases](double t) {
+      const auto& [since, phase] = *std::prev(phases.upper_bound(t));
+      return phase.first + phase.second * (t - since);
+    };
+  }
+
+  std::mt19937 random_;
+};
+
+TEST(SoundMeters, AreNeverDropped) {
+  for (unsigned seed = 0; seed < 1000; ++seed) {
+    const SoundNode sound(seed);
+    const NodeSummary summary = sound.node.analyse(start, start + sound.seconds);
+    SCOPED_TRACE(testing::Message() << "seed " << seed << ", " << sound.seconds << " s");
+    for (const Notice& warning : summary.warnings) ADD_FAILURE() << warning.message;
+    for (const DeviceSummary& device : summary.devices) {
+      EXPECT_TRUE(device.energy.measured) << device.device.name;
+      EXPECT_EQ(device.integrated, device.device.source == "ipmi") << device.device.name;
+      EXPECT_TRUE(device.counted || device.device.kind != DeviceKind::node);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace jobwatt
