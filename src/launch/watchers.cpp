@@ -34,6 +34,11 @@ bool suits_our_step(const std::string& name) {
                               const std::string& token, int orders, int answers) {
   Environment environment = Environment::current();
   environment.variables[run_variable] = token;
+  if (component) {
+    // They describe the first component, and srun would hold every other to that one's size.
+    environment.variables.erase("SLURM_JOB_NODELIST");
+    environment.variables.erase("SLURM_JOB_CPUS_PER_NODE");
+  }
   std::vector<std::string> entries;
   for (const auto& [name, value] : environment.variables) {
     if (suits_our_step(name)) entries.push_back(fmt::format("{}={}", name, value));

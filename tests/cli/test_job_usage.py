@@ -1,5 +1,6 @@
 """The job's CPU time and memory, however its processes are related."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -115,3 +116,24 @@ def test_in_a_pid_namespace_with_the_outer_proc_only_the_job_counts(jobwatt):
 def test_an_allocation_whose_steps_cannot_be_seen_says_so(jobwatt):
     batch = {"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": "1", "SLURMD_NODENAME": "n1"}
     assert "steps-unseen" in codes(jobwatt.measure("sleep", "0.1", env=batch))
+
+
+def test_each_round_has_its_own_unreaped_cpu_time_and_peak(jobwatt):
+    # The child is orphaned and still alive when the command ends. The second round uses more.
+    script = """
+import os, time
+first = not os.path.exists("seen")
+open("seen", "w")
+done, tell = os.pipe()
+if not os.fork():
+    block = b"x" * ((20 if first else 80) << 20)
+    while time.process_time() < (0.2 if first else 0.5): pass
+    time.sleep(0.8); del block; os.close(1); os.close(2); os.write(tell, b"."); time.sleep(60)
+os.read(done, 1)
+"""
+    jobwatt("run", "--run-id", "r", "--rounds", "2", sys.executable, "-c", script)
+    jobwatt("run", "--run-id", "other", "true")
+    metrics = json.loads(jobwatt("compare", "--format", "json", "r", "other").stdout)["metrics"]
+    rounds = {metric["name"]: metric["a"] and metric["a"]["rounds"] for metric in metrics}
+    assert rounds["cpu-time"] == pytest.approx([0.25, 0.55], abs=0.1)
+    assert rounds["memory"][1] - rounds["memory"][0] > 50 << 20

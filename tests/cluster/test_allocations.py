@@ -32,7 +32,7 @@ def test_rounds_of_an_mpi_program(login):
     report = check_whole_allocation(login, output)
     assert [
         entry["energy"]["joules"] / entry["duration_s"] for entry in report["rounds"]
-    ] == pytest.approx([700, 700], rel=0.15)
+    ] == pytest.approx([700, 700], rel=0.05)
 
 
 @pytest.mark.clusters("linuxproc")
@@ -110,7 +110,7 @@ def test_the_gpus_of_an_allocation_are_read_and_left_to_its_steps(login):
     report = login.report()
     assert report["exit_code"] == 0, login.output()
     assert node_watts(report) == pytest.approx(
-        {host: WATTS[host] + sum(GPU_WATTS) for host in ("n1", "n2")}, rel=0.1
+        {host: WATTS[host] + sum(GPU_WATTS) for host in ("n1", "n2")}, rel=0.05
     )
 
 

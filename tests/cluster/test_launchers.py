@@ -153,7 +153,7 @@ def test_every_allocated_gpu_is_read_although_each_task_sees_only_its_own(login)
     report = login.report()
     assert (report["gpus_read"], report["gpus_allocated"]) == (4, 4)
     expected = {host: WATTS[host] + sum(GPU_WATTS) for host in ("n1", "n2")}
-    assert node_watts(report) == pytest.approx(expected, rel=0.1)
+    assert node_watts(report) == pytest.approx(expected, rel=0.05)
     assert len(login.recordings()) == 2
     assert not report["warnings"]
     wait_until(lambda: not login.processes("jw-relay"))

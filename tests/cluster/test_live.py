@@ -42,7 +42,7 @@ def test_nodes_with_no_shared_folder_forward_across_a_cut_and_a_restart(login):
     job = login.begin(f"JOBWATT_FORWARD_TOKEN={FORWARD_TOKEN} srun -N3 {run} -- {wait}")
     server = start_server()
     try:
-        watts = pytest.approx(WATTS, rel=0.15)
+        watts = pytest.approx(WATTS, rel=0.05)
         await_nodes(lambda nodes: {host: node["watts"] for host, node in nodes.items()} == watts)
         login.type(CUT.format("add"), node="n2")
         cut = await_nodes(lambda nodes: states(nodes) == ["running", "silent", "running"])

@@ -12,4 +12,4 @@ def test_a_region_has_the_energy_of_every_node(login, launch):
     output = login.batch("-N3 -n3", f"{launch} {TASK}")
     step = regions(login.report())["step"]
     assert step["calls"] == 3, output
-    assert step["own"]["mean_watts"] == pytest.approx(700 / 3, rel=0.2)
+    assert step["own"]["mean_watts"] == pytest.approx(700 / 3, rel=0.05)

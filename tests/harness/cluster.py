@@ -1,5 +1,6 @@
 """A real Slurm cluster on this machine, with simulated sensors on each node."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -35,8 +36,16 @@ def node_watts(report):
 
 
 def expected_watts(*hosts):
-    # The simulator runs on a machine that the cluster keeps busy.
-    return pytest.approx({host: WATTS[host] for host in hosts or WATTS}, rel=0.15)
+    return pytest.approx({host: WATTS[host] for host in hosts or WATTS}, rel=0.05)
+
+
+class PunctualSimulator(Simulator):
+    """Its counters stay fresh on a machine that the cluster keeps busy."""
+
+    def __init__(self):
+        super().__init__(step=0.005)
+        with contextlib.suppress(PermissionError):  # A container may forbid it.
+            os.setpriority(os.PRIO_PROCESS, self._thread.native_id, -20)
 
 
 class Cluster:
@@ -47,7 +56,7 @@ class Cluster:
         self.folder.chmod(0o755)
         self.shared = self.folder / "shared"
         self.prefix = self.shared / "prefix"
-        self.simulator = Simulator(step=0.01)
+        self.simulator = PunctualSimulator()
         install = ["cmake", "--install", BUILD, "--prefix", self.prefix]
         subprocess.run(install, check=True, capture_output=True)
         (plugin,) = self.prefix.glob("**/spank_jobwatt.so")
