@@ -19,6 +19,7 @@ BENCHMARKS = [
     "cpu",
     "footprint",
     "scale",
+    "growth",
     "page",
     "markers",
     "traces",

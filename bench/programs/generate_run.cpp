@@ -19,6 +19,7 @@ namespace {
 
 constexpr Instant origin{1000h};
 constexpr Nanos frame_period = 900ms;
+constexpr std::uint32_t usual_regions = 24;
 
 struct Job {
   fs::path folder;
@@ -26,6 +27,7 @@ struct Job {
   Nanos duration;
   Nanos rapl_period;
   bool marked;
+  std::uint32_t regions;
 };
 
 Header header_of(const Job& job, int node) {
@@ -75,18 +77,19 @@ std::vector<Event> presence_at(const Job& job, int node, Instant now) {
   return events;
 }
 
-/// What the node's first rank says between two times: it uses all of its regions and counters.
-Marks marks_between(int node, Instant begin, Instant end) {
-  constexpr std::uint32_t regions = 24;
+/// What the node's first rank says between two times: it uses its regions in turn, and all of its
+/// counters. It names the regions of the current group of 24.
+Marks marks_between(std::uint32_t regions, int node, Instant begin, Instant end) {
   constexpr std::uint32_t counters = 12;
   const int rank = node * NodeModel::ranks;
   Marks marks{.source = "markers"};
   marks.processes[0] = {.pid = 50'000, .stay = digest_hex(std::to_string(rank), 16), .rank = rank};
   ProcessMarks news{.busiest = end - begin};
-  for (std::uint32_t path = 1; path <= regions; ++path)
+  const auto current = static_cast<std::uint32_t>((begin - origin) / 2s % regions);
+  const std::uint32_t first = current / usual_regions * usual_regions;
+  for (std::uint32_t path = first + 1; path <= std::min(regions, first + usual_regions); ++path)
     marks.paths[path] = {0, fmt::format("phase {}", path)};
-  news.uses.push_back(
-      {static_cast<std::uint32_t>(1 + (begin - origin) / 2s % regions), 1, end - begin});
+  news.uses.push_back({current + 1, 1, end - begin});
   for (std::uint32_t counter = 0; counter < counters; ++counter) {
     marks.counters[counter] = {fmt::format("solver:kernel-{}:flops", counter)};
     news.counters.push_back({.counter = counter, .real = 1e9 * to_seconds(end - origin)});
@@ -114,7 +117,7 @@ void write_node(const Job& job, int node) {
     append_frame(out, FrameKind::readings, encode_readings(model.read_until(until)));
     if (job.marked)
       append_frame(out, FrameKind::marks,
-                   encode_marks(marks_between(node, now, std::min(until, end))));
+                   encode_marks(marks_between(job.regions, node, now, std::min(until, end))));
   }
   std::vector<Event> ending = presence_at(job, node, end);
   ending.emplace_back(Closed{end});
@@ -128,10 +131,14 @@ void write_node(const Job& job, int node) {
 
 int main(int count, char** words) try {
   using namespace jobwatt;
-  if (count != 5 && count != 6)
-    throw Error("usage: generate_run FOLDER NODES SECONDS RAPL_MILLISECONDS [marked]");
-  const Job job{words[1], std::stoi(words[2]), 1s * std::stoi(words[3]), 1ms * std::stoi(words[4]),
-                count == 6};
+  if (count < 5 || count > 7)
+    throw Error("usage: generate_run FOLDER NODES SECONDS RAPL_MILLISECONDS [marked [REGIONS]]");
+  const Job job{words[1],
+                std::stoi(words[2]),
+                1s * std::stoi(words[3]),
+                1ms * std::stoi(words[4]),
+                count >= 6,
+                count == 7 ? static_cast<std::uint32_t>(std::stoul(words[6])) : usual_regions};
   fs::create_directories(job.folder);
   for_each_in_parallel(job.nodes, "",
                        [&](std::size_t node) { write_node(job, static_cast<int>(node)); });

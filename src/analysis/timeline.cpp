@@ -43,6 +43,19 @@ std::vector<Interval> cut_into_steps(const Spans& measured, Nanos shift, Nanos s
   return intervals;
 }
 
+/// How many intervals keep the curves of any node within the memory that they may take.
+std::size_t affordable_intervals(const RunSummary& run, const TimelineOptions& options) {
+  constexpr std::size_t most_bytes = 48U << 20;
+  std::size_t curves = 1;
+  for (const NodeSummary& node : run.nodes) {
+    std::size_t series = options.series ? node.series.size() : 0;
+    if (options.only) series = std::min(series, options.only->series.size());
+    // A device has its counter, its gauge and its result. The rest are the totals.
+    curves = std::max(curves, 3 * node.devices.size() + series + 8);
+  }
+  return std::max<std::size_t>(most_bytes / sizeof(Amount) / curves, 1000);
+}
+
 }  // namespace
 
 std::optional<double> known_rate(const Amount& amount, const Interval& interval) {
@@ -79,7 +92,9 @@ Timelines::Timelines(const RunSummary& run, const TimelineOptions& options)
   }
   const Nanos period = restore_settings(run.header.settings, {}).period.value_or(energy_period);
   step_ = std::max(options.step.value_or(period), 1ns);
-  step_ *= 1 + longest / step_ / static_cast<Nanos::rep>(options.max_intervals + 1);
+  const std::size_t most_intervals =
+      std::min(options.max_intervals, options.step ? SIZE_MAX : affordable_intervals(run, options));
+  step_ *= 1 + longest / step_ / static_cast<Nanos::rep>(most_intervals + 1);
 }
 
 NodeTimeline Timelines::of(std::size_t node) const {

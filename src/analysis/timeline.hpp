@@ -2,23 +2,17 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "analysis/run_summary.hpp"
+#include "analysis/step_curve.hpp"
 #include "analysis/track.hpp"
 
 // A run over time, from the same analysis as its summary: every curve adds up to its total there.
 
 namespace jobwatt {
-
-/// A stretch of a run's time axis, which begins when its first node does.
-struct Interval {
-  Nanos begin{};
-  Nanos end{};
-
-  double seconds() const { return to_seconds(end - begin); }
-};
 
 /// One amount for each interval of a timeline.
 using Curve = std::vector<Amount>;
@@ -34,8 +28,9 @@ struct SeriesCurve {
 
 /// One of the job's own counters, over all its threads on the node.
 struct CounterCurve {
-  std::vector<double> added;                  ///< In each interval.
-  std::vector<std::optional<double>> levels;  ///< The sum of the last values; empty if never set.
+  StepCurve rates;    ///< What was added to it, per second.
+  StepCurve levels;   ///< The sum of the last values; empty if it was never set.
+  StepCurve setters;  ///< How many threads have a value in that sum, with the same steps.
 };
 
 struct NodeTimeline {
@@ -51,8 +46,9 @@ struct NodeTimeline {
   std::vector<Curve> devices;  ///< One for each of the summary's.
 
   std::vector<SeriesCurve> series;  ///< All but meters; a stay's own go by its `device`.
-  /// The thread seconds in each interval for which a region was the innermost.
-  std::map<std::string, std::vector<double>> regions;
+  /// The mean number of threads whose innermost region it was. Times an interval's seconds, these
+  /// add up to the region's own time.
+  std::map<std::string, StepCurve> regions;
   std::map<std::string, CounterCurve> counters;
   std::map<std::string, Stay> stays;       ///< By key, warm-ups too.
   std::map<std::string, GpuUse> gpu_uses;  ///< By the key of their stay.
@@ -61,12 +57,20 @@ struct NodeTimeline {
   const SeriesCurve* find_series(std::string_view name) const;
 };
 
+struct CurveNames {
+  std::set<std::string> regions;
+  std::set<std::string> counters;
+  std::set<std::string> series;
+};
+
 struct TimelineOptions {
-  std::optional<Nanos> step;  ///< By default the run's sampling period.
+  /// By default the run's sampling period, or a multiple that keeps a node's curves within 48 MiB.
+  std::optional<Nanos> step;
   /// The step is made a multiple of itself if a node would have more than about this many.
   std::size_t max_intervals = 200'000;
   bool series = true;
   bool marks = true;
+  std::optional<CurveNames> only;  ///< Leaves out the regions, counters and series that it lacks.
 };
 
 /// Puts the nodes of a run on one axis. It reads a node's recordings only when asked for that node,

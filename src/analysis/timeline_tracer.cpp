@@ -7,11 +7,6 @@
 namespace jobwatt {
 namespace {
 
-void add_curve(Curve& sum, const Curve& more) {
-  sum.resize(std::max(sum.size(), more.size()));
-  for (std::size_t i = 0; i < more.size(); ++i) sum[i] += more[i];
-}
-
 /// Of other hardware over the same time, so that the sum is known for as long as all of it is.
 Curve side_by_side(const std::vector<const Curve*>& curves) {
   Curve sum;
@@ -20,9 +15,11 @@ Curve side_by_side(const std::vector<const Curve*>& curves) {
       sum = *curve;
       continue;
     }
-    for (std::size_t i = 0; i < curve->size(); ++i) {
-      sum[i] = {sum[i].value + (*curve)[i].value,
-                std::max(sum[i].missing_s, (*curve)[i].missing_s)};
+    if (curve->empty()) continue;
+    sum.resize(std::max(sum.size(), curve->size()));
+    for (std::size_t i = 0; i < sum.size(); ++i) {
+      const Amount more = i < curve->size() ? (*curve)[i] : Amount();
+      sum[i] = {sum[i].value + more.value, std::max(sum[i].missing_s, more.missing_s)};
     }
   }
   return sum;
@@ -40,6 +37,11 @@ std::size_t TimelineTracer::first_interval_after(Instant time) const {
          intervals.begin();
 }
 
+bool TimelineTracer::is_wanted(const Series& series) const {
+  return options_.series && !is_metering(series) && series.quantity != quantity::epoch &&
+         (!options_.only || options_.only->series.contains(series.name()));
+}
+
 void TimelineTracer::entered(Span span, const Tracks& tracks, const std::vector<bool>& fresh,
                              const Ledger& /*ledger*/) {
   const std::vector<Interval>& intervals = timeline_.intervals;
@@ -48,73 +50,106 @@ void TimelineTracer::entered(Span span, const Tracks& tracks, const std::vector<
   for (std::size_t i = first; i < intervals.size() && edges_.back() < span.end; ++i) {
     edges_.push_back(std::min(span.end, Instant(intervals[i].end - timeline_.shift)));
   }
+  if (!first_interval_) first_interval_ = first;
   tracks_.resize(tracks.size());
+  while (wanted_.size() < tracks.size()) {
+    const Series& series = tracks[wanted_.size()].series();
+    const bool feeds_estimate =
+        series.device == device_name::host && series.quantity == quantity::cpu_time;
+    wanted_.push_back(is_metering(series) || feeds_estimate || is_wanted(series));
+  }
+  const std::size_t place = first - *first_interval_;
   for (TrackIndex index = 0; index < tracks.size(); ++index) {
-    const Series& series = tracks[index].series();
-    const bool wanted =
-        options_.series || is_metering(series) ||
-        (series.device == device_name::host && series.quantity == quantity::cpu_time);
-    if (!wanted || !fresh[index]) continue;
+    if (!wanted_[index] || !fresh[index]) continue;
     tracks[index].slice(edges_, slices_);
-    tracks_[index].resize(intervals.size());
+    Curve& curve = tracks_[index];
+    curve.resize(std::max(curve.size(), place + slices_.size()));
     for (std::size_t i = 0; i < slices_.size(); ++i) {
-      tracks_[index][first + i] +=
+      curve[place + i] +=
           {slices_[i].value, slices_[i].missing_s - to_seconds(edges_[i + 1] - edges_[i])};
     }
   }
 }
 
 /// What a tick saw just outside the measured time happened within it.
-void TimelineTracer::spread(double amount, Span span, std::vector<double>& curve) const {
+void TimelineTracer::spread_over(Span tick) {
   const std::vector<Interval>& intervals = timeline_.intervals;
-  curve.resize(intervals.size());
-  const Interval tick{timeline_.on_axis(span.begin), timeline_.on_axis(span.end)};
-  const auto overlap_s = [&](std::size_t i) {
-    return to_seconds(std::min(tick.end, intervals[i].end) -
-                      std::max(tick.begin, intervals[i].begin));
-  };
-  const std::size_t first = first_interval_after(span.begin);
-  std::size_t end = first;
+  const Interval on_axis{timeline_.on_axis(tick.begin), timeline_.on_axis(tick.end)};
+  tick_parts_.clear();
+  std::size_t i = first_interval_after(tick.begin);
   double measured_s = 0;
-  while (end < intervals.size() && intervals[end].begin < tick.end) measured_s += overlap_s(end++);
+  for (; i < intervals.size() && intervals[i].begin < on_axis.end; ++i) {
+    const Interval overlap{std::max(on_axis.begin, intervals[i].begin),
+                           std::min(on_axis.end, intervals[i].end)};
+    tick_parts_.emplace_back(i, overlap.seconds());
+    measured_s += overlap.seconds();
+  }
   if (measured_s <= 0) {
-    curve[std::max<std::size_t>(end, 1) - 1] += amount;
+    tick_parts_.assign({{std::max<std::size_t>(i, 1) - 1, 1}});
     return;
   }
-  for (std::size_t i = first; i < end; ++i) curve[i] += amount * overlap_s(i) / measured_s;
+  for (auto& [interval, part] : tick_parts_) part /= measured_s;
 }
 
-/// Until `finish`, levels are changes.
+void TimelineTracer::add_spread(IntervalSums& sums, const std::string& name, double amount) const {
+  StepCurve& curve = sums.curve(name);
+  if (amount == 0) return;
+  for (const auto& [interval, part] : tick_parts_) sums.add(curve, interval, amount * part);
+}
+
 void TimelineTracer::add_counter(const std::string& name, const CounterValue& before,
-                                 const CounterValue& now, Span tick) {
-  CounterCurve& curve = timeline_.counters[name];
-  spread(
-      static_cast<double>(now.whole) - static_cast<double>(before.whole) + now.real - before.real,
-      tick, curve.added);
+                                 const CounterValue& now) {
+  add_spread(
+      counter_gains_, name,
+      static_cast<double>(now.whole) - static_cast<double>(before.whole) + now.real - before.real);
   if (now.sets == 0) return;
-  curve.levels.resize(curve.added.size());
-  auto& change = curve.levels[std::min(first_interval_after(now.last_at), curve.added.size() - 1)];
-  change = change.value_or(0) + now.last - before.last;
+  const std::size_t interval =
+      std::min(first_interval_after(now.last_at), timeline_.intervals.size() - 1);
+  counter_changes_.add(counter_changes_.curve(name), interval, now.last - before.last);
+  first_sets_.add(first_sets_.curve(name), interval, before.sets == 0 ? 1 : 0);
+}
+
+void TimelineTracer::add_process(const Marks& marks, const ProcessMarks& news) {
+  const std::optional<CurveNames>& only = options_.only;
+  for (const PathUse& use : news.uses) {
+    if (use.path == 0) continue;
+    const std::string& name = marks.paths.at(use.path).region;
+    if (!only || only->regions.contains(name))
+      add_spread(region_seconds_, name, to_seconds(use.own));
+  }
+  for (const CounterValue& value : news.counters) {
+    const std::string& name = marks.counters.at(value.counter).name;
+    if (only && !only->counters.contains(name)) continue;
+    CounterValue& before = counted_[{marks.source, news.process, value.thread, value.counter}];
+    add_counter(name, before, value);
+    before = value;
+  }
 }
 
 void TimelineTracer::marked(const Marks& marks, const Presence& presence) {
   if (!options_.marks || timeline_.intervals.empty()) return;
   for (const MarkTick& tick : marks.ticks) {
+    spread_over({tick.begin, tick.end});
     for (const ProcessMarks& news : tick.processes) {
       const auto stay = presence.stays().find(marks.processes.at(news.process).stay);
-      if (stay != presence.stays().end() && stay->second.warmup) continue;
-      for (const PathUse& use : news.uses) {
-        if (use.path == 0) continue;
-        spread(to_seconds(use.own), {tick.begin, tick.end},
-               timeline_.regions[marks.paths.at(use.path).region]);
-      }
-      for (const CounterValue& value : news.counters) {
-        CounterValue& before = counted_[{marks.source, news.process, value.thread, value.counter}];
-        add_counter(marks.counters.at(value.counter).name, before, value, {tick.begin, tick.end});
-        before = value;
-      }
+      if (stay == presence.stays().end() || !stay->second.warmup) add_process(marks, news);
     }
   }
+}
+
+void TimelineTracer::add_curve(Curve& whole, const Curve& of_recording) const {
+  if (of_recording.empty()) return;
+  whole.resize(timeline_.intervals.size());
+  const std::size_t first = first_interval_.value_or(0);
+  for (std::size_t i = 0; i < of_recording.size(); ++i) whole[first + i] += of_recording[i];
+}
+
+void TimelineTracer::add_series(const Series& series, Curve of_recording) {
+  const auto is_known = [](const Amount& amount) { return amount.missing_s < -1e-9; };
+  if (!is_wanted(series) || std::ranges::none_of(of_recording, is_known)) return;
+  const auto [place, is_new] = series_places_.try_emplace(series.name(), timeline_.series.size());
+  if (is_new) timeline_.series.push_back({series});
+  add_curve(timeline_.series[place->second].amounts, of_recording);
 }
 
 void TimelineTracer::add_meters(const NodeBooks& books) {
@@ -162,21 +197,12 @@ void TimelineTracer::end_recording(const NodeBooks& books) {
   }
   for (const auto& [key, use] : books.presence.gpu_uses()) timeline_.gpu_uses[key] = use;
 
-  for (TrackIndex index = 0; options_.series && index < tracks_.size(); ++index) {
-    const Series& series = books.tracks[index].series();
-    const bool is_known = std::ranges::any_of(
-        tracks_[index], [](const Amount& amount) { return amount.missing_s < -1e-9; });
-    if (is_metering(series) || series.quantity == quantity::epoch || !is_known) continue;
-    const auto known =
-        std::ranges::find(timeline_.series, series.name(),
-                          [](const SeriesCurve& each) { return each.series.name(); });
-    if (known == timeline_.series.end()) {
-      timeline_.series.push_back({series, std::move(tracks_[index])});
-    } else {
-      add_curve(known->amounts, tracks_[index]);
-    }
+  for (TrackIndex index = 0; index < tracks_.size(); ++index) {
+    add_series(books.tracks[index].series(), std::move(tracks_[index]));
   }
   tracks_.clear();
+  first_interval_.reset();
+  wanted_.clear();
   counted_.clear();
 }
 
@@ -191,17 +217,15 @@ void TimelineTracer::finish() && {
   }
   timeline_.devices.resize(node_.devices.size());
   std::ranges::for_each(timeline_.devices, count_missing);
-  for (SeriesCurve& curve : timeline_.series) {
-    curve.amounts.resize(timeline_.intervals.size());
-    count_missing(curve.amounts);
-  }
-  for (auto& [name, counter] : timeline_.counters) {
-    for (std::size_t i = 1; i < counter.levels.size(); ++i) {
-      if (const auto before = counter.levels[i - 1]) {
-        counter.levels[i] = *before + counter.levels[i].value_or(0);
-      }
-    }
-  }
+  for (SeriesCurve& curve : timeline_.series) count_missing(curve.amounts);
+  timeline_.regions = std::move(region_seconds_).rates(timeline_.intervals);
+  const auto take = [&](IntervalSums::Curves curves, StepCurve CounterCurve::* member) {
+    for (auto& [name, curve] : curves) timeline_.counters[name].*member = std::move(curve);
+  };
+  const std::size_t intervals = timeline_.intervals.size();
+  take(std::move(counter_gains_).rates(timeline_.intervals), &CounterCurve::rates);
+  take(std::move(counter_changes_).running_totals(intervals), &CounterCurve::levels);
+  take(std::move(first_sets_).running_totals(intervals), &CounterCurve::setters);
 }
 
 }  // namespace jobwatt

@@ -27,21 +27,34 @@ class TimelineTracer : public AnalysisObserver {
   using ThreadCounter = std::tuple<std::string, std::uint32_t, std::uint32_t, std::uint32_t>;
 
   std::size_t first_interval_after(Instant time) const;
-  void spread(double amount, Span span, std::vector<double>& curve) const;
-  void add_counter(const std::string& name, const CounterValue& before, const CounterValue& now,
-                   Span tick);
+  bool is_wanted(const Series& series) const;
+  void spread_over(Span tick);
+  void add_spread(IntervalSums& sums, const std::string& name, double amount) const;
+  void add_counter(const std::string& name, const CounterValue& before, const CounterValue& now);
+  void add_process(const Marks& marks, const ProcessMarks& news);
+  void add_curve(Curve& whole, const Curve& of_recording) const;
   void add_meters(const NodeBooks& books);
+  void add_series(const Series& series, Curve of_recording);
 
   const NodeSummary& node_;
   const TimelineOptions& options_;
   NodeTimeline& timeline_;
+  std::map<std::string, std::size_t> series_places_;  ///< In the timeline, by name.
+  IntervalSums region_seconds_;
+  IntervalSums counter_gains_;
+  IntervalSums counter_changes_;
+  IntervalSums first_sets_;
 
   // Of the recording being analysed. Until `finish`, a curve's `missing_s` is minus the known time,
   // so that recordings can be added.
-  std::vector<Curve> tracks_;
+  std::vector<Curve> tracks_;                  ///< Only over the recording's own intervals...
+  std::optional<std::size_t> first_interval_;  ///< ...which begin with this one.
+  std::vector<bool> wanted_;
   std::map<ThreadCounter, CounterValue> counted_;
   std::vector<Instant> edges_;
   Curve slices_;
+  /// The intervals of the tick being added, each with its part of the tick.
+  std::vector<std::pair<std::size_t, double>> tick_parts_;
 };
 
 }  // namespace jobwatt

@@ -26,22 +26,28 @@ std::vector<std::size_t> rounds_of_intervals(const NodeTimeline& timeline, std::
 
 void add_marks_of_node(const NodeTimeline& timeline, RoundFigures& figures) {
   const std::vector<std::size_t> rounds = rounds_of_intervals(timeline, figures.seconds.size());
-  std::vector<double> marked_s(rounds.size());
-  for (const auto& [name, seconds] : timeline.regions) {
-    std::ranges::transform(marked_s, seconds, marked_s.begin(), std::plus());
-  }
-  for (const auto& [name, seconds] : timeline.regions) {
-    const auto region = figures.regions.find(name);
-    for (std::size_t i = 0; region != figures.regions.end() && i < timeline.total.size(); ++i) {
-      region->second[rounds[i]] += timeline.total[i].value * seconds[i] /
-                                   std::max(marked_s[i], timeline.intervals[i].seconds());
+  const auto for_each_amount = [&](const StepCurve& rates, auto&& visit) {
+    for (const auto& [first, end, rate] : rates.steps) {
+      for (std::size_t i = first; i < end; ++i) visit(i, rate * timeline.intervals[i].seconds());
     }
+  };
+  std::vector<double> marked_s(rounds.size());
+  for (const auto& [name, threads] : timeline.regions) {
+    for_each_amount(threads, [&](std::size_t i, double seconds) { marked_s[i] += seconds; });
+  }
+  for (const auto& [name, threads] : timeline.regions) {
+    const auto region = figures.regions.find(name);
+    if (region == figures.regions.end() || timeline.total.empty()) continue;
+    for_each_amount(threads, [&](std::size_t i, double seconds) {
+      region->second[rounds[i]] += timeline.total[i].value * seconds /
+                                   std::max(marked_s[i], timeline.intervals[i].seconds());
+    });
   }
   for (const auto& [name, curve] : timeline.counters) {
     const auto counter = figures.counters.find(name);
-    for (std::size_t i = 0; counter != figures.counters.end() && i < rounds.size(); ++i) {
-      counter->second[rounds[i]] += curve.added[i];
-    }
+    if (counter == figures.counters.end()) continue;
+    for_each_amount(curve.rates,
+                    [&](std::size_t i, double added) { counter->second[rounds[i]] += added; });
   }
 }
 

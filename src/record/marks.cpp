@@ -8,6 +8,7 @@
 
 #include <boost/pfr/core.hpp>
 
+#include "base/text_file.hpp"
 #include "record/time_range.hpp"
 #include "record/varint.hpp"
 
@@ -87,7 +88,14 @@ class MarksDecoder {
     absurd_ |= !is_possible_time(since_zero);
     time = Instant(since_zero);
   }
-  void take(std::string& text) { text = input_.bytes(input_.word()); }
+  /// A job names its regions in any encoding, and whatever shows them needs UTF-8.
+  void take(std::string& text) {
+    text = input_.bytes(input_.word());
+    if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return;
+    // Between blanks, a first or last byte passes for neither a byte order mark nor a cut letter.
+    text = to_plain_utf8("  " + text + ' ');
+    text = text.substr(2, text.size() - 3);
+  }
   template <class Value>
   void take(std::optional<Value>& value) {
     if (input_.word() != 0) take(value.emplace());

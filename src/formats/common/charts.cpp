@@ -69,7 +69,7 @@ std::string chart_note(const TraceName& name, const ChartSubject& subject, const
   if (name.kind == ChartKind::regions && subject.marks.regions.size() > most_traced_regions)
     parts.push_back(fmt::format("the {} with the most energy", most_traced_regions));
   if (name.kind == ChartKind::counter)
-    parts.emplace_back(name.unit.empty() ? "as last set, over all threads" : "per second");
+    parts.emplace_back(name.unit.empty() ? "as last set; the mean over threads" : "per second");
   if (name.kind == ChartKind::counter && subject.marks.counters.size() > most_traced_counters)
     parts.push_back(fmt::format("only the first {} counters have charts", most_traced_counters));
   if (subject.nodes > 1) {
@@ -89,9 +89,14 @@ bool coincide(const ChartLine& one, const ChartLine& other) {
   });
 }
 
-void tidy_lines(Chart& chart) {
+void tidy_lines(Chart& chart, const MarkSummary& marks) {
   std::vector<ChartLine>& lines = chart.lines;
   std::ranges::sort(lines, naturally_before, &ChartLine::name);
+  if (chart.kind == ChartKind::regions) {
+    std::map<std::string_view, std::size_t> places;
+    for (const auto* region : by_own_energy(marks)) places.emplace(region->first, places.size());
+    std::ranges::stable_sort(lines, {}, [&](const ChartLine& line) { return places[line.name]; });
+  }
   if (chart.kind != ChartKind::power || !lines.front().name.empty()) return;
   // A total that is one device's would only hide that.
   if (lines.size() == 2 && coincide(lines[0], lines[1])) {
@@ -117,7 +122,7 @@ std::vector<Chart> charts_of(const Traces& traces, const ChartSubject& subject,
     ChartLine& line = charts.back().lines.emplace_back(thinned(name.line, steps, per_bin));
     if (name.kind == ChartKind::regions) line.low = line.high = {};
   }
-  for (Chart& chart : charts) tidy_lines(chart);
+  for (Chart& chart : charts) tidy_lines(chart, subject.marks);
   std::ranges::stable_sort(charts, [](const Chart& one, const Chart& other) {
     return one.kind != other.kind ? one.kind < other.kind
                                   : naturally_before(one.title, other.title);
@@ -139,16 +144,16 @@ std::vector<NodeCharts> nodes_to_chart(const RunSummary& run) {
 /// Traces the nodes on all cores, and adds them up.
 class RunTracer {
  public:
-  RunTracer(const RunSummary& run, TraceChoice choice, std::optional<Nanos> step = {})
+  RunTracer(const RunSummary& run, const CurveNames& names, std::optional<Nanos> step = {})
       : run_(run),
-        choice_(std::move(choice)),
+        most_steps_(most_steps(run, names)),
         timelines_(run, {.step = step,
-                         .max_intervals = most_steps(),
-                         .series = !choice_.series.empty(),
-                         .marks = !choice_.regions.empty() || !choice_.counters.empty()}) {
+                         .max_intervals = most_steps_,
+                         .marks = !names.regions.empty() || !names.counters.empty(),
+                         .only = names}) {
     // Runs that are added up can lie far apart, which makes the axis longer than any node's time.
     const Nanos length = std::max(timelines_.length(), 1ns);
-    grid_.step = timelines_.step() * (1 + length / timelines_.step() / (2 * most_steps()));
+    grid_.step = timelines_.step() * (1 + length / timelines_.step() / (2 * most_steps_));
     grid_.steps = (length + grid_.step - 1ns) / grid_.step;
   }
 
@@ -159,21 +164,28 @@ class RunTracer {
     TraceSum sum;
     std::mutex adding;
     for_each_in_parallel(run_.nodes.size(), "drawing", [&](std::size_t i) {
-      const Traces traces = trace_node(run_.nodes[i], timelines_.of(i), choice_, grid_);
+      const Traces traces = trace_node(run_.nodes[i], timelines_.of(i), grid_);
       visit(i, traces);
       const std::scoped_lock lock(adding);
       sum.add(traces);
     });
     return {to_seconds(timelines_.length()),
-            charts_of(sum.result(), {run_.energy, run_.marks, run_.nodes.size()}, grid_, limits)};
+            charts_of(std::move(sum).result(), {run_.energy, run_.marks, run_.nodes.size()}, grid_,
+                      limits)};
   }
 
  private:
   /// Every core holds a node's timeline, so these are shorter where there are many.
-  std::size_t most_steps() const { return run_.nodes.size() <= 4 ? 200'000 : 40'000; }
+  static std::size_t most_steps(const RunSummary& run, const CurveNames& names) {
+    constexpr std::size_t most_traced_levels = 3'000'000;
+    const std::size_t lines = 1 + run.nodes.front().devices.size() + names.regions.size() +
+                              names.counters.size() + names.series.size();
+    return std::clamp<std::size_t>(most_traced_levels / lines, job_bins.power_and_marks,
+                                   run.nodes.size() <= 4 ? 200'000 : 40'000);
+  }
 
   const RunSummary& run_;
-  TraceChoice choice_;
+  std::size_t most_steps_;
   Timelines timelines_;
   TimeGrid grid_;
 };

@@ -13,8 +13,15 @@ auto amounts_in(const Curve& curve) {
   return [&curve](std::size_t i) { return curve[i]; };
 }
 
-auto amounts_in(const std::vector<double>& curve) {
-  return [&curve](std::size_t i) { return Amount{curve[i]}; };
+/// Where it has no step, a rate is zero and a level is unknown.
+NodeCurve curve_of_steps(NodeCurve curve, const StepCurve& steps, const NodeTimeline& timeline) {
+  curve.steps = &steps;
+  curve.amount = [&steps, &timeline, is_level = curve.is_level](std::size_t i) {
+    const double seconds = timeline.intervals[i].seconds();
+    const std::optional<double> value = steps.at(i);
+    return Amount{value.value_or(0) * seconds, is_level && !value ? seconds : 0};
+  };
+  return curve;
 }
 
 void add_counter_curves(const NodeSummary& node, const NodeTimeline& timeline,
@@ -22,14 +29,11 @@ void add_counter_curves(const NodeSummary& node, const NodeTimeline& timeline,
   for (const auto& [name, counter] : timeline.counters) {
     const auto summary = node.marks.counters.find(name);
     if (summary == node.marks.counters.end() || summary->second.total()) {
-      curves.push_back({NodeCurve::Kind::counter, name, "", false, amounts_in(counter.added)});
+      curves.push_back(curve_of_steps({NodeCurve::Kind::counter, name}, counter.rates, timeline));
     }
     if (counter.levels.empty()) continue;
-    const auto level = [&timeline, levels = &counter.levels](std::size_t i) {
-      const double seconds = timeline.intervals[i].seconds();
-      return (*levels)[i] ? Amount{*(*levels)[i] * seconds} : Amount{.missing_s = seconds};
-    };
-    curves.push_back({NodeCurve::Kind::counter, name, "", true, level});
+    curves.push_back(
+        curve_of_steps({NodeCurve::Kind::counter, name, "", true}, counter.levels, timeline));
   }
 }
 
@@ -79,8 +83,8 @@ std::vector<NodeCurve> curves_of(const NodeSummary& node, const NodeTimeline& ti
                       .amount = amounts_in(amounts),
                       .series = &series});
   }
-  for (const auto& [name, seconds] : timeline.regions) {
-    curves.push_back({Kind::region, name, "s", false, amounts_in(seconds)});
+  for (const auto& [name, threads] : timeline.regions) {
+    curves.push_back(curve_of_steps({Kind::region, name, "s"}, threads, timeline));
   }
   add_counter_curves(node, timeline, curves);
   return curves;

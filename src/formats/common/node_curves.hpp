@@ -21,9 +21,14 @@ struct NodeCurve {
   const Energy* energy = nullptr;  ///< How it is known, if it is joules.
   const DeviceSummary* device = nullptr;
   const Series* series = nullptr;
+  const StepCurve* steps = nullptr;  ///< What a region's or a counter's amounts come from.
 
   /// A level's mean, or an amount per second that keeps the integral. Nothing where none is known.
   std::optional<double> height(std::size_t index, const Interval& interval) const;
+  /// The first later interval in which `height` may differ, or SIZE_MAX.
+  std::size_t next_change(std::size_t index) const {
+    return steps ? steps->next_change(index) : index + 1;
+  }
   bool lacks_readings(std::size_t index, const Interval& interval) const {
     return amount(index).missing_s > interval.seconds() / 1000;
   }

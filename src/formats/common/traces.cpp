@@ -13,7 +13,12 @@ constexpr float unknown_level = std::numeric_limits<float>::quiet_NaN();
 class NodeTracer {
  public:
   NodeTracer(const NodeTimeline& timeline, const TimeGrid& grid)
-      : timeline_(timeline), grid_(grid) {}
+      : timeline_(timeline), grid_(grid) {
+    places_.reserve(timeline.intervals.size());
+    for (const Interval& interval : timeline.intervals) {
+      places_.push_back({static_cast<std::size_t>(interval.begin / grid.step), interval.seconds()});
+    }
+  }
 
   /// `level_in` gives the level in an interval, by its number, if that is known.
   void add(TraceName name, auto&& level_in) {
@@ -21,14 +26,13 @@ class NodeTracer {
     std::size_t current = 0;
     double integral = 0;
     double seconds = 0;
-    for (std::size_t i = 0; i < timeline_.intervals.size(); ++i) {
-      const Interval& interval = timeline_.intervals[i];
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      const auto [step, interval_s] = places_[i];
       const std::optional<double> level = level_in(i);
-      const auto step = static_cast<std::size_t>(interval.begin / grid_.step);
       if (!level || step >= grid_.steps) continue;
       if (std::exchange(current, step) != step) integral = seconds = 0;
-      integral += *level * interval.seconds();
-      seconds += interval.seconds();
+      integral += *level * interval_s;
+      seconds += interval_s;
       if (const auto mean = static_cast<float>(integral / seconds); std::isfinite(mean))
         levels[step] = mean;
     }
@@ -45,22 +49,33 @@ class NodeTracer {
   void add_meters(TraceName name, const Curve& curve) {
     if (curve.empty()) return;
     add(std::move(name), [&](std::size_t i) -> std::optional<double> {
-      if (curve[i].missing_s > 0.01 * interval(i).seconds()) return std::nullopt;
-      return curve[i].value / interval(i).seconds();
+      if (curve[i].missing_s > 0.01 * places_[i].seconds) return std::nullopt;
+      return curve[i].value / places_[i].seconds;
     });
   }
 
-  void add_amounts(TraceName name, const std::vector<double>& amounts) {
-    add(std::move(name), [&](std::size_t i) { return amounts[i] / interval(i).seconds(); });
+  void add_steps(TraceName name, const StepCurve& curve, std::optional<double> between_steps) {
+    auto step = curve.steps.begin();
+    add(std::move(name), [&](std::size_t i) {
+      if (step != curve.steps.end() && step->end <= i) ++step;
+      return step != curve.steps.end() && step->first <= i ? step->value : between_steps;
+    });
   }
 
   Traces done() && { return std::move(traces_); }
 
  private:
+  /// Of an interval in the grid.
+  struct Place {
+    std::size_t step;
+    double seconds;
+  };
+
   const Interval& interval(std::size_t i) const { return timeline_.intervals[i]; }
 
   const NodeTimeline& timeline_;
   TimeGrid grid_;
+  std::vector<Place> places_;
   Traces traces_;
 };
 
@@ -84,6 +99,14 @@ void trace_power(const NodeSummary& node, const NodeTimeline& timeline, NodeTrac
   if (!has_gpus) tracer.add_meters(power_trace("gpu"), timeline.gpu);
 }
 
+StepCurve mean_level(const CounterCurve& counter) {
+  StepCurve mean = counter.levels;
+  for (StepCurve::Step& step : mean.steps) {
+    step.value /= std::max(1.0, counter.setters.at(step.first).value_or(1));
+  }
+  return mean;
+}
+
 TraceName resource_trace(const Series& series) {
   const std::string line = series.source + '/' + series.device;
   if (series.quantity == quantity::cpu_time) return {ChartKind::resource, "CPU use", "CPUs", line};
@@ -97,8 +120,8 @@ TraceName power_trace(std::string line) {
   return {ChartKind::power, "Power", "W", std::move(line)};
 }
 
-TraceChoice choose_traces(const RunSummary& run) {
-  TraceChoice choice;
+CurveNames choose_traces(const RunSummary& run) {
+  CurveNames choice;
   for (const auto* region : by_own_energy(run.marks)) {
     if (choice.regions.size() < most_traced_regions) choice.regions.insert(region->first);
   }
@@ -115,24 +138,20 @@ TraceChoice choose_traces(const RunSummary& run) {
   return choice;
 }
 
-Traces trace_node(const NodeSummary& node, const NodeTimeline& timeline, const TraceChoice& choice,
-                  const TimeGrid& grid) {
+Traces trace_node(const NodeSummary& node, const NodeTimeline& timeline, const TimeGrid& grid) {
   NodeTracer tracer(timeline, grid);
   trace_power(node, timeline, tracer);
-  for (const auto& [name, thread_seconds] : timeline.regions) {
-    if (choice.regions.contains(name))
-      tracer.add_amounts({ChartKind::regions, "Regions", "threads", name}, thread_seconds);
+  for (const auto& [name, threads] : timeline.regions) {
+    tracer.add_steps({ChartKind::regions, "Regions", "threads", name}, threads, 0);
   }
   for (const auto& [name, counter] : timeline.counters) {
-    if (!choice.counters.contains(name)) continue;
-    const std::vector<std::optional<double>>& levels = counter.levels;
-    if (!levels.empty())
-      tracer.add({ChartKind::counter, name, "", name}, [&](std::size_t i) { return levels[i]; });
-    if (levels.empty() || std::ranges::any_of(counter.added, [](double more) { return more != 0; }))
-      tracer.add_amounts({ChartKind::counter, name, "/s", name}, counter.added);
+    if (!counter.levels.empty())
+      tracer.add_steps({ChartKind::counter, name, "", name, true}, mean_level(counter), {});
+    if (counter.levels.empty() || !counter.rates.empty())
+      tracer.add_steps({ChartKind::counter, name, "/s", name}, counter.rates, 0);
   }
   for (const auto& [series, amounts] : timeline.series) {
-    if (choice.series.contains(series.name())) tracer.add_curve(resource_trace(series), amounts);
+    tracer.add_curve(resource_trace(series), amounts);
   }
   return std::move(tracer).done();
 }
@@ -148,13 +167,14 @@ void TraceSum::add(const Traces& node) {
   }
 }
 
-Traces TraceSum::result() const {
+Traces TraceSum::result() && {
   Traces traces;
-  for (const auto& [name, steps] : sums_) {
+  for (auto& [name, steps] : sums_) {
     std::vector<float>& levels = traces[name];
-    for (const Step& step : steps) {
-      const double level = name.is_averaged ? step.sum / std::max(step.nodes, 1U) : step.sum;
-      levels.push_back(step.nodes == 0 ? unknown_level : static_cast<float>(level));
+    levels.reserve(steps.size());
+    for (const auto [sum, nodes] : std::exchange(steps, {})) {
+      const float divisor = name.is_averaged ? static_cast<float>(nodes) : 1;
+      levels.push_back(nodes == 0 ? unknown_level : sum / divisor);
     }
   }
   return traces;

@@ -35,28 +35,20 @@ using Traces = std::map<TraceName, std::vector<float>>;
 inline constexpr std::size_t most_traced_regions = 24;
 inline constexpr std::size_t most_traced_counters = 12;
 
-/// The names to trace, beside power.
-struct TraceChoice {
-  std::set<std::string> regions;
-  std::set<std::string> counters;
-  std::set<std::string> series;
-};
-
 /// As many as a page can show: the regions with the most energy, and no series of a single rank.
-TraceChoice choose_traces(const RunSummary& run);
+CurveNames choose_traces(const RunSummary& run);
 
-Traces trace_node(const NodeSummary& node, const NodeTimeline& timeline, const TraceChoice& choice,
-                  const TimeGrid& grid);
+Traces trace_node(const NodeSummary& node, const NodeTimeline& timeline, const TimeGrid& grid);
 
 /// In each step, the nodes that know a quantity make up the job's.
 class TraceSum {
  public:
   void add(const Traces& node);
-  Traces result() const;
+  Traces result() &&;
 
  private:
   struct Step {
-    double sum = 0;
+    float sum = 0;
     unsigned nodes = 0;
   };
   std::map<TraceName, std::vector<Step>> sums_;

@@ -34,6 +34,13 @@ std::string number_cell(std::optional<double> value) {
   return value && std::isfinite(*value) ? fmt::format("{:.15g}", *value) : "";
 }
 
+/// It stands in every row, so it must not grow with the number of runs that are added up.
+std::string run_cell(const RunSummary& run) {
+  constexpr std::size_t most_named_runs = 20;
+  if (run.ids.size() <= most_named_runs) return csv_cell(run.id());
+  return csv_cell(fmt::format("{} and {} more", run.ids.front(), run.ids.size() - 1));
+}
+
 /// The cells of a curve that are the same in all its rows.
 struct CurveCells {
   std::string names;
@@ -82,7 +89,7 @@ void export_csv(const ExportRequest& request) {
   for (std::size_t i = 0; i < run.nodes.size(); ++i) {
     const NodeSummary& node = run.nodes[i];
     const NodeTimeline timeline = timelines.of(i);
-    write_node(csv_cell(run.id()) + ',' + csv_cell(node.header.node.host), origin, timeline,
+    write_node(run_cell(run) + ',' + csv_cell(node.header.node.host), origin, timeline,
                curves_of(node, timeline), file);
     progress.show(i + 1);
   }

@@ -26,24 +26,13 @@ namespace {
 
 constexpr std::uint32_t compss_task_type = 8'000'000;
 
-/// With so few intervals that the curves of a node take 96 MiB at most.
-TimelineOptions timeline_options(const RunSummary& run, std::optional<Nanos> step) {
-  std::size_t curves = 8;
-  for (const NodeSummary& node : run.nodes) {
-    curves = std::max(curves, 8 + 3 * node.devices.size() + node.series.size() +
-                                  node.marks.regions.size() + 2 * node.marks.counters.size());
-  }
-  return {.step = step,
-          .max_intervals = std::max<std::size_t>((96U << 20) / sizeof(Amount) / curves, 1000)};
-}
-
 /// The steps of a merge, in the order in which they are taken.
 class Merger {
  public:
   Merger(const RunSummary& run, const MergeRequest& request, const fs::path& trace)
       : run_(run),
         request_(request),
-        timelines_(timelines_of(run, timeline_options(run, request.step))),
+        timelines_(timelines_of(run, {.step = request.step})),
         reader_(std::in_place, trace, "Reading the trace"),
         original_(trace, reader_->layout()),
         task_type_(request.task_event.empty() ? compss_task_type

@@ -86,8 +86,9 @@ class RowMaker {
     const auto type =
         labels_.free_type(unit.empty() ? name : fmt::format("{} ({})", name, unit), precision);
     if (!type) return;
-    row(device).push_back({type->first, [height = height_of(&curve, std::pow(10, type->second))](
-                                            std::size_t i) { return to_event_value(height(i)); }});
+    const Height height = height_of(&curve, std::pow(10, type->second));
+    row(device).push_back(
+        {type->first, [height](std::size_t i) { return to_event_value(height(i)); }, &curve});
   }
 
   /// An accelerator slot stands in only where the GPUs in it have no meter.
@@ -153,7 +154,7 @@ class RowMaker {
   void add_counter(const NodeCurve& curve) {
     const Height height = height_of(&curve);
     double largest = 0;
-    for (std::size_t i = 0; i < timeline_.intervals.size(); ++i) {
+    for (std::size_t i = 0; i < timeline_.intervals.size(); i = curve.next_change(i)) {
       largest = std::max(largest, std::abs(height(i)));
     }
     const double digits = largest > 0 ? std::ceil(std::log10(largest)) : 9;

@@ -13,6 +13,7 @@ namespace jobwatt::paraver {
 struct Metric {
   std::uint32_t type = 0;
   std::function<std::int64_t(std::size_t interval)> value;
+  const NodeCurve* curve = nullptr;  ///< If there is one, the value changes only where it does.
 };
 
 /// What becomes a thread in a node's task.

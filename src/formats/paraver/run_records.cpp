@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <queue>
 #include <set>
 
 #include <fmt/format.h>
@@ -21,6 +23,10 @@ void write_row(TraceWriter& trace, ThreadId thread, const NodeRow& row,
   std::vector<EventValue> held;
   std::vector<EventValue> due;
   Nanos held_until = Nanos::min();
+  // By the interval in which they may next change, since most regions rest most of the time.
+  using Change = std::pair<std::size_t, std::size_t>;
+  std::priority_queue<Change, std::vector<Change>, std::greater<>> changes;
+  std::vector<std::size_t> changing;
   for (std::size_t i = 0; i < intervals.size(); ++i) {
     const Nanos begin = intervals[i].begin - trace_start;
     const Nanos end = intervals[i].end - trace_start;
@@ -30,13 +36,23 @@ void write_row(TraceWriter& trace, ThreadId thread, const NodeRow& row,
       trace.add_events(thread, held_until, held);
       held.clear();
       for (const Metric& metric : row.metrics) held.push_back({metric.type, 0});
+      changes = {};
+      changing.resize(held.size());
+      std::iota(changing.begin(), changing.end(), 0);
+    }
+    for (; !changes.empty() && changes.top().first <= i; changes.pop()) {
+      changing.push_back(changes.top().second);
     }
     due.clear();
-    for (std::size_t m = 0; m < held.size(); ++m) {
-      const std::int64_t value = row.metrics[m].value(i);
+    std::erase_if(changing, [&](std::size_t m) {
+      const Metric& metric = row.metrics[m];
+      const std::int64_t value = metric.value(i);
       if (resumes || value != held[m].value) due.push_back(held[m]);
       held[m].value = value;
-    }
+      const std::size_t next = metric.curve ? metric.curve->next_change(i) : i + 1;
+      if (next > i + 1) changes.emplace(next, m);
+      return next > i + 1;
+    });
     trace.add_events(thread, begin, due);
     held_until = end;
   }

@@ -33,7 +33,11 @@ ProcessMarks TaskTicks::take(Instant now, Marks* names) {
   for (auto& [type, tally] : tallies_) {
     tally.settle(now);
     const PathUse use{0, std::exchange(tally.calls, 0), std::exchange(tally.time, {})};
-    if (!names || (paths_.size() > max_names_per_node && !paths_.contains(type))) continue;
+    if (!names) continue;
+    if (paths_.size() >= max_names_per_node && !paths_.contains(type)) {
+      if (!std::exchange(is_past_limit_, true)) names->problems.push_back(too_many_names());
+      continue;
+    }
     const std::uint32_t path = paths_.try_emplace(type, paths_.size() + 1).first->second;
     news.uses.emplace_back(use).path = path;
     if (names->paths.contains(path)) continue;

@@ -45,6 +45,7 @@ class TaskTicks {
   std::int64_t busy_threads_ = 0;
   Tally any_;  ///< Runs while any thread does.
   std::map<std::int64_t, std::uint32_t> paths_;
+  bool is_past_limit_ = false;
 };
 
 }  // namespace jobwatt::paraver

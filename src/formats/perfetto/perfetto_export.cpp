@@ -23,7 +23,11 @@ class NodeTracks {
       : writer_(writer),
         node_(node),
         timeline_(timeline),
-        root_(writer.add_track(TrackId::none, node.header.node.host)) {}
+        root_(writer.add_track(TrackId::none, node.header.node.host)) {
+    for (std::size_t i = 0; i < timeline.intervals.size(); ++i) {
+      if (pauses_after(i)) before_pauses_.push_back(i);
+    }
+  }
 
   void write() {
     for (const NodeCurve& curve : curves_of(node_, timeline_)) {
@@ -86,8 +90,10 @@ class NodeTracks {
       }
       shown = height.value_or(0);
       is_shown = height.has_value();
+      // Nothing happens until it changes or the measurement pauses.
+      i = std::min(curve.next_change(i) - 1, *std::ranges::lower_bound(before_pauses_, i));
       if (!is_shown || !pauses_after(i)) continue;
-      writer_.set(track, interval.end, 0);
+      writer_.set(track, timeline_.intervals[i].end, 0);
       is_shown = false;
     }
   }
@@ -130,6 +136,7 @@ class NodeTracks {
   const NodeSummary& node_;
   const NodeTimeline& timeline_;
   TrackId root_;
+  std::vector<std::size_t> before_pauses_;  ///< The last interval is one of these.
   std::map<std::string, TrackId> groups_;
   std::map<std::pair<std::size_t, std::uint32_t>, Thread> threads_;
 };
