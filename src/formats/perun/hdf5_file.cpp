@@ -59,12 +59,24 @@ RawData raw_data_in(const Hdf5Object& group) {
   return raw;
 }
 
+/// Up to perun 0.6, they lie beside the region's other members.
+Metrics region_metrics_in(const Hdf5Object& group) {
+  if (group.has("metrics")) return metrics_in(group);
+  Metrics metrics;
+  for (const std::string& name : group.members()) {
+    if (name == "raw_data" || name == "N_RUNS") continue;
+    const Metadata attributes = group.open(name).attributes();
+    metrics[text_attribute(attributes, "type")] = metric_in(attributes);
+  }
+  return metrics;
+}
+
 std::map<std::string, Region> regions_in(const Hdf5Object& folder) {
   std::map<std::string, Region> regions;
   for (const std::string& name : folder.members()) {
     const Hdf5Object group = folder.open(name);
     Region& region = regions[text_attribute(group.attributes(), "id")];
-    region.metrics = metrics_in(group);
+    region.metrics = region_metrics_in(group);
     region.calls = metric_in(group.open("N_RUNS").attributes());
     const Hdf5Object ranks = group.open("raw_data");
     for (const std::string& rank : ranks.members()) {

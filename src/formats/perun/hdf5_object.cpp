@@ -6,6 +6,7 @@
 #include <memory>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -17,6 +18,8 @@ namespace {
 constexpr hssize_t most_dataset_values = hssize_t{1} << 27;
 // Deflate gains a thousandfold at most, so a file that claims more does not hold it.
 constexpr hsize_t most_values_per_byte = 1024;
+// Such a list holds the ranks of one host.
+constexpr hssize_t most_listed_numbers = 1 << 16;
 
 template <class Result>
 Result checked(Result result) {
@@ -108,8 +111,14 @@ std::optional<std::string> Hdf5Object::attribute_text(const std::string& name) c
   const Hdf5Object attribute(H5Aopen(id_, name.c_str(), H5P_DEFAULT));
   const Hdf5Object type(H5Aget_type(attribute.id_));
   const Hdf5Object space(H5Aget_space(attribute.id_));
-  if (H5Sget_simple_extent_npoints(space.id_) != 1) return std::nullopt;
+  const hssize_t count = H5Sget_simple_extent_npoints(space.id_);
   const H5T_class_t kind = H5Tget_class(type.id_);
+  if (kind == H5T_INTEGER && count > 1 && count <= most_listed_numbers) {
+    std::vector<std::int64_t> numbers(count);
+    checked(H5Aread(attribute.id_, H5T_NATIVE_INT64, numbers.data()));
+    return fmt::format("[{}]", fmt::join(numbers, ", "));
+  }
+  if (count != 1) return std::nullopt;
   if (kind == H5T_INTEGER || kind == H5T_FLOAT) {
     double number = 0;
     checked(H5Aread(attribute.id_, H5T_NATIVE_DOUBLE, &number));

@@ -28,7 +28,7 @@ class Hdf5Object {
   bool has(const std::string& name) const;
   std::vector<std::string> members() const;
   Hdf5Object open(const std::string& name) const;
-  /// Those that are a single text or number; a number as its shortest exact text.
+  /// Those that are a text, a number or a list of whole numbers, spelled as Python spells them.
   Metadata attributes() const;
   /// Of a dataset.
   std::vector<double> values() const;

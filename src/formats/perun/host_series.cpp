@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -16,7 +17,45 @@ namespace {
 
 constexpr double tolerated_integration_error = 0.01;
 
-bool is_meter(const Sensor& sensor) { return sensor.raw.values.measure.unit == "W"; }
+bool is_meter(const Sensor& sensor) {
+  return sensor.raw.values.measure.unit == "W" || sensor.raw.is_energy_counter();
+}
+
+/// Turns a counter into its rate since the reading before.
+RawData rates_of(RawData raw) {
+  const std::vector<double>& times = raw.timesteps.values;
+  auto& [measure, values] = raw.values;
+  for (std::size_t i = values.size() - 1; i > 0; --i) {
+    double gain = values[i] - values[i - 1];
+    // A counter of 64 bits that goes back has started anew.
+    if (gain < 0 && measure.max < 0x1p63) gain += measure.max;
+    values[i] = gain / ((times[i] - times[i - 1]) * raw.timesteps.measure.magnitude);
+  }
+  return raw;
+}
+
+/// Older releases state it only in what they know of RAPL's CPU.
+int cpus_of_sensors(const std::vector<Sensor>& all) {
+  int cpus = 0;
+  for (const Sensor& sensor : all) {
+    cpus = std::max(cpus, parse_integer<int>(sensor.node.text("count")).value_or(0));
+  }
+  return cpus;
+}
+
+/// The sensor of a resource as today's perun has it.
+std::pair<std::string, RawData> in_current_form(const Sensor& sensor) {
+  std::string id = sensor.node.id;
+  RawData raw = sensor.raw;
+  if (raw.counter) raw.values = *raw.counter;  // since perun 1.0, traffic is also a rate
+  if (id.ends_with("_CLOCKSM") || id.ends_with("_CLOCKMEM")) id.insert(id.rfind("CLOCK") + 5, "_");
+  // Up to 0.5 it is the part of the memory that is in use.
+  const auto total_bytes = parse_real(sensor.node.text("total"));
+  if (id == "RAM_USAGE" && raw.values.measure.unit == "%" && total_bytes) {
+    raw.values.measure = Measure::whole("B", *total_bytes);
+  }
+  return {std::move(id), std::move(raw)};
+}
 
 Device meter_device(const Sensor& sensor, const std::vector<Sensor>& all) {
   const Node& node = sensor.node;
@@ -125,6 +164,12 @@ void HostSeries::add_meter(const Sensor& sensor, const std::vector<Sensor>& all)
     return;
   }
   const Device device = meter_device(sensor, all);
+  if (raw.is_energy_counter()) {
+    // With a limit, a counter that was reset is not taken for one that wrapped.
+    add_rates(device, energy_series({}, {.scale = 1e-6, .limit = most_watts::module}),
+              rates_of(raw));
+    return;
+  }
   if (node.metadata.contains(key::basis)) {
     const bool is_rest = node.metadata.contains(key::rest_of);
     add_rates(device, energy_series({}, {.scale = 1e-6}),
@@ -145,12 +190,13 @@ void HostSeries::add_meter(const Sensor& sensor, const std::vector<Sensor>& all)
 
 void HostSeries::add_resource(const Sensor& sensor) {
   const Node& node = sensor.node;
-  RawData raw = sensor.raw;
-  if (raw.counter) raw.values = *raw.counter;  // since perun 1.0, traffic is also a rate
+  std::string id;
+  RawData raw;
+  std::tie(id, raw) = in_current_form(sensor);
   const auto all = resources();
   const auto known = std::ranges::find_if(all, [&](const Resource& each) {
     return each.group == node.device_type && each.unit == raw.values.measure.unit &&
-           (each.is_of_gpu() ? node.id.ends_with(each.id) : node.id.starts_with(each.id));
+           (each.is_of_gpu() ? id.ends_with(each.id) : id.starts_with(each.id));
   });
   Device device{imported_source, to_identifier(node.id)};
   if (known == all.end() || known->group == "cpu") {
@@ -158,7 +204,7 @@ void HostSeries::add_resource(const Sensor& sensor) {
     return;
   }
   if (known->is_of_gpu()) {
-    device.name = printable(node.id.substr(0, node.id.size() - known->id.size()));
+    device.name = printable(id.substr(0, id.size() - known->id.size()));
     const auto meter = entries_.lower_bound(fmt::format("{}/{}/", device.source, device.name));
     if (meter != entries_.end() && meter->second.device.name == device.name)
       device = meter->second.device;
@@ -169,11 +215,7 @@ void HostSeries::add_resource(const Sensor& sensor) {
     add_levels(device, level_series(known->quantity, known->unit), raw);
     return;
   }
-  std::vector<double>& values = raw.values.values;
-  for (std::size_t i = values.size() - 1; i > 0; --i) {
-    values[i] = (values[i] - values[i - 1]) / to_seconds(time_of(raw, i) - time_of(raw, i - 1));
-  }
-  add_rates(device, counter_series({}, known->quantity, "B"), raw);
+  add_rates(device, counter_series({}, known->quantity, "B"), rates_of(std::move(raw)));
 }
 
 /// False unless the sensors of that name cover every CPU; perun 1.0 by default keeps the first.
@@ -183,7 +225,8 @@ bool HostSeries::add_cpu_mean(const std::vector<Sensor>& all, std::string_view p
   if (sensors.empty()) return false;
   const auto count = static_cast<int>(sensors.size());
   const int cpus = parse_integer<int>(sensors.front().node.text(key::cpus)).value_or(count);
-  if (cpus < cores && sensors.front().node.id != "CPU_USAGE") return false;
+  // Up to perun 0.7, one sensor is the mean of all CPUs.
+  if (sensors.front().node.id == "CPU_USAGE" ? cores == 0 : cpus < cores) return false;
   cpus_ = std::max(cpus_, cpus);
   const std::string host(device_name::host);
   if (prefix == "CPU_USAGE") {
@@ -198,13 +241,15 @@ bool HostSeries::add_cpu_mean(const std::vector<Sensor>& all, std::string_view p
 
 void HostSeries::add_round(const Node& host, Instant begin, int cores) {
   begin_ = begin;
-  cpus_ = std::max(cpus_, cores);
   const std::vector<Sensor> all = host.sensors();
+  if (cores <= 0) cores = cpus_of_sensors(all);
+  cpus_ = std::max({cpus_, cores, 1});
   for (const Sensor& sensor : those_of(all, is_meter)) add_meter(sensor, all);
   const bool has_usage = add_cpu_mean(all, "CPU_USAGE", cores);
   const bool has_frequency = add_cpu_mean(all, "CPU_FREQ", cores);
   for (const Sensor& sensor : all) {
-    memory_bytes_ = parse_integer(sensor.node.text("total_ram_byte")).value_or(memory_bytes_);
+    memory_bytes_ = parse_integer(sensor.node.text("total_ram_byte", sensor.node.text("total")))
+                        .value_or(memory_bytes_);
     const bool is_in_mean = (has_usage && sensor.node.id.starts_with("CPU_USAGE")) ||
                             (has_frequency && sensor.node.id.starts_with("CPU_FREQ"));
     if (!is_meter(sensor) && !is_in_mean) add_resource(sensor);

@@ -12,7 +12,7 @@ namespace jobwatt::perun {
 /// Turns the sensors of one host into series, round after round.
 class HostSeries {
  public:
-  /// `cores` is the least number of CPUs that the host has.
+  /// `cores` is the least number of CPUs that the host has, or 0 if the round does not say.
   void add_round(const Node& host, Instant begin, int cores);
 
   /// The CPUs, and the model if an estimate of jobwatt's has to be made anew.

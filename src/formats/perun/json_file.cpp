@@ -35,25 +35,47 @@ bool has_member(const Json& object, const char* name) {
   return object.contains(name) && !object.at(name).is_null();
 }
 
-double number_from(const Json& json) { return json.is_null() ? unknown : json.get<double>(); }
+const Json& member(const Json& object, const char* name) {
+  if (!object.contains(name)) throw Error(fmt::format(R"("{}" is missing)", name));
+  return object.at(name);
+}
+
+void expect(bool holds, const Json& json, const char* wanted) {
+  if (holds) return;
+  throw Error(fmt::format("{} stands where {} belongs",
+                          json.is_primitive() ? json.dump().substr(0, 40) : json.type_name(),
+                          wanted));
+}
+
+double number_from(const Json& json) {
+  expect(json.is_null() || json.is_number(), json, "a number");
+  return json.is_null() ? unknown : json.get<double>();
+}
+
+double number_in(const Json& object, const char* name) { return number_from(member(object, name)); }
+
+std::string text_in(const Json& object, const char* name) {
+  const Json& text = member(object, name);
+  expect(text.is_string(), text, "a text");
+  return text.get<std::string>();
+}
 
 std::vector<double> numbers_from(const Json& json) {
+  expect(json.is_array(), json, "a list of numbers");
   std::vector<double> numbers;
-  for (const Json& each : json.get_ref<const Json::array_t&>())
-    numbers.push_back(number_from(each));
+  for (const Json& each : json) numbers.push_back(number_from(each));
   return numbers;
 }
 
 Measure measure_from(const Json& json) {
-  return {json.at("unit").get<std::string>(),  number_from(json.at("mag")),
-          json.at("dtype").get<std::string>(), number_from(json.at("min")),
-          number_from(json.at("max")),         number_from(json.at("fill"))};
+  return {text_in(json, "unit"),  number_in(json, "mag"), text_in(json, "dtype"),
+          number_in(json, "min"), number_in(json, "max"), number_in(json, "fill")};
 }
 
 Metric metric_from(const Json& json) {
-  const auto number = [&](const char* name) { return number_from(json.at(name)); };
-  const Measure measure = measure_from(json.at("metric_md"));
-  if (json.contains("value")) return {measure, number("value"), json.at("agg").get<std::string>()};
+  const auto number = [&](const char* name) { return number_in(json, name); };
+  const Measure measure = measure_from(member(json, "metric_md"));
+  if (json.contains("value")) return {measure, number("value"), text_in(json, "agg")};
   return {.measure = measure,
           .value = number("mean"),
           .statistics = {{number("sum"), number("std"), number("min"), number("max")}}};
@@ -62,13 +84,13 @@ Metric metric_from(const Json& json) {
 /// A node has them in an object, and a region in an array.
 Metrics metrics_from(const Json& json) {
   Metrics metrics;
-  for (const Json& each : json) metrics[each.at("type").get<std::string>()] = metric_from(each);
+  for (const Json& each : json) metrics[text_in(each, "type")] = metric_from(each);
   return metrics;
 }
 
 RawData raw_data_from(const Json& json) {
   const auto column = [&](const char* values, const char* measure) {
-    return Column{measure_from(json.at(measure)), numbers_from(json.at(values))};
+    return Column{measure_from(member(json, measure)), numbers_from(member(json, values))};
   };
   RawData raw{column("timesteps", "t_md"), column("values", "v_md")};
   if (has_member(json, "alt_values")) raw.counter = column("alt_values", "alt_v_md");
@@ -77,40 +99,53 @@ RawData raw_data_from(const Json& json) {
 }
 
 Region region_from(const Json& json) {
-  Region region{.calls = metric_from(json.at("runs_per_rank")),
-                .metrics = metrics_from(json.at("metrics"))};
-  for (const auto& [rank, edges] : json.at("raw_data").items()) {
+  Region region;
+  if (has_member(json, "runs_per_rank")) region.calls = metric_from(json.at("runs_per_rank"));
+  if (has_member(json, "metrics")) region.metrics = metrics_from(json.at("metrics"));
+  // Up to perun 0.6, each is a member of its own.
+  for (const char* type : {"runtime", "power", "cpu_util", "gpu_util"}) {
+    if (has_member(json, type)) region.metrics[type] = metric_from(json.at(type));
+  }
+  for (const auto& [rank, edges] : member(json, "raw_data").items()) {
     region.edges[parse_rank(rank)] = numbers_from(edges);
   }
   return region;
 }
 
+/// Without the library's own name for the error.
+std::string reason_of(const std::exception& error) {
+  std::string_view reason = error.what();
+  if (reason.starts_with("[json.exception")) reason.remove_prefix(reason.find(' ') + 1);
+  return printable(reason);
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels
 Node node_from(const Json& json, const std::string& name, int above) try {
-  Node node{.id = json.at("id").get<std::string>(),
-            .level = level_below(above, number_from(json.at("type"))),
-            .metrics = metrics_from(json.at("metrics"))};
-  for (const auto& [entry, value] : json.at("metadata").items()) {
+  Node node{.id = text_in(json, "id"),
+            .level = level_below(above, number_in(json, "type")),
+            .metrics = metrics_from(member(json, "metrics"))};
+  for (const auto& [entry, value] : member(json, "metadata").items()) {
     if (value.is_string() || value.is_null()) {
       node.metadata[entry] = value.is_null() ? "" : value.get<std::string>();
     } else {
       node.metadata[entry] = value.dump();
     }
   }
-  if (has_member(json, "deviceType")) node.device_type = json.at("deviceType").get<std::string>();
+  if (has_member(json, "deviceType")) node.device_type = text_in(json, "deviceType");
   if (has_member(json, "raw_data")) node.raw = raw_data_from(json.at("raw_data"));
   if (has_member(json, "regions")) {
     for (const auto& [id, region] : json.at("regions").items()) {
       node.regions[id] = region_from(region);
     }
   }
-  const Json& nodes = json.at("nodes");
-  for (const auto& [id, child] : (nodes.is_array() ? nodes.at(0) : nodes).items()) {
+  const Json& nodes = member(json, "nodes");
+  const bool is_wrapped = nodes.is_array() && !nodes.empty();
+  for (const auto& [id, child] : (is_wrapped ? nodes.front() : nodes).items()) {
     node.nodes.push_back(node_from(child, id, static_cast<int>(node.level)));
   }
   return node;
 } catch (const std::exception& error) {
-  throw Error(fmt::format("{}: {}", printable(name), printable(error.what())));
+  throw Error(fmt::format("{}: {}", printable(name), reason_of(error)));
 }
 
 Json number_json(double value, const Measure& measure) {
@@ -185,7 +220,7 @@ Node parse_json(std::string text) try {
   return node_from(Json::parse(shallow_json(with_null_for_nan(std::move(text)))), "the application",
                    0);
 } catch (const Json::exception& error) {
-  throw Error(printable(error.what()));
+  throw Error(reason_of(error));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels

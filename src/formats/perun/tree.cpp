@@ -68,7 +68,8 @@ std::string metric_name(std::string_view type) {
 void RawData::check() const {
   constexpr double year_s = 366 * 86400.0;
   const std::size_t count = timesteps.values.size();
-  if (values.values.size() != count || (counter && counter->values.size() != count)) {
+  const bool counter_fits = !counter || is_energy_counter() || counter->values.size() == count;
+  if (values.values.size() != count || !counter_fits) {
     throw Error(fmt::format("its {} timesteps do not each have one value", count));
   }
   for (const Column* column : {&timesteps, &values, counter ? &*counter : &values}) {
@@ -87,6 +88,12 @@ void RawData::check() const {
 std::string Node::text(std::string_view name, std::string_view otherwise) const {
   const auto entry = metadata.find(name);
   return std::string(entry == metadata.end() ? otherwise : entry->second);
+}
+
+std::optional<std::string> Node::setting(std::string_view section, std::string_view option) const {
+  auto entry = metadata.find(fmt::format("{}.{}", section, option));
+  if (entry == metadata.end()) entry = metadata.find(option);
+  return entry == metadata.end() ? std::nullopt : std::optional(entry->second);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels

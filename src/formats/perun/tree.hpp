@@ -82,7 +82,11 @@ struct Column {
 struct RawData {
   Column timesteps;
   Column values;
-  std::optional<Column> counter;  ///< What `values` is the rate of; perun's alt_values.
+  /// perun's alt_values: what `values` is the rate of. In perun 0.7 it is the other way round.
+  std::optional<Column> counter;
+
+  /// Up to 0.7, perun kept RAPL as it read it.
+  bool is_energy_counter() const { return values.measure.unit == "J"; }
 
   /// Throws Error unless there is a value for each time, and times and magnitudes are possible.
   void check() const;
@@ -116,6 +120,8 @@ struct Node {
   std::map<std::string, Region> regions;
 
   std::string text(std::string_view name, std::string_view otherwise = {}) const;
+  /// Of a run. perun 0.4 left out the section.
+  std::optional<std::string> setting(std::string_view section, std::string_view option) const;
   /// Itself and all below it.
   std::vector<Sensor> sensors() const;
   /// Of a host.

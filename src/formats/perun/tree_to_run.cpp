@@ -10,6 +10,7 @@
 #include "base/ids.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "formats/common/stated_total.hpp"
 #include "formats/perun/host_series.hpp"
 #include "formats/perun/span_marks.hpp"
 #include "settings/settings.hpp"
@@ -66,7 +67,7 @@ Instant add_host_round(ImportedHost& made, const Node& round, const Node& host, 
   const double length = seconds.back();
   std::vector<Instant> ticks(seconds.size());
   std::ranges::transform(seconds, ticks.begin(), at);
-  made.series.add_round(host, stay.begin, parse_integer<int>(round.text("core_count")).value_or(1));
+  made.series.add_round(host, stay.begin, parse_integer<int>(round.text("core_count")).value_or(0));
 
   stay.end = stay.end.value_or(StayEnd());
   stay.end->time = ticks.back();
@@ -104,20 +105,64 @@ Instant add_host_round(ImportedHost& made, const Node& round, const Node& host, 
   return ticks.back();
 }
 
-Header header_of(const Node& run, const std::string& app, const std::string& id) {
+/// perun 0.4 gave its price in cents, and applied its factors in the text report alone.
+bool is_of_release_0_4(const Node& run) {
+  return run.metadata.contains("pue") || run.metadata.contains("price_factor");
+}
+
+std::optional<std::string> factor_of(const Node& run, std::string_view option) {
+  return run.setting("post-processing", option);
+}
+
+Settings settings_of(const Node& run) {
   Settings settings;
-  const auto take = [&](const char* setting, const char* name, std::string_view unit = {}) {
-    if (!run.metadata.contains(name)) return;
-    apply_setting(settings, *find_setting(setting), run.text(name) + std::string(unit),
+  const auto take = [&](const char* setting, const char* name,
+                        const std::optional<std::string>& text, std::string_view unit = {}) {
+    if (!text || text->empty()) return;
+    apply_setting(settings, *find_setting(setting), *text + std::string(unit),
                   {Precedence::recorded, name});
   };
-  take("overhead-watts", "post-processing.power_overhead");
-  take("pue", "post-processing.pue");
-  take("carbon-intensity", "post-processing.emissions_factor");
-  take("price", "post-processing.price_factor");
-  if (!run.text("post-processing.price_unit").empty())
-    take("currency", "post-processing.price_unit");
-  take("period", "monitor.sampling_period", "s");
+  for (const auto& [setting, option] : {std::pair("overhead-watts", "power_overhead"),
+                                        {"pue", "pue"},
+                                        {"carbon-intensity", "emissions_factor"},
+                                        {"price", "price_factor"},
+                                        {"currency", "price_unit"}}) {
+    take(setting, option, factor_of(run, option));
+  }
+  if (is_of_release_0_4(run) && factor_of(run, "price_factor")) settings.price /= 100;
+  for (const char* option : {"sampling_rate", "sampling_period"}) {
+    take("period", option, run.setting("monitor", option), "s");
+  }
+  return settings;
+}
+
+/// The run's energy before perun's factors, by each level of the tree that has it.
+std::vector<double> stated_totals(const Node& run, const Settings& factors) {
+  const auto metric = [](const Node& node, const char* type) {
+    const auto found = node.metrics.find(type);
+    if (found == node.metrics.end()) return 0.0;
+    return found->second.statistics ? found->second.statistics->sum : found->second.value;
+  };
+  double of_rounds = 0;
+  double of_hosts = 0;
+  double overhead = 0;
+  for (const Node& round : run.nodes) {
+    of_rounds += metric(round, "energy");
+    for (const Node& host : round.nodes) {
+      of_hosts += metric(host, "energy");
+      if (host.metrics.contains("power"))
+        overhead += factors.overhead_watts * metric(host, "runtime");
+    }
+  }
+  const double pue = is_of_release_0_4(run) ? 1 : factors.pue;
+  std::vector<double> totals;
+  for (const double joules : {metric(run, "energy") / pue, of_rounds / pue, of_hosts}) {
+    if (joules > 0) totals.push_back(joules - overhead);
+  }
+  return totals;
+}
+
+Header header_of(const Settings& settings, const std::string& app, const std::string& id) {
   Header header{.run = {.id = id, .name = printable(app), .scope = std::string(scope::node)}};
   for (const auto& [name, origin] : settings.origins) {
     header.settings[name] = find_setting(name)->spell(settings);
@@ -159,7 +204,8 @@ ImportedRun recordings_of(const Node& run, const std::string& app, const std::st
     throw Error(fmt::format(R"(its execution_dt "{}" is no local time such as 2026-01-31T09:00:00)",
                             printable(date)));
   }
-  Header header = header_of(run, app, id);
+  const Settings settings = settings_of(run);
+  Header header = header_of(settings, app, id);
 
   std::map<std::string, ImportedHost> hosts;
   // Only jobwatt notes how a run ended, and it begins no round after one that failed.
@@ -191,6 +237,8 @@ ImportedRun recordings_of(const Node& run, const std::string& app, const std::st
     recordings.front().add_event(Notice{
         "imported", fmt::format("the run was {} when its file was written", printable(state))});
   }
+  check_stated_totals(recordings, stated_totals(run, settings),
+                      "perun's file, before its overhead and PUE,");
   return recordings;
 }
 

@@ -79,7 +79,7 @@ std::string app_summary(const Node& app, const Node& run) {
       "Application Summary\n\n{} In total, it has used {:.3f} kWh, released a total of {:.3f} "
       "kgCO2e into the atmosphere, and you paid {:.2f} {} in electricity for it.",
       runs, total("energy") / joules_per_kwh, total("co2") / 1000, total("money"),
-      printable(run.text("post-processing.price_unit")));
+      printable(run.setting("post-processing", "price_unit").value_or("")));
 }
 
 bool is_listed(std::string list, std::string_view type) {

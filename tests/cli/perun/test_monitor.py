@@ -136,6 +136,7 @@ def test_a_flood_of_calls_is_counted_exactly(jobwatt, script, results):
     reported = {
         each["name"]: each["inclusive"]["duration_s"] for each in jobwatt.report()["regions"]
     }
+    assert set(reported) == {"step", "loop"}
     for region, seconds in reported.items():
         assert regions[region].metrics["runtime"]["sum"] == pytest.approx(seconds, rel=1e-3)
 
