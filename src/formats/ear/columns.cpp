@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <span>
 #include <utility>
 
 #include <fmt/format.h>
@@ -49,21 +50,49 @@ constexpr auto column_names = std::to_array<std::pair<Column, std::string_view>>
     {Column::daemon_cpu_khz, "NODEMGR_AVG_CPUFREQ_KHZ"},
 });
 
+/// Many other files have such names, so they count only beside JOB-STEP.
+constexpr auto summary_column_names = std::to_array<std::pair<Column, std::string_view>>({
+    {Column::job_and_step, "JOB-STEP JOB-STEP-AID JOB_ID-STEP_ID"},
+    {Column::app, "AID"},
+    {Column::host, "NODE NODE_ID"},
+    {Column::name, "APPLICATION APPLICATION_ID"},
+    {Column::nodes, "NODES"},
+    {Column::seconds, "TIME(s) TIME"},
+    {Column::node_watts, "POWER(W) POWER(Watts) POWER(s) POWER"},
+    {Column::package_watts, "PKG_POW(W)"},
+    {Column::dram_watts, "DRAM_POW(W)"},
+    {Column::joules, "ENERGY(J)"},
+    {Column::kwh, "ENERGY(KWh)"},
+    {Column::cpu_ghz, "AVG AVG(GHz) FREQ(GHz) AVG/DEF/IMC(GHz) AVG/DEF/MEM(GHz) AVG-F/IMC-F"},
+    {Column::cpi, "CPI"},
+    {Column::memory_gbs, "GBS"},
+    {Column::io_mbs, "IO(MBs)"},
+    {Column::mpi_percent, "MPI%"},
+});
+
+constexpr std::size_t column_count = static_cast<std::size_t>(Column::cpu_ghz) + 1;
+
+using ColumnNames = std::span<const std::pair<Column, std::string_view>>;
+
+std::map<std::string, Column> by_key(ColumnNames all) {
+  std::map<std::string, Column> columns;
+  for (const auto& [column, names] : all) {
+    for (const std::string_view name : split(names, ' ')) columns[column_key(name)] = column;
+  }
+  return columns;
+}
+
 /// In the order of GpuColumn, with # for the GPU's number.
 constexpr std::array<std::string_view, gpu_figure_count> gpu_column_names{
     "GPU#_POWER_W GPU#_POWER GPOWER#", "GPU#_FREQ_KHZ GPU#_FREQ GFREQ#",
     "GPU#_MEM_FREQ_KHZ GPU#_MEM_FREQ GMEMFREQ#", "GPU#_UTIL_PERC GPU#_UTIL GUTIL#", "GPU#_TEMP"};
 
-std::optional<Column> column_called(const std::string& key) {
-  static const auto by_key = [] {
-    std::map<std::string, Column> columns;
-    for (const auto& [column, names] : column_names) {
-      for (const std::string_view name : split(names, ' ')) columns[column_key(name)] = column;
-    }
-    return columns;
-  }();
-  const auto found = by_key.find(key);
-  return found == by_key.end() ? std::nullopt : std::optional(found->second);
+std::optional<Column> column_called(const std::string& key, Kind kind) {
+  static const auto of_files = by_key(column_names);
+  static const auto of_summaries = by_key(summary_column_names);
+  const auto& columns = kind == Kind::summary ? of_summaries : of_files;
+  const auto found = columns.find(key);
+  return found == columns.end() ? std::nullopt : std::optional(found->second);
 }
 
 /// The GPU's number, and which of its figures.
@@ -91,15 +120,19 @@ std::string column_key(std::string_view name) {
   return key;
 }
 
-std::string_view name_of(Column column) {
-  const auto* entry =
-      std::ranges::find(column_names, column, &std::pair<Column, std::string_view>::first);
+std::string_view name_of(Column column, Kind kind) {
+  const ColumnNames all = kind == Kind::summary ? ColumnNames(summary_column_names) : column_names;
+  const auto entry = std::ranges::find(all, column, &ColumnNames::value_type::first);
   return entry->second.substr(0, entry->second.find(' '));
 }
 
 std::optional<Columns> Columns::of(const std::vector<std::string_view>& cells) {
   Columns columns;
-  columns.places_.resize(column_names.size());
+  columns.places_.resize(column_count);
+  const bool is_summary = std::ranges::any_of(cells, [](std::string_view cell) {
+    return column_called(column_key(cell), Kind::summary) == Column::job_and_step;
+  });
+  if (is_summary) columns.kind_ = Kind::summary;
   std::vector<std::string> keys;
   for (const std::string_view cell : cells) {
     keys.push_back(column_key(cell));
@@ -111,6 +144,11 @@ std::optional<Columns> Columns::of(const std::vector<std::string_view>& cells) {
     }
   }
   while (!columns.names_.empty() && columns.names_.back().empty()) columns.names_.pop_back();
+  if (is_summary) {
+    // eacct's table of loops has no energy.
+    if (!columns.has(Column::joules) && !columns.has(Column::kwh)) return std::nullopt;
+    return columns;
+  }
 
   // Other tools have job ids, times and CPI too.
   const bool has_power = columns.has(Column::node_watts) || columns.has(Column::package_watts);
@@ -141,7 +179,7 @@ std::optional<Columns> Columns::of(const std::vector<std::string_view>& cells) {
 void Columns::add(std::string_view name) {
   const std::string key = column_key(name);
   std::optional<std::size_t>* place = nullptr;
-  if (const auto column = column_called(key)) {
+  if (const auto column = column_called(key, kind_)) {
     place = &places_[static_cast<std::size_t>(*column)];
   } else if (const auto gpu = gpu_column_called(key)) {
     place = &gpus_[gpu->first][gpu->second];
@@ -157,6 +195,7 @@ std::optional<std::size_t> Columns::find(Column column) const {
 
 std::vector<Column> Columns::needed() const {
   using enum Column;
+  if (kind_ == Kind::summary) return {job_and_step, seconds, has(joules) ? joules : kwh};
   if (kind_ == Kind::apps) return {host, job, step, seconds, node_watts};
   if (has(timestamp)) return {host, job, step, timestamp, node_watts};
   return {host};
@@ -169,7 +208,7 @@ std::string Columns::fault() const {
   for (const Column column : needed()) {
     if (has(column)) continue;
     return fmt::format("the header has no {}, without which the energy cannot be added up",
-                       name_of(column));
+                       name_of(column, kind_));
   }
   return {};
 }
@@ -177,7 +216,7 @@ std::string Columns::fault() const {
 std::size_t Columns::least_cells() const {
   std::vector<Column> columns = needed();
   columns.insert(columns.end(), {Column::app, Column::start, Column::library_start,
-                                 Column::daemon_seconds, Column::daemon_node_watts});
+                                 Column::daemon_seconds, Column::daemon_node_watts, Column::nodes});
   std::size_t last = 0;
   for (const Column column : columns) last = std::max(last, find(column).value_or(0));
   return last + 1;
@@ -185,6 +224,7 @@ std::size_t Columns::least_cells() const {
 
 bool Columns::allows(std::size_t cells) const {
   if (cells == names_.size()) return true;
+  if (kind_ == Kind::summary) return cells >= least_cells();
   return cells >= least_cells() &&
          std::ranges::any_of(gpus_, [&](const auto& gpu) { return gpu.second.front() == cells; });
 }
@@ -194,7 +234,7 @@ std::string Columns::current_name(std::size_t place) const {
     return std::string(name_of(static_cast<Column>(known - places_.begin())));
   }
   const std::string key = column_key(names_[place]);
-  if (column_called(key)) return "MISPLACED_" + names_[place];
+  if (column_called(key, kind_)) return "MISPLACED_" + names_[place];
   const auto gpu = gpu_column_called(key);
   if (!gpu) return names_[place];
   std::string name(split(gpu_column_names[gpu->second], ' ').front());

@@ -13,6 +13,8 @@ namespace jobwatt::ear {
 enum class Kind {
   apps,   ///< A row for each job, step, application and node.
   loops,  ///< A row for each sampling window.
+  /// What eacct shows: a row for each step with the means of its nodes, or one for each node.
+  summary,
 };
 
 /// The columns that we give a meaning, whatever a generation of EAR calls them.
@@ -55,6 +57,12 @@ enum class Column {
   daemon_package_watts,
   daemon_dram_watts,
   daemon_cpu_khz,
+  // Of a summary.
+  job_and_step,
+  nodes,
+  joules,
+  kwh,
+  cpu_ghz,
 };
 
 inline constexpr std::size_t figure_count = static_cast<std::size_t>(Column::host);
@@ -107,7 +115,7 @@ class Columns {
 };
 
 /// As today's EAR calls it.
-std::string_view name_of(Column column);
+std::string_view name_of(Column column, Kind kind = Kind::apps);
 
 /// A column's name without what people and EAR's generations change: "Dc-Node-Power" and
 /// "DC_NODE_POWER" are both "DCNODEPOWER".

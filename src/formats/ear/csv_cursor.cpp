@@ -1,6 +1,8 @@
 #include "formats/ear/csv_cursor.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 
 #include "base/text.hpp"
 
@@ -18,6 +20,10 @@ void CsvCursor::again(char separator) {
   cells_.clear();
   unquoted_.clear();
   end_ = begin_;
+  if (separator == ' ') {
+    take_aligned();
+    return;
+  }
   while (cells_.size() <= most_cells) {
     if (!take_quoted(separator)) {
       const std::size_t begin = end_;
@@ -26,6 +32,28 @@ void CsvCursor::again(char separator) {
     }
     if (end_ == text_.size()) return;
     if (text_[end_++] == '\n') return;
+  }
+}
+
+/// Some of eacct's headings have two words, and it pads the parts of a value such as "5.0 /---".
+void CsvCursor::take_aligned() {
+  const auto continues = [](std::string_view cell, std::string_view word) {
+    constexpr std::array first_words{"MAX", "DRAM", "PKG", "START", "END", "CARBON"};
+    return cell.ends_with('/') || word.starts_with('/') || word == "ID" || word == "ID-STEP" ||
+           word == "(T/U)" || std::ranges::count(first_words, cell) > 0;
+  };
+  std::string_view rest = text_.substr(begin_);
+  std::string_view line = take_line(rest);
+  end_ = text_.size() - rest.size();
+  while (!trim(line).empty() && cells_.size() <= most_cells) {
+    const std::string_view word = take_word(line);
+    // A program's path is a name of its own.
+    const bool is_path = word.size() > 1 && word[0] == '/' && std::isalpha(word[1] & 0xFF) != 0;
+    if (cells_.empty() || is_path || !continues(cells_.back(), word)) {
+      cells_.push_back(word);
+    } else {
+      cells_.back() = {cells_.back().data(), word.data() + word.size()};
+    }
   }
 }
 

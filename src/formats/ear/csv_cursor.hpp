@@ -16,7 +16,7 @@ class CsvCursor {
 
   explicit CsvCursor(std::string_view text) : text_(text) {}
 
-  /// False at the end of the text.
+  /// False at the end of the text. The separator ' ' stands for the blanks of an aligned table.
   bool next(char separator);
   /// Splits the same record once more.
   void again(char separator);
@@ -30,6 +30,7 @@ class CsvCursor {
 
  private:
   bool take_quoted(char separator);
+  void take_aligned();
 
   std::string_view text_;
   std::size_t begin_ = 0;

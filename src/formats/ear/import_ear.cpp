@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/progress.hpp"
+#include "formats/common/stated_total.hpp"
 #include "formats/ear/node_recording.hpp"
 #include "formats/ear/table.hpp"
 
@@ -75,6 +76,9 @@ ImportedRun run_of_job(std::int64_t job, const JobRows& rows) {
                                  "each other without a pause; the energy does not depend on it"});
     }
   }
+  if (const auto stated = rows.begin()->second.stated_joules) {
+    check_stated_totals(run, {*stated}, "eacct's summary");
+  }
   return run;
 }
 
@@ -91,7 +95,7 @@ std::vector<ImportedRun> runs_of(const std::map<std::int64_t, JobRows>& jobs) {
 }
 
 Importer importer() {
-  return {"EAR's CSV files",
+  return {"EAR's CSV files or eacct's summary",
           [](const fs::path& /*file*/, std::string_view start) {
             return kind_of_file(start).has_value();
           },

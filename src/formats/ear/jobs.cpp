@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/progress.hpp"
 #include "base/text.hpp"
+#include "formats/ear/node_work.hpp"
 #include "formats/ear/parse_row.hpp"
 
 namespace jobwatt::ear {
@@ -54,6 +55,8 @@ class JobReader {
     ProgressBar bar("Reading EAR's files", order.size());
     for (std::size_t done = 0; done < order.size(); bar.show(++done)) read_rows(order[done]);
     place_loops_of_unknown_job();
+    place_summaries(std::move(summaries_by_node_));
+    place_summaries(std::move(summaries_of_means_));
     if (jobs_.empty()) {
       throw Error("there is nothing to import: " +
                   (unplaced_.empty() ? lacks_rows(0) : unplaced_.front().message));
@@ -86,6 +89,10 @@ class JobReader {
     // A row that was left out may have been any job's.
     std::map<std::int64_t, NodeRows*> last_nodes;
     while (table.next()) {
+      if (table.columns().kind() == Kind::summary) {
+        add_summary_row(table, file, last_nodes);
+        continue;
+      }
       const RowOwner owner = parse_owner(table);
       NodeRows& node = jobs_[owner.job][hosts_.first_of(owner.host)];
       last_nodes[owner.job] = &node;
@@ -111,6 +118,38 @@ class JobReader {
     // A joined file is empty if the nodes wrote none of its kind.
     if (last_nodes.empty() && table.remarks().empty() && !is_joined(file)) {
       unplaced_.push_back({"input-empty", lacks_rows(file)});
+    }
+  }
+
+  /// A step is given the first of the job's nodes, since the row does not say which it had.
+  void add_summary_row(Table& table, std::size_t file,
+                       std::map<std::int64_t, NodeRows*>& last_nodes) {
+    auto [owner, nodes, row] = parse_summary(table);
+    row.origin = {file, table.line()};
+    const bool is_mean = owner.host.empty();
+    JobRows& job = (is_mean ? summaries_of_means_ : summaries_by_node_)[owner.job];
+    for (int number = nodes; number > 0; --number) {
+      NodeRows& node =
+          job[is_mean ? fmt::format("unnamed-{}", number) : hosts_.first_of(owner.host)];
+      std::vector<AppRow>& known = node.by_app[owner.id].apps;
+      if (is_new(row, known, node)) known.push_back(row);
+      last_nodes[owner.job] = &node;
+    }
+    std::vector<Notice>& notices = last_nodes[owner.job]->notices;
+    if (nodes > 1 && std::ranges::count(notices, "nodes-averaged", &Notice::code) == 0) {
+      notices.push_back({"nodes-averaged",
+                         "eacct's summary has only the mean of a step's nodes, so all are shown "
+                         "alike; \"eacct -l\" lists each"});
+    }
+  }
+
+  /// Where other files tell more of a job, its summary only serves to check their total.
+  void place_summaries(std::map<std::int64_t, JobRows> summaries) {
+    for (auto& [id, summary] : summaries) {
+      double joules = 0;
+      for (const auto& [host, node] : summary) joules += integral(NodeWork(node).node_watts());
+      NodeRows& first = jobs_.try_emplace(id, std::move(summary)).first->second.begin()->second;
+      first.stated_joules = joules;
     }
   }
 
@@ -174,6 +213,8 @@ class JobReader {
   const std::vector<fs::path>& files_;
   HostNames hosts_;
   std::map<std::int64_t, JobRows> jobs_;
+  std::map<std::int64_t, JobRows> summaries_by_node_;
+  std::map<std::int64_t, JobRows> summaries_of_means_;
   std::map<std::int64_t, bool> told_of_names_;
   std::vector<Notice> unplaced_;  ///< Of files that name no job.
 };

@@ -22,6 +22,8 @@ struct AppRows {
 struct NodeRows {
   std::map<AppId, AppRows> by_app;
   std::vector<Notice> notices;  ///< Of what is amiss in its files.
+  /// What eacct's summary gives. A job's first node has that of them all.
+  std::optional<double> stated_joules;
 };
 
 /// By host.

@@ -19,7 +19,13 @@ using Lines = std::map<std::size_t, std::set<std::size_t>>;
 Lines lines_of(const std::map<std::int64_t, JobRows>& jobs, Kind kind) {
   Lines lines;
   const auto add = [&](const auto& rows) {
-    for (const auto& row : rows) lines[row.origin.file].insert(row.origin.line);
+    for (const auto& row : rows) {
+      // A summary has none of the columns of the joined files.
+      if constexpr (requires { row.is_of_summary; }) {
+        if (row.is_of_summary) continue;
+      }
+      lines[row.origin.file].insert(row.origin.line);
+    }
   };
   for (const auto& [id, job] : jobs) {
     for (const auto& [host, node] : job) {

@@ -16,6 +16,14 @@ struct RowOwner {
   AppId id;
 };
 
+/// A row of eacct's summary. Without a host, it is the mean of `nodes` that it does not name.
+struct SummaryRow {
+  RowOwner owner;
+  int nodes = 1;
+  AppRow row;
+};
+
+SummaryRow parse_summary(Table& table);
 RowOwner parse_owner(const Table& table);
 AppRow parse_app(Table& table, const AppId& id);
 LoopRow parse_loop(Table& table);

@@ -41,7 +41,8 @@ struct AppRow {
   Origin origin;
   std::string name;
   std::string tag;
-  bool by_daemon = false;             ///< It ran without EAR's library.
+  bool by_daemon = false;  ///< It ran without EAR's library.
+  bool is_of_summary = false;
   std::optional<std::int64_t> start;  ///< Unix seconds.
   double seconds = 0;
   Figures figures;

@@ -23,15 +23,33 @@ bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> wo
 
 /// Leaves the record split by the separator that made it a header, or else as it was.
 std::optional<Columns> header_at(CsvCursor& cursor, char& separator) {
-  for (const char candidate : {';', ',', '\t', '|'}) {
+  for (const char candidate : {';', ',', '\t', '|', ' '}) {
     cursor.again(candidate);
-    if (auto columns = Columns::of(cursor.cells())) {
+    auto columns = Columns::of(cursor.cells());
+    if (columns && (candidate != ' ' || columns->kind() == Kind::summary)) {
       separator = candidate;
       return columns;
     }
   }
   cursor.again(separator);
   return std::nullopt;
+}
+
+/// eacct can colour its rows, also in a file.
+std::string without_colours(std::string text) {
+  if (!contains(text, "\x1b[")) return text;
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::size_t end = text.compare(at, 2, "\x1b[") == 0
+                                ? text.find_first_not_of("0123456789;", at + 2)
+                                : std::string::npos;
+    if (end != std::string::npos && text[end] == 'm') {
+      at = end;
+    } else {
+      plain += text[at];
+    }
+  }
+  return plain;
 }
 
 /// Spreadsheets pad rows with empty cells.
@@ -44,7 +62,7 @@ std::size_t filled_width(const std::vector<std::string_view>& cells) {
 }  // namespace
 
 std::optional<Kind> kind_of_file(std::string_view first_bytes) {
-  const std::string text = to_plain_utf8(first_bytes);
+  const std::string text = without_colours(to_plain_utf8(first_bytes));
   char separator = ';';
   for (CsvCursor cursor(text); cursor.next(separator) && cursor.line() <= 100;) {
     if (const auto columns = header_at(cursor, separator)) return columns->kind();
@@ -53,7 +71,9 @@ std::optional<Kind> kind_of_file(std::string_view first_bytes) {
 }
 
 Table::Table(const fs::path& path)
-    : path_(path), text_(read_text_file(path, std::size_t{1} << 33)), cursor_(text_) {}
+    : path_(path),
+      text_(without_colours(read_text_file(path, std::size_t{1} << 33))),
+      cursor_(text_) {}
 
 bool Table::next() {
   while (cursor_.next(separator_)) {
@@ -62,7 +82,9 @@ bool Table::next() {
     }
     cells_ = filled_width(cursor_.cells());
     if (cells_ == 0) continue;
-    if (columns_ && std::ranges::any_of(cursor_.cells(), is_typed_number)) {
+    if (columns_ && has_figures()) {
+      // The last columns of an aligned table vary with the GPUs.
+      if (separator_ == ' ') cells_ = std::min(cells_, columns_->names().size());
       if (is_row() && has_usable_width()) return true;
     } else if (auto columns = header_at(cursor_, separator_)) {
       take_header(std::move(*columns));
@@ -80,6 +102,13 @@ void Table::take_header(Columns columns) {
   if (const std::string fault = columns.fault(); !fault.empty()) refuse_line(fault);
   columns_ = std::move(columns);
   ++headers_;
+}
+
+bool Table::has_figures() const {
+  // A table that was copied from a terminal has commands and messages in between.
+  if (separator_ == ' ' && std::ranges::count_if(cursor_.cells(), is_typed_number) < 2)
+    return false;
+  return std::ranges::any_of(cursor_.cells(), is_typed_number);
 }
 
 bool Table::is_row() {
@@ -141,7 +170,9 @@ std::optional<double> Table::real(std::optional<std::size_t> place) const {
   if (cell.size() < 4 || cell[cell.size() - 4] != '.') {
     if (const auto number = parse_real(cell)) return number;
   }
-  if (is_one_of(cell, {"", "nan", "-nan", "inf", "-inf", "n/a", "#n/a"})) return std::nullopt;
+  if (is_one_of(cell,
+                {"", "nan", "-nan", "inf", "-inf", "n/a", "#n/a", "---", "no-earl", "non-mpi"}))
+    return std::nullopt;
   const auto plain = plain_number(*place);
   if (!plain) refuse(*place, "which is not a number");
   return parse_real(*plain);

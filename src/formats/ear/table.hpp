@@ -51,6 +51,7 @@ class Table {
  private:
   [[noreturn]] void refuse_line(std::string_view why) const;
   void take_header(Columns columns);
+  bool has_figures() const;
   bool is_row();
   bool has_usable_width();
 

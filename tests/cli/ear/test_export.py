@@ -48,7 +48,7 @@ def test_ranks_have_shares_that_add_up_to_their_node(jobwatt, simulator, sysfs, 
     assert " TPI," in result.stderr
     assert "PCK_POWER_W" not in result.stderr
     assert len(rows) == len({row["APPID"] for row in rows}) == 3
-    for node, name in zip(report["nodes"], ("n1", "n2")):
+    for node, name in zip(report["nodes"], ("n1", "n2"), strict=True):
         own = read_rows(folder / f"ear.{name}.time.csv")
         assert joules_of(own) == pytest.approx(node["energy"]["joules"], rel=1e-5)
         assert read_rows(folder / f"ear.{name}.time.loops.csv") == [
