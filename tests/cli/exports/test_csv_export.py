@@ -69,3 +69,10 @@ def test_a_failed_read_is_empty_and_not_zero(jobwatt, simulator, sysfs, gpus):
     assert table.query("kind == 'node'").value.sum() == pytest.approx(
         jobwatt.report()["energy"]["joules"]
     )
+
+
+def test_a_row_does_not_grow_with_the_runs_that_are_added_up(jobwatt):
+    for number in range(21):
+        jobwatt("run", "--run-id", f"r{number:02}", "true")
+    (name,) = jobwatt("export", "--to", "csv", *sorted(jobwatt.runs.iterdir())).stdout.split()
+    assert set(read_table(jobwatt.folder / name).run) == {"r00 and 20 more"}

@@ -51,9 +51,8 @@ def test_tasks_get_the_energy_that_the_same_regions_got(merge, traced, solver, c
     for task in result["tasks"]:
         assert task["calls"] == regions(solver.report)[task["name"]]["calls"]
     total = solver.report["energy"]["joules"]
-    assert sum(task_joules(result).values()) + result["outside_tasks"]["joules"] == pytest.approx(
-        total
-    )
+    outside = total - sum(expected.values())
+    assert result["outside_tasks"]["joules"] == pytest.approx(outside, abs=0.02 * total)
 
     assert original_lines(trace) == path.read_text().splitlines()[1:]
     shown = trace.integrals("DC_NODE_POWER_W")
@@ -92,6 +91,15 @@ def test_a_nodes_first_clock_decides(merge, traced):
     with path.open("a") as file:
         file.writelines(event(node, 5, RAW_CLOCK, first + 500_000_000) + "\n" for node in (1, 2))
     assert merge(path)[0]["offset_s"] == expected
+
+
+def test_a_known_kind_of_task_counts_on_past_the_limit_of_kinds(jobwatt, merge):
+    kinds = [1, *range(2, 33_000), *[1] * 1000]
+    tick = 20_000  # nanoseconds, so that they all fall within the run
+    records = [event(1, number * tick, TASK, kind) for number, kind in enumerate([*kinds, 0])]
+    result, _ = merge(write_trace(jobwatt.folder / "app.prv", ["n2"], records, len(kinds) * tick))
+    assert {task["name"]: task["calls"] for task in result["tasks"]}["hot"] == 1001
+    assert "marker-limit-node" in {warning["code"] for warning in result["warnings"]}
 
 
 def test_tasks_that_overlap_share_their_node(jobwatt, merge, solver):

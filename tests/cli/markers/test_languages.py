@@ -149,7 +149,9 @@ def test_shells_with_one_pid_in_two_containers_are_two_threads(jobwatt):
             jobwatt mark begin $name; touch $name; until [ -e a -a -e b ]; do sleep 0.01; done
             sleep 0.1; jobwatt mark end $name; true" &
         done; wait"""
-    for region in regions(jobwatt.measure("bash", "-c", script)).values():
+    report = jobwatt.measure("bash", "-c", script)
+    assert calls(report) == {"a": 1, "b": 1}
+    for region in report["regions"]:
         assert region["inclusive"]["duration_s"] == region["own"]["duration_s"] >= 0.1
 
 

@@ -75,6 +75,59 @@ TEST(Timeline, CountsOverlappingRecordingsOnce) {
   EXPECT_NEAR(summary.energy.joules, 1700, 1e-3);
 }
 
+std::vector<Interval> whole_seconds(int count) {
+  std::vector<Interval> intervals;
+  intervals.reserve(count);
+  for (int second = 0; second < count; ++second) intervals.push_back({1s * second, 1s * (second + 1)});
+  return intervals;
+}
+
+TEST(IntervalSums, KeepsOnlyTheIntervalsThatHaveAmounts) {
+  IntervalSums sums;
+  StepCurve& curve = sums.curve("solve");
+  for (const int interval : {700, 3, 700}) sums.add(curve, interval, 0.25);
+  const StepCurve rates = std::move(sums).rates(whole_seconds(1000)).at("solve");
+  EXPECT_EQ(rates.steps.size(), 2);
+  EXPECT_EQ(rates.at(3), 0.25);
+  EXPECT_EQ(rates.at(4), std::nullopt);
+  EXPECT_EQ(rates.at(700), 0.5);
+  EXPECT_EQ(rates.next_change(3), 4);
+  EXPECT_EQ(rates.next_change(4), 700);
+  EXPECT_EQ(rates.next_change(701), SIZE_MAX);
+}
+
+TEST(IntervalSums, PastItsLimitLosesDetailButNoAmount) {
+  IntervalSums sums(100);
+  for (int interval = 0; interval < 999; ++interval) {
+    for (const char* name : {"a", "b", "c"}) sums.add(sums.curve(name), interval, interval);
+  }
+  const IntervalSums::Curves curves = std::move(sums).rates(whole_seconds(999));
+  ASSERT_EQ(curves.size(), 3);
+  for (const auto& [name, rates] : curves) {
+    EXPECT_LE(rates.steps.size(), 100 / 3);
+    double total = 0;
+    for (int interval = 0; interval < 999; ++interval) total += rates.at(interval).value_or(0);
+    EXPECT_NEAR(total, 999.0 * 998 / 2, 1e-6);
+    EXPECT_NEAR(rates.at(500).value_or(0), 500, 32);
+  }
+}
+
+TEST(Timeline, HasTheJobsShareOfABusyNode) {
+  const ScratchFolder run;
+  SimulatedNode node;
+  node.package(SimulatedNode::steady(100));
+  node.gpu("nvidia0", 200, true);
+  node.cpu_time(SimulatedNode::steady(4), [](double t) { return std::min(t, 20.0); });
+  node.stay(10, 30);
+  node.save(run.path(), 10, 30);
+
+  const RunSummary summary = load_runs({run.path()});
+  const NodeTimeline timeline = Timelines(summary, {.step = 500ms}).of(0);
+  EXPECT_NEAR(timeline.share.at(5).value, (200 + 100 / 4.0) / 2, 0.1);
+  EXPECT_NEAR(timeline.share.at(35).value, 200 / 2.0, 0.1);
+  EXPECT_NEAR(sum_of_curve(timeline.share), summary.share.joules, 1e-6);
+}
+
 TEST(Timeline, AGapIsMissingAndALongRunGetsALongerStep) {
   const ScratchFolder run;
   SimulatedNode node;
