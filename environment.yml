@@ -23,7 +23,6 @@ dependencies:
   # The rest
   - cairo
   - hdf5
-  - libacl
   - libcurl
   - libpq
   - ncurses

@@ -6,12 +6,12 @@ build_packages=(
     libpugixml-dev libtomlplusplus-dev libxxhash-dev libzstd-dev ninja-build nlohmann-json3-dev
     pkg-config
     libcairo2-dev libprotozero-dev zlib1g-dev
-    libacl1-dev libncurses-dev libpq-dev libsqlite3-dev
+    libncurses-dev libpq-dev libslurm-dev libsqlite3-dev
     libcurl4-openssl-dev libssl-dev
 )
 test_packages=(
     ccache clang-19 faketime gfortran iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev
-    git libmpich-dev libopenmpi-dev libslurm-dev mpich munge openmpi-bin procps python3-dev
+    git libmpich-dev libopenmpi-dev mpich munge openmpi-bin procps python3-dev
     python3-venv slurm-client slurmctld slurmd
     chromium
     postgresql-15 tmux

@@ -11,6 +11,7 @@
 #include "base/units.hpp"
 #include "record/run_folder.hpp"
 #include "sampler/plan.hpp"
+#include "site/user_access.hpp"
 
 namespace jobwatt {
 
@@ -59,12 +60,19 @@ Settings Invocation::settings() const {
 RunSummary Invocation::chosen_runs(const Settings& settings) const {
   std::vector<fs::path> folders;
   for (const std::string& place : operands.empty() ? std::vector{settings.out} : operands) {
-    if (has("job")) {
-      const std::vector<fs::path> found = runs_of_job(place, option("job"));
-      folders.insert(folders.end(), found.begin(), found.end());
-    } else {
-      folders.push_back(resolve_run(place, settings.out));
+    std::vector<fs::path> found;
+    try {
+      found = has("job") ? runs_of_job(place, option("job"))
+                         : std::vector{resolve_run(place, settings.out)};
+    } catch (const Error&) {
+      // Site mode may have measured it, unless another place was named.
+      if (has("job") == operands.empty()) {
+        found = has("job") ? site_runs_of_job(settings, option("job"))
+                           : site_run_with_id(settings, place);
+      }
+      if (found.empty()) throw;
     }
+    folders.insert(folders.end(), found.begin(), found.end());
   }
   RunSummary run = load_runs(folders, {.show_progress = true});
   find_other_attempts(run);

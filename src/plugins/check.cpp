@@ -82,7 +82,7 @@ std::string_view hint_for(std::string_view problem) {
     return "if it is Python 2, port it: rur_plugins needs Python 3";
   if (contains(problem, "ModuleNotFoundError"))
     return "choose a Python that has the module with --plugin-python";
-  if (contains(problem, "Permission denied") && contains(problem, site_spool)) {
+  if (contains(problem, "Permission denied") && contains(problem, default_site_spool)) {
     return "only root can write there; write the file that --outputfile names";
   }
   if (contains(problem, "at its timeout"))

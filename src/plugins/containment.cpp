@@ -16,6 +16,7 @@
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/packing.hpp"
+#include "base/proc_folder.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -141,10 +142,11 @@ class Keeper {
     if (!status_) kill(-task_, SIGKILL);
     for (const Deadline deadline = after(time_to_end_a_plugin / 2); reap() && !passed(deadline);) {
       for (const std::string& name : list_folder("/proc")) {
-        const auto pid = parse_integer<pid_t>(name);
+        const auto shown = parse_integer<pid_t>(name);
+        const pid_t pid = shown ? pid_from_proc(*shown) : 0;
         siginfo_t info{};
-        const bool is_child = pid && waitid(P_PID, *pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
-        if (is_child) kill(*pid, SIGKILL);
+        const bool is_child = pid > 0 && waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+        if (is_child) kill(pid, SIGKILL);
       }
       await_readable(endings_.get(), after(20ms));
     }

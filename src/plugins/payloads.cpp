@@ -13,6 +13,16 @@ void flag_gaps(Payload& payload, const RunSummary& run, bool lacks_more = false)
   if (run.missing_nodes > 0) payload.add("missing_nodes", run.missing_nodes);
 }
 
+/// The CPU time of the wrappers' descendants that nobody waited for.
+double unreaped_s(const NodeSummary& node, double seen_s) {
+  constexpr double tick_s = 0.01;
+  double rest_s = -seen_s;
+  for (const StaySummary& stay : node.stays) {
+    if (stay.usage && !stay.warmup && !stay.enclosed) rest_s += stay.usage->cpu_s;
+  }
+  return rest_s < tick_s ? 0 : rest_s;
+}
+
 /// The CPU time, in microseconds, of processes that no wrapper saw end.
 std::int64_t unsplit_time(const NodeSummary& node) {
   if (!node.usage) return 0;
@@ -21,15 +31,17 @@ std::int64_t unsplit_time(const NodeSummary& node) {
   const std::string& scope = node.header.run.scope;
   const bool saw_all =
       node.state == State::finished && (scope == scope::processes || scope == scope::step);
+  if (node.tasks && saw_all) return std::llround(unreaped_s(node, seen_s) * 1e6);
   // A cgroup also holds the scheduler's helpers, and ours.
-  const bool is_noise = node.tasks && (saw_all || rest_s < std::max(0.25, 0.05 * seen_s));
+  const bool is_noise = node.tasks && rest_s < std::max(0.25, 0.05 * seen_s);
   return is_noise ? 0 : std::llround(rest_s * 1e6);
 }
 
-/// The steps of an allocation are the scheduler's children, and only a cgroup would tell of them.
+/// The steps of an allocation are the scheduler's children, so they may have gone unseen.
 bool may_miss_steps(const NodeSummary& node) {
   return node.header.run.scope == scope::allocation &&
          node.find_series("cgroup/job/cpu-time") == nullptr &&
+         node.find_series("process/job/processes") == nullptr &&
          std::ranges::count(node.stays, Role::nested, &StaySummary::role) == 0;
 }
 

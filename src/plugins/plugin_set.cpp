@@ -97,7 +97,7 @@ PluginSet load_plugins(const Settings& settings, PluginOwner owner) {
   if (applies("gather-dir")) conf.gather_dir = path_from({}, settings.gather_dir);
   if (applies("gather-timeout")) conf.gather_timeout.reset();
   PluginSet set{.owner = owner,
-                .spool = is_site && conf.stage_dir.empty() ? site_spool : conf.stage_dir,
+                .spool = is_site && conf.stage_dir.empty() ? default_site_spool : conf.stage_dir,
                 .gather_dir = conf.gather_dir,
                 .gather_timeout = conf.gather_timeout.value_or(settings.gather_timeout),
                 .python = contains(settings.plugin_python, "/")

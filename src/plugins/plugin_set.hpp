@@ -55,7 +55,7 @@ struct PluginSet {
 };
 
 inline constexpr Nanos time_to_end_a_plugin = 2s;
-inline constexpr const char* site_spool = "/var/spool/RUR";
+inline constexpr const char* default_site_spool = "/var/spool/RUR";
 
 /// Reads the rur.conf that the settings name, if any. A user does not get the plugins of the site's
 /// jobwatt.toml, which site mode runs already. Throws UsageError with file, line and cause; a

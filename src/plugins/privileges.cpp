@@ -1,9 +1,15 @@
 #include "plugins/privileges.hpp"
 
+#include <endian.h>
 #include <grp.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <pwd.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
+#include <array>
+#include <cstdint>
 #include <cstdlib>
 
 #include <fmt/format.h>
@@ -55,6 +61,24 @@ void become_user(const UserIds& user) {
   if (geteuid() == user.uid || take_ids(user, user.uid, user.gid)) return;
   throw Error(
       fmt::format("{}; this has to run as root or as that user", cannot("become", user.name)));
+}
+
+void admit_only(const fs::path& folder, uid_t user) {
+  // The kernel's own form spares every start of jobwatt the loading of libacl.
+  constexpr std::uint16_t read = ACL_READ | ACL_EXECUTE;
+  const auto entry = [&](std::uint16_t tag, std::uint16_t rights) {
+    const auto id = tag == ACL_USER ? user : static_cast<std::uint32_t>(ACL_UNDEFINED_ID);
+    return posix_acl_xattr_entry{htole16(tag), htole16(rights), htole32(id)};
+  };
+  const struct {
+    posix_acl_xattr_header header;
+    std::array<posix_acl_xattr_entry, 5> entries;
+  } list{{htole32(POSIX_ACL_XATTR_VERSION)},
+         {entry(ACL_USER_OBJ, read | ACL_WRITE), entry(ACL_USER, read), entry(ACL_GROUP_OBJ, 0),
+          entry(ACL_MASK, read), entry(ACL_OTHER, 0)}};
+  if (::setxattr(folder.c_str(), "system.posix_acl_access", &list, sizeof list, 0) != 0) {
+    throw Error(cannot("set an ACL on", folder));
+  }
 }
 
 }  // namespace jobwatt

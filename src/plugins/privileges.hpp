@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/files.hpp"
+
 namespace jobwatt {
 
 struct UserIds {
@@ -31,5 +33,8 @@ class ActingAs {
 
 /// For good. Throws Error, unless this process is root or that user already.
 void become_user(const UserIds& user);
+
+/// Lets a user read in a folder, and nobody else but its owner, by a POSIX ACL. Throws Error.
+void admit_only(const fs::path& folder, uid_t user);
 
 }  // namespace jobwatt

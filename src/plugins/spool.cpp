@@ -48,7 +48,7 @@ fs::path Spool::file_of(const DataPlugin& plugin) const {
 std::vector<fs::path> Spool::files_named_after(const DataPlugin& plugin) const {
   std::vector<fs::path> files;
   if (plugin.is_built_in()) return files;
-  for (const fs::path& folder : std::set<fs::path>{plugins_.spool, site_spool}) {
+  for (const fs::path& folder : std::set<fs::path>{plugins_.spool, default_site_spool}) {
     for (const std::string& name : list_folder(folder)) {
       if (!contains(name, plugin.name) || !names_apid(name, apid_)) continue;
       // "disk" is also in the names of the files of "diskio".

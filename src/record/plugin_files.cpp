@@ -72,7 +72,8 @@ PluginResults read_plugin_results(const fs::path& run) try {
   constexpr std::size_t largest_bytes = std::size_t{1} << 30;
   check_file_size(plugin_results_path(run), largest_bytes);
   const auto text = read_file(plugin_results_path(run), largest_bytes);
-  if (!text && errno == ENOENT) return {};
+  // Site mode lets a user read their job's recordings, but not what the site's plugins found.
+  if (!text && (errno == ENOENT || errno == EACCES)) return {};
   if (!text) throw Error(cannot("read", plugin_results_path(run)));
   const auto all = nlohmann::json::parse(shallow_json(*text));
   PluginResults results;

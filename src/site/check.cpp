@@ -133,6 +133,19 @@ void check_access(const Site& site, Findings& findings) {
   }
 }
 
+void check_users_access(const Site& site, Findings& findings) try {
+  // This shows whether the file system has ACLs, and opens only the hosts' names, to root.
+  admit_only(site.gather_dir / "checked", 0);
+  for (fs::path way = site.gather_dir; way.has_relative_path();) {
+    way = way.parent_path();
+    if ((fs::status(way).permissions() & fs::perms::others_exec) != fs::perms::none) continue;
+    throw Error(way.native() + " does not let everyone pass");
+  }
+  findings.ok("users", "each can report their own jobs");
+} catch (const Error& error) {
+  findings.warn("users", fmt::format("they cannot report their own jobs: {}", error.what()));
+}
+
 /// Only another machine can show that the folder is shared, so each check leaves its name there.
 void check_gathering(const Site& site, Findings& findings) {
   enter_gathering(site);
@@ -145,6 +158,7 @@ void check_gathering(const Site& site, Findings& findings) {
                   site.gather_dir.native(), name_a_few(hosts));
   if (hosts.size() > 1) findings.ok("gathering", text);
   if (hosts.size() < 2) findings.warn("gathering", text + " alone; check from another machine too");
+  check_users_access(site, findings);
   check_log(site.gather_dir, findings);
   if (!site.is_controller()) return;
   check_access(site, findings);

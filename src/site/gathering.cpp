@@ -23,9 +23,10 @@ void prepare_gathering(const Site& site) {
     make_folder(folder);
     struct stat status{};
     if (::lstat(folder.c_str(), &status) != 0) throw Error(cannot("use", folder));
-    if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & 0027) != 0) {
-      throw Error(fmt::format("{} must be a folder that {} owns and others cannot enter (mode 700)",
-                              folder.native(), site.gather_user));
+    if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & 0026) != 0) {
+      throw Error(
+          fmt::format("{} must be a folder that {} owns and others cannot read (mode 700 or 711)",
+                      folder.native(), site.gather_user));
     }
   }
 }

@@ -8,8 +8,8 @@
 #include "site/job.hpp"
 #include "site/site.hpp"
 
-// What site mode keeps in gather-dir, which all machines share. Only the gather user ever touches
-// it.
+// What site mode keeps in gather-dir, which all machines share. Only the gather user ever writes
+// there.
 
 namespace jobwatt {
 
@@ -24,8 +24,10 @@ void offer_gather_dir(const Site& site, const UserIds& owner);
 void enter_gathering(const Site& site);
 
 struct GatheredJob {
+  explicit GatheredJob(const fs::path& at)
+      : folder(at), pending(at.parent_path().parent_path() / "pending" / at.filename()) {}
   GatheredJob(const Site& site, const std::string& key)
-      : folder(site.gather_dir / "jobs" / key), pending(site.gather_dir / "pending" / key) {}
+      : GatheredJob(site.gather_dir / "jobs" / key) {}
 
   fs::path folder;
   /// It is there while the account lacks something that has arrived.
@@ -36,6 +38,8 @@ struct GatheredJob {
   /// What each node was told; written once all its files are here.
   fs::path arrivals() const { return folder / "nodes"; }
   fs::path runs() const { return folder / "runs"; }
+  /// The run of the whole job, beside which lie those of its steps.
+  fs::path run_of(const SiteJob& job) const { return runs() / job.key(); }
   /// The outputs have had their one turn.
   fs::path finished() const { return folder / "finished"; }
   /// The apid and cmdname of each run whose records a node has yet to write for the user.

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "acct/spool/job_record.hpp"
 #include "base/error.hpp"
 #include "base/host_list.hpp"
 #include "base/ids.hpp"
@@ -63,6 +64,7 @@ Facts facts_from_slurm(const Environment& environment) {
       {"account", "SLURM_JOB_ACCOUNT"},
       {"partition", "SLURM_JOB_PARTITION"},
       {"job-name", "SLURM_JOB_NAME"},
+      {"het-job", "SLURM_HET_JOB_ID"},
       {"nodes", "SLURM_JOB_NODELIST"},
       {"nodes", "SLURM_NODELIST"},
       {"gpus", "SLURM_JOB_GPUS"},
@@ -139,6 +141,14 @@ std::optional<SiteJob> SiteJob::attempt_before() const {
   return before;
 }
 
+bool SiteJob::is_part_of(std::string_view id) const {
+  const std::string own = plain_job_id(text("job-id"));
+  const std::string wanted = plain_job_id(id);
+  return !wanted.empty() &&
+         (wanted == own || wanted == text("array-task") || wanted == text("het-job") ||
+          wanted == array_job_of(text("array-task"), own));
+}
+
 std::string SiteJob::socket_name() const {
   return to_identifier(text("job-id"), 24) + (facts_.has("apid") ? "-a" + text("apid") : "");
 }
@@ -164,7 +174,8 @@ RunInfo SiteJob::run() const {
               .node_list = text("nodes"),
               .scope = std::string(scope::site),
               .uid = uid_,
-              .apid = text("apid")};
+              .apid = text("apid"),
+              .het_job = text("het-job")};
   if (facts_.has("command")) run.command = {text("command")};
   if (run.apid.empty()) run.apid = std::to_string(number_of_job(run.job_id) * apids_per_job);
   return run;

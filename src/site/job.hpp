@@ -48,6 +48,9 @@ class SiteJob {
   /// count, or the next's. This is the other one that they may be for, if there is any.
   std::optional<SiteJob> attempt_before() const;
 
+  /// Whether the id is its own, or that of its task, its array or its heterogeneous job.
+  bool is_part_of(std::string_view id) const;
+
   /// Names its folders and its run: "lumi-4711-r1".
   std::string key() const;
   /// Tells it from the other jobs that are on a node now: "4711".

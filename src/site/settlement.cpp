@@ -7,11 +7,13 @@
 #include <fmt/format.h>
 
 #include "acct/spool/hand_over.hpp"
+#include "acct/spool/spool.hpp"
 #include "analysis/load_runs.hpp"
 #include "base/error.hpp"
 #include "plugins/conclusion.hpp"
-#include "record/run_folder.hpp"
+#include "site/account_entry.hpp"
 #include "site/log.hpp"
+#include "site/user_access.hpp"
 #include "site/user_records.hpp"
 
 namespace jobwatt {
@@ -29,35 +31,9 @@ SiteJob gathered_job(const GatheredJob& gathered) {
   throw Error(gathered.folder.native() + " does not say whose job it is");
 }
 
-RunSummary load_job_run(const GatheredJob& gathered, const SiteJob& job) {
-  const fs::path folder = gathered.runs() / job.key();
-  make_folder(folder);
-  const RunInfo info = job.run();
-  RunSummary run{.folders = {folder}, .ids = {info.id}, .missing_nodes = info.nodes.value_or(1)};
-  if (!recordings_in(folder).empty()) run = load_runs({folder});
-  run.header.run = info;  // only `finish` is told the job's name
-  return run;
-}
-
 void account_for(const Site& site, const SiteJob& job, const RunSummary& run) {
-  const WallTime end = job.time("ended").value_or(std::chrono::system_clock::now());
-  // The account knows an amendment by the overlap of their times, even if no node had come at
-  // first.
-  const WallTime start =
-      std::min(job.time("start-time").value_or(run.started.value_or(end)), end - 1ms);
-  const ScheduledJob identity{
-      .cluster = job.text("cluster"),
-      .id = job.text("job-id"),
-      .apid = job.text("apid"),
-      .restart = job.number("restart").value_or(0),
-      .start = start,
-      .end = end,
-      .uid = job.uid(),
-      .user = job.text("user"),
-      .account = job.text("account"),
-      .partition = job.text("partition"),
-      .name = job.text("job-name").empty() ? job.text("command") : job.text("job-name")};
-  if (const auto problem = spool_job(identity, run, site.settings)) throw Error(*problem);
+  const JobRecord record = record_of_site_job(job, run, site.settings);
+  save_in_spool(site_spool(site.settings), {&record, 1});
 }
 
 void conclude_run(const Site& site, const GatheredJob& gathered, const JobIdentity& identity,
@@ -112,8 +88,10 @@ void trim_gathering(const Site& site, Nanos period) {
     // Room is made only from jobs that nobody waits for.
     const bool is_whole = known && is_there(job.concluded()) && job.missing_nodes(*known).empty() &&
                           list_folder(job.for_user()).empty();
+    if (!is_old && !is_whole) return false;
+    if (known) remove_link_to(site, job, *known);
     std::error_code stays;
-    return (is_old || is_whole) && fs::remove_all(folder, stays) > 0 && !stays;
+    return fs::remove_all(folder, stays) > 0 && !stays;
   };
   enforce_limits(site.gather_dir / "jobs",
                  {site.settings.gather_max_mib, site.settings.spool_max_days}, drop);
@@ -128,12 +106,17 @@ void settle(const Site& site, const GatheredJob& gathered, Outputs outputs) {
   // A node leaves its note after its files, so one that comes meanwhile is seen here or later.
   for (bool is_current = false; !is_current;) {
     const std::vector<std::string> arrived = gathered.arrived_nodes();
+    make_folder(gathered.run_of(job));
     const RunSummary run = load_job_run(gathered, job);
     const bool is_accounted = attempt("job " + job.key(), [&] { account_for(site, job, run); });
     // Whoever reads a log would count a job twice, so its records come at most once.
     const bool with_outputs = outputs == Outputs::written_once && !is_there(gathered.finished());
     if (with_outputs) leave_note(gathered.finished());
     conclude_runs(site, gathered, job, run, with_outputs);
+    if (is_there(gathered.note())) {
+      attempt("job " + job.key() + " stays closed to its user",
+              [&] { open_to_its_user(site, gathered, job); });
+    }
     if (is_there(gathered.finished())) leave_note(gathered.concluded());
     if (!is_accounted)
       throw Error("it is not in the account yet, and waits in " + gathered.folder.native());

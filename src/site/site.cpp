@@ -57,7 +57,22 @@ std::string own_user_name() {
   return entry ? entry->pw_name : "root";
 }
 
+fs::path gather_dir_or_default(const fs::path& named) {
+  return named.empty() ? "/var/lib/jobwatt/gather" : named;
+}
+
 }  // namespace
+
+fs::path gather_dir_of(const Settings& settings) {
+  if (!settings.gather_dir.empty() || settings.rur_conf.empty()) {
+    return gather_dir_or_default(settings.gather_dir);
+  }
+  try {
+    return gather_dir_or_default(load_plugins(settings, PluginOwner::site).gather_dir);
+  } catch (const Error&) {
+    return gather_dir_or_default({});  // as the hooks do
+  }
+}
 
 Site::Site(const SettingInputs& inputs)
     : config(site_config(inputs)),
@@ -74,11 +89,11 @@ Site::Site(const SettingInputs& inputs)
   }
   if (plugins.empty()) {
     plugins = {.owner = PluginOwner::site,
-               .spool = first_known({settings.plugin_spool, site_spool}),
+               .spool = first_known({settings.plugin_spool, default_site_spool}),
                .gather_dir = settings.gather_dir,
                .gather_timeout = settings.gather_timeout};
   }
-  gather_dir = first_known({plugins.gather_dir, "/var/lib/jobwatt/gather"});
+  gather_dir = gather_dir_or_default(plugins.gather_dir);
   // A node needs the time of its plugins before it can deliver, so gathering may take longer.
   const Nanos gathering = plugins.gather_timeout > 0s ? plugins.gather_timeout : 2 * hook_limit;
   plugins.cap_timeouts(std::max(hook_limit - time_to_end_a_plugin - 1s, hook_limit / 4));

@@ -12,6 +12,9 @@ inline bool is_user_output(const OutputPlugin& output) {
   return output.program.empty() && output.name == "user";
 }
 
+/// Where site mode gathers the nodes' files, as anyone's settings say it.
+fs::path gather_dir_of(const Settings& settings);
+
 /// An installation, as one of its machines sees it.
 struct Site {
   /// From the flags and the site's own file alone; `inputs.environment` only says where slurm.conf

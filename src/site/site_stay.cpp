@@ -42,7 +42,8 @@ Environment gpu_choice(const SiteJob& job, const std::optional<std::string>& gpu
   return {{{"CUDA_VISIBLE_DEVICES", list},
            {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"},
            {"ROCR_VISIBLE_DEVICES", list},
-           {"ZE_AFFINITY_MASK", list}}};
+           {"ZE_AFFINITY_MASK", list},
+           {"ZE_FLAT_DEVICE_HIERARCHY", "COMPOSITE"}}};
 }
 
 void log_problems(const RunInfo& run, const std::vector<PluginProblem>& problems) {

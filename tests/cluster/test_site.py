@@ -162,7 +162,7 @@ def test_jobs_that_share_a_node_get_their_cpu_time_and_their_gpus(login, site):
     assert site.report(f"test-{busy}")["job_share"]["rule"] == "cpu-time"
     with_gpu = site.report(f"test-{idle}")
     gpu_joules = with_gpu["split"]["gpu"]["joules"]
-    assert gpu_joules / with_gpu["duration_s"] == pytest.approx(1000, rel=0.15)
+    assert gpu_joules / with_gpu["duration_s"] == pytest.approx(1000, rel=0.05)
     assert 0 <= rows[idle]["energy"]["joules"] - gpu_joules < with_gpu["split"]["cpu"]["joules"] / 3
     assert [site.report(f"test-{idle}", step)["gpus_read"] for step in (0, 1)] == [0, 1]
 
@@ -223,6 +223,95 @@ def test_no_failure_of_ours_drains_a_node_or_fails_the_job(login, site):
     assert (row["jobs_without_energy"], row["energy"]["joules"]) == (1, None)
 
 
+def report_as(login, user, *arguments, status=0):
+    command = (
+        f"{user} env -u JOBWATT_SITE_CONFIG jobwatt report --format json {' '.join(arguments)}"
+    )
+    text = login.type(command, status)
+    return json.loads(text) if status == 0 else text
+
+
+def test_users_report_their_own_jobs_and_no_others(login, site):
+    job = run_job(login, "-N2 --exclusive", "srun sleep 0.5")
+    key = f"test-{job}"
+    whole = site.report(key)
+    run = f"{site.gather}/jobs/{key}/runs/{key}"
+    for naming in (f"--job {job}", key, run, f"{site.gather}/users/{USERS['user1']}"):
+        own = report_as(login, USER, naming)
+        assert (own["id"], own["job_share"], own["plugins"]) == (key, whole["job_share"], [])
+        assert codes(own) == codes(whole)
+        report_as(login, OTHER, naming, status=1)
+    assert report_as(login, USER, f"{key}.0")["energy"] == site.report(key, 0)["energy"]
+    assert report_as(login, "", "--job", job)["energy"] == whole["energy"]
+
+    files = " ".join(str(path) for path in site.gather.rglob("*") if path.is_file())
+    readable = "for file in {}; do {} test -r $file && echo $file; {} test ! -w $file || exit; done"
+    assert login.type(readable.format(files, OTHER, OTHER)) == ""
+    own_files = login.type(readable.format(files, USER, USER)).split()
+    assert {name.rpartition("/")[2].rpartition(".")[2] for name in own_files} == {
+        "job",
+        "jwr",
+        "jws",
+    }
+
+    site.configure(gather_max_mib=0)
+    login.type("jobwatt site sweep")
+    assert list(site.gather.glob("users/*/*")) == []
+
+
+def test_adding_a_job_again_changes_its_price(login, site):
+    job = run_job(login, "-N1 --exclusive -A physics", "srun sleep 0.3")
+    (before,) = site.await_jobs()
+    add = "env -u JOBWATT_SITE_CONFIG jobwatt acct add --price"
+    folder = site.gather / f"jobs/test-{job}"
+    for price, path in enumerate(
+        [site.gather, folder, folder / "runs", folder / f"runs/test-{job}"], 1
+    ):
+        user = as_user("slurm") if price % 2 else ""
+        assert "0 new jobs" in login.type(f"{user} {add} {price * 3600} {path}")
+        (after,) = site.jobs()
+        assert after["facility"]["cost"] == pytest.approx(price * before["energy"]["joules"] / 1000)
+        assert {**after, "facility": None} == {**before, "facility": None}
+
+    assert f"--price did not change job {job}" in login.type(f"{add} 1 {site.log}")
+    assert site.jobs() == [after]
+
+
+def test_an_array_is_found_by_its_id_and_a_task_by_its_own(login, site):
+    # All three share a node for a time, so two have hardly any that the first has not measured.
+    script = (
+        "touch began.$SLURM_ARRAY_TASK_ID; until [ $(ls began.* | wc -l) = 3 ]; do sleep 0.05; done"
+    )
+    array = run_job(login, "-w n1 --array=0-2", f"{script}; sleep 0.5")
+    site.await_jobs(3)
+    tasks = {row["array_task"]: row for row in site.acct("--job", array)["rows"]}
+    assert sorted(tasks) == [f"{array}_{number}" for number in range(3)]
+    second = tasks[f"{array}_1"]
+    assert site.acct("--job", f"{array}_1")["rows"] == [second]
+
+    assert report_as(login, USER, f"--job {array}_1")["id"] == f"test-{second['job_id']}"
+    whole = report_as(login, USER, "--job", array)
+    assert node_watts(whole) == expected_watts("n1")
+    assert "no-energy" not in codes(whole)
+    assert sum(row["energy"]["joules"] for row in tasks.values()) <= whole["energy"]["joules"]
+
+
+def test_a_heterogeneous_job_is_one_job(login, site):
+    parts = "-w n1 --exclusive : -w n2,n3 -N2 --exclusive"
+    job = run_job(login, parts, "srun --het-group=0,1 sleep 0.5")
+    wait_until(lambda: len(site.jobs()) == 1 and len(site.acct("--by", "node")["rows"]) == 3)
+    (row,) = site.acct("--job", job)["rows"]
+    report = report_as(login, USER, "--job", job)
+    assert node_watts(report) == expected_watts()
+    assert (row["job_id"], row["jobs"], row["incomplete_jobs"]) == (job, 1, 0)
+    assert row["energy"]["joules"] == pytest.approx(report["job_share"]["energy"]["joules"])
+    assert node_watts(report_as(login, USER, "--job", f"{job}+1")) == expected_watts("n2", "n3")
+    assert [step.values["nodes"] for step in site.records("energy") if step.apid % 10**6] in (
+        [1, 2],
+        [2, 1],
+    )
+
+
 def failures_in(text):
     return [line.split()[1] for line in text.splitlines() if line.startswith("FAILED")]
 
@@ -251,3 +340,24 @@ def test_check_passes_this_installation_and_names_what_is_wrong(login, site):
     text = login.type(f"SLURM_CONF={write(site.folder / 'slurm.conf', conf)} jobwatt site check", 1)
     assert failures_in(text) == ["Epilog", "plugin", "gathering"]
     assert f"add: Epilog={login.cluster.prefix}/libexec/jobwatt/site-epilog" in text
+
+
+def test_check_fails_if_slurm_cannot_load_the_plugin(login, site):
+    (plugin,) = login.cluster.prefix.glob("**/spank_jobwatt.so")
+    conf = (login.cluster.folder / "slurm.conf").read_text()
+
+    def finding(line, status, more=""):
+        stack = write(site.folder / "plugstack.conf", line)
+        own = write(site.folder / "slurm.conf", f"{conf}PlugStackConfig={stack}\n{more}")
+        text = login.type(f"SLURM_CONF={own} jobwatt site check", status)
+        (found,) = (each for each in text.splitlines() if " SPANK " in each)
+        return found
+
+    absent = finding("optional /opt/lost/spank_jobwatt.so", 1)
+    assert "/opt/lost/spank_jobwatt.so, which is not there" in absent
+    assert absent.endswith(f"write: optional {plugin}")
+    assert "not in PluginDir" in finding("required spank_jobwatt.so", 1)
+    assert finding("optional spank_jobwatt.so", 0, f"PluginDir=/lib:{plugin.parent}").startswith(
+        "ok"
+    )
+    assert finding("# none", 0).endswith(f"add: optional {plugin}")

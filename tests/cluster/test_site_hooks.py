@@ -114,8 +114,7 @@ def test_a_node_that_never_staged_is_named_without_waiting_for_it(site):
         site.hook("epilog", flags="--nodes n1,n2", node=node)
     site.hook("finish", flags="--nodes n1,n2")
     assert [record.payload for record in site.records("name")] == ["n1"]
-    assert all("n2" in record.payload for record in site.records("jobwatt"))
-    assert site.records("jobwatt")
+    assert {"n2" in record.payload for record in site.records("jobwatt")} == {True}
 
 
 def test_a_job_of_which_nothing_had_come_counts_once_when_it_does(site):
@@ -255,7 +254,7 @@ def test_a_share_goes_by_the_cgroup_or_else_by_cpus(login, site, rule, part):
     added = [site.busy_cpus(2), login.cluster.simulator.add(stat)]
     site.configure()
     site.hook("prolog", flags="--cpus 1" + (rule == "cpu-time") * f" --cgroup {stat.path.parent}")
-    time.sleep(1)
+    time.sleep(2)
     site.hook("epilog")
     site.hook("finish")
     for counter in added:
@@ -263,7 +262,7 @@ def test_a_share_goes_by_the_cgroup_or_else_by_cpus(login, site, rule, part):
     report = site.report("job-88.srv")
     assert report["job_share"]["rule"] == rule
     assert site.jobs()[0]["energy"]["joules"] == pytest.approx(
-        report["energy"]["joules"] * part, rel=0.2
+        report["energy"]["joules"] * part, rel=0.05
     )
 
 

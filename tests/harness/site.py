@@ -113,11 +113,12 @@ esac; done
 
     def jobs(self):
         """What `jobwatt acct` knows of each."""
-        database = self.settings["database"]
-        if not Path(database).exists():
-            return []
-        arguments = ["--database", database, "--by", "job", "--format", "json"]
-        return json.loads(self.login("acct", *arguments).stdout)["rows"]
+        exists = Path(self.settings["database"]).exists()
+        return self.acct("--by", "job")["rows"] if exists else []
+
+    def acct(self, *arguments):
+        database = ["--database", self.settings["database"]]
+        return json.loads(self.login("acct", *database, "--format", "json", *arguments).stdout)
 
     def await_jobs(self, count=1):
         return wait_until(lambda: len(jobs := self.jobs()) >= count and jobs)

@@ -89,6 +89,21 @@ def test_a_shared_node_gives_the_jobs_share(jobwatt, simulator, sysfs):
     assert found["taskstats"]["incomplete"] == 1
 
 
+def test_taskstats_counts_children_that_nobody_waits_for(jobwatt):
+    job = """import os, signal, time
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+if os.fork() == 0:
+    while time.process_time() < 0.5: pass
+    time.sleep(1.5)
+    os._exit(0)
+try: os.wait()
+except ChildProcessError: pass"""
+    report = jobwatt.measure("--", sys.executable, "-c", job)
+    found = payloads(export(jobwatt))["taskstats"]
+    assert found["utime"] + found["stime"] == pytest.approx(report["cpu_s"] * 1e6, abs=1000)
+    assert found["unsplit_time"] > 0.4e6
+
+
 def test_taskstats_counts_processes_too_short_to_be_sampled(jobwatt, conf):
     conf.enable("taskstats", arg="json-list, xpacct")
     job = (
