@@ -1,15 +1,16 @@
-"""Questions to an account of a million jobs, in both databases."""
+"""Adding many runs to an account, and questions to one of a million jobs in both databases."""
 
 import contextlib
 import json
 import random
+import shlex
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 
-from bench.figures import Figure, at_most, shown
+from bench.figures import Figure, at_most, number, shown
 from bench.workbench import JOBWATT, BenchError, Workbench
 from tests.harness.postgresql import Server, find_programs
 
@@ -77,7 +78,34 @@ def measure(
     )
 
 
+def add_overlapping_runs(bench: Workbench, name: str, count: int, job: str) -> float:
+    """Seconds to add runs that overlap eight at a time, as in a task farm."""
+    folder = f"{name}-{count}"
+    task = f"{job} {shlex.quote(str(JOBWATT))} run --this-node --quiet --out {folder} -- sleep 0.1"
+    bench.run(["sh", "-c", f"seq {count} | xargs -P8 -I@ env {task}"])
+    if (made := len(list((bench.folder / folder).iterdir()))) < count:
+        raise BenchError(f"{count} tasks left {made} runs")
+    return median(
+        bench.seconds([JOBWATT, "acct", "add", "--database", f"{folder}-{turn}.db", folder])
+        for turn in range(3)
+    )
+
+
+def task_farms(bench: Workbench) -> Iterator[Figure]:
+    usual = 40 if bench.quick else 400
+    for name, what, job in (
+        ("farm", "runs of one job", "PBS_JOBID=7.farm"),
+        ("jobs", "jobs on one node", "PBS_JOBID=@.farm"),
+    ):
+        small, large = (add_overlapping_runs(bench, name, n, job) for n in (usual, 10 * usual))
+        yield at_most(f"Adding {usual:,} overlapping {what}", small, 1, " s")
+        detail = f"{number(large)} s"
+        yield at_most(f"Adding {10 * usual:,} of them", large / small, 12, " times as long", detail)
+
+
 def run(bench: Workbench) -> Iterator[Figure]:
+    yield from task_farms(bench)
+
     jobs = 1000 if bench.quick else 10_000
     write_log(bench.folder / "rur.log", jobs)
     file = bench.folder / "account.db"

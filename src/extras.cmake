@@ -26,8 +26,7 @@ endif()
 
 find_package(PostgreSQL REQUIRED)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
-pkg_check_modules(acl REQUIRED IMPORTED_TARGET libacl)
-jobwatt_layer(acct/account USES spool common plugins PRIVATE nlohmann_json::nlohmann_json PkgConfig::acl
+jobwatt_layer(acct/account USES site common PRIVATE nlohmann_json::nlohmann_json
               PostgreSQL::PostgreSQL PkgConfig::sqlite ZLIB::ZLIB)
 list(APPEND extras_layers account)
 

@@ -56,7 +56,7 @@ Command acct_command() {
                       {"account", "NAMES", "Only the jobs of these accounts"},
                       {"partition", "NAMES", "Only the jobs in these partitions"},
                       {"cluster", "NAMES", "Only the jobs of these clusters"},
-                      {"job", "IDS", "Only these jobs"},
+                      {"job", "IDS", "Only these jobs, arrays or tasks, as in 4711,4712_3"},
                       {"node", "NAME", "Only what was used on this node"},
                       {"top", "N", "Only the rows with the most energy"},
                       {"include-implausible", "", "Count the energy of implausible jobs too"},
@@ -66,13 +66,14 @@ Command acct_command() {
 }
 
 Command acct_add_command() {
-  return {.name = "acct add",
-          .summary = "Add runs, folders of runs and logs of Cray RUR to the account",
-          .operands = "[PATH...]",
-          .example = "jobwatt acct add --cluster archer jobwatt-runs messages-20240305.gz",
-          .groups = {SettingGroup::storage, SettingGroup::accounting, SettingGroup::factors},
-          .options = {{"cluster", "NAME", "The cluster that wrote the logs"}},
-          .run = add_jobs};
+  return {
+      .name = "acct add",
+      .summary = "Add runs, folders of runs, site mode's jobs and logs of Cray RUR to the account",
+      .operands = "[PATH...]",
+      .example = "jobwatt acct add --cluster archer jobwatt-runs messages-20240305.gz",
+      .groups = {SettingGroup::storage, SettingGroup::accounting, SettingGroup::factors},
+      .options = {{"cluster", "NAME", "The cluster that wrote the logs"}},
+      .run = add_jobs};
 }
 
 Command acct_flush_command() {

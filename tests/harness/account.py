@@ -66,6 +66,20 @@ def site_record(job, nodes, *, start="2024-03-05T10:00:00", seconds=3600, **keys
     }
 
 
+def claiming_record(job, claims, **keys):
+    """A job that says when it had which part of nodes that draw 100 W. `claims` has each node's
+    slices, as (begin, end, part) in seconds since its boot."""
+    slices = {
+        host: [[begin, end, part, part, 100 * part * (end - begin), 0] for begin, end, part in own]
+        for host, own in claims.items()
+    }
+    joules = {host: sum(each[4] for each in own) for host, own in slices.items()}
+    record = site_record(job, joules, seconds=5, **keys)
+    for host, own in slices.items():
+        record["nodes"][host]["claims"] = [{"boot_id": keys.get("boot", "b"), "slices": own}]
+    return record
+
+
 class Account:
     """In an SQLite file or, with a server, in the database of that name."""
 
@@ -96,6 +110,10 @@ class Account:
     def kwh_by(self, key, *arguments):
         rows = self.ask("--by", key, *arguments)["rows"]
         return {row[key]: (row["energy"]["joules"] or 0) / KWH for row in rows}
+
+    def joules_by(self, key, *arguments):
+        rows = self.ask("--by", key, *arguments)["rows"]
+        return {row["job_id" if key == "job" else key]: row["energy"]["joules"] for row in rows}
 
     def jobs(self, *arguments):
         return self.ask("--by", "job", *arguments)["rows"]

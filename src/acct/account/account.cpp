@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "acct/account/schema.hpp"
-#include "acct/account/store.hpp"
 #include "acct/account/user_copies.hpp"
 #include "acct/spool/spool.hpp"
 #include "base/descriptor.hpp"
@@ -129,7 +128,7 @@ AccountWriter::AccountWriter(const AccountPlace& place) {
   prepare_schema(*database_);
 }
 
-std::int64_t AccountWriter::store(std::span<const JobRecord> records) {
+StoreResult AccountWriter::store(std::span<const JobRecord> records) {
   const auto owner = as_owner_of(file_);
   return store_records(*database_, records);
 }

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "acct/account/database.hpp"
-#include "acct/spool/job_record.hpp"
+#include "acct/account/store.hpp"
 #include "settings/settings.hpp"
 
 namespace jobwatt {
@@ -36,8 +36,7 @@ class AccountWriter {
  public:
   explicit AccountWriter(const AccountPlace& place);
 
-  /// Returns by how many the jobs grew.
-  std::int64_t store(std::span<const JobRecord> records);
+  StoreResult store(std::span<const JobRecord> records);
   /// Lets users see what was stored.
   void publish();
   std::string label() const { return database_->label(); }

@@ -10,8 +10,10 @@
 #include "acct/account/store.hpp"
 #include "acct/spool/spool.hpp"
 #include "base/descriptor.hpp"
+#include "base/host_list.hpp"
 #include "base/text.hpp"
 #include "record/run_folder.hpp"
+#include "site/account_entry.hpp"
 
 namespace jobwatt {
 namespace {
@@ -39,11 +41,13 @@ class Intake {
     if (taken_ == 0) return "nothing was added\n";
     if (spooled_ == 0) {
       writer_->publish();
-      return growth_phrase(taken_, growth_, writer_->label());
+      return growth_phrase(taken_, stored_.growth, writer_->label());
     }
     return fmt::format("{} read, {} put into {}; \"jobwatt acct flush\" will store them\n",
                        count_of(taken_, "record"), spooled_, place_.spool.native());
   }
+
+  const std::set<std::string>& overruled() const { return stored_.overruled; }
 
  private:
   void deliver() {
@@ -57,7 +61,7 @@ class Intake {
 
   bool store() try {
     if (!writer_) writer_.emplace(place_);
-    growth_ += writer_->store(batch_);
+    stored_.add(writer_->store(batch_));
     return true;
   } catch (const DatabaseDown& error) {
     if (place_.spool.empty()) {
@@ -73,13 +77,30 @@ class Intake {
   std::vector<JobRecord> batch_;
   std::size_t taken_ = 0;
   std::size_t spooled_ = 0;
-  std::int64_t growth_ = 0;
+  StoreResult stored_;
 };
 
 /// A folder of runs stands for all of them here, not for its latest.
 std::vector<fs::path> runs_at(const fs::path& path, const Settings& settings) {
+  if (auto gathered = gathered_runs_at(path); !gathered.empty()) return gathered;
   const fs::path run = resolve_run(path, settings.out);
   return run != path && fs::is_directory(path) ? runs_in(path) : std::vector{run};
+}
+
+void tell_of_unused_factors(const std::set<std::string>& overruled, const Settings& settings) {
+  std::vector<std::string> given;
+  for (const SettingSpec& spec : setting_specs()) {
+    const Origin origin = settings.origin(spec.name);
+    if (spec.group == SettingGroup::factors && origin.precedence >= Precedence::variable) {
+      given.push_back(origin.place);
+    }
+  }
+  if (given.empty() || overruled.empty()) return;
+  tell(printable(fmt::format(
+      "{} did not change job {}: its figures come from a record that saw more of it. Add that "
+      "again; for site mode, it is the job's folder in {}",
+      join(given, " and "), name_a_few({overruled.begin(), overruled.end()}),
+      (gather_dir_of(settings) / "jobs").native())));
 }
 
 /// A file that cannot be read stays, so that a later release or a person can.
@@ -120,7 +141,9 @@ IntakeResult add_to_account(const std::vector<fs::path>& paths, const std::strin
   if (complaints > most_complaints) {
     tell(fmt::format("and {} more were left out", complaints - most_complaints));
   }
-  return {intake.finish(), complaints > 0};
+  const IntakeResult result{intake.finish(), complaints > 0};
+  tell_of_unused_factors(intake.overruled(), settings);
+  return result;
 }
 
 IntakeResult flush_spool(const Settings& settings) {
@@ -146,7 +169,7 @@ IntakeResult flush_spool(const Settings& settings) {
           result.left_out_some = true;
         }
       }
-      growth += writer.store(batch);
+      growth += writer.store(batch).growth;
       taken += batch.size();
       for (const fs::path& path : stored) {
         if (::unlink(path.c_str()) != 0 && errno != ENOENT) throw Error(cannot("remove", path));

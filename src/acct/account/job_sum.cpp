@@ -1,6 +1,7 @@
 #include "acct/account/job_sum.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "acct/account/plausibility.hpp"
@@ -22,6 +23,29 @@ struct RouteView {
   }
 };
 
+/// The times at which some runs measured each node. They do not overlap.
+class MeasuredTimes {
+ public:
+  bool overlaps(const JobRecord& run) const {
+    return std::ranges::any_of(run.nodes, [&](const auto& node) {
+      const WallSpan& time = node.second.time;
+      auto last = ends_.lower_bound({node.first, time.end - wall_jitter_s});
+      if (last == ends_.begin() || (--last)->first.first != node.first) return false;
+      return time.gap_to({last->first.second, last->second}) < -wall_jitter_s;
+    });
+  }
+
+  void add(const JobRecord& run) {
+    for (const auto& [host, part] : run.nodes) {
+      if (part.time.end - part.time.start <= wall_jitter_s) continue;
+      ends_[{host, part.time.start}] = part.time.end;
+    }
+  }
+
+ private:
+  std::map<std::pair<std::string, double>, double> ends_;  ///< By host and start.
+};
+
 /// Of runs that measured a node at the same time only one can count. Their recordings could be
 /// merged, but the account has only their sums.
 void drop_overlapping(RouteView& view) {
@@ -30,9 +54,10 @@ void drop_overlapping(RouteView& view) {
     return std::pair(run->parts.size(), run->figures.joules);
   });
   std::set<std::string> counted;
+  MeasuredTimes measured;
   for (const JobRecord* run : runs) {
-    const auto overlaps = [&](const JobRecord* kept) { return share_node_time(*kept, *run); };
-    if (std::ranges::none_of(view.records, overlaps)) {
+    if (!measured.overlaps(*run)) {
+      measured.add(*run);
       view.records.push_back(run);
       counted.insert(run->parts.begin(), run->parts.end());
     } else {
@@ -101,8 +126,8 @@ void name_job(AccountedJob& job, const Records& all) {
   job.user = first.user;
   const bool is_bounded = first.whole && first.time;
   for (const JobRecord* record : all) {
-    for (const auto text :
-         {&JobRecord::cluster, &JobRecord::account, &JobRecord::partition, &JobRecord::name}) {
+    for (const auto text : {&JobRecord::cluster, &JobRecord::array_task, &JobRecord::het_job,
+                            &JobRecord::account, &JobRecord::partition, &JobRecord::name}) {
       if ((job.*text).empty()) job.*text = record->*text;
     }
     if (record->route == Route::run && record->whole) job.run_id = join(record->parts, "+");
@@ -119,7 +144,11 @@ void add_record(AccountedJob& job, const JobRecord& record) {
   job.incomplete |= record.incomplete || !record.figures.joules;
   if (job.currency.empty()) job.currency = record.currency;
   if (job.implausible.empty()) job.implausible = why_implausible(record);
-  for (const auto& [host, part] : record.nodes) job.nodes[host].figures.add(part.figures);
+  for (const auto& [host, part] : record.nodes) {
+    NodePart& sum = job.nodes[host];
+    sum.figures.add(part.figures);
+    sum.claims.insert(sum.claims.end(), part.claims.begin(), part.claims.end());
+  }
 }
 
 }  // namespace

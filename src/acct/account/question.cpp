@@ -26,28 +26,30 @@ const std::vector<Grouping>& groupings() {
   const auto period = [](const char* name, const char* layout) {
     return Grouping{name, {{name, "end_s / 86400", layout, 86400}}};
   };
-  static const std::vector<Grouping> all{{"job",
-                                          {{"job_id", "job_id"},
-                                           cluster,
-                                           {"restart", "restart"},
-                                           {"started_at", "start_s", moment},
-                                           {"ended_at", "end_s", moment},
-                                           user,
-                                           account,
-                                           partition,
-                                           {"name", "name"},
-                                           {"route", "route"},
-                                           {"implausible", "implausible"}}},
-                                         {"user", {user}},
-                                         {"account", {account}},
-                                         {"partition", {partition}},
-                                         {"node", {{"node", "node"}}},
-                                         {"cluster", {cluster}},
-                                         {"coverage", {{"coverage", "covers"}}},
-                                         period("day", "%Y-%m-%d"),
-                                         period("week", "%G-W%V"),
-                                         period("month", "%Y-%m"),
-                                         period("year", "%Y")};
+  static const std::vector<Grouping> all{
+      {"job",
+       {{"job_id", "coalesce(het_job, job_id)"},
+        {.name = "array_task", .sql = "array_task", .is_last_in_csv = true},
+        cluster,
+        {"restart", "restart"},
+        {"started_at", "start_s", moment},
+        {"ended_at", "end_s", moment},
+        user,
+        account,
+        partition,
+        {"name", "name"},
+        {"route", "route"},
+        {"implausible", "implausible"}}},
+      {"user", {user}},
+      {"account", {account}},
+      {"partition", {partition}},
+      {"node", {{"node", "node"}}},
+      {"cluster", {cluster}},
+      {"coverage", {{"coverage", "covers"}}},
+      period("day", "%Y-%m-%d"),
+      period("week", "%G-W%V"),
+      period("month", "%Y-%m"),
+      period("year", "%Y")};
   return all;
 }
 
@@ -56,8 +58,7 @@ constexpr auto filter_columns =
                                                         {"account", "account"},
                                                         {"partition", "partition_name"},
                                                         {"node", "node"},
-                                                        {"cluster", "cluster"},
-                                                        {"job", "job_key"}});
+                                                        {"cluster", "cluster"}});
 
 Period period_option(const std::string& flag, const std::string& text) {
   if (const auto period = parse_period(text)) return *period;
@@ -85,15 +86,18 @@ std::vector<std::string> filter_values(std::string_view flag, const std::string&
     throw UsageError("--node takes one node; --by node shows each");
   }
   std::vector<std::string> values;
-  for (const std::string_view value : split(text, ',')) {
-    values.emplace_back(value);
-    if (flag != "job") continue;
-    // It may also be a run's id, or PBS's "88.server", which is job 88 of that cluster.
-    values.push_back(key_of_lone_run(values.back()));
-    values.emplace_back(value.substr(0, value.find('.')));
-  }
+  for (const std::string_view value : split(text, ',')) values.emplace_back(value);
   if (values.empty()) values.emplace_back();
   return values;
+}
+
+std::vector<std::string> job_ids_in(const std::string& text) {
+  std::vector<std::string> ids;
+  for (const std::string& id : filter_values("job", text)) {
+    // It may also be a run's id.
+    ids.insert(ids.end(), {id, key_of_lone_run(id), plain_job_id(id)});
+  }
+  return ids;
 }
 
 }  // namespace
@@ -140,6 +144,7 @@ Question Question::of(const std::map<std::string, std::string>& options) {
   for (const auto& [flag, column] : filter_columns) {
     if (options.contains(flag)) question.filters[column] = filter_values(flag, options.at(flag));
   }
+  if (options.contains("job")) question.job_ids = job_ids_in(options.at("job"));
   choose_period(question, options);
   if (options.contains("top")) {
     question.top = parse_integer<std::size_t>(options.at("top"));

@@ -16,6 +16,8 @@ struct KeyColumn {
   /// For a time, in strftime's notation.
   const char* layout = nullptr;
   std::int64_t unit_s = 1;
+  /// So that the columns that were there before it keep their places.
+  bool is_last_in_csv = false;
 
   std::string spell(const SqlValue& value) const;
 };
@@ -25,6 +27,9 @@ struct Question {
   std::vector<KeyColumn> keys;
   /// For each column, the values of which a job must have one.
   std::map<std::string, std::vector<std::string>> filters;
+  /// A job must have one of these as its own id, or as that of its task, its array or its
+  /// heterogeneous job.
+  std::vector<std::string> job_ids;
   // A job belongs to the period in which it ended, so a closed period never changes.
   std::optional<std::int64_t> since;
   std::optional<std::int64_t> before;

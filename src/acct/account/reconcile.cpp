@@ -23,13 +23,47 @@ bool names_agree(const JobRecord& one, const JobRecord& other) {
          (!one.restart || !other.restart || one.restart == other.restart);
 }
 
+/// Users choose the ids of runs, so two may have one id at the same time.
+bool may_be_copies(const JobRecord& one, const JobRecord& other) {
+  return std::ranges::any_of(one.nodes, [&](const auto& node) {
+    const auto same = other.nodes.find(node.first);
+    if (same == other.nodes.end()) return false;
+    const std::uint64_t own = node.second.first_execution;
+    const std::uint64_t others = same->second.first_execution;
+    return own == others || own == 0 || others == 0;
+  });
+}
+
 bool repeats(const JobRecord& one, const JobRecord& other) {
   if (one.route != other.route || one.parts != other.parts || !names_agree(one, other))
     return false;
+  if (one.route == Route::run && !may_be_copies(one, other)) return false;
   if (!one.time || !other.time) return one.uid == other.uid;
   const double gap = one.time->gap_to(*other.time);
   if (!is_timed(one) || !is_timed(other)) return gap <= slack_s;
   return gap < 0 || one.time->start == other.time->start;
+}
+
+/// Whether a record lacks nodes or time that another of the same run or job has.
+bool is_earlier_version(const JobRecord& one, const JobRecord& other) {
+  if (one.node_count != other.node_count) return one.node_count < other.node_count;
+  const auto node_s = [](const JobRecord& record) {
+    double seconds = 0;
+    for (const auto& [host, part] : record.nodes) seconds += part.time.end - part.time.start;
+    return seconds;
+  };
+  return node_s(one) < node_s(other) - wall_jitter_s;
+}
+
+/// The lines of one application may lie in two logs.
+void complete_figures(JobRecord& kept, const JobRecord& other) {
+  if (!kept.figures.joules && other.figures.joules) {
+    kept.currency = other.currency;
+    kept.assumed_factors = other.assumed_factors;
+    kept.incomplete = other.incomplete;
+    kept.hardware_joules = other.hardware_joules;
+  }
+  kept.figures.complete_from(other.figures);
 }
 
 /// The records of one job.
@@ -107,27 +141,24 @@ std::string key_of_lone_run(const std::string& run_id) {
   return key_without_job(apid_of({.id = run_id}));
 }
 
-void take_record(std::vector<JobRecord>& known, JobRecord arrival) {
+bool take_record(std::vector<JobRecord>& known, JobRecord arrival) {
   const auto old =
       std::ranges::find_if(known, [&](const JobRecord& each) { return repeats(each, arrival); });
   if (old == known.end()) {
     known.push_back(std::move(arrival));
-    return;
+    return true;
   }
-  // The later stands, unless it is an amendment that was overtaken. The lines of one application
-  // may lie in two logs, so the other fills its gaps.
+  // The later stands, unless it is an amendment that was overtaken or a copy that was made too
+  // soon.
   JobRecord& kept = *old;
-  if (arrival.node_count >= kept.node_count) std::swap(kept, arrival);
+  const bool stands = !is_earlier_version(arrival, kept);
+  if (stands) std::swap(kept, arrival);
   const JobRecord& other = arrival;
   if (!kept.time || (!is_timed(kept) && is_timed(other))) kept.time = other.time;
   if (kept.cluster.empty()) kept.cluster = other.cluster;
-  if (!kept.figures.joules && other.figures.joules) {
-    kept.currency = other.currency;
-    kept.assumed_factors = other.assumed_factors;
-    kept.incomplete = other.incomplete;
-    kept.hardware_joules = other.hardware_joules;
-  }
-  kept.figures.complete_from(other.figures);
+  // A run that is read again has all its figures anew, and one that it has lost was wrong.
+  if (kept.route == Route::rur) complete_figures(kept, other);
+  return stands;
 }
 
 std::vector<AccountedJob> jobs_of(const std::vector<JobRecord>& records) {
@@ -136,10 +167,17 @@ std::vector<AccountedJob> jobs_of(const std::vector<JobRecord>& records) {
   std::map<Key, std::pair<std::vector<const JobRecord*>, AccountedJob>> by_key;
   for (const Dossier& dossier : sort_into_jobs(records)) {
     AccountedJob job = sum_job(dossier.records());
-    const Key key{
-        job.cluster, job.restart.value_or(0),
-        job.time ? std::optional(std::llround(std::floor(job.time->start))) : std::nullopt};
-    auto& [all, summed] = by_key[key];
+    const auto key = [&] {
+      return Key{
+          job.cluster, job.restart.value_or(0),
+          job.time ? std::optional(std::llround(std::floor(job.time->start))) : std::nullopt};
+    };
+    // Runs that took one id within a second are jobs of their own, and go under the next second.
+    while (!job.run_id.empty() && job.time && by_key.contains(key())) {
+      job.time->start = std::floor(job.time->start) + 1;
+      job.time->end = std::max(job.time->end, job.time->start);
+    }
+    auto& [all, summed] = by_key[key()];
     const bool is_new = all.empty();
     all.insert(all.end(), dossier.records().begin(), dossier.records().end());
     summed = is_new ? std::move(job) : sum_job(all);
@@ -148,16 +186,6 @@ std::vector<AccountedJob> jobs_of(const std::vector<JobRecord>& records) {
   jobs.reserve(by_key.size());
   for (auto& [key, entry] : by_key) jobs.push_back(std::move(entry.second));
   return jobs;
-}
-
-bool share_node_time(const JobRecord& one, const JobRecord& other) {
-  // Each run ties its clock to the wall's anew.
-  constexpr double jitter_s = 0.002;
-  if (!one.time || !other.time || one.time->gap_to(*other.time) > slack_s) return false;
-  return std::ranges::any_of(one.nodes, [&](const auto& node) {
-    const auto same = other.nodes.find(node.first);
-    return same != other.nodes.end() && node.second.time.gap_to(same->second.time) < -jitter_s;
-  });
 }
 
 }  // namespace jobwatt

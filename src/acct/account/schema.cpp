@@ -9,9 +9,9 @@ namespace {
 
 /// The step from one version to the next. A released one never changes.
 struct Migration {
-  const char* both;
-  const char* sqlite;
-  const char* postgresql;
+  const char* both = "";
+  const char* sqlite = "";
+  const char* postgresql = "";
 };
 
 // "jobs" and "job_nodes" are what is asked. They are made from "records", which keeps all that any
@@ -52,7 +52,31 @@ GRANT USAGE ON SCHEMA jobwatt TO PUBLIC;
 GRANT SELECT ON schema_version, jobs, job_nodes TO PUBLIC;
 )"};
 
-constexpr std::array migrations{first_version};
+// "node_claims" says when each job had which part of a node. Its "node" includes the boot, by whose
+// clock its times are.
+constexpr Migration second_version{.both = R"(
+ALTER TABLE jobs ADD COLUMN array_job TEXT;
+ALTER TABLE jobs ADD COLUMN array_task TEXT;
+ALTER TABLE jobs ADD COLUMN het_job TEXT;
+ALTER TABLE jobs ADD COLUMN reduced INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE job_nodes ADD COLUMN array_job TEXT;
+ALTER TABLE job_nodes ADD COLUMN array_task TEXT;
+ALTER TABLE job_nodes ADD COLUMN het_job TEXT;
+ALTER TABLE job_nodes ADD COLUMN reduced INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX jobs_by_array ON jobs (array_job) WHERE array_job IS NOT NULL;
+CREATE INDEX jobs_by_task ON jobs (array_task) WHERE array_task IS NOT NULL;
+CREATE INDEX jobs_by_het_job ON jobs (het_job) WHERE het_job IS NOT NULL;
+CREATE TABLE node_claims (
+  job_key TEXT NOT NULL, number BIGINT NOT NULL, node TEXT NOT NULL,
+  begin_s FLOAT8 NOT NULL, end_s FLOAT8 NOT NULL, excess_joules FLOAT8 NOT NULL,
+  claim TEXT NOT NULL, PRIMARY KEY (job_key, number));
+CREATE INDEX node_claims_by_time ON node_claims (node, end_s, begin_s);
+)",
+                                   .postgresql = R"(
+ALTER TABLE node_claims ENABLE ROW LEVEL SECURITY;
+)"};
+
+constexpr std::array migrations{first_version, second_version};
 constexpr std::int64_t current_version = migrations.size();
 
 bool has_version_table(Database& database) {
@@ -83,6 +107,14 @@ std::int64_t stored_version(Database& database) {
 }  // namespace
 
 bool has_schema(Database& database) { return stored_version(database) > 0; }
+
+std::string in_current_form(Database& database, std::string_view table) {
+  if (stored_version(database) == current_version) return std::string(table);
+  return fmt::format(
+      "(SELECT *, CAST(NULL AS TEXT) AS array_job, CAST(NULL AS TEXT) AS array_task, "
+      "CAST(NULL AS TEXT) AS het_job, 0 AS reduced FROM {0}) AS {0}",
+      table);
+}
 
 void prepare_schema(Database& database) {
   if (stored_version(database) == current_version) return;

@@ -22,12 +22,15 @@ struct Totals {
   std::int64_t jobs_without_energy = 0;
   std::int64_t incomplete_jobs = 0;
   std::int64_t implausible_jobs = 0;
+  std::int64_t reduced_jobs = 0;
   std::int64_t jobs_with_assumed_factors = 0;
   Figures figures;
   std::map<std::string, OfCoverage> coverages;
   std::map<std::string, double> costs;  ///< By currency.
 
   void add(const Totals& more);
+  /// For the sum of a heterogeneous job's components.
+  void count_as_one_job();
   bool mixes_coverages() const { return coverages.size() > 1; }
   /// Empty unless all is in one currency.
   std::optional<double> cost() const { return costs.size() == 1 ? figures.cost : std::nullopt; }
@@ -42,6 +45,7 @@ struct StatementRow {
 struct StatementTable {
   std::vector<KeyColumn> keys;
   std::vector<StatementRow> rows;
+  bool repeats_jobs = false;  ///< Some job has a part in several rows, and is still one job.
 
   /// Empty if there is no such key.
   std::string key_of(const StatementRow& row, std::string_view name) const;

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "acct/account/statement_formats.hpp"
@@ -50,6 +52,7 @@ Json totals_json(const Totals& totals) {
       .add("incomplete_jobs", totals.incomplete_jobs)
       .add("implausible_jobs", totals.implausible_jobs)
       .add("jobs_with_assumed_factors", totals.jobs_with_assumed_factors)
+      .add("reduced_jobs", totals.reduced_jobs)
       .done();
 }
 
@@ -97,7 +100,8 @@ constexpr std::array csv_places{"/jobs",
                                 "/jobs_without_energy",
                                 "/incomplete_jobs",
                                 "/implausible_jobs",
-                                "/jobs_with_assumed_factors"};
+                                "/jobs_with_assumed_factors",
+                                "/reduced_jobs"};
 
 std::string cell_of(const Json& value) {
   if (value.is_array()) return join(value.get<std::vector<std::string>>(), "+");
@@ -109,16 +113,23 @@ std::string cell_of(const Json& value) {
 
 void write_statement_csv(const Statement& statement, const Output& out) {
   const std::vector<Json::json_pointer> places(csv_places.begin(), csv_places.end());
-  std::vector<std::string> cells;
-  for (const KeyColumn& key : statement.table.keys) cells.emplace_back(key.name);
-  for (const auto& place : places) cells.push_back(place.back());
-  out(join(cells, ",") + '\n');
-  for (const StatementRow& row : statement.table.rows) {
-    cells.clear();
-    for (const std::string& key : row.keys) cells.push_back(csv_cell(key));
-    const Json totals = totals_json(row.totals);
-    for (const auto& place : places) cells.push_back(cell_of(totals.at(place)));
+  const std::vector<KeyColumn>& keys = statement.table.keys;
+  const auto write_line = [&](const auto& key_cell, const auto& place_cell) {
+    std::vector<std::string> cells;
+    std::vector<std::string> last;
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      (keys[i].is_last_in_csv ? last : cells).push_back(key_cell(i));
+    }
+    std::ranges::transform(places, std::back_inserter(cells), place_cell);
+    cells.insert(cells.end(), last.begin(), last.end());
     out(join(cells, ",") + '\n');
+  };
+  write_line([&](std::size_t i) { return keys[i].name; },
+             [](const Json::json_pointer& place) { return place.back(); });
+  for (const StatementRow& row : statement.table.rows) {
+    const Json totals = totals_json(row.totals);
+    write_line([&](std::size_t i) { return csv_cell(row.keys[i]); },
+               [&](const Json::json_pointer& place) { return cell_of(totals.at(place)); });
   }
 }
 

@@ -19,6 +19,9 @@ std::string scaled(const std::optional<double>& value, double unit) {
 }
 
 std::string kwh_cell(const Figures& figures) {
+  if (const Energy energy = figures.energy(); energy.is_unresolved()) {
+    return "< " + scaled(energy.high_joules(), joules_per_kwh);
+  }
   return (figures.estimated ? "~" : "") + scaled(figures.joules, joules_per_kwh);
 }
 
@@ -29,24 +32,31 @@ std::string cost_cell(double cost, const std::string& currency) {
 
 std::string notes_cell(const Totals& totals) {
   std::vector<std::string> notes;
-  for (const auto& [count, what] : {std::pair(totals.jobs_without_energy, "without energy"),
-                                    std::pair(totals.incomplete_jobs, "incomplete"),
-                                    std::pair(totals.implausible_jobs, "implausible")}) {
+  for (const auto& [count, what] :
+       {std::pair(totals.jobs_without_energy, "without energy"),
+        std::pair(totals.incomplete_jobs, "incomplete"), std::pair(totals.reduced_jobs, "reduced"),
+        std::pair(totals.implausible_jobs, "implausible")}) {
     if (count > 0) notes.push_back(totals.jobs == 1 ? what : fmt::format("{} {}", count, what));
   }
+  if (totals.figures.energy().is_unresolved()) notes.emplace_back("too small to resolve");
   return join(notes, ", ");
 }
 
 void append_totals(std::vector<std::string>& cells, const Totals& totals) {
   const Figures& figures = totals.figures;
   const std::string covers = totals.coverages.empty() ? no_figure : totals.coverages.begin()->first;
-  cells.insert(cells.end(),
-               {std::to_string(totals.jobs), kwh_cell(figures),
-                figures.estimated ? scaled(figures.estimated_joules, joules_per_kwh) : no_figure,
-                totals.mixes_coverages() ? "MIXED" : covers, scaled(figures.co2e_g, 1000),
-                totals.cost() ? cost_cell(*totals.cost(), totals.currency()) : no_figure,
-                scaled(figures.node_s, 3600), scaled(figures.cpu_s, 3600),
-                scaled(figures.gpu_s, 3600), notes_cell(totals)});
+  // What is made from a share that is not resolved says nothing either.
+  const bool is_resolved = !figures.energy().is_unresolved();
+  cells.insert(
+      cells.end(),
+      {std::to_string(totals.jobs), kwh_cell(figures),
+       is_resolved && figures.estimated ? scaled(figures.estimated_joules, joules_per_kwh)
+                                        : no_figure,
+       totals.mixes_coverages() ? "MIXED" : covers,
+       is_resolved ? scaled(figures.co2e_g, 1000) : no_figure,
+       is_resolved && totals.cost() ? cost_cell(*totals.cost(), totals.currency()) : no_figure,
+       scaled(figures.node_s, 3600), scaled(figures.cpu_s, 3600), scaled(figures.gpu_s, 3600),
+       notes_cell(totals)});
 }
 
 /// Of a job's many keys, those that tell a person something.
@@ -132,6 +142,11 @@ std::vector<std::string> footnotes(const Statement& statement) {
     std::vector<std::string> parts;
     for (const auto& [currency, cost] : total.costs) parts.push_back(cost_cell(cost, currency));
     notes.push_back(fmt::format("The cost is in several currencies: {}.", join(parts, ", ")));
+  }
+  if (total.reduced_jobs > 0) {
+    notes.push_back(
+        fmt::format("The share of {} is reduced, since jobs on one node claimed the same energy.",
+                    count_of(total.reduced_jobs, "job")));
   }
   if (total.jobs_with_assumed_factors > 0) {
     notes.push_back(fmt::format("The CO2e or the cost of {} rests on a default factor.",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "acct/account/database.hpp"
@@ -7,9 +8,16 @@
 
 namespace jobwatt {
 
-/// Enters records in one transaction, and returns by how many the jobs grew. Storing one again
-/// changes nothing. Throws Error.
-std::int64_t store_records(Database& database, std::span<const JobRecord> records);
+struct StoreResult {
+  std::int64_t growth = 0;  ///< Of the number of jobs.
+  /// The jobs whose figures come from another record than the one that was stored.
+  std::set<std::string> overruled;
+
+  void add(StoreResult more);
+};
+
+/// Enters records in one transaction. Storing one again changes nothing. Throws Error.
+StoreResult store_records(Database& database, std::span<const JobRecord> records);
 
 /// As many as a transaction should take, so that other writers get their turn.
 inline constexpr std::size_t records_at_once = 2000;

@@ -1,6 +1,5 @@
 #include "acct/account/user_copies.hpp"
 
-#include <sys/acl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,6 +7,8 @@
 
 #include "acct/account/schema.hpp"
 #include "base/descriptor.hpp"
+#include "plugins/privileges.hpp"
+#include "site/folders.hpp"
 
 namespace jobwatt {
 namespace {
@@ -15,26 +16,17 @@ namespace {
 /// A user can keep their copy locked, which must cost the others next to nothing.
 constexpr Nanos patience_with_user = 100ms;
 
-void admit_only(const fs::path& folder, uid_t user) {
-  const std::string text = fmt::format("u::rwx,u:{}:r-x,g::---,m::r-x,o::---", user);
-  acl_t list = acl_from_text(text.c_str());
-  const bool done = list != nullptr && acl_set_file(folder.c_str(), ACL_TYPE_ACCESS, list) == 0;
-  const int reason = errno;
-  acl_free(list);
-  if (done) return;
-  throw Error(cannot("set an ACL on", folder, reason) +
-              "; for users to see their jobs, keep the account on a file system with POSIX ACLs, "
-              "or in PostgreSQL");
-}
-
-void make_folder(const fs::path& folder) {
-  if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) throw Error(cannot("make", folder));
-}
-
 void update_copy(const fs::path& account, uid_t user) {
   const fs::path path = copy_for(account, user);
   make_folder(path.parent_path());
-  admit_only(path.parent_path(), user);
+  try {
+    admit_only(path.parent_path(), user);
+  } catch (const Error& error) {
+    throw Error(
+        fmt::format("{}; for users to see their jobs, keep the account on a file system "
+                    "with POSIX ACLs, or in PostgreSQL",
+                    error.what()));
+  }
   if (const Descriptor file = Descriptor::open(path, O_RDWR | O_CREAT);
       !file || ::fchmod(file.get(), 0644) != 0) {
     throw Error(cannot("write", path));

@@ -49,6 +49,14 @@ void Figures::take_energy_of(const Figures& other) {
   }
 }
 
+void Figures::subtract_energy(const Figures& other, double fraction) {
+  for (const FigureColumn& column : figure_columns) {
+    Quantity& own = this->*column.member;
+    if (column.kind != FigureColumn::energy || column.member == &Figures::missing_s) continue;
+    if (own) own = std::max(0.0, *own - fraction * (other.*column.member).value_or(0));
+  }
+}
+
 void Figures::complete_from(const Figures& other) {
   if (!joules) take_energy_of(other);
   for (const FigureColumn& column : figure_columns) {

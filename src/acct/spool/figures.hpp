@@ -26,6 +26,8 @@ struct Figures {
   void add(const Figures& more);
   /// Replaces the energy, and all that is made from it.
   void take_energy_of(const Figures& other);
+  /// Takes away a fraction of the other's energy, and of all that is made from it.
+  void subtract_energy(const Figures& other, double fraction);
   /// Fills in whatever is unknown here.
   void complete_from(const Figures& other);
 };

@@ -8,7 +8,6 @@
 
 #include <fmt/format.h>
 
-#include "acct/spool/run_record.hpp"
 #include "acct/spool/spool.hpp"
 #include "base/descriptor.hpp"
 #include "base/environment.hpp"
@@ -61,23 +60,6 @@ std::optional<std::string> read_to_end(int fd, Deadline deadline) {
 }
 
 }  // namespace
-
-std::optional<std::string> spool_job(const ScheduledJob& job, const RunSummary& run,
-                                     const Settings& settings) noexcept try {
-  JobRecord record = record_of_run(run, settings);
-  record.route = Route::site;
-  record.set_job(job.cluster, job.id, job.apid);
-  record.restart = job.restart;
-  record.time = {to_seconds(job.start.time_since_epoch()), to_seconds(job.end.time_since_epoch())};
-  record.set_user(job.uid, job.user);
-  record.account = job.account;
-  record.partition = job.partition;
-  record.name = job.name;
-  save_in_spool(site_spool(settings), {&record, 1});
-  return std::nullopt;
-} catch (const std::exception& error) {
-  return error.what();
-}
 
 std::optional<std::string> flush_spool_within(Nanos limit, const Settings& settings) noexcept try {
   std::array<int, 2> ends{};

@@ -24,6 +24,8 @@ constexpr std::size_t longest_text = 256;
 constexpr auto text_keys = std::to_array<std::pair<const char*, std::string JobRecord::*>>(
     {{"cluster", &JobRecord::cluster},
      {"job_id", &JobRecord::job_id},
+     {"array_task", &JobRecord::array_task},
+     {"het_job", &JobRecord::het_job},
      {"user", &JobRecord::user},
      {"account", &JobRecord::account},
      {"partition", &JobRecord::partition},
@@ -79,6 +81,51 @@ std::optional<WallSpan> decode_time(const RecordJson& json) {
   return WallSpan{time->at(0), time->at(1)};
 }
 
+RecordJson claim_json(const NodeClaim& claim) {
+  RecordJson json{{"boot_id", claim.boot_id}};
+  for (const auto& [shared, gpu_joules] : claim.slices) {
+    json["slices"].push_back(
+        {shared.begin_s, shared.end_s, shared.part, shared.least_part, shared.joules, gpu_joules});
+  }
+  if (!claim.gpus.empty()) json["gpus"] = claim.gpus;
+  return json;
+}
+
+NodeClaim claim_in(const RecordJson& json) {
+  NodeClaim claim{.boot_id = storable(json.at("boot_id").get<std::string>()),
+                  .gpus = json.value("gpus", std::map<std::string, double>())};
+  for (const RecordJson& slice : json.at("slices")) {
+    claim.slices.push_back(
+        {{slice.at(0), slice.at(1), slice.at(2), slice.at(3), slice.at(4)}, slice.at(5)});
+  }
+  if (claim.slices.empty()) throw Error("it is damaged (a claim to a node has no time)");
+  return claim;
+}
+
+RecordJson encode_node_part(const NodePart& part) {
+  RecordJson json = encode_figures(part.figures, part.time);
+  if (part.first_execution != 0) json["first_execution"] = part.first_execution;
+  for (const NodeClaim& claim : part.claims) json["claims"].push_back(claim_json(claim));
+  return json;
+}
+
+NodePart decode_node_part(const RecordJson& json) {
+  NodePart part{decode_time(json).value_or(WallSpan{}), decode_figures(json),
+                json.value("first_execution", std::uint64_t{0})};
+  if (const auto claims = json.find("claims"); claims != json.end()) {
+    for (const RecordJson& claim : *claims) part.claims.push_back(claim_in(claim));
+  }
+  return part;
+}
+
+std::string json_line(const RecordJson& json) {
+  return json.dump(-1, ' ', false, RecordJson::error_handler_t::replace);
+}
+
+[[noreturn]] void throw_damaged(const RecordJson::exception& error) {
+  throw Error(fmt::format("it is damaged ({})", printable(error.what())));
+}
+
 RecordJson encode_record(const JobRecord& record) {
   RecordJson json = encode_figures(record.figures, record.time);
   json["format"] = record_format;
@@ -94,9 +141,7 @@ RecordJson encode_record(const JobRecord& record) {
   }
   if (record.restart) json["restart"] = *record.restart;
   if (record.hardware_joules) json["hardware_joules"] = *record.hardware_joules;
-  for (const auto& [host, part] : record.nodes) {
-    json["nodes"][host] = encode_figures(part.figures, part.time);
-  }
+  for (const auto& [host, part] : record.nodes) json["nodes"][host] = encode_node_part(part);
   return json;
 }
 
@@ -117,7 +162,7 @@ JobRecord decode_record(const RecordJson& json) {
   for (const auto& [key, member] : flag_keys) record.*member = json.value(key, false);
   if (const auto nodes = json.find("nodes"); nodes != json.end()) {
     for (const auto& [host, part] : nodes->items()) {
-      record.nodes[storable(host)] = {decode_time(part).value_or(WallSpan{}), decode_figures(part)};
+      record.nodes[storable(host)] = decode_node_part(part);
     }
   }
   return record;
@@ -149,6 +194,20 @@ void WallSpan::extend(const WallSpan& other) {
   end = std::max(end, other.end);
 }
 
+std::string array_job_of(std::string_view array_task, std::string_view job_id) {
+  if (!array_task.empty()) return std::string(array_task.substr(0, array_task.find('_')));
+  return std::string(contains(job_id, "[") ? job_id.substr(0, job_id.find('[')) : "");
+}
+
+std::string plain_job_id(std::string_view id) {
+  id = id.substr(0, std::min(id.find('.'), id.find("[]")));
+  const auto plus = id.find('+');
+  if (plus == std::string_view::npos) return std::string(id);
+  const auto first = parse_integer<std::uint32_t>(id.substr(0, plus));
+  const auto offset = parse_integer<std::uint32_t>(id.substr(plus + 1));
+  return first && offset ? std::to_string(std::uint64_t{*first} + *offset) : std::string(id);
+}
+
 std::string key_without_job(std::string_view apid) { return "apid-" + std::string(apid); }
 
 void JobRecord::set_job(std::string_view cluster_name, std::string_view id, std::string_view apid) {
@@ -169,7 +228,7 @@ void JobRecord::set_user(std::int64_t id, std::string_view known_name) {
 std::string encode_records(std::span<const JobRecord> records) {
   std::string lines;
   for (const JobRecord& record : records) {
-    lines += encode_record(record).dump(-1, ' ', false, RecordJson::error_handler_t::replace);
+    lines += json_line(encode_record(record));
     lines += '\n';
   }
   return lines;
@@ -181,7 +240,15 @@ std::vector<JobRecord> decode_records(std::string_view lines) try {
     records.push_back(decode_record(RecordJson::parse(shallow_json(take_line(lines)))));
   return records;
 } catch (const RecordJson::exception& error) {
-  throw Error(fmt::format("it is damaged ({})", printable(error.what())));
+  throw_damaged(error);
+}
+
+std::string encode_claim(const NodeClaim& claim) { return json_line(claim_json(claim)); }
+
+NodeClaim decode_claim(std::string_view line) try {
+  return claim_in(RecordJson::parse(shallow_json(line)));
+} catch (const RecordJson::exception& error) {
+  throw_damaged(error);
 }
 
 }  // namespace jobwatt

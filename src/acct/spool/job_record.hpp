@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "acct/spool/figures.hpp"
+#include "acct/spool/node_claim.hpp"
 
 namespace jobwatt {
 
@@ -30,6 +31,10 @@ struct WallSpan {
 struct NodePart {
   WallSpan time;  ///< By that node's clock.
   Figures figures;
+  /// The key of the first thing that ran there, which a run has in common with its copies alone. It
+  /// is 0 where it is not known.
+  std::uint64_t first_execution = 0;
+  std::vector<NodeClaim> claims;  ///< Each has slices.
 };
 
 /// What one route says of a job or of a part of it. What it does not say is empty.
@@ -40,6 +45,8 @@ struct JobRecord {
 
   std::string cluster;
   std::string job_id;
+  std::string array_task;  ///< "4711_3"
+  std::string het_job;     ///< The id of the heterogeneous job that this is a component of.
   std::optional<int> restart;
   /// Without `figures.duration_s`, it is only a moment near the end.
   std::optional<WallSpan> time;
@@ -65,6 +72,13 @@ struct JobRecord {
   void set_user(std::int64_t id, std::string_view known_name = {});
 };
 
+/// The id of the array that a job is a task of, by Slurm's "4711_3" or PBS's "88[2]"; or empty.
+std::string array_job_of(std::string_view array_task, std::string_view job_id);
+
+/// An id as a scheduler shows it, as the account has it. PBS's "88.server" and "88[]" are 88, and
+/// Slurm's "4711+1", the second component of a heterogeneous job, is 4712.
+std::string plain_job_id(std::string_view id);
+
 /// What stands for the job id of an application that ran outside any job.
 std::string key_without_job(std::string_view apid);
 
@@ -73,5 +87,9 @@ std::string encode_records(std::span<const JobRecord> records);
 
 /// All text in the result is valid UTF-8, short, and free of control characters. Throws Error.
 std::vector<JobRecord> decode_records(std::string_view lines);
+
+/// The same for one claim of a record.
+std::string encode_claim(const NodeClaim& claim);
+NodeClaim decode_claim(std::string_view line);
 
 }  // namespace jobwatt

@@ -83,6 +83,12 @@ JobRecord record_of_run(const RunSummary& run, const Settings& settings) {
         record.nodes.try_emplace(node.header.node.host, time.value_or(WallSpan{})).first->second;
     part.figures.add(figures);
     if (time) part.time.extend(*time);
+    if (part.first_execution == 0 && !node.stays.empty()) {
+      part.first_execution = std::ranges::min_element(node.stays, {}, &StaySummary::begin)->key;
+    }
+    if (NodeClaim claim = NodeClaim::of(node); !claim.slices.empty()) {
+      part.claims.push_back(std::move(claim));
+    }
     if (time && node.started()) {
       longest_s = std::max(longest_s, time->end - to_seconds(node.started()->time_since_epoch()));
     }

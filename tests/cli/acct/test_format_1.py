@@ -1,9 +1,12 @@
 """What the first release wrote, every later one must read and add to. The files never change."""
 
+import contextlib
+import json
 import shutil
+import sqlite3
 
 import pytest
-from harness.account import KWH, rur_lines, site_record
+from harness.account import KWH, claiming_record, rur_lines, site_record
 from harness.tool import ROOT
 
 FIXTURES = ROOT / "tests/fixtures/format-1"
@@ -57,6 +60,32 @@ def test_the_account_knows_its_jobs_again_and_takes_more(old):
     old.add_from_site(site_record(103, {"n3": KWH}, cluster="alpha", start="2026-12-25T12:00:00"))
     assert [job["route"] for job in old.jobs("--job", "103")] == ["site"]
     assert old.ask()["total"]["energy"]["joules"] == pytest.approx(4 * KWH + JOULES[2], abs=1e-3)
+
+
+def test_an_account_is_asked_as_it_is_and_brought_up_to_date_by_a_writer(old, jobwatt):
+    questions = [("--by", "job"), ("--by", "node", "--job", "101"), ("--by", "user,month")]
+    before = [old.ask(*question) for question in questions]
+    jobwatt("acct", "flush")
+    assert [old.ask(*question) for question in questions] == before
+
+    claims = {"n1": [(0, 10, 1)]}
+    old.add_from_site(*(claiming_record(job, claims, array_task=f"5_{job}") for job in (5, 6)))
+    assert old.joules_by("job", "--job", "5") == {"5": 500, "6": 500}
+
+
+def test_a_run_that_is_added_again_gets_todays_figures(old, jobwatt):
+    run = shutil.copytree(FIXTURES / "run", jobwatt.folder / "run")
+    jobwatt("acct", "add", run, "--database", "new.db")
+    with contextlib.closing(sqlite3.connect(jobwatt.folder / "new.db")) as new:
+        ((text,),) = new.execute("SELECT records FROM records")
+    # The first release knew no more of a node than its figures, and some of those were wrong.
+    record = {**json.loads(text), "joules": 0.024}
+    for node in record["nodes"].values():
+        del node["first_execution"], node["claims"]
+    old.add_from_site(record)
+    assert "0 new jobs" in jobwatt("acct", "add", run).stdout
+    (job,) = old.jobs("--job", "stored")
+    assert job["energy"] == jobwatt.report(run)["job_share"]["energy"]
 
 
 def test_a_record_that_waits_in_the_spool_is_stored(old, jobwatt):
