@@ -30,11 +30,12 @@ class RemoteRun : public RunSource {
 
   Plot plot(const PlotQuery& query) override {
     return ask<Plot>(fmt::format(
-        "/plot?key={}&view={}&by={}&span={}&host={}&rank={}&offset={}&limit={}&points={}",
+        "/plot?key={}&view={}&by={}&span={}&host={}&rank={}&offset={}&limit={}&points={}&combine={"
+        "}",
         url_encoded(query.key), name_of(query.view), name_of(query.by), name_of(query.span),
         url_encoded(query.host), query.rank ? std::to_string(*query.rank) : "", query.offset,
         std::min(query.limit, most_plot_lines),
-        std::clamp<std::size_t>(query.points, 2, most_plot_points)));
+        std::clamp<std::size_t>(query.points, 2, most_plot_points), name_of(query.combine)));
   }
 
  private:

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/input_limits.hpp"
 #include "base/text.hpp"
+#include "live/view_text.hpp"
 #include "report/json_parts.hpp"
 
 namespace jobwatt::live {
@@ -31,6 +32,11 @@ const Names& names_for(Reach /*any*/) {
   return names;
 }
 
+const Names& names_for(Combination /*any*/) {
+  static const Names names{"sum", "mean"};
+  return names;
+}
+
 /// A text that is null where it is empty.
 struct OrNull {
   std::string& text;
@@ -38,13 +44,17 @@ struct OrNull {
 
 // Each body names its fields once, for writing and for reading.
 // clang-format off
+void fields(ShareView& v, auto&& f) {
+  bool is_unresolved = v.energy.is_unresolved();
+  f("energy", v.energy); f("watts", v.watts); f("too_small_to_resolve", is_unresolved);
+}
 void fields(DeviceView& v, auto&& f) {
   f("source", v.source); f("name", v.name); f("kind", v.kind); f("key", v.key);
   f("counted", v.counted); f("watts", v.watts); f("energy", v.energy);
 }
 void fields(RegionView& v, auto&& f) {
   f("name", v.name); f("key", v.key); f("calls", v.calls); f("duration_s", v.duration_s);
-  f("threads", v.threads); f("energy", v.energy);
+  f("threads", v.threads); f("energy", v.energy); f("job_share", v.job_share);
 }
 void fields(CounterView& v, auto&& f) {
   f("name", v.name); f("key", v.key); f("value", v.value); f("per_second", v.per_second);
@@ -58,7 +68,7 @@ void fields(RankView& v, auto&& f) {
 void fields(NodeView& v, auto&& f) {
   f("host", v.host); f("state", v.state); f("silent_s", v.silent_s); f("duration_s", v.duration_s);
   f("watts", v.watts); f("energy", v.energy); f("ranks", v.ranks); f("devices", v.devices);
-  f("counters", v.counters);
+  f("counters", v.counters); f("job_share", v.job_share);
 }
 void fields(WarningView& v, auto&& f) {
   f("code", v.code); f("host", OrNull{v.host}); f("message", v.message);
@@ -68,17 +78,22 @@ void fields(RunEntry& v, auto&& f) {
   f("id", v.id); f("name", OrNull{v.name}); f("job_id", OrNull{v.job_id});
   f("started_at", OrNull{v.started_at}); f("state", v.state); f("duration_s", v.duration_s);
   f("watts", v.watts); f("energy", v.energy); f("node_count", v.node_count);
+  f("exit_code", v.exit_code); f("signal", v.signal); f("job_share", v.job_share);
+  f("is_shared", v.is_shared);
 }
-void fields(ShareView& v, auto&& f) { f("energy", v.energy); }
+void fields(KeyFigure& v, auto&& f) { f("label", v.label); f("value", v.value); f("note", v.note); }
+void fields(WarningGroup& v, auto&& f) { f("text", v.text); f("more", v.more); }
 void fields(RunView& v, auto&& f) {
   fields(static_cast<RunEntry&>(v), f);
-  f("command", v.command); f("exit_code", v.exit_code); f("mean_watts", v.mean_watts);
-  f("job_share", v.job_share); f("silent_nodes", v.silent_nodes);
+  f("command", v.command); f("mean_watts", v.mean_watts); f("silent_nodes", v.silent_nodes);
   f("missing_nodes", v.missing_nodes); f("rank_count", v.rank_count);
   f("start_unix_s", v.start_unix_s); f("allows_control", v.allows_control);
-  f("parked_workers", v.parked_workers); f("control", v.control);
+  f("parked_workers", v.parked_workers); f("worker_changes", v.worker_changes);
+  f("control", v.control);
   f("loaded", v.loaded); f("devices", v.devices);
   f("regions", v.regions); f("counters", v.counters); f("warnings", v.warnings);
+  f("power_now", v.power_now); f("key_figures", v.key_figures);
+  f("warning_groups", v.warning_groups);
 }
 void fields(Key& v, auto&& f) {
   f("key", v.key); f("name", v.name); f("group", v.group); f("unit", v.unit); f("views", v.views);
@@ -91,7 +106,7 @@ void fields(PlotLine& v, auto&& f) {
 void fields(Plot& v, auto&& f) {
   f("key", v.key); f("view", v.view); f("by", v.by); f("unit", v.unit);
   f("start_unix_s", v.start_unix_s); f("step_s", v.step_s); f("line_count", v.line_count);
-  f("lines", v.lines);
+  f("combine", v.combine); f("lines", v.lines);
 }
 void fields(Grid& v, auto&& f) { f("rows", v.rows); f("columns", v.columns); }
 void fields(ServerView& v, auto&& f) { f("version", v.version); f("grid", v.grid); }
@@ -157,6 +172,11 @@ Json written(Value& value) {
     Object object;
     fields(value,
            [&](const char* key, auto&& field) { std::move(object).add(key, written(field)); });
+    if constexpr (requires { texts_of(value); }) {
+      Object texts;
+      for (auto& [key, text] : texts_of(value)) std::move(texts).add(key, std::move(text));
+      std::move(object).add("text", std::move(texts).done());
+    }
     return std::move(object).done();
   } else {
     return value;
@@ -226,6 +246,8 @@ Body from_json_text(std::string_view text) try {
 template std::string_view name_of(Level);
 template std::string_view name_of(Measure);
 template std::string_view name_of(Reach);
+template std::string_view name_of(Combination);
+template Combination named(std::string_view, std::string_view);
 template Level named(std::string_view, std::string_view);
 template Measure named(std::string_view, std::string_view);
 template Reach named(std::string_view, std::string_view);

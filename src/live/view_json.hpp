@@ -62,7 +62,7 @@ std::string to_json_text(Body body);
 template <class Body>
 Body from_json_text(std::string_view text);
 
-/// Of Level, Measure and Reach.
+/// Of Level, Measure, Reach and Combination.
 template <class Enum>
 std::string_view name_of(Enum value);
 /// Throws UsageError that names `what` and its choices.

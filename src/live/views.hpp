@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/energy.hpp"
+#include "report/overview.hpp"
 
 // What can be seen of a run while it goes on. docs/api.md describes the same fields as JSON.
 // A rate or a power is that of about the last second, and is absent once a node is not running.
@@ -17,6 +18,12 @@ enum class Activity { running, silent, finished, interrupted };
 
 std::string_view to_string(Activity activity);
 inline bool is_over(Activity activity) { return activity >= Activity::finished; }
+
+/// The job's part of what the hardware drew.
+struct ShareView {
+  Energy energy;
+  std::optional<double> watts;  ///< Only of a run or a node.
+};
 
 struct DeviceView {
   std::string source;
@@ -35,6 +42,7 @@ struct RegionView {
   double duration_s = 0;          ///< Its own time, summed over threads.
   std::optional<double> threads;  ///< How many are in it now, on average.
   Energy energy;                  ///< Its own.
+  ShareView job_share;
 };
 
 struct CounterView {
@@ -42,7 +50,8 @@ struct CounterView {
   std::string key;
   std::optional<double> value;  ///< What has been added, or what was last set.
   std::optional<double> per_second;
-  std::optional<double> per_joule;  ///< So far; only of a run or a node.
+  std::optional<double> per_joule;  ///< Of the job's share so far; only of a run or a node.
+  std::string per_joule_text;       ///< With the marks that the share calls for.
 };
 
 struct ThreadView {
@@ -66,6 +75,7 @@ struct NodeView {
   double duration_s = 0;
   std::optional<double> watts;
   Energy energy;
+  ShareView job_share;
   std::vector<int> ranks;
   // Only where one node was asked for.
   std::vector<DeviceView> devices;
@@ -95,38 +105,45 @@ struct RunEntry {
   std::optional<double> watts;  ///< Without the silent nodes.
   Energy energy;
   int node_count = 0;
-};
-
-struct ShareView {
-  Energy energy;
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  ShareView job_share;
+  bool is_shared = false;  ///< Other work had a noticeable part of the energy.
 };
 
 struct RunView : RunEntry {
   std::vector<std::string> command;
-  std::optional<int> exit_code;
   std::optional<double> mean_watts;
-  ShareView job_share;
   int silent_nodes = 0;
   int missing_nodes = 0;
   int rank_count = 0;
   std::optional<double> start_unix_s;
   bool allows_control = false;
   std::optional<double> parked_workers;
+  std::uint64_t worker_changes = 0;
   std::vector<CommandView> control;
   double loaded = 1;                ///< Below 1 while long recordings are still being read.
   std::vector<DeviceView> devices;  ///< Summed over the nodes.
   std::vector<RegionView> regions;  ///< Those with the most energy first.
   std::vector<CounterView> counters;
   std::vector<WarningView> warnings;
+  // As the HTML report has them.
+  std::optional<KeyFigure> power_now;
+  std::vector<KeyFigure> key_figures;
+  std::vector<WarningGroup> warning_groups;
 };
 
 /// From the widest to the finest.
 enum class Level { job, node, rank, thread };
 enum class Measure { value, rate, per_joule };
 enum class Reach { recent, whole };
+/// What a line makes of the threads that it stands for.
+enum class Combination { sum, mean };
 
 /// The power that makes up a node's energy.
 inline constexpr std::string_view power_key = "power";
+/// The job's share of that.
+inline constexpr std::string_view share_key = "power/job-share";
 
 /// Something that can be plotted.
 struct Key {
@@ -151,6 +168,7 @@ struct PlotQuery {
   std::size_t offset = 0;
   std::size_t limit = 64;                 ///< Of lines.
   std::size_t points = most_plot_points;  ///< At most; a recent plot has the newest.
+  Combination combine = Combination::sum;
 };
 
 struct PlotLine {
@@ -170,6 +188,7 @@ struct Plot {
   std::int64_t start_unix_s = 0;
   std::int64_t step_s = 1;
   std::size_t line_count = 0;  ///< Before `offset` and `limit`.
+  Combination combine = Combination::sum;
   std::vector<PlotLine> lines;
 };
 

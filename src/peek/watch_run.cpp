@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 #include <tuple>
 
 #include "base/counter_selection.hpp"
@@ -101,7 +102,13 @@ class RunSubject : public Subject {
   explicit RunSubject(fs::path folder) : folder_(std::move(folder)) {}
 
   View look() override {
-    for (const fs::path& path : recordings_in(folder_)) recordings_.try_emplace(path, path);
+    const std::vector<fs::path> listed = recordings_in(folder_);
+    // The run may have been removed, and its id used again.
+    if (!listed.empty()) {
+      const std::set<fs::path> present(listed.begin(), listed.end());
+      std::erase_if(recordings_, [&](const auto& each) { return !present.contains(each.first); });
+    }
+    for (const fs::path& path : listed) recordings_.try_emplace(path, path);
     View view;
     std::map<RankKey, Processes> ranks;
     std::map<std::string, CounterType> types;

@@ -71,8 +71,6 @@ struct Feed::Shared {
   }
 };
 
-Trend total_power() { return {.key = std::string(live::power_key)}; }
-
 Feed::Feed(std::unique_ptr<live::RunSource> source, Nanos period)
     : shared_(std::make_shared<Shared>()) {
   // Never joined: it may hang.

@@ -13,9 +13,6 @@ namespace jobwatt::top {
 
 using History = std::vector<std::optional<double>>;
 
-/// The run's power, which heads every screen.
-Trend total_power();
-
 struct Wish {
   Place place;
   std::map<Trend, std::size_t> trends;  ///< Those on the screen, with their widths.

@@ -14,6 +14,12 @@ bool has_blocks() { return ::wcwidth(L'█') == 1; }
 std::wstring widen(std::string_view text) {
   std::wstring wide;
   while (!text.empty()) {
+    // Where the terminal lacks the prefix, "?J" would hide a factor of a million.
+    if (constexpr std::string_view micro = "µ"; MB_CUR_MAX == 1 && text.starts_with(micro)) {
+      wide += L'u';
+      text.remove_prefix(micro.size());
+      continue;
+    }
     wchar_t letter = 0;
     std::mbstate_t state{};
     // NOLINTNEXTLINE(concurrency-mt-unsafe): the state is our own

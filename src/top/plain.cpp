@@ -27,17 +27,24 @@ std::string line_of(const live::RunView& run) {
   const auto figure = [](bool known, double value) {
     return known ? fmt::format("{:.3f}", value) : no_figure;
   };
+  const auto number = [](std::optional<int> value) {
+    return value ? std::to_string(*value) : no_figure;
+  };
   const Energy& energy = run.energy;
+  const auto& [share, share_watts] = run.job_share;
   return fmt::format(
       "time={} state={} duration_s={:.3f} watts={} joules={} estimated_joules={} basis={} "
       "covers={} "
-      "missing_s={:.3f} nodes={} silent_nodes={} missing_nodes={}\n",
+      "missing_s={:.3f} nodes={} silent_nodes={} missing_nodes={} "
+      "job_share_watts={} job_share_joules={} exit_code={} signal={}\n",
       format_utc(std::chrono::system_clock::now()), to_string(run.state), run.duration_s,
       figure(run.watts.has_value(), run.watts.value_or(0)),
       figure(energy.available(), energy.joules),
       figure(energy.available(), energy.estimated_joules), energy.basis(),
       energy.covers == 0 ? no_figure : join(coverage_names(energy.covers), "+"), energy.missing_s,
-      run.node_count, run.silent_nodes, run.missing_nodes);
+      run.node_count, run.silent_nodes, run.missing_nodes,
+      figure(share_watts.has_value(), share_watts.value_or(0)),
+      figure(share.available(), share.joules), number(run.exit_code), number(run.signal));
 }
 
 }  // namespace
@@ -66,9 +73,10 @@ void print_lines(live::RunSource& source, Nanos period, const Output& out) {
 
 void print_tables(live::RunSource& source, const Output& out) {
   const live::RunView run = whole_run(source);
-  const std::string now = run.watts ? power_phrase(run.watts, run.energy) + " now, " : "";
-  out(fmt::format("{}\nPower   {}{} mean\nEnergy  {}\n", printable(run_phrase(run)), now,
-                  power_phrase(run.mean_watts, run.energy), energy_phrase(run.energy)));
+  const auto& [own, watts] = run.job_share;
+  out(fmt::format("{}\n{}\nPower   {}{} mean\n", printable(run_phrase(run)),
+                  join(energy_lines(run), "\n"), watts ? power_phrase(watts, own) + " now, " : "",
+                  mean_power_phrase(own, run.duration_s)));
   for (const Tab tab : Place().tabs()) {
     const Sheet sheet = sheet_at({.tab = tab}, run, source);
     if (sheet.rows.empty()) continue;

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "live/view_text.hpp"
 #include "report/phrases.hpp"
 #include "top/glyphs.hpp"
 
@@ -13,7 +14,7 @@ namespace jobwatt::top {
 namespace {
 
 constexpr Nanos noticeable_delay = 3s;
-constexpr std::size_t power_label_width = 17;
+constexpr std::size_t least_label_width = 17;
 
 constexpr auto key_help = std::to_array<std::pair<const char*, const char*>>(
     {{"Up Down j k", "Choose a row; also PgUp, PgDn, Home, End"},
@@ -31,15 +32,18 @@ void add_line(Screen& screen, std::string_view text, Style style = Style::plain)
 
 void add_power(Screen& screen, const Snapshot& snapshot, std::size_t height) {
   const live::RunView& run = *snapshot.run;
+  const live::ShareView& own = run.job_share;
+  const std::string mean = "Mean    " + mean_power_phrase(own.energy, run.duration_s);
+  const std::size_t power_label_width = std::max(least_label_width, mean.size() + 1);
   const std::size_t width = screen.width - std::min(screen.width, power_label_width);
-  screen.wish.trends[total_power()] = width;
-  const auto found = snapshot.histories.find(total_power());
+  screen.wish.trends[power_trend(run)] = width;
+  const auto found = snapshot.histories.find(power_trend(run));
   const History history = found == snapshot.histories.end() ? History() : found->second;
   const double peak = peak_of(history);
 
-  std::vector<std::string> labels{"Mean    " + power_phrase(run.mean_watts, run.energy)};
+  std::vector<std::string> labels{mean};
   if (!is_over(run.state))
-    labels.insert(labels.begin(), "Power   " + power_phrase(run.watts, run.energy));
+    labels.insert(labels.begin(), "Power   " + power_phrase(own.watts, own.energy));
   labels.resize(height);
   // The top of the chart.
   if (height > 2 && peak > 0) labels.back() = "Scale   " + power_phrase(peak, run.energy);
@@ -58,15 +62,7 @@ void add_totals(Screen& screen, const Snapshot& snapshot) {
   if (screen.height > 4)
     add_line(screen, run_phrase(run), is_troubled ? Style::trouble : Style::strong);
   add_power(screen, snapshot, screen.height >= 20 ? 3 : 1);
-  add_line(screen,
-           fmt::format("Energy  {}, {}", joules_phrase(run.energy), basis_phrase(run.energy)));
-  // As the summary does.
-  constexpr double noticeable_share = 0.98;
-  if (screen.height >= 12 && run.job_share.energy.available() &&
-      run.job_share.energy.joules < noticeable_share * run.energy.joules) {
-    add_line(screen, fmt::format("Share   {} of that is attributed to the job",
-                                 joules_phrase(run.job_share.energy)));
-  }
+  for (const std::string& line : energy_lines(run)) add_line(screen, line);
 }
 
 std::string notice_of(const Snapshot& snapshot, Nanos delay) {
@@ -75,8 +71,7 @@ std::string notice_of(const Snapshot& snapshot, Nanos delay) {
     return fmt::format("Not up to date: no answer for {} s", delay / 1s);
   if (!snapshot.run) return "Reading the run";
   if (snapshot.run->loaded >= 1) return {};
-  return fmt::format("Only {} of the run has been read so far",
-                     percent_phrase(snapshot.run->loaded));
+  return "Not complete: " + loading_text(*snapshot.run);
 }
 
 void add_tabs(Screen& screen, const Browser& browser) {
@@ -119,13 +114,20 @@ void add_footer(Screen& screen, const Browser& browser) {
 }  // namespace
 
 std::string run_phrase(const live::RunView& run) {
-  std::string text =
-      fmt::format("{}: {}", run.name.empty() ? run.id : run.name, to_string(run.state));
-  if (run.exit_code.value_or(0) != 0) text += fmt::format(" with exit {}", *run.exit_code);
+  std::string text = fmt::format("{}: {}", run.name.empty() ? run.id : run.name, state_text(run));
   text += fmt::format(", {}, {}", format_seconds(run.duration_s), count_of(run.node_count, "node"));
   if (run.silent_nodes > 0) text += fmt::format(", {} silent", run.silent_nodes);
   if (run.missing_nodes > 0) text += fmt::format(", {} missing", run.missing_nodes);
   return fmt::format("{}, {} ({})", text, count_of(run.rank_count, "rank"), run.id);
+}
+
+std::vector<std::string> energy_lines(const live::RunView& run) {
+  const Energy& share = run.job_share.energy;
+  if (!run.is_shared)
+    return {fmt::format("Energy  {}, {}", joules_phrase(share), basis_phrase(share))};
+  return {fmt::format("Energy  {}, the job's share, {}", joules_phrase(share), basis_phrase(share)),
+          fmt::format("        {} with others{}", joules_phrase(run.energy),
+                      run.watts ? ", " + power_phrase(run.watts, run.energy) + " now" : "")};
 }
 
 Screen compose_screen(Browser& browser, Nanos delay, std::size_t width, std::size_t height) {

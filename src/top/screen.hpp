@@ -32,5 +32,7 @@ void add_sheet(Screen& screen, Browser& browser, std::size_t height);
 
 /// "solver (slurm-4711.0): running, 10.0 s, 3 nodes, 24 ranks".
 std::string run_phrase(const live::RunView& run);
+/// The job's energy and, if that is more, the hardware's.
+std::vector<std::string> energy_lines(const live::RunView& run);
 
 }  // namespace jobwatt::top

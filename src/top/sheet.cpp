@@ -7,6 +7,7 @@
 
 #include "base/files.hpp"
 #include "base/units.hpp"
+#include "live/view_text.hpp"
 #include "report/phrases.hpp"
 
 namespace jobwatt::top {
@@ -46,22 +47,30 @@ Trend cpu_trend(const live::RunView& run) {
           Measure::rate};
 }
 
-Sheet nodes_sheet(const Place& place, live::RunSource& source) {
+Sheet nodes_sheet(const Place& place, const live::RunView& run, live::RunSource& source) {
   Sheet sheet{{"Node", ">Power", ">Energy", "State", ">Time", ">Ranks"},
               "Power",
               "No node has reported yet."};
+  if (run.is_shared) {
+    sheet.headings = {"Node",  ">Job's power", ">Job's share", ">With others",
+                      "State", ">Time",        ">Ranks"};
+  }
   for (const live::NodeView& node : source.nodes()) {
-    std::string state(to_string(node.state));
-    if (node.silent_s) state += " for " + format_seconds(*node.silent_s);
+    std::vector<Cell> cells{{node.host},
+                            power_cell(node.watts, node.energy),
+                            energy_cell(node.energy),
+                            {state_text(node)},
+                            number_cell(node.duration_s, format_seconds),
+                            count_cell(node.ranks.size())};
+    if (run.is_shared) {
+      const auto& [share, watts] = node.job_share;
+      cells[1] = power_cell(watts, share);
+      cells.insert(cells.begin() + 2, energy_cell(share));
+    }
     sheet.rows.push_back(
         {.id = node.host,
-         .cells = {{node.host},
-                   power_cell(node.watts, node.energy),
-                   energy_cell(node.energy),
-                   {state},
-                   number_cell(node.duration_s, format_seconds),
-                   count_cell(node.ranks.size())},
-         .trend = Trend{.key = std::string(live::power_key), .host = node.host},
+         .cells = std::move(cells),
+         .trend = power_trend(run, node.host),
          .inside = Place{.host = node.host, .tab = Tab::ranks, .counter = place.counter},
          .is_troubled =
              node.state == live::Activity::silent || node.state == live::Activity::interrupted});
@@ -146,7 +155,7 @@ Sheet regions_sheet(const std::vector<live::RegionView>& regions) {
     sheet.rows.push_back(
         {.id = region.name,
          .cells = {{region.name},
-                   energy_cell(region.energy),
+                   energy_cell(region.job_share.energy),
                    number_cell(region.duration_s, format_seconds),
                    count_cell(region.calls),
                    number_cell(region.threads,
@@ -170,7 +179,9 @@ Sheet counters_sheet(const Place& place, const std::vector<live::CounterView>& c
         .trend = counter_trend(counter, keys, place),
         .inside =
             Place{place.host, place.rank, place.rank ? Tab::threads : Tab::ranks, counter.name}});
-    if (!place.rank) row.cells.push_back(amount_cell(counter.per_joule, "/J"));
+    if (!place.rank)
+      row.cells.push_back(
+          {counter.per_joule ? counter.per_joule_text + "/J" : no_figure, counter.per_joule});
   }
   return sheet;
 }
@@ -217,7 +228,7 @@ void Sheet::sort_by(std::size_t column, bool reversed) {
 Sheet sheet_at(const Place& place, const live::RunView& run, live::RunSource& source) {
   switch (place.tab) {
     case Tab::nodes:
-      return nodes_sheet(place, source);
+      return nodes_sheet(place, run, source);
     case Tab::ranks:
       return ranks_sheet(place, run, source);
     case Tab::threads:
@@ -236,9 +247,8 @@ Sheet sheet_at(const Place& place, const live::RunView& run, live::RunSource& so
   }
 }
 
-std::string power_phrase(std::optional<double> watts, const Energy& energy) {
-  if (!watts) return no_figure;
-  return (energy.estimated ? "~" : "") + format_si(*watts, "W");
+Trend power_trend(const live::RunView& run, const std::string& host) {
+  return {.key = std::string(run.is_shared ? live::share_key : live::power_key), .host = host};
 }
 
 }  // namespace jobwatt::top

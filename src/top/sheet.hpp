@@ -63,7 +63,7 @@ struct Sheet {
 /// Throws Error.
 Sheet sheet_at(const Place& place, const live::RunView& run, live::RunSource& source);
 
-/// "415 W", with "~" before it if the energy that it adds to is estimated.
-std::string power_phrase(std::optional<double> watts, const Energy& energy);
+/// The job's share of the power where other work has a part of it, and else the hardware's.
+Trend power_trend(const live::RunView& run, const std::string& host = "");
 
 }  // namespace jobwatt::top

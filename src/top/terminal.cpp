@@ -119,7 +119,7 @@ class Terminal {
 /// Waits a moment for the table that a key has asked for, so that the next key meets it.
 void await_arrival(Browser& browser, Feed& feed) {
   if (browser.has_arrived() || !browser.snapshot().problem.empty() || feed.delay() > 1s) return;
-  feed.ask_for({browser.place(), {{total_power(), getmaxx(stdscr)}}});
+  feed.ask_for({browser.place(), {{power_trend({}), getmaxx(stdscr)}}});
   for (const Deadline deadline = after(1s); !browser.has_arrived() && !passed(deadline);) {
     if (auto snapshot = feed.take(50ms)) browser.take(std::move(*snapshot));
   }

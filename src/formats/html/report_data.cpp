@@ -6,6 +6,7 @@
 
 #include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
+#include <fmt/format.h>
 
 #include "analysis/timeline.hpp"
 #include "base/clock.hpp"
@@ -71,7 +72,7 @@ Json chart_json(const Chart& chart) {
 Json node_charts_json(const NodeCharts& each) {
   return Object()
       .add("host", each.node->header.node.host)
-      .add("energy", joules_phrase(each.node->energy))
+      .add("energy", joules_phrase(each.node->share))
       .add("charts", array_of(each.charts, chart_json))
       .done();
 }
@@ -89,6 +90,30 @@ Json timed_command_json(const TimedCommand& command) {
   return Object().add("time_s", to_seconds(command.time)).add("command", command.text).done();
 }
 
+Json warning_group_json(const WarningGroup& group) {
+  return Object().add("text", group.text).add("more", group.more).done();
+}
+
+/// Each line of the summary that leaves something out, with the same line in full.
+Json lines_in_full(const Table& summary, const Table& in_full) {
+  Json pairs = Json::array();
+  for (std::size_t i = 0; i < summary.rows.size(); ++i) {
+    const std::string& line = summary.rows[i].back();
+    if (line != in_full.rows[i].back())
+      pairs.push_back(Json::array({line, in_full.rows[i].back()}));
+  }
+  return pairs;
+}
+
+/// Charts of power show the hardware's.
+void label_shared_power(std::vector<Chart>& charts) {
+  for (Chart& chart : charts) {
+    if (chart.kind == ChartKind::power || chart.kind == ChartKind::nodes) {
+      chart.note = fmt::format("{}; {}", with_others, chart.note);
+    }
+  }
+}
+
 Json figure_json(const KeyFigure& figure) {
   return Object()
       .add("label", figure.label)
@@ -100,7 +125,11 @@ Json figure_json(const KeyFigure& figure) {
 }  // namespace
 
 std::string report_data(const RunSummary& run, const Facility& facility, bool all) {
-  const RunCharts charts = chart_run(run);
+  RunCharts charts = chart_run(run);
+  if (is_shared(run)) {
+    label_shared_power(charts.job);
+    for (NodeCharts& node : charts.nodes) label_shared_power(node.charts);
+  }
   std::vector<Table> tables = detail_tables(run, all, most_table_rows);
   tables.insert(tables.begin(), overview(run, facility))->title = "Summary";
   return Object()
@@ -108,13 +137,15 @@ std::string report_data(const RunSummary& run, const Facility& facility, bool al
       .add("id", run.id())
       .add("started", run.started ? format_utc(*run.started, "%Y-%m-%d %H:%M:%S UTC") : "")
       .add("figures", array_of(key_figures(run, facility), figure_json))
-      .add("warnings", warning_lines(run, all))
+      .add("warnings",
+           array_of(warning_groups(run.warnings, run.nodes.size() > 1, all), warning_group_json))
       .add("seconds", charts.length_s)
       .add("control", array_of(commands_of(run), timed_command_json))
       .add("charts", array_of(charts.job, chart_json))
       .add("nodeCount", run.nodes.size())
       .add("nodes", array_of(charts.nodes, node_charts_json))
       .add("tables", array_of(tables, table_json))
+      .add("inFull", lines_in_full(tables.front(), overview(run, facility, most_table_rows)))
       .done()
       .dump(-1, ' ', false, Json::error_handler_t::replace);
 }

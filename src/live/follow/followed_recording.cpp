@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "live/follow/mark_tracer.hpp"
 #include "live/follow/sensor_tracer.hpp"
+#include "live/follow/share_tracer.hpp"
 
 namespace jobwatt::live {
 namespace {
@@ -44,20 +45,28 @@ void slim_down(NodeSummary& summary) {
 
 class FollowedRecording::Reading : public RecordSink {
  public:
-  Reading(Keys& keys, Lines& lines) : marks(keys, lines), lines_(lines), sensors_(keys, lines) {
+  Reading(Keys& keys, Lines& lines)
+      : marks(keys, lines), lines_(lines), sensors_(keys, lines), share_(keys, lines) {
     analysis.settle_at_every_frame();
   }
 
   void describe(const Description& description) override {
     analysis.describe(description);
     if (description.header) {
+      header_ = *description.header;
+      header_.settings.clear();  // thousands of nodes would each repeat them
       lines_.share_memory_among(std::max(description.header->run.nodes.value_or(1), 1));
     }
+    share_.configure(header_, analysis.tracks());
   }
 
   void note(const Event& event) override {
     analysis.note(event);
     if (const auto* stay = std::get_if<Stay>(&event)) marks.note(*stay);
+    if (const auto* steering = std::get_if<Steering>(&event);
+        steering && steering->request.empty()) {
+      ++worker_changes;
+    }
     closed |= std::holds_alternative<Closed>(event);
     const auto* anchor = std::get_if<Anchor>(&event);
     if (!anchor || lines_.to_wall) return;
@@ -80,16 +89,20 @@ class FollowedRecording::Reading : public RecordSink {
   void trace() {
     if (!lines_.to_wall) return;
     sensors_.catch_up(analysis);
+    share_.catch_up(analysis, closed);
     marks.catch_up(closed);
   }
 
   NodeAnalysis analysis;
   MarkTracer marks;
   bool closed = false;
+  std::uint64_t worker_changes = 0;
 
  private:
   Lines& lines_;
+  Header header_;
   SensorTracer sensors_;
+  ShareTracer share_;
 };
 
 FollowedRecording::FollowedRecording(fs::path path, Keys& keys)
@@ -109,6 +122,7 @@ void FollowedRecording::read_on() {
   const bool is_first_look = known.changed == WallTime();
   if (!is_first_look && length > known.length + unread_) grew_at_ = after(0s);
   known.changed = to_wall_time(status.st_mtim);
+  is_replaced_ |= length < known.length;
   if (length <= known.length) return;
   if (auto cached =
           is_first_look ? read_cached_summary({known.path, length, known.changed}) : std::nullopt;
@@ -136,6 +150,7 @@ void FollowedRecording::read_on() {
   }
   unread_ = length - known.length;
   reading_->trace();
+  worker_changes_ = reading_->worker_changes;
   has_news_ = true;
 }
 
@@ -151,7 +166,9 @@ void FollowedRecording::adopt(NodeSummary summary) {
         .unit = meter.integrated ? "W" : "J",
         .is_counter = !meter.integrated};
     const Line& line = lines_.make(keys_.of_series(series, false), {}, true);
-    meters_.push_back({&keys_.of_meter(meter.device), &line, meter.counted});
+    meters_.push_back({&keys_.of_meter(meter.device), &line, meter.counted,
+                       &lines_.make(keys_.weighted_by_cpu(series), {}, false), meter.share_whole,
+                       meter.share_by_cpu});
   }
 }
 

@@ -17,6 +17,10 @@ class FollowedRecording {
     const KeyInfo* power;
     const Line* line;
     bool counted;
+    const Line* weighted_by_cpu;
+    /// How many times each of the two lines counts in the job's share.
+    int share_whole;
+    int share_by_cpu;
   };
 
   FollowedRecording(fs::path path, Keys& keys);
@@ -35,6 +39,10 @@ class FollowedRecording {
   /// Since it last grew.
   Nanos quiet_for() const;
   std::uint64_t unread_bytes() const { return unread_; }
+  /// Whether its file has become shorter than what has been read, and so is another.
+  bool is_replaced() const { return is_replaced_; }
+  /// How often its workers have come, gone or changed their state.
+  std::uint64_t worker_changes() const { return worker_changes_; }
   /// Why it cannot be read, if so.
   const std::string& problem() const { return problem_; }
 
@@ -55,6 +63,8 @@ class FollowedRecording {
   Activity activity_ = Activity::running;
   std::uint64_t sound_bytes_ = 0;  ///< Up to the end of the last whole frame.
   std::uint64_t unread_ = 0;
+  std::uint64_t worker_changes_ = 0;
+  bool is_replaced_ = false;
   bool is_damaged_ = false;
   bool has_news_ = false;
   bool has_final_summary_ = false;

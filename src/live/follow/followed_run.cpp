@@ -4,6 +4,7 @@
 
 #include "analysis/load_runs.hpp"
 #include "record/run_folder.hpp"
+#include "report/phrases.hpp"
 
 namespace jobwatt::live {
 namespace {
@@ -22,7 +23,11 @@ RunEntry entry_of(const RunSummary& run) {
                  .started_at = run.started ? format_utc(*run.started) : "",
                  .duration_s = run.duration_s,
                  .energy = run.energy,
-                 .node_count = static_cast<int>(run.nodes.size())};
+                 .node_count = static_cast<int>(run.nodes.size()),
+                 .exit_code = run.exit_code,
+                 .signal = run.signal,
+                 .job_share = {run.share},
+                 .is_shared = is_shared(run)};
   if (run.state == State::finished) entry.state = Activity::finished;
   if (run.state == State::interrupted) entry.state = Activity::interrupted;
   return entry;
@@ -38,9 +43,25 @@ WallTime FollowedRun::changed() const {
   return newest;
 }
 
+/// The folder holds another run than the one that has been read, whose keys have to go with it.
+void FollowedRun::start_afresh() {
+  recordings_.clear();
+  paths_.clear();
+  keys_ = {};
+  summarised_as_.reset();
+}
+
 void FollowedRun::look_for_recordings() {
+  std::vector<fs::path> listed = recordings_in(folder_);
+  const auto kept =
+      std::ranges::count_if(listed, [&](const fs::path& path) { return paths_.contains(path); });
+  // An empty folder may only be out of reach for a moment, and has nothing else to show.
+  const bool has_lost_some = !listed.empty() && kept < std::ssize(paths_);
+  if (has_lost_some || std::ranges::any_of(recordings_, &FollowedRecording::is_replaced))
+    start_afresh();
+
   const std::size_t known = recordings_.size();
-  for (fs::path& path : recordings_in(folder_)) {
+  for (fs::path& path : listed) {
     if (!paths_.insert(path).second) continue;
     recordings_.push_back(std::make_unique<FollowedRecording>(std::move(path), keys_));
   }
@@ -136,6 +157,7 @@ RunEntry FollowedRun::entry() {
   RunEntry entry = entry_of(summary());
   if (!is_over(*summarised_as_)) entry.state = *summarised_as_;
   entry.watts = latest({});
+  entry.job_share.watts = latest({std::string(share_key)});
   return entry;
 }
 

@@ -27,6 +27,7 @@ class FollowedRun : public RunSource {
 
   /// When a recording last grew.
   WallTime changed() const;
+  std::size_t recording_count() const { return recordings_.size(); }
   Activity activity() const;
   RunEntry entry();
 
@@ -46,13 +47,14 @@ class FollowedRun : public RunSource {
   };
 
   void look_for_recordings();
+  void start_afresh();
   bool is_given_up() const;
   double loaded_part() const;
   const RunSummary& summary();
 
   std::optional<double> latest(const PlotQuery& query) const;
   std::vector<DeviceView> devices(const std::string& host);
-  std::vector<CounterView> counters(const MarkSummary& marks, const Energy& energy,
+  std::vector<CounterView> counters(const MarkSummary& marks, const Energy& share, double seconds,
                                     const std::string& host) const;
   std::vector<RankView> select_ranks(const PlotQuery& which);
   std::map<std::string_view, Liveliness> unfinished_nodes() const;

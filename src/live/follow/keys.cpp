@@ -33,7 +33,10 @@ Key KeyInfo::described() const {
   return described;
 }
 
-Keys::Keys() { add({std::string(power_key), "power", KeyGroup::power, "W"}); }
+Keys::Keys() {
+  add({std::string(power_key), "power", KeyGroup::power, "W"});
+  add({std::string(share_key), "job's share", KeyGroup::power, "W"});
+}
 
 const KeyInfo& Keys::add(const KeyInfo& info) {
   return keys_.try_emplace(info.key, info).first->second;
@@ -58,6 +61,10 @@ const KeyInfo& Keys::of_series(const Series& series, bool of_a_rank) {
   const bool hidden = series.source == estimate_source || series.quantity == quantity::epoch;
   return add({key, key.substr(key.find('/') + 1), hidden ? KeyGroup::hidden : KeyGroup::series,
               series.unit, series.is_counter, of_a_rank ? Level::rank : Level::node});
+}
+
+const KeyInfo& Keys::weighted_by_cpu(const Series& series) {
+  return add({"weighted/" + series.name(), "", KeyGroup::hidden});
 }
 
 const KeyInfo* Keys::find(std::string_view key) const {

@@ -25,6 +25,7 @@ struct KeyInfo {
 
   /// Whether a sum would mean nothing.
   bool is_averaged() const { return unit == "%" || unit == "Hz" || unit == "degC"; }
+  bool is_set_counter() const { return group == KeyGroup::counter && !counts_up; }
   Key described() const;
 };
 
@@ -43,6 +44,8 @@ class Keys {
   const KeyInfo& of_counter(const std::string& name, bool is_set);
   const KeyInfo& of_region(const std::string& name);
   const KeyInfo& of_series(const Series& series, bool of_a_rank);
+  /// Hidden: a meter's series, times the job's part of the CPU time.
+  const KeyInfo& weighted_by_cpu(const Series& series);
 
   const KeyInfo* find(std::string_view key) const;
   /// Power first.

@@ -35,6 +35,17 @@ void Lines::share_memory_among(std::size_t recordings) {
   recordings_ = std::max(recordings_, recordings);
 }
 
+std::vector<Span> Lines::seconds_of(Span span) const {
+  constexpr int most_pieces = 1000;
+  std::vector<Span> pieces;
+  const Nanos least = (span.end - span.begin) / most_pieces;
+  for (Instant begin = span.begin; begin < span.end; begin = pieces.back().end) {
+    const Nanos rest_of_second = 1s - wall(begin).time_since_epoch() % 1s;
+    pieces.push_back({begin, begin + std::min(span.end - begin, std::max(rest_of_second, least))});
+  }
+  return pieces;
+}
+
 void Lines::add(Line& line, Span span, Amount amount) {
   const Trace::Depth all = line.is_favoured ? favoured_points : other_points;
   const std::size_t peers =

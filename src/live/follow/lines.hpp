@@ -4,6 +4,7 @@
 #include <optional>
 #include <ranges>
 #include <set>
+#include <vector>
 
 #include "live/follow/keys.hpp"
 #include "live/follow/trace.hpp"
@@ -42,6 +43,8 @@ class Lines {
   std::optional<Nanos> to_wall;
   WallTime wall(Instant time) const { return WallTime(time.time_since_epoch() + *to_wall); }
   Instant instant(WallTime time) const { return Instant(time.time_since_epoch() - *to_wall); }
+  /// The span, cut where the wall clock's seconds begin. A very long one gets longer pieces.
+  std::vector<Span> seconds_of(Span span) const;
   void add(Line& line, Span span, Amount amount);
   /// Whether it is no further behind the others than it may be.
   bool keeps_up(const Line& line) const {

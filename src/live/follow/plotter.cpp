@@ -37,12 +37,17 @@ void read_line(const Line& line, const FollowedRecording& recording, const Axis&
 
 void for_lines_of(const FollowedRecording& recording, const KeyInfo& key, auto&& take) {
   if (key.group != KeyGroup::power) {
-    for (const auto& [id, line] : recording.lines().of(key)) take(id.second, line);
+    for (const auto& [id, line] : recording.lines().of(key)) take(id.second, line, 1);
     return;
   }
   const bool is_total = key.key == power_key;
   for (const FollowedRecording::MeterLine& meter : recording.meters()) {
-    if (is_total ? meter.counted : meter.power == &key) take(LineOwner{}, *meter.line);
+    if (key.key == share_key) {
+      if (meter.share_whole != 0) take(LineOwner{}, *meter.line, meter.share_whole);
+      if (meter.share_by_cpu != 0) take(LineOwner{}, *meter.weighted_by_cpu, meter.share_by_cpu);
+    } else if (is_total ? meter.counted : meter.power == &key) {
+      take(LineOwner{}, *meter.line, 1);
+    }
   }
 }
 
@@ -84,6 +89,9 @@ std::string objection(const KeyInfo& key, const PlotQuery& query) {
     return query.view == Measure::rate ? "it does not count up, so it has no rate"
                                        : "only what the job counts up is work per joule";
   }
+  if (query.combine == Combination::mean && !key.is_set_counter()) {
+    return "only a counter that is set has a mean over threads";
+  }
   if (query.by > key.finest || (query.rank && key.finest < Level::rank)) {
     return key.finest == Level::node ? "it is known only for whole nodes"
                                      : "it is known only for whole ranks";
@@ -104,9 +112,9 @@ std::vector<Plotter::Member> Plotter::members_of(const KeyInfo& key, const PlotQ
     if (!query.host.empty() && info.host != query.host) continue;
     if (previous && previous->node().host != info.host) ++node;
     previous = recording.get();
-    for_lines_of(*recording, key, [&](LineOwner owner, const Line& line) {
+    for_lines_of(*recording, key, [&](LineOwner owner, const Line& line, int weight) {
       if (line.trace.empty() || (query.rank && owner.rank != query.rank)) return;
-      members.push_back({node, recording.get(), owner, &line});
+      members.push_back({node, recording.get(), owner, &line, weight});
     });
   }
   return members;
@@ -171,9 +179,10 @@ Plotter::Row Plotter::add_up(Group group, const KeyInfo& key, const Axis& axis, 
   Row of_recording = sum;
   Row of_line(size);
   // Two samplers of one node see the same hardware, and each its own processes.
-  const bool is_seen_by_all = key.finest == Level::node && !totals;
+  const bool is_seen_by_all = key.finest == Level::node && !totals && key.key != share_key;
   for (auto member = group.begin(); member != group.end(); ++member) {
     read_line(*member->line, *member->recording, axis, totals, of_line);
+    for (double& value : of_line) value *= member->weight;
     add_known(of_recording, of_line);
     const auto next = member + 1;
     if (next != group.end() && next->recording == member->recording) continue;
@@ -188,17 +197,56 @@ Plotter::Row Plotter::add_up(Group group, const KeyInfo& key, const Axis& axis, 
   return sum;
 }
 
+Plotter::Row Plotter::mean_of(Group group, const Axis& axis) {
+  Row sum(axis.count + 1, unknown);
+  Row lines(sum.size());
+  Row of_line(sum.size());
+  for (const Member& member : group) {
+    read_line(*member.line, *member.recording, axis, false, of_line);
+    add_known(sum, of_line);
+    for (std::size_t i = 0; i < sum.size(); ++i) lines[i] += std::isnan(of_line[i]) ? 0 : 1;
+  }
+  std::ranges::transform(sum, lines, sum.begin(), std::divides());
+  return sum;
+}
+
+/// Meters are read at different times, so a sum and difference of them is kept within the whole.
+Plotter::Row Plotter::share_of(Group group, const Axis& axis) const {
+  const KeyInfo& power = *keys_.find(power_key);
+  std::vector<Member> meters;
+  const FollowedRecording* previous = nullptr;
+  for (const Member& member : group) {
+    if (std::exchange(previous, member.recording) == member.recording) continue;
+    for_lines_of(*member.recording, power, [&](LineOwner owner, const Line& line, int weight) {
+      if (!line.trace.empty())
+        meters.push_back({member.node, member.recording, owner, &line, weight});
+    });
+  }
+  const Row whole = add_up(meters, power, axis, false);
+  Row share = add_up(group, *keys_.find(share_key), axis, false);
+  for (std::size_t i = 0; i < share.size(); ++i) {
+    if (!std::isnan(share[i])) share[i] = std::fmax(0.0, std::fmin(share[i], whole[i]));
+  }
+  return share;
+}
+
 PlotLine Plotter::line_of(Group group, const KeyInfo& key, const PlotQuery& query,
                           const Axis& axis) const {
   const Member& member = group.front();
   PlotLine line{.host = query.by >= Level::node ? member.recording->node().host : query.host,
                 .rank = query.by >= Level::rank ? member.owner.rank : query.rank,
                 .thread = query.by >= Level::thread ? member.owner.thread : std::nullopt};
-  Row row = add_up(group, key, axis, key.counts_up && query.view == Measure::value);
+  Row row;
+  if (key.key == share_key) {
+    row = share_of(group, axis);
+  } else if (query.combine == Combination::mean) {
+    row = mean_of(group, axis);
+  } else {
+    row = add_up(group, key, axis, key.counts_up && query.view == Measure::value);
+  }
   if (query.view == Measure::per_joule) {
-    const KeyInfo& power = *keys_.find(power_key);
-    const std::vector<Member> meters = members_of(power, {.host = line.host});
-    std::ranges::transform(row, add_up(meters, power, axis, false), row.begin(), std::divides());
+    const std::vector<Member> meters = members_of(*keys_.find(share_key), {.host = line.host});
+    std::ranges::transform(row, share_of(meters, axis), row.begin(), std::divides());
   }
   line.now = if_known(row.back());
   row.pop_back();
@@ -225,7 +273,7 @@ Plot Plotter::plot(const PlotQuery& query) const {
   std::vector<Member> members = members_of(*key, query);
   std::vector<Member> on_axis = members;
   if (query.view == Measure::per_joule) {
-    std::ranges::copy(members_of(*keys_.find(power_key), query), std::back_inserter(on_axis));
+    std::ranges::copy(members_of(*keys_.find(share_key), query), std::back_inserter(on_axis));
   }
   const Axis axis = axis_for(query, on_axis);
   const std::vector<Group> groups = group(members, query.by);
@@ -235,7 +283,8 @@ Plot Plotter::plot(const PlotQuery& query) const {
             unit_of(*key, query.view),
             axis.first << axis.shift,
             std::int64_t{1} << axis.shift,
-            groups.size()};
+            groups.size(),
+            query.combine};
   for (std::size_t i = query.offset; i < groups.size() && plot.lines.size() < query.limit; ++i) {
     plot.lines.push_back(line_of(groups[i], *key, query, axis));
   }

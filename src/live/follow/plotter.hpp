@@ -27,6 +27,7 @@ class Plotter {
     const FollowedRecording* recording;
     LineOwner owner;
     const Line* line;
+    int weight;
   };
   using Group = std::span<const Member>;
   /// A value for each point of an axis, and then the latest.
@@ -36,6 +37,8 @@ class Plotter {
   static std::vector<Group> group(std::vector<Member>& members, Level by);
   Axis axis_for(const PlotQuery& query, const std::vector<Member>& members) const;
   static Row add_up(Group group, const KeyInfo& key, const Axis& axis, bool totals);
+  static Row mean_of(Group group, const Axis& axis);
+  Row share_of(Group group, const Axis& axis) const;
   PlotLine line_of(Group group, const KeyInfo& key, const PlotQuery& query, const Axis& axis) const;
 
   const Recordings& recordings_;

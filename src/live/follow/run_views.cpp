@@ -7,6 +7,8 @@
 #include "base/host_list.hpp"
 #include "base/text.hpp"
 #include "live/follow/followed_run.hpp"
+#include "live/view_text.hpp"
+#include "report/phrases.hpp"
 
 // The part of FollowedRun that fills in views: totals from the summary, rates from the lines.
 
@@ -60,13 +62,16 @@ std::vector<DeviceView> FollowedRun::devices(const std::string& host) {
   return devices;
 }
 
-std::vector<CounterView> FollowedRun::counters(const MarkSummary& marks, const Energy& energy,
-                                               const std::string& host) const {
+std::vector<CounterView> FollowedRun::counters(const MarkSummary& marks, const Energy& share,
+                                               double seconds, const std::string& host) const {
   std::vector<CounterView> counters;
   for (const auto& [name, counter] : marks.counters) {
     const std::optional<double> total = counter.total();
     CounterView view{name, counter_key(name), total.value_or(counter.last)};
-    if (total && energy.joules > 0) view.per_joule = *total / energy.joules;
+    if (total && share.joules > 0 && !share.is_unresolved()) {
+      view.per_joule = *total / share.joules;
+      view.per_joule_text = per_joule_phrase(*total, share, seconds);
+    }
     if (counters.size() < most_rates) {
       view.per_second = latest({.key = view.key, .view = Measure::rate, .host = host});
     }
@@ -79,24 +84,28 @@ RunView FollowedRun::run() {
   RunView view{entry()};
   const RunSummary& run = summary_;
   view.command = run.header.run.command;
-  view.exit_code = run.exit_code;
   view.mean_watts = run.mean_watts();
-  view.job_share.energy = run.share;
   view.missing_nodes = run.missing_nodes;
   view.rank_count = static_cast<int>(rank_places().size());
   view.allows_control = restore_settings(run.header.settings, {}).allow_control;
   if (run.started) view.start_unix_s = to_seconds(Timelines(run).origin().time_since_epoch());
   view.parked_workers = latest({series_key("control", device_name::job, "parked-workers")});
+  for (const auto& recording : recordings_) view.worker_changes += recording->worker_changes();
   for (const TimedCommand& command : commands_of(run)) {
     view.control.push_back({to_seconds(command.time), command.text});
   }
   view.loaded = loaded_part();
   view.devices = devices("");
-  view.counters = counters(run.marks, run.energy, "");
+  view.counters = counters(run.marks, run.share, run.duration_s, "");
   for (const auto* entry : by_own_energy(run.marks)) {
     const auto& [name, region] = *entry;
-    RegionView& added = view.regions.emplace_back(RegionView{
-        name, region_key(name), region.calls, region.own.duration_s, {}, region.own.energy});
+    RegionView& added = view.regions.emplace_back(RegionView{name,
+                                                             region_key(name),
+                                                             region.calls,
+                                                             region.own.duration_s,
+                                                             {},
+                                                             region.own.energy,
+                                                             {region.own.share}});
     if (view.regions.size() <= most_rates) {
       added.threads = latest({.key = added.key, .view = Measure::rate});
     }
@@ -107,14 +116,26 @@ RunView FollowedRun::run() {
     if (liveliness.state == Activity::silent) silent.emplace_back(host);
   }
   view.silent_nodes = static_cast<int>(silent.size());
+  std::vector<Warning> warnings = run.warnings;
   if (!silent.empty()) {
-    view.warnings.push_back({"nodes-silent", "",
-                             fmt::format("nothing new has come from {}; power and rates lack {}",
-                                         name_a_few(silent), silent.size() == 1 ? "it" : "them")});
+    warnings.insert(warnings.begin(),
+                    {"nodes-silent", "",
+                     fmt::format("nothing new has come from {}; power and rates lack {}",
+                                 name_a_few(silent), silent.size() == 1 ? "it" : "them")});
   }
-  for (const Warning& warning : run.warnings) {
+  for (const Warning& warning : warnings) {
     view.warnings.push_back({warning.code, warning.host, warning.message});
   }
+
+  view.warning_groups = warning_groups(warnings, run.nodes.size() > 1, false);
+  if (view.loaded < 1)
+    view.warning_groups.insert(view.warning_groups.begin(), {loading_text(view)});
+  view.key_figures = key_figures(run, {});
+  for (KeyFigure& figure : view.key_figures) {
+    if (figure.label == "Time")
+      figure.note = count_of(view.rank_count, "rank") + " on " + figure.note;
+  }
+  if (!is_over(view.state)) view.power_now = power_now_figure(view);
   return view;
 }
 
@@ -153,6 +174,7 @@ std::vector<NodeView> FollowedRun::nodes() {
     if (node.state != State::finished) view.state = Activity::interrupted;
     view.duration_s += node.duration_s;
     view.energy.add_elsewhere(node.energy);
+    view.job_share.energy.add_elsewhere(node.share);
   }
   const auto with_node = [&](std::string_view host, auto&& change) {
     if (const auto place = places.find(host); place != places.end()) change(nodes[place->second]);
@@ -165,6 +187,9 @@ std::vector<NodeView> FollowedRun::nodes() {
   }
   for (const PlotLine& line : plotter_.latest({.by = Level::node})) {
     with_node(line.host, [&](NodeView& node) { node.watts = line.now; });
+  }
+  for (const PlotLine& line : plotter_.latest({.key = std::string(share_key), .by = Level::node})) {
+    with_node(line.host, [&](NodeView& node) { node.job_share.watts = line.now; });
   }
   for (const auto& place : rank_places()) {
     with_node(place.second, [&](NodeView& node) { node.ranks.push_back(place.first); });
@@ -182,7 +207,7 @@ NodeView FollowedRun::node(const std::string& host) {
     if (node.header.node.host == host) marks.add_elsewhere(node.marks);
   }
   view->devices = devices(host);
-  view->counters = counters(marks, view->energy, host);
+  view->counters = counters(marks, view->job_share.energy, view->duration_s, host);
   return std::move(*view);
 }
 
@@ -195,8 +220,10 @@ std::vector<RankView> FollowedRun::select_ranks(const PlotQuery& which) {
     if (wanted) ranks[{rank, host}] = {rank, host};
   }
   const auto for_lines = [&](const std::string& key, Measure view, Level by, auto&& take) {
-    for (const PlotLine& line :
-         plotter_.latest({key, view, by, Reach::recent, which.host, which.rank})) {
+    PlotQuery query{key, view, by, Reach::recent, which.host, which.rank};
+    if (const KeyInfo* info = keys_.find(key); info && info->is_set_counter())
+      query.combine = Combination::mean;
+    for (const PlotLine& line : plotter_.latest(query)) {
       const auto rank = ranks.find({*line.rank, line.host});
       if (rank != ranks.end()) take(rank->second, line);
     }

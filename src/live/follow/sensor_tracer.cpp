@@ -19,18 +19,26 @@ std::optional<int> rank_of(const Series& series) {
 
 }  // namespace
 
+bool gives_power(const Series& series) {
+  return series.quantity == quantity::energy || series.quantity == quantity::power;
+}
+
+Series estimate_series(const Track& node_cpu) {
+  return {.source = std::string(estimate_source),
+          .device = "cpu",
+          .quantity = std::string(quantity::energy),
+          .period = node_cpu.series().period};
+}
+
 Line& SensorTracer::line_of(const Track& track) {
   const Series& series = track.series();
   const std::optional<int> rank = rank_of(series);
-  const bool gives_power =
-      series.quantity == quantity::energy || series.quantity == quantity::power;
-  Line& line = lines_.make(keys_.of_series(series, rank.has_value()), {rank}, gives_power);
+  Line& line = lines_.make(keys_.of_series(series, rank.has_value()), {rank}, gives_power(series));
   line.patience = track.delay();
   return line;
 }
 
 void SensorTracer::catch_up(const NodeAnalysis& analysis) {
-  constexpr int most_slices = 1000;
   const Tracks& tracks = analysis.tracks();
   const EstimateModel& model = analysis.ledger().model();
   const std::optional<TrackIndex> node_cpu = analysis.ledger().share().node_cpu();
@@ -38,21 +46,14 @@ void SensorTracer::catch_up(const NodeAnalysis& analysis) {
     traced_.push_back({&line_of(tracks[traced_.size()]), Instant::min()});
   }
   if (model.enabled && node_cpu && !estimate_) {
-    estimate_ = &line_of(Track({.source = std::string(estimate_source),
-                                .device = "cpu",
-                                .quantity = std::string(quantity::energy),
-                                .period = tracks[*node_cpu].series().period}));
+    estimate_ = &line_of(Track(estimate_series(tracks[*node_cpu])));
   }
 
   for (TrackIndex index = 0; index < tracks.size(); ++index) {
     const Span known = tracks[index].known();
     auto& [line, until] = traced_[index];
     until = std::max(until, known.begin);
-    const Nanos least_slice = (known.end - until) / most_slices;
-    while (until < known.end) {
-      const Nanos rest_of_second = 1s - lines_.wall(until).time_since_epoch() % 1s;
-      const Span slice{until,
-                       until + std::min(known.end - until, std::max(rest_of_second, least_slice))};
+    for (const Span slice : lines_.seconds_of({until, known.end})) {
       const Amount amount = tracks[index].between(slice);
       lines_.add(*line, slice, amount);
       if (estimate_ && index == node_cpu) {

@@ -7,6 +7,10 @@
 
 namespace jobwatt::live {
 
+bool gives_power(const Series& series);
+/// The estimate, as if it were a meter that is read whenever the node's CPU time is.
+Series estimate_series(const Track& node_cpu);
+
 /// Copies into lines what an analysis has made of the sensors' readings, as it learns it.
 class SensorTracer {
  public:

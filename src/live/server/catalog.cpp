@@ -67,7 +67,8 @@ void Catalog::examine(const std::string& id, Known& known) const {
   WallTime newest;
   bool may_be_alive = false;
   bool has_links = false;
-  for (const fs::path& recording : recordings_in(folder_.path / id)) {
+  const std::vector<fs::path> recordings = recordings_in(folder_.path / id);
+  for (const fs::path& recording : recordings) {
     const std::optional<WallTime> changed = changed_at(recording, S_IFREG);
     has_links |= !changed;
     if (!changed) continue;
@@ -76,9 +77,12 @@ void Catalog::examine(const std::string& id, Known& known) const {
         age_of(*changed) < alive_within && changed_at(summary_path(recording), S_IFREG) < changed;
   }
   const bool has_grown = std::exchange(known.recordings_changed, newest) != newest;
+  const bool has_shrunk =
+      std::exchange(known.recording_count, recordings.size()) > recordings.size();
   // A run that was cut off can go on without a change to its folder.
   known.due = after(std::clamp<Nanos>(age_of(newest) / 10, 1s, 10min));
-  if (!has_grown && (known.entry || known.awaits_loading || newest == WallTime())) return;
+  if (!has_grown && !has_shrunk && (known.entry || known.awaits_loading || newest == WallTime()))
+    return;
   // Loading would follow links.
   if (may_be_alive || has_links) {
     follow(id, known);
@@ -97,6 +101,10 @@ void Catalog::scan() {
     present.insert(id);
     Known& known = runs_[id];
     const bool has_changed = std::exchange(known.folder_changed, *changed) != *changed;
+    if (has_changed && (known.followed || known.entry) &&
+        recordings_in(folder_.path / id).empty()) {
+      known = {.folder_changed = *changed};
+    }
     const bool is_settled = known.entry && known.entry->state == Activity::finished;
     // A folder can change twice within one tick of the file system's clock.
     const bool is_due = has_changed || (passed(known.due) && !is_settled) || age_of(*changed) < 2s;
@@ -118,6 +126,7 @@ void Catalog::let_go_of_idle_runs() {
     if (i < most_ended_runs_open && !passed(known.last_wanted + kept_open_for)) continue;
     known.entry = known.followed->entry();
     known.recordings_changed = known.followed->changed();
+    known.recording_count = known.followed->recording_count();
     known.followed.reset();
     malloc_trim(0);
   }

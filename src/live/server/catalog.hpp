@@ -46,6 +46,7 @@ class Catalog {
     bool awaits_loading = false;
     WallTime folder_changed;
     WallTime recordings_changed;
+    std::size_t recording_count = 0;
     Deadline due;  ///< To be advanced or, if it is not followed, examined.
     Deadline last_wanted;
   };

@@ -1,7 +1,9 @@
 #include "live/server/metrics.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -74,13 +76,17 @@ class Metrics {
   Family power_{"run_power_watts", "What the run's hardware draws now, without silent nodes."};
   Family energy_{"run_energy_joules_total", "What the run's hardware has drawn."};
   Family estimated_{"run_estimated_energy_joules_total", "The part of that which is estimated."};
-  Family share_{"run_job_share_energy_joules_total", "The part of it which is the job's own."};
+  Family share_{"run_job_share_energy_joules_total",
+                "The job's own part of the hardware's energy."};
+  Family share_power_{"run_job_share_power_watts", "The job's own part of the power now."};
   Family duration_{"run_duration_seconds", "How long the run has been measured."};
   Family nodes_{"run_nodes", "The run's nodes, by state."};
   Family work_{"run_work_total", "What the job has added to one of its own counters."};
   Family node_up_{"node_up", "1 while a node's readings arrive, and 0 if it is silent or done."};
   Family node_power_{"node_power_watts", "What the run's hardware on one node draws now."};
   Family node_energy_{"node_energy_joules_total", "What the run's hardware on one node has drawn."};
+  Family node_share_{"node_job_share_energy_joules_total",
+                     "The part of that which is the job's own."};
 };
 
 void Metrics::add(const Catalog::Recent& run) {
@@ -104,15 +110,20 @@ void Metrics::add(const Catalog::Recent& run) {
   power_.add(id, entry.watts);
   energy_.add(id, joules_of(entry.energy));
   if (entry.energy.available()) estimated_.add(id, entry.energy.estimated_joules);
+  share_.add(id, joules_of(entry.job_share.energy));
+  share_power_.add(id, entry.job_share.watts);
   duration_.add(id, entry.duration_s);
   if (view) add_details(id, *view, *run.going_on);
 }
 
 void Metrics::add_details(const std::string& run, const RunView& view, FollowedRun& followed) {
-  share_.add(run, joules_of(view.job_share.energy));
+  std::set<std::string> added_to;
+  for (const Key& key : followed.keys()) {
+    if (std::ranges::count(key.views, Measure::rate) > 0) added_to.insert(key.key);
+  }
   std::size_t counters = 0;
   for (const CounterView& counter : view.counters) {
-    if (!counter.per_second && !counter.per_joule) continue;  // it is set, and not added to
+    if (!added_to.contains(counter.key)) continue;
     if (++counters > most_counters_of_a_run) {
       ++counters_left_out_;
     } else {
@@ -132,6 +143,7 @@ void Metrics::add_details(const std::string& run, const RunView& view, FollowedR
     node_up_.add(labels, node.state == Activity::running ? 1 : 0);
     node_power_.add(labels, node.watts);
     node_energy_.add(labels, joules_of(node.energy));
+    node_share_.add(labels, joules_of(node.job_share.energy));
   }
   for (std::size_t state = 0; state < by_state.size(); ++state) {
     nodes_.add(run + ',' + label("state", to_string(static_cast<Activity>(state))),
@@ -153,9 +165,9 @@ std::string Metrics::text() {
   left_out.add(label("what", "counters"), counters_left_out_);
 
   std::string text;
-  for (const Family* family :
-       {&build, &runs, &left_out, &info_, &active_, &power_, &energy_, &estimated_, &share_,
-        &duration_, &nodes_, &work_, &node_up_, &node_power_, &node_energy_}) {
+  for (const Family* family : {&build, &runs, &left_out, &info_, &active_, &share_, &share_power_,
+                               &power_, &energy_, &estimated_, &duration_, &nodes_, &work_,
+                               &node_up_, &node_power_, &node_energy_, &node_share_}) {
     text += family->text();
   }
   return text;

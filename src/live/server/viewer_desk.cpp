@@ -23,6 +23,7 @@ PlotQuery plot_query(const Target& target) {
   choose("view", query.view);
   choose("by", query.by);
   choose("span", query.span);
+  choose("combine", query.combine);
   if (target.query.contains("key")) query.key = target.text("key");
   if (const auto rank = target.number("rank", 0, INT_MAX)) query.rank = static_cast<int>(*rank);
   query.offset = target.number("offset", 0, INT_MAX).value_or(query.offset);

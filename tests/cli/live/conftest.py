@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from harness.neighbours import node_with_busy_cpus
 from harness.server import Server
 from harness.tool import BUILD
 
@@ -33,6 +34,7 @@ class Job:
         self.ranks = []
 
     def start(self, *flags, nodes=2, env=None, program=RANK):
+        alone = node_with_busy_cpus(self.simulator, self.jobwatt.folder / "proc", 0)
         for rank in range(nodes):
             sysfs = self.jobwatt.folder / f"sys{rank}"
             self.simulator.package(sysfs, 100 * (rank + 1))
@@ -42,7 +44,7 @@ class Job:
                 "PYTHONPATH": str(BUILD / "python"),
             }
             place = ("--run-id", "demo", "--node-name", f"n{rank}", "--sysfs", sysfs)
-            command = ("run", *place, *flags, "--", sys.executable, "-c", program)
+            command = ("run", *place, *alone, *flags, "--", sys.executable, "-c", program)
             self.ranks.append(self.jobwatt.start(*command, env={**launcher, **(env or {})}))
         return self
 

@@ -11,7 +11,7 @@ FLOPS = "counter/demo:task:flops"
 
 
 def near(value):
-    return pytest.approx(value, rel=0.15)
+    return pytest.approx(value, rel=0.05)
 
 
 def same(energy):
@@ -80,6 +80,7 @@ def test_a_running_job_is_shown_at_every_level_and_ends_with_the_reports_totals(
     assert server.get("runs/demo/plot", key=late) is None
     (jobwatt.folder / "late").touch()
     server.await_answer("runs/demo/plot", lambda plot: plot["lines"][0]["now"] == 15, key=late)
+    assert server.get("runs/demo/plot", key=late, combine="mean")["lines"][0]["now"] == 7.5
     keys = {key["key"]: key for key in server.get("runs/demo/keys")["keys"]}
     assert keys[late]["views"] == ["value"]
     assert keys[FLOPS]["levels"] == ["job", "node", "rank", "thread"]

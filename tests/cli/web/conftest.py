@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 
 import pytest
@@ -13,16 +14,29 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
 
 
-@pytest.fixture
-def page(browser):
+@contextlib.contextmanager
+def new_tab(browser, **device):
     """A script's error, or anything that a page's own policy refuses, fails the test."""
     errors = []
-    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+    with browser.new_context(**device) as context:
         tab = context.new_page()
         tab.on("pageerror", lambda error: errors.append(error))
         tab.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
         yield tab
     assert not errors
+
+
+@pytest.fixture
+def page(browser):
+    with new_tab(browser, viewport={"width": 1280, "height": 900}) as tab:
+        yield tab
+
+
+@pytest.fixture
+def phone(browser):
+    screen = {"width": 360, "height": 700}
+    with new_tab(browser, viewport=screen, has_touch=True, is_mobile=True) as tab:
+        yield tab
 
 
 @pytest.fixture(scope="package")

@@ -5,8 +5,9 @@ import pty
 import sys
 
 import pytest
-from harness.browser import Chart, amount, cards, panel, places_of, rows
+from harness.browser import Chart, amount, cards, panel, places_of, rows, save_report
 from harness.hardware import Simulator
+from harness.neighbours import node_with_busy_cpus
 from harness.tool import BUILD, Jobwatt, wait_until
 from playwright.sync_api import expect
 
@@ -39,13 +40,14 @@ def measured(tmp_path_factory):
     """Nodes of 100, 300 and 900 W, each with 20 W of memory. Gives the page and the JSON report."""
     tool, simulator = Jobwatt(tmp_path_factory.mktemp("measured")), Simulator()
     tool.env |= PYTHON
+    alone = node_with_busy_cpus(simulator, tool.folder / "proc", 0)
     jobs = []
     for host, watts in {"n2": 100, "n9": 900, "n10": 300}.items():
         sysfs = tool.folder / host
         simulator.package(sysfs, watts)
         simulator.rapl(sysfs, "intel-rapl:0:0", "dram", 20)
         place = ["--run-id", "r", "--name", MARKUP, "--node-name", host, "--sysfs", sysfs]
-        jobs.append(tool.start("run", *place, "--", sys.executable, "-c", JOB))
+        jobs.append(tool.start("run", *place, *alone, "--", sys.executable, "-c", JOB))
     for job in jobs:
         _, said = job.communicate()
         assert job.returncode == 0, said
@@ -53,19 +55,13 @@ def measured(tmp_path_factory):
     return save_report(tool), tool.report()
 
 
-def save_report(jobwatt, *arguments):
-    file = jobwatt.folder / "report.html"
-    file.write_text(jobwatt("report", "--format", "html", *arguments).stdout)
-    return file
-
-
 def chart(page, kind):
     return Chart(page.locator(f".chart.{kind}").first)
 
 
 def typical(chart, name, y=0.5):
-    """The median over the middle of the chart, which a late reading cannot move."""
-    return sorted(amount(chart.read(x / 20, y)[name]) for x in (6, 8, 10, 12, 14))[2]
+    """Over the middle of the chart, where every node has begun."""
+    return chart.mean(name, 0.3, 0.75, y)
 
 
 def test_the_page_has_the_reports_figures_and_asks_for_nothing(page, measured):
@@ -74,7 +70,7 @@ def test_the_page_has_the_reports_figures_and_asks_for_nothing(page, measured):
     page.on("request", lambda request: requests.append(request.url))
     page.goto(file.as_uri())
     figures = cards(page)
-    value, note = figures.get("Energy") or figures["Energy with others"]
+    value, note = figures["Energy"]
     assert amount(value) == pytest.approx(report["energy"]["joules"], rel=0.006)
     assert note.startswith("measured, cpu + dram")
     assert amount(figures["Mean power"][0]) == pytest.approx(report["mean_watts"], rel=0.006)
@@ -86,17 +82,20 @@ def test_the_page_has_the_reports_figures_and_asks_for_nothing(page, measured):
 def test_charts_show_devices_nodes_regions_and_counters(page, measured):
     page.goto(measured[0].as_uri())
     for name, watts in {"total": 1360, "package-0": 1300, "dram-0": 60}.items():
-        assert typical(chart(page, "power"), name) == pytest.approx(watts, rel=0.2)
+        assert typical(chart(page, "power"), name) == pytest.approx(watts, rel=0.05)
     for row, (host, watts) in enumerate({"n2": 120, "n9": 920, "n10": 320}.items()):
-        assert typical(chart(page, "nodes"), host, (row + 0.5) / 3) == pytest.approx(watts, rel=0.2)
+        assert typical(chart(page, "nodes"), host, (row + 0.5) / 3) == pytest.approx(
+            watts, rel=0.05
+        )
     regions, counter = chart(page, "regions"), chart(page, "counter")
-    assert regions.read(0.33, 0.75)["solve"] == "0 threads"
-    assert amount(regions.read(0.8, 0.75)["solve"]) == pytest.approx(3, abs=0.1)
+    lane = 0.25 if "solve" in regions.read(0.5, 0.25) else 0.75
+    assert regions.read(0.33, lane)["solve"] == "0 threads"
+    assert amount(regions.read(0.8, lane)["solve"]) == pytest.approx(3, abs=0.1)
     assert counter.read(0.33)["job:<b>:work"] == "0 /s"
     assert max(amount(counter.read(x)["job:<b>:work"]) for x in (0.7, 0.75, 0.8)) > 10_000
 
     page.get_by_label("Node", exact=True).select_option(index=2)
-    assert typical(chart(page, "power"), "package-0") == pytest.approx(900, rel=0.2)
+    assert typical(chart(page, "power"), "package-0") == pytest.approx(900, rel=0.05)
     page.get_by_role("button", name="package-0").click()
     assert "package-0" not in chart(page, "power").read(0.5)
     page.get_by_role("heading", name="memory").click()
@@ -127,8 +126,8 @@ def test_tables_sort_by_amount_and_names_as_people_do(page, measured):
         return [row[0] for row in rows(page, "Nodes")]
 
     # The lowest is in joules and the others are in kilojoules.
-    assert hosts_by("energy") == ["n9", "n10", "n2"]
-    assert hosts_by("energy") == ["n2", "n10", "n9"]
+    assert hosts_by("job's share") == ["n9", "n10", "n2"]
+    assert hosts_by("job's share") == ["n2", "n10", "n9"]
     assert hosts_by("node") == ["n2", "n9", "n10"]
 
 
@@ -137,7 +136,7 @@ def test_names_stay_text(browser, page, measured):
     assert page.title().startswith(MARKUP)
     expect(page.locator("h1")).to_contain_text(MARKUP)
     assert MARKUP in [row[0] for row in rows(page, "Regions")]
-    assert MARKUP in chart(page, "regions").read(0.3, 0.25)
+    assert any(MARKUP in chart(page, "regions").read(0.3, lane) for lane in (0.25, 0.75))
     assert page.locator("img").count() == 0
     with browser.new_context(java_script_enabled=False) as context:
         plain = context.new_page()
@@ -176,7 +175,7 @@ def test_a_peak_of_one_second_on_one_of_1000_nodes_survives(page, jobwatt, spiky
     power.drag(0.74, 0.76)
     assert "200 kW (200 kW to 201 kW)" in [power.read(x / 100)["total"] for x in range(46, 56)]
     assert len(rows(page, "Nodes")) == 12
-    panel(page, "Nodes").get_by_role("button", name="energy").click()
+    panel(page, "Nodes").get_by_role("button", name="hardware").click()
     assert rows(page, "Nodes")[0][0] == "n7"
     panel(page, "Nodes").get_by_role("button", name="Show all").click()
     assert len(rows(page, "Nodes")) == 1000

@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from harness.browser import Chart, amount, cards, panel, rows
 from harness.hardware import Simulator
+from harness.neighbours import node_with_busy_cpus
 from harness.tool import BUILD, Jobwatt, wait_until
 from playwright.sync_api import expect
 
@@ -34,12 +35,13 @@ def live(tmp_path_factory):
     """A node of 200 W, whose ranks do 2,000, 4,000, 6,000 and 8,000 of work a second."""
     tool, simulator = Jobwatt(tmp_path_factory.mktemp("live")), Simulator(step=0.01)
     simulator.package(tool.folder / "sys", 200)
+    alone = " ".join(map(str, node_with_busy_cpus(simulator, tool.folder / "proc", 0)))
     _, url, origin = start_server(tool, "--grid", "2x2")
     tool.env["PYTHONPATH"] = str(BUILD / "python")
     as_root = "--allow-run-as-root" if os.geteuid() == 0 else ""
     tool.shell(
         f"mpirun.openmpi {as_root} --oversubscribe -n 4 jobwatt run --run-id steered"
-        f" --allow-control -- {sys.executable} {JOB} > log 2>&1 &"
+        f" {alone} --allow-control -- {sys.executable} {JOB} > log 2>&1 &"
     )
     yield SimpleNamespace(tool=tool, url=url, origin=origin)
     tool.kill_everything()
@@ -51,7 +53,7 @@ def open_view(page, live, view):
     page.goto(live.origin + view)
 
 
-def await_figure(element, wanted, rel=0.2):
+def await_figure(element, wanted, rel=0.05):
     def is_shown():
         texts = element.all_text_contents()
         return texts and texts[0].strip("-") and amount(texts[0]) == pytest.approx(wanted, rel=rel)
@@ -105,6 +107,23 @@ def test_the_grid_has_a_chart_for_each_rank(page, live):
     expect(legend(page).first).to_contain_text("rank 2 thread")
 
 
+def test_the_keyboards_focus_outlasts_updates(page, live):
+    open_view(page, live, RUN)
+    figure = page.locator(".rank header b").first
+    for control in (
+        page.get_by_role("link", name="rank 2"),
+        panel(page, "Regions").get_by_role("link", name="task"),
+        panel(page, "Plot").get_by_role("button", name="Value"),
+        panel(page, "Keys").get_by_role("link", name="task", exact=True),
+    ):
+        control.focus()
+        expect(figure).not_to_have_text(figure.inner_text())
+        expect(control).to_be_focused()
+    for control in (panel(page, "Plot").get_by_role("button", name="Whole run"), control):
+        control.press("Enter")
+        expect(control.and_(page.locator("[aria-pressed=true], [aria-current]"))).to_be_focused()
+
+
 def test_every_view_has_a_url(page, live):
     open_view(page, live, f"{RUN}&key={WORK}&grid=off")
     await_figure(latest(page, "Plot"), 20_000)
@@ -134,9 +153,9 @@ def test_a_new_key_and_its_readings_appear_by_themselves(page, live):
     expect(panel(page, "Keys").get_by_role("link", name="job:task:work")).to_be_visible()
     (live.tool.folder / "late").write_text("5")
     panel(page, "Keys").get_by_role("link", name="job:<i>late</i>:a&b=c").click()
-    await_figure(latest(page, "Plot"), 4 * 5, rel=0)
+    await_figure(latest(page, "Plot"), 5, rel=0)
     (live.tool.folder / "late").write_text("7")
-    await_figure(latest(page, "Plot"), 4 * 7, rel=0)
+    await_figure(latest(page, "Plot"), 7, rel=0)
     page.get_by_label("Filter keys").fill("PACKAGE")
     expect(panel(page, "Keys").get_by_role("link")).to_have_text(
         ["powercap/package-0", "powercap/package-0/energy"]

@@ -44,6 +44,19 @@ TEST(Units, FiguresHaveThreeSignificantDigits) {
   EXPECT_EQ(format_seconds(7500), "2 h 05 min");
 }
 
+TEST(Units, TinyAndHugeFiguresStayShort) {
+  EXPECT_EQ(format_seconds(3e-8), "30.0 ns");
+  EXPECT_EQ(format_si(-2.5e-5, "J"), "-25.0 µJ");
+  EXPECT_EQ(format_si(9.999e-7, "W"), "1.00 µW");
+  EXPECT_EQ(format_si(0, "J"), "0 J");
+  EXPECT_EQ(format_si(0.02, ""), "0.0200");
+  EXPECT_EQ(format_si(3e-9, ""), "3.00e-09");
+  EXPECT_EQ(format_si(1e-20, "J"), "1.00e-20 J");
+  EXPECT_EQ(format_si(1e300, "J"), "1.00e+300 J");
+  EXPECT_EQ(format_seconds(100 * 3600), "4 d 04 h");
+  EXPECT_EQ(format_seconds(1e300), "1.00e+300 s");
+}
+
 TEST(Ids, AnIdentifierCannotLeaveItsFolder) {
   EXPECT_TRUE(is_identifier("slurm-4711.0"));
   for (const char* bad : {"", ".", "..", "a/b", "ƒ2x"}) {

@@ -2,7 +2,8 @@ import type uPlot from "uplot";
 import { el } from "../common/dom";
 import { hue, ramp } from "../common/theme";
 import { formatQuantity } from "../common/units";
-import { Plot, tipRow } from "./plot";
+import { LabelFitter } from "./labels";
+import { labelRoom, Plot, tipRow } from "./plot";
 import type { TimeAxis } from "./time_axis";
 
 /** Rows of equal steps of time from 0 to `duration`, row after row. NaN is no reading. */
@@ -24,7 +25,6 @@ export interface HeatDesign {
 
 const scaleColours = ["heat-0", "heat-1", "heat-2", "heat-3", "heat-4"];
 const rowHeight = 20;
-const longestLabel = 14;
 
 /** Rows by time. Where cells share a pixel it shows the highest, so that no peak is lost. */
 export class HeatMap {
@@ -43,7 +43,7 @@ export class HeatMap {
     const height = Math.min(rows * rowHeight, design.lanes ? Number.POSITIVE_INFINITY : 340);
     const stride = Math.ceil((rows * 16) / height);
     const labelled = [...cells.rows.keys()].filter((row) => row % stride === 0);
-    const labels = labelled.map((row) => shortened(cells.rows[row] ?? ""));
+    const fitter = new LabelFitter(cells.rows);
     this.columns = cells.values.length / rows;
     this.plot = new Plot(
       parent,
@@ -57,7 +57,7 @@ export class HeatMap {
           space: 1,
           splits: labelled.map((row) => rows - row - 0.5),
           filter: (_plot, ticks) => ticks,
-          values: labels,
+          values: (plot) => labelled.map((row) => fitter.fit(row, labelRoom(plot, axis))),
         },
         paint: (plot) => this.paint(plot),
         describe: (_plot, time, y) => this.describe(time, rows - y),
@@ -155,11 +155,6 @@ export class HeatMap {
       tipRow(name ?? "", at < 0 ? "no reading" : formatQuantity(values[at], this.design.unit)),
     ];
   }
-}
-
-/** Names tend to differ at their ends. */
-function shortened(name: string): string {
-  return name.length <= longestLabel ? name : `${name.slice(0, 6)}…${name.slice(7 - longestLabel)}`;
 }
 
 export function heatScale({ low, high }: Cells, unit: string): HTMLElement {

@@ -1,9 +1,10 @@
 import type uPlot from "uplot";
-import { button, el, fill } from "../common/dom";
+import { button, el, moreButton, refill } from "../common/dom";
 import { colour, hue } from "../common/theme";
 import { formatQuantity, formatTick, isBinary } from "../common/units";
 import { Plot, swatch, tipRow } from "./plot";
 import type { TimeAxis } from "./time_axis";
+import type { HiddenLines } from "./view_in_url";
 
 /** A null is a time without a reading, and is drawn as a gap. */
 export type Values = (number | null)[];
@@ -21,10 +22,9 @@ export interface LineDesign {
   label: string;
   unit: string;
   height: number;
-  narrow?: boolean;
   namesCommands?: boolean;
-  /** With fewer lines than this, there is no legend. */
-  legendFrom?: number;
+  /** Without one, all lines are shown. It appears once there are `from` lines. */
+  legend?: { from: number; hidden: HiddenLines };
   /** For charts that are to be compared: the range of values that each must hold. */
   extent?: () => [number, number];
 }
@@ -41,7 +41,9 @@ function columnsOf({ values, spread }: Line): Values[] {
 export class LineChart {
   private readonly canvas = el("div");
   private readonly legend = el("div", { className: "legend" });
-  private readonly hidden = new Set<string>();
+  private hidden = new Set<string>();
+  private legendLength = mostInLegend;
+  private times: number[] = [];
   private lines: Line[] = [];
   private plot?: Plot;
 
@@ -54,11 +56,17 @@ export class LineChart {
   }
 
   show(times: number[], lines: Line[]): void {
-    const shape = (some: Line[]) => JSON.stringify(some.map((line) => [line.name, !line.spread]));
-    const isAlike = shape(lines) === shape(this.lines);
+    const shape = () =>
+      JSON.stringify(this.lines.map(({ name, spread }) => [name, !spread, this.hidden.has(name)]));
+    const before = shape();
     const data: uPlot.AlignedData = [times, ...lines.flatMap(columnsOf)];
+    const { legend } = this.design;
+    const hasLegend = legend !== undefined && lines.length >= legend.from;
+    this.times = times;
     this.lines = lines;
-    if (this.plot && isAlike) {
+    this.hidden = hasLegend ? legend.hidden.names() : new Set();
+    this.legend.hidden = !hasLegend;
+    if (this.plot && shape() === before) {
       this.plot.chart.setData(data);
     } else {
       this.build(data);
@@ -127,19 +135,21 @@ export class LineChart {
   }
 
   private fillLegend(): void {
-    const entries = this.lines.slice(0, mostInLegend).map((line) => {
+    const entries = this.lines.slice(0, this.legendLength).map((line) => {
       const entry = button(line.name, () => {
-        if (!this.hidden.delete(line.name)) this.hidden.add(line.name);
-        entry.ariaPressed = String(!this.hidden.has(line.name));
-        if (this.plot) this.build(this.plot.chart.data);
+        this.design.legend?.hidden.toggle(line.name);
+        this.show(this.times, this.lines);
       });
       entry.ariaPressed = String(!this.hidden.has(line.name));
       entry.prepend(swatch(this.colourOf(line)));
       return entry;
     });
     const rest = this.lines.length - entries.length;
-    fill(this.legend, ...entries, rest > 0 && `and ${rest} more`);
-    this.legend.hidden = this.lines.length < (this.design.legendFrom ?? 1);
+    const showAll = () => {
+      this.legendLength = Number.POSITIVE_INFINITY;
+      this.fillLegend();
+    };
+    refill(this.legend, ...entries, rest > 0 && moreButton(rest, showAll));
   }
 }
 

@@ -3,13 +3,13 @@ import { el, fill } from "../common/dom";
 import { colour, onThemeChange } from "../common/theme";
 import { formatElapsed } from "../common/units";
 import { commandLabelHeight, commandsAt, paintCommands } from "./commands";
+import { fontAt } from "./labels";
 import type { TimeAxis } from "./time_axis";
+import { listenForZoom } from "./zoom_gestures";
 
 export interface PlotDesign {
   label: string;
   height: number;
-  /** Narrow plots stand side by side; the others line up with each other. */
-  narrow?: boolean;
   namesCommands?: boolean;
   yAxis: uPlot.Axis;
   yRange: uPlot.Scale.Range;
@@ -20,7 +20,8 @@ export interface PlotDesign {
   describe: (plot: uPlot, time: number, y: number) => Node[];
 }
 
-const fontAt = (ratio: number) => `${11 * ratio}px system-ui, sans-serif`;
+const labelGap = 6;
+const tipMargin = 4;
 const mostCommandsInTip = 5;
 const timeSteps = [
   ...[1e-4, 1e-3, 1e-2, 0.1, 1].flatMap((decade) => [decade, 2 * decade, 5 * decade]),
@@ -31,7 +32,19 @@ const timeSteps = [
 function styled(axis: uPlot.Axis): uPlot.Axis {
   const grid = { stroke: () => colour("grid"), width: 1 };
   const font = fontAt(1);
-  return { font, stroke: () => colour("muted"), grid, ticks: { show: false }, gap: 6, ...axis };
+  return {
+    font,
+    stroke: () => colour("muted"),
+    grid,
+    ticks: { show: false },
+    gap: labelGap,
+    ...axis,
+  };
+}
+
+/** The pixels for the labels to the left of a chart. Long names get up to two fifths of it. */
+export function labelRoom(plot: uPlot, axis: TimeAxis): number {
+  return Math.ceil(Math.max(64, Math.min(axis.nameWidth, 0.4 * plot.width)));
 }
 
 /** A uPlot on a shared time axis, which follows its element's width and the theme. */
@@ -51,6 +64,7 @@ export class Plot {
     Object.assign(this.chart.root, { role: "img", ariaLabel: design.label });
     this.chart.over.append(this.tip);
     this.listenToPointer();
+    listenForZoom(this.chart, axis);
     const resizing = new ResizeObserver(() => {
       const width = parent.clientWidth;
       if (width > 0 && width !== this.chart.width) this.chart.setSize({ ...design, width });
@@ -86,15 +100,17 @@ export class Plot {
       cursor: {
         y: false,
         points: { show: false },
-        drag: { x: true, y: false, setScale: false, dist: 4 },
         sync: { key: axis.key, filters: { pub: (type) => type === "mousemove" } },
-        bind: { dblclick: () => () => null },
+        bind: { mousedown: () => null, dblclick: () => null },
       },
       scales: {
         x: { time: false, range: () => [axis.range.from, axis.range.to] },
         y: { range: design.yRange },
       },
-      axes: [styled(times), styled({ size: design.narrow ? 64 : 96, ...design.yAxis })],
+      axes: [
+        styled(times),
+        styled({ size: (plot) => labelRoom(plot, axis) + labelGap + 2, ...design.yAxis }),
+      ],
       series: [{}, ...(design.series ?? [{}])],
       bands: design.bands ?? [],
       hooks: {
@@ -104,40 +120,26 @@ export class Plot {
             paintCommands(plot, axis.commands, hasLabels() ? fontAt(devicePixelRatio) : undefined),
         ],
         setCursor: [(plot) => this.showTip(plot)],
-        setSelect: [(plot) => this.zoomToSelection(plot)],
       },
     };
   }
 
   private listenToPointer(): void {
     const { over } = this.chart;
-    over.onpointerenter = () => {
+    // A tap also comes as events of the mouse, which stays until the next tap.
+    over.onmouseenter = () => {
       this.pointedAt = true;
     };
-    over.onpointerleave = () => {
+    over.onmouseleave = () => {
       this.pointedAt = false;
       this.tip.hidden = true;
       for (const plot of uPlot.sync(this.axis.key).plots) plot.setCursor({ left: -10, top: -10 });
     };
-    over.ondblclick = () => this.axis.zoom();
-    // The plain wheel scrolls the page. Browsers report a pinch as the wheel with Ctrl.
-    over.onwheel = (event) => {
-      if (!event.ctrlKey) return;
-      event.preventDefault();
-      this.axis.scale(event.deltaY > 0 ? 1.25 : 0.8, this.chart.posToVal(event.offsetX, "x"));
-    };
-  }
-
-  private zoomToSelection(plot: uPlot): void {
-    const { left, width } = plot.select;
-    if (width <= 0) return;
-    plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
-    this.axis.zoom({ from: plot.posToVal(left, "x"), to: plot.posToVal(left + width, "x") });
   }
 
   private showTip(plot: uPlot): void {
     const { left = -1, top = -1 } = plot.cursor;
-    this.tip.hidden = !this.pointedAt || left < 0;
+    this.tip.hidden = !this.pointedAt || left < 0 || left > plot.over.clientWidth;
     if (this.tip.hidden) return;
     const { from, to } = this.axis.range;
     const time = plot.posToVal(left, "x");
@@ -149,7 +151,11 @@ export class Plot {
         .slice(0, mostCommandsInTip)
         .map(({ command }) => tipRow(command, "command", "warning")),
     );
-    const x = left < plot.over.clientWidth / 2 ? left + 14 : left - 14 - this.tip.offsetWidth;
+    const width = this.tip.offsetWidth;
+    const beside = left < plot.over.clientWidth / 2 ? left + 14 : left - 14 - width;
+    const origin = plot.over.getBoundingClientRect().left;
+    const rightmost = document.documentElement.clientWidth - tipMargin - width - origin;
+    const x = Math.max(tipMargin - origin, Math.min(beside, rightmost));
     const y = Math.max(0, Math.min(top, plot.over.clientHeight - this.tip.offsetHeight));
     this.tip.style.translate = `${x}px ${y}px`;
   }

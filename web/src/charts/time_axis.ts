@@ -14,6 +14,8 @@ export class TimeAxis {
   readonly key = `axis-${TimeAxis.made++}`;
   /** Every chart marks them, from its next drawing on. */
   commands: Command[] = [];
+  /** The pixels that the longest name of a row needs. All charts leave as many, to line up. */
+  nameWidth = 0;
   private readonly listeners = new Set<() => void>();
   private part?: Range;
 

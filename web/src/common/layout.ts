@@ -5,13 +5,21 @@ export interface Figure {
   label: string;
   value: string;
   note: string;
+  /** It is about this moment, and so is only shown while the page is up to date. */
+  isCurrent?: boolean;
+}
+
+/** The first of a kind of warning, and the others like it. */
+export interface WarningGroup {
+  text: string;
+  more: string[];
 }
 
 export function figureCards(figures: Figure[]): HTMLElement {
-  const card = ({ label, value, note }: Figure) =>
+  const card = ({ label, value, note, isCurrent }: Figure) =>
     el(
       "div",
-      { className: "card" },
+      { className: isCurrent ? "card now" : "card" },
       el("dt", {}, label),
       el("dd", { className: value.length > 10 ? "value long" : "value" }, value),
       el("dd", { className: "note" }, note),
@@ -19,9 +27,15 @@ export function figureCards(figures: Figure[]): HTMLElement {
   return el("dl", { className: "figures" }, ...figures.map(card));
 }
 
-export function warningList(lines: string[]): HTMLElement | false {
-  const items = lines.map((line) => el("li", {}, line));
-  return lines.length > 0 && el("ul", { className: "warnings", ariaLabel: "Warnings" }, ...items);
+function warningItem({ text, more }: WarningGroup): HTMLElement {
+  const others = el("ul", {}, ...more.map((line) => el("li", {}, line)));
+  const summary = el("summary", {}, `and ${more.length} more like it`);
+  return el("li", {}, text, more.length > 0 && el("details", {}, summary, others));
+}
+
+export function warningList(groups: WarningGroup[]): HTMLElement | false {
+  const items = groups.map(warningItem);
+  return items.length > 0 && el("ul", { className: "warnings", ariaLabel: "Warnings" }, ...items);
 }
 
 export function panel(title: string, note: string, ...content: (Node | false)[]): HTMLElement {

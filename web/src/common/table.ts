@@ -1,4 +1,4 @@
-import { button, el, refill } from "./dom";
+import { button, el, keepFocus, refill } from "./dom";
 import { amountOf, countOf } from "./units";
 
 /** Text, or an element that sorts by its text. */
@@ -19,15 +19,18 @@ export class SortableTable {
   private readonly footer = el("div", { className: "more" });
   private readonly headers: HTMLElement[];
   private readonly numeric: boolean[];
+  private readonly current: boolean[];
   private order?: { column: number; sign: number };
 
-  /** A heading that starts with ">" is that of a column of figures. */
+  /** A heading that starts with ">" is that of a column of figures. One that ends with "now" is only
+   * shown while that is known. */
   constructor(
     headings: string[],
     private rows: Cell[][],
     private limit = firstRows,
   ) {
     this.numeric = headings.map((heading) => heading.startsWith(">"));
+    this.current = headings.map((heading) => heading.endsWith(" now"));
     this.headers = headings.map((heading, column) =>
       el(
         "th",
@@ -47,7 +50,9 @@ export class SortableTable {
   }
 
   private classOf(column: number): string {
-    return this.numeric[column] ? "figure" : "";
+    return [this.numeric[column] && "figure", this.current[column] && "now"]
+      .filter(Boolean)
+      .join(" ");
   }
 
   private sortBy(column: number): void {
@@ -77,6 +82,10 @@ export class SortableTable {
   }
 
   private render(): void {
+    keepFocus(this.element, () => this.layOut());
+  }
+
+  private layOut(): void {
     const shown = this.sorted().slice(0, this.limit);
     while (this.body.rows.length > shown.length) this.body.deleteRow(-1);
     for (const [index, cells] of shown.entries()) {
@@ -84,7 +93,9 @@ export class SortableTable {
       for (const [column, cell] of cells.entries()) {
         const place =
           row.cells[column] ?? row.appendChild(el("td", { className: this.classOf(column) }));
-        refill(place, cell);
+        // A cell's element moves when rows are sorted, so it is never patched into another's.
+        const content = typeof cell === "string" ? new Text(cell) : cell;
+        if (!content.isEqualNode(place.firstChild)) place.replaceChildren(content);
       }
     }
     const hidden = this.rows.length - shown.length;

@@ -1,10 +1,13 @@
 import type { Command } from "../charts/commands";
+import type { Figure, WarningGroup } from "../common/layout";
 
-// What the server answers, as far as the page uses it; see docs/api.md.
+// What the server answers, as far as the page uses it; see docs/api.md. Each `text` has figures
+// in the words of the text report, so the page words none of them itself.
 
 export type State = "running" | "silent" | "finished" | "interrupted";
 export type View = "value" | "rate" | "per-joule";
 export type Level = "job" | "node" | "rank" | "thread";
+export type Combination = "sum" | "mean";
 export type Span = "recent" | "whole";
 
 export interface Grid {
@@ -12,73 +15,60 @@ export interface Grid {
   columns: number;
 }
 
-export interface Energy {
-  joules: number | null;
-  low_joules: number | null;
-  high_joules: number | null;
-  basis: "measured" | "estimated" | "mixed" | "unavailable";
-  covers: string[];
-  missing_s: number;
-}
+/** Of the hardware, and of the job's share of it. */
+export type EnergyText = Record<"energy" | "watts" | "share" | "share_watts" | "basis", string>;
 
 export interface RunEntry {
   id: string;
   name: string | null;
-  started_at: string | null;
   state: State;
-  duration_s: number;
-  energy: Energy;
+  exit_code: number | null;
+  signal: number | null;
   node_count: number;
-  watts: number | null;
+  /** Other work had a noticeable part of the energy. */
+  is_shared: boolean;
+  text: EnergyText &
+    Record<"state" | "started" | "time" | "estimate_mark" | "power_note" | "share_note", string>;
+}
+
+export interface Counter {
+  name: string;
+  key: string;
+  text: Record<"value" | "per_second" | "per_joule", string>;
 }
 
 export interface Run extends RunEntry {
   command: string[];
-  exit_code: number | null;
-  mean_watts: number | null;
-  job_share: { energy: Energy };
-  silent_nodes: number;
-  missing_nodes: number;
   rank_count: number;
   start_unix_s: number | null;
   allows_control: boolean;
-  parked_workers: number | null;
+  worker_changes: number;
   control: Command[];
   loaded: number;
+  power_now: Figure | null;
+  key_figures: Figure[];
+  warning_groups: WarningGroup[];
   devices: {
     source: string;
     name: string;
     key: string;
     counted: boolean;
-    watts: number | null;
-    energy: Energy;
+    text: Record<"energy" | "watts" | "basis", string>;
   }[];
   regions: {
     name: string;
     key: string;
     calls: number;
-    duration_s: number;
-    energy: Energy;
-    threads: number | null;
+    text: Record<"threads" | "time" | "energy" | "share" | "basis", string>;
   }[];
-  counters: {
-    name: string;
-    key: string;
-    value: number | null;
-    per_second: number | null;
-    per_joule: number | null;
-  }[];
-  warnings: { code: string; host: string | null; message: string }[];
+  counters: Counter[];
 }
 
 export interface RunNode {
   host: string;
   state: State;
-  silent_s: number | null;
-  duration_s: number;
-  watts: number | null;
-  energy: Energy;
   ranks: number[];
+  text: EnergyText & { state: string };
 }
 
 export interface Key {
@@ -99,6 +89,7 @@ export interface PlotLine {
 }
 
 export interface Plot {
+  combine: Combination;
   unit: string;
   start_unix_s: number;
   step_s: number;

@@ -1,7 +1,7 @@
 const tokenKey = "jobwatt-token";
 const patienceMs = 20_000;
 
-export type Query = Record<string, string | number | undefined>;
+export type Query = Record<string, string | string[] | number | undefined>;
 
 /** The server's own words for why it would not answer. */
 export class Refusal extends Error {
@@ -11,6 +11,10 @@ export class Refusal extends Error {
   ) {
     super(message);
   }
+}
+
+export function hasToken(): boolean {
+  return Boolean(localStorage.getItem(tokenKey));
 }
 
 export function keepToken(token: string): void {
@@ -28,8 +32,10 @@ export function takeTokenFromAddress(): void {
 }
 
 export function queryText(query: Query): string {
-  const given = Object.entries(query).filter(([, value]) => value !== undefined);
-  return `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`;
+  const pairs = Object.entries(query).flatMap(([name, values]) =>
+    [values ?? []].flat().map((value) => [name, String(value)]),
+  );
+  return `?${new URLSearchParams(pairs)}`;
 }
 
 export function runRoute(id: string, rest = ""): string {
@@ -38,11 +44,13 @@ export function runRoute(id: string, rest = ""): string {
 
 /** With a `body`, it is a POST. */
 export async function ask<Answer>(route: string, body?: object): Promise<Answer> {
+  // No token has other characters, and a header could not carry them to be refused.
+  const token = (localStorage.getItem(tokenKey) ?? "").replace(/[^!-~]/g, "?");
   const response = await fetch(`api/v1/${route}`, {
     method: body ? "POST" : "GET",
     body: body && JSON.stringify(body),
     headers: {
-      Authorization: `Bearer ${localStorage.getItem(tokenKey) ?? ""}`,
+      Authorization: `Bearer ${token}`,
       ...(body && { "Content-Type": "application/json" }),
     },
     cache: "no-store",

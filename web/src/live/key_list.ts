@@ -1,4 +1,4 @@
-import { el, refill } from "../common/dom";
+import { el, moreButton, refill } from "../common/dom";
 import { panel } from "../common/layout";
 import { changed, link } from "./address";
 import type { Key } from "./answers";
@@ -23,6 +23,7 @@ export class KeyList {
   readonly element = panel("Keys", "", this.filter, this.list);
   private keys: Key[] = [];
   private chosen?: string;
+  private readonly openedGroups = new Set<string>();
 
   constructor() {
     this.element.classList.add("keys");
@@ -40,15 +41,19 @@ export class KeyList {
     const groups = new Set([...Object.keys(groupTitles), ...keys.map((key) => key.group)]);
     const entries = (group: string) => {
       const members = keys.filter((key) => key.group === group);
-      const rest = members.length - mostInAGroup;
+      const shown = this.openedGroups.has(group) ? members : members.slice(0, mostInAGroup);
+      const open = () => {
+        this.openedGroups.add(group);
+        this.render();
+      };
       return [
         members.length > 0 && el("h3", {}, groupTitles[group] ?? group),
-        ...members.slice(0, mostInAGroup).map(({ key, name }) =>
+        ...shown.map(({ key, name }) =>
           Object.assign(link(changed({ key }), name), {
             ariaCurrent: key === this.chosen ? "true" : null,
           }),
         ),
-        rest > 0 && el("h3", {}, `and ${rest} more, which the filter finds`),
+        shown.length < members.length && moreButton(members.length - shown.length, open),
       ];
     };
     refill(this.list, ...[...groups].flatMap(entries));

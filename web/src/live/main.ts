@@ -1,18 +1,21 @@
 import { el } from "../common/dom";
-import { panel, topBar } from "../common/layout";
+import { topBar } from "../common/layout";
 import { startTheme } from "../common/theme";
 import { currentAddress, link, onAddressChange } from "./address";
 import type { Grid } from "./answers";
-import { ask, explain, keepToken, Refusal, takeTokenFromAddress } from "./api";
+import { ask, explain, Refusal, takeTokenFromAddress } from "./api";
 import type { Page } from "./page";
 import { RunList } from "./run_list";
 import { RunPage } from "./run_page";
+import { signIn } from "./sign_in";
+import { StaleNotice } from "./stale_notice";
 
 const busyPeriodMs = 400;
 const quietPeriodMs = 3000;
+const overdueMs = 4000;
 
-const problem = el("span", { className: "problem", role: "alert" });
 const stage = el("div");
+const notice = new StaleNotice(stage);
 let shown: { run?: string; page: Page } | undefined;
 /** Ends the wait for the next update. */
 let hurry = () => {};
@@ -21,26 +24,7 @@ function show(element: HTMLElement): void {
   shown?.page.destroy?.();
   shown = undefined;
   stage.replaceChildren(element);
-}
-
-function askForToken(): Promise<void> {
-  const field = el("input", {
-    type: "password",
-    ariaLabel: "Token",
-    required: true,
-    pattern: "\\s*[!-~]+\\s*",
-  });
-  const form = el("form", { className: "options" }, field, el("button", {}, "Open"));
-  const hint = el("p", {}, 'Open the address that "jobwatt serve" printed, or enter its token.');
-  show(el("main", { className: "sign-in" }, panel("This server needs its token", "", hint, form)));
-  field.focus();
-  return new Promise((resolve) => {
-    form.onsubmit = (event) => {
-      event.preventDefault();
-      keepToken(field.value.trim());
-      resolve();
-    };
-  });
+  scrollTo(0, 0);
 }
 
 async function update(): Promise<boolean> {
@@ -63,16 +47,21 @@ async function follow(): Promise<never> {
       hurry = resolve;
     });
     let period = busyPeriodMs;
+    const overdue = setTimeout(() => notice.show("the server does not answer"), overdueMs);
     try {
-      if (!(await update()) || document.hidden) period = quietPeriodMs;
-      problem.textContent = "";
+      const isBusy = await update().finally(() => clearTimeout(overdue));
+      if (!isBusy || document.hidden) period = quietPeriodMs;
+      notice.markUpToDate();
     } catch (error) {
-      if (error instanceof Refusal && error.status === 401) {
-        problem.textContent = "";
-        await askForToken();
+      if (error instanceof Refusal && [401, 403].includes(error.status)) {
+        notice.hide();
+        const { element, entered } = signIn(error);
+        show(element);
+        element.querySelector("input")?.focus();
+        await entered;
       } else {
         console.warn(error);
-        problem.textContent = `Not up to date: ${explain(error)}`;
+        notice.show(explain(error));
       }
     }
     const rest = Math.max(period / 4, began + period - performance.now());
@@ -84,5 +73,5 @@ takeTokenFromAddress();
 onAddressChange(() => hurry());
 document.addEventListener("visibilitychange", () => hurry());
 const spacer = el("span", { className: "grows" });
-document.body.append(topBar(link({}, "Runs"), spacer, problem, startTheme()), stage);
+document.body.append(topBar(link({}, "Runs"), spacer, startTheme()), notice.element, stage);
 void follow();

@@ -74,10 +74,11 @@ export function showPlotOptions(
     key.views.length > 1 &&
       choice("View", labelsOf(key.views, viewLabels), view, (to) => change({ view: to })),
     choice("A line for", labelsOf(levels, levelLabels), by, (to) => change({ by: to })),
-    choice("Span", spans, span, (to) => change({ span: to })),
+    choice("Span", spans, span, (to) => change({ span: to, zoom: undefined })),
     ...(hasRanks(by) && rank === undefined ? gridOptions(selection, usualGrid) : []),
     host !== undefined && button(`only ${host} ×`, () => change({ host: undefined })),
     rank !== undefined && button(`only rank ${rank} ×`, () => change({ rank: undefined })),
     ...pageOptions(selection, lineCount),
+    selection.unmet && el("p", { className: "unmet", role: "status" }, selection.unmet),
   );
 }

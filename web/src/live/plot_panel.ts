@@ -1,8 +1,10 @@
 import { LineChart } from "../charts/line_chart";
 import type { TimeAxis } from "../charts/time_axis";
+import { HiddenLines } from "../charts/view_in_url";
 import { el, fill, refill } from "../common/dom";
+import { addressState } from "./address";
 import type { Grid } from "./answers";
-import { chartLine, type TimedPlot } from "./plot_lines";
+import { chartLines, type TimedPlot } from "./plot_lines";
 import { RankGrid } from "./rank_grid";
 
 export interface PlotContent {
@@ -42,7 +44,7 @@ export class PlotPanel {
       this.header,
       el("h2", {}, title),
       el("span", { className: "note grows" }, note),
-      el("b", {}, now ?? ""),
+      el("b", { className: "latest" }, now ?? ""),
     );
     const shape = JSON.stringify([title, plot?.unit, grid]);
     if (shape !== this.shape) {
@@ -53,9 +55,8 @@ export class PlotPanel {
         label: title,
         unit: plot.unit,
         height: this.height,
-        narrow: true,
         namesCommands: true,
-        legendFrom: 2,
+        legend: { from: 2, hidden: new HiddenLines(addressState) },
       };
       this.drawing =
         design &&
@@ -65,7 +66,7 @@ export class PlotPanel {
     }
     if (!plot) return;
     if (this.drawing instanceof RankGrid) this.drawing.show(plot);
-    else this.drawing?.show(plot.times, plot.lines.map(chartLine));
+    else this.drawing?.show(plot.times, chartLines(plot.lines));
   }
 
   destroy(): void {

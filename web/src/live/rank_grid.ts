@@ -4,7 +4,7 @@ import { el, refill } from "../common/dom";
 import { formatQuantity } from "../common/units";
 import { changed, link } from "./address";
 import type { Grid, PlotLine } from "./answers";
-import { chartLine, latestOf, type TimedPlot } from "./plot_lines";
+import { chartLines, latestOf, type TimedPlot } from "./plot_lines";
 
 interface RankCell {
   element: HTMLElement;
@@ -51,9 +51,9 @@ export class RankGrid {
         cell.header,
         link(changed({ rank: String(rank) }), `rank ${rank}`),
         el("span", { className: "note grows" }, lines[0]?.host ?? ""),
-        el("b", {}, formatQuantity(latestOf(lines), plot.unit)),
+        el("b", { className: "latest" }, formatQuantity(latestOf(lines, plot.combine), plot.unit)),
       );
-      cell.chart.show(plot.times, lines.map(chartLine));
+      cell.chart.show(plot.times, chartLines(lines));
     }
   }
 
@@ -69,8 +69,6 @@ export class RankGrid {
       label: `rank ${rank}`,
       unit,
       height,
-      narrow: true,
-      legendFrom: Number.POSITIVE_INFINITY,
       extent: () => this.extent,
     };
     const cell = { element, header, chart: new LineChart(place, this.axis, design) };

@@ -1,15 +1,25 @@
 import { el } from "../common/dom";
 import { SortableTable } from "../common/table";
-import { formatDuration } from "../common/units";
 import { link } from "./address";
 import type { RunEntry } from "./answers";
 import { ask } from "./api";
 import type { Page } from "./page";
-import { energyNote, joulesPhrase, marked, startPhrase, stateBadge } from "./phrases";
+import { stateBadge } from "./state_badge";
 
 export class RunList implements Page {
   private readonly table = new SortableTable(
-    ["run", "name", "state", "started", ">nodes", ">time", ">power now", ">energy", "basis"],
+    [
+      "run",
+      "name",
+      "state",
+      "started",
+      ">nodes",
+      ">time",
+      ">job's power now",
+      ">job's share",
+      ">hardware",
+      "basis",
+    ],
     [],
     100,
   );
@@ -34,13 +44,14 @@ export class RunList implements Page {
       runs.map((run) => [
         link({ run: run.id }, run.id),
         run.name ?? "",
-        stateBadge(run.state),
-        startPhrase(run.started_at),
+        stateBadge(run),
+        run.text.started,
         String(run.node_count),
-        formatDuration(run.duration_s),
-        marked(run.watts, "W", run.energy),
-        joulesPhrase(run.energy),
-        energyNote(run.energy),
+        run.text.time,
+        run.text.share_watts,
+        run.text.share,
+        run.text.energy,
+        run.text.basis,
       ]),
     );
     return true;

@@ -1,59 +1,17 @@
 import { el, refill } from "../common/dom";
-import { type Figure, figureCards, warningList } from "../common/layout";
-import { countOf, formatDuration } from "../common/units";
+import { figureCards, warningList } from "../common/layout";
 import type { Address } from "./address";
 import type { Grid, Key, Run, RunNode } from "./answers";
 import { ask, runRoute } from "./api";
 import { KeyList } from "./key_list";
 import type { Page } from "./page";
-import { basisPhrase, energyNote, joulesPhrase, marked, startPhrase, stateBadge } from "./phrases";
 import { Plots } from "./plots";
 import { RunTables } from "./run_tables";
+import { stateBadge } from "./state_badge";
 import { Workers } from "./workers";
 
 function isGoing({ state }: Run): boolean {
   return state === "running" || state === "silent";
-}
-
-function figuresOf(run: Run): Figure[] {
-  const { energy } = run;
-  const share = run.job_share.energy;
-  const basis = basisPhrase(energy);
-  const silent = run.silent_nodes > 0 && `without ${countOf(run.silent_nodes, "silent node")}`;
-  const isShared = share.joules !== null && share.joules < 0.98 * (energy.joules ?? 0);
-  const size = `${countOf(run.rank_count, "rank")} on ${countOf(run.node_count, "node")}`;
-  const figures = [
-    isGoing(run) && {
-      label: "Power now",
-      value: marked(run.watts, "W", energy),
-      note: silent || basis,
-    },
-    {
-      label: isGoing(run) ? "Energy so far" : "Energy",
-      value: joulesPhrase(energy),
-      note: energyNote(energy),
-    },
-    isShared && { label: "Job's share", value: joulesPhrase(share), note: energyNote(share) },
-    { label: "Mean power", value: marked(run.mean_watts, "W", energy), note: basis },
-    { label: "Time", value: formatDuration(run.duration_s), note: size },
-  ];
-  return figures.filter((figure) => figure !== false);
-}
-
-/** One line for each kind. */
-function warningsOf({ warnings, loaded, node_count }: Run): string[] {
-  const kinds = new Map<string, { text: string; more: number }>();
-  for (const { code, host, message } of warnings) {
-    const kind = kinds.get(code);
-    if (kind) kind.more++;
-    else
-      kinds.set(code, { text: host && node_count > 1 ? `${host}: ${message}` : message, more: 0 });
-  }
-  const lines = [...kinds.values()].map(({ text, more }) =>
-    more > 0 ? `${text} (and ${more} more like it)` : text,
-  );
-  const reading = `the server has read ${Math.floor(100 * loaded)}% of the run; figures lack the rest`;
-  return loaded < 1 ? [reading, ...lines] : lines;
 }
 
 export class RunPage implements Page {
@@ -72,6 +30,10 @@ export class RunPage implements Page {
   ) {
     this.plots = new Plots(serverGrid);
     this.workers = new Workers(id);
+    // A link to what is plotted already changes no address, and should still lead to the plot.
+    this.tables.element.onclick = ({ target }) => {
+      if (target instanceof HTMLAnchorElement) this.plots.reveal();
+    };
     const workbench = el("div", { className: "workbench" }, this.keys.element, this.plots.element);
     this.element = el(
       "main",
@@ -89,6 +51,7 @@ export class RunPage implements Page {
       ask<{ keys: Key[] }>(runRoute(this.id, "/keys")),
       this.refreshNodes(),
     ]);
+    this.element.classList.toggle("over", !isGoing(run));
     this.showHeading(run);
     this.tables.show(run, this.nodes);
     this.workers.show(run.allows_control && isGoing(run) ? run : undefined);
@@ -109,15 +72,15 @@ export class RunPage implements Page {
 
   private showHeading(run: Run): void {
     const name = run.name ?? run.id;
-    const ending = run.exit_code ? stateBadge("interrupted", `exit ${run.exit_code}`) : undefined;
-    const about = [run.id, startPhrase(run.started_at), run.command.join(" ")];
+    const about = [run.id, run.text.started, run.command.join(" ")];
+    const now = run.power_now ? [{ ...run.power_now, isCurrent: true }] : [];
     document.title = `${name} · jobwatt`;
     refill(
       this.heading,
-      el("div", { className: "heading" }, el("h1", {}, name), stateBadge(run.state), ending),
+      el("div", { className: "heading" }, el("h1", {}, name), stateBadge(run)),
       el("p", { className: "note" }, about.filter(Boolean).join(" · ")),
-      figureCards(figuresOf(run)),
-      warningList(warningsOf(run)),
+      figureCards([...now, ...run.key_figures]),
+      warningList(run.warning_groups),
     );
   }
 }

@@ -2,10 +2,9 @@ import { commandHeadings, commandRows } from "../charts/commands";
 import { el } from "../common/dom";
 import { panel } from "../common/layout";
 import { type Cell, SortableTable } from "../common/table";
-import { formatDuration, formatQuantity } from "../common/units";
 import { changed, link } from "./address";
 import type { Run, RunNode } from "./answers";
-import { energyNote, joulesPhrase, marked, stateBadge } from "./phrases";
+import { stateBadge } from "./state_badge";
 
 /** It is hidden while it has no rows. */
 class TablePanel {
@@ -24,15 +23,16 @@ class TablePanel {
   }
 }
 
-function nodeRow({ host, state, silent_s, ranks, watts, energy }: RunNode): Cell[] {
-  const silence = state === "silent" ? `silent for ${formatDuration(silent_s ?? 0)}` : undefined;
+function nodeRow(node: RunNode): Cell[] {
+  const { host, ranks, text } = node;
   return [
     link(changed({ host, rank: undefined }), host),
-    stateBadge(state, silence),
+    stateBadge(node),
     String(ranks.length),
-    marked(watts, "W", energy),
-    joulesPhrase(energy),
-    energyNote(energy),
+    text.share_watts,
+    text.share,
+    text.energy,
+    text.basis,
   ];
 }
 
@@ -42,32 +42,26 @@ export class RunTables {
     "node",
     "state",
     ">ranks",
-    ">power now",
-    ">energy",
+    ">job's power now",
+    ">job's share",
+    ">hardware",
     "basis",
   ]);
-  private readonly counters = new TablePanel("Counters", "", [
-    "counter",
-    ">value",
-    ">per second now",
-    ">per joule so far",
-  ]);
-  private readonly regions = new TablePanel("Regions", "time is summed over threads", [
-    "region",
-    ">threads now",
-    ">calls",
-    ">own time",
-    ">own energy",
-    "basis",
-  ]);
-  private readonly devices = new TablePanel("Devices", "summed over nodes", [
-    "device",
-    "source",
-    ">power now",
-    ">energy",
-    "basis",
-    "in the total",
-  ]);
+  private readonly counters = new TablePanel(
+    "Counters",
+    "the total, or the value that was set last",
+    ["counter", ">value", ">per second now", ">per joule so far"],
+  );
+  private readonly regions = new TablePanel(
+    "Regions",
+    "of the job's share; time is summed over threads",
+    ["region", ">threads now", ">calls", ">own time", ">own energy", "basis"],
+  );
+  private readonly devices = new TablePanel(
+    "Devices",
+    "what the hardware drew, summed over nodes",
+    ["device", "source", ">power now", ">energy", "basis", "in the total"],
+  );
   private readonly commands = new TablePanel("Commands", "the latest first", commandHeadings);
   readonly element = el(
     "div",
@@ -84,28 +78,28 @@ export class RunTables {
     this.counters.show(
       run.counters.map((counter) => [
         toPlot(counter),
-        formatQuantity(counter.value, ""),
-        formatQuantity(counter.per_second, ""),
-        marked(counter.per_joule, "", run.energy),
+        counter.text.value,
+        counter.text.per_second,
+        counter.text.per_joule,
       ]),
     );
     this.regions.show(
       run.regions.map((region) => [
         toPlot(region),
-        formatQuantity(region.threads, ""),
+        region.text.threads,
         String(region.calls),
-        formatDuration(region.duration_s),
-        joulesPhrase(region.energy),
-        energyNote(region.energy),
+        region.text.time,
+        region.text.share,
+        region.text.basis,
       ]),
     );
     this.devices.show(
       run.devices.map((device) => [
         toPlot(device),
         device.source,
-        marked(device.watts, "W", device.energy),
-        joulesPhrase(device.energy),
-        energyNote(device.energy),
+        device.text.watts,
+        device.text.energy,
+        device.text.basis,
         device.counted ? "counted" : "",
       ]),
     );

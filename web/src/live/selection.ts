@@ -14,6 +14,15 @@ export interface Selection {
   host?: string;
   rank?: string;
   page: number;
+  /** Why the ranks or threads that the address asks for are not shown. */
+  unmet?: string;
+}
+
+export const powerKey = "power";
+export const shareKey = "power/job-share";
+
+export function isSetCounter({ group, views }: Key): boolean {
+  return group === "counter" && !views.includes("rate");
 }
 
 function oneOf<Value extends string>(values: Value[], ...wanted: (string | undefined)[]) {
@@ -38,11 +47,27 @@ export function hasRanks(level: Level): boolean {
   return level === "rank" || level === "thread";
 }
 
-/** Nothing if the run has no such key yet. With no key named, it is the job's first counter. */
-export function select(address: Address, keys: Key[], serverGrid?: Grid): Selection | undefined {
+function unmetReason(address: Address, view: View, levels: Level[]): string | undefined {
+  const lacksLevel =
+    (address.by === "rank" || address.by === "thread") && !levels.includes(address.by);
+  const lacksRank = address.rank !== undefined && !levels.some(hasRanks);
+  if (!lacksLevel && !lacksRank) return undefined;
+  const chosen = lacksRank ? `rank ${address.rank} alone` : `each ${address.by}`;
+  return view === "per-joule"
+    ? `Work per joule cannot be shown for ${chosen}: energy is known only for whole nodes.`
+    : `This cannot be shown for ${chosen}: it is known only for whole ${levels.at(-1)}s.`;
+}
+
+/** Nothing if the run has no such key yet. With none named, it is the first counter or `usualKey`. */
+export function select(
+  address: Address,
+  keys: Key[],
+  usualKey: string,
+  serverGrid?: Grid,
+): Selection | undefined {
   const key = address.key
     ? keys.find((each) => each.key === address.key)
-    : (keys.find((each) => each.group === "counter") ?? keys[0]);
+    : (keys.find((each) => each.group === "counter") ?? keys.find((each) => each.key === usualKey));
   if (!key) return undefined;
   const view = oneOf(key.views, address.view, "rate") ?? "value";
   const levels = key.levels.filter((level) => view !== "per-joule" || !hasRanks(level));
@@ -60,6 +85,11 @@ export function select(address: Address, keys: Key[], serverGrid?: Grid): Select
     host: address.host,
     rank,
     page: Math.max(1, Math.floor(Number(address.page)) || 1),
+    unmet: unmetReason(
+      { ...address, by: address.by ?? (grid && view === "per-joule" ? "rank" : undefined) },
+      view,
+      levels,
+    ),
   };
 }
 
@@ -71,5 +101,17 @@ export function plotQuery(selection: Selection): Query {
   const { key, view, by, span, grid, host, rank, page } = selection;
   const limit = linesOnAPage(selection);
   const points = grid ? 120 : undefined;
-  return { key: key.key, view, by, span, host, rank, offset: (page - 1) * limit, limit, points };
+  const combine = isSetCounter(key) ? "mean" : undefined;
+  return {
+    key: key.key,
+    view,
+    combine,
+    by,
+    span,
+    host,
+    rank,
+    offset: (page - 1) * limit,
+    limit,
+    points,
+  };
 }

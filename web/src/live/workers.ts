@@ -1,11 +1,12 @@
-import { button, el } from "../common/dom";
+import { button, el, moreButton } from "../common/dom";
 import { panel } from "../common/layout";
 import { SortableTable } from "../common/table";
 import { countOf } from "../common/units";
 import type { Acknowledgement, RankWorkers, Run } from "./answers";
-import { ask, explain, runRoute } from "./api";
+import { ask, explain, Refusal, runRoute } from "./api";
 
 const every = -1;
+const mostNamedHosts = 8;
 const noWorker = "no such worker has registered; only programs that poll can be steered";
 
 function numberField(name: string, properties: Partial<HTMLInputElement>): HTMLInputElement {
@@ -53,15 +54,14 @@ export class Workers {
 
   constructor(private readonly runId: string) {
     this.element.hidden = true;
-    this.element.classList.add("crew");
+    this.element.classList.add("crew", "now");
   }
 
   /** Hidden without a run. It asks again when the run shows a change, which others can cause too. */
   show(run?: Run): void {
     this.element.hidden = !run;
     if (!run || this.waiting > 0) return;
-    const parked = run.parked_workers === null ? null : Math.round(run.parked_workers);
-    const signs = JSON.stringify([run.control.length, run.rank_count, parked]);
+    const signs = JSON.stringify([run.start_unix_s, run.control.length, run.worker_changes]);
     if (signs === this.askedAt) return;
     this.askedAt = signs;
     this.send(`${every} n`, true);
@@ -88,18 +88,24 @@ export class Workers {
       if (command === `${every} n` && answer.complete) this.known.clear();
       for (const each of answer.ranks)
         this.known.set(each.rank, merged(this.known.get(each.rank), each));
-      const silent = answer.unanswered.slice(0, 8).join(", ");
-      const more = answer.unanswered.length > 8 ? ` and ${answer.unanswered.length - 8} more` : "";
       const done = `acknowledged by ${countOf(answer.ranks.length, "rank")}`;
-      if (!answer.complete) this.tell(`${done}; no answer in time from ${silent}${more}`, false);
+      if (!answer.complete) this.tellUnanswered(done, answer.unanswered, mostNamedHosts);
       else if (answer.ranks.length === 0) this.tell(noWorker, false);
       else if (!quiet) this.tell(done, true);
       else if (this.outcome.textContent === noWorker) this.tell("", true);
     } catch (error) {
+      if (!(error instanceof Refusal)) this.askedAt = "";
       this.tell(explain(error), false);
     }
     const ranks = [...this.known.values()].sort((a, b) => a.rank - b.rank);
     this.table.setRows(ranks.map((each) => [String(each.rank), each.host, this.switches(each)]));
+  }
+
+  private tellUnanswered(done: string, hosts: string[], most: number): void {
+    this.tell(`${done}; no answer in time from ${hosts.slice(0, most).join(", ")}`, false);
+    if (hosts.length <= most) return;
+    const nameAll = () => this.tellUnanswered(done, hosts, hosts.length);
+    this.outcome.append(" ", moreButton(hosts.length - most, nameAll));
   }
 
   private tell(text: string, isGood: boolean): void {

@@ -1,8 +1,11 @@
 import { type Cells, HeatMap, heatScale } from "../charts/heat_map";
+import { labelWidth } from "../charts/labels";
 import { type Line, LineChart, type Values } from "../charts/line_chart";
 import type { TimeAxis } from "../charts/time_axis";
+import { HiddenLines } from "../charts/view_in_url";
 import { choice, el, fill } from "../common/dom";
 import { formatDuration } from "../common/units";
+import type { UrlState } from "../common/url_state";
 import { type Chart, type PackedLine, unpack } from "./data";
 
 interface Drawing {
@@ -21,7 +24,7 @@ function stairs(line: PackedLine, part: "mean" | "low" | "high"): Values {
   return points;
 }
 
-function drawLines(place: HTMLElement, axis: TimeAxis, chart: Chart): Drawing {
+function drawLines(place: HTMLElement, axis: TimeAxis, chart: Chart, url: UrlState): Drawing {
   const lines = chart.lines.map(
     (line): Line => ({
       name: line.name,
@@ -40,7 +43,10 @@ function drawLines(place: HTMLElement, axis: TimeAxis, chart: Chart): Drawing {
     unit: chart.unit,
     height,
     namesCommands: chart.kind === "power",
-    legendFrom: chart.kind === "counter" ? 2 : 1,
+    legend: {
+      from: chart.kind === "counter" ? 2 : 1,
+      hidden: new HiddenLines(url, `${chart.title}/`),
+    },
   });
   drawing.show(times, lines);
   return drawing;
@@ -82,9 +88,9 @@ function drawNodes(place: HTMLElement, axis: TimeAxis, chart: Chart): Drawing {
   return drawing;
 }
 
-function draw(place: HTMLElement, axis: TimeAxis, chart: Chart): Drawing {
+function draw(place: HTMLElement, axis: TimeAxis, chart: Chart, url: UrlState): Drawing {
   if (chart.kind === "nodes") return drawNodes(place, axis, chart);
-  if (chart.kind !== "regions") return drawLines(place, axis, chart);
+  if (chart.kind !== "regions") return drawLines(place, axis, chart, url);
   const design = { label: chart.title, unit: chart.unit, lanes: true };
   return new HeatMap(place, axis, design, cellsOf(chart, "mean"));
 }
@@ -98,12 +104,17 @@ export class ChartPanels {
   constructor(
     private readonly parent: HTMLElement,
     private readonly axis: TimeAxis,
+    private readonly url: UrlState,
   ) {}
 
   show(charts: Chart[]): void {
     for (const drawing of this.drawings) drawing.destroy();
     this.drawings = [];
     fill(this.parent, charts.length === 0 && el("p", { className: "note" }, "Nothing was read."));
+    const rows = charts
+      .filter(({ kind }) => kind === "nodes" || kind === "regions")
+      .flatMap(({ lines }) => lines);
+    this.axis.nameWidth = rows.reduce((most, { name }) => Math.max(most, labelWidth(name)), 0);
     let counters = 0;
     for (const chart of charts) {
       if (chart.kind === "counter") counters++;
@@ -120,12 +131,13 @@ export class ChartPanels {
       el("h3", {}, chart.kind === "resource" ? chart.title.replaceAll("-", " ") : chart.title),
       el("span", { className: "note" }, chart.note),
     );
-    const open = this.opened.get(key) ?? openAtFirst;
+    const hidesLines = new HiddenLines(this.url, `${chart.title}/`).names().size > 0;
+    const open = this.opened.get(key) ?? (openAtFirst || hidesLines);
     const details = el("details", { className: `chart ${chart.kind}`, open }, summary, place);
     const drawIfOpen = () => {
       this.opened.set(key, details.open);
       if (details.open && details.isConnected && !place.firstChild) {
-        this.drawings.push(draw(place, this.axis, chart));
+        this.drawings.push(draw(place, this.axis, chart, this.url));
       }
     };
     details.ontoggle = drawIfOpen;

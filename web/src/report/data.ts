@@ -1,5 +1,5 @@
 import type { Command } from "../charts/commands";
-import type { Figure } from "../common/layout";
+import type { Figure, WarningGroup } from "../common/layout";
 
 // What src/formats/html/report_data.cpp writes into the page.
 
@@ -36,13 +36,15 @@ export interface Report {
   id: string;
   started: string;
   figures: Figure[];
-  warnings: string[];
+  warnings: WarningGroup[];
   seconds: number;
   control: Command[];
   charts: Chart[];
   nodeCount: number;
   nodes: { host: string; energy: string; charts: Chart[] }[];
   tables: Table[];
+  /** For each text in a table that says "and 4 more", the same with nothing left out. */
+  inFull: [string, string][];
 }
 
 const unknownCode = 0xffff;

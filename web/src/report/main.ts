@@ -1,11 +1,13 @@
 import { commandHeadings, commandRows } from "../charts/commands";
 import { TimeAxis } from "../charts/time_axis";
+import { zoomInUrl } from "../charts/view_in_url";
 import { zoomControls } from "../charts/zoom_controls";
-import { el } from "../common/dom";
+import { el, fill, moreButton } from "../common/dom";
 import { figureCards, panel, topBar, warningList } from "../common/layout";
-import { SortableTable } from "../common/table";
+import { type Cell, SortableTable } from "../common/table";
 import { startTheme } from "../common/theme";
 import { countOf } from "../common/units";
+import { UrlState } from "../common/url_state";
 import { ChartPanels } from "./chart_panels";
 import type { Report, Table } from "./data";
 
@@ -13,25 +15,45 @@ function isProse(table: Table): boolean {
   return !table.headings.some(Boolean);
 }
 
-function tablePanel({ title, headings, rows, omittedRows }: Table): HTMLElement {
+/** Where the text says "and 4 more", those words open the rest. */
+function openable(text: string, inFull?: string): Cell {
+  if (inFull === undefined) return text;
+  const [, before, count, after] = text.match(/^(.*)and (\d+) more(.*)$/s) ?? [];
+  const cell = el("span");
+  fill(
+    cell,
+    before,
+    moreButton(Number(count), () => fill(cell, inFull)),
+    after,
+  );
+  return cell;
+}
+
+function tablePanel(
+  { title, headings, rows, omittedRows }: Table,
+  inFull: Map<string, string>,
+): HTMLElement {
   const [, name = title, remark = ""] = title.match(/^(.*?) \((.*)\)$/) ?? [];
   const omitted = omittedRows > 0 && `${countOf(omittedRows, "row")} left out, which --all keeps`;
-  const table = new SortableTable(headings, rows);
+  const table = new SortableTable(
+    headings,
+    rows.map((row) => row.map((text) => openable(text, inFull.get(text)))),
+  );
   return panel(name, [remark, omitted].filter(Boolean).join("; "), table.element);
 }
 
 /** Chooses between the charts of the job and those of a node. */
-function subjectChoice(report: Report, panels: ChartPanels): HTMLElement | false {
+function subjectChoice(report: Report): HTMLSelectElement {
   const label = report.nodes.length < report.nodeCount ? "Most and least energy" : "Nodes";
-  const nodes = report.nodes.map(({ host, energy }) => el("option", {}, `${host} (${energy})`));
-  const select = el(
+  const nodes = report.nodes.map(({ host, energy }) =>
+    el("option", { value: host }, `${host} (${energy})`),
+  );
+  return el(
     "select",
-    { ariaLabel: "Node" },
-    el("option", {}, `All ${countOf(report.nodeCount, "node")}`),
+    { ariaLabel: "Node", hidden: nodes.length === 0 },
+    el("option", { value: "" }, `All ${countOf(report.nodeCount, "node")}`),
     el("optgroup", { label }, ...nodes),
   );
-  select.onchange = () => panels.show((report.nodes[select.selectedIndex - 1] ?? report).charts);
-  return nodes.length > 0 && select;
 }
 
 function show(report: Report): void {
@@ -39,12 +61,16 @@ function show(report: Report): void {
   axis.commands = report.control;
   const commands = new SortableTable(commandHeadings, commandRows(report.control));
   const charts = el("div");
-  const panels = new ChartPanels(charts, axis);
+  const url = new UrlState("hash");
+  const panels = new ChartPanels(charts, axis, url);
+  const subject = subjectChoice(report);
+  const inFull = new Map(report.inFull);
+  const toPanel = (table: Table) => tablePanel(table, inFull);
   const controls = el(
     "header",
     { className: "controls" },
     el("h2", {}, "Over time"),
-    subjectChoice(report, panels),
+    subject,
     zoomControls(axis),
   );
   document.body.append(
@@ -57,12 +83,24 @@ function show(report: Report): void {
       figureCards(report.figures),
       warningList(report.warnings),
       el("section", { className: "panel" }, controls, charts),
-      el("div", { className: "beside" }, ...report.tables.filter(isProse).map(tablePanel)),
-      ...report.tables.filter((table) => !isProse(table)).map(tablePanel),
+      el("div", { className: "beside" }, ...report.tables.filter(isProse).map(toPanel)),
+      ...report.tables.filter((table) => !isProse(table)).map(toPanel),
       report.control.length > 0 && panel("Commands", "", commands.element),
     ),
   );
-  panels.show(report.charts);
+  const applyZoom = zoomInUrl(axis, url);
+  const applyUrl = () => {
+    const node = report.nodes.find(({ host }) => host === url.parameters.get("node"));
+    subject.value = node?.host ?? "";
+    applyZoom();
+    panels.show((node ?? report).charts);
+  };
+  subject.onchange = () => {
+    url.set("node", subject.value ? [subject.value] : []);
+    applyUrl();
+  };
+  addEventListener("hashchange", applyUrl);
+  applyUrl();
 }
 
 show(JSON.parse(document.getElementById("data")?.textContent ?? ""));
