@@ -60,7 +60,9 @@ void Ledger::enter(const Window& stretch, const Tracks& tracks, const Presence& 
     const std::vector<Meter> all = meters(tracks, presence);
     check_freezes(tracks, choose_meters(all, duration_s_));
     const std::vector<Meter> checked = meters(tracks, presence);
-    find_peak(tracks, choose_meters(checked, duration_s_));
+    const Count count = choose_meters(checked, duration_s_);
+    find_peak(tracks, count);
+    extend_share_history(count);
     begin = end;
   }
 }
@@ -208,6 +210,21 @@ void Ledger::find_peak(const Tracks& tracks, const Count& count) {
     for (const TrackIndex track : counted) joules += accounts_[track].slices[i].value;
     double& peak = peak_watts_[counted];
     peak = std::max(peak, joules / to_seconds(length));
+  }
+}
+
+void Ledger::extend_share_history(const Count& count) {
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    const auto joules_of = [&](const Meters& meters) {
+      double sum = 0;
+      for (const Meter* meter : meters) sum += accounts_[meter->track].slices[i].value;
+      return sum;
+    };
+    const double all =
+        joules_of(count.counted) + (count.needs_estimate ? estimate_.slices[i].value : 0);
+    const double of_gpus = joules_of(count.own_gpus);
+    share_history_.add(
+        {{edges_[i], edges_[i + 1]}, parts_[i], parts_[i], std::max(all - of_gpus, 0.0), of_gpus});
   }
 }
 

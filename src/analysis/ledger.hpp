@@ -12,6 +12,7 @@
 #include "analysis/other_recordings.hpp"
 #include "analysis/plausibility.hpp"
 #include "analysis/presence.hpp"
+#include "analysis/share_history.hpp"
 
 namespace jobwatt {
 
@@ -54,6 +55,8 @@ class Ledger {
   /// Those that have been entered and not forgotten, in order.
   const std::vector<SharedInterval>& shared_intervals() const { return shared_intervals_; }
 
+  const ShareHistory& share_history() const { return share_history_; }
+
   const Spans& measured() const { return measured_; }
   double duration_s() const { return duration_s_; }
   /// For each round, the time that no other recording has counted.
@@ -84,6 +87,7 @@ class Ledger {
   static void enter_margins(Account& account, const Track& track, Span span, bool continues);
   void check_freezes(const Tracks& tracks, const Count& count);
   void find_peak(const Tracks& tracks, const Count& count);
+  void extend_share_history(const Count& count);
   MeasuredTime measured_time() const;
 
   OtherRecordings elsewhere_;
@@ -98,6 +102,7 @@ class Ledger {
   std::vector<double> round_seconds_;
   std::size_t rounds_entered_ = 0;
   std::vector<SharedInterval> shared_intervals_;
+  ShareHistory share_history_;
   /// By the tracks that were counted, since a meter may fail only later.
   std::map<std::vector<TrackIndex>, double> peak_watts_;
 

@@ -123,6 +123,7 @@ void summarise_energy(const NodeBooks& books, NodeSummary& summary) {
   // Its time may all be counted elsewhere, and its share of that time is still its own.
   summary.share = job_share(books, all, by_cpu);
   summary.share_rule = books.ledger.share().rule();
+  summary.share_history = books.ledger.share_history().slices();
   summary.split = split_total(books, all, summary);
   if (summary.energy.available() && seconds > 0) {
     summary.peak_watts =

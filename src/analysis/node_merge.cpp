@@ -88,6 +88,7 @@ void merge_into(NodeSummary& node, const NodeSummary& more, const OtherRecording
   const auto add = fresh_part > 0 ? &Energy::add_elsewhere : &Energy::add_hardware;
   (node.energy.*add)(more.energy);
   (node.share.*add)(more.share);
+  append(node.share_history, more.share_history);
   node.split.add_elsewhere(more.split);
   node.marks.add_elsewhere(more.marks);
   node.peak_watts = std::max(node.peak_watts, more.peak_watts);

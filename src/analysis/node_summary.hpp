@@ -8,6 +8,7 @@
 
 #include "analysis/energy.hpp"
 #include "analysis/regions/mark_summary.hpp"
+#include "analysis/share_history.hpp"
 #include "analysis/spans.hpp"
 #include "record/events.hpp"
 #include "record/header.hpp"
@@ -92,6 +93,7 @@ struct NodeSummary {
   Energy energy;
   Energy share;
   std::string share_rule;
+  std::vector<ShareSlice> share_history;  ///< Those of several recordings may overlap.
   Split split;
   std::optional<double> peak_watts;
   std::vector<RoundSummary> rounds;

@@ -51,7 +51,7 @@ std::size_t affordable_intervals(const RunSummary& run, const TimelineOptions& o
     std::size_t series = options.series ? node.series.size() : 0;
     if (options.only) series = std::min(series, options.only->series.size());
     // A device has its counter, its gauge and its result. The rest are the totals.
-    curves = std::max(curves, 3 * node.devices.size() + series + 8);
+    curves = std::max(curves, (options.share ? 4 : 3) * node.devices.size() + series + 8);
   }
   return std::max<std::size_t>(most_bytes / sizeof(Amount) / curves, 1000);
 }

@@ -40,6 +40,7 @@ struct NodeTimeline {
 
   // Joules. A curve is empty where the summary's figure is unavailable.
   Curve total;
+  Curve share;  ///< Only if the options ask for it.
   Curve cpu;
   Curve dram;
   Curve gpu;
@@ -70,6 +71,7 @@ struct TimelineOptions {
   std::size_t max_intervals = 200'000;
   bool series = true;
   bool marks = true;
+  bool share = false;
   std::optional<CurveNames> only;  ///< Leaves out the regions, counters and series that it lacks.
 };
 

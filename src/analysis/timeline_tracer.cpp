@@ -43,7 +43,7 @@ bool TimelineTracer::is_wanted(const Series& series) const {
 }
 
 void TimelineTracer::entered(Span span, const Tracks& tracks, const std::vector<bool>& fresh,
-                             const Ledger& /*ledger*/) {
+                             const Ledger& ledger) {
   const std::vector<Interval>& intervals = timeline_.intervals;
   const std::size_t first = first_interval_after(span.begin);
   edges_.assign({span.begin});
@@ -60,6 +60,10 @@ void TimelineTracer::entered(Span span, const Tracks& tracks, const std::vector<
   }
   const std::size_t place = first - *first_interval_;
   for (TrackIndex index = 0; index < tracks.size(); ++index) {
+    if (options_.share &&
+        (is_metering(tracks[index].series()) || index == ledger.share().node_cpu())) {
+      add_part_by_cpu(index, place, tracks, ledger);
+    }
     if (!wanted_[index] || !fresh[index]) continue;
     tracks[index].slice(edges_, slices_);
     Curve& curve = tracks_[index];
@@ -68,6 +72,24 @@ void TimelineTracer::entered(Span span, const Tracks& tracks, const std::vector<
       curve[place + i] +=
           {slices_[i].value, slices_[i].missing_s - to_seconds(edges_[i + 1] - edges_[i])};
     }
+  }
+}
+
+void TimelineTracer::add_part_by_cpu(TrackIndex index, std::size_t place, const Tracks& tracks,
+                                     const Ledger& ledger) {
+  const Track& track = tracks[index];
+  const auto joules_in = [&](Span span) {
+    const Amount amount = track.between(span);
+    return is_metering(track.series()) ? amount : ledger.model().joules(amount, span.seconds());
+  };
+  const TrackShare::Drawn drawn = [&](Span span) { return joules_in(span).value; };
+  auto& [share, curve] = parts_by_cpu_[index];
+  curve.resize(std::max(curve.size(), place + edges_.size() - 1));
+  for (std::size_t i = 0; i + 1 < edges_.size(); ++i) {
+    const Span span{edges_[i], edges_[i + 1]};
+    const Amount all = joules_in(span);
+    curve[place + i] +=
+        {all.value * share.part_in(span, drawn, ledger, tracks), all.missing_s - span.seconds()};
   }
 }
 
@@ -187,9 +209,27 @@ void TimelineTracer::add_meters(const NodeBooks& books) {
   }
 }
 
+void TimelineTracer::add_share(const NodeBooks& books) {
+  std::vector<const Curve*> added;
+  std::vector<const Curve*> subtracted;
+  for (const auto& [meter, by_cpu_time, is_subtracted] : books.share.terms) {
+    if (meter ? !meter->is_sound() : !books.ledger.estimate(books.tracks)) continue;
+    const TrackIndex track = meter ? meter->track : *books.ledger.share().node_cpu();
+    (is_subtracted ? subtracted : added)
+        .push_back(by_cpu_time ? &parts_by_cpu_[track].joules : &tracks_[track]);
+  }
+  Curve share = side_by_side(added);
+  const Curve inside = side_by_side(subtracted);
+  for (std::size_t i = 0; i < std::min(share.size(), inside.size()); ++i) {
+    share[i].value = std::max(share[i].value - inside[i].value, 0.0);
+  }
+  add_curve(timeline_.share, share);
+}
+
 void TimelineTracer::end_recording(const NodeBooks& books) {
   tracks_.resize(books.tracks.size());
   add_meters(books);
+  if (options_.share) add_share(books);
   for (const auto& [key, stay] : books.presence.stays()) {
     if (!stay.end && timeline_.stays.contains(key)) continue;
     (timeline_.stays[key] = stay).round +=
@@ -203,6 +243,7 @@ void TimelineTracer::end_recording(const NodeBooks& books) {
   tracks_.clear();
   first_interval_.reset();
   wanted_.clear();
+  parts_by_cpu_.clear();
   counted_.clear();
 }
 
@@ -212,7 +253,8 @@ void TimelineTracer::finish() && {
       curve[i].missing_s = std::max(0.0, curve[i].missing_s + timeline_.intervals[i].seconds());
     }
   };
-  for (Curve* curve : {&timeline_.total, &timeline_.cpu, &timeline_.dram, &timeline_.gpu}) {
+  for (Curve* curve :
+       {&timeline_.total, &timeline_.share, &timeline_.cpu, &timeline_.dram, &timeline_.gpu}) {
     count_missing(*curve);
   }
   timeline_.devices.resize(node_.devices.size());

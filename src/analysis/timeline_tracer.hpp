@@ -7,6 +7,7 @@
 
 #include "analysis/analysis_observer.hpp"
 #include "analysis/timeline.hpp"
+#include "analysis/track_share.hpp"
 
 namespace jobwatt {
 
@@ -26,14 +27,23 @@ class TimelineTracer : public AnalysisObserver {
   /// Source, process, thread and counter.
   using ThreadCounter = std::tuple<std::string, std::uint32_t, std::uint32_t, std::uint32_t>;
 
+  /// The job's part, by CPU time, of a meter's energy or of the estimate.
+  struct PartByCpu {
+    TrackShare share;
+    Curve joules;
+  };
+
   std::size_t first_interval_after(Instant time) const;
   bool is_wanted(const Series& series) const;
+  void add_part_by_cpu(TrackIndex index, std::size_t place, const Tracks& tracks,
+                       const Ledger& ledger);
   void spread_over(Span tick);
   void add_spread(IntervalSums& sums, const std::string& name, double amount) const;
   void add_counter(const std::string& name, const CounterValue& before, const CounterValue& now);
   void add_process(const Marks& marks, const ProcessMarks& news);
   void add_curve(Curve& whole, const Curve& of_recording) const;
   void add_meters(const NodeBooks& books);
+  void add_share(const NodeBooks& books);
   void add_series(const Series& series, Curve of_recording);
 
   const NodeSummary& node_;
@@ -50,6 +60,7 @@ class TimelineTracer : public AnalysisObserver {
   std::vector<Curve> tracks_;                  ///< Only over the recording's own intervals...
   std::optional<std::size_t> first_interval_;  ///< ...which begin with this one.
   std::vector<bool> wanted_;
+  std::map<TrackIndex, PartByCpu> parts_by_cpu_;  ///< The estimate goes by the node's CPU time.
   std::map<ThreadCounter, CounterValue> counted_;
   std::vector<Instant> edges_;
   Curve slices_;

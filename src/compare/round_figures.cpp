@@ -37,9 +37,9 @@ void add_marks_of_node(const NodeTimeline& timeline, RoundFigures& figures) {
   }
   for (const auto& [name, threads] : timeline.regions) {
     const auto region = figures.regions.find(name);
-    if (region == figures.regions.end() || timeline.total.empty()) continue;
+    if (region == figures.regions.end() || timeline.share.empty()) continue;
     for_each_amount(threads, [&](std::size_t i, double seconds) {
-      region->second[rounds[i]] += timeline.total[i].value * seconds /
+      region->second[rounds[i]] += timeline.share[i].value * seconds /
                                    std::max(marked_s[i], timeline.intervals[i].seconds());
     });
   }
@@ -87,7 +87,7 @@ RoundFigures figures_by_round(const RunSummary& run) {
     if (counter.total()) figures.counters[name] = zeros;
   }
   if (run.rounds.size() > 1 && !(figures.regions.empty() && figures.counters.empty())) {
-    const Timelines timelines(run, {.max_intervals = 20'000, .series = false});
+    const Timelines timelines(run, {.max_intervals = 20'000, .series = false, .share = true});
     std::mutex mutex;
     for_each_in_parallel(run.nodes.size(), "Reading rounds", [&](std::size_t node) {
       const NodeTimeline timeline = timelines.of(node);

@@ -14,6 +14,14 @@ std::string amount_text(std::optional<double> amount) {
   return amount ? amount_phrase(*amount) : no_figure;
 }
 
+std::string hardware_power_note(const Energy& energy, bool is_shared) {
+  return (is_shared ? "with others; " : "") + power_basis(energy);
+}
+
+std::string share_power_note(const Energy& share, bool is_shared) {
+  return (is_shared ? "the job's share; " : "") + power_basis(share);
+}
+
 /// Of a run or a node.
 Texts energy_texts(const auto& view) {
   const ShareView& share = view.job_share;

@@ -145,7 +145,8 @@ class Keeper {
         const auto shown = parse_integer<pid_t>(name);
         const pid_t pid = shown ? pid_from_proc(*shown) : 0;
         siginfo_t info{};
-        const bool is_child = pid > 0 && waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+        const bool is_child =
+            pid > 0 && waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
         if (is_child) kill(pid, SIGKILL);
       }
       await_readable(endings_.get(), after(20ms));

@@ -1,10 +1,10 @@
 #include "report/mark_tables.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/format.h>
 
+#include "base/host_list.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/phrases.hpp"
@@ -12,31 +12,11 @@
 namespace jobwatt {
 namespace {
 
-constexpr std::size_t named_in_a_line = 3;
-
-std::string first_few(std::vector<std::string> parts) {
-  if (parts.size() <= named_in_a_line) return join(parts, ", ");
-  const std::size_t more = parts.size() - named_in_a_line;
-  parts.resize(named_in_a_line);
-  return fmt::format("{} and {} more", join(parts, ", "), more);
-}
-
 Table cut_short(Table table, std::size_t most_rows) {
   if (table.rows.size() <= most_rows) return table;
   table.omitted_rows = table.rows.size() - most_rows;
   table.rows.resize(most_rows);
   return table;
-}
-
-/// "12.3", "4.15 G"
-std::string amount_phrase(double value) {
-  if (!std::isfinite(value)) return "too large";
-  return std::abs(value) < 1e4 ? format_number(value) : std::string(trim(format_si(value, "")));
-}
-
-std::string per_joule_phrase(const RunSummary& run, double total) {
-  const std::optional<double> rate = run.per_joule(total);
-  return rate ? (run.share.estimated ? "~" : "") + amount_phrase(*rate) : no_figure;
 }
 
 std::string part_phrase(const Energy& part, const Energy& whole) {
@@ -111,7 +91,7 @@ Table added_counter_table(const RunSummary& run, std::size_t most_rows) {
     const std::optional<std::int64_t> exact = counter.exact_total();
     table.rows.push_back({name, exact ? std::to_string(*exact) : amount_phrase(*total),
                           run.duration_s > 0 ? amount_phrase(*total / run.duration_s) : no_figure,
-                          per_joule_phrase(run, *total)});
+                          per_joule_phrase(*total, run.share, run.duration_s)});
   }
   return cut_short(std::move(table), most_rows);
 }
@@ -135,7 +115,7 @@ Table timeline_table(const MarkSummary& marks) {
 
 }  // namespace
 
-std::string regions_line(const RunSummary& run) {
+std::string regions_line(const RunSummary& run, std::size_t most_named) {
   std::vector<std::string> parts;
   for (const auto* entry : by_own_energy(run.marks)) {
     const RegionFigures& own = entry->second.own;
@@ -146,20 +126,21 @@ std::string regions_line(const RunSummary& run) {
         part == no_figure ? "" : " (" + part + ")"));
   }
   const std::string unmarked = part_phrase(run.marks.unmarked_share(run.share), run.share);
-  if (parts.empty() || unmarked == no_figure) return first_few(std::move(parts));
-  return fmt::format("{}; unmarked {}", first_few(std::move(parts)), unmarked);
+  if (parts.empty() || unmarked == no_figure) return name_a_few(parts, most_named);
+  return fmt::format("{}; unmarked {}", name_a_few(parts, most_named), unmarked);
 }
 
-std::string counters_line(const RunSummary& run) {
+std::string counters_line(const RunSummary& run, std::size_t most_named) {
   std::vector<std::string> parts;
   for (const auto& [name, counter] : run.marks.counters) {
     const std::optional<double> total = counter.total();
     parts.push_back(fmt::format("{} {}", name, amount_phrase(total.value_or(counter.last))));
     if (total && run.per_joule(*total)) {
-      parts.back() += fmt::format(" ({} per J)", per_joule_phrase(run, *total));
+      parts.back() +=
+          fmt::format(" ({} per J)", per_joule_phrase(*total, run.share, run.duration_s));
     }
   }
-  return first_few(std::move(parts));
+  return name_a_few(parts, most_named);
 }
 
 std::vector<Table> mark_tables(const RunSummary& run, std::size_t most_rows) {

@@ -15,24 +15,18 @@
 namespace jobwatt {
 namespace {
 
-/// Missing time adds nothing, so what follows from the energy is then too low.
-std::string floor_mark(const RunSummary& run) {
-  return run.energy.missing_s > 0.01 * run.duration_s ? "at least " : "";
-}
-
 std::string peak_phrase(const RunSummary& run) {
   if (!run.peak_node_watts) return "";
-  return fmt::format("{}{} peak{}", run.energy.estimated ? "~" : "",
-                     format_si(*run.peak_node_watts, "W"),
+  return fmt::format("{}{} peak{}", estimate_mark(run.energy), format_si(*run.peak_node_watts, "W"),
                      run.nodes.size() > 1 ? " on one node" : "");
 }
 
 std::string power_line(const RunSummary& run) {
-  std::string hardware = floor_mark(run) + watts_phrase(run.energy, run.duration_s) + " mean";
+  std::string hardware = mean_power_phrase(run.energy, run.duration_s) + " mean";
   if (run.peak_node_watts) hardware += ", " + peak_phrase(run);
   if (!is_shared(run)) return hardware;
-  return fmt::format("{}{} mean; with others {}", floor_mark(run),
-                     watts_phrase(run.share, run.duration_s), hardware);
+  return fmt::format("{} mean; with others {}", mean_power_phrase(run.share, run.duration_s),
+                     hardware);
 }
 
 /// For a line that only the hardware's meters can give.
@@ -65,9 +59,16 @@ std::string rounds_line(const RunSummary& run) {
   if (!time) return "";
   return fmt::format("{}{}, mean of {} with its 95% interval",
                      energy && !run.share.is_unresolved()
-                         ? phrase(*energy, "J", run.share.estimated ? "~" : "") + " in "
+                         ? phrase(*energy, "J", estimate_mark(run.share)) + " in "
                          : "",
                      phrase(*time, "s", ""), run.rounds.size());
+}
+
+/// Money has no SI prefixes, so a tiny cost is given for many runs.
+std::string cost_phrase(double cost, const std::string& currency) {
+  if (cost == 0 || cost >= 1e-3) return fmt::format("{} {}", format_number(cost), currency);
+  if (cost >= 1e-6) return fmt::format("{} {} per 1,000 runs", format_number(cost * 1e3), currency);
+  return fmt::format("{} {} per million runs", format_number(cost * 1e6), currency);
 }
 
 /// CO2e and cost, if there are any.
@@ -79,20 +80,18 @@ std::vector<KeyFigure> footprint_figures(const RunSummary& run, const Facility& 
   const auto assumed = [&](std::string_view name) {
     return factors.is_chosen(name) ? "" : "an assumed ";
   };
-  const char* mark = run.share.estimated ? "~" : "";
-  const std::string cost =
-      *facility.cost < 1e-4 ? fmt::format("{:.2e}", *facility.cost) : format_number(*facility.cost);
+  const std::string mark = estimate_mark(run.share);
   return {{"CO2e", mark + format_si(*facility.co2e_g, "g"),
            fmt::format("at {}{} g/kWh", assumed("carbon-intensity"), factors.carbon_intensity)},
-          {"Cost", fmt::format("{}{} {}", mark, cost, factors.currency),
+          {"Cost", mark + cost_phrase(*facility.cost, factors.currency),
            fmt::format("at {}{}/kWh", assumed("price"), factors.price)}};
 }
 
 std::string facility_line(const RunSummary& run, const Facility& facility) {
   const std::vector<KeyFigure> figures = footprint_figures(run, facility);
   if (figures.empty()) return "";
-  return fmt::format("{}{} CO2e {}, {} {}", floor_mark(run), figures[0].value, figures[0].note,
-                     figures[1].value, figures[1].note);
+  return fmt::format("{}{} CO2e {}, {} {}", lower_bound_mark(run.share, run.duration_s),
+                     figures[0].value, figures[0].note, figures[1].value, figures[1].note);
 }
 
 std::string overhead_line(const RunSummary& run, const Facility& facility) {
@@ -117,21 +116,21 @@ std::string usage_line(const RunSummary& run) {
                      format_bytes(static_cast<double>(usage.written_bytes)));
 }
 
-std::string balance_line(const RunSummary& run) {
+std::string balance_line(const RunSummary& run, std::size_t most_named) {
   if (!run.imbalance) return "";
   const std::vector<std::string>& outliers = run.imbalance->outliers;
-  return fmt::format("the highest node is {} above the mean; {}",
-                     percent_phrase(run.imbalance->above_mean),
-                     outliers.empty() ? "no outliers" : "outliers: " + name_a_few(outliers));
+  return fmt::format(
+      "the highest node is {} above the mean; {}", percent_phrase(run.imbalance->above_mean),
+      outliers.empty() ? "no outliers" : "outliers: " + name_a_few(outliers, 2 * most_named));
 }
 
-std::string steering_line(const RunSummary& run) {
+std::string steering_line(const RunSummary& run, std::size_t most_named) {
   std::vector<std::string> phrases;
   for (const TimedCommand& command : commands_of(run)) {
     phrases.push_back(
         fmt::format("{} at {}", command.text, format_seconds(to_seconds(command.time))));
   }
-  return name_a_few(phrases, 3);
+  return name_a_few(phrases, most_named);
 }
 
 }  // namespace
@@ -158,7 +157,7 @@ std::string headline(const RunSummary& run) {
                            : text + " on " + count_of(run.nodes.size(), "node");
 }
 
-Table overview(const RunSummary& run, const Facility& facility) {
+Table overview(const RunSummary& run, const Facility& facility, std::size_t most_named) {
   Table table{.headings = {"", ""}};
   const auto add = [&](const char* label, std::string line) {
     if (!line.empty()) table.rows.push_back({label, std::move(line)});
@@ -177,11 +176,11 @@ Table overview(const RunSummary& run, const Facility& facility) {
       energy_phrase(is_shared(run) ? run.energy : run.share));
   if (run.energy.available()) add("power", power_line(run));
   add("devices", of_hardware(run, split_line(run)));
-  add("regions", regions_line(run));
-  add("counters", counters_line(run));
-  add("steered", steering_line(run));
+  add("regions", regions_line(run, most_named));
+  add("counters", counters_line(run, most_named));
+  add("steered", steering_line(run, most_named));
   add("each round", rounds_line(run));
-  add("balance", of_hardware(run, balance_line(run)));
+  add("balance", of_hardware(run, balance_line(run, most_named)));
   add("facility", overhead_line(run, facility));
   add("footprint", facility_line(run, facility));
   add("resources", usage_line(run));
@@ -202,43 +201,47 @@ std::vector<KeyFigure> key_figures(const RunSummary& run, const Facility& facili
     std::string note(run.energy.basis());
     if (is_shared(run)) note += "; with others " + watts_phrase(run.energy, run.duration_s);
     if (run.peak_node_watts) note += (is_shared(run) ? ", " : "; ") + peak_phrase(run);
-    figures.push_back(
-        {"Mean power", floor_mark(run) + watts_phrase(run.share, run.duration_s), note});
+    figures.push_back({"Mean power", mean_power_phrase(run.share, run.duration_s), note});
   }
   figures.push_back({"Time", format_seconds(run.duration_s), count_of(run.nodes.size(), "node")});
   for (KeyFigure& figure : footprint_figures(run, facility)) {
-    figure.value = floor_mark(run) + figure.value;
+    figure.value = lower_bound_mark(run.share, run.duration_s) + figure.value;
     if (is_shared(run)) figure.note += ", of the job's share";
     figures.push_back(std::move(figure));
   }
   return figures;
 }
 
-std::vector<std::string> warning_lines(const RunSummary& run, bool all) {
+std::vector<WarningGroup> warning_groups(const std::vector<Warning>& warnings, bool names_hosts,
+                                         bool all) {
   constexpr std::size_t most_of_a_kind = 3;
-  const bool names_hosts = run.nodes.size() > 1;
   struct Kind {
     const Warning* first = nullptr;
     std::size_t shown = 0;
-    std::size_t last_line = 0;
-    std::size_t hidden = 0;
+    std::size_t last_group = 0;
   };
   std::map<std::string_view, Kind> kinds;
-  std::vector<std::string> lines;
-  for (const Warning& warning : run.warnings) {
+  std::vector<WarningGroup> groups;
+  for (const Warning& warning : warnings) {
     Kind& kind = kinds.try_emplace(warning.code, Kind{&warning}).first->second;
+    std::string text =
+        (names_hosts && !warning.host.empty() ? warning.host + ": " : "") + warning.message;
     if (!all && (kind.shown == most_of_a_kind || warning.host != kind.first->host)) {
-      ++kind.hidden;
+      groups[kind.last_group].more.push_back(std::move(text));
       continue;
     }
     ++kind.shown;
-    kind.last_line = lines.size();
-    lines.push_back((names_hosts && !warning.host.empty() ? warning.host + ": " : "") +
-                    warning.message);
+    kind.last_group = groups.size();
+    groups.push_back({std::move(text)});
   }
-  for (const auto& [code, kind] : kinds) {
-    if (kind.hidden > 0)
-      lines[kind.last_line] += fmt::format(" (and {} more like it)", kind.hidden);
+  return groups;
+}
+
+std::vector<std::string> warning_lines(const RunSummary& run, bool all) {
+  std::vector<std::string> lines;
+  for (const auto& [text, more] : warning_groups(run.warnings, run.nodes.size() > 1, all)) {
+    lines.push_back(more.empty() ? text
+                                 : fmt::format("{} (and {} more like it)", text, more.size()));
   }
   return lines;
 }

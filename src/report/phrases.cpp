@@ -1,6 +1,7 @@
 #include "report/phrases.hpp"
 
 #include <array>
+#include <cmath>
 #include <csignal>
 
 #include <fmt/format.h>
@@ -10,16 +11,37 @@
 
 namespace jobwatt {
 
+std::string estimate_mark(const Energy& energy) { return energy.estimated ? "~" : ""; }
+
+std::string lower_bound_mark(const Energy& energy, double seconds) {
+  const bool has_figure = energy.available() && !energy.is_unresolved();
+  return has_figure && energy.missing_s > 0.01 * seconds ? "at least " : "";
+}
+
 std::string joules_phrase(const Energy& energy) {
   if (!energy.available()) return no_figure;
   if (energy.is_unresolved()) return "under " + format_si(energy.high_joules(), "J");
-  return (energy.estimated ? "~" : "") + format_si(energy.joules, "J");
+  return estimate_mark(energy) + format_si(energy.joules, "J");
 }
 
 std::string watts_phrase(const Energy& energy, double seconds) {
   if (!energy.available() || seconds <= 0) return no_figure;
   if (energy.is_unresolved()) return "under " + format_si(energy.high_joules() / seconds, "W");
-  return (energy.estimated ? "~" : "") + format_si(energy.joules / seconds, "W");
+  return estimate_mark(energy) + format_si(energy.joules / seconds, "W");
+}
+
+std::string mean_power_phrase(const Energy& energy, double seconds) {
+  return lower_bound_mark(energy, seconds) + watts_phrase(energy, seconds);
+}
+
+std::string power_phrase(std::optional<double> watts, const Energy& energy) {
+  if (!watts) return no_figure;
+  return energy.is_unresolved() ? "unresolved" : estimate_mark(energy) + format_si(*watts, "W");
+}
+
+std::string power_basis(Energy energy) {
+  energy.below_joules = energy.above_joules = 0;
+  return basis_phrase(energy);
 }
 
 std::string basis_phrase(const Energy& energy) {
@@ -49,8 +71,8 @@ std::string energy_phrase(const Energy& energy) {
   if (!energy.available()) return "no figure";
   if (energy.is_unresolved()) return joules_phrase(energy) + ", " + basis_phrase(energy);
   const double kwh = energy.joules / joules_per_kwh;
-  return fmt::format("{} ({} kWh), {}", joules_phrase(energy),
-                     kwh < 1e-4 ? fmt::format("{:.2e}", kwh) : format_number(kwh),
+  return fmt::format("{} ({}), {}", joules_phrase(energy),
+                     kwh < 1e-3 ? format_si(1000 * kwh, "Wh") : format_number(kwh) + " kWh",
                      basis_phrase(energy));
 }
 
@@ -75,6 +97,21 @@ std::string ending_phrase(std::optional<int> exit_code, std::optional<int> signa
     if (number == *signal) return fmt::format("SIG{}", name);
   }
   return fmt::format("signal {}", *signal);
+}
+
+std::string outcome_phrase(std::optional<int> exit_code, std::optional<int> signal) {
+  return exit_code.value_or(0) == 0 && !signal ? "finished" : ending_phrase(exit_code, signal);
+}
+
+std::string amount_phrase(double value) {
+  if (!std::isfinite(value)) return "too large";
+  return std::abs(value) < 1e4 ? format_number(value) : std::string(trim(format_si(value, "")));
+}
+
+std::string per_joule_phrase(double total, const Energy& share, double seconds) {
+  if (share.joules <= 0 || share.is_unresolved()) return no_figure;
+  return (lower_bound_mark(share, seconds).empty() ? "" : "at most ") + estimate_mark(share) +
+         amount_phrase(total / share.joules);
 }
 
 std::string percent_phrase(double part) {

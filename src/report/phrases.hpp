@@ -11,15 +11,31 @@ namespace jobwatt {
 
 inline constexpr const char* no_figure = "-";
 
+/// "~" if any of it is estimated.
+std::string estimate_mark(const Energy& energy);
+/// "at least " if readings lack a noticeable part of the time, since missing time adds nothing.
+std::string lower_bound_mark(const Energy& energy, double seconds);
 /// "4.15 kJ", with "~" before it if any of it is estimated; "under 2.00 J" if unresolved.
 std::string joules_phrase(const Energy& energy);
 std::string watts_phrase(const Energy& energy, double seconds);
+/// `watts_phrase` with its `lower_bound_mark`.
+std::string mean_power_phrase(const Energy& energy, double seconds);
+/// Of one moment, from the meters behind `energy`.
+std::string power_phrase(std::optional<double> watts, const Energy& energy);
+/// `basis_phrase` without the range, which is one of joules.
+std::string power_basis(Energy energy);
 /// "measured, cpu + dram", with the range of an estimate and the time that is missing.
 std::string basis_phrase(const Energy& energy);
 /// "4.15 kJ (0.00115 kWh), measured, cpu + dram"
 std::string energy_phrase(const Energy& energy);
 /// "exit 3", "SIGTERM", or `no_figure`.
 std::string ending_phrase(std::optional<int> exit_code, std::optional<int> signal);
+/// "finished", unless `ending_phrase` has a failure to tell.
+std::string outcome_phrase(std::optional<int> exit_code, std::optional<int> signal);
+/// Of a counter: "12.3", "4.15 G"
+std::string amount_phrase(double value);
+/// A counter's `total` over the job's share, or `no_figure`.
+std::string per_joule_phrase(double total, const Energy& share, double seconds);
 std::string percent_phrase(double part);
 std::string quantity_phrase(double value, const std::string& unit);
 /// Whether other work had some of the energy, so that the hardware's is a figure of its own.

@@ -19,7 +19,7 @@ def watts(report, energy=None):
 
 def about(value):
     # The simulator runs on a machine that other tests keep busy.
-    return pytest.approx(value, rel=0.1)
+    return pytest.approx(value, rel=0.05)
 
 
 def run_through(jobwatt, *steps, flags=()):

@@ -61,7 +61,7 @@ def test_another_jobs_gpu_inside_the_node_meter_is_not_split_by_cpu_time(
     simulator.nvidia(gpus, 1, 1400)
     env = {**slurm_task(1, 8), "CUDA_VISIBLE_DEVICES": "0"}
     report = jobwatt.measure("--quiet", "--procfs", procfs, "sleep", "2", env=env)
-    assert share_of(report) == pytest.approx((200 + 400 / 2) / 2000, rel=0.15)
+    assert share_of(report) == pytest.approx((200 + 400 / 2) / 2000, rel=0.05)
 
 
 def test_the_gpus_of_a_node_are_the_union_of_its_ranks(jobwatt, simulator, gpus):

@@ -1,8 +1,7 @@
 """However a Slurm job is measured, it has the same share, CPU time and memory."""
 
 import pytest
-from harness.cluster import PunctualSimulator
-from harness.hardware import CpuTime, write
+from harness.hardware import CpuTime, Simulator, write
 from harness.tool import codes
 
 # A rank holds 100 MiB, and stops when it has used its CPU time.
@@ -24,7 +23,7 @@ BUSY_CPUS = 4
 @pytest.fixture
 def busy_nodes(login):
     """The nodes share this machine's /proc/stat, so each is shown one with a steady load."""
-    simulator = PunctualSimulator()
+    simulator = Simulator()
     simulator.add(CpuTime(login.folder / "proc", BUSY_CPUS, cpus=8))
     login.job_env["JOBWATT_PROCFS"] = str(login.folder / "proc")
     yield

@@ -1,6 +1,5 @@
 """A real Slurm cluster on this machine, with simulated sensors on each node."""
 
-import contextlib
 import os
 import re
 import shutil
@@ -39,15 +38,6 @@ def expected_watts(*hosts):
     return pytest.approx({host: WATTS[host] for host in hosts or WATTS}, rel=0.05)
 
 
-class PunctualSimulator(Simulator):
-    """Its counters stay fresh on a machine that the cluster keeps busy."""
-
-    def __init__(self):
-        super().__init__(step=0.005)
-        with contextlib.suppress(PermissionError):  # A container may forbid it.
-            os.setpriority(os.PRIO_PROCESS, self._thread.native_id, -20)
-
-
 class Cluster:
     """Nodes n1 to n3, which see their sensors in /tmp/sys, and jobwatt installed in `prefix`."""
 
@@ -56,7 +46,7 @@ class Cluster:
         self.folder.chmod(0o755)
         self.shared = self.folder / "shared"
         self.prefix = self.shared / "prefix"
-        self.simulator = PunctualSimulator()
+        self.simulator = Simulator()
         install = ["cmake", "--install", BUILD, "--prefix", self.prefix]
         subprocess.run(install, check=True, capture_output=True)
         (plugin,) = self.prefix.glob("**/spank_jobwatt.so")

@@ -1,6 +1,7 @@
 """Simulated sensors, at their real interface: files, rewritten in place at a fixed width."""
 
 import bisect
+import contextlib
 import os
 import threading
 import time
@@ -70,6 +71,9 @@ class Simulator:
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, args=(step,), daemon=True)
         self._thread.start()
+        # Its counters are to stay fresh on a busy machine. Only root may ask for that.
+        with contextlib.suppress(PermissionError):
+            os.setpriority(os.PRIO_PROCESS, self._thread.native_id, -20)
 
     def _run(self, step):
         while not self._closing.wait(step):

@@ -59,12 +59,15 @@ struct ChartSubject {
   const Energy& energy;
   const MarkSummary& marks;
   std::size_t nodes;
+  bool is_shared;
 };
 
 std::string chart_note(const TraceName& name, const ChartSubject& subject, const TimeGrid& grid,
                        std::size_t per_bin) {
   std::vector<std::string> parts;
   if (name.kind == ChartKind::power) parts.push_back(power_basis(subject.energy));
+  if (name.kind == ChartKind::power && subject.is_shared)
+    parts.emplace_back("all lines but the share are the hardware's, with others' work");
   if (name.kind == ChartKind::regions) parts.emplace_back("threads whose innermost region it is");
   if (name.kind == ChartKind::regions && subject.marks.regions.size() > most_traced_regions)
     parts.push_back(fmt::format("the {} with the most energy", most_traced_regions));
@@ -99,11 +102,14 @@ void tidy_lines(Chart& chart, const MarkSummary& marks) {
   }
   if (chart.kind != ChartKind::power || !lines.front().name.empty()) return;
   // A total that is one device's would only hide that.
-  if (lines.size() == 2 && coincide(lines[0], lines[1])) {
-    lines.erase(lines.begin());
+  const auto share = std::ranges::find(lines, share_line, &ChartLine::name);
+  const auto total =
+      share == lines.end() ? lines.begin() : std::rotate(lines.begin(), share, share + 1);
+  if (lines.end() - total == 2 && coincide(total[0], total[1])) {
+    lines.erase(total);
   } else {
-    lines.front().name = "total";
-    lines.front().is_total = true;
+    total->name = "total";
+    total->is_total = true;
   }
 }
 
@@ -150,6 +156,7 @@ class RunTracer {
         timelines_(run, {.step = step,
                          .max_intervals = most_steps_,
                          .marks = !names.regions.empty() || !names.counters.empty(),
+                         .share = is_shared(run),
                          .only = names}) {
     // Runs that are added up can lie far apart, which makes the axis longer than any node's time.
     const Nanos length = std::max(timelines_.length(), 1ns);
@@ -169,9 +176,10 @@ class RunTracer {
       const std::scoped_lock lock(adding);
       sum.add(traces);
     });
-    return {to_seconds(timelines_.length()),
-            charts_of(std::move(sum).result(), {run_.energy, run_.marks, run_.nodes.size()}, grid_,
-                      limits)};
+    return {
+        to_seconds(timelines_.length()),
+        charts_of(std::move(sum).result(),
+                  {run_.energy, run_.marks, run_.nodes.size(), is_shared(run_)}, grid_, limits)};
   }
 
  private:
@@ -192,11 +200,6 @@ class RunTracer {
 
 }  // namespace
 
-std::string power_basis(Energy energy) {
-  energy.below_joules = energy.above_joules = 0;
-  return basis_phrase(energy);
-}
-
 RunCharts chart_run(const RunSummary& run) {
   if (run.nodes.empty()) return {};
   const RunTracer tracer(run, choose_traces(run));
@@ -206,7 +209,7 @@ RunCharts chart_run(const RunSummary& run) {
       std::clamp<std::size_t>(heat_map_cells / run.nodes.size(), 60, job_bins.power_and_marks));
   Chart heat_map{ChartKind::nodes,
                  "Power of each node",
-                 power_basis(run.energy),
+                 power_basis(run.energy) + (is_shared(run) ? "; with others' work" : ""),
                  "W",
                  to_seconds(grid.step * per_cell),
                  std::vector<ChartLine>(run.nodes.size())};
@@ -221,7 +224,8 @@ RunCharts chart_run(const RunSummary& run) {
     heat_map.lines[i].low.clear();
     const auto chosen = std::ranges::find(nodes, &node, &NodeCharts::node);
     if (chosen != nodes.end())
-      chosen->charts = charts_of(traces, {node.energy, node.marks, 1}, grid, node_bins);
+      chosen->charts =
+          charts_of(traces, {node.energy, node.marks, 1, is_shared(run)}, grid, node_bins);
   });
   charts.nodes = std::move(nodes);
   if (run.nodes.size() > 1 && !charts.job.empty() && charts.job.front().kind == ChartKind::power)

@@ -44,9 +44,6 @@ struct RunCharts {
   std::vector<NodeCharts> nodes;
 };
 
-/// What a power rests on: the basis of its energy, without the range in joules.
-std::string power_basis(Energy energy);
-
 /// Every chart of a run, in a size that hardly grows with it. Throws Error.
 RunCharts chart_run(const RunSummary& run);
 

@@ -82,15 +82,18 @@ class NodeTracer {
 /// The devices that make up the total and, where those hold others, the parts inside.
 void trace_power(const NodeSummary& node, const NodeTimeline& timeline, NodeTracer& tracer) {
   tracer.add_meters(power_trace(""), timeline.total);
+  tracer.add_meters(power_trace(std::string(share_line)), timeline.share);
   const bool is_enclosed = std::ranges::any_of(node.devices, [](const DeviceSummary& each) {
     return each.counted && each.device.kind == DeviceKind::node;
   });
   bool has_gpus = false;
   for (std::size_t i = 0; i < node.devices.size(); ++i) {
-    const auto& [device, counted, claimed, integrated, energy, whole, by_cpu] = node.devices[i];
-    if (!energy.available() || !(counted || claimed) || device.kind == DeviceKind::node) continue;
-    has_gpus |= claimed;
-    tracer.add_curve(power_trace(device.name + (energy.estimated ? " (estimated)" : "")),
+    const DeviceSummary& each = node.devices[i];
+    if (!each.energy.available() || !(each.counted || each.claimed) ||
+        each.device.kind == DeviceKind::node)
+      continue;
+    has_gpus |= each.claimed;
+    tracer.add_curve(power_trace(each.device.name + (each.energy.estimated ? " (estimated)" : "")),
                      timeline.devices[i]);
   }
   if (!is_enclosed) return;

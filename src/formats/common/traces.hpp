@@ -28,6 +28,7 @@ struct TraceName {
 };
 
 TraceName power_trace(std::string line);
+inline constexpr std::string_view share_line = "job's share";
 
 /// A rate or a level in each step; NaN where it is unknown.
 using Traces = std::map<TraceName, std::vector<float>>;

@@ -105,15 +105,6 @@ Json lines_in_full(const Table& summary, const Table& in_full) {
   return pairs;
 }
 
-/// Charts of power show the hardware's.
-void label_shared_power(std::vector<Chart>& charts) {
-  for (Chart& chart : charts) {
-    if (chart.kind == ChartKind::power || chart.kind == ChartKind::nodes) {
-      chart.note = fmt::format("{}; {}", with_others, chart.note);
-    }
-  }
-}
-
 Json figure_json(const KeyFigure& figure) {
   return Object()
       .add("label", figure.label)
@@ -125,11 +116,7 @@ Json figure_json(const KeyFigure& figure) {
 }  // namespace
 
 std::string report_data(const RunSummary& run, const Facility& facility, bool all) {
-  RunCharts charts = chart_run(run);
-  if (is_shared(run)) {
-    label_shared_power(charts.job);
-    for (NodeCharts& node : charts.nodes) label_shared_power(node.charts);
-  }
+  const RunCharts charts = chart_run(run);
   std::vector<Table> tables = detail_tables(run, all, most_table_rows);
   tables.insert(tables.begin(), overview(run, facility))->title = "Summary";
   return Object()

@@ -2,6 +2,7 @@ import json
 import sys
 
 import pytest
+from harness.neighbours import node_with_busy_cpus
 from harness.tool import BUILD, codes
 
 JOB = """
@@ -25,18 +26,22 @@ def compared(jobwatt, *arguments, **options):
     return result, {metric["name"]: metric for metric in result["metrics"]}
 
 
-def test_a_slower_program_is_shown_and_fails_the_gate(jobwatt):
-    before, after = measure(jobwatt, "before", 0.05), measure(jobwatt, "after", 1)
+def test_a_slower_program_is_shown_and_fails_the_gate(jobwatt, simulator):
+    alone = node_with_busy_cpus(simulator, jobwatt.folder / "proc", 0)
+    before = measure(jobwatt, "before", 0.05, 4, *alone)
+    after = measure(jobwatt, "after", 1, 4, *alone)
     _, metrics = compared(jobwatt, "before", "after")
-    assert metrics["energy"]["a"]["mean"] == pytest.approx(before["energy"]["joules"] / 4)
+    assert metrics["energy"]["a"]["mean"] == pytest.approx(
+        before["job_share"]["energy"]["joules"] / 4
+    )
     assert metrics["time"]["b"]["rounds"] == [each["duration_s"] for each in after["rounds"]]
     assert metrics["time"]["verdict"] == metrics["region:solve"]["verdict"] == "higher"
     solve = next(each for each in after["regions"] if each["name"] == "solve")
     assert sum(metrics["region:solve"]["b"]["rounds"]) == pytest.approx(
-        solve["own"]["energy"]["joules"]
+        solve["own"]["job_share"]["energy"]["joules"]
     )
     assert metrics["counter:app:solve:cells"]["b"]["rounds"] == pytest.approx(
-        [1000 / each["energy"]["joules"] for each in after["rounds"]]
+        [1000 / each["job_share"]["energy"]["joules"] for each in after["rounds"]]
     )
     assert metrics["region:only-after"]["verdict"] == "unavailable"
 

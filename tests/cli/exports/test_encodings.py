@@ -16,7 +16,9 @@ def run(tmp_path_factory):
     return tool.runs / "r"
 
 
-@pytest.mark.parametrize("form", ["csv", "paraver", "perun-json", "perun-csv", "bench", "ear", "svg"])
+@pytest.mark.parametrize(
+    "form", ["csv", "paraver", "perun-json", "perun-csv", "bench", "ear", "svg"]
+)
 def test_every_file_is_utf_8(jobwatt, run, form):
     files = jobwatt("export", run, "--to", form).stdout.splitlines()
     assert files

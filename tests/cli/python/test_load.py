@@ -29,7 +29,7 @@ def test_series_have_their_wraps_undone(jobwatt, module, simulator, sysfs):
     assert energy.raw.iloc[-1] < energy.raw.iloc[0]
     assert energy.value.is_monotonic_increasing
     assert energy.value.iloc[-1] == pytest.approx(run.energy.joules, rel=0.1)
-    assert energy.rate.median() == pytest.approx(100, rel=0.25)
+    assert energy.rate.median() == pytest.approx(100, rel=0.05)
     assert energy.time_s.iloc[-1] == pytest.approx(run.duration_s, abs=0.7)
     assert before < energy.time.iloc[0].timestamp() < time.time()
 

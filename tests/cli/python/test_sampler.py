@@ -57,7 +57,7 @@ def test_rounds_agree_with_the_report_and_the_meter(jobwatt, module, simulator, 
     for mine, reported, truth in zip(rounds, report["rounds"], truths, strict=True):
         assert mine.duration_s == pytest.approx(reported["duration_s"])
         assert mine.energy.joules == pytest.approx(reported["energy"]["joules"], rel=0.1)
-        assert mine.energy.joules == pytest.approx(truth, rel=0.25)
+        assert mine.energy.joules == pytest.approx(truth, rel=0.05)
         assert (mine.energy.basis, mine.energy.covers) == ("measured", ["cpu"])
 
 

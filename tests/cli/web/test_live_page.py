@@ -119,9 +119,9 @@ def test_the_keyboards_focus_outlasts_updates(page, live):
         control.focus()
         expect(figure).not_to_have_text(figure.inner_text())
         expect(control).to_be_focused()
-    for control in (panel(page, "Plot").get_by_role("button", name="Whole run"), control):
-        control.press("Enter")
-        expect(control.and_(page.locator("[aria-pressed=true], [aria-current]"))).to_be_focused()
+    for choice in (panel(page, "Plot").get_by_role("button", name="Whole run"), control):
+        choice.press("Enter")
+        expect(choice.and_(page.locator("[aria-pressed=true], [aria-current]"))).to_be_focused()
 
 
 def test_every_view_has_a_url(page, live):

@@ -13,33 +13,33 @@ using testing::ElementsAre;
 using testing::Field;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using Curve = SimulatedNode::Curve;
+using ValueOverTime = SimulatedNode::Curve;
 
 constexpr double start = 1000;
 
-Curve level(double watts) {
+ValueOverTime level(double watts) {
   return [watts](double) { return watts; };
 }
 
 /// The running total of a power that changes at `time`.
-Curve changing(double before, double time, double after) {
+ValueOverTime changing(double before, double time, double after) {
   return [=](double t) { return before * std::min(t, time) + after * std::max(t - time, 0.0); };
 }
 
 /// What a gauge shows that averages over `window` seconds.
-Curve sliding_mean(const Curve& joules, double window) {
+ValueOverTime sliding_mean(const ValueOverTime& joules, double window) {
   return [=](double t) { return (joules(t) - joules(t - window)) / window; };
 }
 
 /// A counter that is refreshed every `period` seconds, `phase` after the start.
-Curve refreshed(const Curve& joules, double period, double phase) {
+ValueOverTime refreshed(const ValueOverTime& joules, double period, double phase) {
   return [=](double t) {
     return joules(start + phase + period * std::floor((t - start - phase) / period));
   };
 }
 
 /// A counter that shows only whole multiples of `step` joules.
-Curve in_steps(const Curve& joules, double step) {
+ValueOverTime in_steps(const ValueOverTime& joules, double step) {
   return [=](double t) { return step * std::floor(joules(t) / step); };
 }
 
@@ -59,7 +59,7 @@ class Plausibility : public testing::Test {
     return node_.analyse(start, start + seconds, period);
   }
 
-  static Curve steady(double watts) { return SimulatedNode::steady(watts); }
+  static ValueOverTime steady(double watts) { return SimulatedNode::steady(watts); }
 
   const Device apu_{.source = "amdgpu", .name = "card1", .kind = DeviceKind::module};
   const Device gpu_{"nvml", "nvidia0", DeviceKind::gpu};
@@ -148,8 +148,10 @@ TEST_F(Plausibility, APackageBelowItsCoresGivesWayToAnotherSource) {
 }
 
 TEST_F(Plausibility, ANodeMeterThatKeepsItsValueUnderAChangingLoadIsFrozen) {
-  const Curve package = changing(40, start + 12, 140);
-  const Curve live = [&](double t) { return 150 + sliding_mean(package, 0.1)(t) + std::sin(t); };
+  const ValueOverTime package = changing(40, start + 12, 140);
+  const ValueOverTime live = [&](double t) {
+    return 150 + sliding_mean(package, 0.1)(t) + std::sin(t);
+  };
   for (const double frozen_from : {0, 8}) {
     node_ = {};
     node_.package(package);
@@ -187,7 +189,7 @@ TEST_F(Plausibility, ATotalInLargeStepsGivesWayToTheWattsBesideIt) {
 }
 
 TEST_F(Plausibility, ATotalInLargeStepsServesALongJobAndNoShortOne) {
-  const Curve plug = in_steps([](double t) { return 100 * (t - start + 32); }, 3600);
+  const ValueOverTime plug = in_steps([](double t) { return 100 * (t - start + 32); }, 3600);
   node_.meter(bmc_, plug);
   SimulatedNode other = node_;
   const NodeSummary long_job = job_of(1000, 1);
@@ -263,12 +265,13 @@ class SoundNode {
     seconds = std::round(10 * log_uniform(0.2, 120)) / 10;
     const bool is_idle = chance(0.3);
     const double size = log_uniform(1, 200);
-    const Curve package = load(0.3 * size, is_idle ? 0.4 * size : 2 * size);
-    const Curve dram = load(0.05 * size, is_idle ? 0.06 * size : 0.2 * size);
+    const ValueOverTime package = load(0.3 * size, is_idle ? 0.4 * size : 2 * size);
+    const ValueOverTime dram = load(0.05 * size, is_idle ? 0.06 * size : 0.2 * size);
     const double gpu_idle = log_uniform(2, 80);
-    const Curve gpu = chance(0.6) ? load(gpu_idle, gpu_idle * (is_idle ? 1.1 : 8)) : level(0);
+    const ValueOverTime gpu =
+        chance(0.6) ? load(gpu_idle, gpu_idle * (is_idle ? 1.1 : 8)) : level(0);
     const double rest = uniform(0.5, 2) * size;
-    const Curve whole = [=](double t) { return package(t) + dram(t) + gpu(t) + rest * t; };
+    const ValueOverTime whole = [=](double t) { return package(t) + dram(t) + gpu(t) + rest * t; };
 
     node.package(package);
     node.meter({"powercap", "core-0", DeviceKind::part, "", "package-0"},
@@ -277,7 +280,7 @@ class SoundNode {
     if (gpu(start) > 0) {
       const Device device{"nvml", "nvidia0", DeviceKind::gpu};
       node.meter(device, refreshed(gpu, 0.1, uniform(0, 0.1)), {.update_period = 100ms});
-      const Curve watts = sliding_mean(scaled(gpu, 0.95, 1.05), chance(0.5) ? 1 : 0.025);
+      const ValueOverTime watts = sliding_mean(scaled(gpu, 0.95, 1.05), chance(0.5) ? 1 : 0.025);
       node.gauge(device, refreshed(watts, 0.1, uniform(0, 0.1)), {.update_period = 100ms});
     }
     if (chance(0.4)) {
@@ -286,7 +289,7 @@ class SoundNode {
                  {.update_period = 100ms});
       node.gauge(device, refreshed(sliding_mean(whole, 0.1), 0.1, 0), {.update_period = 100ms});
     } else if (seconds >= 3 && chance(0.6)) {
-      const Curve watts = in_steps(sliding_mean(whole, 1), size / 20);
+      const ValueOverTime watts = in_steps(sliding_mean(whole, 1), size / 20);
       node.gauge({"ipmi", "node", DeviceKind::node}, refreshed(watts, 1, uniform(0, 1)),
                  {.update_period = 1s});
     }
@@ -306,12 +309,12 @@ class SoundNode {
   }
   bool chance(double probability) { return uniform(0, 1) < probability; }
 
-  Curve scaled(const Curve& curve, double least, double most) {
+  ValueOverTime scaled(const ValueOverTime& curve, double least, double most) {
     return [curve, factor = uniform(least, most)](double t) { return factor * curve(t); };
   }
 
   /// Idle until the job begins, and then in phases of any length and any power up to `most`.
-  Curve load(double idle, double most) {
+  ValueOverTime load(double idle, double most) {
     const double typical_s = log_uniform(0.05, 20);
     std::map<double, std::pair<double, double>> phases{{0, {0, idle}}};
     for (double from = start; from < start + seconds;) {

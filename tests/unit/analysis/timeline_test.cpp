@@ -78,7 +78,8 @@ TEST(Timeline, CountsOverlappingRecordingsOnce) {
 std::vector<Interval> whole_seconds(int count) {
   std::vector<Interval> intervals;
   intervals.reserve(count);
-  for (int second = 0; second < count; ++second) intervals.push_back({1s * second, 1s * (second + 1)});
+  for (int second = 0; second < count; ++second)
+    intervals.push_back({1s * second, 1s * (second + 1)});
   return intervals;
 }
 
