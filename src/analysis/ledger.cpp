@@ -194,7 +194,10 @@ void Ledger::check_freezes(const Tracks& tracks, const Count& count) {
       Amount load{of_estimate * estimate_.slices[i].value,
                   of_estimate * estimate_.slices[i].missing_s};
       for (const TrackIndex witness : witnesses) load += accounts_[witness].slices[i];
-      account.freeze_check.add(account.slices[i], load, to_seconds(edges_[i + 1] - edges_[i]));
+      const double seconds = to_seconds(edges_[i + 1] - edges_[i]);
+      // What shows less than is possible has failed itself.
+      if (load.value < least_watts(device.kind) * seconds) load.missing_s = seconds;
+      account.freeze_check.add(account.slices[i], load, seconds);
     }
     account.tally.freeze = account.freeze_check.longest();
   }

@@ -16,24 +16,6 @@ constexpr double whole_and_parts_tolerance = 1.05;
 /// Less than the most frugal core draws while it computes.
 constexpr double least_watts_of_a_busy_cpu = 0.05;
 
-/// Less than any such hardware draws while it is on. Their job is to catch a wrong unit.
-double least_watts(DeviceKind kind) {
-  switch (kind) {
-    case DeviceKind::gpu:
-      return 1;
-    case DeviceKind::module:
-      return 0.5;
-    case DeviceKind::node:
-      return 0.3;
-    case DeviceKind::cpu:
-      return 0.1;
-    case DeviceKind::dram:
-      return 0.005;
-    default:
-      return 0;
-  }
-}
-
 double known_s(const Meter& meter, const MeasuredTime& time) {
   return std::max(time.seconds - meter.tally->whole.missing_s, 1e-9);
 }
@@ -184,6 +166,23 @@ void check_own_parts(std::span<const Meter> meters, Meter& whole, const Measured
 }
 
 }  // namespace
+
+double least_watts(DeviceKind kind) {
+  switch (kind) {
+    case DeviceKind::gpu:
+      return 1;
+    case DeviceKind::module:
+      return 0.5;
+    case DeviceKind::node:
+      return 0.3;
+    case DeviceKind::cpu:
+      return 0.1;
+    case DeviceKind::dram:
+      return 0.005;
+    default:
+      return 0;
+  }
+}
 
 Health basic_health(const Series& series, const Tally& tally, const MeasuredTime& time) {
   if (time.round_s() < to_seconds(series.update_period)) return Health::too_short;

@@ -20,6 +20,9 @@ struct MeasuredTime {
   double round_s() const { return seconds / static_cast<double>(std::max<std::size_t>(rounds, 1)); }
 };
 
+/// Less than any such hardware draws while it is on. It is meant to catch a wrong unit.
+double least_watts(DeviceKind kind);
+
 /// Whether a series gave anything to go on: `too_short`, `unread`, `still` or `sound`.
 Health basic_health(const Series& series, const Tally& tally, const MeasuredTime& time);
 

@@ -113,11 +113,15 @@ TEST_F(Plausibility, ACounterThatItsOwnPowerContradictsGivesWayToIt) {
 }
 
 TEST_F(Plausibility, ACounterThatBeginsToCreepGivesWayToo) {
-  node_.meter(bmc_, changing(300, start + 100, 1));
-  node_.gauge(bmc_, level(300));
-  const NodeSummary summary = job_of(200);
-  EXPECT_NEAR(summary.energy.joules, 60000, 1e-3);
-  EXPECT_NEAR(*summary.peak_watts, 300, 1e-3);
+  // A gauge that never moves is believed only if the counter has become impossible.
+  for (const auto& [creeping_watts, ripple] : {std::pair(20.0, 1.0), std::pair(0.1, 0.0)}) {
+    node_ = {};
+    node_.meter(bmc_, changing(300, start + 100, creeping_watts));
+    node_.gauge(bmc_, [ripple](double t) { return 300 + ripple * std::sin(t); });
+    const NodeSummary summary = job_of(200);
+    EXPECT_NEAR(summary.energy.joules, 60000, 3) << creeping_watts;
+    EXPECT_NEAR(*summary.peak_watts, 300, 1.1);
+  }
 }
 
 TEST_F(Plausibility, AFrozenGaugeIsNoWitnessAgainstItsCounter) {

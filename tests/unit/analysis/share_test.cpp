@@ -31,7 +31,8 @@ std::function<Marks(Span)> one_thread(const std::function<std::string(double)>& 
 /// rest.
 SimulatedNode working_and_sleeping(double work_s, double cycle_s, double other_cpus) {
   const auto job = [=](double t) {
-    return work_s * std::floor(t / cycle_s) + std::min(std::fmod(t, cycle_s), work_s);
+    const double cycles = std::floor(t / cycle_s);
+    return work_s * cycles + std::min(t - cycles * cycle_s, work_s);
   };
   SimulatedNode node;
   node.package([=](double t) { return 100 * t + 10 * job(t); });

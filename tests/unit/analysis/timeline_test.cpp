@@ -123,7 +123,7 @@ TEST(Timeline, HasTheJobsShareOfABusyNode) {
   node.save(run.path(), 10, 30);
 
   const RunSummary summary = load_runs({run.path()});
-  const NodeTimeline timeline = Timelines(summary, {.step = 500ms}).of(0);
+  const NodeTimeline timeline = Timelines(summary, {.step = 500ms, .share = true}).of(0);
   EXPECT_NEAR(timeline.share.at(5).value, (200 + 100 / 4.0) / 2, 0.1);
   EXPECT_NEAR(timeline.share.at(35).value, 200 / 2.0, 0.1);
   EXPECT_NEAR(sum_of_curve(timeline.share), summary.share.joules, 1e-6);
