@@ -56,48 +56,59 @@ void check_nodes(std::span<const LoadedRecording> recordings, const RunInfo& inf
 }
 
 /// The numbers below `count` that are no key of `present`, as "3" and "5-9".
-std::vector<std::string> absent_ranges(const std::map<int, int>& present, int count) {
+std::vector<std::string> absent_ranges(const std::set<int>& present, int count) {
   std::vector<std::string> ranges;
   int first = 0;
   const auto add_below = [&](int end) {
     if (end - first == 1) ranges.push_back(std::to_string(first));
     if (end - first > 1) ranges.push_back(fmt::format("{}-{}", first, end - 1));
   };
-  for (const auto& entry : present) {
-    add_below(entry.first);
-    first = entry.first + 1;
+  for (const int rank : present) {
+    add_below(rank);
+    first = rank + 1;
   }
   add_below(count);
   return ranges;
 }
 
+/// Whether a rank, or a node with no launcher, ended the same round of a launch twice.
+bool has_repeated_command(std::span<const LoadedRecording> recordings) {
+  std::set<std::tuple<std::string_view, std::optional<int>, int>> ended;
+  for (const LoadedRecording& recording : recordings) {
+    const std::string_view host = recording.summary.header.node.host;
+    for (const StaySummary& stay : recording.summary.stays) {
+      if (stay.role != Role::command || !stay.ended || stay.warmup) continue;
+      if (!ended.emplace(stay.rank ? std::string_view() : host, stay.rank, stay.round).second) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 void check_ranks(std::span<const LoadedRecording> recordings, const RunInfo& info,
                  RunSummary& run) {
+  if (info.launcher != "torchrun" && has_repeated_command(recordings)) {
+    run.warnings.push_back({"run-reused", "",
+                            "several commands ran under this id, and all are added up under the "
+                            "first one's name; give each its own --run-id to keep them apart"});
+  }
   const int ranks = std::max(info.ranks.value_or(0), 0);
-  std::map<int, int> endings;  // of every rank that has arrived
-  const Settings settings =
-      recordings.empty() ? Settings() : restore_settings(recordings[0].summary.header.settings, {});
-  bool came_twice = false;
+  std::set<int> arrived;
   std::size_t most_on_a_node = 1;
   for (const LoadedRecording& recording : recordings) {
     most_on_a_node = std::max(most_on_a_node, recording.summary.stays.size());
     for (const StaySummary& stay : recording.summary.stays) {
-      if (stay.role != Role::command || !(stay.rank >= 0 && stay.rank < ranks)) continue;
-      int& ended = endings[*stay.rank];
-      came_twice |= stay.ended && !stay.warmup && ++ended > settings.rounds;
+      if (stay.role == Role::command && stay.rank >= 0 && stay.rank < ranks) {
+        arrived.insert(*stay.rank);
+      }
     }
   }
-  if (came_twice && info.launcher != "torchrun") {
-    run.warnings.push_back(
-        {"run-reused", "",
-         "a rank ran more than one command, and all are added up under the first "
-         "one's name; give each its own --run-id to keep them apart"});
-  }
-  const std::size_t missing = ranks - endings.size();
+  const std::size_t missing = ranks - arrived.size();
   if (missing == 0) return;
   run.warnings.push_back({"ranks-missing", "",
                           fmt::format("nothing has arrived from {} of {} ranks: {}", missing, ranks,
-                                      name_a_few(absent_ranges(endings, ranks)))});
+                                      name_a_few(absent_ranges(arrived, ranks)))});
   // Some launchers do not say how many nodes there are; this many would hold those ranks.
   if (!info.nodes) run.missing_nodes += static_cast<int>(missing / most_on_a_node);
 }
@@ -127,7 +138,7 @@ void check_clocks(std::span<const LoadedRecording> recordings, RunSummary& run) 
   }
 }
 
-/// The worst of the commands' last endings, as launchers report it.
+/// The worst of the commands' last arrived, as launchers report it.
 void find_exit_status(RunSummary& run) {
   std::map<std::pair<std::uint64_t, std::optional<int>>, const StaySummary*> last_failures;
   bool any_ended = false;

@@ -10,8 +10,15 @@ namespace {
 
 using Recordings = std::vector<LoadedRecording*>;
 
-/// The launcher's id. Without one: the job, its attempt, and how many came before on the node.
-using LaunchKey = std::tuple<std::string_view, std::string_view, int, std::size_t>;
+struct LaunchKey {
+  std::string_view id;  ///< The launcher's. The rest is for launches that have none.
+  std::string_view job;
+  int restart = 0;
+  std::size_t earlier_on_node = 0;
+  std::string_view host;  ///< Of a plain command, which is tied to no other node.
+
+  auto operator<=>(const LaunchKey&) const = default;
+};
 
 /// Counts the launches that have no id, as a node's recordings come by in order of time.
 class LaunchCounter {
@@ -58,11 +65,14 @@ std::map<LaunchKey, Recordings> group_by_key(Recordings recordings) {
     const RunInfo& run = summary.header.run;
     const NodeInfo& node = summary.header.node;
     if (!summary.launch->id.empty()) {
-      groups[{summary.launch->id, "", 0, 0}].push_back(recording);
+      groups[{.id = summary.launch->id}].push_back(recording);
       continue;
     }
     const std::size_t number = counters[{node.host, run.job_id, run.restart}].number_of(summary);
-    groups[{"", run.job_id, run.restart, number}].push_back(recording);
+    const bool is_plain = run.launcher.empty() &&
+                          std::ranges::count(summary.stays, Role::watch, &StaySummary::role) == 0;
+    groups[{"", run.job_id, run.restart, number, is_plain ? node.host : std::string_view()}]
+        .push_back(recording);
   }
   return groups;
 }

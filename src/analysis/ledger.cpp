@@ -57,8 +57,7 @@ void Ledger::enter(const Window& stretch, const Tracks& tracks, const Presence& 
                             next_edge(elsewhere_.work, begin)});
     for (const auto& [gpu, spans] : elsewhere_.gpus) end = std::min(end, next_edge(spans, begin));
     enter_uniform({{begin, end}, stretch.round}, tracks);
-    const std::vector<Meter> all = meters(tracks, presence);
-    check_freezes(tracks, choose_meters(all, duration_s_));
+    check_intervals(tracks, meters(tracks, presence));
     const std::vector<Meter> checked = meters(tracks, presence);
     const Count count = choose_meters(checked, duration_s_);
     find_peak(tracks, count);
@@ -98,7 +97,7 @@ void Ledger::enter_uniform(const Window& stretch, const Tracks& tracks) {
 
   estimate_.slices.resize(parts_.size());
   for (std::size_t i = 0; i < parts_.size(); ++i) {
-    estimate_.slices[i] = model_.joules(node_cpu_[i], to_seconds(edges_[i + 1] - edges_[i]));
+    estimate_.slices[i] = model_.joules(node_cpu_[i], seconds_of_slice(i));
   }
   enter_slices(estimate_, stretch, counted);
 
@@ -166,6 +165,7 @@ void Ledger::enter_slices(Account& account, const Window& stretch, bool counted_
 void Ledger::enter_margins(Account& account, const Track& track, Span span, bool continues) {
   Tally& tally = account.tally;
   if (!track.series().is_counter) return tally.levels.add(track.levels_around(span));
+  tally.taken_back = track.faults().taken_back;
   // The energy is the total at the end less that at the begin, whose margin therefore turns round.
   const Margin at_begin = track.margin_at(span.begin);
   const Margin before = std::exchange(account.at_end, track.margin_at(span.end));
@@ -173,33 +173,63 @@ void Ledger::enter_margins(Account& account, const Track& track, Span span, bool
   tally.steps.above += account.at_end.above + (continues ? -before.above : at_begin.below);
 }
 
-/// A gauge is held against its device's counter, or else against what lies inside it.
-void Ledger::check_freezes(const Tracks& tracks, const Count& count) {
+void Ledger::check_intervals(const Tracks& tracks, std::span<const Meter> all) {
+  const Count count = choose_meters(all, duration_s_);
   for (const MeterTracks& meter : meter_tracks_) {
-    if (!meter.gauge) continue;
     const Device& device = tracks.devices()[meter.device];
     const bool is_wide = device.kind == DeviceKind::node || device.kind == DeviceKind::module;
-    std::vector<TrackIndex> witnesses;
-    if (meter.counter) {
-      witnesses.push_back(*meter.counter);
-    } else if (device.kind == DeviceKind::node || (is_wide && count.modules.size() == 1)) {
-      for (const Meter* part : meters_inside(device, count)) witnesses.push_back(part->track);
+    const bool is_only_one = is_wide && std::ranges::count_if(all, [&](const Meter& other) {
+                                          return is_same_family(*other.device, device);
+                                        }) == 1;
+    std::vector<TrackIndex> parts;
+    if (device.kind == DeviceKind::node || is_only_one) {
+      for (const Meter* part : meters_inside(device, count)) parts.push_back(part->track);
     }
-    // The estimate is only good for a factor of two.
-    const bool is_lone =
-        witnesses.empty() && is_wide && count.cpus.empty() && count.modules.size() < 2;
-    const double of_estimate = is_lone ? 0.5 : 0;
-    Account& account = accounts_[*meter.gauge];
+    check_shortfall(meter, device.kind, std::span(parts).first(is_only_one ? parts.size() : 0),
+                    tracks);
+    if (!meter.gauge) continue;
+    // A gauge is held against its device's counter, or else against what lies inside it.
+    if (meter.counter) parts = {*meter.counter};
+    check_freeze(meter, device.kind, parts,
+                 parts.empty() && is_wide && count.cpus.empty() && count.modules.size() < 2);
+  }
+}
+
+void Ledger::check_freeze(const MeterTracks& meter, DeviceKind kind,
+                          std::span<const TrackIndex> witnesses, bool by_estimate) {
+  // The estimate is only good for a factor of two.
+  const double of_estimate = by_estimate ? 0.5 : 0;
+  Account& account = accounts_[*meter.gauge];
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    Amount load{of_estimate * estimate_.slices[i].value,
+                of_estimate * estimate_.slices[i].missing_s};
+    for (const TrackIndex witness : witnesses) load += accounts_[witness].slices[i];
+    const double seconds = seconds_of_slice(i);
+    // What shows less than is possible has failed itself.
+    if (load.value < least_watts(kind) * seconds) load.missing_s = seconds;
+    account.freeze_check.add(account.slices[i], load, seconds);
+  }
+  account.tally.freeze = account.freeze_check.longest();
+}
+
+void Ledger::check_shortfall(const MeterTracks& meter, DeviceKind kind,
+                             std::span<const TrackIndex> parts, const Tracks& tracks) {
+  const double least = least_watts(kind);
+  for (const auto track : {meter.counter, meter.gauge}) {
+    if (!track) continue;
+    Account& account = accounts_[*track];
     for (std::size_t i = 0; i < parts_.size(); ++i) {
-      Amount load{of_estimate * estimate_.slices[i].value,
-                  of_estimate * estimate_.slices[i].missing_s};
-      for (const TrackIndex witness : witnesses) load += accounts_[witness].slices[i];
-      const double seconds = to_seconds(edges_[i + 1] - edges_[i]);
-      // What shows less than is possible has failed itself.
-      if (load.value < least_watts(device.kind) * seconds) load.missing_s = seconds;
-      account.freeze_check.add(account.slices[i], load, seconds);
+      const double seconds = seconds_of_slice(i);
+      double parts_joules = 0;
+      for (const TrackIndex part : parts) parts_joules += accounts_[part].slices[i].value;
+      // A GPU may be switched off, unless its gauge shows that it is on.
+      const bool is_on =
+          kind != DeviceKind::gpu ||
+          (meter.gauge && accounts_[*meter.gauge].slices[i].value >= least * seconds);
+      account.shortfall_check.add(tracks[*track].series(), account.slices[i], is_on ? least : 0,
+                                  parts_joules, seconds);
     }
-    account.tally.freeze = account.freeze_check.longest();
+    account.tally.shortfall = account.shortfall_check.total();
   }
 }
 
@@ -243,9 +273,8 @@ MeasuredTime Ledger::measured_time() const {
 }
 
 std::vector<Meter> Ledger::meters(const Tracks& tracks, const Presence& presence) const {
-  const MeasuredTime time = measured_time();
-  std::vector<Meter> found;
-  found.reserve(meter_tracks_.size());
+  std::vector<DeviceSeries> devices;
+  devices.reserve(meter_tracks_.size());
   for (const MeterTracks& entry : meter_tracks_) {
     const Device& device = tracks.devices()[entry.device];
     const auto through = [&](std::optional<TrackIndex> track) -> std::optional<Meter> {
@@ -253,10 +282,9 @@ std::vector<Meter> Ledger::meters(const Tracks& tracks, const Presence& presence
       return Meter{&device, *track, &tracks[*track].series(), &tally(*track),
                    presence.gpus().contains(device.name)};
     };
-    found.push_back(check_device(through(entry.counter), through(entry.gauge), time));
+    devices.push_back({through(entry.counter), through(entry.gauge)});
   }
-  check_wholes(found, time);
-  return found;
+  return check_meters(devices, measured_time());
 }
 
 std::optional<double> Ledger::highest(TrackIndex track) const {

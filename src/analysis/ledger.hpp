@@ -76,6 +76,7 @@ class Ledger {
     std::string gpu;  ///< Its device's name, if that is a GPU.
     Margin at_end;    ///< Of its steps. It holds only if the measured time ends here.
     FreezeCheck freeze_check;
+    ShortfallCheck shortfall_check;
     std::vector<Amount> slices;  ///< Of the stretch being entered.
   };
 
@@ -85,7 +86,12 @@ class Ledger {
   void find_parts(const Tracks& tracks);
   void enter_slices(Account& account, const Window& stretch, bool counted_elsewhere);
   static void enter_margins(Account& account, const Track& track, Span span, bool continues);
-  void check_freezes(const Tracks& tracks, const Count& count);
+  void check_intervals(const Tracks& tracks, std::span<const Meter> all);
+  void check_freeze(const MeterTracks& meter, DeviceKind kind,
+                    std::span<const TrackIndex> witnesses, bool by_estimate);
+  void check_shortfall(const MeterTracks& meter, DeviceKind kind, std::span<const TrackIndex> parts,
+                       const Tracks& tracks);
+  double seconds_of_slice(std::size_t i) const { return to_seconds(edges_[i + 1] - edges_[i]); }
   void find_peak(const Tracks& tracks, const Count& count);
   void extend_share_history(const Count& count);
   MeasuredTime measured_time() const;

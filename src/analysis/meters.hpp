@@ -5,6 +5,7 @@
 
 #include "analysis/energy.hpp"
 #include "analysis/freeze_check.hpp"
+#include "analysis/shortfall_check.hpp"
 #include "analysis/tracks.hpp"
 
 namespace jobwatt {
@@ -20,10 +21,12 @@ struct Tally {
   Amount whole;
   std::vector<RoundTally> rounds;
   // Only of meters:
-  Margin
-      steps;  ///< What a counter's long steps leave open where the measured time begins and ends.
-  Levels levels;  ///< Of a gauge.
-  Freeze freeze;  ///< Of a gauge.
+  /// What a counter's long steps leave open where the measured time begins and ends.
+  Margin steps;
+  double taken_back = 0;  ///< By falls of a counter that could not be matched with a jump.
+  Levels levels;          ///< Of a gauge.
+  Freeze freeze;          ///< Of a gauge.
+  Shortfall shortfall;
 
   /// Over all rounds.
   Amount fresh() const;
@@ -48,6 +51,7 @@ struct Verdict {
   Health health = Health::unread;
   double watts = 0;           ///< What it showed.
   double expected_watts = 0;  ///< What that was held against, if it failed.
+  double seconds = 0;         ///< If it failed for a part of the time, both are means over that.
 };
 
 /// A device that gives energy, through the better of its counter and its power gauge.
@@ -69,6 +73,11 @@ struct Meter {
   /// `amount` as joules of this meter, with its part of the margin; unavailable unless it is sound.
   Energy energy(const Amount& amount) const;
 };
+
+/// Sources divide the same hardware in different ways, so only meters of one source are added up.
+inline bool is_same_family(const Device& a, const Device& b) {
+  return a.kind == b.kind && a.source == b.source;
+}
 
 using Meters = std::vector<const Meter*>;
 

@@ -41,6 +41,7 @@ StaySummary summarise_stay(const Stay& stay, const std::string& run_id, Instant 
   StaySummary summary{.key = hash(stay.key),
                       .launch = hash(run_id + '/' + stay.launch),
                       .role = stay.role,
+                      .round = stay.round,
                       .rank = stay.rank,
                       .warmup = stay.warmup,
                       .enclosed = stay.enclosed,
@@ -129,9 +130,32 @@ void summarise_stays(const NodeBooks& books, Instant latest, NodeSummary& summar
   std::ranges::sort(summary.stays, {}, &StaySummary::begin);
 }
 
+/// Each round gets what its wrappers reported, or what was sampled in it where that is more.
+void add_usage_to_rounds(const NodeBooks& books, std::vector<RoundSummary>& rounds) {
+  for (const auto& [key, stay] : books.presence.stays()) {
+    const auto round = static_cast<std::size_t>(stay.round);
+    if (stay.end && !stay.warmup && !stay.enclosed && round < rounds.size()) {
+      rounds[round].add_usage(stay.end->usage);
+    }
+  }
+  const auto memory = books.tracks.find("process", device_name::job, quantity::memory);
+  for (const char* source : {"process", "cgroup"}) {
+    const auto cpu = books.tracks.find(source, device_name::job, quantity::cpu_time);
+    if (!cpu) continue;
+    const std::vector<RoundTally>& tallies = books.ledger.tally(*cpu).rounds;
+    for (std::size_t round = 0; round < std::min(rounds.size(), tallies.size()); ++round) {
+      const Usage reported = rounds[round].usage.value_or(Usage{});
+      const double peak = memory ? books.ledger.highest(*memory, round).value_or(0) : 0;
+      Usage more{.max_rss_bytes = saturating_count(peak)};
+      add_unreported(more, {.cpu_s = tallies[round].fresh.value}, reported);
+      rounds[round].add_usage(more);
+    }
+  }
+}
+
 /// The tasks of an allocation are the scheduler's children, so only wrapped ones report.
 void warn_of_unseen_steps(NodeSummary& node) {
-  if (node.header.run.scope != scope::allocation || !node.header.node.measured ||
+  if (node.header.run.scope != scope::allocation || !node.header.node.measured || !node.usage ||
       node.duration_s <= 0 || node.find_series("process/job/processes") ||
       std::ranges::count(node.stays, Role::nested, &StaySummary::role) > 0) {
     return;
@@ -171,6 +195,7 @@ void summarise_resources(const NodeBooks& books, Instant latest, NodeSummary& su
   summarise_stays(books, latest, summary);
   summarise_series(books, summary);
   summary.usage = job_usage(summary);
+  add_usage_to_rounds(books, summary.rounds);
   warn_of_unseen_steps(summary);
 }
 

@@ -50,6 +50,7 @@ struct StaySummary {
   std::uint64_t key = 0;
   std::uint64_t launch = 0;
   Role role = Role::command;
+  int round = 0;
   std::optional<int> rank;
   std::optional<std::int16_t> exit_code;
   std::optional<std::int16_t> signal;

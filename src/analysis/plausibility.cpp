@@ -28,21 +28,33 @@ bool has_slept(const Meter& gauge) {
   return gauge.series->zero_when_asleep && gauge.tally->levels.lowest == 0;
 }
 
+/// What the meter lacks for the time in which it fell short, going by the rest of the time.
+double shortfall_joules(const Meter& meter, const MeasuredTime& time) {
+  const Shortfall& shortfall = meter.tally->shortfall;
+  const double other_s = known_s(meter, time) - shortfall.seconds;
+  const double other_watts =
+      other_s > 1e-6 ? (meter.tally->whole.value - shortfall.shown_joules) / other_s : 0;
+  return std::max(shortfall.least_joules, other_watts * shortfall.seconds) - shortfall.shown_joules;
+}
+
 Margin margin_of(const Meter& meter, const MeasuredTime& time) {
   const Tally& tally = *meter.tally;
   const auto spans = static_cast<double>(time.spans);
   const double update_s = to_seconds(meter.series->update_period);
+  const double above_least =
+      std::max(tally.whole.value - least_watts(meter.device->kind) * known_s(meter, time), 0.0);
   if (!meter.series->is_counter) {
     // A mean that lags holds power from before the job, and lacks that of its end.
     const double lag_s = update_s + to_seconds(meter.series->window);
     const double joules =
         tally.levels.spread() * lag_s * spans + tally.freeze.change_watts * tally.freeze.seconds;
-    return {std::min(joules, tally.whole.value), joules};
+    return {std::min(joules, above_least), joules};
   }
   // A reading can be one update old. Over many updates, that is left to the sensor's own error.
   const bool has_few_updates = time.round_s() < 20 * update_s;
   const double stale = has_few_updates ? meter.verdict.watts * update_s * spans : 0;
-  return {std::min(tally.steps.below + stale, tally.whole.value), tally.steps.above + stale};
+  return {std::min(tally.steps.below + stale + tally.taken_back, above_least),
+          tally.steps.above + stale};
 }
 
 Health health_of_gauge(const Meter& gauge, const MeasuredTime& time) {
@@ -76,6 +88,22 @@ void check_alone(Meter& meter, const MeasuredTime& time) {
   }
 }
 
+/// A short failure only widens the range.
+void check_shortfall(Meter& meter, const MeasuredTime& time) {
+  const Shortfall& shortfall = meter.tally->shortfall;
+  if (!meter.is_sound() || shortfall.seconds == 0) return;
+  const double lacking = shortfall_joules(meter, time);
+  if (lacking <= tolerated_doubt * meter.tally->whole.value) {
+    meter.margin.above += lacking;
+    return;
+  }
+  const bool is_all_the_time = shortfall.seconds > 0.99 * known_s(meter, time);
+  meter.verdict = {shortfall.is_below_parts ? Health::below_parts : Health::too_low,
+                   shortfall.shown_joules / shortfall.seconds,
+                   shortfall.least_joules / shortfall.seconds,
+                   is_all_the_time ? 0 : shortfall.seconds};
+}
+
 /// Whether the counter lies outside all that the gauge's lag and its few samples can explain.
 bool contradicts(const Meter& gauge, const Meter& counter, const MeasuredTime& time) {
   const Series& series = *gauge.series;
@@ -105,6 +133,16 @@ double doubt_of(const Meter& meter, const MeasuredTime& time) {
   return tally.whole.missing_s / time.seconds + (steps > 0 ? steps / tally.whole.value : 0);
 }
 
+/// A few readings cannot overrule a counter. If all of them are higher, its range reaches to them.
+Meter with_doubt_from(const Meter& gauge, Meter counter, const MeasuredTime& time) {
+  if (highest_mean_watts(counter, time) * counter_and_gauge_tolerance <
+      gauge.tally->levels.lowest) {
+    counter.margin.above =
+        gauge.verdict.watts * known_s(counter, time) - counter.tally->whole.value;
+  }
+  return counter;
+}
+
 Meter better_of(Meter counter, Meter gauge, const MeasuredTime& time) {
   // A counter cannot be read, and shows next to nothing, while its device sleeps.
   const bool lacks_sleep = counter.tally->whole.missing_s > gauge.tally->whole.missing_s + 1e-6;
@@ -115,11 +153,13 @@ Meter better_of(Meter counter, Meter gauge, const MeasuredTime& time) {
   if (counter.is_sound()) {
     // A counter sees all of the time and a gauge only samples it, so it has to be much better.
     if (doubt_of(counter, time) > doubt_of(gauge, time) + tolerated_doubt) return gauge;
-    if (!contradicts(gauge, counter, time)) return counter;
+    if (!contradicts(gauge, counter, time)) return with_doubt_from(gauge, counter, time);
     counter.verdict.health = Health::disagrees;
   }
-  if (counter.verdict.health == Health::too_low) counter.verdict.health = Health::disagrees;
-  counter.verdict.expected_watts = gauge.verdict.watts;
+  if (counter.verdict.seconds == 0 && counter.verdict.health != Health::below_parts) {
+    if (counter.verdict.health == Health::too_low) counter.verdict.health = Health::disagrees;
+    counter.verdict.expected_watts = gauge.verdict.watts;
+  }
   gauge.failed_counter = counter.verdict;
   return gauge;
 }
@@ -133,14 +173,13 @@ double least_mean_watts(const Meters& meters, const MeasuredTime& time) {
   return joules / time.seconds;
 }
 
-/// Sources divide the same hardware in different ways, so all of one source's are taken together.
 void check_family(std::span<Meter> meters, const Device& member, double parts_watts, Health failure,
                   const MeasuredTime& time) {
   std::vector<Meter*> family;
   double watts = 0;
   double most_watts = 0;
   for (Meter& meter : meters) {
-    if (meter.device->kind != member.kind || meter.device->source != member.source) continue;
+    if (!is_same_family(*meter.device, member)) continue;
     if (!meter.is_sound()) return;
     family.push_back(&meter);
     watts += meter.verdict.watts;
@@ -163,6 +202,39 @@ void check_own_parts(std::span<const Meter> meters, Meter& whole, const Measured
   if (highest_mean_watts(whole, time) * whole_and_parts_tolerance >= parts_watts) return;
   whole.verdict.health = Health::below_parts;
   whole.verdict.expected_watts = parts_watts;
+}
+
+Meter check_device(std::optional<Meter> counter, std::optional<Meter> gauge,
+                   const MeasuredTime& time) {
+  for (std::optional<Meter>* series : {&counter, &gauge}) {
+    if (!*series) continue;
+    check_alone(**series, time);
+    check_shortfall(**series, time);
+  }
+  Meter meter = counter ? *counter : *gauge;
+  if (counter && gauge) meter = better_of(*counter, *gauge, time);
+  const double negligible = negligible_margin * meter.tally->whole.value;
+  if (std::max(meter.margin.below, meter.margin.above) < negligible) meter.margin = {};
+  return meter;
+}
+
+void check_wholes(std::span<Meter> meters, const MeasuredTime& time) {
+  // From the inside out, so that a part that has failed is no witness against the whole.
+  for (const DeviceKind kind : {DeviceKind::cpu, DeviceKind::module, DeviceKind::node}) {
+    for (Meter& meter : meters) {
+      if (meter.device->kind != kind || !meter.is_sound()) continue;
+      const Device& device = *meter.device;
+      check_own_parts(meters, meter, time);
+      check_family(meters, device, least_watts(kind) + least_watts_of_a_busy_cpu * time.busy_cpus,
+                   Health::too_low, time);
+      if (kind == DeviceKind::cpu) continue;
+      const Count count = choose_meters(meters, time.seconds);
+      const double modules = kind == DeviceKind::node ? least_mean_watts(count.modules, time) : 0;
+      check_family(meters, device,
+                   std::max(modules, least_mean_watts(meters_inside(device, count), time)),
+                   Health::below_parts, time);
+    }
+  }
 }
 
 }  // namespace
@@ -190,17 +262,6 @@ Health basic_health(const Series& series, const Tally& tally, const MeasuredTime
   return tally.whole.value > 0 ? Health::sound : Health::still;
 }
 
-Meter check_device(std::optional<Meter> counter, std::optional<Meter> gauge,
-                   const MeasuredTime& time) {
-  if (counter) check_alone(*counter, time);
-  if (gauge) check_alone(*gauge, time);
-  Meter meter = counter ? *counter : *gauge;
-  if (counter && gauge) meter = better_of(*counter, *gauge, time);
-  const double negligible = negligible_margin * meter.tally->whole.value;
-  if (std::max(meter.margin.below, meter.margin.above) < negligible) meter.margin = {};
-  return meter;
-}
-
 Meters meters_inside(const Device& whole, const Count& count) {
   Meters inside = count.cpus;
   const bool is_node = whole.kind == DeviceKind::node;
@@ -217,23 +278,22 @@ Meters meters_inside(const Device& whole, const Count& count) {
   return inside;
 }
 
-void check_wholes(std::span<Meter> meters, const MeasuredTime& time) {
-  // From the inside out, so that a part that has failed is no witness against the whole.
-  for (const DeviceKind kind : {DeviceKind::cpu, DeviceKind::module, DeviceKind::node}) {
-    for (Meter& meter : meters) {
-      if (meter.device->kind != kind || !meter.is_sound()) continue;
-      const Device& device = *meter.device;
-      check_own_parts(meters, meter, time);
-      check_family(meters, device, least_watts(kind) + least_watts_of_a_busy_cpu * time.busy_cpus,
-                   Health::too_low, time);
-      if (kind == DeviceKind::cpu) continue;
-      const Count count = choose_meters(meters, time.seconds);
-      const double modules = kind == DeviceKind::node ? least_mean_watts(count.modules, time) : 0;
-      check_family(meters, device,
-                   std::max(modules, least_mean_watts(meters_inside(device, count), time)),
-                   Health::below_parts, time);
-    }
+std::vector<Meter> check_meters(std::span<const DeviceSeries> devices, const MeasuredTime& time) {
+  std::vector<Meter> meters;
+  meters.reserve(devices.size());
+  for (const auto& [counter, gauge] : devices) meters.push_back(check_device(counter, gauge, time));
+  check_wholes(meters, time);
+  // If a gauge has overruled its counter and then failed itself, the counter gets another chance.
+  bool has_changed = false;
+  for (std::size_t i = 0; i < meters.size(); ++i) {
+    if (meters[i].is_sound() || !meters[i].failed_counter) continue;
+    const Meter counter = check_device(devices[i].counter, std::nullopt, time);
+    if (!counter.is_sound()) continue;
+    meters[i] = counter;
+    has_changed = true;
   }
+  if (has_changed) check_wholes(meters, time);
+  return meters;
 }
 
 }  // namespace jobwatt

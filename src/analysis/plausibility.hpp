@@ -26,13 +26,15 @@ double least_watts(DeviceKind kind);
 /// Whether a series gave anything to go on: `too_short`, `unread`, `still` or `sound`.
 Health basic_health(const Series& series, const Tally& tally, const MeasuredTime& time);
 
-/// Checks a device's counter and its power gauge, each alone and against the other, and returns the
-/// better with its verdict and margin. At least one must be given.
-Meter check_device(std::optional<Meter> counter, std::optional<Meter> gauge,
-                   const MeasuredTime& time);
+/// A device's energy counter and power gauge, not yet checked. It has at least one of them.
+struct DeviceSeries {
+  std::optional<Meter> counter;
+  std::optional<Meter> gauge;
+};
 
-/// Fails the meters that show less than what is inside them.
-void check_wholes(std::span<Meter> meters, const MeasuredTime& time);
+/// Checks every series alone, against the device's other one, and against the meters inside the
+/// device. Returns the better series of each device, with its verdict and margin.
+std::vector<Meter> check_meters(std::span<const DeviceSeries> devices, const MeasuredTime& time);
 
 /// The meters that have been found sound and lie inside a meter of the node or of a module.
 Meters meters_inside(const Device& whole, const Count& count);

@@ -25,8 +25,12 @@ void warn_of_faults(const Track& track, bool may_rest, std::vector<Notice>& warn
                                      format_seconds(to_seconds(faults.stuck))));
   }
   if (faults.resets > 0) {
-    warn("counter-reset", fmt::format("restarted or stepped back {}; the energy there is missing",
-                                      how_often(faults.resets)));
+    const std::string doubt = faults.taken_back > 0
+                                  ? fmt::format(", and {} of what it counted before may be false",
+                                                format_si(faults.taken_back, "J"))
+                                  : "";
+    warn("counter-reset", fmt::format("restarted or stepped back {}; the energy there is missing{}",
+                                      how_often(faults.resets), doubt));
   }
   if (faults.jumps > 0) {
     warn("counter-jump", fmt::format("jumped ahead and fell back {}; that is not counted as energy",
@@ -54,7 +58,8 @@ Notice too_short(const Series& series, double seconds) {
 /// What the plausibility check found wrong with a series; nothing if its faults say all there is.
 std::optional<Notice> describe_failure(const Verdict& verdict, const Track& track,
                                        const Tally& tally, double round_s) {
-  const std::string shown = format_si(verdict.watts, "W");
+  const std::string shown = format_si(verdict.watts, "W") +
+                            (verdict.seconds > 0 ? " for " + format_seconds(verdict.seconds) : "");
   const std::string expected = format_si(verdict.expected_watts, "W");
   const auto notice = [&](const char* code, const std::string& what) {
     return Notice{code, track.series().name() + ' ' + what};
@@ -100,8 +105,7 @@ std::string replacement_of(const Meter& failed, const NodeBooks& books,
   if (failed.coverage() == 0) return "it gives no figure";
   std::vector<std::string> names;
   for (const Meter* meter : books.count.counted) {
-    const bool is_sibling = meter->device->source == failed.device->source &&
-                            meter->device->kind == failed.device->kind;
+    const bool is_sibling = is_same_family(*meter->device, *failed.device);
     if (meter->is_sound() && !is_sibling && meter->device->kind != DeviceKind::gpu &&
         (meter->coverage() & failed.coverage()) != 0) {
       names.push_back(meter->device->source + '/' + meter->device->name);

@@ -61,12 +61,25 @@ Instant Track::doubtful_from() const {
     if (last_read_ - points_.back().time > longest_wait) return Instant::max();
     return points_[points_.size() - std::min<std::size_t>(points_.size(), 2)].time;
   }
-  const auto gain = [&](std::size_t i) { return points_[i].sum.value - points_[i - 1].sum.value; };
+  // A jump may take two steps.
   for (std::size_t i = std::max<std::size_t>(first_point_after(last_read_ - longest_doubt), 2);
-       i + 1 < points_.size(); ++i) {
-    if (gain(i) > 4 * (gain(i - 1) + gain(i + 1))) return points_[i - 1].time;
+       i + 2 < points_.size(); ++i) {
+    if (gain_at(i) > 2 * (gain_at(i - 1) + gain_at(i + 2))) return points_[i - 1].time;
   }
   return Instant::max();
+}
+
+/// Of the step that ends at this point.
+inline double Track::gain_at(std::size_t point) const {
+  return points_[point].sum.value - points_[point - 1].sum.value;
+}
+
+double Track::seconds_at(std::size_t point) const {
+  return to_seconds(points_[point].time - points_[point - 1].time);
+}
+
+double Track::known_s() const {
+  return to_seconds(points_.back().time - first_read_) - points_.back().sum.missing_s;
 }
 
 // Flattened, since this is where an analysis spends most of its time.
@@ -162,10 +175,8 @@ inline bool Track::is_possible(double gain, Nanos interval) const {
 /// still.
 bool Track::catches_up(double gain, Nanos still, Nanos interval) const {
   if (!is_possible(gain, interval)) return true;
-  const Point& last = points_.back();
-  const double known_s = to_seconds(last.time - first_read_) - last.sum.missing_s;
-  if (known_s <= 0 || last.sum.value <= 0) return false;
-  const double usual_rate = last.sum.value / known_s;
+  if (known_s() <= 0 || points_.back().sum.value <= 0) return false;
+  const double usual_rate = points_.back().sum.value / known_s();
   return gain > usual_rate * std::max(to_seconds(interval + still / 2), 4 * to_seconds(interval));
 }
 
@@ -192,10 +203,13 @@ void Track::add_doubtful_count(Instant time, std::int64_t raw, bool restarted) {
   if (!is_possible(gain, interval)) {
     if (stepped_back && is_energy_ && undo_jump(time, -change)) return;
     ++(stepped_back ? faults_.resets : faults_.impossible);
-    last_fall_ = {time, stepped_back && is_energy_ ? -change : 0};
+    if (recovers_from_fall(time, change)) faults_.taken_back -= last_taken_back_;
+    note_fall(time, stepped_back && is_energy_ ? -change : 0,
+              static_cast<double>(raw) * series_.scale);
   } else if (range > 0 && series_.limit * to_seconds(interval) >= gain + range) {
     faults_.unread += interval;  // it could have wrapped once more, unseen
   } else if (recovers_from_fall(time, gain)) {
+    faults_.taken_back -= last_taken_back_;
     last_fall_ = {};
   } else if (!is_energy_ || (motion_ == Motion::steady && (was_stuck || still < slow_after_))) {
     return extend(time, gain);
@@ -240,28 +254,58 @@ void Track::revise_as_stuck(double rate) {
   extend(last_step_.time, last_step_.gain);
 }
 
-/// Finds the jump that a fall takes back. What the two come to together is their real energy.
-bool Track::undo_jump(Instant time, double fall) {
-  const auto gain = [&](std::size_t i) { return points_[i].sum.value - points_[i - 1].sum.value; };
-  const auto seconds = [&](std::size_t i) {
-    return to_seconds(points_[i].time - points_[i - 1].time);
-  };
-  std::size_t jump = 0;
-  for (std::size_t i = points_.size() - 1; i > 0 && points_[i - 1].time >= settled_; --i) {
-    if (is_same_glitch(gain(i), fall) && (jump == 0 || gain(i) > gain(jump))) jump = i;
-  }
-  if (jump == 0) return false;
+/// Unless the counter has started again from zero, it now denies a part of what it has counted.
+void Track::note_fall(Instant time, double fall, double reading) {
   const Point& last = points_.back();
-  const double other_s = to_seconds(last.time - first_read_) - last.sum.missing_s - seconds(jump);
-  const double usual_gain =
-      other_s > 1e-6 ? (last.sum.value - gain(jump)) / other_s * seconds(jump) : 0;
-  if (gain(jump) <= 2 * usual_gain) return false;
+  const bool has_restarted =
+      fall >= last.sum.value ||
+      reading * known_s() <= 4 * last.sum.value * to_seconds(time - last.time);
+  last_fall_ = {time, fall};
+  last_taken_back_ = has_restarted ? 0 : fall;
+  faults_.taken_back += last_taken_back_;
+}
 
-  const double real = gain(jump) - fall;
-  const double fall_s = to_seconds(time - last.time);
-  const double after_fall = real * fall_s / (fall_s + seconds(jump));
-  for (std::size_t i = jump; i < points_.size(); ++i) points_[i].sum.value -= fall + after_fall;
-  extend(time, after_fall);
+/// The few steps whose excess over the mean power explains a fall; none if there are no such steps.
+std::vector<std::size_t> Track::find_jump(double fall, double fall_s) const {
+  const double total = points_.back().sum.value;
+  if (total < fall) return {};
+  const double mean_watts = (total - fall) / (known_s() + fall_s);
+  const double jump = fall + mean_watts * fall_s;
+  const auto excess = [&](std::size_t i) { return gain_at(i) - mean_watts * seconds_at(i); };
+  std::vector<std::size_t> steps;
+  for (std::size_t i = points_.size() - 1; i > 0 && points_[i - 1].time >= settled_; --i) {
+    if (excess(i) > jump / 10) steps.push_back(i);
+  }
+  std::ranges::sort(steps, std::greater(), excess);
+  double found = 0;
+  std::size_t needed = 0;
+  while (needed < steps.size() && found < 0.95 * jump) found += excess(steps[needed++]);
+  steps.resize(found < 0.75 * jump ? 0 : needed);
+  return steps;
+}
+
+/// What a jump and the fall that takes it back come to together is their real energy.
+bool Track::undo_jump(Instant time, double fall) {
+  const double fall_s = to_seconds(time - points_.back().time);
+  const std::vector<std::size_t> jump = find_jump(fall, fall_s);
+  double gain = 0;
+  double seconds = 0;
+  for (const std::size_t step : jump) {
+    gain += gain_at(step);
+    seconds += seconds_at(step);
+  }
+  const double other_s = known_s() - seconds;
+  const bool stands_out = other_s > 1e-6
+                              ? gain > 1.2 * seconds * (points_.back().sum.value - gain) / other_s
+                              : jump.size() == 1;
+  if (gain < fall || !stands_out) return false;
+
+  const double real_watts = (gain - fall) / (seconds + fall_s);
+  for (const std::size_t step : jump) {
+    const double false_gain = gain_at(step) - real_watts * seconds_at(step);
+    for (std::size_t i = step; i < points_.size(); ++i) points_[i].sum.value -= false_gain;
+  }
+  extend(time, real_watts * fall_s);
   motion_ = Motion::steady;
   ++faults_.jumps;
   return true;
@@ -271,8 +315,7 @@ bool Track::undo_jump(Instant time, double fall) {
 bool Track::recovers_from_fall(Instant time, double gain) const {
   if (last_fall_.gain <= 0 || !is_same_glitch(gain, last_fall_.gain)) return false;
   const Point& last = points_.back();
-  const double known_s = to_seconds(last.time - first_read_) - last.sum.missing_s;
-  return known_s < 1e-6 || gain > 2 * last.sum.value / known_s * to_seconds(time - last.time);
+  return known_s() < 1e-6 || gain > 2 * last.sum.value / known_s() * to_seconds(time - last.time);
 }
 
 inline void Track::add_level(Instant time, std::int64_t raw) {

@@ -45,7 +45,8 @@ struct Levels {
 struct Faults {
   int resets = 0;
   int impossible = 0;
-  int jumps = 0;  ///< Steps ahead that the counter took back.
+  int jumps = 0;          ///< Steps ahead that the counter took back.
+  double taken_back = 0;  ///< By falls that are no restart, and for which no jump was found.
   Nanos stuck{};
   Nanos unread{};  ///< Between readings too far apart to bridge.
 };
@@ -118,13 +119,18 @@ class Track {
   void add_step(const Step& step);
   void shorten_first_step(Nanos usual_interval);
   void revise_as_stuck(double rate);
+  void note_fall(Instant time, double fall, double reading);
   bool undo_jump(Instant time, double fall);
+  std::vector<std::size_t> find_jump(double fall, double fall_s) const;
   bool recovers_from_fall(Instant time, double gain) const;
   bool is_possible(double gain, Nanos interval) const;
   bool catches_up(double gain, Nanos still, Nanos interval) const;
   void extend(Instant time, double gain, double level = 0);
   void skip_to(Instant time, double level = 0);
   std::size_t first_point_after(Instant time) const;
+  double gain_at(std::size_t point) const;
+  double seconds_at(std::size_t point) const;
+  double known_s() const;
   Amount sum_at(Instant time, std::size_t next_point) const;
 
   Series series_;
@@ -142,6 +148,7 @@ class Track {
   Step last_step_;  ///< Not kept up while the motion is steady.
   Nanos longest_step_{};
   Step last_fall_;  ///< A step back that the counter may yet make up for; its gain is positive.
+  double last_taken_back_ = 0;
   Instant settled_ = Instant::min();
 };
 

@@ -77,6 +77,7 @@ RoundFigures figures_by_round(const RunSummary& run) {
        {&figures.joules, &figures.node_joules, &figures.cpu_seconds, &figures.peak_bytes}) {
     if (sample->size() < figures.seconds.size()) sample->clear();
   }
+  if (run.usage) scale_to(run.usage->cpu_s, figures.cpu_seconds);
   if (figures.joules.empty()) return figures;
 
   const Sample zeros(run.rounds.size());

@@ -7,6 +7,22 @@
 #include <fmt/format.h>
 
 namespace jobwatt {
+namespace {
+
+/// In a linked work tree or a submodule, ".git" is a file that says where the repository is.
+fs::path git_folder_of(const fs::path& work_tree) {
+  constexpr std::string_view prefix = "gitdir: ";
+  const std::string link = read_trimmed(work_tree / ".git").value_or("");
+  const fs::path own = work_tree / (link.starts_with(prefix) ? link.substr(prefix.size()) : ".git");
+  return own / read_trimmed(own / "commondir").value_or(".");
+}
+
+bool has_changed(const fs::path& file, WallTime since) {
+  struct stat status{};
+  return ::stat(file.c_str(), &status) == 0 && to_wall_time(status.st_mtim) >= since;
+}
+
+}  // namespace
 
 fs::path kernel_name_of(const Descriptor& file) {
   std::error_code unknown;
@@ -39,15 +55,14 @@ std::optional<fs::path> find_moved_recording(const fs::path& former, const Descr
   return std::nullopt;
 }
 
-bool may_be_in_git_stash(const fs::path& path) {
+bool may_be_in_git_stash(const fs::path& path, WallTime since) {
   std::error_code absent;
   for (fs::path folder = path; folder.has_relative_path();) {
     folder = folder.parent_path();
-    const fs::path git = folder / ".git";
-    if (!fs::exists(git, absent)) continue;
-    // A linked work tree, a submodule and a reftable keep the stash where it is not looked for.
-    return !fs::is_directory(git / "refs/heads", absent) ||
-           fs::exists(git / "logs/refs/stash", absent);
+    if (!fs::exists(folder / ".git", absent)) continue;
+    const fs::path git = git_folder_of(folder);
+    return has_changed(git / "logs/refs/stash", since) ||
+           has_changed(git / "reftable/tables.list", since);
   }
   return false;
 }

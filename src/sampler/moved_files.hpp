@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/clock.hpp"
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
 
@@ -20,6 +21,7 @@ Occupant occupant_of(const fs::path& path, const Descriptor& file);
 std::optional<fs::path> find_moved_recording(const fs::path& former, const Descriptor& file);
 
 /// "git stash --all" takes ignored files too, and "git stash pop" fails if they are there again.
-bool may_be_in_git_stash(const fs::path& path);
+/// `since` is when the file was made, by the file system's clock.
+bool may_be_in_git_stash(const fs::path& path, WallTime since);
 
 }  // namespace jobwatt

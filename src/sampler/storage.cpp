@@ -161,7 +161,8 @@ void Storage::keep_in_place(IfRemoved if_removed) {
     }
     // A job that is still removing its folders fails if one of them fills up again.
     if (if_removed == IfRemoved::wait) return;
-    if (if_removed == IfRemoved::restore_unless_stashed && may_be_in_git_stash(home_)) {
+    if (if_removed == IfRemoved::restore_unless_stashed &&
+        may_be_in_git_stash(home_, created_.value_or(WallTime()))) {
       if (!is_parked) park();
       return;
     }

@@ -45,11 +45,11 @@ std::optional<std::string> value_text(const toml::node& node, const SettingSpec&
 
 /// A line that is not TOML can still hold a password, so most are shown only as far as their key.
 std::string quotable_part(std::string_view line) {
-  const std::size_t key_end = line.find_first_of(" \t=:");
-  const SettingSpec* spec = find_setting(canonical(line.substr(0, key_end)));
-  const bool is_whole = key_end == std::string_view::npos || (spec && spec->is_recorded());
-  return printable(line.substr(0, is_whole ? 80 : std::min<std::size_t>(key_end, 80))) +
-         (is_whole ? "" : " ...");
+  const auto in_key = [](unsigned char c) { return std::isalpha(c) != 0 || c == '-' || c == '_'; };
+  const std::string_view key(line.begin(), std::ranges::find_if_not(line, in_key));
+  const SettingSpec* spec = find_setting(canonical(key));
+  const bool is_whole = key == line || (spec && spec->is_recorded());
+  return printable((is_whole ? line : key).substr(0, 80)) + (is_whole ? "" : " ...");
 }
 
 toml::table parse_toml(const std::string& text, const fs::path& path) {

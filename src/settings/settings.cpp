@@ -249,16 +249,6 @@ bool may_hold_password(const SettingSpec& spec, std::string_view text) {
   return !spec.has(is_path) || text.find_first_of("@=") != std::string_view::npos;
 }
 
-std::string toml_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const unsigned char c : text) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    quoted +=
-        c < ' ' || c == 0x7f ? fmt::format("\\u{:04x}", c) : std::string(1, static_cast<char>(c));
-  }
-  return quoted + '"';
-}
-
 std::string toml_value(const SettingSpec& spec, const std::string& text) {
   if (spec.type == SettingType::text) return toml_string(text);
   if (spec.type != SettingType::list) return text;
@@ -356,6 +346,16 @@ Settings restore_settings(const std::map<std::string, std::string>& values,
     }
   }
   return settings;
+}
+
+std::string toml_string(std::string_view text) {
+  std::string quoted = "\"";
+  for (const unsigned char c : text) {
+    if (c == '"' || c == '\\') quoted += '\\';
+    quoted +=
+        c < ' ' || c == 0x7f ? fmt::format("\\u{:04x}", c) : std::string(1, static_cast<char>(c));
+  }
+  return quoted + '"';
 }
 
 std::string to_toml(const Settings& settings) {

@@ -152,6 +152,9 @@ std::map<std::string, std::string> spell_settings(const Settings& settings);
 Settings restore_settings(const std::map<std::string, std::string>& values,
                           const std::vector<std::string>& chosen);
 
+/// Text as a value in a settings file.
+std::string toml_string(std::string_view text);
+
 /// The settings as a jobwatt.toml, with each one's help and origin. A secret is left out, unless it
 /// was typed as a flag just now.
 std::string to_toml(const Settings& settings);

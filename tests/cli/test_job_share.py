@@ -49,6 +49,7 @@ def test_regions_rounds_and_work_per_joule(jobwatt, measure):
     assert share(sleep) < 0.1 * share(work)
     assert sleep["energy"]["joules"] == pytest.approx(WATTS * sleep["duration_s"], rel=0.05)
     unmarked = report["job_share"]["unmarked"]["joules"]
+    assert unmarked < 0.15 * share(work)  # Python's start
     assert share(work) + share(sleep) + unmarked == pytest.approx(share(report))
 
 

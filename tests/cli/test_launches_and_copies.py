@@ -32,6 +32,13 @@ def test_the_summary_of_a_later_launch_tells_how_that_ended(jobwatt):
     assert jobwatt.report("x")["exit_code"] == 3
 
 
+def test_commands_at_once_under_one_id_are_not_merged_in_silence(jobwatt):
+    script = "touch $0.here; until [ -e A.here -a -e B.here ]; do sleep 0.05; done"
+    for job in [jobwatt.start("run", "--run-id", "x", "sh", "-c", script, n) for n in "AB"]:
+        job.communicate()
+    assert "run-reused" in codes(jobwatt.report("x"))
+
+
 def test_a_run_and_its_copy_count_once(jobwatt, simulator, sysfs):
     simulator.package(sysfs, 100)
     alone = jobwatt.measure("--run-id", "a", "sh", "-c", marked("work", "sleep 0.5"))

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from harness.tool import wait_until
+from harness.tool import codes, wait_until
 
 AWAIT_RECORDING = "until [ -s jobwatt-runs/r/*.jwr ]; do sleep 0.05; done"
 
@@ -68,7 +68,8 @@ def test_a_run_that_stays_in_the_stash_is_put_back_at_the_end(jobwatt):
 
 
 @pytest.mark.usefixtures("repository")
-def test_a_removed_run_is_back_before_the_end(jobwatt):
+def test_a_removed_run_is_back_before_the_end_despite_an_older_stash(jobwatt):
+    assert jobwatt.shell("git stash -q && sleep 0.05").returncode == 0
     run_script(jobwatt, f"git clean -fdxq; {AWAIT_RECORDING}")
     assert_whole(jobwatt)
 
@@ -84,6 +85,13 @@ def test_a_removed_run_is_back_before_the_end(jobwatt):
 def test_a_recording_that_is_replaced_by_an_old_copy_goes_on(jobwatt, script):
     run_script(jobwatt, script)
     assert_whole(jobwatt)
+
+
+def test_a_recording_that_is_overwritten_in_place_is_said_to_be_damaged(jobwatt):
+    run_script(jobwatt, "cd jobwatt-runs/r; cp *.jwr old; sleep 1.5; cp old *.jwr; sleep 1.5")
+    report = jobwatt.report("r")
+    assert (report["state"], "recording-damaged" in codes(report)) == ("finished", True)
+    assert report["duration_s"] > 3
 
 
 def test_an_old_copy_gives_way_long_before_the_next_sync(jobwatt):

@@ -49,6 +49,7 @@ def test_config_says_only_where_a_secret_comes_from(jobwatt, secrets):
         DATABASE.replace(" = ", ": "),
         DATABASE.replace("database", "databse")[:-1],
         DATABASE.replace('"', "").removeprefix("database = "),
+        DATABASE.replace(" = ", ""),
         f"meter-command = ipmitool -P {PASSWORD}",
         f"live = http://me:{PASSWORD}@localhost",
     ],
@@ -57,4 +58,25 @@ def test_a_mistyped_line_is_not_repeated_with_its_password(jobwatt, line):
     write(jobwatt.folder / "site.toml", line)
     result = jobwatt("run", "--config", "site.toml", "true", status=125)
     assert "site.toml:1: " in result.stderr
+    assert_no_password(result.stderr)
+
+
+@pytest.mark.parametrize(
+    "database",
+    [
+        f"postgresql://me:{PASSWORD}/{PASSWORD}@localhost/jobs",
+        f"postgresql://me:a@{PASSWORD}@localhost/jobs",
+        f"host=localhost password={PASSWORD}",
+    ],
+)
+def test_a_mistyped_database_is_not_repeated_with_its_password(jobwatt, database):
+    result = jobwatt("acct", env={"JOBWATT_DATABASE": database}, status=2)
+    assert "postgresql://HOST" in result.stderr
+    assert_no_password(result.stdout, result.stderr)
+
+
+def test_a_meter_command_with_a_syntax_error_is_not_repeated(jobwatt):
+    write(jobwatt.folder / "site.toml", f"meter-command = 'pdu --password {PASSWORD} ('")
+    result = jobwatt("run", "--config", "site.toml", "sleep", "0.5")
+    assert "the shell found a syntax error in it" in result.stderr
     assert_no_password(result.stderr)

@@ -40,7 +40,7 @@ void check_database_setting(const Settings& settings) {
   const std::string& place = settings.database;
   const Origin origin = settings.origin("database");
   if (!is_postgresql_url(place)) {
-    if (!contains(place, "://")) return;
+    if (!contains(place, "://") && !contains(place, "password=")) return;
     throw UsageError(origin.place + ": database takes a file's path, or postgresql://HOST/NAME");
   }
   if (holds_password(place) && origin.precedence == Precedence::flag) {

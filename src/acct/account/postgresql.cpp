@@ -19,15 +19,20 @@ struct PqCloser {
 
 std::map<std::string, std::string> url_parts(const std::string& url) {
   const std::unique_ptr<PQconninfoOption, PqCloser> options(PQconninfoParse(url.c_str(), nullptr));
+  std::map<std::string, std::string> parts;
+  for (const PQconninfoOption* option = options.get(); option && option->keyword; ++option) {
+    if (option->val) parts.emplace(option->keyword, option->val);
+  }
+  // A bare "@" or "/" in a password puts the rest of it into names that messages show.
+  const auto has_at_sign = [&](const char* key) {
+    return parts.contains(key) && parts.at(key).find('@', 1) != std::string::npos;
+  };
   // libpq's own message would repeat the URL, with its password.
-  if (!options) {
+  if (!options || has_at_sign("host") || has_at_sign("port") ||
+      (has_at_sign("dbname") && !contains(url, "%40"))) {
     throw UsageError(
         "the database's URL is malformed; it looks like postgresql://HOST:5432/NAME, with special "
         "characters written as %40 and the like");
-  }
-  std::map<std::string, std::string> parts;
-  for (const PQconninfoOption* option = options.get(); option->keyword; ++option) {
-    if (option->val) parts[option->keyword] = option->val;
   }
   return parts;
 }

@@ -18,6 +18,11 @@ std::string scaled(const std::optional<double>& value, double unit) {
   return value ? format_number(*value / unit) : no_figure;
 }
 
+/// Only the energy keeps its digits when it is tiny.
+std::string minor_cell(const std::optional<double>& value, double unit) {
+  return value > 0 && *value / unit < 1e-4 ? "< 0.0001" : scaled(value, unit);
+}
+
 std::string kwh_cell(const Figures& figures) {
   if (const Energy energy = figures.energy(); energy.is_unresolved()) {
     return "< " + scaled(energy.high_joules(), joules_per_kwh);
@@ -26,7 +31,7 @@ std::string kwh_cell(const Figures& figures) {
 }
 
 std::string cost_cell(double cost, const std::string& currency) {
-  return fmt::format("{} {}", cost >= 1 ? fmt::format("{:.2f}", cost) : format_number(cost),
+  return fmt::format("{} {}", cost >= 1 ? fmt::format("{:.2f}", cost) : minor_cell(cost, 1),
                      currency);
 }
 
@@ -53,10 +58,10 @@ void append_totals(std::vector<std::string>& cells, const Totals& totals) {
        is_resolved && figures.estimated ? scaled(figures.estimated_joules, joules_per_kwh)
                                         : no_figure,
        totals.mixes_coverages() ? "MIXED" : covers,
-       is_resolved ? scaled(figures.co2e_g, 1000) : no_figure,
+       is_resolved ? minor_cell(figures.co2e_g, 1000) : no_figure,
        is_resolved && totals.cost() ? cost_cell(*totals.cost(), totals.currency()) : no_figure,
-       scaled(figures.node_s, 3600), scaled(figures.cpu_s, 3600), scaled(figures.gpu_s, 3600),
-       notes_cell(totals)});
+       minor_cell(figures.node_s, 3600), minor_cell(figures.cpu_s, 3600),
+       minor_cell(figures.gpu_s, 3600), notes_cell(totals)});
 }
 
 /// Of a job's many keys, those that tell a person something.

@@ -1,6 +1,7 @@
 #include "acct/spool/hand_over.hpp"
 
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,11 +21,21 @@
 namespace jobwatt {
 namespace {
 
-/// The child reads no settings of its own, and no process list shows a URL's password.
-std::vector<std::string> flush_environment(const Settings& settings) {
-  std::vector<std::string> entries{"JOBWATT_SITE_CONFIG=/dev/null",
-                                   "JOBWATT_DATABASE=" + site_database(settings),
-                                   "JOBWATT_ACCT_SPOOL=" + site_spool(settings).native()};
+/// A file in memory, since the database's URL may hold a password.
+Descriptor flush_settings(const Settings& settings) {
+  const std::string toml =
+      fmt::format("database = {}\nacct-spool = {}\n", toml_string(site_database(settings)),
+                  toml_string(site_spool(settings).native()));
+  Descriptor file(memfd_create("settings", MFD_CLOEXEC));
+  if (write_all(file.get(), toml) < toml.size()) {
+    throw Error("cannot pass on the account's settings: " + errno_text());
+  }
+  return file;
+}
+
+/// The child reads no other settings.
+std::vector<std::string> flush_environment() {
+  std::vector<std::string> entries{"JOBWATT_SITE_CONFIG=/dev/null"};
   for (const auto& [name, value] : Environment::current().variables) {
     if (name == "LD_LIBRARY_PATH") entries.push_back(fmt::format("{}={}", name, value));
   }
@@ -33,11 +44,13 @@ std::vector<std::string> flush_environment(const Settings& settings) {
 
 pid_t start_flush(const Settings& settings, int complaints) {
   const fs::path program = extras_program();
-  std::vector<std::string> words{program, "acct", "flush", "--config", "/dev/null"};
-  std::vector<std::string> environment = flush_environment(settings);
+  std::vector<std::string> words{program, "acct", "flush", "--config", "/proc/self/fd/0"};
+  std::vector<std::string> environment = flush_environment();
+  const Descriptor config = flush_settings(settings);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, complaints, STDERR_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, config.get(), STDIN_FILENO);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
   pid_t child = 0;
   const int failure = posix_spawn(&child, program.c_str(), &actions, nullptr,

@@ -4,13 +4,13 @@
 #include <cmath>
 #include <numeric>
 #include <set>
+#include <span>
 
 #include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/progress.hpp"
 #include "base/text.hpp"
-#include "formats/ear/node_work.hpp"
 #include "formats/ear/parse_row.hpp"
 
 namespace jobwatt::ear {
@@ -42,6 +42,47 @@ class HostNames {
  private:
   std::map<std::string, std::vector<std::string>> by_bare_name_;
 };
+
+/// The nodes of a job whose summary says how many each step had, and not which.
+class UnnamedNodes {
+ public:
+  /// A step gets the least busy ones, so that steps that ran side by side fit into their job.
+  std::vector<std::string> place(const AppId& step, std::size_t nodes, double seconds) {
+    std::vector<std::string>& hosts = hosts_[step];
+    if (hosts.size() == nodes) return hosts;
+    busy_s_.resize(std::max(busy_s_.size(), nodes));
+    std::vector<std::size_t> order(busy_s_.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::size_t node) { return busy_s_[node]; });
+    hosts.clear();
+    for (const std::size_t node : std::span(order).first(nodes)) {
+      hosts.push_back(fmt::format("unnamed-{}", node + 1));
+      if (!step.spans_job()) busy_s_[node] += seconds;
+    }
+    return hosts;
+  }
+
+ private:
+  std::vector<double> busy_s_;
+  std::map<AppId, std::vector<std::string>> hosts_;
+};
+
+/// That of the batch row or, without one, the sum of the steps.
+double stated_joules_of(const NodeRows& node) {
+  double of_batch = 0;
+  double of_steps = 0;
+  for (const auto& [app, rows] : node.by_app) {
+    for (const AppRow& row : rows.apps) {
+      const double joules = row.figures[Column::node_watts] * row.seconds;
+      if (app.spans_job()) {
+        of_batch = std::max(of_batch, joules);
+      } else {
+        of_steps += joules;
+      }
+    }
+  }
+  return of_batch > 0 ? of_batch : of_steps;
+}
 
 class JobReader {
  public:
@@ -121,16 +162,15 @@ class JobReader {
     }
   }
 
-  /// A step is given the first of the job's nodes, since the row does not say which it had.
   void add_summary_row(Table& table, std::size_t file,
                        std::map<std::int64_t, NodeRows*>& last_nodes) {
     auto [owner, nodes, row] = parse_summary(table);
     row.origin = {file, table.line()};
     const bool is_mean = owner.host.empty();
     JobRows& job = (is_mean ? summaries_of_means_ : summaries_by_node_)[owner.job];
-    for (int number = nodes; number > 0; --number) {
-      NodeRows& node =
-          job[is_mean ? fmt::format("unnamed-{}", number) : hosts_.first_of(owner.host)];
+    for (const std::string& host : is_mean ? unnamed_[owner.job].place(owner.id, nodes, row.seconds)
+                                           : std::vector{hosts_.first_of(owner.host)}) {
+      NodeRows& node = job[host];
       std::vector<AppRow>& known = node.by_app[owner.id].apps;
       if (is_new(row, known, node)) known.push_back(row);
       last_nodes[owner.job] = &node;
@@ -147,7 +187,7 @@ class JobReader {
   void place_summaries(std::map<std::int64_t, JobRows> summaries) {
     for (auto& [id, summary] : summaries) {
       double joules = 0;
-      for (const auto& [host, node] : summary) joules += integral(NodeWork(node).node_watts());
+      for (const auto& [host, node] : summary) joules += stated_joules_of(node);
       NodeRows& first = jobs_.try_emplace(id, std::move(summary)).first->second.begin()->second;
       first.stated_joules = joules;
     }
@@ -215,6 +255,7 @@ class JobReader {
   std::map<std::int64_t, JobRows> jobs_;
   std::map<std::int64_t, JobRows> summaries_by_node_;
   std::map<std::int64_t, JobRows> summaries_of_means_;
+  std::map<std::int64_t, UnnamedNodes> unnamed_;
   std::map<std::int64_t, bool> told_of_names_;
   std::vector<Notice> unplaced_;  ///< Of files that name no job.
 };

@@ -172,6 +172,8 @@ bool KeptCommand::read_some(std::string& output, Deadline deadline) {
 void KeptCommand::take_errors() {
   constexpr std::size_t kept = 200;
   append_chunk(errors_, last_errors_);
+  has_syntax_error_ |= contains(last_errors_, "/proc/self/fd/") &&
+                       contains(lower_case(last_errors_), "syntax error");
   if (last_errors_.size() > kept) last_errors_.erase(0, last_errors_.size() - kept);
 }
 
@@ -186,6 +188,8 @@ std::string KeptCommand::failure() const {
                               ? fmt::format("was killed by signal {}", WTERMSIG(status_))
                               : fmt::format("exited with status {}", WEXITSTATUS(status_));
   const std::string_view errors = trim(last_errors_);
+  // A shell may quote the whole command after a syntax error, with any password in it.
+  if (has_syntax_error_) return how + ": the shell found a syntax error in it";
   return errors.empty() ? how : how + ": " + printable(errors.substr(errors.rfind('\n') + 1));
 }
 

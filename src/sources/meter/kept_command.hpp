@@ -38,6 +38,7 @@ class KeptCommand {
   Descriptor errors_;
   Descriptor lifeline_;
   std::string last_errors_;
+  bool has_syntax_error_ = false;
   int status_ = 0;
 };
 

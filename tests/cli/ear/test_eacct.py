@@ -81,6 +81,14 @@ def test_without_a_batch_row_the_steps_add_up(jobwatt):
     assert joules(imported(jobwatt, header + "".join(steps))) == pytest.approx(645_000)
 
 
+def test_steps_that_ran_side_by_side_get_a_node_each(jobwatt):
+    header, batch, _, step = CSV_4.splitlines(keepends=True)
+    step = step.replace("300.000000", "900.000000").replace("105000.", "315000.")
+    report = imported(jobwatt, header + batch + step + step.replace("7-0;", "7-1;"))
+    assert [joules(node) for node in report["nodes"]] == pytest.approx([400_000, 400_000])
+    assert report["peak_node_watts"] == pytest.approx(850)  # what is left for the last 100 s
+
+
 def test_each_job_becomes_a_run(jobwatt):
     imported(jobwatt, CSV_4.replace("7-0;", "8-0;"))
     listed = json.loads(jobwatt("list", "--format", "json").stdout)

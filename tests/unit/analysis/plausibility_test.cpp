@@ -140,6 +140,61 @@ TEST_F(Plausibility, ANodeMeterBelowItsPartsGivesWayToThem) {
   EXPECT_THAT(summary.warnings, warns("parts-exceed-whole", "powercap/package-0 instead"));
 }
 
+TEST_F(Plausibility, ANodeMeterThatFallsBelowItsPartsForAWhileGivesWayToo) {
+  node_.gauge(bmc_, [](double t) { return t < start + 40 ? 300 + std::sin(t) : 5 + std::sin(t); });
+  node_.package(steady(100));
+  const NodeSummary summary = job_of(60);
+  EXPECT_NEAR(summary.energy.joules, 6000, 1e-6);
+  EXPECT_THAT(summary.warnings, warns("parts-exceed-whole", " s, less than the 100 W"));
+}
+
+TEST_F(Plausibility, AMeterThatBecomesImpossiblyLowGivesWayToTheEstimate) {
+  for (const bool is_counter : {true, false}) {
+    node_ = {};
+    if (is_counter) {
+      node_.package(changing(120, start + 30, 0.012));
+    } else {
+      node_.gauge(apu_, [](double t) { return t < start + 30 ? 120 : 0.012; });
+    }
+    node_.cpu_time(steady(1), steady(1));
+    const NodeSummary summary = job_of(60);
+    EXPECT_EQ(summary.energy.basis(), "estimated");
+    EXPECT_THAT(summary.warnings, warns("sensor-implausible", "mW for 30"));
+  }
+}
+
+TEST_F(Plausibility, ABriefFailureOnlyWidensTheRange) {
+  node_.gauge(bmc_, [](double t) { return t > start + 40 && t < start + 50 ? 5 : 300; });
+  node_.package(steady(100));
+  const Energy energy = job_of(200).energy;
+  EXPECT_EQ(energy.covers, covers_node);
+  EXPECT_NEAR(energy.high_joules(), 300 * 200, 60);
+}
+
+TEST_F(Plausibility, ThePartsDecideBetweenACounterAndAGaugeThatDisagree) {
+  for (const double seconds : {2, 20}) {
+    node_ = {};
+    node_.meter(bmc_, steady(300));
+    node_.gauge(bmc_, level(36));
+    node_.package(steady(100));
+    EXPECT_NEAR(job_of(seconds).energy.joules, 300 * seconds, 1e-6);
+  }
+}
+
+TEST_F(Plausibility, TooFewReadingsToOverruleACounterStillWidenItsRange) {
+  node_.package(steady(50));
+  node_.gpu("nvidia0", 12, true);
+  node_.gauge(gpu_, level(36));
+  EXPECT_THAT(job_of(0.8).energy, RangeHolds(0.8 * 86));
+}
+
+TEST_F(Plausibility, AWideRangeIsNotTakenForAFigureTooSmallToResolve) {
+  node_.gauge(bmc_, [](double t) { return t < start + 1.5 ? 60 : 600; }, {.update_period = 1s});
+  const Energy energy = job_of(2).energy;
+  EXPECT_TRUE(energy.has_range());
+  EXPECT_FALSE(energy.is_unresolved());
+}
+
 TEST_F(Plausibility, APackageBelowItsCoresGivesWayToAnotherSource) {
   node_.meter(
       {.source = "powercap", .name = "package-0", .kind = DeviceKind::cpu, .preference = 50},
@@ -242,11 +297,46 @@ TEST_F(Plausibility, AJumpThatTheCounterTakesBackIsNoEnergy) {
   }
 }
 
-TEST_F(Plausibility, NorIsTheReturnFromAFall) {
+TEST_F(Plausibility, NorIsAJumpInTwoSteps) {
+  for (const double from : {1.6, 55.0, 59.9}) {
+    node_ = {};
+    node_.package([&](double t) {
+      const double since = t - start - from - 0.01;
+      return 6 * t + (since < 0 || since > 10 ? 0 : (since < 0.1 ? 300 : 700));
+    });
+    EXPECT_NEAR(job_of(100).energy.joules, 600, 1e-3) << from;
+  }
+}
+
+TEST_F(Plausibility, NorAJumpThatIsSmallBesideTheRealSteps) {
+  node_.package([](double t) { return 500 * t + (t > start + 3.5 && t < start + 6.5 ? 700 : 0); });
+  const Energy energy = job_of(10, 1).energy;
+  EXPECT_NEAR(energy.joules, 5000, 1e-3);
+  EXPECT_EQ(energy.missing_s, 0);
+}
+
+TEST_F(Plausibility, AFallThatComesTooLateToUndoItsJumpWidensTheRange) {
+  node_.package(
+      [](double t) { return 6 * t + (t > start + 1.65 && t < start + 200.05 ? 700 : 0); });
+  const NodeSummary summary = job_of(300);
+  EXPECT_THAT(summary.energy, RangeHolds(6 * 300));
+  EXPECT_THAT(summary.warnings,
+              warns("counter-reset", "699 J of what it counted before may be false"));
+}
+
+TEST_F(Plausibility, ARestartFromZeroCastsNoDoubtOnWhatCameBefore) {
+  node_.package([](double t) { return 6 * (t - start - (t > start + 5.05 ? 5.05 : 0)); });
+  const Energy energy = job_of(10).energy;
+  EXPECT_NEAR(energy.joules, 6 * 9.9, 1e-3);
+  EXPECT_FALSE(energy.has_range());
+}
+
+TEST_F(Plausibility, TheReturnFromAFallIsNoEnergy) {
   node_.package([](double t) { return 6 * t - (t > start + 1.65 && t < start + 2.65 ? 700 : 0); });
   const Energy energy = job_of(5).energy;
   EXPECT_NEAR(energy.missing_s, 0.2, 1e-6);
   EXPECT_NEAR(energy.joules, 6 * 4.8, 1e-3);
+  EXPECT_FALSE(energy.has_range());
 }
 
 TEST_F(Plausibility, AGpuThatSleepsDrawsNothingAndOneThatIsAwakeCannot) {

@@ -51,6 +51,14 @@ TEST_F(Runs, AnyOverlapOnANodeCountsOnce) {
   }
 }
 
+TEST_F(Runs, APlainCommandOnAnotherHostIsALaunchOfItsOwn) {
+  record(node("r", "n1", 100), 100, 110);
+  record(node("r", "n2", 100), 200, 210);
+  const RunSummary run = load();
+  EXPECT_EQ(run.launches, 2);
+  EXPECT_EQ(run.rounds.size(), 2);
+}
+
 TEST_F(Runs, LaunchesAtOnceAddTheirOwnGpusAndShares) {
   for (const std::string run : {"a", "b"}) {
     SimulatedNode made = node(run, "n1", 100);

@@ -1,0 +1,40 @@
+#include "analysis/shortfall_check.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace jobwatt {
+namespace {
+
+/// Single intervals are noisier than a mean over the job, so only a gross difference counts.
+constexpr double tolerance = 1.25;
+/// Many meters average over some seconds without saying so.
+constexpr Nanos unstated_lag = 3s;
+
+}  // namespace
+
+void Shortfall::add(const Shortfall& more) {
+  seconds += more.seconds;
+  shown_joules += more.shown_joules;
+  least_joules += more.least_joules;
+  is_below_parts |= more.is_below_parts;
+}
+
+void ShortfallCheck::add(const Series& series, const Amount& shown, double least_watts,
+                         double parts_joules, double seconds) {
+  if (shown.missing_s > 1e-6) return;
+  const double least = std::max(least_watts * seconds, parts_joules);
+  if (shown.value * tolerance >= least) {
+    lasted_s_ = 0;
+    pending_ = {};
+    return;
+  }
+  lasted_s_ += seconds;
+  pending_.add({seconds, shown.value, least, parts_joules == least});
+  const double update_s = to_seconds(std::max(series.update_period, series.period));
+  if (lasted_s_ > to_seconds(series.window) + 2 * update_s + to_seconds(unstated_lag)) {
+    total_.add(std::exchange(pending_, {}));
+  }
+}
+
+}  // namespace jobwatt
