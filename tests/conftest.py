@@ -2,6 +2,7 @@ import os
 
 import pytest
 from harness.hardware import Simulator
+from harness.neighbours import node_with_busy_cpus
 from harness.tool import Jobwatt
 
 
@@ -23,6 +24,13 @@ def simulator():
 def sysfs(jobwatt):
     """Where `jobwatt` looks for /sys."""
     return jobwatt.folder / "sys"
+
+
+@pytest.fixture
+def idle_node(jobwatt, simulator):
+    """Other tests keep this machine busy, and a job that sleeps would get no share of it."""
+    _, procfs = node_with_busy_cpus(simulator, jobwatt.folder / "proc", 0)
+    jobwatt.env["JOBWATT_PROCFS"] = str(procfs)
 
 
 @pytest.hookimpl(wrapper=True)

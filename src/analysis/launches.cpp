@@ -69,8 +69,9 @@ std::map<LaunchKey, Recordings> group_by_key(Recordings recordings) {
       continue;
     }
     const std::size_t number = counters[{node.host, run.job_id, run.restart}].number_of(summary);
-    const bool is_plain = run.launcher.empty() &&
-                          std::ranges::count(summary.stays, Role::watch, &StaySummary::role) == 0;
+    const bool is_plain = std::ranges::none_of(summary.stays, [](const StaySummary& stay) {
+      return stay.rank || stay.role == Role::watch;
+    });
     groups[{"", run.job_id, run.restart, number, is_plain ? node.host : std::string_view()}]
         .push_back(recording);
   }

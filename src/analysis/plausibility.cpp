@@ -224,7 +224,8 @@ void check_wholes(std::span<Meter> meters, const MeasuredTime& time) {
     for (Meter& meter : meters) {
       if (meter.device->kind != kind || !meter.is_sound()) continue;
       const Device& device = *meter.device;
-      check_own_parts(meters, meter, time);
+      // A node's own parts may overlap, as the applications in EAR's files do.
+      if (kind != DeviceKind::node) check_own_parts(meters, meter, time);
       check_family(meters, device, least_watts(kind) + least_watts_of_a_busy_cpu * time.busy_cpus,
                    Health::too_low, time);
       if (kind == DeviceKind::cpu) continue;

@@ -297,7 +297,7 @@ bool Track::undo_jump(Instant time, double fall) {
   const double other_s = known_s() - seconds;
   const bool stands_out = other_s > 1e-6
                               ? gain > 1.2 * seconds * (points_.back().sum.value - gain) / other_s
-                              : jump.size() == 1;
+                              : jump.size() == 1 && is_same_glitch(gain, fall);
   if (gain < fall || !stands_out) return false;
 
   const double real_watts = (gain - fall) / (seconds + fall_s);

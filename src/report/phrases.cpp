@@ -51,7 +51,7 @@ std::string basis_phrase(const Energy& energy) {
     text = fmt::format("measured but for an estimated {}", format_si(energy.estimated_joules, "J"));
   }
   if (energy.is_unresolved()) {
-    text = "too small to resolve";
+    text = energy.estimated ? "estimated, too small to resolve" : "too small to resolve";
   } else if (energy.has_range()) {
     text += fmt::format(" (range {} to {})", format_si(energy.joules - energy.below_joules, "J"),
                         format_si(energy.joules + energy.above_joules, "J"));

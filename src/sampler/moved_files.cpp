@@ -29,6 +29,13 @@ fs::path kernel_name_of(const Descriptor& file) {
   return fs::read_symlink(fmt::format("/proc/self/fd/{}", file.get()), unknown);
 }
 
+std::optional<std::uint64_t> cached_size_of(const Descriptor& file) {
+  struct statx status{};
+  const bool is_known =
+      statx(file.get(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_SIZE, &status) == 0;
+  return is_known ? std::optional(status.stx_size) : std::nullopt;
+}
+
 Occupant occupant_of(const fs::path& path, const Descriptor& file) {
   struct stat there{};
   if (::stat(path.c_str(), &there) != 0) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "base/clock.hpp"
@@ -12,6 +13,9 @@ namespace jobwatt {
 
 /// It changes when this node moves or removes the file or a folder above it.
 fs::path kernel_name_of(const Descriptor& file);
+
+/// As this node last saw it, so that no file server is asked.
+std::optional<std::uint64_t> cached_size_of(const Descriptor& file);
 
 enum class Occupant { this_file, another_file, none, unknown };
 

@@ -133,6 +133,10 @@ void Storage::append(std::string_view frames) {
 }
 
 void Storage::write_backlog() {
+  if (!has_gaps_ && cached_size_of(file_).value_or(length_) < length_) {
+    complain(fmt::format("{} was overwritten, and has lost readings", path_.native()));
+    has_gaps_ = true;
+  }
   const std::size_t written = write_all(file_.get(), backlog_);
   if (written < backlog_.size() && failure_.empty()) {
     failure_ = cannot("write", path_);

@@ -27,7 +27,7 @@ def test_the_summary_is_a_few_lines_on_standard_error(jobwatt, simulator, sysfs)
     result = jobwatt("run", "--name", "solver", "--exclude-sources", "cpu", "--", "sleep", "0.3")
     assert result.stdout == ""
     assert len(result.stderr.splitlines()) <= 9
-    figures = ["kWh), measured, cpu + dram", " mean, ", " peak", "dram ", "CO2e", "EUR", "CPU "]
+    figures = ["Wh), measured, cpu + dram", " mean, ", " peak", "dram ", "CO2e", "EUR", "CPU "]
     place = f"jobwatt-runs/{jobwatt.report()['id']}"
     for part in ["solver finished in", *figures, "peak memory", "wrote", place]:
         assert part in result.stderr

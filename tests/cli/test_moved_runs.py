@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from harness.tool import codes, wait_until
+from harness.tool import wait_until
 
 AWAIT_RECORDING = "until [ -s jobwatt-runs/r/*.jwr ]; do sleep 0.05; done"
 
@@ -24,7 +24,7 @@ def repository(jobwatt):
 
 def run_script(jobwatt, script):
     options = ("--run-id", "r", "--sync-period", "100ms")
-    return jobwatt("run", *options, "bash", "-ec", f"{AWAIT_RECORDING}; {script}")
+    return jobwatt("run", *options, "bash", "-ec", f"{AWAIT_RECORDING}; sleep 0.1; {script}")
 
 
 def assert_whole(jobwatt, run="jobwatt-runs/r"):
@@ -87,11 +87,12 @@ def test_a_recording_that_is_replaced_by_an_old_copy_goes_on(jobwatt, script):
     assert_whole(jobwatt)
 
 
-def test_a_recording_that_is_overwritten_in_place_is_said_to_be_damaged(jobwatt):
-    run_script(jobwatt, "cd jobwatt-runs/r; cp *.jwr old; sleep 1.5; cp old *.jwr; sleep 1.5")
-    report = jobwatt.report("r")
-    assert (report["state"], "recording-damaged" in codes(report)) == ("finished", True)
-    assert report["duration_s"] > 3
+def test_a_recording_that_is_overwritten_in_place_is_said_to_be_incomplete(jobwatt):
+    grown = "while cmp -s old *.jwr; do sleep 0.05; done"
+    result = run_script(jobwatt, f"cd jobwatt-runs/r; cp *.jwr old; {grown}; cp old *.jwr")
+    assert "was overwritten, and has lost readings" in result.stderr
+    assert "IS INCOMPLETE" in result.stderr
+    assert jobwatt.report("r")["state"] == "finished"
 
 
 def test_an_old_copy_gives_way_long_before_the_next_sync(jobwatt):

@@ -129,7 +129,7 @@ def test_factors_are_recorded_shown_as_assumed_and_changed_afterwards(jobwatt, s
     only_energy = ["--include-sources", "powercap"]
     result = jobwatt("run", *only_energy, "--price", "0.5", "--", "sleep", "0.3")
     assert "at an assumed 475 g/kWh" in result.stderr
-    assert "EUR at 0.5/kWh" in result.stderr
+    assert "EUR per 1,000 runs at 0.5/kWh" in result.stderr
     write(jobwatt.folder / "jobwatt.toml", "price = 9\ncarbon-intensity = 100")
     report = jobwatt.report("--pue", "1.5", "--overhead-watts", "20", "--currency", "CHF")
     measured = report["energy"]["joules"]

@@ -26,6 +26,11 @@ def nearly(entries, rel=1e-4):
     }
 
 
+def without_range(energy):
+    """perun's files have no place for it."""
+    return {**energy, "low_joules": None, "high_joules": None}
+
+
 def table_rows(text):
     """Of all tables in a text, each row by its headings."""
     rows = []
@@ -41,7 +46,7 @@ class Tree:
 
     def __init__(self, group):
         self.metadata = dict(group.attrs)
-        self.metrics = {m.attrs["type"]: dict(m.attrs) for m in group["metrics"].values()}
+        self.metrics = {m.attrs["type"]: dict(m.attrs) for m in group.get("metrics", {}).values()}
         self.nodes = {name: Tree(child) for name, child in group.get("nodes", {}).items()}
         self.raw = {name: data[:] for name, data in group.get("raw_data", {}).items()}
         self.regions = {each.attrs["id"]: Tree(each) for each in group.get("regions", {}).values()}

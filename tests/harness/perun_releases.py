@@ -1,6 +1,7 @@
 """Releases of perun other than the one that is installed, and the files that they write."""
 
 import fcntl
+import os
 import subprocess
 import sys
 import textwrap
@@ -81,7 +82,7 @@ def monitor(release, folder, script, settings):
     done = subprocess.run(
         [sys.executable, "launch.py", "monitor", "app.py"],
         cwd=folder,
-        env={"HOME": str(folder), "PYTHONPATH": str(installed(release))},
+        env={"HOME": str(folder), "PATH": os.defpath, "PYTHONPATH": str(installed(release))},
         capture_output=True,
         text=True,
     )

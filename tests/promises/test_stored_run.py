@@ -27,6 +27,10 @@ def figures(value, path=""):
 def test_it_gives_the_figures_that_it_first_gave(jobwatt):
     first = figures(json.loads(FIRST_REPORT.read_text()))
     now = figures(jobwatt.report())
+    # Work per joule was first given for the hardware's energy, and is corrected to the job's share.
+    for place in first:
+        if place.endswith("/per_joule") and first[place]:
+            first[place] *= first["/energy/joules"] / first["/job_share/energy/joules"]
     assert {place: now.get(place, "gone") for place in first} == {
         place: pytest.approx(value, rel=1e-6) if isinstance(value, float) else value
         for place, value in first.items()

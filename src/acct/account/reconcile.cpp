@@ -23,21 +23,28 @@ bool names_agree(const JobRecord& one, const JobRecord& other) {
          (!one.restart || !other.restart || one.restart == other.restart);
 }
 
-/// Users choose the ids of runs, so two may have one id at the same time.
-bool may_be_copies(const JobRecord& one, const JobRecord& other) {
-  return std::ranges::any_of(one.nodes, [&](const auto& node) {
-    const auto same = other.nodes.find(node.first);
-    if (same == other.nodes.end()) return false;
-    const std::uint64_t own = node.second.first_execution;
-    const std::uint64_t others = same->second.first_execution;
-    return own == others || own == 0 || others == 0;
-  });
+/// Users choose the ids of runs, so two may have one id at the same time. Nothing if the records
+/// cannot tell.
+std::optional<bool> are_copies(const JobRecord& one, const JobRecord& other) {
+  std::optional<bool> found = false;
+  for (const auto& [host, part] : one.nodes) {
+    const auto same = other.nodes.find(host);
+    if (same == other.nodes.end()) continue;
+    if (part.first_execution == 0 || same->second.first_execution == 0) {
+      found.reset();
+    } else if (part.first_execution == same->second.first_execution) {
+      return true;
+    }
+  }
+  return found;
 }
 
 bool repeats(const JobRecord& one, const JobRecord& other) {
   if (one.route != other.route || one.parts != other.parts || !names_agree(one, other))
     return false;
-  if (one.route == Route::run && !may_be_copies(one, other)) return false;
+  if (one.route == Route::run) {
+    if (const auto known = are_copies(one, other)) return *known;
+  }
   if (!one.time || !other.time) return one.uid == other.uid;
   const double gap = one.time->gap_to(*other.time);
   if (!is_timed(one) || !is_timed(other)) return gap <= slack_s;

@@ -104,19 +104,23 @@ class RunReader {
 };
 
 /// The runs of one job that have to be analysed together: those that measured a node at the same
-/// time or, outside a job, the copies of one.
+/// time, and the copies of one. Outside a job, only copies.
 std::vector<std::vector<const ReadRun*>> overlapping_groups(
     const std::vector<const ReadRun*>& runs) {
   using Place = std::pair<std::string, std::uint64_t>;
   std::map<Place, std::vector<std::tuple<double, double, std::size_t>>> times;
+  std::map<Place, std::size_t> originals;
+  boost::disjoint_sets_with_storage<> sets(runs.size());
   for (std::size_t i = 0; i < runs.size(); ++i) {
     const JobRecord& record = *runs[i]->record;
     for (const auto& [host, part] : record.nodes) {
+      if (part.first_execution != 0) {
+        sets.union_set(originals.try_emplace({host, part.first_execution}, i).first->second, i);
+      }
       times[{host, record.whole ? part.first_execution : 0}].emplace_back(part.time.start,
                                                                           part.time.end, i);
     }
   }
-  boost::disjoint_sets_with_storage<> sets(runs.size());
   for (auto& [place, spans] : times) {
     std::ranges::sort(spans);
     double reached = 0;

@@ -11,10 +11,10 @@ def test_an_array_gives_its_tasks_and_a_task_itself(account, jobwatt):
         site_record(3, {"n1": 2 * KWH}, array_task="1_1"),
         site_record(1, {"n2": 4 * KWH}, array_task="1_2"),
         site_record(11, {"n1": 8 * KWH}, array_task="11_1"),
-        site_record("88[1]", {"n1": 16 * KWH}),
-        site_record("88[2]", {"n1": 32 * KWH}),
+        site_record("88[1]", {"n1": KWH / 2}),
+        site_record("88[2]", {"n1": KWH / 4}),
     )
-    kwh = {"1": 7, "1_1": 2, "2": 1, "1_0,11": 9, "88[].srv": 48, "88": 48, "88[2].srv": 32}
+    kwh = {"1": 7, "1_1": 2, "2": 1, "1_0,11": 9, "88[].srv": 0.75, "88": 0.75, "88[2].srv": 0.25}
     for ids, expected in kwh.items():
         assert account.ask("--job", ids)["total"]["energy"]["joules"] == expected * KWH, ids
     assert account.kwh_by("node", "--job", "1") == {"n1": 3, "n2": 4}

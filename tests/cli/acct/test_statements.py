@@ -127,10 +127,10 @@ def test_names_are_only_ever_data(account, jobwatt):
 
 def test_a_later_schema_is_left_alone(account, jobwatt):
     account.add_log(rur_lines(1))
-    account.sql("UPDATE schema_version SET version = 2")
-    assert "schema version 2" in jobwatt("acct", status=1).stderr
-    assert "schema version 2" in account.add_log(rur_lines(2), status=1).stderr
-    account.sql("UPDATE schema_version SET version = 1")
+    account.sql("UPDATE schema_version SET version = version + 100")
+    assert "schema version 10" in jobwatt("acct", status=1).stderr
+    assert "schema version 10" in account.add_log(rur_lines(2), status=1).stderr
+    account.sql("UPDATE schema_version SET version = version - 100")
     assert len(account.jobs()) == 1
 
 

@@ -70,6 +70,7 @@ def test_one_round_shows_nothing_and_cannot_be_gated(jobwatt):
         assert cause in jobwatt("compare", "--fail-above", gate, "a", "b", status=2).stderr
 
 
+@pytest.mark.usefixtures("idle_node")
 def test_methods_name_an_estimate_and_assumed_factors(jobwatt):
     jobwatt("run", "--rounds", "2", "--warmup-rounds", "1", "sleep", "0.1")
     paragraph = jobwatt("report", "--methods", "--pue", "1.3").stdout

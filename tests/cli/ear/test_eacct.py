@@ -86,7 +86,8 @@ def test_steps_that_ran_side_by_side_get_a_node_each(jobwatt):
     step = step.replace("300.000000", "900.000000").replace("105000.", "315000.")
     report = imported(jobwatt, header + batch + step + step.replace("7-0;", "7-1;"))
     assert [joules(node) for node in report["nodes"]] == pytest.approx([400_000, 400_000])
-    assert report["peak_node_watts"] == pytest.approx(850)  # what is left for the last 100 s
+    first, second = (node["peak_watts"] for node in report["nodes"])
+    assert first == second > 400  # with no step, a node would draw the batch row's 400 W throughout
 
 
 def test_each_job_becomes_a_run(jobwatt):

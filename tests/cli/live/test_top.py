@@ -89,6 +89,7 @@ def test_small_and_resized(jobwatt, job):
 
 
 @pytest.mark.parametrize(("locale", "shown"), [("C.UTF-8", "名前 "), ("C", r"\?{6} ")])
+@pytest.mark.usefixtures("idle_node")
 def test_names_cannot_drive_the_terminal(jobwatt, simulator, sysfs, locale, shown):
     simulator.package(sysfs, 100)
     jobwatt("run", "--name", "名前 \x1b[2J\x1b]2;x\a", "--", "sleep", "0.3")

@@ -21,6 +21,7 @@ def assert_steady_power(report, watts, marked_s):
     )
 
 
+@pytest.mark.usefixtures("idle_node")
 def test_long_regions_get_the_energy_of_their_time(jobwatt, job, simulator, sysfs):
     # The power keeps rising, so no two stretches of time have the same energy.
     origin = time.monotonic()
@@ -94,6 +95,7 @@ print(joules["low"], joules["high"])
     assert report["unmarked"]["joules"] < 0.05 * sum(truths.values())
 
 
+@pytest.mark.usefixtures("idle_node")
 def test_an_estimate_is_shared_by_time_and_says_so(jobwatt, job, simulator):
     simulator.add(CpuTime(jobwatt.folder / "proc", 16, cpus=32))
     steps = ["begin=a", "sleep=5", "end=a", "sleep=5"] * 120

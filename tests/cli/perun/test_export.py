@@ -5,7 +5,7 @@ import json
 
 import numpy
 import pytest
-from harness.perun import nearly, read_app, real_perun, table_rows
+from harness.perun import nearly, read_app, real_perun, table_rows, without_range
 
 PHASES = "jobwatt mark begin =a/b; sleep 0.2; jobwatt mark end =a/b; sleep 0.1"
 
@@ -106,7 +106,7 @@ def test_sensors_under_a_node_meter_add_up_to_the_node(jobwatt, simulator, sysfs
         report["split"]["other"]["joules"]
     )
     again = imported_again(jobwatt)
-    assert again["energy"] == nearly(report["energy"])
+    assert again["energy"] == nearly(without_range(report["energy"]))
     assert again["split"]["gpu"]["joules"] == pytest.approx(
         report["split"]["gpu"]["joules"], rel=1e-4
     )

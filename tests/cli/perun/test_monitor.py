@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from harness.perun import nearly, read_app, real_perun, table_rows
+from harness.perun import nearly, read_app, real_perun, table_rows, without_range
 from harness.tool import codes, wait_until
 
 LAUNCH = "mpirun.openmpi --allow-run-as-root --oversubscribe -n 2"
@@ -206,7 +206,7 @@ def test_gpus_have_peruns_names_and_count_for_regions(jobwatt, script, results, 
     assert report["energy"]["covers"] == ["gpu"]
     assert report["regions"][0]["own"]["energy"]["joules"] > report["energy"]["joules"] / 4
     jobwatt("import", results, "--out", "again")
-    assert jobwatt.report("again")["energy"] == nearly(report["energy"])
+    assert jobwatt.report("again")["energy"] == nearly(without_range(report["energy"]))
 
 
 @pytest.mark.usefixtures("rapl")

@@ -7,7 +7,7 @@ import h5py
 import pytest
 from harness.hardware import INTEL_RANGE_UJ, Simulator
 from harness.marks import calls, regions, warning
-from harness.perun import edit_json, read_app
+from harness.perun import edit_json, nearly, read_app
 from harness.perun_releases import RELEASES, monitor
 from harness.tool import codes
 
@@ -27,7 +27,7 @@ time.sleep(0.2)
 """
 SETTINGS = """
 [post-processing]
-power_overhead = 30
+{overhead}
 pue = 1.5
 emissions_factor = 400
 price_factor = {price}
@@ -59,8 +59,9 @@ def results_of(tmp_path_factory):
         simulator.package(folder / "sys", WATTS["cpu"])
         simulator.rapl(folder / "sys", "intel-rapl:0/intel-rapl:0:0", "dram", WATTS["dram"])
         price = "25" if release == "0.4.0" else "0.25"  # it was in cents
+        overhead = "" if release == "0.4.0" else "power_overhead = 30"  # it had no such setting
         try:
-            return monitor(release, folder, SCRIPT, SETTINGS.format(price=price))
+            return monitor(release, folder, SCRIPT, SETTINGS.format(price=price, overhead=overhead))
         finally:
             simulator.close()
 
@@ -103,7 +104,7 @@ def test_a_run_keeps_its_energy_regions_and_factors(jobwatt, written, form):
     assert calls(report) == {"solve": 4}
     assert regions(report)["solve"]["own"]["mean_watts"] == pytest.approx(170, rel=0.05)
 
-    overhead = 30 * report["duration_s"]
+    overhead = 0 if written.release == "0.4.0" else 30 * report["duration_s"]
     kwh = (report["energy"]["joules"] + overhead) * 1.5 / 3.6e6
     facility = report["facility"]
     assert (facility["pue"], facility["co2e_g"]) == pytest.approx((1.5, 400 * kwh))
@@ -126,7 +127,7 @@ def test_a_counter_that_wraps_loses_nothing(jobwatt, written):
         counts[:] = (counts[:] + (INTEL_RANGE_UJ - counts[len(counts) // 2])) % INTEL_RANGE_UJ
         assert counts[0] > counts[-1]
     jobwatt("import", written.hdf5)
-    assert jobwatt.report()["energy"] == pytest.approx(jobwatt.report("plain")["energy"])
+    assert jobwatt.report()["energy"] == nearly(jobwatt.report("plain")["energy"], rel=1e-6)
 
 
 @only_for("0.5.0")

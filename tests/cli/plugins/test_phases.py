@@ -162,7 +162,7 @@ def test_neither_a_folder_nor_the_site_makes_a_user_run_a_program(jobwatt, name)
     told = jobwatt("run", "true", env={"JOBWATT_SITE_CONFIG": "site.toml"}).stderr
     assert ("plugins is ignored" in told) == (name == "jobwatt.toml")
     assert not (jobwatt.folder / "ran").exists()
-    assert sorted(path.suffix for path in jobwatt.runs.glob("*/*")) == [".jwr", ".jws"]
+    assert sorted(path.suffix for path in jobwatt.runs.glob("*/[!.]*")) == [".jwr", ".jws"]
 
 
 def test_an_existing_rur_conf_gets_what_is_built_in(jobwatt, conf):

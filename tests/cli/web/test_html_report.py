@@ -181,6 +181,7 @@ def test_a_peak_of_one_second_on_one_of_1000_nodes_survives(page, jobwatt, spiky
     assert len(rows(page, "Nodes")) == 1000
 
 
+@pytest.mark.usefixtures("idle_node")
 def test_an_estimate_says_so_and_bytes_that_are_no_text_do_no_harm(page, jobwatt):
     jobwatt("run", "--quiet", "--name", os.fsdecode(b"caf\xe9"), "--", "sleep", "0.3")
     page.goto(save_report(jobwatt).as_uri())

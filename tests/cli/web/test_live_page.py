@@ -80,7 +80,7 @@ def test_a_run_is_found_from_the_list_with_its_power_and_work(page, live):
     expect(page.locator(".heading .badge")).to_have_text("running")
     await_figure(latest(page, "Power"), 200)
     await_figure(latest(page, "Work per joule"), 100)
-    assert cards(page)["Energy so far"][1].startswith("measured, cpu only")
+    assert cards(page)["Energy"][1].startswith("measured, cpu only")
     assert cards(page)["Time"][1] == "4 ranks on 1 node"
     assert [row[0] for row in rows(page, "Regions")] == ["task"]
 
@@ -201,6 +201,7 @@ def test_the_page_ends_with_the_reports_energy(page, live):
         assert each["command"] in power.read(each["time_s"] / seconds)
 
 
+@pytest.mark.usefixtures("idle_node")
 def test_it_asks_for_the_token_and_outlasts_its_server(page, jobwatt):
     secret = {"JOBWATT_TOKEN": "0123456789abcdef0123456789abcdef"}
     server, url, origin = start_server(jobwatt, env=secret)

@@ -107,6 +107,7 @@ def test_every_view_leads_with_the_jobs_share(page, jobwatt, server, simulator, 
     expect(panel(page, "Power")).to_contain_text("the job's share")
     work = panel(page, "Work per joule").locator("> header b")
     wait_until(lambda: amount(work.inner_text() + " 0") == pytest.approx(10, rel=0.05))
+    jobwatt("run", "--run-id", "r", *flags, "true", env=slurm | {"SLURM_PROCID": "1"})
     (jobwatt.folder / "stop").touch()
     job.communicate()
 

@@ -250,7 +250,7 @@ TEST_F(Launches, AreOneIfTheyRanAtOnceOrOnlyTheirSamplerChanged) {
         save(run("resumed"), 102, 103, 1, {.round = 1})}) {
     const RunSummary all = load_runs({folder});
     EXPECT_EQ(all.launches, 1) << folder;
-    EXPECT_THAT(all.warnings, IsEmpty()) << folder;
+    EXPECT_EQ(all.warnings.size(), folder.filename() == "at-once" ? 1 : 0) << folder;
   }
 }
 
