@@ -15,24 +15,25 @@ from harness.tool import BINARY, codes
 POOL = """
 import multiprocessing, time
 def burn(_):
-    while time.process_time() < 0.5: pass
+    while time.process_time() < 1.5: pass
     return time.process_time()
 if __name__ == "__main__":
     with multiprocessing.get_context("forkserver").Pool(2, maxtasksperchild=1) as pool:
-        print(sum(pool.map(burn, range(2), 1)))
+        print(sum(pool.map(burn, range(2), 1)) + time.process_time())
 """
 
-# It prints the CPU time of each child.
+# It prints the CPU time of each child, and its own.
 UNWAITED_CHILDREN = """
 import os, signal, time
 signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-for _ in range(50):
+for _ in range(30):
     if not os.fork():
-        while time.process_time() < 0.02: pass
+        while time.process_time() < 0.04: pass
         print(time.process_time(), flush=True)
         os._exit(0)
     try: os.wait()
     except ChildProcessError: pass
+print(time.process_time())
 """
 
 FORKS = """
@@ -70,7 +71,7 @@ def test_workers_that_nobody_has_reaped_count(jobwatt):
     script = write(jobwatt.folder / "pool.py", POOL)
     used = float(jobwatt("run", sys.executable, script).stdout)
     report = jobwatt.report()
-    assert 0.95 * used < report["cpu_s"] < 1.7 * used
+    assert 0.95 * used < report["cpu_s"] < 1.1 * used
     assert report["ranks"][0]["cpu_s"] == report["cpu_s"]
 
 
@@ -78,7 +79,7 @@ def test_a_server_that_outlives_the_command_counts(jobwatt):
     burn = "import time\nwhile time.process_time() < 0.5: pass\nopen('done', 'w')\ntime.sleep(60)"
     write(jobwatt.folder / "server.py", burn)
     script = f"{sys.executable} server.py >/dev/null 2>&1 & until [ -e done ]; do sleep 0.2; done"
-    assert 0.45 < jobwatt.measure("sh", "-c", script)["cpu_s"] < 0.8
+    assert 0.45 < jobwatt.measure("sh", "-c", script)["cpu_s"] < 0.6
 
 
 def test_children_of_a_parent_that_ignores_sigchld_count_without_root(as_a_user):
@@ -87,7 +88,7 @@ def test_children_of_a_parent_that_ignores_sigchld_count_without_root(as_a_user)
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
         assert "cpu-time-incomplete" in codes(report)
     else:
-        assert 0.9 * used < report["cpu_s"] < 1.5 * used
+        assert report["cpu_s"] == pytest.approx(used, rel=0.1)
 
 
 def test_those_children_count_in_the_share(jobwatt, simulator, sysfs):
@@ -95,7 +96,7 @@ def test_those_children_count_in_the_share(jobwatt, simulator, sysfs):
     simulator.add(CpuTime(jobwatt.folder / "proc", 4, cpus=8))
     output = jobwatt("run", "--procfs", "proc", sys.executable, "-c", UNWAITED_CHILDREN).stdout
     joules = 100 / 4 * sum(map(float, output.split()))
-    assert 0.85 * joules < jobwatt.report()["job_share"]["energy"]["joules"] < 1.5 * joules
+    assert jobwatt.report()["job_share"]["energy"]["joules"] == pytest.approx(joules, rel=0.1)
 
 
 def test_pages_that_forks_share_count_once_without_root(as_a_user):

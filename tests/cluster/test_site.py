@@ -59,7 +59,7 @@ def test_from_sbatch_to_the_account(login, site):
     assert whole.cmdname.startswith("a")
     assert [each.values["nodes"] for each in (first, second, whole)] == [3, 1, 3]
     assert whole.values["energy_used"] == round(report["energy"]["joules"])
-    assert 0.85 * sum(WATTS.values()) < first.values["energy_used"] < whole.values["energy_used"]
+    assert 0.97 * sum(WATTS.values()) < first.values["energy_used"] < whole.values["energy_used"]
     assert [each.values["exitcode:signal"] for each in site.records("taskstats")] == [
         ["0:0"],
         ["3:0"],
