@@ -287,7 +287,7 @@ INSTANTIATE_TEST_SUITE_P(Sharing, ForkedMemory,
                                          MemoryCase{"CopiedOnWrite", MAP_PRIVATE, fill_block, 5},
                                          MemoryCase{"AllocatedByEach", MAP_PRIVATE,
                                                     [](char*) { filled_block(MAP_PRIVATE); }, 5}),
-                         [](const auto& info) { return info.param.name; });
+                         [](const auto& each) { return each.param.name; });
 
 TEST_F(JobProcesses, APeakBetweenTwoReadingsIsSeenOnce) {
   const TestWrapper wrapper([](const TestWrapper& test) {
