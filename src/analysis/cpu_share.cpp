@@ -1,6 +1,7 @@
 #include "analysis/cpu_share.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace jobwatt {
 namespace {
@@ -9,6 +10,8 @@ namespace {
 constexpr double background_cpus = 0.05;
 // The kernel counts CPU time in ticks of 10 ms, and rounds the node's and the job's apart.
 constexpr double rounding_s = 0.03;
+// In less time, such as the rest of a job's last second, other work can go unseen.
+constexpr double shortest_telling_s = 0.1;
 
 }  // namespace
 
@@ -40,11 +43,13 @@ double CpuShare::next(const Amount& node, const Amount& job, double seconds, dou
   const double others = node.value - (equal_part < 1 ? 0 : job.value);
   const double allowance =
       allocated_part_ < 1 ? 0 : std::max(background_cpus * seconds, rounding_s);
-  if (node.value <= 0 || (allowance > 0 && others <= allowance)) {
-    last_part_ = idle_part;
-  } else {
+  const bool is_alone = node.value <= 0 || (allowance > 0 && others <= allowance);
+  const bool was_alone = std::exchange(is_alone_, is_alone);
+  if (!is_alone) {
     last_part_ = std::clamp(job.value / node.value, 0.0, 1.0);
     saw_others_ = true;
+  } else if (was_alone || seconds >= shortest_telling_s) {
+    last_part_ = idle_part;
   }
   return *last_part_;
 }

@@ -34,6 +34,7 @@ class CpuShare {
   std::optional<double> last_part_;
   bool waits_for_steps_ = false;  ///< The job's CPU time is unknown unless a step is announced.
   bool saw_others_ = false;
+  bool is_alone_ = true;  ///< In the last interval.
 };
 
 }  // namespace jobwatt

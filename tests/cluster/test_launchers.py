@@ -28,7 +28,7 @@ def check_one_run(login, output, launcher, ranks=6):
     assert report["energy"]["joules"] == pytest.approx(
         sum(node["energy"]["joules"] for node in report["nodes"])
     )
-    assert len(list(login.runs.glob("*/*"))) == 2 * len(WATTS)
+    assert len(list(login.runs.glob("*/[!.]*"))) == 2 * len(WATTS)
     assert not report["warnings"]
     wait_until(lambda: not login.processes("jw-sampler"))
 

@@ -238,7 +238,7 @@ def test_users_report_their_own_jobs_and_no_others(login, site):
     run = f"{site.gather}/jobs/{key}/runs/{key}"
     for naming in (f"--job {job}", key, run, f"{site.gather}/users/{USERS['user1']}"):
         own = report_as(login, USER, naming)
-        assert (own["id"], own["job_share"], own["plugins"]) == (key, whole["job_share"], [])
+        assert (own["id"], own["job_share"], own["plugins"]) == (key, whole["job_share"], {})
         assert codes(own) == codes(whole)
         report_as(login, OTHER, naming, status=1)
     assert report_as(login, USER, f"{key}.0")["energy"] == site.report(key, 0)["energy"]
