@@ -38,8 +38,8 @@ std::vector<LoadedRun> join_copies(std::vector<LoadedRun> runs, std::vector<Warn
       joined.back().recordings.reserve(run.recordings.size());
     } else {
       warnings.push_back({"run-copied", "",
-                          fmt::format("{} is a copy of {}, so the run counts once",
-                                      run.folder.native(), joined[original].folder.native())});
+                          fmt::format("{} and {} are copies of one run, which counts once",
+                                      joined[original].folder.native(), run.folder.native())});
     }
     for (LoadedRecording& recording : std::exchange(run.recordings, {})) {
       std::vector<LoadedRecording>& own = joined[original].recordings;

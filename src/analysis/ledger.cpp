@@ -20,6 +20,10 @@ std::vector<TrackIndex> counted_tracks(const Count& count) {
   return tracks;
 }
 
+bool may_stand_by(const Ledger::MeterTracks& meter, DeviceKind kind) {
+  return kind == DeviceKind::node && meter.has_siblings;
+}
+
 std::optional<double> if_finite(double value) {
   return std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
@@ -47,6 +51,12 @@ void Ledger::configure(const Header& header, const Tracks& tracks) {
       if (device.kind == DeviceKind::gpu) accounts_[*track].gpu = device.name;
     }
     if (found.counter || found.gauge) meter_tracks_.push_back(found);
+  }
+  for (MeterTracks& meter : meter_tracks_) {
+    meter.has_siblings = std::ranges::any_of(meter_tracks_, [&](const MeterTracks& other) {
+      return &other != &meter &&
+             is_same_family(tracks.devices()[other.device], tracks.devices()[meter.device]);
+    });
   }
 }
 
@@ -178,9 +188,7 @@ void Ledger::check_intervals(const Tracks& tracks, std::span<const Meter> all) {
   for (const MeterTracks& meter : meter_tracks_) {
     const Device& device = tracks.devices()[meter.device];
     const bool is_wide = device.kind == DeviceKind::node || device.kind == DeviceKind::module;
-    const bool is_only_one = is_wide && std::ranges::count_if(all, [&](const Meter& other) {
-                                          return is_same_family(*other.device, device);
-                                        }) == 1;
+    const bool is_only_one = is_wide && !meter.has_siblings;
     std::vector<TrackIndex> parts;
     if (device.kind == DeviceKind::node || is_only_one) {
       for (const Meter* part : meters_inside(device, count)) parts.push_back(part->track);
@@ -205,8 +213,10 @@ void Ledger::check_freeze(const MeterTracks& meter, DeviceKind kind,
                 of_estimate * estimate_.slices[i].missing_s};
     for (const TrackIndex witness : witnesses) load += accounts_[witness].slices[i];
     const double seconds = seconds_of_slice(i);
-    // What shows less than is possible has failed itself.
-    if (load.value < least_watts(kind) * seconds) load.missing_s = seconds;
+    // A witness that shows less than is possible has failed itself.
+    const double least = least_watts(kind) * seconds;
+    const bool stands_by = may_stand_by(meter, kind) && account.slices[i].value < 0.1 * load.value;
+    if (load.value < least || stands_by) load.missing_s = seconds;
     account.freeze_check.add(account.slices[i], load, seconds);
   }
   account.tally.freeze = account.freeze_check.longest();
@@ -214,7 +224,7 @@ void Ledger::check_freeze(const MeterTracks& meter, DeviceKind kind,
 
 void Ledger::check_shortfall(const MeterTracks& meter, DeviceKind kind,
                              std::span<const TrackIndex> parts, const Tracks& tracks) {
-  const double least = least_watts(kind);
+  const double least = may_stand_by(meter, kind) ? 0 : least_watts(kind);
   for (const auto track : {meter.counter, meter.gauge}) {
     if (!track) continue;
     Account& account = accounts_[*track];
@@ -279,8 +289,12 @@ std::vector<Meter> Ledger::meters(const Tracks& tracks, const Presence& presence
     const Device& device = tracks.devices()[entry.device];
     const auto through = [&](std::optional<TrackIndex> track) -> std::optional<Meter> {
       if (!track) return std::nullopt;
-      return Meter{&device, *track, &tracks[*track].series(), &tally(*track),
-                   presence.gpus().contains(device.name)};
+      return Meter{&device,
+                   *track,
+                   &tracks[*track].series(),
+                   &tally(*track),
+                   presence.gpus().contains(device.name),
+                   may_stand_by(entry, device.kind)};
     };
     devices.push_back({through(entry.counter), through(entry.gauge)});
   }

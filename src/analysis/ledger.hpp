@@ -29,6 +29,7 @@ class Ledger {
     std::size_t device;
     std::optional<TrackIndex> counter;
     std::optional<TrackIndex> gauge;
+    bool has_siblings = false;  ///< Its source has more meters of its kind.
   };
 
   Ledger(OtherRecordings elsewhere, AnalysisObserver* observer)

@@ -22,7 +22,7 @@ double lost_part(const Meters& meters, double duration_s) {
   if (!any_sound(meters)) return 1;
   double lost = 0;
   for (const Meter* meter : meters) {
-    lost += meter->is_sound() ? meter->tally->whole.missing_s / duration_s : 1;
+    lost += meter->is_sound() ? meter->missing_s() / duration_s : 1;
   }
   return lost / static_cast<double>(meters.size());
 }
@@ -98,7 +98,7 @@ Energy Meter::energy(const Amount& amount) const {
   return {.joules = amount.value,
           .below_joules = part * margin.below,
           .above_joules = part * margin.above,
-          .missing_s = amount.missing_s,
+          .missing_s = amount.missing_s + (partial_failure ? part * partial_failure->seconds : 0),
           .covers = coverage(),
           .measured = true};
 }

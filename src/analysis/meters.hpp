@@ -41,6 +41,7 @@ enum class Health {
   too_coarse,   ///< A counter that made no whole step during the job.
   too_slow,     ///< A gauge that averages over more time than the job took.
   too_low,      ///< It shows less than such hardware can draw.
+  too_high,     ///< It shows more than any node draws.
   frozen,       ///< A gauge that kept its value while the load changed.
   disagrees,    ///< A counter that the device's own power readings contradict.
   below_parts,  ///< It shows less than the meters inside it.
@@ -60,12 +61,18 @@ struct Meter {
   TrackIndex track = 0;
   const Series* series = nullptr;
   const Tally* tally = nullptr;
-  bool claimed = false;  ///< A GPU that the job may use.
+  bool claimed = false;       ///< A GPU that the job may use.
+  bool may_stand_by = false;  ///< One of several power supplies, of which any may draw nothing.
   Verdict verdict;
   Margin margin;  ///< In joules, from its steps and its window.
   /// Of the device's counter, if its gauge is used because the counter failed.
   std::optional<Verdict> failed_counter;
+  /// If it was too low for a lesser part of the time, which then counts as missing.
+  std::optional<Verdict> partial_failure;
 
+  double missing_s() const {
+    return tally->whole.missing_s + (partial_failure ? partial_failure->seconds : 0);
+  }
   bool is_sound() const { return verdict.health == Health::sound; }
   /// An APU is a GPU too.
   bool is_gpu() const;

@@ -185,7 +185,7 @@ NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,
                               const OtherRecordings& elsewhere, AnalysisObserver* observer) {
   NodeAnalysis analysis(elsewhere, observer);
   // An observer is to see everything once, so damage has to be found before it looks.
-  const bool is_known_damaged = observer && has_damage(path, length);
+  const bool is_known_damaged = observer != nullptr && has_damage(path, length);
   Damage damage = is_known_damaged ? Damage() : read_recording(path, analysis, length);
   if (is_known_damaged || (!observer && damage.lost_bytes > 0)) {
     // What was lost may be repeated further on, and the readings before that need it.

@@ -19,7 +19,7 @@ struct NodeBooks {
   /// `amount` as joules of a meter or, for null, of the estimate.
   Energy energy(const Meter* meter, const Amount& amount) const {
     // An estimate that was exported and imported again is read like a meter.
-    const bool is_estimate = !meter || meter->device->source == estimate_source;
+    const bool is_estimate = meter == nullptr || meter->device->source == estimate_source;
     return is_estimate ? ledger.model().energy(amount) : meter->energy(amount);
   }
 };

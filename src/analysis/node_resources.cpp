@@ -156,7 +156,7 @@ void add_usage_to_rounds(const NodeBooks& books, std::vector<RoundSummary>& roun
 /// The tasks of an allocation are the scheduler's children, so only wrapped ones report.
 void warn_of_unseen_steps(NodeSummary& node) {
   if (node.header.run.scope != scope::allocation || !node.header.node.measured || !node.usage ||
-      node.duration_s <= 0 || node.find_series("process/job/processes") ||
+      node.duration_s <= 0 || node.find_series("process/job/processes") != nullptr ||
       std::ranges::count(node.stays, Role::nested, &StaySummary::role) > 0) {
     return;
   }

@@ -71,16 +71,22 @@ void check_alone(Meter& meter, const MeasuredTime& time) {
   const bool is_counter = meter.series->is_counter;
   Verdict& verdict = meter.verdict;
   verdict = {basic_health(*meter.series, tally, time), tally.whole.value / known_s(meter, time)};
-  if (verdict.health == Health::still && has_slept(meter)) verdict.health = Health::sound;
+  if (verdict.health == Health::still &&
+      (has_slept(meter) || (meter.may_stand_by && !is_counter))) {
+    verdict.health = Health::sound;
+  }
   if (!meter.is_sound() || tally.whole.value <= 0) return;
   meter.margin = margin_of(meter, time);
 
   // A GPU may be switched off for most of the time, so its highest reading is what counts.
   const bool by_peak = !is_counter && meter.device->kind == DeviceKind::gpu;
   const double watts = by_peak ? tally.levels.highest : highest_mean_watts(meter, time);
-  if (watts < least_watts(meter.device->kind)) {
+  if (watts < least_watts(meter.device->kind) && !meter.may_stand_by) {
     verdict.health = Health::too_low;
     verdict.expected_watts = least_watts(meter.device->kind);
+  } else if (verdict.watts > most_node_watts && meter.device->kind != DeviceKind::part) {
+    verdict.health = Health::too_high;
+    verdict.expected_watts = most_node_watts;
   } else if (!is_counter) {
     verdict.health = health_of_gauge(meter, time);
   } else if (tally.steps.below > 0.75 * tally.whole.value) {
@@ -88,20 +94,21 @@ void check_alone(Meter& meter, const MeasuredTime& time) {
   }
 }
 
-/// A short failure only widens the range.
+/// A meter that was right for most of the time is still worth more than the estimate.
 void check_shortfall(Meter& meter, const MeasuredTime& time) {
   const Shortfall& shortfall = meter.tally->shortfall;
   if (!meter.is_sound() || shortfall.seconds == 0) return;
-  const double lacking = shortfall_joules(meter, time);
-  if (lacking <= tolerated_doubt * meter.tally->whole.value) {
-    meter.margin.above += lacking;
-    return;
+  const double part = shortfall.seconds / known_s(meter, time);
+  const Verdict failure{shortfall.is_below_parts ? Health::below_parts : Health::too_low,
+                        shortfall.shown_joules / shortfall.seconds,
+                        shortfall.least_joules / shortfall.seconds,
+                        part > 0.99 ? 0 : shortfall.seconds};
+  if (part > 1.0 / 3) {
+    meter.verdict = failure;
+  } else {
+    meter.partial_failure = failure;
+    meter.margin.above += shortfall_joules(meter, time);
   }
-  const bool is_all_the_time = shortfall.seconds > 0.99 * known_s(meter, time);
-  meter.verdict = {shortfall.is_below_parts ? Health::below_parts : Health::too_low,
-                   shortfall.shown_joules / shortfall.seconds,
-                   shortfall.least_joules / shortfall.seconds,
-                   is_all_the_time ? 0 : shortfall.seconds};
 }
 
 /// Whether the counter lies outside all that the gauge's lag and its few samples can explain.
@@ -116,9 +123,10 @@ bool contradicts(const Meter& gauge, const Meter& counter, const MeasuredTime& t
   const double lagging_part = lag_s * static_cast<double>(time.spans) / time.seconds;
   const double blur = levels.spread() * (lagging_part + 1.5 / std::sqrt(readings));
   const double mean = gauge.verdict.watts;
-  // Pauses and bursts can both hide between two readings.
-  const double least =
-      std::max(mean - blur, levels.lowest * (1 - lagging_part)) * (1 - std::min(0.9, 7 / readings));
+  // Pauses and bursts can both hide between two readings, but hardly for many seconds on end.
+  const double least = std::max(
+      std::max(mean - blur, levels.lowest * (1 - lagging_part)) * (1 - std::min(0.9, 7 / readings)),
+      readings >= 5 && reading_s >= 1 ? 0.8 * levels.lowest : 0);
   const double most = (mean + blur) * (1 + 15 / readings);
   const double counted_least =
       (counter.tally->whole.value - counter.margin.below) / known_s(counter, time);
@@ -130,7 +138,7 @@ bool contradicts(const Meter& gauge, const Meter& counter, const MeasuredTime& t
 double doubt_of(const Meter& meter, const MeasuredTime& time) {
   const Tally& tally = *meter.tally;
   const double steps = (tally.steps.below + tally.steps.above) / 2;
-  return tally.whole.missing_s / time.seconds + (steps > 0 ? steps / tally.whole.value : 0);
+  return meter.missing_s() / time.seconds + (steps > 0 ? steps / tally.whole.value : 0);
 }
 
 /// A few readings cannot overrule a counter. If all of them are higher, its range reaches to them.
@@ -152,12 +160,17 @@ Meter better_of(Meter counter, Meter gauge, const MeasuredTime& time) {
   }
   if (counter.is_sound()) {
     // A counter sees all of the time and a gauge only samples it, so it has to be much better.
-    if (doubt_of(counter, time) > doubt_of(gauge, time) + tolerated_doubt) return gauge;
+    if (doubt_of(counter, time) > doubt_of(gauge, time) + tolerated_doubt) {
+      gauge.failed_counter = counter.partial_failure;
+      return gauge;
+    }
     if (!contradicts(gauge, counter, time)) return with_doubt_from(gauge, counter, time);
     counter.verdict.health = Health::disagrees;
   }
-  if (counter.verdict.seconds == 0 && counter.verdict.health != Health::below_parts) {
-    if (counter.verdict.health == Health::too_low) counter.verdict.health = Health::disagrees;
+  if (counter.verdict.seconds == 0 && counter.verdict.health == Health::too_low) {
+    counter.verdict.health = Health::disagrees;
+  }
+  if (counter.verdict.health == Health::disagrees) {
     counter.verdict.expected_watts = gauge.verdict.watts;
   }
   gauge.failed_counter = counter.verdict;

@@ -115,6 +115,7 @@ RoundSpreads spreads_of(const std::vector<RoundSummary>& rounds, Energy RoundSum
     seconds.push_back(round.duration_s);
     if ((round.*figure).available()) joules.push_back((round.*figure).joules);
   }
+  if (joules.size() < seconds.size()) joules.clear();
   return {spread_of(seconds), spread_of(joules)};
 }
 

@@ -80,7 +80,7 @@ struct RankSummary {
 /// By launch and rank. A command that no launcher started is rank 0.
 std::vector<RankSummary> ranks_of(const RunSummary& run);
 
-/// Nothing for fewer than two rounds.
+/// Nothing for fewer than two rounds, and no joules if one of them has none.
 struct RoundSpreads {
   std::optional<Spread> seconds;
   std::optional<Spread> joules;

@@ -81,6 +81,9 @@ std::optional<Notice> describe_failure(const Verdict& verdict, const Track& trac
     case Health::too_low:
       return notice("sensor-implausible",
                     fmt::format("shows {}, and such hardware draws at least {}", shown, expected));
+    case Health::too_high:
+      return notice("sensor-implausible",
+                    fmt::format("shows {}, and no node draws over {}", shown, expected));
     case Health::frozen:
       return notice("sensor-stuck",
                     fmt::format("kept one value for {} while the load changed by {}",
@@ -137,6 +140,11 @@ void warn_of_meter(const Meter& meter, const NodeBooks& books, double round_s,
     if (explained) return;
   } else if (meter.failed_counter) {
     explain(*meter.failed_counter, *counter, "its power readings are used instead");
+  } else if (meter.partial_failure) {
+    const bool is_used = std::ranges::count(books.count.counted, &meter) > 0 ||
+                         (!books.count.enclosing.empty() && device.kind != DeviceKind::node);
+    explain(*meter.partial_failure, meter.track,
+            is_used ? "that time is missing" : replacement_of(meter, books, summary));
   } else if (meter.tally->steps.above > 0 && books.count.enclosing.empty() &&
              device.kind == DeviceKind::node) {
     // Too much of the job came after its last step.

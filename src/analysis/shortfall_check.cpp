@@ -32,7 +32,10 @@ void ShortfallCheck::add(const Series& series, const Amount& shown, double least
   lasted_s_ += seconds;
   pending_.add({seconds, shown.value, least, parts_joules == least});
   const double update_s = to_seconds(std::max(series.update_period, series.period));
-  if (lasted_s_ > to_seconds(series.window) + 2 * update_s + to_seconds(unstated_lag)) {
+  // No lag takes a gauge below what the hardware can draw, while a counter may just be late.
+  const bool is_impossible = !series.is_counter && shown.value * tolerance < least_watts * seconds;
+  if (is_impossible ||
+      lasted_s_ > to_seconds(series.window) + 2 * update_s + to_seconds(unstated_lag)) {
     total_.add(std::exchange(pending_, {}));
   }
 }

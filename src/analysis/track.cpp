@@ -202,10 +202,7 @@ void Track::add_doubtful_count(Instant time, std::int64_t raw, bool restarted) {
   const Nanos interval = time - points_.back().time;
   if (!is_possible(gain, interval)) {
     if (stepped_back && is_energy_ && undo_jump(time, -change)) return;
-    ++(stepped_back ? faults_.resets : faults_.impossible);
-    if (recovers_from_fall(time, change)) faults_.taken_back -= last_taken_back_;
-    note_fall(time, stepped_back && is_energy_ ? -change : 0,
-              static_cast<double>(raw) * series_.scale);
+    note_impossible_step(time, change, static_cast<double>(raw) * series_.scale);
   } else if (range > 0 && series_.limit * to_seconds(interval) >= gain + range) {
     faults_.unread += interval;  // it could have wrapped once more, unseen
   } else if (recovers_from_fall(time, gain)) {
@@ -254,8 +251,11 @@ void Track::revise_as_stuck(double rate) {
   extend(last_step_.time, last_step_.gain);
 }
 
-/// Unless the counter has started again from zero, it now denies a part of what it has counted.
-void Track::note_fall(Instant time, double fall, double reading) {
+/// A counter that falls, and has not started again from zero, denies a part of what it has counted.
+void Track::note_impossible_step(Instant time, double change, double reading) {
+  ++(change < 0 ? faults_.resets : faults_.impossible);
+  if (recovers_from_fall(time, change)) faults_.taken_back -= last_taken_back_;
+  const double fall = is_energy_ ? std::max(-change, 0.0) : 0;
   const Point& last = points_.back();
   const bool has_restarted =
       fall >= last.sum.value ||

@@ -119,7 +119,7 @@ class Track {
   void add_step(const Step& step);
   void shorten_first_step(Nanos usual_interval);
   void revise_as_stuck(double rate);
-  void note_fall(Instant time, double fall, double reading);
+  void note_impossible_step(Instant time, double change, double reading);
   bool undo_jump(Instant time, double fall);
   std::vector<std::size_t> find_jump(double fall, double fall_s) const;
   bool recovers_from_fall(Instant time, double gain) const;

@@ -10,6 +10,17 @@ namespace {
 constexpr TrackIndex no_track = ~TrackIndex{0};
 constexpr std::size_t max_series = std::size_t{1} << 20;
 
+/// A gauge whose source knows no limit gets that of a node, unless it may measure anything.
+Series with_limit(Series series, const std::vector<Device>& devices) {
+  if (series.quantity != quantity::power || series.limit > 0) return series;
+  const bool is_in_node = std::ranges::any_of(devices, [&](const Device& device) {
+    return device.name == series.device && device.source == series.source &&
+           device.kind != DeviceKind::part;
+  });
+  if (is_in_node) series.limit = most_node_watts;
+  return series;
+}
+
 }  // namespace
 
 void Tracks::describe(const Description& description) {
@@ -27,7 +38,8 @@ void Tracks::describe(const Description& description) {
     if (by_id_[slot] != no_track) continue;
     // Series of one name are one piece of hardware, however many processes read it.
     const auto [entry, is_new] = by_name_.emplace(series.name(), tracks_.size());
-    if (is_new) delay_ = std::max(delay_, tracks_.emplace_back(series).delay());
+    if (is_new)
+      delay_ = std::max(delay_, tracks_.emplace_back(with_limit(series, devices_)).delay());
     by_id_[slot] = entry->second;
     if (series.quantity == quantity::epoch) epochs_.push_back({id});
   }

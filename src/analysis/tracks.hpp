@@ -14,6 +14,9 @@ namespace jobwatt {
 /// A track's place in `Tracks`, which never changes.
 using TrackIndex = std::size_t;
 
+/// More than any node draws, and so any device in one.
+inline constexpr double most_node_watts = 50'000;
+
 /// The devices of a recording, and a track for each of its series.
 class Tracks {
  public:

@@ -10,7 +10,7 @@ Command attach_command() {
   return {.name = "attach",
           .operands = "-- COMMAND...",
           .groups = {storage, sensors, estimate, factors},
-          .settings = {"name", "run-id", "socket-dir", "sync-period"},
+          .settings = {"name", "run-id", "replace", "socket-dir", "sync-period"},
           .options = {{"live"}},
           .run = [](const Invocation& invocation) {
             embed::attach_to_parent(invocation.settings(), invocation.operands,

@@ -58,9 +58,7 @@ void scale_to(double total, Sample& sample) {
   }
 }
 
-}  // namespace
-
-RoundFigures figures_by_round(const RunSummary& run) {
+RoundFigures totals_by_round(const RunSummary& run) {
   RoundFigures figures;
   for (const RoundSummary& round : run.rounds) {
     figures.seconds.push_back(round.duration_s);
@@ -78,6 +76,13 @@ RoundFigures figures_by_round(const RunSummary& run) {
     if (sample->size() < figures.seconds.size()) sample->clear();
   }
   if (run.usage) scale_to(run.usage->cpu_s, figures.cpu_seconds);
+  return figures;
+}
+
+}  // namespace
+
+RoundFigures figures_by_round(const RunSummary& run) {
+  RoundFigures figures = totals_by_round(run);
   if (figures.joules.empty()) return figures;
 
   const Sample zeros(run.rounds.size());

@@ -47,13 +47,18 @@ std::string verdict_phrase(const Metric& metric) {
 std::string answer(const Comparison& comparison) {
   const Metric& energy = *std::ranges::find(comparison.metrics, "energy", &Metric::name);
   const auto difference = energy.difference();
-  if (!difference) return "Energy cannot be compared: a run has none.";
+  if (!difference) return "Energy cannot be compared: a run, or one of its rounds, has none.";
   if (!difference->margin) {
     return R"(One round cannot tell a change from noise; measure with "jobwatt run --rounds 5".)";
   }
   if (!difference->is_shown()) {
     return fmt::format("No difference shown in energy (95% interval {}).",
                        range_phrase(*difference));
+  }
+  if (energy.a_is_bound || energy.b_is_bound) {
+    return fmt::format("B used at least {:.1f}% {} energy than A.",
+                       100 * (std::abs(difference->change) - *difference->margin),
+                       difference->change > 0 ? "more" : "less");
   }
   return fmt::format("B used {:.1f}% {} energy than A (95% interval {}).",
                      100 * std::abs(difference->change), difference->change > 0 ? "more" : "less",

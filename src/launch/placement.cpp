@@ -270,6 +270,7 @@ SamplerPlan plan_alone(const Settings& settings, const std::vector<std::string>&
   SamplerPlan plan = plan_of(settings, command, program_of(command), job);
   if (plan.run.id.empty()) plan.run.id = fresh_id(job);
   plan.folder = folder_of(plan);
+  if (settings.replace) replace_earlier_run(plan, std::nullopt, job);
   return plan;
 }
 

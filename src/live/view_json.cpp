@@ -170,12 +170,11 @@ Json written(Value& value) {
     return array;
   } else if constexpr (std::is_aggregate_v<Value>) {
     Object object;
-    fields(value,
-           [&](const char* key, auto&& field) { std::move(object).add(key, written(field)); });
+    fields(value, [&](const char* key, auto&& field) { object.add(key, written(field)); });
     if constexpr (requires { texts_of(value); }) {
       Object texts;
-      for (auto& [key, text] : texts_of(value)) std::move(texts).add(key, std::move(text));
-      std::move(object).add("text", std::move(texts).done());
+      for (auto& [key, text] : texts_of(value)) texts.add(key, std::move(text));
+      object.add("text", std::move(texts).done());
     }
     return std::move(object).done();
   } else {

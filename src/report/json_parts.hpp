@@ -16,8 +16,11 @@ using Json = nlohmann::ordered_json;
 class Object {
  public:
   Object() { json_.get_ref<Json::object_t&>().reserve(16); }
-  Object&& add(const char* key, Json value) && {
+  void add(const char* key, Json value) & {
     json_.get_ref<Json::object_t&>().emplace_back(key, std::move(value));
+  }
+  Object&& add(const char* key, Json value) && {
+    add(key, std::move(value));
     return std::move(*this);
   }
   template <class Value>

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/estimate.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "report/phrases.hpp"
@@ -44,12 +45,16 @@ std::string sensor_name(const DeviceSummary& meter) {
 
 std::string sensors_sentence(const RunSummary& run, const Settings& settings) {
   std::set<std::string> sensors;
+  bool has_sensor = false;
   for (const NodeSummary& node : run.nodes) {
     for (const DeviceSummary& meter : node.devices) {
       if (meter.counted && meter.energy.measured) sensors.insert(sensor_name(meter));
+      has_sensor |= meter.device.source != estimate_source;
     }
   }
-  if (sensors.empty()) return "No energy sensor was readable.";
+  if (sensors.empty()) {
+    return has_sensor ? "No energy sensor gave usable readings." : "No energy sensor was readable.";
+  }
   if (run.header.run.launcher == "ear") {
     return "Energy was computed from the mean powers and durations that EAR recorded, with records "
            "that overlap counted once.";
@@ -158,7 +163,7 @@ std::string factors_sentence(const RunSummary& run, const Facility& facility) {
   };
   return fmt::format(
       "With a PUE of {}{}{}, {} g CO2e/kWh{} and {} {}/kWh{}, the job's {} come to {}{} CO2e and "
-      "{:.3g} {}.",
+      "{}.",
       factors.pue, note("pue"),
       factors.overhead_watts > 0 ? fmt::format(", {} W of overhead a node", factors.overhead_watts)
                                  : "",
@@ -167,7 +172,7 @@ std::string factors_sentence(const RunSummary& run, const Facility& facility) {
       facility.energy.joules > run.share.joules
           ? format_si(facility.energy.joules, "J") + " at the facility, "
           : "",
-      format_si(*facility.co2e_g, "g"), *facility.cost, factors.currency);
+      format_si(*facility.co2e_g, "g"), cost_phrase(*facility.cost, factors.currency));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -62,13 +63,6 @@ std::string rounds_line(const RunSummary& run) {
                          ? phrase(*energy, "J", estimate_mark(run.share)) + " in "
                          : "",
                      phrase(*time, "s", ""), run.rounds.size());
-}
-
-/// Money has no SI prefixes, so a tiny cost is given for many runs.
-std::string cost_phrase(double cost, const std::string& currency) {
-  if (cost == 0 || cost >= 1e-3) return fmt::format("{} {}", format_number(cost), currency);
-  if (cost >= 1e-6) return fmt::format("{} {} per 1,000 runs", format_number(cost * 1e3), currency);
-  return fmt::format("{} {} per million runs", format_number(cost * 1e6), currency);
 }
 
 /// CO2e and cost, if there are any.
@@ -222,7 +216,9 @@ std::vector<WarningGroup> warning_groups(const std::vector<Warning>& warnings, b
   };
   std::map<std::string_view, Kind> kinds;
   std::vector<WarningGroup> groups;
+  std::set<std::pair<std::string_view, std::string_view>> seen;
   for (const Warning& warning : warnings) {
+    if (!seen.emplace(warning.host, warning.message).second) continue;
     Kind& kind = kinds.try_emplace(warning.code, Kind{&warning}).first->second;
     std::string text =
         (names_hosts && !warning.host.empty() ? warning.host + ": " : "") + warning.message;

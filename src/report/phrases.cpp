@@ -114,6 +114,12 @@ std::string per_joule_phrase(double total, const Energy& share, double seconds) 
          amount_phrase(total / share.joules);
 }
 
+std::string cost_phrase(double cost, const std::string& currency) {
+  if (cost == 0 || cost >= 1e-3) return fmt::format("{} {}", format_number(cost), currency);
+  if (cost >= 1e-6) return fmt::format("{} {} per 1,000 runs", format_number(cost * 1e3), currency);
+  return fmt::format("{} {} per million runs", format_number(cost * 1e6), currency);
+}
+
 std::string percent_phrase(double part) {
   const bool is_near_an_end = part < 0.0995 || (part > 0.99 && part < 0.9995);
   return fmt::format("{:.{}f}%", 100 * part, is_near_an_end ? 1 : 0);

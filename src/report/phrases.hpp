@@ -46,4 +46,7 @@ std::string hardware_phrase(const RunSummary& run);
 /// Relative to the working directory where that is shorter.
 std::string path_phrase(const fs::path& path);
 
+/// Money has no SI prefixes, so a tiny cost is given for many runs.
+std::string cost_phrase(double cost, const std::string& currency);
+
 }  // namespace jobwatt

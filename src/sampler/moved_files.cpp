@@ -49,7 +49,7 @@ Occupant occupant_of(const fs::path& path, const Descriptor& file) {
 
 std::optional<fs::path> find_moved_recording(const fs::path& former, const Descriptor& file) {
   if (struct stat ours{}; ::fstat(file.get(), &ours) != 0 || ours.st_nlink == 0) return {};
-  const fs::path named = kernel_name_of(file);
+  fs::path named = kernel_name_of(file);
   if (named.extension() == former.extension() && occupant_of(named, file) == Occupant::this_file) {
     return named;
   }

@@ -48,8 +48,8 @@ std::string quotable_part(std::string_view line) {
   const auto in_key = [](unsigned char c) { return std::isalpha(c) != 0 || c == '-' || c == '_'; };
   const std::string_view key(line.begin(), std::ranges::find_if_not(line, in_key));
   const SettingSpec* spec = find_setting(canonical(key));
-  const bool is_whole =
-      line.find_first_of(" \t=:\"'@") == std::string_view::npos || (spec && spec->is_recorded());
+  const bool is_whole = line.find_first_of(" \t=:\"'@") == std::string_view::npos ||
+                        (spec != nullptr && spec->is_recorded());
   return printable((is_whole ? line : key).substr(0, 80)) + (is_whole ? "" : " ...");
 }
 

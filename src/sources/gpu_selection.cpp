@@ -50,7 +50,7 @@ const Gpu* named_gpu(const GpuList& gpus, std::string_view entry) {
   for (const Gpu* gpu : gpus) {
     if (!has_id_prefix(*gpu, entry)) continue;
     if (found && gpu->uuid.empty() && gpu->instance_uuids.empty()) continue;
-    const bool was_guess = found && found->uuid.empty() && found->instance_uuids.empty();
+    const bool was_guess = found != nullptr && found->uuid.empty() && found->instance_uuids.empty();
     if (found && !was_guess && found->device != gpu->device) return nullptr;
     found = gpu;
   }

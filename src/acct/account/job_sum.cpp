@@ -29,8 +29,10 @@ class MeasuredTimes {
   bool overlaps(const JobRecord& run) const {
     return std::ranges::any_of(run.nodes, [&](const auto& node) {
       const WallSpan& time = node.second.time;
-      auto last = ends_.lower_bound({node.first, time.end - wall_jitter_s});
-      if (last == ends_.begin() || (--last)->first.first != node.first) return false;
+      const auto next = ends_.lower_bound({node.first, time.end - wall_jitter_s});
+      if (next == ends_.begin()) return false;
+      const auto last = std::prev(next);
+      if (last->first.first != node.first) return false;
       return time.gap_to({last->first.second, last->second}) < -wall_jitter_s;
     });
   }

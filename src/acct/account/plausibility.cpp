@@ -10,7 +10,7 @@ namespace jobwatt {
 namespace {
 
 // Wide limits: they are to catch counters that wrapped, were reset or stood still.
-constexpr double most_node_watts = 30e3;
+constexpr double most_billed_node_watts = 30e3;
 constexpr double least_node_watts = 0.1;
 constexpr double most_machine_watts = 100e6;
 constexpr double longest_job_s = 90 * 86400;
@@ -27,7 +27,8 @@ std::string why_implausible(const JobRecord& record) {
 
   const double nodes = std::max(record.node_count, 1);
   const auto& seconds = record.figures.duration_s;
-  const double most_watts = record.node_count > 0 ? most_node_watts * nodes : most_machine_watts;
+  const double most_watts =
+      record.node_count > 0 ? most_billed_node_watts * nodes : most_machine_watts;
   if (!seconds) {
     return joules > most_watts * longest_job_s ? "more energy than any job can use" : "";
   }

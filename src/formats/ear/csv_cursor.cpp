@@ -52,7 +52,7 @@ void CsvCursor::take_aligned() {
     if (cells_.empty() || is_path || !continues(cells_.back(), word)) {
       cells_.push_back(word);
     } else {
-      cells_.back() = {cells_.back().data(), word.data() + word.size()};
+      cells_.back() = std::string_view(cells_.back().begin(), word.end());
     }
   }
 }

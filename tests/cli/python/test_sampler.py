@@ -259,6 +259,17 @@ def test_a_dead_sampler_costs_only_the_result(jobwatt, module):
     wait_until(lambda: not jobwatt.processes())
 
 
+def test_replace_starts_an_id_afresh(jobwatt, module):
+    code = """
+        for _ in range(2):
+            with jobwatt.measure(run_id="p", replace=True):
+                time.sleep(0.1)
+    """
+    with script(jobwatt, code) as python:
+        assert python.wait() == 0
+    assert [jobwatt.report(run)["launches"] for run in ("p", "p.1")] == [1, 1]
+
+
 def test_inside_jobwatt_run(jobwatt, module):
     code = """
         with jobwatt.measure(out="inner") as m, jobwatt.region("work"):

@@ -141,7 +141,7 @@ TEST_F(Plausibility, ANodeMeterBelowItsPartsGivesWayToThem) {
 }
 
 TEST_F(Plausibility, ANodeMeterThatFallsBelowItsPartsForAWhileGivesWayToo) {
-  node_.gauge(bmc_, [](double t) { return t < start + 40 ? 300 + std::sin(t) : 5 + std::sin(t); });
+  node_.gauge(bmc_, [](double t) { return t < start + 45 ? 300 + std::sin(t) : 5 + std::sin(t); });
   node_.package(steady(100));
   const NodeSummary summary = job_of(60);
   EXPECT_NEAR(summary.energy.joules, 6000, 1e-6);
@@ -163,12 +163,66 @@ TEST_F(Plausibility, AMeterThatBecomesImpossiblyLowGivesWayToTheEstimate) {
   }
 }
 
-TEST_F(Plausibility, ABriefFailureOnlyWidensTheRange) {
+TEST_F(Plausibility, ABriefFailureIsMissingTime) {
   node_.gauge(bmc_, [](double t) { return t > start + 40 && t < start + 50 ? 5 : 300; });
   node_.package(steady(100));
-  const Energy energy = job_of(200).energy;
-  EXPECT_EQ(energy.covers, covers_node);
-  EXPECT_NEAR(energy.high_joules(), 300 * 200, 60);
+  const NodeSummary summary = job_of(200);
+  EXPECT_EQ(summary.energy.covers, covers_node);
+  EXPECT_NEAR(summary.energy.missing_s, 10, 1e-6);
+  EXPECT_NEAR(summary.energy.high_joules(), 300 * 200, 60);
+  EXPECT_THAT(summary.warnings, warns("parts-exceed-whole", "that time is missing"));
+}
+
+TEST_F(Plausibility, WhatWasMeasuredBeforeALateFailureBeatsTheEstimate) {
+  node_.gauge(bmc_, [](double t) { return t < start + 34 ? 250 : 0; });
+  node_.cpu_time(steady(1), steady(1));
+  const NodeSummary summary = job_of(40);
+  EXPECT_EQ(summary.energy.basis(), "measured");
+  EXPECT_NEAR(summary.energy.joules, 250 * 34, 25);
+  EXPECT_NEAR(summary.energy.missing_s, 6, 1e-6);
+  EXPECT_THAT(summary.warnings, warns("sensor-implausible", "0 W for 6.00 s"));
+}
+
+TEST_F(Plausibility, AGaugeThatDropsToNothingInAShortJobGivesWay) {
+  node_.gauge(bmc_, [](double t) { return t < start + 4 ? 250 : 0; }, {.update_period = 1s});
+  node_.package(steady(100));
+  EXPECT_NEAR(job_of(8, 1).energy.joules, 800, 1e-6);
+}
+
+TEST_F(Plausibility, ACounterThatStopsInAShortJobGivesWayToItsGauge) {
+  node_.meter(bmc_, changing(200, start + 4, 0), {.update_period = 1s});
+  node_.gauge(bmc_, level(200), {.update_period = 1s});
+  EXPECT_NEAR(job_of(8, 1).energy.joules, 1600, 1e-6);
+}
+
+TEST_F(Plausibility, MoreThanAnyNodeDrawsIsNoReading) {
+  node_.gauge(bmc_, [](double t) { return std::abs(t - start - 10) < 0.5 ? 65535 : 250; });
+  const NodeSummary spiked = job_of(20, 1);
+  EXPECT_NEAR(spiked.energy.joules, 250 * (20 - spiked.energy.missing_s), 1e-6);
+  EXPECT_THAT(spiked.warnings, warns("impossible-power", "once"));
+
+  node_ = {};
+  node_.raw_series(bmc_, {.quantity = "energy", .unit = "J", .is_counter = true},
+                   [](double t) { return std::llround(250'000 * t); });
+  node_.package(steady(100));
+  const NodeSummary summary = job_of(8);
+  EXPECT_NEAR(summary.energy.joules, 800, 1e-6);
+  EXPECT_THAT(summary.warnings, warns("sensor-implausible", "no node draws over 50.0 kW"));
+}
+
+TEST_F(Plausibility, APowerSupplyOnStandbyDrawsNothing) {
+  for (const double failover : {-1, 10}) {
+    node_ = {};
+    const auto second = [=](double t) { return t < start + failover ? 120 : 0; };
+    node_.gauge({"command", "node-psu1", DeviceKind::node},
+                [=](double t) { return 240 - second(t) + (t < start + 20.05 ? 0 : 100); });
+    node_.gauge({"command", "node-psu2", DeviceKind::node}, second);
+    node_.package(changing(100, start + 20.05, 200));
+    const NodeSummary summary = job_of(40);
+    EXPECT_NEAR(summary.energy.joules, 240 * 40 + 100 * 20, 10);
+    EXPECT_EQ(summary.energy.missing_s, 0);
+    EXPECT_THAT(summary.warnings, IsEmpty());
+  }
 }
 
 TEST_F(Plausibility, ThePartsDecideBetweenACounterAndAGaugeThatDisagree) {
@@ -302,7 +356,7 @@ TEST_F(Plausibility, NorIsAJumpInTwoSteps) {
     node_ = {};
     node_.package([&](double t) {
       const double since = t - start - from - 0.01;
-      return 6 * t + (since < 0 || since > 10 ? 0 : (since < 0.1 ? 300 : 700));
+      return 6 * t + (since > 0 && since < 10 ? 300 : 0) + (since > 0.1 && since < 10 ? 400 : 0);
     });
     EXPECT_NEAR(job_of(100).energy.joules, 600, 1e-3) << from;
   }

@@ -116,8 +116,8 @@ TEST(ShareOfASleeper, IsTooSmallToResolveRatherThanZero) {
   const Series ticks{.quantity = "cpu-time", .scale = 0.01, .is_counter = true};
   node.raw_series({"cpu", "host"}, ticks, [](double t) { return std::llround(400 * t); });
   node.raw_series({"process", "job"}, ticks, [](double) { return 0; });
-  node.stay(100, 110);
-  const NodeSummary summary = node.analyse(100, 110);
+  node.stay(100, 110.005);  // its last interval is too short to show the other work
+  const NodeSummary summary = node.analyse(100, 111);
   EXPECT_TRUE(summary.share.is_unresolved());
   EXPECT_NEAR(summary.share.high_joules(), 0.02 * 100 / 4, 1e-6);
   EXPECT_TRUE(summary.rounds[0].share.is_unresolved());

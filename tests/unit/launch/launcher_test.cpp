@@ -83,7 +83,8 @@ TEST(Placement, SrunOnACrayIsStillSrun) {
                 testing::ElementsAre("slurm", "slurm-lumi-4711.3", scope::step));
     EXPECT_TRUE(place(cray + batch_script).needs_watchers) << "a step submitted it";
 
-    const std::string hydra = "MPI_LOCALRANKID=1 PMI_RANK=5 " + cray + srun_task;
+    const std::string hydra =
+        std::string("MPI_LOCALRANKID=1 PMI_RANK=5 ").append(cray).append(srun_task);
     EXPECT_EQ(place(hydra).plan.run.launcher, "hydra");
     EXPECT_EQ(rank_in(with(hydra)), 5);
   }
