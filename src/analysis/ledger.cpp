@@ -71,7 +71,7 @@ void Ledger::enter(const Window& stretch, const Tracks& tracks, const Presence& 
     const std::vector<Meter> checked = meters(tracks, presence);
     const Count count = choose_meters(checked, duration_s_);
     find_peak(tracks, count);
-    extend_share_history(count);
+    if (!observer_) extend_share_history(count);  // an observer has the summary already
     begin = end;
   }
 }

@@ -29,6 +29,25 @@ bool is_metering(const Series& series) {
   return series.quantity == quantity::energy || series.quantity == quantity::power;
 }
 
+/// Those that the share may come to need. A GPU is among them only to be taken from a wider meter.
+std::vector<TrackIndex> tracks_divided_by_cpu(const Tracks& tracks, const Ledger& ledger) {
+  using enum DeviceKind;
+  const bool has_wide_meter = std::ranges::any_of(tracks.devices(), [](const Device& each) {
+    return each.kind == node || each.kind == module;
+  });
+  std::vector<TrackIndex> found;
+  if (const auto cpu_time = ledger.share().node_cpu()) found.push_back(*cpu_time);
+  for (const Ledger::MeterTracks& meter : ledger.meter_tracks()) {
+    const DeviceKind kind = tracks.devices()[meter.device].kind;
+    if (kind == part || kind == platform || kind == other || (kind == gpu && !has_wide_meter))
+      continue;
+    for (const auto track : {meter.counter, meter.gauge}) {
+      if (track) found.push_back(*track);
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
 std::size_t TimelineTracer::first_interval_after(Instant time) const {
@@ -59,11 +78,12 @@ void TimelineTracer::entered(Span span, const Tracks& tracks, const std::vector<
     wanted_.push_back(is_metering(series) || feeds_estimate || is_wanted(series));
   }
   const std::size_t place = first - *first_interval_;
-  for (TrackIndex index = 0; index < tracks.size(); ++index) {
-    if (options_.share &&
-        (is_metering(tracks[index].series()) || index == ledger.share().node_cpu())) {
+  if (options_.share) {
+    for (const TrackIndex index : tracks_divided_by_cpu(tracks, ledger)) {
       add_part_by_cpu(index, place, tracks, ledger);
     }
+  }
+  for (TrackIndex index = 0; index < tracks.size(); ++index) {
     if (!wanted_[index] || !fresh[index]) continue;
     tracks[index].slice(edges_, slices_);
     Curve& curve = tracks_[index];
@@ -78,16 +98,19 @@ void TimelineTracer::entered(Span span, const Tracks& tracks, const std::vector<
 void TimelineTracer::add_part_by_cpu(TrackIndex index, std::size_t place, const Tracks& tracks,
                                      const Ledger& ledger) {
   const Track& track = tracks[index];
-  const auto joules_in = [&](Span span) {
-    const Amount amount = track.between(span);
-    return is_metering(track.series()) ? amount : ledger.model().joules(amount, span.seconds());
+  const bool is_meter = is_metering(track.series());
+  const auto joules_of = [&](const Amount& amount, Span span) {
+    return is_meter ? amount : ledger.model().joules(amount, span.seconds());
   };
-  const TrackShare::Drawn drawn = [&](Span span) { return joules_in(span).value; };
+  const TrackShare::Drawn drawn = [&](Span span) {
+    return joules_of(track.between(span), span).value;
+  };
   auto& [share, curve] = parts_by_cpu_[index];
   curve.resize(std::max(curve.size(), place + edges_.size() - 1));
-  for (std::size_t i = 0; i + 1 < edges_.size(); ++i) {
+  track.slice(edges_, slices_);
+  for (std::size_t i = 0; i < slices_.size(); ++i) {
     const Span span{edges_[i], edges_[i + 1]};
-    const Amount all = joules_in(span);
+    const Amount all = joules_of(slices_[i], span);
     curve[place + i] +=
         {all.value * share.part_in(span, drawn, ledger, tracks), all.missing_s - span.seconds()};
   }
@@ -113,48 +136,53 @@ void TimelineTracer::spread_over(Span tick) {
   for (auto& [interval, part] : tick_parts_) part /= measured_s;
 }
 
-void TimelineTracer::add_spread(IntervalSums& sums, const std::string& name, double amount) const {
-  StepCurve& curve = sums.curve(name);
+void TimelineTracer::add_spread(IntervalSums& sums, StepCurve& curve, double amount) const {
   if (amount == 0) return;
   for (const auto& [interval, part] : tick_parts_) sums.add(curve, interval, amount * part);
 }
 
-void TimelineTracer::add_counter(const std::string& name, const CounterValue& before,
-                                 const CounterValue& now) {
-  add_spread(
-      counter_gains_, name,
-      static_cast<double>(now.whole) - static_cast<double>(before.whole) + now.real - before.real);
-  if (now.sets == 0) return;
+void TimelineTracer::add_set_value(const std::string& name, const CounterValue& before,
+                                   const CounterValue& now) {
   const std::size_t interval =
       std::min(first_interval_after(now.last_at), timeline_.intervals.size() - 1);
   counter_changes_.add(counter_changes_.curve(name), interval, now.last - before.last);
   first_sets_.add(first_sets_.curve(name), interval, before.sets == 0 ? 1 : 0);
 }
 
-void TimelineTracer::add_process(const Marks& marks, const ProcessMarks& news) {
+void TimelineTracer::add_process(const Marks& marks, const ProcessMarks& news, MarkSource& source) {
   const std::optional<CurveNames>& only = options_.only;
   for (const PathUse& use : news.uses) {
     if (use.path == 0) continue;
-    const std::string& name = marks.paths.at(use.path).region;
-    if (!only || only->regions.contains(name))
-      add_spread(region_seconds_, name, to_seconds(use.own));
+    const auto [known, is_new] = source.regions.try_emplace(use.path);
+    if (is_new) {
+      const std::string& name = marks.paths.at(use.path).region;
+      if (!only || only->regions.contains(name)) known->second = &region_seconds_.curve(name);
+    }
+    if (known->second) add_spread(region_seconds_, *known->second, to_seconds(use.own));
   }
-  for (const CounterValue& value : news.counters) {
-    const std::string& name = marks.counters.at(value.counter).name;
-    if (only && !only->counters.contains(name)) continue;
-    CounterValue& before = counted_[{marks.source, news.process, value.thread, value.counter}];
-    add_counter(name, before, value);
-    before = value;
+  for (const CounterValue& now : news.counters) {
+    const auto [known, is_new] =
+        source.counters.try_emplace({news.process, now.thread, now.counter});
+    auto& [gains, before] = known->second;
+    const std::string& name = marks.counters.at(now.counter).name;
+    if (is_new && (!only || only->counters.contains(name))) gains = &counter_gains_.curve(name);
+    if (!gains) continue;
+    add_spread(counter_gains_, *gains,
+               static_cast<double>(now.whole) - static_cast<double>(before.whole) + now.real -
+                   before.real);
+    if (now.sets > 0) add_set_value(name, before, now);
+    before = now;
   }
 }
 
 void TimelineTracer::marked(const Marks& marks, const Presence& presence) {
   if (!options_.marks || timeline_.intervals.empty()) return;
+  MarkSource& source = mark_sources_[marks.source];
   for (const MarkTick& tick : marks.ticks) {
     spread_over({tick.begin, tick.end});
     for (const ProcessMarks& news : tick.processes) {
       const auto stay = presence.stays().find(marks.processes.at(news.process).stay);
-      if (stay == presence.stays().end() || !stay->second.warmup) add_process(marks, news);
+      if (stay == presence.stays().end() || !stay->second.warmup) add_process(marks, news, source);
     }
   }
 }
@@ -244,7 +272,7 @@ void TimelineTracer::end_recording(const NodeBooks& books) {
   first_interval_.reset();
   wanted_.clear();
   parts_by_cpu_.clear();
-  counted_.clear();
+  mark_sources_.clear();
 }
 
 void TimelineTracer::finish() && {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <tuple>
@@ -24,9 +25,16 @@ class TimelineTracer : public AnalysisObserver {
   void finish() &&;
 
  private:
-  /// Source, process, thread and counter.
-  using ThreadCounter = std::tuple<std::string, std::uint32_t, std::uint32_t, std::uint32_t>;
-
+  struct ThreadCounter {
+    StepCurve* gains = nullptr;
+    CounterValue last;
+  };
+  /// The curves behind one source's numbers; null for those that are not wanted.
+  struct MarkSource {
+    std::map<std::uint32_t, StepCurve*> regions;
+    /// By process, thread and counter.
+    std::map<std::array<std::uint32_t, 3>, ThreadCounter> counters;
+  };
   /// The job's part, by CPU time, of a meter's energy or of the estimate.
   struct PartByCpu {
     TrackShare share;
@@ -38,9 +46,9 @@ class TimelineTracer : public AnalysisObserver {
   void add_part_by_cpu(TrackIndex index, std::size_t place, const Tracks& tracks,
                        const Ledger& ledger);
   void spread_over(Span tick);
-  void add_spread(IntervalSums& sums, const std::string& name, double amount) const;
-  void add_counter(const std::string& name, const CounterValue& before, const CounterValue& now);
-  void add_process(const Marks& marks, const ProcessMarks& news);
+  void add_spread(IntervalSums& sums, StepCurve& curve, double amount) const;
+  void add_set_value(const std::string& name, const CounterValue& before, const CounterValue& now);
+  void add_process(const Marks& marks, const ProcessMarks& news, MarkSource& source);
   void add_curve(Curve& whole, const Curve& of_recording) const;
   void add_meters(const NodeBooks& books);
   void add_share(const NodeBooks& books);
@@ -61,7 +69,7 @@ class TimelineTracer : public AnalysisObserver {
   std::optional<std::size_t> first_interval_;  ///< ...which begin with this one.
   std::vector<bool> wanted_;
   std::map<TrackIndex, PartByCpu> parts_by_cpu_;  ///< The estimate goes by the node's CPU time.
-  std::map<ThreadCounter, CounterValue> counted_;
+  std::map<std::string, MarkSource> mark_sources_;
   std::vector<Instant> edges_;
   Curve slices_;
   /// The intervals of the tick being added, each with its part of the tick.

@@ -102,7 +102,9 @@ class MarksDecoder {
   }
   template <class Value>
   void take(std::vector<Value>& values) {
-    for (auto left = input_.word(); left > 0 && !failed(); --left) take(values.emplace_back());
+    auto left = input_.word();
+    values.reserve(std::min<std::uint64_t>(left, 64));  // the count may be damaged
+    for (; left > 0 && !failed(); --left) take(values.emplace_back());
   }
   template <class Value>
   void take(std::map<std::uint32_t, Value>& values) {

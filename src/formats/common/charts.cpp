@@ -186,10 +186,15 @@ class RunTracer {
   /// Every core holds a node's timeline, so these are shorter where there are many.
   static std::size_t most_steps(const RunSummary& run, const CurveNames& names) {
     constexpr std::size_t most_traced_levels = 3'000'000;
+    constexpr std::size_t steps_of_all_nodes = 400'000;
     const std::size_t lines = 1 + run.nodes.front().devices.size() + names.regions.size() +
                               names.counters.size() + names.series.size();
-    return std::clamp<std::size_t>(most_traced_levels / lines, job_bins.power_and_marks,
-                                   run.nodes.size() <= 4 ? 200'000 : 40'000);
+    const std::size_t by_memory =
+        std::clamp<std::size_t>(most_traced_levels / lines, job_bins.power_and_marks,
+                                run.nodes.size() <= 4 ? 200'000 : 40'000);
+    // Steps of half a second still show a peak of one second at its full height.
+    const auto half_seconds = static_cast<std::size_t>(2 * run.duration_s) + 1;
+    return std::min(by_memory, std::max(steps_of_all_nodes / run.nodes.size(), half_seconds));
   }
 
   const RunSummary& run_;

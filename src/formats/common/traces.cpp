@@ -30,11 +30,12 @@ class NodeTracer {
       const auto [step, interval_s] = places_[i];
       const std::optional<double> level = level_in(i);
       if (!level || step >= grid_.steps) continue;
-      if (std::exchange(current, step) != step) integral = seconds = 0;
+      const bool is_first = std::exchange(current, step) != step;
+      if (is_first) integral = seconds = 0;
       integral += *level * interval_s;
       seconds += interval_s;
-      if (const auto mean = static_cast<float>(integral / seconds); std::isfinite(mean))
-        levels[step] = mean;
+      const auto mean = static_cast<float>(is_first ? *level : integral / seconds);
+      if (std::isfinite(mean)) levels[step] = mean;
     }
     traces_.try_emplace(std::move(name), std::move(levels));
   }
