@@ -6,7 +6,7 @@ foreach(program bare_loop count_readings generate_run simulate_rapl)
 endforeach()
 
 add_executable(simulate_nodes programs/simulate_nodes.cpp)
-target_link_libraries(simulate_nodes PRIVATE jobwatt_live)
+target_link_libraries(simulate_nodes PRIVATE jobwatt_live jobwatt_sampler)
 
 find_package(benchmark REQUIRED)
 add_executable(marker_costs programs/marker_costs.cpp)

@@ -1,4 +1,4 @@
-# jobwatt_layer(PATH [NAME name] [USES layer...] [PUBLIC lib...] [PRIVATE lib...])
+# jobwatt_layer(PATH [NAME name] [EXCLUDE regex] [USES layer...] [PUBLIC lib...] [PRIVATE lib...])
 #
 # Makes the folder src/PATH the library jobwatt_NAME, by default after the path's last part. Its
 # headers are reachable only through a link in a folder of its own, so a layer cannot include from
@@ -6,7 +6,7 @@
 function(jobwatt_layer path)
   cmake_path(GET path FILENAME name)
   cmake_path(GET path PARENT_PATH parent)
-  cmake_parse_arguments(layer "" NAME "USES;PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(layer "" "NAME;EXCLUDE" "USES;PUBLIC;PRIVATE" ${ARGN})
   if(layer_NAME)
     set(name ${layer_NAME})
   endif()
@@ -15,6 +15,9 @@ function(jobwatt_layer path)
   file(MAKE_DIRECTORY ${view}/${parent})
   file(CREATE_LINK ${folder} ${view}/${path} SYMBOLIC)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(layer_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX ${layer_EXCLUDE})
+  endif()
   list(TRANSFORM layer_USES PREPEND jobwatt_)
 
   add_library(jobwatt_${name} STATIC ${sources})

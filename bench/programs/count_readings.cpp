@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "record/reader.hpp"
+#include "recording/reader.hpp"
 
 namespace jobwatt {
 namespace {

@@ -7,12 +7,12 @@
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "base/parallel.hpp"
+#include "measure/sampler/plan.hpp"
 #include "node_model.hpp"
-#include "record/frame.hpp"
-#include "record/json_payloads.hpp"
-#include "record/marks.hpp"
-#include "record/run_folder.hpp"
-#include "sampler/plan.hpp"
+#include "recording/frame.hpp"
+#include "recording/json_payloads.hpp"
+#include "recording/marks.hpp"
+#include "recording/run_folder.hpp"
 
 namespace jobwatt {
 namespace {

@@ -5,11 +5,11 @@
 
 #include <fmt/format.h>
 
+#include "measure/sources/common/describe.hpp"
+#include "measure/sources/energy/rapl.hpp"
 #include "rapl_model.hpp"
-#include "record/header.hpp"
-#include "record/readings.hpp"
-#include "sources/common/describe.hpp"
-#include "sources/energy/rapl.hpp"
+#include "recording/header.hpp"
+#include "recording/readings.hpp"
 
 namespace jobwatt {
 

@@ -15,12 +15,12 @@
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "base/text.hpp"
-#include "live/client.hpp"
-#include "record/frame.hpp"
-#include "record/json_payloads.hpp"
-#include "record/readings.hpp"
-#include "record/run_folder.hpp"
-#include "sampler/plan.hpp"
+#include "measure/sampler/plan.hpp"
+#include "recording/frame.hpp"
+#include "recording/json_payloads.hpp"
+#include "recording/readings.hpp"
+#include "recording/run_folder.hpp"
+#include "views/live/client.hpp"
 
 namespace jobwatt {
 namespace {

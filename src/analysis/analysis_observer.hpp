@@ -4,7 +4,7 @@
 
 #include "analysis/presence.hpp"
 #include "analysis/tracks.hpp"
-#include "record/marks.hpp"
+#include "recording/marks.hpp"
 
 namespace jobwatt {
 

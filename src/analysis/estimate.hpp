@@ -2,7 +2,7 @@
 
 #include "analysis/energy.hpp"
 #include "analysis/track.hpp"
-#include "record/header.hpp"
+#include "recording/header.hpp"
 
 namespace jobwatt {
 

@@ -20,7 +20,7 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "record/run_folder.hpp"
+#include "recording/run_folder.hpp"
 #include "settings/settings.hpp"
 
 namespace jobwatt {

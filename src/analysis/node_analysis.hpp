@@ -3,10 +3,10 @@
 #include <deque>
 #include <vector>
 
+#include "analysis/attribution/mark_ledger.hpp"
 #include "analysis/ledger.hpp"
 #include "analysis/node_summary.hpp"
-#include "analysis/regions/mark_ledger.hpp"
-#include "record/reader.hpp"
+#include "recording/reader.hpp"
 
 namespace jobwatt {
 

@@ -6,12 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/attribution/mark_summary.hpp"
 #include "analysis/energy.hpp"
-#include "analysis/regions/mark_summary.hpp"
 #include "analysis/share_history.hpp"
 #include "analysis/spans.hpp"
-#include "record/events.hpp"
-#include "record/header.hpp"
+#include "recording/events.hpp"
+#include "recording/header.hpp"
 
 namespace jobwatt {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analysis/spans.hpp"
-#include "record/events.hpp"
+#include "recording/events.hpp"
 
 namespace jobwatt {
 

@@ -8,7 +8,7 @@
 #include "analysis/node_summary.hpp"
 #include "analysis/statistics.hpp"
 #include "base/files.hpp"
-#include "record/plugin_files.hpp"
+#include "recording/plugin_files.hpp"
 
 namespace jobwatt {
 

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "base/packing.hpp"
-#include "record/run_folder.hpp"
+#include "recording/run_folder.hpp"
 
 namespace jobwatt {
 namespace {

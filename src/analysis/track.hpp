@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/spans.hpp"
-#include "record/readings.hpp"
+#include "recording/readings.hpp"
 
 namespace jobwatt {
 

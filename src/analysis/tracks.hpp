@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/track.hpp"
-#include "record/header.hpp"
+#include "recording/header.hpp"
 
 namespace jobwatt {
 

@@ -9,9 +9,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "record/run_folder.hpp"
-#include "sampler/plan.hpp"
-#include "site/user_access.hpp"
+#include "measure/sampler/plan.hpp"
+#include "recording/run_folder.hpp"
+#include "site/hooks/user_access.hpp"
 
 namespace jobwatt {
 

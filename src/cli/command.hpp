@@ -79,7 +79,7 @@ Command adopt_command();
 /// HTML is written by jobwatt-extras alone, which passes the means.
 using HtmlWriter = void (*)(const RunSummary&, const Facility&, bool all,
                             const std::function<void(std::string_view)>&);
-Command report_command(HtmlWriter write_html = nullptr);
+Command report_command(HtmlWriter write_html);
 Command compare_command();
 Command peek_command();
 Command attach_command();
@@ -94,5 +94,17 @@ Command site_epilog_command();
 Command site_finish_command();
 Command site_sweep_command();
 Command site_check_command();
+Command export_command();
+Command import_command();
+Command merge_trace_command();
+Command top_command();
+Command serve_command();
+Command forward_command();
+Command control_command();
+Command acct_command();
+Command acct_add_command();
+Command acct_flush_command();
+Command ear_command();
+Command perun_command();
 
 }  // namespace jobwatt

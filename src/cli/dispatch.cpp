@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 
 #include <fmt/format.h>
@@ -23,11 +22,6 @@ namespace {
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 constexpr int exit_refused = 125;
-
-/// So that a build without them can tell them from a typing error.
-constexpr std::array<std::string_view, 10> commands_of_extras{
-    "acct",   "control",     "ear",   "export", "forward",
-    "import", "merge-trace", "perun", "serve",  "top"};
 
 bool has_extras() { return ::access(extras_program().c_str(), F_OK) == 0; }
 
@@ -138,11 +132,8 @@ int dispatch(const std::vector<std::string>& arguments, const std::vector<Comman
     print(fmt::format("jobwatt {}\n", version()));
     return 0;
   }
-  // Only jobwatt-extras knows every command.
-  if (program == Program::core &&
-      (has_extras() || std::ranges::count(commands_of_extras, name) > 0)) {
-    hand_to_extras(arguments, fmt::format(R"("jobwatt {}")", name));
-  }
+  // Only jobwatt-extras has the help of every command.
+  if (program == Program::core && has_extras()) become_program(extras_program(), arguments);
   if (name == "help" && arguments.size() == 3 && arguments[1] == "--format") {
     return print_manual(commands, arguments[2]);
   }
@@ -174,6 +165,13 @@ void hand_to_extras(const std::vector<std::string>& arguments, std::string_view 
       "{} was left out of this build, which is the measuring core alone (there is no {}); a full "
       "build can read the same runs, on any machine",
       feature, extras_program().native()));
+}
+
+Command handed_to_extras(const std::string& name) {
+  return {.name = name, .has_own_syntax = true, .run = [](const Invocation& invocation) -> int {
+            hand_to_extras(invocation.arguments,
+                           fmt::format(R"("jobwatt {}")", invocation.arguments.front()));
+          }};
 }
 
 void run_program(const std::vector<std::string>& arguments, const std::vector<Command>& commands,

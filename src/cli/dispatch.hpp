@@ -9,8 +9,8 @@ namespace jobwatt {
 
 enum class Program { core, extras };
 
-/// Those that need only small libraries.
-std::vector<Command> core_commands();
+/// Stands in for a command that only jobwatt-extras has.
+Command handed_to_extras(const std::string& name);
 
 /// Runs the command that `arguments` name, and exits.
 [[noreturn]] void run_program(const std::vector<std::string>& arguments,

@@ -15,5 +15,5 @@ else()
   add_dependencies(unit_tests fuzz_test)
 endif()
 target_compile_options(${program} PRIVATE -O0)
-target_link_libraries(${program} PRIVATE jobwatt_account jobwatt_ear jobwatt_perun_files
+target_link_libraries(${program} PRIVATE jobwatt_account jobwatt_ear jobwatt_parsec jobwatt_perun_files
                       jobwatt_test_support)

@@ -7,8 +7,8 @@
 #include "analysis/timeline.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "report/report.hpp"
 #include "support/scratch_folder.hpp"
+#include "views/report/report.hpp"
 
 namespace jobwatt::fuzz {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "sources/gpu/nvml_api.hpp"
+#include "measure/sources/gpu/nvml_api.hpp"
 
 // nvmlDeviceGetTemperature is deprecated, but its successor is missing from older drivers.
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"

@@ -1,7 +1,7 @@
 add_executable(racing_job EXCLUDE_FROM_ALL racing_job.c)
 target_compile_definitions(racing_job PRIVATE _GNU_SOURCE)
 target_link_libraries(racing_job PRIVATE libjobwatt Threads::Threads)
-add_custom_target(racing_programs DEPENDS racing_job programs channel_test)
+add_custom_target(racing_programs DEPENDS racing_job programs shm_test)
 if(TARGET nvml_stand_in)
   add_dependencies(racing_programs nvml_stand_in)
 endif()

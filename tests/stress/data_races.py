@@ -64,4 +64,4 @@ def test_a_sampler_that_is_replaced(jobwatt):
 
 def test_a_writer_and_its_reader_in_one_process(jobwatt):
     """ThreadSanitizer does not see what two processes do to the memory that they share."""
-    subprocess.run([BUILD / "bin/channel_test"], env=jobwatt.env, check=True)
+    subprocess.run([BUILD / "bin/shm_test"], env=jobwatt.env, check=True)

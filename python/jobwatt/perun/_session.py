@@ -1,4 +1,4 @@
-"""Runs the rounds of one measurement. The other side is src/perun/conversation.hpp."""
+"""Runs the rounds of one measurement. The other side is src/compat/perun/command/conversation.hpp."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "formats/common/traces.hpp"
-#include "report/phrases.hpp"
+#include "views/report/phrases.hpp"
 
 namespace jobwatt {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/ids.hpp"
-#include "report/json_parts.hpp"
-#include "report/phrases.hpp"
+#include "views/report/json_parts.hpp"
+#include "views/report/phrases.hpp"
 
 namespace jobwatt {
 

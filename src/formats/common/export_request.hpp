@@ -6,7 +6,7 @@
 
 #include "analysis/facility.hpp"
 #include "formats/common/output_folder.hpp"
-#include "report/report.hpp"
+#include "views/report/report.hpp"
 
 namespace jobwatt {
 

@@ -11,7 +11,7 @@
 #include "base/ids.hpp"
 #include "base/progress.hpp"
 #include "base/text.hpp"
-#include "record/run_folder.hpp"
+#include "recording/run_folder.hpp"
 
 namespace jobwatt {
 namespace {

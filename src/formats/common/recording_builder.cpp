@@ -9,10 +9,10 @@
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "base/text.hpp"
-#include "record/frame.hpp"
-#include "record/json_payloads.hpp"
-#include "record/readings.hpp"
-#include "record/time_range.hpp"
+#include "recording/frame.hpp"
+#include "recording/json_payloads.hpp"
+#include "recording/readings.hpp"
+#include "recording/time_range.hpp"
 
 namespace jobwatt {
 namespace {

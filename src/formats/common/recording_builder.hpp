@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "record/events.hpp"
-#include "record/header.hpp"
-#include "record/marks.hpp"
+#include "recording/events.hpp"
+#include "recording/header.hpp"
+#include "recording/marks.hpp"
 
 namespace jobwatt {
 

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/regions/mark_warnings.hpp"
+#include "analysis/attribution/mark_warnings.hpp"
 #include "base/error.hpp"
 #include "base/host_list.hpp"
 #include "base/parallel.hpp"

@@ -5,9 +5,9 @@
 #include "base/host_list.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "report/mark_json.hpp"
-#include "report/mark_tables.hpp"
-#include "report/phrases.hpp"
+#include "views/report/mark_json.hpp"
+#include "views/report/mark_tables.hpp"
+#include "views/report/phrases.hpp"
 
 namespace jobwatt::paraver {
 namespace {

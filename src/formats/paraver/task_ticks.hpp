@@ -7,7 +7,7 @@
 #include "analysis/spans.hpp"
 #include "formats/paraver/labels.hpp"
 #include "formats/paraver/task_log.hpp"
-#include "record/marks.hpp"
+#include "recording/marks.hpp"
 
 namespace jobwatt::paraver {
 

@@ -8,7 +8,7 @@
 #include "formats/common/charts.hpp"
 #include "formats/pictures/pictures.hpp"
 #include "formats/pictures/sheet.hpp"
-#include "report/phrases.hpp"
+#include "views/report/phrases.hpp"
 
 namespace jobwatt {
 namespace {

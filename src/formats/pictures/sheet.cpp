@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "report/overview.hpp"
+#include "views/report/overview.hpp"
 
 namespace jobwatt {
 namespace {

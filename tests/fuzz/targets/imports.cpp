@@ -1,6 +1,6 @@
 #include "base/error.hpp"
-#include "formats/ear/import_ear.hpp"
-#include "formats/perun/perun_files.hpp"
+#include "compat/ear/import_ear.hpp"
+#include "compat/perun/files/perun_files.hpp"
 #include "fuzz/target.hpp"
 #include "support/scratch_folder.hpp"
 

@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "formats/parsec/layouts.hpp"
-#include "formats/parsec/totals.hpp"
+#include "compat/parsec/reader_layouts.hpp"
 #include "fuzz/target.hpp"
+#include "measure/sources/parsec/totals.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace jobwatt::fuzz {

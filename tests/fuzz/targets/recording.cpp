@@ -2,8 +2,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "fuzz/target.hpp"
-#include "record/frame.hpp"
-#include "record/run_folder.hpp"
+#include "recording/frame.hpp"
+#include "recording/run_folder.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace jobwatt::fuzz {

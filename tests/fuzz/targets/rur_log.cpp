@@ -1,4 +1,4 @@
-#include "acct/account/rur_log.hpp"
+#include "site/accounting/account/rur_log.hpp"
 
 #include "base/error.hpp"
 #include "fuzz/target.hpp"

@@ -4,10 +4,10 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "fuzz/target.hpp"
-#include "sources/host_facts.hpp"
-#include "sources/job/kinship.hpp"
-#include "sources/memory_state.hpp"
-#include "sources/meter/meter_line.hpp"
+#include "measure/sources/host_facts.hpp"
+#include "measure/sources/job/kinship.hpp"
+#include "measure/sources/memory_state.hpp"
+#include "measure/sources/meter/meter_line.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace jobwatt::fuzz {

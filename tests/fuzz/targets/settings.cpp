@@ -1,5 +1,5 @@
 #include "fuzz/target.hpp"
-#include "plugins/rur_conf.hpp"
+#include "run/plugins/rur_conf.hpp"
 #include "settings/loading.hpp"
 #include "support/scratch_folder.hpp"
 

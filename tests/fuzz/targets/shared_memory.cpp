@@ -2,10 +2,10 @@
 #include <span>
 
 #include "base/error.hpp"
-#include "channel/mapping.hpp"
-#include "channel/thread_writer.hpp"
 #include "fuzz/target.hpp"
-#include "sources/markers/process_translator.hpp"
+#include "markers/shm/mapping.hpp"
+#include "markers/shm/thread_writer.hpp"
+#include "measure/sources/markers/process_translator.hpp"
 
 namespace jobwatt::fuzz {
 namespace {

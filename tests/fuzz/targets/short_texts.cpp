@@ -2,10 +2,10 @@
 #include "base/error.hpp"
 #include "base/host_list.hpp"
 #include "base/text.hpp"
-#include "control/order.hpp"
 #include "fuzz/target.hpp"
-#include "sources/gpu_selection.hpp"
-#include "sources/source.hpp"
+#include "markers/control/order.hpp"
+#include "measure/sources/gpu_selection.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt::fuzz {
 

@@ -1,4 +1,4 @@
-#include "analysis/regions/attribution.hpp"
+#include "analysis/attribution/attribution.hpp"
 
 #include <functional>
 #include <iostream>

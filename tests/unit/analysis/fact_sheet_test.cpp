@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "measure/sources/source.hpp"
 #include "simulated_node.hpp"
-#include "sources/source.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace jobwatt {

@@ -9,8 +9,8 @@
 
 #include "analysis/load_runs.hpp"
 #include "analysis/timeline.hpp"
-#include "record/json_payloads.hpp"
-#include "record/reader.hpp"
+#include "recording/json_payloads.hpp"
+#include "recording/reader.hpp"
 #include "simulated_node.hpp"
 #include "support/scratch_folder.hpp"
 

@@ -4,8 +4,8 @@
 
 #include "analysis/node_analysis.hpp"
 #include "base/ids.hpp"
-#include "record/json_payloads.hpp"
-#include "record/run_folder.hpp"
+#include "recording/json_payloads.hpp"
+#include "recording/run_folder.hpp"
 
 namespace jobwatt {
 

@@ -1,0 +1,39 @@
+# The command line. commands/ has a file for each command, and main.cpp has the table of them.
+# jobwatt starts hundreds of times on a node, so commands that need large libraries are in
+# commands/extras and in a second program, jobwatt-extras. This folder may use every other.
+jobwatt_layer(cli EXCLUDE "/(main.cpp|extras/[^/]*)$" USES compare launch parsec python hooks
+              PRIVATE CLI11::CLI11)
+
+# These run once in a job, and their size is memory that every node holds until it ends.
+foreach(layer settings spool plugins launch parsec python hooks compare cli)
+  target_compile_options(jobwatt_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
+endforeach()
+
+add_executable(jobwatt main.cpp)
+target_link_libraries(jobwatt PRIVATE jobwatt_cli)
+set(fast_layers base recording sources analysis sampler report)
+jobwatt_link_first(jobwatt ${fast_layers})
+target_link_options(jobwatt PRIVATE LINKER:--gc-sections,--as-needed)
+install(TARGETS jobwatt)
+if(NOT SKBUILD)  # a wheel holds no links
+  file(MAKE_DIRECTORY ${JOBWATT_BUILD_EXTRASDIR})
+  foreach(hook site-prolog site-epilog site-finish)
+    file(CREATE_LINK ${extras_to_bin}/jobwatt ${JOBWATT_BUILD_EXTRASDIR}/${hook} SYMBOLIC)
+    install(FILES ${JOBWATT_BUILD_EXTRASDIR}/${hook} DESTINATION ${JOBWATT_INSTALL_EXTRASDIR})
+  endforeach()
+endif()
+add_custom_target(programs DEPENDS jobwatt libjobwatt)
+if(JOBWATT_CORE_ONLY)
+  return()
+endif()
+
+file(GLOB extra_commands CONFIGURE_DEPENDS commands/extras/*.cpp)
+add_executable(jobwatt-extras main.cpp ${extra_commands})
+target_compile_definitions(jobwatt-extras PRIVATE JOBWATT_EXTRAS)
+target_link_libraries(jobwatt-extras PRIVATE jobwatt_cli jobwatt_account jobwatt_csv jobwatt_ear
+  jobwatt_forwarder jobwatt_perun jobwatt_top $<TARGET_NAME_IF_EXISTS:jobwatt_perfetto>)
+jobwatt_link_first(jobwatt-extras ${fast_layers} common csv paraver account http live)
+target_link_options(jobwatt-extras PRIVATE LINKER:--gc-sections,--as-needed)
+set_target_properties(jobwatt-extras PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${JOBWATT_BUILD_EXTRASDIR})
+install(TARGETS jobwatt-extras DESTINATION ${JOBWATT_INSTALL_EXTRASDIR})
+add_dependencies(programs jobwatt-extras)

@@ -1,0 +1,22 @@
+#include "run/python/attach.hpp"
+
+#include "cli/command.hpp"
+
+namespace jobwatt {
+
+/// Hidden: Python's `Sampler` starts it.
+Command attach_command() {
+  using enum SettingGroup;
+  return {.name = "attach",
+          .operands = "-- COMMAND...",
+          .groups = {storage, sensors, estimate, factors},
+          .settings = {"name", "run-id", "replace", "socket-dir", "sync-period"},
+          .options = {{"live"}},
+          .run = [](const Invocation& invocation) {
+            embed::attach_to_parent(invocation.settings(), invocation.operands,
+                                    invocation.has("live"), print_now);
+            return 0;
+          }};
+}
+
+}  // namespace jobwatt

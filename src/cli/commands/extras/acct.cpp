@@ -1,0 +1,87 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "site/accounting/account/intake.hpp"
+#include "site/accounting/account/statement_formats.hpp"
+
+namespace jobwatt {
+namespace {
+
+int show_account(const Invocation& invocation) {
+  const AccountPlace place = AccountPlace::of(invocation.settings());
+  const Statement statement = draw_statement(place, Question::of(invocation.options));
+  const std::string format = invocation.option("format", "text");
+  if (format == "text") write_statement_text(statement, invocation.has("all"), print);
+  if (format == "csv") write_statement_csv(statement, print);
+  if (format == "json") write_statement_json(statement, print);
+  if (statement.waiting_in_spool > 0) {
+    tell(fmt::format(R"(this lacks the jobs of {} in {}; "jobwatt acct flush" stores them)",
+                     count_of(statement.waiting_in_spool, "file"), place.spool.native()));
+  }
+  return 0;
+}
+
+int conclude_intake(const IntakeResult& result) {
+  print(result.summary);
+  return result.left_out_some ? 1 : 0;
+}
+
+int add_jobs(const Invocation& invocation) {
+  const Settings settings = invocation.settings();
+  std::vector<fs::path> paths(invocation.operands.begin(), invocation.operands.end());
+  if (paths.empty()) paths.emplace_back(settings.out);
+  return conclude_intake(add_to_account(paths, invocation.option("cluster"), settings));
+}
+
+int flush_jobs(const Invocation& invocation) {
+  return conclude_intake(flush_spool(invocation.settings()));
+}
+
+}  // namespace
+
+Command acct_command() {
+  return {.name = "acct",
+          .summary = "Show the account: energy, CO2e, cost and resources of many jobs",
+          .example = "jobwatt acct --in 2026-03 --by account,user --format csv",
+          .settings = {"database"},
+          .options = {{"by", "KEYS",
+                       fmt::format("A row for each {}; or several [user]",
+                                   join(grouping_names(), ", "))},
+                      {"in", "TIME",
+                       "Only jobs that ended in this year, month or day (UTC), such as 2026-03"},
+                      {"since", "TIME", "Only jobs that ended then or later"},
+                      {"before", "TIME", "Only jobs that ended earlier"},
+                      {"user", "NAMES", "Only the jobs of these users"},
+                      {"account", "NAMES", "Only the jobs of these accounts"},
+                      {"partition", "NAMES", "Only the jobs in these partitions"},
+                      {"cluster", "NAMES", "Only the jobs of these clusters"},
+                      {"job", "IDS", "Only these jobs, arrays or tasks, as in 4711,4712_3"},
+                      {"node", "NAME", "Only what was used on this node"},
+                      {"top", "N", "Only the rows with the most energy"},
+                      {"include-implausible", "", "Count the energy of implausible jobs too"},
+                      {"all", "", "List every implausible job"},
+                      {"format", "FORMAT", "text, csv or json [text]", {"text", "csv", "json"}}},
+          .run = show_account};
+}
+
+Command acct_add_command() {
+  return {
+      .name = "acct add",
+      .summary = "Add runs, folders of runs, site mode's jobs and logs of Cray RUR to the account",
+      .operands = "[PATH...]",
+      .example = "jobwatt acct add --cluster archer jobwatt-runs messages-20240305.gz",
+      .groups = {SettingGroup::storage, SettingGroup::accounting, SettingGroup::factors},
+      .options = {{"cluster", "NAME", "The cluster that wrote the logs"}},
+      .run = add_jobs};
+}
+
+Command acct_flush_command() {
+  return {.name = "acct flush",
+          .summary = "Store the jobs that wait in the account's spool",
+          .example = "sudo -u slurm jobwatt acct flush",
+          .groups = {SettingGroup::accounting},
+          .run = flush_jobs};
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,50 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "recording/run_folder.hpp"
+#include "views/control/console.hpp"
+#include "views/live/remote_control.hpp"
+
+namespace jobwatt {
+namespace {
+
+int steer(const Invocation& invocation) {
+  const Settings settings = invocation.settings();
+  const Nanos patience = invocation.duration("timeout").value_or(control::default_patience);
+  std::vector<std::string> words = invocation.operands;
+  std::string place = settings.out;
+  std::string_view first = words.empty() ? "" : std::string_view(words.front());
+  if (!words.empty() && !control::begins_order(take_word(first))) {
+    place = words.front();
+    words.erase(words.begin());
+  }
+  std::optional<live::Client> server;
+  if (live::is_url(place)) server.emplace(place, settings);
+  const fs::path run = server ? fs::path() : resolve_run(place, settings.out);
+  const auto send = [&](const control::Order& order) {
+    return server ? live::send_order(*server, order, patience)
+                  : control::send_order(run, order, patience);
+  };
+  const control::Console console{send, print_now};
+  if (words.empty()) return console.converse() ? 0 : 1;
+  console.obey(join(words, " "));
+  return 0;
+}
+
+}  // namespace
+
+Command control_command() {
+  return {.name = "control",
+          .summary = "Park and wake the workers of a job that was started with --allow-control",
+          .operands = "[RUN|URL] [COMMAND]",
+          .example = fmt::format("jobwatt control jobwatt-runs park 0 2 3\n\n"
+                                 "Commands, which are asked for if none is given:\n{}",
+                                 control::order_help.substr(0, control::order_help.size() - 1)),
+          .groups = {SettingGroup::storage},
+          .settings = {"tls-ca"},
+          .options = {{"timeout", "TIME", "How long to wait for the nodes [10s]"}},
+          .run = steer};
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,107 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "compat/ear/export_ear.hpp"
+#include "compat/perun/files/perun_files.hpp"
+#include "formats/common/export_request.hpp"
+#include "formats/csv/csv_export.hpp"
+#include "formats/paraver/paraver_export.hpp"
+#include "formats/pictures/export_pictures.hpp"
+#include "run/plugins/records.hpp"
+#include "views/report/phrases.hpp"
+
+#ifdef JOBWATT_HAS_PERFETTO
+#include "formats/perfetto/perfetto_export.hpp"
+#endif
+
+namespace jobwatt {
+namespace {
+
+#ifndef JOBWATT_HAS_PERFETTO
+void export_perfetto(const ExportRequest& /*request*/) {
+  throw Error(
+      "this jobwatt cannot write Perfetto's format, since it was built without protozero; install "
+      "that (libprotozero-dev) and build it again");
+}
+#endif
+
+/// Records are lines of a log, so they are printed unless --out asks for a file.
+void export_rur(const ExportRequest& request) {
+  const auto form = request.options.find("rur-form");
+  const bool is_dict = form != request.options.end() && form->second == "dict";
+  const std::string records =
+      all_records(request.run, is_dict ? PayloadForm::dict : PayloadForm::list);
+  if (request.options.contains("out")) {
+    request.out.write(request.stem() + ".rur", records);
+  } else {
+    request.print(records);
+  }
+}
+
+const std::map<std::string, Exporter>& exporters() {
+  static const std::map<std::string, Exporter> formats{
+      // One line for each format.
+      {"bench", perun::export_bench},      //
+      {"csv", export_csv},                 //
+      {"ear", ear::export_ear},            //
+      {"paraver", export_paraver},         //
+      {"perfetto", export_perfetto},       //
+      {"perun-csv", perun::export_csv},    //
+      {"perun-hdf5", perun::export_hdf5},  //
+      {"perun-json", perun::export_json},  //
+      {"png", export_png},                 //
+      {"rur", export_rur},                 //
+      {"svg", export_svg},                 //
+  };
+  return formats;
+}
+
+std::vector<std::string> format_names() {
+  std::vector<std::string> names;
+  for (const auto& [name, exporter] : exporters()) names.push_back(name);
+  return names;
+}
+
+int export_run(const Invocation& invocation) {
+  if (!invocation.has("to")) {
+    throw UsageError("export needs --to and a format: " + join(format_names(), ", "));
+  }
+  const std::optional<Nanos> step = invocation.duration("step");
+  const Settings settings = invocation.settings();
+  const RunSummary run = invocation.chosen_runs(settings);
+  OutputFolder out(invocation.option("out", "."));
+  exporters().at(invocation.option("to"))({.run = run,
+                                           .facility = facility_of(run, settings),
+                                           .step = step,
+                                           .options = invocation.options,
+                                           .out = out,
+                                           .print = print});
+  for (const fs::path& file : out.commit()) print(printable(path_phrase(file)) + '\n');
+  return 0;
+}
+
+}  // namespace
+
+Command export_command() {
+  return {.name = "export",
+          .summary = "Write a run in another tool's format, or as pictures",
+          .operands = "[RUN...]",
+          .example = "jobwatt export --to paraver --out trace jobwatt-runs/slurm-lumi-4711.0",
+          .groups = {SettingGroup::factors},
+          .options = {{"to", "FORMAT", join(format_names(), ", "), format_names()},
+                      {"out", "DIR", "Where the files go [.]"},
+                      {"job", "ID", "Add up all runs of this job or job array"},
+                      {"step", "TIME", "The time between values [the sampling period; ear: 10s]"},
+                      {"ear-names",
+                       "RELEASE",
+                       "For ear: name files as 5.0 or 5.1 does [5.0]",
+                       {"5.0", "5.1"}},
+                      {"rur-form", "FORM", "For rur: list or dict [list]", {"list", "dict"}}},
+          .run = export_run};
+}
+
+}  // namespace jobwatt

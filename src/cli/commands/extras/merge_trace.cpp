@@ -1,0 +1,61 @@
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/units.hpp"
+#include "cli/command.hpp"
+#include "formats/paraver/merge_report.hpp"
+
+namespace jobwatt {
+namespace {
+
+std::optional<Nanos> chosen_offset(const Invocation& invocation) {
+  if (!invocation.has("offset")) return std::nullopt;
+  const std::string text = invocation.option("offset");
+  const bool is_signed = text.starts_with('-') || text.starts_with('+');
+  if (const auto length = parse_duration(text.substr(is_signed ? 1 : 0))) {
+    return text.starts_with('-') ? -*length : *length;
+  }
+  throw UsageError(fmt::format(
+      R"(--offset cannot be "{}"; it takes a time with a unit, such as 1.5s or -200ms)", text));
+}
+
+int merge_with_trace(const Invocation& invocation) {
+  if (invocation.operands.empty()) {
+    throw UsageError("merge-trace needs a run, and a trace or a COMPSs log folder");
+  }
+  paraver::MergeRequest request{.trace = invocation.operands.back(),
+                                .host_map = invocation.option("host-map"),
+                                .offset = chosen_offset(invocation),
+                                .step = invocation.duration("step"),
+                                .task_event = invocation.option("task-event")};
+  if (invocation.has("out")) request.out = invocation.option("out");
+  Invocation of_runs = invocation;
+  of_runs.operands.pop_back();
+  const paraver::MergeResult result =
+      paraver::merge_trace(of_runs.chosen_runs(invocation.settings()), request);
+  print(invocation.option("format") == "json" ? merge_json(result)
+                                              : merge_text(result, invocation.has("all")));
+  return 0;
+}
+
+}  // namespace
+
+Command merge_trace_command() {
+  return {
+      .name = "merge-trace",
+      .summary = "Add a run's power to an Extrae or COMPSs trace, and show energy by task",
+      .operands = "[RUN...] TRACE.prv|LOG_FOLDER",
+      .example = "jobwatt merge-trace jobwatt-runs/slurm-mn5-4711 ~/.COMPSs/4711",
+      .options =
+          {{"out", "DIR", "Where the files go [final_trace]; for a log folder, where that goes"},
+           {"host-map", "PAIRS", "Which of the run's nodes the trace's are: TRACE=RUN,..."},
+           {"offset", "TIME", "From the run's start to the trace's, whatever their clocks say"},
+           {"task-event", "TYPE", "The number or label of the event that begins tasks [8000000]"},
+           {"step", "TIME", "The time between values [the sampling period]"},
+           {"job", "ID", "Add up all runs of this job or job array"},
+           {"format", "FORMAT", "text or json [text]", {"text", "json"}},
+           {"all", "", "Show every node and type of task"}},
+      .run = merge_with_trace};
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,43 @@
+#include "views/top/top.hpp"
+
+#include <fmt/format.h>
+
+#include "base/units.hpp"
+#include "cli/command.hpp"
+
+namespace jobwatt {
+namespace {
+
+int watch_in_top(const Invocation& invocation) {
+  const std::optional<Nanos> period = parse_duration(invocation.option("every", "1s"));
+  if (period.value_or(0s) < 100ms) {
+    throw UsageError(fmt::format(R"(--every cannot be "{}"; it takes 100ms or more, with a unit)",
+                                 invocation.option("every")));
+  }
+  const Settings settings = invocation.settings();
+  auto source = live::open_run(invocation.only_operand().value_or(settings.out), settings);
+  if (invocation.has("once")) {
+    top::print_tables(*source, print);
+  } else if (top::has_terminal()) {
+    top::show_in_terminal(std::move(source), *period);
+  } else {
+    top::print_lines(*source, *period, print_now);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command top_command() {
+  return {.name = "top",
+          .summary = "Watch a run's power, energy, regions and counters in the terminal",
+          .operands = "[RUN|URL]",
+          .example = "jobwatt top jobwatt-runs/slurm-lumi-4711.0",
+          .groups = {SettingGroup::storage},
+          .settings = {"tls-ca"},
+          .options = {{"every", "TIME", "Time between updates, or between lines in a pipe [1s]"},
+                      {"once", "", "Print all tables as they are now, and end"}},
+          .run = watch_in_top};
+}
+
+}  // namespace jobwatt

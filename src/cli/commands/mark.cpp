@@ -1,0 +1,27 @@
+#include "base/error.hpp"
+#include "cli/command.hpp"
+#include "measure/sources/markers/marker_source.hpp"
+
+namespace jobwatt {
+namespace {
+
+int mark(const Invocation& invocation) {
+  const std::vector<std::string>& words = invocation.operands;
+  if (words.size() != 2 || (words[0] != "begin" && words[0] != "end") || words[1].empty()) {
+    throw UsageError(R"(jobwatt mark takes "begin" or "end", and then the name of a region)");
+  }
+  send_shell_mark(invocation.inputs.environment, words[0] == "begin", words[1]);
+  return 0;
+}
+
+}  // namespace
+
+Command mark_command() {
+  return {.name = "mark",
+          .summary = R"(Begin or end a region of a script; outside "jobwatt run" it does nothing)",
+          .operands = "begin|end NAME",
+          .example = "jobwatt mark begin compress; gzip data; jobwatt mark end compress",
+          .run = mark};
+}
+
+}  // namespace jobwatt

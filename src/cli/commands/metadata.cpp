@@ -1,0 +1,30 @@
+#include "analysis/load_runs.hpp"
+#include "cli/command.hpp"
+#include "measure/sampler/survey.hpp"
+#include "recording/run_folder.hpp"
+#include "views/report/report.hpp"
+
+namespace jobwatt {
+
+Command metadata_command() {
+  return {.name = "metadata",
+          .summary =
+              "Print as JSON what a run recorded of its machines and settings, or this machine's",
+          .operands = "[RUN]",
+          .example = "jobwatt metadata jobwatt-runs",
+          .groups = {SettingGroup::storage, SettingGroup::sensors},
+          .run = [](const Invocation& invocation) {
+            const Settings settings = invocation.settings();
+            if (const auto place = invocation.only_operand()) {
+              const RunSummary run =
+                  load_runs({resolve_run(*place, settings.out)}, {.show_progress = true});
+              print(metadata_json(run.nodes, run.header));
+            } else {
+              const NodeSummary node = survey_node(settings);
+              print(metadata_json({node}, node.header));
+            }
+            return 0;
+          }};
+}
+
+}  // namespace jobwatt

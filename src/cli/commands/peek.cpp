@@ -1,0 +1,74 @@
+#include "compat/parsec/peek.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "cli/command.hpp"
+#include "compat/parsec/subjects.hpp"
+#include "recording/run_folder.hpp"
+
+namespace jobwatt {
+namespace {
+
+peek::Request peek_request(const Invocation& invocation) {
+  using enum peek::Layout;
+  const std::map<std::string, peek::Layout> layouts{
+      {"text", text}, {"json", json}, {"parsec", parsec}, {"xml", xml}};
+  peek::Request request{.layout = layouts.at(invocation.option(
+                            "format", invocation.has("parsec") ? "parsec" : "text")),
+                        .rank = parse_integer<int>(invocation.option("rank")),
+                        .every = parse_duration(invocation.option("every", "1s"))};
+  if (invocation.has("rank") && request.rank.value_or(-1) < 0) {
+    throw UsageError(R"(--rank takes a number from 0, and not ")" + invocation.option("rank") +
+                     '"');
+  }
+  if (request.every.value_or(0s) < 1ms) {
+    throw UsageError(R"(--every takes a time from 1ms, such as 500ms or 2s, and not ")" +
+                     invocation.option("every") + '"');
+  }
+  if (invocation.has("once")) request.every.reset();
+  return request;
+}
+
+int run_peek(const Invocation& invocation) {
+  const std::vector<std::string>& operands = invocation.operands;
+  const std::string part = operands.empty() ? "" : operands.back();
+  if ((part != "header" && part != "data") ||
+      operands.size() > (invocation.has("parsec") ? 1 : 2)) {
+    throw UsageError(R"(say "jobwatt peek [RUN] header|data", or )"
+                     R"("jobwatt peek --parsec NAME_OR_FILE header|data")");
+  }
+  const peek::Request request = peek_request(invocation);
+  if (part == "data" && request.layout == peek::Layout::xml) {
+    throw UsageError("PaRSEC's XML holds only the header; for data, use --format parsec");
+  }
+  const std::string runs = invocation.settings().out;
+  const auto subject =
+      invocation.has("parsec")
+          ? peek::watch_segment(invocation.option("parsec"))
+          : peek::watch_run(resolve_run(operands.size() == 2 ? operands.front() : runs, runs));
+  (part == "header" ? peek::show_header : peek::show_data)(*subject, request, print_now);
+  return 0;
+}
+
+}  // namespace
+
+Command peek_command() {
+  return {
+      .name = "peek",
+      .summary = "Show what a running job counts, or its values for each rank and thread",
+      .operands = "[RUN] header|data",
+      .example = "jobwatt peek jobwatt-runs/slurm-lumi-4711.0 data --once",
+      .groups = {SettingGroup::storage},
+      .options = {{"once", "", "Print the values once, and not until the job ends"},
+                  {"every", "TIME", "Time between two prints of the values [1s]"},
+                  {"rank", "N", "Show only this rank"},
+                  {"format",
+                   "FORMAT",
+                   "text, json, parsec (as PaRSEC's reader) or xml [text; parsec with --parsec]",
+                   {"text", "json", "parsec", "xml"}},
+                  {"parsec", "NAME_OR_FILE", "Read this segment of a PaRSEC program, not a run"}},
+      .run = run_peek};
+}
+
+}  // namespace jobwatt

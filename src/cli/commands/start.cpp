@@ -1,0 +1,20 @@
+#include "cli/command.hpp"
+#include "run/launch/session.hpp"
+
+namespace jobwatt {
+
+Command start_command() {
+  using enum SettingGroup;
+  return {
+      .name = "start",
+      .summary = R"(Measure this node or allocation until "jobwatt stop")",
+      .example = "jobwatt start --name workflow; ./workflow.sh; jobwatt stop",
+      .groups = {storage, sensors, estimate, factors, plugins},
+      .settings = {"name", "run-id", "replace", "quiet", "this-node", "socket-dir", "sync-period"},
+      .run = [](const Invocation& invocation) {
+        start_session(invocation.settings());
+        return 0;
+      }};
+}
+
+}  // namespace jobwatt

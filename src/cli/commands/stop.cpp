@@ -1,0 +1,17 @@
+#include "cli/command.hpp"
+#include "run/launch/session.hpp"
+
+namespace jobwatt {
+
+Command stop_command() {
+  return {.name = "stop",
+          .summary = R"(End what "jobwatt start" began, and print its summary)",
+          .example = "jobwatt stop",
+          .settings = {"run-id", "quiet", "socket-dir"},
+          .run = [](const Invocation& invocation) {
+            stop_session(invocation.settings());
+            return 0;
+          }};
+}
+
+}  // namespace jobwatt

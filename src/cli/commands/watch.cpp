@@ -1,0 +1,13 @@
+#include "cli/command.hpp"
+#include "run/launch/watchers.hpp"
+
+namespace jobwatt {
+
+/// Hidden: `jobwatt run` starts it on each node of an allocation.
+Command watch_command() {
+  return {.name = "watch", .run = [](const Invocation& invocation) {
+            return watch_node(invocation.inputs.environment);
+          }};
+}
+
+}  // namespace jobwatt

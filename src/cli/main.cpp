@@ -1,0 +1,74 @@
+#include <algorithm>
+#include <cerrno>
+
+#include "cli/dispatch.hpp"
+
+// This file is compiled for both programs. jobwatt hands over the commands that it lacks.
+#ifdef JOBWATT_EXTRAS
+#include "views/html/html_report.hpp"
+#define IN_EXTRAS(name, command) command
+#else
+#define IN_EXTRAS(name, command) handed_to_extras(name)
+#endif
+
+namespace jobwatt {
+namespace {
+
+#ifdef JOBWATT_EXTRAS
+constexpr Program this_program = Program::extras;
+constexpr HtmlWriter html_writer = write_html_report;
+#else
+constexpr Program this_program = Program::core;
+constexpr HtmlWriter html_writer = nullptr;
+#endif
+
+/// In the order of the help.
+std::vector<Command> all_commands() {
+  return {
+      run_command(),
+      report_command(html_writer),
+      compare_command(),
+      list_command(),
+      peek_command(),
+      sensors_command(),
+      start_command(),
+      stop_command(),
+      mark_command(),
+      config_command(),
+      metadata_command(),
+      site_check_command(),
+      check_plugin_command(),
+      site_prolog_command(),
+      site_epilog_command(),
+      site_finish_command(),
+      site_sweep_command(),
+      watch_command(),
+      attach_command(),
+      series_command(),
+      adopt_command(),
+      IN_EXTRAS("export", export_command()),
+      IN_EXTRAS("import", import_command()),
+      IN_EXTRAS("merge-trace", merge_trace_command()),
+      IN_EXTRAS("top", top_command()),
+      IN_EXTRAS("serve", serve_command()),
+      IN_EXTRAS("forward", forward_command()),
+      IN_EXTRAS("control", control_command()),
+      IN_EXTRAS("acct", acct_command()),
+      IN_EXTRAS("acct add", acct_add_command()),
+      IN_EXTRAS("acct flush", acct_flush_command()),
+      IN_EXTRAS("ear", ear_command()),
+      IN_EXTRAS("perun", perun_command()),
+  };
+}
+
+}  // namespace
+}  // namespace jobwatt
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if memory has run out
+  std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
+  // Slurm gives its scripts no arguments, so it is given links such as "site-prolog".
+  if (const std::string_view name = program_invocation_short_name; name.starts_with("site-")) {
+    arguments.insert(arguments.begin(), {"site", std::string(name.substr(name.find('-') + 1))});
+  }
+  jobwatt::run_program(arguments, jobwatt::all_commands(), jobwatt::this_program);
+}

@@ -1,0 +1,149 @@
+#include "compat/ear/join.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "base/progress.hpp"
+#include "base/text.hpp"
+#include "compat/ear/row_writer.hpp"
+#include "compat/ear/table.hpp"
+#include "formats/common/csv_cell.hpp"
+
+namespace jobwatt::ear {
+namespace {
+
+/// By file.
+using Lines = std::map<std::size_t, std::set<std::size_t>>;
+
+Lines lines_of(const std::map<std::int64_t, JobRows>& jobs, Kind kind) {
+  Lines lines;
+  const auto add = [&](const auto& rows) {
+    for (const auto& row : rows) {
+      // A summary has none of the columns of the joined files.
+      if constexpr (requires { row.is_of_summary; }) {
+        if (row.is_of_summary) continue;
+      }
+      lines[row.origin.file].insert(row.origin.line);
+    }
+  };
+  for (const auto& [id, job] : jobs) {
+    for (const auto& [host, node] : job) {
+      for (const auto& [app, rows] : node.by_app)
+        kind == Kind::apps ? add(rows.apps) : add(rows.loops);
+    }
+  }
+  return lines;
+}
+
+/// Every column that any of the files has, in the order in which they first appear.
+class JoinedHeader {
+ public:
+  /// Where each of these columns goes.
+  std::vector<std::size_t> places_of(const Columns& columns) {
+    std::vector<std::size_t> places;
+    std::map<std::string, int> uses;
+    for (std::size_t place = 0; place < columns.names().size(); ++place) {
+      const std::string name = columns.current_name(place);
+      const std::string key = column_key(name);
+      const auto [entry, is_new] = places_.try_emplace({key, uses[key]++}, places_.size());
+      if (is_new) current_names_.push_back(name);
+      places.push_back(entry->second);
+    }
+    if (first_names_.empty()) first_names_ = columns.names();
+    return places;
+  }
+
+  std::size_t size() const { return places_.size(); }
+
+  /// Generations give one name different meanings, so a mixture of them takes today's names.
+  std::string line() const {
+    std::vector<std::string> names = first_names_.size() == size() ? first_names_ : current_names_;
+    for (std::string& name : names) {
+      for (char& c : name)
+        c = c == ' ' ? '_' : static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+      name = csv_cell(name, ';');
+    }
+    return join(names, ";") + '\n';
+  }
+
+ private:
+  std::map<std::pair<std::string, int>, std::size_t> places_;
+  std::vector<std::string> first_names_;
+  std::vector<std::string> current_names_;
+};
+
+std::string in_ears_spelling(const Table& table, std::size_t place) {
+  const std::string_view cell = table.text(place);
+  if (cell.empty()) return " ";
+  if (!table.columns().is_text(place)) {
+    if (cell == "-nan" || cell == "-inf") return std::string(cell);
+    if (auto number = table.plain_number(place)) return std::move(*number);
+  }
+  return csv_cell(cell, ';');
+}
+
+struct JoinedRow {
+  std::string text;
+  std::size_t cells = 0;
+  std::size_t names = 0;  ///< In a header that it is a whole row of; 0 if it was cut.
+};
+
+JoinedRow respell_row(const Table& table, const std::vector<std::size_t>& places) {
+  std::vector<std::string> cells;
+  for (std::size_t place = 0; place < table.cells(); ++place) {
+    cells.resize(std::max(cells.size(), places[place] + 1), "0");
+    cells[places[place]] = in_ears_spelling(table, place);
+  }
+  const bool in_place = std::ranges::is_sorted(places) && places.back() + 1 == places.size();
+  return {join(cells, ";"), cells.size(),
+          in_place && table.columns().allows(table.cells()) ? places.size() : 0};
+}
+
+void write_joined(const std::vector<fs::path>& files, const Lines& lines, OutputFile file) {
+  JoinedHeader header;
+  std::vector<JoinedRow> rows;
+  ProgressBar bar("Joining EAR's files", files.size());
+  for (const auto& [source, wanted] : lines) {
+    Table table(files[source]);
+    std::vector<std::size_t> places;
+    for (std::size_t headers = 0; table.next();) {
+      if (!wanted.contains(table.line())) continue;
+      if (std::exchange(headers, table.headers()) != table.headers()) {
+        places = header.places_of(table.columns());
+      }
+      rows.push_back(respell_row(table, places));
+    }
+    bar.show(source + 1);
+  }
+  file.write(header.line());
+  for (const JoinedRow& row : rows) {
+    file.write(row.text);
+    for (auto cell = row.cells; row.names != header.size() && cell < header.size(); ++cell) {
+      file.write(";0");
+    }
+    file.write("\n");
+  }
+  file.close();
+}
+
+}  // namespace
+
+void join_files(const std::vector<fs::path>& files, const std::map<std::int64_t, JobRows>& jobs,
+                const fs::path& folder, OutputFolder& out) {
+  for (const Kind kind : {Kind::apps, Kind::loops}) {
+    const std::string_view name = kind == Kind::apps ? joined_apps_name : joined_loops_name;
+    const Lines lines = lines_of(jobs, kind);
+    std::error_code absent;
+    const bool is_the_original =
+        lines.size() == 1 && fs::equivalent(files[lines.begin()->first], folder / name, absent);
+    if (is_the_original) continue;
+    if (lines.empty()) {
+      out.write(name, RowWriter(kind).header());
+    } else {
+      write_joined(files, lines, out.open(name));
+    }
+  }
+}
+
+}  // namespace jobwatt::ear

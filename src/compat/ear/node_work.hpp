@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "compat/ear/applications.hpp"
+
+namespace jobwatt::ear {
+
+/// What a job did on one node, with each joule counted once. EAR's rows overlap: the batch script's
+/// contains the steps', a step's contains its applications', and each of those has every GPU that
+/// it sees.
+class NodeWork {
+ public:
+  /// `rows` must outlive it.
+  explicit NodeWork(const NodeRows& rows);
+
+  /// Those that add up, without the ones around them.
+  const std::vector<Application>& applications() const { return inner_; }
+  /// From the first begin to the last end; nothing if no row has a length.
+  std::optional<Span> span() const;
+  /// The time for which one of its applications counts.
+  Span reach_of(const Application& app) const;
+  /// Its most telling apps row.
+  const AppRow* label() const;
+  std::vector<int> gpus() const;
+
+  const Levels& node_watts() const { return node_watts_; }
+  Levels gpu_watts(int gpu) const;
+  /// Of what applications have shares of, and of what each of them sees whole.
+  Levels sum(const Metric& metric) const;
+  Levels mean(const Metric& metric) const;
+
+  /// What was amiss in the rows, and what was assumed.
+  const std::vector<Notice>& notices() const { return notices_; }
+
+ private:
+  void sort_out(std::vector<Application> apps);
+  Levels gpu_watts_of_steps(const Metric& watts) const;
+  std::vector<Levels> of_each(const Metric& metric) const;
+  Levels with_enclosing(Levels levels, const Metric& metric, bool must_agree) const;
+  void add_up_power();
+  void note_doubts();
+
+  std::vector<Application> inner_;
+  std::vector<Application> enclosing_;  ///< Disjoint; several if the job was requeued.
+  Levels node_watts_;
+  std::vector<Notice> notices_;
+};
+
+}  // namespace jobwatt::ear

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "compat/ear/row.hpp"
+#include "compat/ear/table.hpp"
+
+// Each reads the row that the table is at, and throws Error for a value that cannot be right.
+
+namespace jobwatt::ear {
+
+/// Some loops of EAR 3 name none.
+inline constexpr std::int64_t unknown_job = -1;
+
+struct RowOwner {
+  std::int64_t job = 0;
+  std::string host;
+  AppId id;
+};
+
+/// A row of eacct's summary. Without a host, it is the mean of `nodes` that it does not name.
+struct SummaryRow {
+  RowOwner owner;
+  int nodes = 1;
+  AppRow row;
+};
+
+SummaryRow parse_summary(Table& table);
+RowOwner parse_owner(const Table& table);
+AppRow parse_app(Table& table, const AppId& id);
+LoopRow parse_loop(Table& table);
+
+}  // namespace jobwatt::ear

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <vector>
+
+#include "compat/ear/divider.hpp"
+
+namespace jobwatt::ear {
+
+using Seconds = std::chrono::seconds;
+
+/// A process's apps row and its loops. Times are on the run's axis.
+struct ProcessRows {
+  struct Loop {
+    Seconds begin;
+    Seconds end;
+    Figures figures;
+  };
+
+  Process process;
+  Seconds start;
+  Seconds end;
+  Figures figures;  ///< Over the process's exact time.
+  std::vector<Loop> loops;
+};
+
+/// Loops end at multiples of `window`, so that those of one node can be added. Like EAR's, they
+/// leave out the last fraction of a second.
+std::vector<ProcessRows> rows_of_node(const NodeSummary& node, const NodeTimeline& timeline,
+                                      Seconds window);
+
+}  // namespace jobwatt::ear

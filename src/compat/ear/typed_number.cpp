@@ -1,0 +1,62 @@
+#include "compat/ear/typed_number.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "compat/ear/csv_cursor.hpp"
+
+namespace jobwatt::ear {
+namespace {
+
+std::string_view take_digits(std::string_view& text) {
+  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  text.remove_prefix(digits.size());
+  return digits;
+}
+
+bool take_one_of(std::string_view& text, std::initializer_list<std::string_view> marks) {
+  return std::ranges::any_of(marks, [&](std::string_view mark) {
+    if (!text.starts_with(mark)) return false;
+    text.remove_prefix(mark.size());
+    return true;
+  });
+}
+
+std::optional<std::string> plain_spelling(std::string_view cell, std::string_view decimal_mark,
+                                          std::string_view thousands_mark) {
+  std::string plain = take_one_of(cell, {"-", "\u2212"}) ? "-" : "";
+  const std::string_view lead = take_digits(cell);
+  plain += lead;
+  while (take_one_of(cell, {thousands_mark, " ", "'", "\u00A0", "\u202F", "\u2019"})) {
+    const std::string_view group = take_digits(cell);
+    if (group.size() != 3 || lead.empty() || lead.size() > 3 || lead[0] == '0') return std::nullopt;
+    plain += group;
+  }
+  if (take_one_of(cell, {decimal_mark})) plain += '.';
+  plain += cell;
+  if (!parse_real(plain) || (cell.starts_with('.') && decimal_mark != ".")) return std::nullopt;
+  return plain;
+}
+
+}  // namespace
+
+TypedNumber TypedNumber::of(std::string_view cell) {
+  return {plain_spelling(cell, ".", ","), plain_spelling(cell, ",", ".")};
+}
+
+std::optional<char> decimal_mark_of(std::string_view text, char separator) {
+  bool point = false;
+  bool comma = false;
+  for (CsvCursor cursor(text); cursor.next(separator);) {
+    for (const std::string_view cell : cursor.cells()) {
+      if (cell.find_first_of(".,") == std::string_view::npos) continue;
+      const TypedNumber number = TypedNumber::of(cell);
+      point |= number.by_point && !number.by_comma;
+      comma |= number.by_comma && !number.by_point;
+    }
+  }
+  if (point == comma) return std::nullopt;
+  return point ? '.' : ',';
+}
+
+}  // namespace jobwatt::ear

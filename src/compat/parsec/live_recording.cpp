@@ -1,0 +1,51 @@
+#include "compat/parsec/live_recording.hpp"
+
+#include "analysis/completeness.hpp"
+
+namespace jobwatt::peek {
+
+bool LiveRecording::advance() {
+  if (closed_) return false;
+  tail_.advance();
+  if (is_being_written()) return true;
+  tail_.advance();  // what it wrote just before it ended
+  return false;
+}
+
+bool LiveRecording::is_being_written() const {
+  const RecordingFile file = RecordingFile::at(tail_.path());
+  // A sampler makes its file before it has anything to write.
+  if (header.version.empty()) return std::chrono::system_clock::now() - file.changed < 3s;
+  return state_of({file, {.header = header, .closed = closed_}}) == State::running;
+}
+
+void LiveRecording::describe(const Description& description) {
+  if (description.header) header = *description.header;
+  for (const auto& [id, each] : description.series) series[each.name()] = each.unit;
+}
+
+void LiveRecording::note(const Event& event) {
+  if (const auto* stay = std::get_if<Stay>(&event)) stays[stay->key] = *stay;
+  closed_ |= std::holds_alternative<Closed>(event);
+}
+
+void LiveRecording::take_marks(const Marks& marks) {
+  for (const MarkTick& tick : marks.ticks) {
+    for (const ProcessMarks& news : tick.processes) {
+      ProcessCounts& counts = processes[{marks.source, news.process}];
+      counts.process = marks.processes.at(news.process);
+      for (const CounterValue& value : news.counters) {
+        const CounterName& counter = marks.counters.at(value.counter);
+        counter_types.try_emplace(counter.name, counter.type);
+        counts.counters[{value.thread, counter.name}] = value;
+      }
+      for (const PathUse& use : news.uses) {
+        RegionUse& region = counts.regions[marks.paths.at(use.path).region];
+        region.calls += use.calls;
+        region.own += use.own;
+      }
+    }
+  }
+}
+
+}  // namespace jobwatt::peek

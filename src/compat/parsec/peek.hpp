@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "compat/parsec/layouts.hpp"
+#include "views/report/report.hpp"
+
+namespace jobwatt::peek {
+
+struct Request {
+  Layout layout = Layout::text;
+  std::optional<int> rank;     ///< Leave out all others.
+  std::optional<Nanos> every;  ///< Go on until the job ends.
+};
+
+// Both throw Error.
+void show_header(Subject& subject, const Request& request, const Output& out);
+void show_data(Subject& subject, const Request& request, const Output& out);
+
+}  // namespace jobwatt::peek

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "measure/sources/parsec/segment.hpp"
+
+// What PaRSEC's own reader prints, byte for byte.
+
+namespace jobwatt::parsec {
+
+/// The sections, namespaces and task classes, which come before all else.
+std::string outline_text(const Schema& schema);
+
+/// Characters that no tag may hold become underscores.
+std::string xml_text(const Schema& schema);
+
+/// One round of values.
+std::string data_text(const Contents& contents);
+
+}  // namespace jobwatt::parsec

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "measure/sources/parsec/segment.hpp"
+
+namespace jobwatt::peek {
+
+struct RegionUse {
+  std::uint64_t calls = 0;
+  Nanos own{};
+};
+
+/// A rank in the shape of a PaRSEC segment, whose execution units are its threads.
+struct RankView {
+  std::string host;  ///< Empty for a segment.
+  parsec::Contents contents;
+  std::map<std::string, RegionUse> regions;
+};
+
+/// A run or a segment at one moment.
+struct View {
+  bool running = false;
+  std::vector<RankView> ranks;
+  std::map<std::string, std::string> series;  ///< The unit of each that the samplers read.
+};
+
+/// Where views come from.
+class Subject {
+ public:
+  Subject() = default;
+  Subject(const Subject&) = delete;
+  Subject& operator=(const Subject&) = delete;
+  virtual ~Subject() = default;
+
+  /// One that is not running holds the final values. Throws Error.
+  virtual View look() = 0;
+};
+
+}  // namespace jobwatt::peek

@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <set>
+#include <tuple>
+
+#include "base/counter_selection.hpp"
+#include "base/text.hpp"
+#include "compat/parsec/live_recording.hpp"
+#include "compat/parsec/subjects.hpp"
+#include "recording/run_folder.hpp"
+
+namespace jobwatt::peek {
+namespace {
+
+using Processes = std::vector<const ProcessCounts*>;
+using RankKey = std::pair<int, std::string>;  ///< With its host.
+
+/// A name of another form than namespace:function:property is all property.
+parsec::Property property_of(const std::string& name, CounterType type) {
+  using enum parsec::Type;
+  const parsec::Type letter = std::array{int32, int64, float32, float64}.at(static_cast<int>(type));
+  if (!is_counter_name(name)) return {"_", "_", name, letter};
+  const std::vector<std::string_view> fields = split(name, ':');
+  return {std::string(fields[0]), std::string(fields[1]), std::string(fields[2]), letter};
+}
+
+/// The last value that was set, or else the total.
+parsec::Value current_value(const CounterValue& value, parsec::Type type) {
+  const double real = value.sets > 0 ? value.last : value.real;
+  const std::int64_t whole = value.sets > 0 ? 0 : value.whole;
+  const bool fits = !parsec::is_real(type) && std::abs(real) < 0x1p63 && real == std::trunc(real);
+  std::int64_t sum = 0;
+  if (fits && !__builtin_add_overflow(whole, static_cast<std::int64_t>(real), &sum)) return sum;
+  return static_cast<double>(whole) + real;
+}
+
+/// The threads of a rank's processes are numbered on from one process to the next.
+RankView rank_view(const RankKey& key, const Processes& processes,
+                   const std::map<std::string, CounterType>& types) {
+  RankView view{.host = key.second, .contents = {{.rank = key.first}}};
+  std::map<std::string, std::size_t> places;
+  for (const ProcessCounts* counts : processes) {
+    for (const auto& [cell, value] : counts->counters) places.try_emplace(cell.second);
+    for (const auto& [name, use] : counts->regions) {
+      view.regions[name].calls += use.calls;
+      view.regions[name].own += use.own;
+    }
+  }
+
+  parsec::Section& threads = view.contents.schema.sections[parsec::per_eu];
+  std::vector<parsec::Value> zeros;
+  std::size_t bytes = 0;
+  for (auto& [name, place] : places) {
+    place = threads.properties.size();
+    parsec::Property& added = threads.properties.emplace_back(property_of(name, types.at(name)));
+    added.offset = std::exchange(bytes, bytes + parsec::size_of(added.type));
+    zeros.push_back(current_value({}, added.type));
+  }
+  threads.pages_per_block = static_cast<int>((bytes + parsec::page_bytes - 1) / parsec::page_bytes);
+  view.contents.schema.sections[parsec::per_vp].blocks = 1;
+
+  std::vector<parsec::Value>& values = view.contents.values[parsec::per_eu];
+  for (const ProcessCounts* counts : processes) {
+    const int first = threads.blocks;
+    for (const auto& [cell, value] : counts->counters) {
+      if (cell.first >= parsec::max_blocks) break;  // no process has so many
+      const int thread = first + static_cast<int>(cell.first);
+      for (; threads.blocks <= thread; ++threads.blocks) {
+        values.insert(values.end(), zeros.begin(), zeros.end());
+      }
+      const std::size_t place = places.at(cell.second);
+      values[thread * zeros.size() + place] = current_value(value, threads.properties[place].type);
+    }
+  }
+  return view;
+}
+
+/// The ranks of a recording's latest round, even those that have counted nothing.
+void gather_ranks(const LiveRecording& recording, std::map<RankKey, Processes>& ranks) {
+  const Stay* latest = nullptr;
+  for (const auto& [key, stay] : recording.stays) {
+    if (latest == nullptr || stay.begin > latest->begin) latest = &stay;
+  }
+  const auto is_current = [&](const Stay& stay) {
+    return stay.round == latest->round && stay.warmup == latest->warmup &&
+           (!stay.warmup || !stay.end || stay.end->time > latest->begin);
+  };
+  const std::string& host = recording.header.node.host;
+  for (const auto& [key, stay] : recording.stays) {
+    if (stay.rank && is_current(stay)) ranks.try_emplace({*stay.rank, host});
+  }
+  for (const auto& [key, counts] : recording.processes) {
+    const auto stay = recording.stays.find(counts.process.stay);
+    if (stay == recording.stays.end() || !is_current(stay->second)) continue;
+    ranks[{counts.process.rank.value_or(stay->second.rank.value_or(0)), host}].push_back(&counts);
+  }
+}
+
+class RunSubject : public Subject {
+ public:
+  explicit RunSubject(fs::path folder) : folder_(std::move(folder)) {}
+
+  View look() override {
+    const std::vector<fs::path> listed = recordings_in(folder_);
+    // The run may have been removed, and its id used again.
+    if (!listed.empty()) {
+      const std::set<fs::path> present(listed.begin(), listed.end());
+      std::erase_if(recordings_, [&](const auto& each) { return !present.contains(each.first); });
+    }
+    for (const fs::path& path : listed) recordings_.try_emplace(path, path);
+    View view;
+    std::map<RankKey, Processes> ranks;
+    std::map<std::string, CounterType> types;
+    int size = 1;
+    for (auto& [path, recording] : recordings_) {
+      view.running |= recording.advance();
+      view.series.insert(recording.series.begin(), recording.series.end());
+      types.insert(recording.counter_types.begin(), recording.counter_types.end());
+      gather_ranks(recording, ranks);
+      size = std::max(size, recording.header.run.ranks.value_or(1));
+    }
+    // A node may have joined meanwhile, or a sampler have taken over from one that died.
+    if (!view.running) view.running = recordings_in(folder_).size() > recordings_.size();
+
+    if (ranks.empty() && !recordings_.empty()) {
+      ranks.try_emplace({0, recordings_.begin()->second.header.node.host});
+    }
+    for (const auto& [key, processes] : ranks) {
+      view.ranks.push_back(rank_view(key, processes, types));
+      view.ranks.back().contents.schema.ranks = std::max(size, static_cast<int>(ranks.size()));
+    }
+    return view;
+  }
+
+ private:
+  fs::path folder_;
+  std::map<fs::path, LiveRecording> recordings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Subject> watch_run(const fs::path& folder) {
+  return std::make_unique<RunSubject>(folder);
+}
+
+}  // namespace jobwatt::peek

@@ -1,0 +1,39 @@
+#include <unistd.h>
+
+#include "compat/parsec/subjects.hpp"
+
+namespace jobwatt::peek {
+namespace {
+
+class SegmentSubject : public Subject {
+ public:
+  explicit SegmentSubject(fs::path path) : path_(std::move(path)) {}
+
+  View look() override {
+    if (last_ && ::access(path_.c_str(), F_OK) != 0) return {.ranks = {{"", last_->contents}}};
+    parsec::Snapshot now = parsec::read_segment_patiently(path_);
+    bool running = now.running;
+    // PaRSEC leaves its flag set when it exits.
+    if (running && last_ && last_->has_same_bytes(now) && !parsec::may_have_writer(path_)) {
+      now = parsec::read_segment_patiently(path_);
+      running = !last_->has_same_bytes(now);
+    }
+    last_ = std::move(now);
+    return {.running = running, .ranks = {{"", last_->contents}}};
+  }
+
+ private:
+  fs::path path_;
+  std::optional<parsec::Snapshot> last_;
+};
+
+}  // namespace
+
+std::unique_ptr<Subject> watch_segment(const std::string& place) {
+  std::error_code absent;
+  const bool is_file =
+      fs::is_regular_file(place, absent) || place.find('/', 1) != std::string::npos;
+  return std::make_unique<SegmentSubject>(is_file ? fs::path(place) : parsec::segment_path(place));
+}
+
+}  // namespace jobwatt::peek

@@ -1,0 +1,192 @@
+#include "compat/perun/command/monitor.hpp"
+
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "base/programs.hpp"
+#include "base/text.hpp"
+#include "compat/perun/command/conversation.hpp"
+#include "run/launch/hydra.hpp"
+#include "run/launch/supervisor.hpp"
+#include "run/launch/watch_protocol.hpp"
+#include "run/launch/wrapper.hpp"
+
+namespace jobwatt::perun {
+namespace {
+
+constexpr Nanos callback_patience = 10s;
+
+/// The folder in which jobwatt's own package is called "perun".
+fs::path package_folder() { return data_folder() / "python"; }
+
+// NOLINTBEGIN(concurrency-mt-unsafe): there is no second thread yet
+/// A run that is going on around this one does not end with it, so this one does not join it.
+Environment own_environment() {
+  ::unsetenv(run_variable);
+  return Environment::current();
+}
+
+void put_package_first() {
+  const std::string others = Environment::current().text("PYTHONPATH");
+  const std::string path = package_folder().native() + (others.empty() ? "" : ':' + others);
+  ::setenv("PYTHONPATH", path.c_str(), 1);
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
+/// Calls a function of _script.py. As for perun, the Python is that of our virtual environment.
+std::vector<std::string> python_command(std::string_view function) {
+  const fs::path programs = core_program().parent_path();
+  std::error_code absent;
+  const bool in_environment = fs::exists(programs.parent_path() / "pyvenv.cfg", absent);
+  return {in_environment ? programs / "python" : "python3", "-c",
+          fmt::format("import sys; sys.path[:1] = sys.argv[1:2]; import perun._script as s; s.{}()",
+                      function),
+          package_folder()};
+}
+
+void require_readable(const std::string& file, std::string_view advice = {}) {
+  if (!read_file(file, 1)) throw UsageError(cannot("read", file) + std::string(advice));
+}
+
+std::pair<Descriptor, Descriptor> socket_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw Error(cannot("make", "a socket"));
+  }
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+/// Runs live callbacks beside a program, until the socket that it returns is shut.
+Descriptor start_listener(const std::vector<std::string>& files, const Measurement& measurement) {
+  const std::optional<Launch>& launch = measurement.placement().launch;
+  if (files.empty() || (launch && launch->local_rank.value_or(launch->rank) != 0)) return {};
+  std::vector<std::string> command = python_command("listen");
+  command.insert(command.end(), {core_program(), measurement.link().recording()});
+  command.insert(command.end(), files.begin(), files.end());
+  auto ends = socket_pair();
+  const auto listen = [&] {
+    ::dup2(ends.second.get(), STDIN_FILENO);
+    sigset_t none;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    ::execvp(command.front().c_str(), c_strings(command).data());
+    tell(cannot("run", command.front()) + "; there will be no live callbacks");
+  };
+  if (!spawn_detached("listener", {STDOUT_FILENO, STDERR_FILENO, ends.second.get()}, listen)) {
+    tell(cannot("start", "the live callbacks"));
+  }
+  return std::move(ends.first);
+}
+
+[[noreturn]] void monitor_program(const Arguments& arguments, const Monitoring& monitoring) {
+  Descriptor listener;
+  const auto ready = [&](const Measurement& measurement) {
+    listener = start_listener(arguments.live_callback_files, measurement);
+  };
+  const auto ended = [&](const Measurement& measurement, const StayEnd& ending) {
+    monitoring.conclude(measurement, ending);
+    if (!listener) return;
+    ::shutdown(listener.get(), SHUT_WR);
+    await_readable(listener.get(), after(callback_patience));
+  };
+  run_wrapped(monitoring.settings(), arguments.operands, {}, {ready, ended});
+}
+
+StayEnd await_script(Supervisor& supervisor, Conversation& conversation, int socket) {
+  const Descriptor either(::epoll_create1(EPOLL_CLOEXEC));
+  epoll_event readable{.events = EPOLLIN};
+  for (const int fd : {supervisor.fd(), socket})
+    ::epoll_ctl(either.get(), EPOLL_CTL_ADD, fd, &readable);
+  for (LineReader orders(socket);;) {
+    const std::optional<StayEnd> ending = supervisor.attend();
+    while (const auto line = orders.next(after(0s))) {
+      conversation.obey(*line, supervisor.termination().has_value());
+    }
+    if (ending) return *ending;
+    conversation.measurement().wait_for(orders.has_ended() ? supervisor.fd() : either.get(),
+                                        Deadline::max());
+  }
+}
+
+[[noreturn]] void monitor_script(const Arguments& arguments, const Monitoring& monitoring,
+                                 const Environment& environment) {
+  Inheritance inheritance;
+  Conversation conversation(monitoring, arguments.operands, false, environment);
+  Supervisor supervisor(inheritance);
+  auto [ours, theirs] = socket_pair();
+  // The copy is inherited, and lies above the numbers that a script may close or count on.
+  const int high = ::fcntl(theirs.get(), F_DUPFD, 200);
+  theirs = Descriptor(high >= 0 ? high : ::dup(theirs.get()));
+  std::vector<std::string> command = python_command("main");
+  command.push_back(std::to_string(theirs.get()));
+  command.insert(command.end(), arguments.live_callback_files.begin(),
+                 arguments.live_callback_files.end());
+  command.emplace_back("--");
+  command.insert(command.end(), arguments.operands.begin(), arguments.operands.end());
+  conversation.open(ours.get());
+  supervisor.start(command, conversation.job_variables());
+  theirs.close();
+  inheritance.let_go();
+
+  const StayEnd ending = await_script(supervisor, conversation, ours.get());
+  conversation.close(ending);
+  take_leave_of_hydra();
+  exit_like(ending);
+}
+
+}  // namespace
+
+void monitor(const Arguments& arguments, const Configuration& configuration) {
+  if (arguments.operands.empty()) {
+    throw UsageError(
+        "name a script or a program: jobwatt perun monitor train.py, or monitor -b ./solver");
+  }
+  const bool is_program = arguments.switches.contains("binary");
+  const fs::path path = arguments.operands.front();
+  if (!is_program) require_readable(path, "; for a program that is no Python script, add --binary");
+  if (!is_program && read_file(path, 4) == "\177ELF") {
+    throw UsageError(path.native() + " is no Python script; add --binary");
+  }
+  for (const std::string& file : arguments.live_callback_files) require_readable(file);
+  put_package_first();
+  const Environment environment = own_environment();
+  const Monitoring monitoring(configuration, is_program ? path.filename() : path.stem(), 0,
+                              environment);
+  if (is_program) monitor_program(arguments, monitoring);
+  monitor_script(arguments, monitoring, environment);
+}
+
+void attach(const Arguments& arguments, const Configuration& configuration) {
+  const pid_t parent = ::getppid();
+  const Environment environment = own_environment();
+  drop_descriptors_except({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
+  become_helper("attach");
+  // A scheduler's warning goes to every process, and is the parent's to act on.
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, nullptr);
+
+  const std::string& name = arguments.operands.at(0);
+  const Monitoring monitoring(
+      configuration, name, parse_integer<int>(arguments.operands.at(1)).value_or(0), environment);
+  Conversation conversation(monitoring, {name}, true, environment);
+  conversation.open(STDOUT_FILENO);
+  // A child that the parent has forked may keep the pipe open.
+  for (LineReader orders(STDIN_FILENO); !orders.has_ended() && ::getppid() == parent;) {
+    conversation.measurement().wait_for(orders.fd(), after(500ms));
+    while (const auto line = orders.next(after(0s))) {
+      if (!conversation.obey(*line, false)) return;
+    }
+  }
+  conversation.close({.time = BootClock::now(), .lost = true});
+}
+
+}  // namespace jobwatt::perun

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "compat/perun/files/tree.hpp"
+#include "formats/common/export_request.hpp"
+#include "formats/common/importing.hpp"
+
+// perun's files, for `export` and `import`. Everything throws Error.
+
+namespace jobwatt::perun {
+
+enum class View { text, json, csv, bench };
+
+/// Nothing for "hdf5" and "pickle".
+std::optional<View> view_named(std::string_view format);
+
+/// Says how to get a pickle of `file`.
+std::string no_pickle(const fs::path& file);
+
+/// Writes a run of `app` under perun's name for the file. JSON shows all of `app` instead.
+void write_view(View view, const Node& app, const Node& run, OutputFolder& out);
+
+/// If the application's file is there already, the run is added to it.
+void export_hdf5(const ExportRequest& request);
+void export_json(const ExportRequest& request);
+void export_csv(const ExportRequest& request);
+void export_bench(const ExportRequest& request);
+
+Importer importer();
+
+}  // namespace jobwatt::perun

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "analysis/spans.hpp"
+#include "recording/marks.hpp"
+
+namespace jobwatt::perun {
+
+struct NamedSpan {
+  std::string region;
+  Span span;
+};
+
+/// A process and its calls, in any order.
+struct MarkedSpans {
+  MarkedProcess process;
+  std::vector<NamedSpan> spans;
+};
+
+/// Makes the marks that a sampler would have recorded of calls that are known by their times.
+/// A call within another is nested in it; calls that merely overlap go to different threads.
+class SpanMarks {
+ public:
+  /// `ticks` are the times at which the sensors were read. They ascend and enclose every span.
+  std::vector<Marks> marks_of(std::vector<MarkedSpans> processes,
+                              const std::vector<Instant>& ticks);
+
+ private:
+  struct Edge {
+    Instant time;
+    std::uint32_t path = 0;
+    bool begins = false;
+  };
+  struct Thread {
+    std::vector<Edge> edges;
+    std::size_t next = 0;
+    std::uint32_t path = 0;
+  };
+
+  std::uint32_t path_of(std::uint32_t parent, const std::string& region);
+  std::vector<Thread> threads_of(std::vector<NamedSpan> spans);
+  static ProcessMarks news_of(std::vector<Thread>& threads, Span tick);
+
+  std::map<std::pair<std::uint32_t, std::string>, std::uint32_t> numbers_;
+  std::map<std::uint32_t, PathName> paths_;
+  std::uint32_t processes_ = 0;
+};
+
+}  // namespace jobwatt::perun

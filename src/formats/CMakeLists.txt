@@ -1,0 +1,21 @@
+# Writes runs as files for other programs, one folder for each format. common has what they share.
+# It uses analysis, and views/report for wording. It cannot use measure.
+if(JOBWATT_CORE_ONLY)
+  return()
+endif()
+
+find_package(ZLIB REQUIRED)
+pkg_check_modules(cairo REQUIRED IMPORTED_TARGET cairo)
+jobwatt_layer(formats/common USES report PRIVATE nlohmann_json::nlohmann_json)
+jobwatt_layer(formats/csv USES common)
+jobwatt_layer(formats/paraver USES common PRIVATE ZLIB::ZLIB nlohmann_json::nlohmann_json)
+jobwatt_layer(formats/pictures USES common PRIVATE PkgConfig::cairo)
+
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp)
+if(PROTOZERO_INCLUDE_DIR)
+  jobwatt_layer(formats/perfetto USES common)
+  target_include_directories(jobwatt_perfetto SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+  target_compile_definitions(jobwatt_perfetto INTERFACE JOBWATT_HAS_PERFETTO)
+else()
+  message(WARNING "protozero was not found, so \"export --to perfetto\" is off")
+endif()

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <cerrno>
+
+#include "markers/shm/handover.hpp"
+#include "markers/shm/layout.hpp"
+
+// What the library asks of the operating system.
+
+namespace jobwatt::marker {
+
+/// The cycle counter where it runs at one rate and in step on every CPU.
+channel::TickSource best_tick_source();
+
+/// A marker may stand between a failed call and the test of its errno, and it must not be where a
+/// thread is cancelled.
+class Unnoticed {
+ public:
+  Unnoticed() { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
+  Unnoticed(const Unnoticed&) = delete;
+  Unnoticed& operator=(const Unnoticed&) = delete;
+  ~Unnoticed() {
+    ::pthread_setcancelstate(cancel_state_, nullptr);
+    errno = errno_;
+  }
+
+ private:
+  int errno_ = errno;
+  int cancel_state_ = 0;
+};
+
+/// A descriptor, or -1 with errno.
+int make_sealed_memory(const char* name, std::size_t bytes);
+
+struct SharedMemory {
+  channel::Segment* segment = nullptr;  ///< Null on failure, and errno says why.
+  int fd = -1;
+};
+
+/// The threads' slots are left inaccessible, so that mlockall() does not fill them.
+SharedMemory make_segment(channel::TickSource clock);
+bool open_slot(channel::ThreadSlot& slot);
+
+bool hand_over(const channel::Destination& receiver, int fd);
+
+}  // namespace jobwatt::marker

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "base/environment.hpp"
+#include "measure/sources/markers/kept_segments.hpp"
+#include "measure/sources/source.hpp"
+#include "recording/events.hpp"
+#include "recording/header.hpp"
+
+namespace jobwatt {
+
+/// Between a wrapper and its sampler.
+namespace message {
+
+/// Follow my processes and take a reading: a stay is about to begin.
+struct Prepare {
+  Stay stay;
+  Environment gpu_variables;
+  std::string gpu_view;
+};
+struct Ready {
+  std::string stay;
+  ProcessIdentity sampler;
+  std::string recording;
+};
+struct Begin {
+  Stay stay;
+};
+struct End {
+  Stay stay;
+  bool leaving = false;  ///< No other round follows.
+};
+struct Done {
+  std::string stay;
+  bool finished = false;       ///< The recording is closed and the sampler is exiting.
+  std::string packed_summary;  ///< If storage failed, so that it cannot be read from there.
+  std::string rescued_to;      ///< Where the recording is, if not where it began.
+};
+/// Comes with the memory of a process that marks, to be kept for the sampler's successor.
+struct KeepSegment {
+  SegmentOwner owner;
+};
+/// Write what you have now, for one who follows the recording and will know it by the anchor.
+struct Flush {
+  std::optional<Anchor> anchor;
+};
+
+// Between a sampler and a relay, which reads the GPUs that the sampler may not open.
+
+struct OfferRelay {
+  std::string gpu_view;
+};
+struct Verdict {
+  bool accepted = false;
+};
+struct Discover {
+  std::string source;
+};
+struct Read {
+  std::string source;
+};
+struct Values {
+  std::vector<std::int64_t> raw;
+  std::string failure;
+};
+
+// From a wrapper to the process that runs its node's plugins, which answers Ready and Done.
+
+struct StageBefore {};
+struct StageAfter {
+  bool leads = false;      ///< It waits for the results, to print them.
+  bool stands_in = false;  ///< For the leader, should its node be lost.
+  bool failed = false;     ///< Its launcher may be waiting to end the other ranks.
+  std::string folder;      ///< Where the node's recording has ended up.
+};
+
+}  // namespace message
+
+/// A Notice from a wrapper is recorded; one from the sampler is for the user at once.
+using Message =
+    std::variant<message::Prepare, message::Ready, message::Begin, message::End, message::Done,
+                 Notice, message::OfferRelay, message::Verdict, message::Discover, Catalog,
+                 message::Read, message::Values, message::Flush, message::StageBefore,
+                 message::StageAfter, message::KeepSegment>;
+
+/// One end of a packet socket. It never blocks beyond a deadline.
+class Connection {
+ public:
+  Connection() = default;
+  explicit Connection(Descriptor socket) : socket_(std::move(socket)) {}
+
+  /// Two ends of a new one. Throws Error.
+  static std::pair<Connection, Connection> pair();
+
+  /// `attached` is a descriptor to send along, or -1.
+  bool send(const Message& message, int attached = -1) const;
+  /// Nothing if the deadline passed or the peer is gone; the latter also closes this end.
+  std::optional<Message> receive(Deadline deadline, Descriptor* attached = nullptr);
+
+  bool is_open() const { return static_cast<bool>(socket_); }
+  int fd() const { return socket_.get(); }
+  bool peer_is_same_user() const;
+  /// As this process numbers it; 0 if it is outside our pid namespace.
+  pid_t peer_pid() const;
+
+ private:
+  Descriptor socket_;
+};
+
+}  // namespace jobwatt

@@ -1,0 +1,64 @@
+#include "measure/sampler/forwarder_link.hpp"
+
+#include <unistd.h>
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "base/programs.hpp"
+#include "base/text.hpp"
+
+namespace jobwatt {
+namespace {
+
+// The last wrapper waits for the sampler for 1 s in all.
+constexpr Nanos last_bytes_patience = 500ms;
+
+}  // namespace
+
+ForwarderLink::ForwarderLink(const SamplerPlan& plan, const fs::path& recording) : plan_(plan) {
+  const Settings& settings = plan.settings;
+  if (settings.live.empty()) return;
+  try {
+    const fs::path program = extras_program();
+    if (::access(program.c_str(), X_OK) != 0) throw Error(cannot("run", program));
+    std::vector<std::string> arguments{"forward", "--follow", recording, "--live", settings.live};
+    if (!settings.tls_ca.empty()) arguments.insert(arguments.end(), {"--tls-ca", settings.tls_ca});
+    if (settings.allow_control) arguments.emplace_back("--fetch-orders");
+    auto ends = Connection::pair();
+    const auto life = [&] {
+      ::dup2(ends.second.fd(), STDIN_FILENO);
+      become_program(program, arguments);
+    };
+    if (!spawn_detached("forward", {ends.second.fd()}, life)) throw Error(cannot("run", program));
+    connection_ = std::move(ends.first);
+  } catch (const std::exception& error) {
+    trouble_ = error.what();
+  }
+}
+
+std::optional<Notice> ForwarderLink::finish() {
+  if (plan_.settings.live.empty()) return std::nullopt;
+  const Deadline deadline = after(last_bytes_patience);
+  connection_.send(message::Flush{});
+  while (const std::optional<Message> message = connection_.receive(deadline)) {
+    const auto* notice = std::get_if<Notice>(&*message);
+    if (!notice) return std::nullopt;
+    trouble_ = notice->message;
+  }
+  const bool goes_on = connection_.is_open();
+  if (trouble_.empty()) trouble_ = goes_on ? "it is still on its way" : "the forwarder died";
+  return Notice{
+      "forwarding-incomplete",
+      fmt::format(
+          R"(the server lacks some of this node's recording: {}. {}"jobwatt forward {}" sends the rest)",
+          trouble_,
+          goes_on
+              ? fmt::format("Forwarding goes on for {} minutes unless a scheduler ends it; later, ",
+                            forwarder_patience / 1min)
+              : "",
+          shell_words({"--live", plan_.settings.live, plan_.folder}))};
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,86 @@
+#include "measure/sampler/recorder.hpp"
+
+#include <utility>
+
+namespace jobwatt {
+
+Recorder::Group Recorder::new_group() {
+  const std::lock_guard lock(mutex_);
+  pending_.blocks.emplace_back();
+  return static_cast<Group>(pending_.blocks.size() - 1);
+}
+
+void Recorder::describe(Group group, std::span<const Device> devices,
+                        std::span<const Series> series) {
+  const std::lock_guard lock(mutex_);
+  Description& description = pending_.description;
+  description.devices.insert(description.devices.end(), devices.begin(), devices.end());
+  Block& block = pending_.blocks[static_cast<std::size_t>(group)];
+  if (!block.times.empty() && !series.empty()) {
+    outgrown_.push_back(std::exchange(block, {.series = block.series}));
+  }
+  for (const Series& added : series) {
+    block.series.push_back(static_cast<SeriesId>(next_series_++));
+    description.series.emplace(block.series.back(), added);
+  }
+}
+
+[[gnu::hot]] void Recorder::add(Group group, Instant time, std::span<const std::int64_t> row) {
+  const std::lock_guard lock(mutex_);
+  if (cells_ + row.size() + 1 > max_readings_per_frame) {
+    if (std::exchange(overflowed_, true)) return;
+    pending_.events.emplace_back(
+        Notice{"readings-dropped", "storage was too slow, so some readings were dropped"});
+    return;
+  }
+  cells_ += row.size() + 1;
+  Block& block = pending_.blocks[static_cast<std::size_t>(group)];
+  block.times.push_back(time);
+  block.values.insert(block.values.end(), row.begin(), row.end());
+}
+
+void Recorder::add(Marks marks) {
+  const std::lock_guard lock(mutex_);
+  marks_.add(std::move(marks));
+}
+
+void Recorder::note(Event event) {
+  const std::lock_guard lock(mutex_);
+  pending_.events.push_back(std::move(event));
+}
+
+void Recorder::hurry() { urgent_.ring(); }
+
+void Recorder::close(const Closed& closed) {
+  const std::lock_guard lock(mutex_);
+  pending_.events.emplace_back(closed);
+  pending_.last = true;
+  urgent_.ring();
+}
+
+void Recorder::take(Deadline due, Batch& batch) {
+  urgent_.wait_until(due);
+  const std::lock_guard lock(mutex_);
+  cells_ = 0;
+  batch.last = pending_.last;
+  batch.marks = marks_.take();
+  batch.description = std::exchange(pending_.description, {});
+  batch.events = std::exchange(pending_.events, {});
+
+  // Outgrown blocks are older than their groups' present ones, so they come first.
+  const std::size_t older = outgrown_.size();
+  batch.blocks.resize(older + pending_.blocks.size());
+  std::ranges::move(outgrown_, batch.blocks.begin());
+  outgrown_.clear();
+  for (std::size_t i = 0; i < pending_.blocks.size(); ++i) {
+    Block& from = pending_.blocks[i];
+    Block& to = batch.blocks[older + i];
+    to.series = from.series;
+    to.times.clear();
+    to.values.clear();
+    to.times.swap(from.times);
+    to.values.swap(from.values);
+  }
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,112 @@
+#include "measure/sampler/relay.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <memory>
+
+#include "base/error.hpp"
+#include "measure/sampler/plan.hpp"
+
+namespace jobwatt {
+namespace {
+
+constexpr std::array<std::string_view, 4> gpu_sources{"nvml", "nvml-usage", "amdgpu", "intel-gpu"};
+
+/// Blocks like any slow source, and like any has a thread of its own.
+template <class Answer>
+Answer ask_relay(Connection& relay, const Message& question) {
+  std::optional<Message> reply;
+  if (relay.send(question)) reply = relay.receive(Deadline::max());
+  if (!reply || !std::holds_alternative<Answer>(*reply)) {
+    throw Error("the process that read another rank's GPUs has ended");
+  }
+  return std::get<Answer>(std::move(*reply));
+}
+
+class RelayedSource final : public Source {
+ public:
+  RelayedSource(std::shared_ptr<Connection> relay, std::string name, const Catalog& offered)
+      : relay_(std::move(relay)), name_(std::move(name)) {
+    for (const Device& device : offered.devices) add_device(device);
+    for (const Series& series : offered.series) add_series(series);
+    for (const Gpu& gpu : offered.gpus) add_gpu(gpu);
+  }
+
+  void read(Sample& sample) override {
+    const auto values = ask_relay<message::Values>(*relay_, message::Read{name_});
+    for (SeriesIndex i = 0; i < values.raw.size(); ++i) sample.set(i, values.raw[i]);
+    if (!values.failure.empty()) sample.fail(values.failure);
+  }
+
+ private:
+  std::shared_ptr<Connection> relay_;
+  std::string name_;
+};
+
+message::Values read_for_sampler(Source& source) {
+  Sample sample;
+  try {
+    source.read(sample);
+  } catch (const Error& error) {
+    sample.fail(error.what());
+  }
+  message::Values values{.failure = sample.failure()};
+  for (SeriesIndex i = 0; i < source.catalog().series.size(); ++i)
+    values.raw.push_back(sample.value(i));
+  return values;
+}
+
+}  // namespace
+
+std::string gpu_view(const SourceContext& context) {
+  std::string view;
+  const auto add_if_open = [&](const fs::path& device) {
+    // Unlike opening, this wakes no GPU; and it too asks the device cgroup.
+    if (::access(device.c_str(), R_OK | W_OK) == 0) view += device.filename().native() + ' ';
+  };
+  for (const std::string& name : list_folder(context.devfs)) {
+    const bool numbered = name.find_first_not_of("0123456789", 6) == std::string::npos;
+    if (name.starts_with("nvidia") && numbered) add_if_open(context.devfs / name);
+  }
+  for (const char* folder : {"nvidia-caps", "dri"}) {
+    for (const std::string& name : list_folder(context.devfs / folder)) {
+      if (name.starts_with("nvidia-cap") || name.starts_with("renderD"))
+        add_if_open(context.devfs / folder / name);
+    }
+  }
+  return view;
+}
+
+void serve_relay(Connection sampler, const SourceContext& context) {
+  std::map<std::string, std::unique_ptr<Source>> sources;
+  while (const auto request = sampler.receive(Deadline::max())) {
+    if (const auto* wanted = std::get_if<message::Discover>(&*request)) {
+      const auto type = std::ranges::find(source_types(), wanted->source, &SourceType::name);
+      const auto& source = sources[wanted->source] = type->discover(context).source;
+      sampler.send(source ? source->catalog() : Catalog{});
+    } else if (const auto* read = std::get_if<message::Read>(&*request)) {
+      sampler.send(read_for_sampler(*sources.at(read->source)));
+    }
+  }
+}
+
+std::vector<Lane::Candidate> relayed_sources(Connection relay, const Settings& settings) {
+  const auto shared = std::make_shared<Connection>(std::move(relay));
+  std::vector<Lane::Candidate> candidates;
+  for (const SourceType& type : source_types()) {
+    if (std::ranges::count(gpu_sources, type.name) == 0 || !source_is_wanted(settings, type.name))
+      continue;
+    const auto discover = [shared, name = std::string(type.name)]() -> Discovery {
+      const auto offered = ask_relay<Catalog>(*shared, message::Discover{name});
+      if (offered.series.empty()) return {};
+      return {.source = std::make_unique<RelayedSource>(shared, name, offered)};
+    };
+    candidates.push_back({&type, discover});
+  }
+  return candidates;
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "measure/sampler/connection.hpp"
+#include "measure/sampler/plan.hpp"
+#include "measure/sampler/rendezvous.hpp"
+
+namespace jobwatt {
+
+/// Where the wrappers of one run on one node meet.
+Rendezvous sampler_rendezvous(const SamplerPlan& plan);
+
+/// The sampler process: it serves `first` and whoever connects to `listener`, which may be empty,
+/// and exits once the last of them has left.
+[[noreturn]] void run_sampler(const SamplerPlan& plan, Descriptor listener, Connection first);
+
+}  // namespace jobwatt

@@ -1,0 +1,191 @@
+#include "measure/sampler/sampler_link.hpp"
+
+#include <csignal>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "measure/sampler/relay.hpp"
+#include "measure/sampler/sampler.hpp"
+
+namespace jobwatt {
+namespace {
+
+constexpr Nanos ready_patience = 2s;
+constexpr Nanos finish_patience = 1s;
+// A sampler that keeps dying is not worth the job's time.
+constexpr int max_replacements = 5;
+
+}  // namespace
+
+SamplerLink::SamplerLink(SamplerPlan plan, const Environment& environment)
+    : plan_(std::move(plan)),
+      gpu_variables_(
+          job_gpu_variables(source_context(plan_.settings), environment, plan_.run.command)),
+      gpu_view_(gpu_view(source_context(plan_.settings))) {
+  elect();
+}
+
+void SamplerLink::elect() try {
+  sampler_.reset();
+  Rendezvous::Election election = sampler_rendezvous(plan_).elect();
+  connection_ = std::move(election.winner);
+  if (connection_.is_open()) {
+    offer_relay();
+    return;
+  }
+  if (election.problem != 0 && !plan_.settings.socket_dir.empty()) {
+    tell(cannot("make a socket in", plan_.settings.socket_dir, election.problem));
+  }
+  // Without a listener it is a private one: analysis counts the node once all the same.
+  start_sampler(std::move(election.listener));
+} catch (const Error& error) {
+  connection_ = {};
+  tell(fmt::format("{}; THE JOB RUNS UNMEASURED", error.what()));
+}
+
+void SamplerLink::start_sampler(Descriptor listener) {
+  auto ends = Connection::pair();
+  const auto life = [&] { run_sampler(plan_, std::move(listener), std::move(ends.second)); };
+  if (!spawn_detached("sampler", {listener.get(), ends.second.fd()}, life)) {
+    throw Error(cannot("start", "the sampler"));
+  }
+  connection_ = std::move(ends.first);
+}
+
+void SamplerLink::offer_relay() {
+  if (gpu_view_.empty()) return;
+  Connection relay = sampler_rendezvous(plan_).connect();
+  if (!relay.peer_is_same_user() || !relay.send(message::OfferRelay{gpu_view_})) return;
+  const auto reply = relay.receive(after(ready_patience / 4));
+  const auto* verdict = reply ? std::get_if<message::Verdict>(&*reply) : nullptr;
+  // Without a verdict the sampler is only slow, and the relay ends if it is not wanted.
+  if (!relay.is_open() || (verdict && !verdict->accepted)) return;
+  spawn_detached("relay", {relay.fd()},
+                 [&] { serve_relay(std::move(relay), source_context(plan_.settings)); });
+}
+
+void SamplerLink::request(const Stay& stay) {
+  open_stays_.try_emplace(stay.key, OpenStay{stay});
+  connection_.send(message::Prepare{stay, gpu_variables_, gpu_view_});
+}
+
+void SamplerLink::prepare(const Stay& stay) {
+  const Deadline deadline = after(ready_patience);
+  while (connection_.is_open()) {
+    request(stay);
+    if (await(stay.key, false, deadline)) return;
+    if (connection_.is_open()) {
+      tell("the sampler is not ready after 2 s; the job starts without it, and may go unmeasured");
+      return;
+    }
+    // It was closing as we came.
+    if (passed(deadline) || ++replacements_ > max_replacements) {
+      tell("the sampler ends as soon as it starts; THE JOB RUNS UNMEASURED");
+      return;
+    }
+    elect();
+  }
+}
+
+void SamplerLink::prepare_by(const Stay& stay, Deadline deadline) {
+  request(stay);
+  await(stay.key, false, deadline);
+}
+
+void SamplerLink::begin(const Stay& stay) {
+  if (!open_stays_.contains(stay.key)) request(stay);
+  open_stays_[stay.key] = {stay, true};
+  connection_.send(message::Begin{stay});
+}
+
+void SamplerLink::end(const Stay& stay, bool leaving) {
+  attend();
+  wake_if_stopped();
+  connection_.send(message::End{stay, leaving});
+  open_stays_.erase(stay.key);
+  if (!connection_.is_open() || stay.role == Role::found) return;
+  has_answered_ = await(stay.key, true, after(finish_patience));
+  kept_segments_.forget(stay.key);
+  if (!has_answered_) {
+    tell(connection_.is_open()
+             ? "the sampler has not finished after 1 s, so the end of the run may be missing"
+             : "the sampler died as the job ended, so the end of the run may be missing");
+  }
+  if (leaving) {
+    connection_ = {};
+  } else if (!connection_.is_open()) {
+    elect();
+  }
+}
+
+void SamplerLink::warn(const Notice& notice) {
+  tell(notice.message);
+  connection_.send(notice);
+}
+
+void SamplerLink::wake_if_stopped() {
+  if (!sampler_ || sampler_->alive() != true) return;
+  if (stat_process(sampler_->pid).value_or(ProcessStat{}).state != 'T') return;
+  warn({"sampler-stopped", "THE SAMPLER WAS STOPPED while the job ran; readings are missing"});
+  kill(sampler_->pid, SIGCONT);
+}
+
+bool SamplerLink::await(const std::string& key, bool for_done, Deadline deadline) {
+  while (const auto message = take(deadline)) {
+    const auto* ready = std::get_if<message::Ready>(&*message);
+    const auto* done = std::get_if<message::Done>(&*message);
+    if (for_done ? done && done->stay == key : ready && ready->stay == key) {
+      left_others_ = done != nullptr && !done->finished;
+      // Its end of the socket closes as it exits.
+      if (done && done->finished) connection_.receive(deadline);
+      return true;
+    }
+  }
+  return false;
+}
+
+std::optional<Message> SamplerLink::take(Deadline deadline) {
+  Descriptor attached;
+  std::optional<Message> message = connection_.receive(deadline, &attached);
+  if (!message) return std::nullopt;
+  if (const auto* notice = std::get_if<Notice>(&*message)) {
+    // Samplers that cannot start all give the same reason.
+    if (std::exchange(last_notice_, notice->message) != notice->message) tell(notice->message);
+  } else if (const auto* ready = std::get_if<message::Ready>(&*message)) {
+    sampler_ = ready->sampler;
+    recording_ = ready->recording;
+    kept_segments_.hand_over(ready->stay, marker_address(plan_));
+  } else if (const auto* segment = std::get_if<message::KeepSegment>(&*message)) {
+    kept_segments_.keep({segment->owner, std::move(attached)});
+  } else if (const auto* done = std::get_if<message::Done>(&*message)) {
+    rescued_to_ = done->rescued_to;
+    if (done->packed_summary.empty()) return message;
+    if (auto summary = unpack_summary(done->packed_summary)) {
+      unstored_ = {{.path = recording_}, std::move(*summary)};
+    }
+  }
+  return message;
+}
+
+void SamplerLink::attend() {
+  if (!connection_.is_open()) return;
+  while (take(after(0s))) continue;
+  if (connection_.is_open()) return;
+  if (++replacements_ > max_replacements) {
+    tell("THE SAMPLER DIED AGAIN; the rest of the job runs unmeasured");
+    return;
+  }
+  elect();
+  warn({"sampler-died",
+        "THE SAMPLER DIED while the job ran; a new one took over, but the readings and markers of "
+        "its last second are missing"});
+  for (const auto& [key, open] : open_stays_) {
+    request(open.stay);
+    if (open.has_begun) connection_.send(message::Begin{open.stay});
+  }
+}
+
+}  // namespace jobwatt

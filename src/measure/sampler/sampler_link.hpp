@@ -1,0 +1,83 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "analysis/load_runs.hpp"
+#include "measure/sampler/connection.hpp"
+#include "measure/sampler/plan.hpp"
+
+namespace jobwatt {
+
+/// A wrapper's tie to its node's sampler, which it finds or starts, and replaces if it dies.
+/// Trouble is told to the user and never thrown, and every wait has a deadline: the job runs
+/// regardless.
+class SamplerLink {
+ public:
+  SamplerLink(SamplerPlan plan, const Environment& environment);
+
+  /// Returns once the node has been read.
+  void prepare(const Stay& stay);
+  /// The same for a caller that would rather lack the first moments than wait.
+  void prepare_by(const Stay& stay, Deadline deadline);
+  /// Never waits. A stay that was not prepared is prepared on the way.
+  void begin(const Stay& stay);
+  /// Returns once the node has been read again and, for the last to leave it, all is written.
+  void end(const Stay& stay, bool leaving);
+  /// Never waits.
+  void flush(const std::optional<Anchor>& anchor = {}) { connection_.send(message::Flush{anchor}); }
+  /// For the user now, and for the report.
+  void warn(const Notice& notice);
+
+  /// When this is readable, call `attend`. It may change with every call.
+  int fd() const { return connection_.fd(); }
+  void attend();
+
+  /// Empty until a stay has been prepared.
+  const fs::path& recording() const { return recording_; }
+  /// The run's folder, which may have been moved. It is known once a stay has ended.
+  fs::path folder() const {
+    return unstored_ || rescued_to_.empty() ? plan_.folder : rescued_to_.parent_path();
+  }
+  /// With the recording's summary, if the recording could not be stored in its run.
+  LoadOptions load_options() const { return {.in_memory = unstored_}; }
+  /// Where the recording is, if it was moved or could not be stored in its run.
+  const fs::path& rescued_to() const { return rescued_to_; }
+  /// Whether other wrappers were still on the node when this one left.
+  bool left_others() const { return left_others_; }
+  /// False if the sampler was still writing when the wait for it ended.
+  bool has_answered() const { return has_answered_; }
+
+ private:
+  struct OpenStay {
+    Stay stay;
+    bool has_begun = false;
+  };
+
+  void elect();
+  void start_sampler(Descriptor listener);
+  void offer_relay();
+  void request(const Stay& stay);
+  bool await(const std::string& key, bool for_done, Deadline deadline);
+  /// The next message, once it has been acted on.
+  std::optional<Message> take(Deadline deadline);
+  void wake_if_stopped();
+
+  SamplerPlan plan_;
+  Environment gpu_variables_;
+  std::string gpu_view_;
+  Connection connection_;
+  std::optional<ProcessIdentity> sampler_;
+  std::map<std::string, OpenStay> open_stays_;
+  KeptSegments kept_segments_;
+  std::string last_notice_;
+  int replacements_ = 0;
+  fs::path recording_;
+  std::optional<LoadedRecording> unstored_;
+  fs::path rescued_to_;
+  bool has_answered_ = true;
+  bool left_others_ = false;
+};
+
+}  // namespace jobwatt

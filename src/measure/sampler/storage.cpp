@@ -1,0 +1,225 @@
+#include "measure/sampler/storage.hpp"
+
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/environment.hpp"
+#include "base/error.hpp"
+#include "base/ids.hpp"
+#include "measure/sampler/moved_files.hpp"
+#include "recording/run_folder.hpp"
+
+namespace jobwatt {
+namespace {
+
+constexpr std::size_t max_backlog_bytes = std::size_t{16} << 20;
+
+/// Empty, with errno, on failure.
+Descriptor create_in_run(const fs::path& path) {
+  Descriptor file;
+  // A job that is cleaning up may remove the folder again before the file is in it.
+  for (int attempt = 0; attempt < 3 && !file; ++attempt) {
+    if (make_run_folder(path.parent_path())) {
+      file = Descriptor::open(path, O_RDWR | O_CREAT | O_EXCL);
+    }
+    if (!file && errno != ENOENT) break;
+  }
+  return file;
+}
+
+fs::path temporary_folder() {
+  return fs::path(Environment::current().find("TMPDIR").value_or("/tmp")) /
+         fmt::format("jobwatt-runs-{}", geteuid());
+}
+
+/// One that is ours alone: anyone could have made that name in /tmp.
+bool make_private_temporary_folder() {
+  const fs::path folder = temporary_folder();
+  ::mkdir(folder.c_str(), 0700);
+  struct stat status{};
+  return ::lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+         status.st_uid == geteuid() && (status.st_mode & 0022) == 0;
+}
+
+bool copy_head(const Descriptor& from, const Descriptor& to, std::uint64_t length) {
+  for (off_t offset = 0; static_cast<std::uint64_t>(offset) < length;) {
+    if (sendfile(to.get(), from.get(), &offset, length - offset) <= 0) return false;
+  }
+  return true;
+}
+
+/// A network file system reports a full disk or quota only when a descriptor is closed.
+bool has_reached_storage(const Descriptor& file) {
+  const int copy = ::dup(file.get());
+  return copy < 0 || ::close(copy) == 0;
+}
+
+}  // namespace
+
+fs::path rescue_path(const fs::path& recording) {
+  return temporary_folder() / recording.parent_path().filename() / recording.filename();
+}
+
+Storage::Storage(fs::path path, Listener listener)
+    : home_(std::move(path)), listener_(std::move(listener)), file_(create_in_run(home_)) {
+  if (!file_) {
+    rescue(cannot("record in", home_.parent_path()));
+    return;
+  }
+  use_path(home_);
+  struct statx status{};
+  if (statx(file_.get(), "", AT_EMPTY_PATH, STATX_MTIME, &status) == 0) {
+    created_ = to_wall_time({status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec});
+  }
+}
+
+void Storage::use_path(const fs::path& path) {
+  path_ = path;
+  kernel_name_ = kernel_name_of(file_);
+  listener_.moved(path_);
+}
+
+/// All of it, with the backlog, appears at `path` or nothing does. False, with errno, if not.
+bool Storage::copy_to(const fs::path& path) {
+  const fs::path draft = path.parent_path() / ('.' + random_hex(12) + ".part");
+  Descriptor file = create_in_run(draft);
+  if (!file || !copy_head(file_, file, length_) ||
+      write_all(file.get(), backlog_) < backlog_.size() || !has_reached_storage(file) ||
+      ::rename(draft.c_str(), path.c_str()) != 0) {
+    const int failure = errno;
+    ::unlink(draft.c_str());
+    remove_run_folder_if_unused(path.parent_path());
+    errno = failure;
+    return false;
+  }
+  file_ = std::move(file);
+  length_ += std::exchange(backlog_, {}).size();
+  use_path(path);
+  return true;
+}
+
+bool Storage::copy_to_temporary_folder() {
+  return make_private_temporary_folder() && copy_to(rescue_path(home_));
+}
+
+/// Whether the run is saved is known only at the end, and is said then.
+void Storage::rescue(const std::string& problem) {
+  if (std::exchange(has_left_run_, true)) return;
+  if (path_ == rescue_path(home_) || copy_to_temporary_folder()) {
+    complain(fmt::format("{}; the recording goes to {}", problem, path_.parent_path().native()));
+    return;
+  }
+  complain(fmt::format("{}; nor can the recording go to {}{}", problem, temporary_folder().native(),
+                       file_ ? "" : "; THIS RUN IS NOT SAVED"));
+  has_gaps_ = true;
+}
+
+void Storage::append(std::string_view frames) {
+  if (!file_) return;
+  // This asks nothing of the file system, so it can be done at every write.
+  if (kernel_name_of(file_) != kernel_name_ || !is_at_home_) keep_in_place(IfRemoved::wait);
+  if (backlog_.size() + frames.size() > max_backlog_bytes) rescue(failure_);
+  if (backlog_.size() + frames.size() > max_backlog_bytes) {
+    has_gaps_ = true;
+  } else {
+    backlog_ += frames;
+  }
+  write_backlog();
+}
+
+void Storage::write_backlog() {
+  if (!has_gaps_ && cached_size_of(file_).value_or(length_) < length_) {
+    complain(fmt::format("{} was overwritten, and has lost readings", path_.native()));
+    has_gaps_ = true;
+  }
+  const std::size_t written = write_all(file_.get(), backlog_);
+  if (written < backlog_.size() && failure_.empty()) {
+    failure_ = cannot("write", path_);
+    complain(failure_ + "; the job goes on, and readings are kept in memory");
+  }
+  backlog_.erase(0, written);
+  length_ += written;
+}
+
+// The default folder is in the job's own, where "git clean -x" or "make distclean" finds it.
+void Storage::keep_in_place(IfRemoved if_removed) {
+  if (!file_ || has_left_run_) return;
+  const bool is_parked = path_ != home_;
+  const Occupant occupant = occupant_of(home_, file_);
+  is_at_home_ = occupant == Occupant::this_file || occupant == Occupant::unknown;
+  if (is_at_home_) {
+    use_path(home_);
+    return;
+  }
+  if (occupant == Occupant::none) {
+    if (const auto moved = is_parked ? std::nullopt : find_moved_recording(home_, file_)) {
+      home_ = *moved;
+      is_at_home_ = true;
+      use_path(home_);
+      return;
+    }
+    // A job that is still removing its folders fails if one of them fills up again.
+    if (if_removed == IfRemoved::wait) return;
+    if (if_removed == IfRemoved::restore_unless_stashed &&
+        may_be_in_git_stash(home_, created_.value_or(WallTime()))) {
+      if (!is_parked) park();
+      return;
+    }
+  }
+  const fs::path before = path_;
+  is_at_home_ = copy_to(home_);
+  if (!is_at_home_) {
+    rescue(cannot("put back", home_));
+  } else if (is_parked) {
+    ::unlink(before.c_str());
+    remove_run_folder_if_unused(before.parent_path());
+  }
+}
+
+void Storage::park() {
+  if (!copy_to_temporary_folder()) return;
+  listener_.tell({.message = fmt::format(
+                      "the run was removed, perhaps by git stash; until it comes back or the job "
+                      "ends, it is kept in {}",
+                      path_.parent_path().native())});
+}
+
+void Storage::sync() {
+  keep_in_place(IfRemoved::restore_unless_stashed);
+  if (fdatasync(file_.get()) != 0 && (errno == ENOSPC || errno == EDQUOT || errno == EIO)) {
+    rescue(cannot("write", path_));
+  }
+}
+
+bool Storage::close() {
+  if (!file_) return false;
+  keep_in_place(IfRemoved::restore);
+  write_backlog();
+  if (!backlog_.empty()) rescue(failure_);
+  if (!has_reached_storage(file_)) {
+    has_gaps_ |= has_left_run_;
+    rescue(cannot("write", path_));
+  }
+  // Jobs clean temporary folders too.
+  const bool is_gone = has_left_run_ && occupant_of(path_, file_) != Occupant::this_file &&
+                       !copy_to_temporary_folder();
+  file_.close();
+  if (length_ == 0 && ::unlink(path_.c_str()) == 0)
+    remove_run_folder_if_unused(path_.parent_path());
+  if (length_ == 0 || is_gone) {
+    listener_.moved({});
+    complain("THIS RUN IS NOT SAVED");
+  } else if (has_gaps_ || !backlog_.empty()) {
+    complain(fmt::format("THE RECORDING IN {} IS INCOMPLETE", path_.parent_path().native()));
+  } else if (has_left_run_) {
+    complain(fmt::format("THE RUN IS SAVED IN {} INSTEAD", path_.parent_path().native()));
+  }
+  return !has_left_run_;
+}
+
+}  // namespace jobwatt

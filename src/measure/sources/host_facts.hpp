@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+
+#include "measure/sources/source.hpp"
+
+namespace jobwatt {
+
+/// What a node is. Whatever cannot be found out is empty or 0.
+struct HostFacts {
+  std::string cpu_model;
+  std::string kernel;
+  std::string boot_id;
+  int cpus = 0;  ///< Hardware threads that are online.
+  int sockets = 0;
+  std::int64_t memory_bytes = 0;
+  int gpus_installed = 0;  ///< Also those that the job may not use.
+};
+
+HostFacts read_host_facts(const SourceContext& context);
+
+std::set<int> online_cpus(const SourceContext& context);
+
+bool has_amd_cpu(const SourceContext& context);
+
+}  // namespace jobwatt

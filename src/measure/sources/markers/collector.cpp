@@ -1,0 +1,227 @@
+#include "measure/sources/markers/collector.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "measure/sources/markers/problems.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// Counters are recorded at every tick until that would be more than this many values a second,
+/// and then less often, down to once in the longest period. Their totals stay exact.
+constexpr double counter_values_per_second = 1000;
+constexpr Nanos longest_counter_period = 2s;
+
+constexpr Nanos longest_call = 100ms;
+
+bool has_news(const ProcessMarks& news) {
+  return news.ended || news.edges > 0 || !news.uses.empty() || !news.counters.empty();
+}
+
+}  // namespace
+
+void MarkCollector::enter(const StayInfo& stay) {
+  stays_[stay.key].info = stay;
+  if (inbox_) return;
+  try {
+    inbox_.emplace(address_, alarm_);
+    inbox_failure_.clear();
+  } catch (const std::exception& error) {
+    inbox_failure_ = error.what();  // it matters only if the job turns out to have markers
+  }
+}
+
+void MarkCollector::leave(const std::string& stay) {
+  if (const auto found = stays_.find(stay); found != stays_.end()) found->second.ended = true;
+}
+
+/// A key that is unknown here is that of a wrapper on another node, or of a stay that is over.
+MarkCollector::StayState* MarkCollector::stay_of(const channel::Message& message) {
+  const channel::StayKey& key = message.head.stay;
+  auto found = stays_.find({key.data(), ::strnlen(key.data(), key.size())});
+  if (found == stays_.end()) {
+    found =
+        std::ranges::find_if(stays_, [](const auto& each) { return each.second.info.is_watch; });
+  }
+  return found == stays_.end() ? nullptr : &found->second;
+}
+
+void MarkCollector::admit(const channel::Message& message, Marks& marks) try {
+  StayState* stay = stay_of(message);
+  if (stay == nullptr) return;
+  const channel::MessageKind kind = message.head.kind;
+  if (kind == channel::MessageKind::no_segment) {
+    throw Error(fmt::format(R"(it cannot reserve {} MiB of shared memory: {}; see "ulimit -f -v")",
+                            sizeof(channel::Segment) >> 20, errno_text(message.head.detail)));
+  }
+  ShellMarks*& shell = stay->shell;
+  const bool from_shell = kind == channel::MessageKind::begin || kind == channel::MessageKind::end;
+  if (!from_shell || shell == nullptr) {
+    if (markings_.size() == max_processes) {
+      throw Error(fmt::format("over {} were marking at once", max_processes));
+    }
+    const bool is_resumed = kind == channel::MessageKind::resumed_segment;
+    MarkedProcess process{from_shell || is_resumed ? message.head.detail : message.pid,
+                          stay->info.key};
+    if (from_shell) {
+      auto made = std::make_unique<ShellMarks>(clock_.span({}).origin);
+      shell = made.get();
+      markings_.push_back({next_number_++, std::move(process), std::nullopt, std::move(made),
+                           channel::SegmentReader(shell->segment())});
+    } else {
+      channel::ReceivedMemory memory(message.memory, sizeof(channel::Segment), false);
+      channel::SegmentReader reader(memory.as<const channel::Segment>());
+      if (is_resumed) {
+        reader.skip_the_past();
+        marks.note(markers_interrupted());
+      }
+      const Environment variables = Environment::parse(message.text);
+      if (find_rank_) process.rank = find_rank_(variables);
+      if (stay->info.gpus_for) process.gpus = stay->info.gpus_for(variables);
+      markings_.push_back({next_number_++, std::move(process), std::move(memory), nullptr,
+                           std::move(reader), message.text});
+    }
+  }
+  if (from_shell) shell->apply(message);
+} catch (const Error& error) {
+  marks.note(markers_lost(error.what()));
+}
+
+/// Before new processes are admitted, so that those which live for less than a tick cost nothing.
+void MarkCollector::have_segments_kept() {
+  for (Marking& marking : markings_) {
+    if (!keep_segment_ || !marking.variables) continue;
+    const std::string variables = *std::exchange(marking.variables, std::nullopt);
+    if (marking.memory->abandoned()) continue;
+    keep_segment_(
+        {{marking.process.stay, marking.process.pid, variables}, marking.memory->share()});
+  }
+}
+
+ProcessMarks MarkCollector::read(Marking& marking, Instant now, Marks& marks) {
+  // Asked first, so that the last read comes after the last write.
+  StayState& stay = stays_.at(marking.process.stay);
+  marking.ended = stay.ended || (marking.memory && marking.memory->abandoned());
+  const channel::TickSpan span = clock_.span(marking.reader.clock());
+  if (marking.shell && marking.ended) marking.shell->close_all(span.to);
+  std::optional<channel::SegmentReading> reading = marking.reader.read(span);
+  if (!reading) {
+    marking.ended = true;
+    if (marking.shell) stay.shell = nullptr;
+    marks.note({"markers-damaged",
+                fmt::format("a process, such as {}, overwrote the memory that holds its markers; "
+                            "from then on they are left out",
+                            marking.process.pid),
+                1});
+    reading.emplace();
+  }
+  ProcessMarks news = marking.translator.translate(*reading, now, names_, marks);
+  news.process = marking.number;
+  news.ended = marking.ended;
+  return news;
+}
+
+/// The quietest threads are served first, and from a part of the allowance that the others cannot
+/// touch, so that a flood of tasks does not hide the phases of a program.
+void MarkCollector::thin_timelines(MarkTick& tick) {
+  constexpr std::size_t quiet_edges = 16;
+  constexpr double kept_for_quiet = edge_reserve / 10;
+  edge_allowance_ = std::min(
+      edge_reserve, edge_allowance_ + edges_per_second * to_seconds(tick.end - tick.begin));
+  std::vector<std::pair<Timeline*, ProcessTranslator*>> timelines;
+  auto marking = markings_.begin();
+  for (ProcessMarks& news : tick.processes) {
+    for (Timeline& timeline : news.timelines)
+      timelines.emplace_back(&timeline, &marking->translator);
+    ++marking;
+  }
+  std::ranges::sort(timelines, {}, [](const auto& each) { return each.first->edges.size(); });
+  for (const auto& [timeline, translator] : timelines) {
+    const double left = edge_allowance_ - static_cast<double>(timeline->edges.size());
+    if (left >= (timeline->edges.size() > quiet_edges ? kept_for_quiet : 0)) {
+      edge_allowance_ = left;
+    } else {
+      translator->thin(*timeline);
+    }
+  }
+  for (ProcessMarks& news : tick.processes) {
+    std::erase_if(news.timelines, [](const Timeline& each) { return each.edges.empty(); });
+  }
+}
+
+void MarkCollector::release_counters(MarkTick& tick) {
+  double held = 0;
+  for (const Marking& each : markings_)
+    held += static_cast<double>(each.translator.held_counters());
+  const bool due = tick.end - counters_released_ >=
+                   std::min(longest_counter_period, from_seconds(held / counter_values_per_second));
+  if (due) counters_released_ = tick.end;
+  auto marking = markings_.begin();
+  for (ProcessMarks& news : tick.processes) {
+    if (due || news.ended) news.counters = marking->translator.release_counters();
+    ++marking;
+  }
+}
+
+void MarkCollector::explain(const Marking& marking, const ProcessMarks& news, Marks& marks) const {
+  marks.processes.emplace(marking.number, marking.process);
+  for (const PathUse& use : news.uses) names_.explain_path(use.path, marks);
+  for (const CounterValue& value : news.counters) names_.explain_counter(value.counter, marks);
+  for (const Timeline& timeline : news.timelines) {
+    for (const RegionEdge& edge : timeline.edges) names_.explain_path(edge.path, marks);
+  }
+}
+
+void MarkCollector::look_for_unreachable(Instant now, Marks& marks) {
+  if (const std::optional<std::string> why = search_.take_finding()) marks.note(markers_lost(*why));
+  if (next_number_ > 0 || !search_.is_due(now)) return;
+  std::set<pid_t> wrappers;
+  for (const auto& [key, stay] : stays_) {
+    if (stay.info.pid > 0) wrappers.insert(stay.info.pid);
+  }
+  search_.start(now, std::move(wrappers), address_, inbox_failure_);
+}
+
+[[gnu::hot]] bool MarkCollector::is_dormant() const {
+  return markings_.empty() && (!inbox_ || inbox_->is_quiet()) && search_.is_leisurely(last_tick_);
+}
+
+Marks MarkCollector::collect(Instant now) {
+  Marks marks;
+  channel::Mail mail = inbox_ ? inbox_->take() : channel::Mail();
+  clock_.advance();
+  if (markings_.empty() && !mail.messages.empty()) {
+    // The last tick may be long past, and the first process began to mark only as it called.
+    const Nanos waited(channel::monotonic_ns() - mail.messages.front().received_ns);
+    last_tick_ = std::max(last_tick_, now - waited - longest_call);
+  }
+  have_segments_kept();
+  for (const std::string& refusal : mail.refusals) marks.note(markers_lost(refusal));
+  for (const channel::Message& message : mail.messages) admit(message, marks);
+  mail = {};  // its descriptors would keep the processes' locks alive
+
+  MarkTick tick{std::exchange(last_tick_, now), now};
+  for (Marking& marking : markings_) tick.processes.push_back(read(marking, now, marks));
+  thin_timelines(tick);
+  release_counters(tick);
+  auto news = tick.processes.begin();
+  for (const Marking& marking : markings_) {
+    if (has_news(*news)) explain(marking, *news, marks);
+    ++news;
+  }
+  std::erase_if(tick.processes, std::not_fn(has_news));
+  if (!tick.processes.empty()) marks.ticks.push_back(std::move(tick));
+
+  markings_.remove_if([](const Marking& marking) { return marking.ended; });
+  std::erase_if(stays_, [](const auto& stay) { return stay.second.ended; });
+  if (stays_.empty()) inbox_.reset();
+  look_for_unreachable(now, marks);
+  return marks;
+}
+
+}  // namespace jobwatt

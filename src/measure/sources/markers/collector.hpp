@@ -1,0 +1,90 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "markers/shm/inbox.hpp"
+#include "markers/shm/received_memory.hpp"
+#include "markers/shm/tick_clock.hpp"
+#include "measure/sources/markers/marker_source.hpp"
+#include "measure/sources/markers/process_translator.hpp"
+#include "measure/sources/markers/shell_marks.hpp"
+#include "measure/sources/markers/unreachable.hpp"
+
+namespace jobwatt {
+
+/// Gathers the markers of every process on a node, a tick at a time.
+class MarkCollector {
+ public:
+  /// `address` is a path or "@NAME". It is taken only while there is a stay, so that it is free for
+  /// the next sampler of the run as soon as this one has no more use for it.
+  MarkCollector(std::string address, std::vector<std::string> selectors, FindRank find_rank,
+                KeepSegment keep_segment = {})
+      : address_(std::move(address)),
+        find_rank_(find_rank),
+        keep_segment_(std::move(keep_segment)),
+        names_(std::move(selectors)) {}
+
+  void enter(const StayInfo& stay);
+  /// Its processes are read once more, and then let go even if they live on.
+  void leave(const std::string& stay);
+
+  /// What happened since the last call. It is empty, and next to free, for a job without markers.
+  Marks collect(Instant now);
+
+  /// Nothing marks, and no process has called; when one does, `alarm` is called.
+  bool is_dormant() const;
+  void set_alarm(std::function<void()> alarm) { alarm_ = std::move(alarm); }
+
+  /// Timelines may take this many edges at once, and then this many a second.
+  static constexpr double edge_reserve = 500'000;
+  static constexpr double edges_per_second = 500;
+  static constexpr std::size_t max_processes = 4096;
+
+ private:
+  struct Marking {
+    std::uint32_t number;
+    MarkedProcess process;
+    std::optional<channel::ReceivedMemory> memory;
+    std::unique_ptr<ShellMarks> shell;  ///< Instead of `memory`.
+    channel::SegmentReader reader;
+    std::optional<std::string> variables;  ///< Until its wrapper has been asked to keep its memory.
+    ProcessTranslator translator;
+    bool ended = false;
+  };
+  struct StayState {
+    StayInfo info;
+    ShellMarks* shell = nullptr;
+    bool ended = false;
+  };
+
+  StayState* stay_of(const channel::Message& message);
+  void admit(const channel::Message& message, Marks& marks);
+  void have_segments_kept();
+  ProcessMarks read(Marking& marking, Instant now, Marks& marks);
+  void thin_timelines(MarkTick& tick);
+  void release_counters(MarkTick& tick);
+  void explain(const Marking& marking, const ProcessMarks& news, Marks& marks) const;
+  void look_for_unreachable(Instant now, Marks& marks);
+
+  std::string address_;
+  FindRank find_rank_;
+  KeepSegment keep_segment_;
+  NodeNames names_;
+  channel::TickClock clock_;
+  std::function<void()> alarm_;
+  std::optional<channel::Inbox> inbox_;
+  std::string inbox_failure_;
+  std::map<std::string, StayState> stays_;
+  std::list<Marking> markings_;
+  std::uint32_t next_number_ = 0;
+  Instant last_tick_ = BootClock::now();
+  Instant counters_released_;
+  UnreachableSearch search_;
+  double edge_allowance_ = edge_reserve;
+};
+
+}  // namespace jobwatt

@@ -1,0 +1,68 @@
+#include "measure/sources/markers/marker_source.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/counter_selection.hpp"
+#include "measure/sources/markers/collector.hpp"
+
+namespace jobwatt {
+namespace {
+
+class MarkerSource : public Source {
+ public:
+  MarkerSource(const std::string& address, const std::string& counters, FindRank find_rank,
+               const KeepSegment& keep_segment)
+      : collector_(address, parse_counter_selectors(counters), find_rank, keep_segment) {
+    add_device({.name = std::string(device_name::job)});
+  }
+
+  void read(Sample& sample) override {
+    Marks marks = collector_.collect(BootClock::now());
+    if (!marks.empty()) sample.set_marks(std::move(marks));
+  }
+
+  [[gnu::hot]] bool is_dormant() const override { return collector_.is_dormant(); }
+  void set_alarm(const std::function<void()>& alarm) override { collector_.set_alarm(alarm); }
+
+  void enter(const StayInfo& stay) override { collector_.enter(stay); }
+  void leave(const std::string& stay) override { collector_.leave(stay); }
+
+ private:
+  MarkCollector collector_;
+};
+
+}  // namespace
+
+Discovery listen_for_markers(const std::string& address, const std::string& counters,
+                             FindRank find_rank, const KeepSegment& keep_segment) {
+  return {.source = std::make_unique<MarkerSource>(address, counters, find_rank, keep_segment)};
+}
+
+std::string marker_address(const std::string& name, const fs::path& socket_dir) {
+  std::error_code failure;
+  const std::string path = socket_dir.empty() ? "" : fs::absolute(socket_dir, failure) / name;
+  const bool usable = !failure && channel::SocketAddress::of(path).length != 0;
+  return usable ? path : '@' + name;
+}
+
+Environment marker_variables(const std::string& stay, const std::string& address) {
+  const std::string value = stay + ',' + address;
+  Environment environment;
+  for (const std::string prefix : {"", "APPTAINERENV_", "SINGULARITYENV_"}) {
+    environment.variables[prefix + channel::address_variable] = value;
+  }
+  return environment;
+}
+
+void send_shell_mark(const Environment& environment, bool begins, const std::string& region) {
+  using channel::MessageKind;
+  const std::string value = environment.text(channel::address_variable);
+  if (auto sampler = channel::Destination::parse(value.c_str())) {
+    struct stat space{};
+    if (::stat("/proc/self/ns/pid", &space) == 0) sampler.pid_namespace = space.st_ino;
+    sampler.send(begins ? MessageKind::begin : MessageKind::end, ::getppid(), region);
+  }
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "markers/shm/segment_reader.hpp"
+#include "measure/sources/markers/node_names.hpp"
+#include "recording/marks.hpp"
+
+namespace jobwatt {
+
+/// Turns what is read from one process's memory into its part of a tick.
+class ProcessTranslator {
+ public:
+  /// Its timelines are whole, and its counters are held back until `release_counters`.
+  ProcessMarks translate(const channel::SegmentReading& reading, Instant tick_end, NodeNames& names,
+                         Marks& marks);
+
+  std::size_t held_counters() const { return held_.size(); }
+  /// The latest value of each that has changed.
+  std::vector<CounterValue> release_counters();
+
+  /// Empties a timeline. Its thread's next one says how much is missing.
+  void thin(Timeline& timeline);
+
+ private:
+  struct Thread {
+    std::vector<std::uint32_t> paths{0};  ///< The node's numbers for its own.
+    std::vector<std::uint32_t> counters;
+    std::uint64_t thinned = 0;
+  };
+
+  static Timeline timeline_of(const channel::ThreadReading& reading, Thread& thread);
+
+  std::map<std::uint32_t, Thread> threads_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, CounterValue> held_;
+};
+
+}  // namespace jobwatt

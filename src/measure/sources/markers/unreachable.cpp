@@ -1,0 +1,78 @@
+#include "measure/sources/markers/unreachable.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "base/proc_folder.hpp"
+#include "base/text.hpp"
+#include "markers/shm/handover.hpp"
+#include "measure/sources/job/kinship.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// Nothing if it can reach the socket, or if that cannot be told.
+std::optional<std::string> how_cut_off(const fs::path& process, const std::string& address) {
+  const std::optional<std::string> block = read_file(process / "environ");
+  if (!block) return std::nullopt;
+  if (!Environment::parse(*block).has(channel::address_variable)) {
+    return fmt::format("was started without the variable {}; pass it on",
+                       channel::address_variable);
+  }
+  std::error_code unknown;
+  if (address.starts_with('@')) {
+    if (fs::equivalent(process / "ns/net", "/proc/self/ns/net", unknown) || unknown) return {};
+    return "has a network namespace of its own; give --socket-dir a folder that it can see";
+  }
+  if (fs::exists((process / "root").native() + address, unknown) || unknown) return {};
+  return fmt::format("cannot see {}; mount that folder at the same path in the container",
+                     fs::path(address).parent_path().native());
+}
+
+std::optional<std::string> find_unreachable(const std::set<pid_t>& wrappers,
+                                            const std::string& address,
+                                            const std::string& deafness) {
+  for (const pid_t pid : descendants_of(wrappers)) {
+    const fs::path process = proc_folder(pid);
+    const auto is_cut_off = [&] { return !deafness.empty() || how_cut_off(process, address); };
+    const auto has_library = [&] {
+      return contains(read_file(process / "maps").value_or(""), "/libjobwatt.so");
+    };
+    if (!is_cut_off() || !has_library()) continue;
+    // Asked again, since a process that is starting or ending shows no environment.
+    const auto how =
+        deafness.empty() ? how_cut_off(process, address) : "was not heard: " + deafness;
+    if (!how || !has_library()) continue;
+    return fmt::format(R"("{}" {})", read_trimmed(process / "comm").value_or(""), *how);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void UnreachableSearch::start(Instant now, std::set<pid_t> wrappers, std::string address,
+                              std::string deafness) {
+  next_ = now + std::min<Nanos>(2 * (now - created_), 10min);
+  std::packaged_task<std::optional<std::string>()> search(std::bind_front(
+      find_unreachable, std::move(wrappers), std::move(address), std::move(deafness)));
+  std::future<std::optional<std::string>> finding = search.get_future();
+  try {
+    std::thread(std::move(search)).detach();
+    finding_ = std::move(finding);
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the next try may get one
+  }
+}
+
+std::optional<std::string> UnreachableSearch::take_finding() {
+  if (!finding_.valid() || finding_.wait_for(0s) != std::future_status::ready) return std::nullopt;
+  std::optional<std::string> finding = finding_.get();
+  if (finding) next_ = Instant::max();
+  return finding;
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,130 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "measure/sources/discoveries.hpp"
+#include "measure/sources/meter/kept_command.hpp"
+#include "measure/sources/meter/meter_readings.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// Runs the user's command whenever it is not running, and takes the lines that it prints. So one
+/// that prints once runs for each reading, and one that keeps printing runs once.
+class CommandSource final : public MeterReadings {
+ public:
+  explicit CommandSource(std::string command) : command_(std::move(command)) {}
+
+  void read(Sample& sample) override {
+    lines_taken_ = 0;
+    if (running_) collect(sample, after(0s));
+    if (!running_ && lines_taken_ == 0) start(sample);
+    if (running_ && passed(silence_limit_)) {
+      running_.reset();
+      sample.fail("the meter command has gone silent, so it is started again");
+    }
+    if (!publish(sample) && sample.failure().empty()) {
+      sample.fail(running_ ? "the meter command has printed no reading in time"
+                           : "the meter command ended without printing a reading");
+    }
+  }
+
+ private:
+  static constexpr Nanos wait_for_first_line = 1s;
+  static constexpr Nanos wait_for_next_lines = 100ms;
+  static constexpr Nanos wait_for_exit = 5s;
+  static constexpr Nanos silence_before_first_line = 10s;
+  static constexpr Nanos silence_between_lines = 60s;
+  static constexpr std::size_t longest_line = 1024;
+  static constexpr std::size_t most_bytes_per_reading = 1U << 17;
+
+  void start(Sample& sample) {
+    discard_values();
+    partial_line_.clear();
+    try {
+      running_.emplace(command_);
+    } catch (const Error& error) {
+      sample.fail(error.what());
+      return;
+    }
+    silence_limit_ = after(silence_before_first_line);
+    collect(sample, after(exits_ ? wait_for_exit : wait_for_first_line));
+  }
+
+  void collect(Sample& sample, Deadline deadline) {
+    std::size_t bytes = 0;
+    for (std::string chunk; running_->read_some(chunk, deadline); chunk.clear()) {
+      take_text(sample, chunk);
+      if (lines_taken_ > 0 && !exits_) deadline = std::min(deadline, after(wait_for_next_lines));
+      bytes += chunk.size();
+      if (bytes >= most_bytes_per_reading) {
+        sample.fail("the meter command prints faster than it is read; make it pause");
+        return;
+      }
+    }
+    if (!running_->ended()) return;
+    const std::string failure = running_->failure();
+    running_.reset();
+    // Only a command that ends well has surely finished a last line without a newline.
+    if (failure.empty()) {
+      take_text(sample, "\n");
+      exits_ = true;
+    } else {
+      sample.fail("the meter command " + failure);
+    }
+  }
+
+  void take_text(Sample& sample, std::string_view text) {
+    for (const char letter : text) {
+      if (letter != '\n' && letter != '\r') {
+        if (partial_line_.size() <= longest_line) partial_line_ += letter;
+        continue;
+      }
+      try {
+        take_whole_line(std::exchange(partial_line_, ""));
+      } catch (const Error& error) {
+        if (sample.failure().empty()) sample.fail(error.what());
+      }
+    }
+  }
+
+  void take_whole_line(const std::string& text) {
+    if (text.size() > longest_line) {
+      throw Error(fmt::format("the meter command printed a line of over {} bytes: \"{}...\"",
+                              longest_line, printable(text.substr(0, 40))));
+    }
+    const auto line = parse_meter_line(text);
+    if (!line) return;
+    take(*line);
+    ++lines_taken_;
+    silence_limit_ = after(silence_between_lines);
+  }
+
+  std::string command_;
+  std::optional<KeptCommand> running_;
+  bool exits_ = false;  ///< It is the kind that prints once, so a reading waits for all its lines.
+  std::string partial_line_;
+  std::size_t lines_taken_ = 0;  ///< In this reading.
+  Deadline silence_limit_;
+};
+
+}  // namespace
+
+Discovery discover_command(const SourceContext& context) {
+  if (trim(context.meter_command).empty()) return {.problem = "no --meter-command is set"};
+  auto source = std::make_unique<CommandSource>(context.meter_command);
+  Sample trial;
+  source->read(trial);
+  std::string problem = trial.failure();
+  if (problem.empty() && !source->counts_something()) {
+    problem =
+        "the meter command's readings are shown but not counted; to count one, give it a unit of "
+        "power or energy and name it node, wall, cpu or dram";
+  }
+  // Even after a failure: a meter that is unreachable now may answer in a second.
+  return {.source = std::move(source), .problem = std::move(problem)};
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,48 @@
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "measure/sources/discoveries.hpp"
+#include "measure/sources/resources/traffic_source.hpp"
+
+namespace jobwatt {
+namespace {
+
+class DiskSource final : public TrafficSource {
+ public:
+  explicit DiskSource(const SourceContext& context)
+      : TrafficSource(context.procfs / "diskstats", quantity::read, quantity::written, 512),
+        disks_(context.sysfs / "block") {}
+
+  /// Partitions, RAID, device mapper and loop devices have no hardware of their own. Neither has
+  /// the head of a multipath NVMe disk, whose paths are listed too.
+  bool is_counted(std::string_view name) const override {
+    std::string entry(name);
+    std::ranges::replace(entry, '/', '!');
+    const fs::path device = disks_ / entry / "device";
+    return is_present(device) && !resolved(device).filename().native().starts_with("nvme-subsys");
+  }
+
+ private:
+  [[gnu::hot]] std::optional<Row> parse(std::string_view line) const override {
+    take_word(line);
+    take_word(line);
+    const std::string_view name = take_word(line);
+    return pick(name, line, 2, 6);
+  }
+
+  fs::path disks_;
+};
+
+}  // namespace
+
+Discovery discover_disk(const SourceContext& context) {
+  auto source = std::make_unique<DiskSource>(context);
+  const fs::path disks = context.sysfs / "block";
+  if (std::ranges::none_of(list_folder(disks),
+                           [&](const std::string& name) { return source->is_counted(name); })) {
+    return {.problem = "no physical disk in " + disks.native()};
+  }
+  return HostSource::try_out(std::move(source));
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,34 @@
+#include <array>
+
+#include "measure/sources/discoveries.hpp"
+#include "measure/sources/resources/host_source.hpp"
+
+namespace jobwatt {
+namespace {
+
+class MemorySource final : public HostSource {
+ public:
+  explicit MemorySource(const SourceContext& context) : HostSource(context.procfs / "meminfo") {
+    add_series(gauge_series(device_name::host, quantity::memory, "B", {.scale = 1024}));
+  }
+
+  [[gnu::hot]] void read(Sample& sample) override {
+    std::array<char, 256> buffer;
+    const auto text = file().head(buffer);
+    const auto total = keyed_number(text.value_or(""), "MemTotal:");
+    const auto available = keyed_number(text.value_or(""), "MemAvailable:");
+    if (available >= 0 && total >= available) {
+      sample.set(0, *total - *available);
+    } else {
+      file().report(sample, text, "MemTotal and MemAvailable");
+    }
+  }
+};
+
+}  // namespace
+
+Discovery discover_memory(const SourceContext& context) {
+  return HostSource::try_out(std::make_unique<MemorySource>(context));
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,19 @@
+#include "measure/sources/source.hpp"
+
+#include <algorithm>
+
+namespace jobwatt {
+
+void Sample::exclude(SeriesIndex series) {
+  if (series >= excluded_.size()) excluded_.resize(series + 1);
+  excluded_[series] = true;
+}
+
+[[gnu::hot]] void Sample::clear() {
+  std::ranges::fill(values_, no_reading);
+  failure_.clear();
+  warnings_.clear();
+  time_.reset();
+}
+
+}  // namespace jobwatt

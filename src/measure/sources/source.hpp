@@ -1,0 +1,170 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "measure/sources/gpu_selection.hpp"
+#include "recording/events.hpp"
+#include "recording/marks.hpp"
+#include "recording/series.hpp"
+
+namespace jobwatt {
+
+/// Which of the scheduler's control groups holds exactly the work that is being measured.
+enum class CgroupScope { none, step, job };
+
+/// All that a source may know of the world. Tests lay out real files under the roots.
+struct SourceContext {
+  fs::path sysfs = "/sys";
+  fs::path procfs = "/proc";
+  fs::path devfs = "/dev";
+  std::string meter_command;
+  CgroupScope cgroup_scope = CgroupScope::none;
+  fs::path cgroup;    ///< The job's, where a scheduler's hook names it.
+  fs::path site_dir;  ///< Where the site's sampler listens.
+};
+
+/// What a source offers. It only ever grows, and the sampler fills in each entry's `source`.
+struct Catalog {
+  std::vector<Device> devices;
+  std::vector<Series> series;
+  std::vector<Gpu> gpus;
+};
+
+/// A series' place in its source's catalog.
+using SeriesIndex = std::size_t;
+
+/// The readings of one source at one instant. A series that is not set is missing, never zero.
+class Sample {
+ public:
+  void set(SeriesIndex series, std::int64_t raw) {
+    if (series >= values_.size()) values_.resize(series + 1, no_reading);
+    values_[series] = raw;
+  }
+  /// False if the user excluded it, so that a costly read can be skipped.
+  bool wants(SeriesIndex series) const { return series >= excluded_.size() || !excluded_[series]; }
+  /// A read failed and may work next time. The user sees the first few distinct messages.
+  void fail(std::string message) { failure_ = std::move(message); }
+  /// The readings are not the whole truth. The user sees the first warning of each code.
+  void warn(Notice warning) { warnings_.push_back(std::move(warning)); }
+
+  /// For readings that another process took earlier.
+  void set_time(Instant time) { time_ = time; }
+
+  /// For a source of regions or of the job's own counters, which are no series.
+  void set_marks(Marks marks) { marks_ = std::move(marks); }
+
+  // The sampler's side.
+  std::optional<Marks> take_marks() { return std::exchange(marks_, {}); }
+  std::int64_t value(SeriesIndex series) const {
+    return series < values_.size() ? values_[series] : no_reading;
+  }
+  std::optional<Instant> time() const { return time_; }
+  const std::string& failure() const { return failure_; }
+  const std::vector<Notice>& warnings() const { return warnings_; }
+  void exclude(SeriesIndex series);
+  void clear();
+
+ private:
+  std::vector<std::int64_t> values_;
+  std::vector<bool> excluded_;
+  std::string failure_;
+  std::vector<Notice> warnings_;
+  std::optional<Marks> marks_;
+  std::optional<Instant> time_;
+};
+
+/// A jobwatt wrapper whose descendants are the job. It is the reaper of their orphans, and is
+/// followed before it forks the job.
+struct FollowedProcess {
+  pid_t pid = 0;
+  std::string device;      ///< The name for its own series; empty if it needs none.
+  bool enclosed = false;   ///< It descends from another followed process, which counts it too.
+  bool is_wrapper = true;  ///< If not, it is a worker inside one, and its own usage counts.
+};
+
+/// A wrapper's stay, as a source of the job's own figures needs to know it.
+struct StayInfo {
+  std::string key;
+  pid_t pid = 0;          ///< 0 if it has no processes that the sampler can see.
+  bool is_watch = false;  ///< It stands for all of the job's processes on the node.
+  /// The GPUs of a process with these variables; nothing if they are the stay's own.
+  std::function<std::optional<std::vector<std::string>>(const Environment&)> gpus_for;
+  std::optional<int> rank;
+  bool has_begun = false;  ///< Before this sampler, which has replaced one that died.
+  std::string parsec_segment;
+};
+
+/// A sensor that was found. One thread makes every call, and destroys it.
+class Source {
+ public:
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  /// The hot path. Throws Error only if the source is lost for good.
+  virtual void read(Sample& sample) = 0;
+
+  // For the sources that measure the job itself. A read comes before each `forget`.
+  virtual void follow(const FollowedProcess& /*process*/) {}
+  virtual void forget(pid_t /*pid*/) {}
+  // For the sources of the job's own figures. A read comes after each of these.
+  virtual void enter(const StayInfo& /*stay*/) {}
+  virtual void leave(const std::string& /*stay*/) {}
+
+  /// Whether it has nothing to read until it is asked to, or calls the alarm that it was given. It
+  /// is then read only once a second, with the resources.
+  [[gnu::hot]] virtual bool is_dormant() const { return false; }
+  /// Any thread may call `alarm`.
+  virtual void set_alarm(const std::function<void()>& /*alarm*/) {}
+  /// Asked after each read, for a source that sometimes needs the next before its period is over.
+  [[gnu::hot]] virtual Nanos next_reading_within() const { return Nanos::max(); }
+
+  const Catalog& catalog() const { return catalog_; }
+
+ protected:
+  void add_device(Device device) { catalog_.devices.push_back(std::move(device)); }
+  void add_gpu(Gpu gpu) { catalog_.gpus.push_back(std::move(gpu)); }
+  SeriesIndex add_series(Series series) {
+    catalog_.series.push_back(std::move(series));
+    return catalog_.series.size() - 1;
+  }
+
+ private:
+  Catalog catalog_;
+};
+
+/// The outcome of looking for a sensor. A source can come with a problem: part of it is unusable.
+struct Discovery {
+  std::unique_ptr<Source> source;
+  std::string problem;  ///< What was looked for, where, and why it cannot be used.
+  std::string remedy;   ///< The exact one-time step for an administrator, if one would help.
+  bool denied = false;  ///< The hardware is there and this user may not read it.
+};
+
+/// Decides a source's default period.
+enum class Pace { energy, resource };
+
+struct SourceType {
+  std::string_view name;
+  std::string_view description;
+  Pace pace;
+  bool can_block;  ///< It gets a thread of its own, for discovery too.
+  Discovery (*discover)(const SourceContext&);
+};
+
+/// Every source that jobwatt has.
+std::span<const SourceType> source_types();
+
+}  // namespace jobwatt

@@ -1,0 +1,227 @@
+#include "run/forwarder/forwarder.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/ids.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "markers/control/request_file.hpp"
+#include "measure/sampler/connection.hpp"
+#include "measure/sampler/forwarder_link.hpp"
+#include "measure/sampler/storage.hpp"
+#include "recording/run_folder.hpp"
+#include "views/live/client.hpp"
+#include "views/live/tokens.hpp"
+#include "views/live/view_json.hpp"
+
+namespace jobwatt::live {
+namespace {
+
+constexpr std::uint64_t bytes_per_request = 64U << 10;
+constexpr Nanos request_patience = 10s;
+constexpr Nanos look_period = 100ms;
+constexpr Nanos order_period = 500ms;
+constexpr Nanos longest_retry_pause = 2s;
+
+/// Keeps a server's copy of a recording up with the file. The server's length is the only state, so
+/// either side may stop and start at any point.
+class Sender {
+ public:
+  Sender(fs::path recording, const Settings& settings, const Environment& environment)
+      : recording_(std::move(recording)), settings_(settings), environment_(environment) {}
+
+  /// One request. Returns how many bytes the server gained. Throws Error.
+  std::uint64_t send(const Descriptor& file);
+  bool has_sent(const Descriptor& file) const { return copied_ && *copied_ >= length_of(file); }
+
+  static std::uint64_t length_of(const Descriptor& file) {
+    struct stat status{};
+    return file && ::fstat(file.get(), &status) == 0 ? status.st_size : 0;
+  }
+
+ private:
+  Client& client();
+  void pass_on(const Receipt& receipt);
+
+  fs::path recording_;
+  const Settings& settings_;
+  const Environment& environment_;
+  std::optional<Client> client_;
+  std::optional<std::uint64_t> copied_;
+  std::optional<std::uint64_t> requests_end_;
+};
+
+Client& Sender::client() {
+  if (client_) return *client_;
+  const std::optional<std::string> token = find_forward_token(environment_);
+  if (!token) {
+    throw Error(fmt::format("there is no token to forward with; set {} to the server's",
+                            forward_token_variable));
+  }
+  return client_.emplace(settings_.live, settings_, *token);
+}
+
+/// This node may share its folder with other nodes, or with the server.
+void Sender::pass_on(const Receipt& receipt) {
+  const fs::path run = recording_.parent_path();
+  requests_end_ = receipt.requests_end;
+  if (receipt.requests.empty()) return;
+  const std::string known = read_file(control::request_file(run)).value_or("");
+  std::string fresh;
+  for (std::string_view rest = receipt.requests; !rest.empty();) {
+    const std::string line = std::string(take_line(rest)) + '\n';
+    if (!contains(known, line)) fresh += line;
+  }
+  if (!fresh.empty()) control::append_requests(run, fresh);
+}
+
+std::uint64_t Sender::send(const Descriptor& file) {
+  // The first request only asks how much the server has.
+  const std::uint64_t length = length_of(file);
+  const std::uint64_t offset = std::min(copied_.value_or(0), length);
+  std::string bytes(copied_ ? std::min(length - offset, bytes_per_request) : 0, '\0');
+  const ssize_t count =
+      bytes.empty() ? 0
+                    : ::pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+  if (count < 0) throw Error(cannot("read", recording_));
+  bytes.resize(count);
+
+  std::string route = fmt::format("/runs/{}/recordings/{}?offset={}",
+                                  url_encoded(recording_.parent_path().filename().native()),
+                                  url_encoded(recording_.filename().native()), offset);
+  if (settings_.allow_control) {
+    route += "&requests=" + (requests_end_ ? std::to_string(*requests_end_) : "end");
+  }
+  const Answer answer = client().send(route, bytes, request_patience);
+  if (answer.status != 200 && answer.status != 409) {
+    client_.reset();  // a server may have saved another token since
+    throw Error(fmt::format("{} refuses: {}", printable(settings_.live), answer.complaint()));
+  }
+  const auto receipt = from_json_text<Receipt>(answer.body);
+  if (answer.status == 200 && receipt.length < offset + bytes.size()) {
+    throw Error(printable(settings_.live) + R"( answers unlike "jobwatt serve")");
+  }
+  copied_ = receipt.length;
+  if (settings_.allow_control) pass_on(receipt);
+  return answer.status == 200 ? bytes.size() : 0;
+}
+
+/// A sampler moves its recording when the disk fails it, and restores one that the job removed.
+void reopen(Descriptor& file, const fs::path& recording) {
+  for (const fs::path& place : {recording, rescue_path(recording)}) {
+    Descriptor found = Descriptor::open(place, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
+    struct stat status{};
+    if (!found || ::fstat(found.get(), &status) != 0) continue;
+    const bool is_ours = place == recording || status.st_uid == ::geteuid();
+    if (is_ours && std::cmp_greater_equal(status.st_size, Sender::length_of(file))) {
+      file = std::move(found);
+    }
+  }
+}
+
+/// Thousands of nodes that lost the server together should not all come back together.
+Nanos retry_pause(int failures) {
+  const Nanos most =
+      std::min<Nanos>(look_period * (1 << std::min(failures, 8)), longest_retry_pause);
+  return most / 2 + most * parse_integer(random_hex(2), 16).value_or(0) / 512;
+}
+
+/// Sends a recording as it grows, and tells its sampler when trouble begins and ends.
+class Courier {
+ public:
+  Courier(const fs::path& recording, const Settings& settings, const Environment& environment,
+          Connection& sampler)
+      : recording_(recording), sender_(recording, settings, environment), sampler_(sampler) {}
+
+  /// Makes a request if there is cause. Returns false if that failed.
+  bool take_turn(bool wants_orders) {
+    reopen(file_, recording_);
+    if (is_up_to_date() && !(wants_orders && passed(ask_for_orders_))) return true;
+    std::string trouble;
+    try {
+      sender_.send(file_);
+      ask_for_orders_ = after(order_period);
+      failures_ = 0;
+    } catch (const Error& error) {
+      ++failures_;
+      trouble = error.what();
+    }
+    if (std::exchange(trouble_, trouble) != trouble) sampler_.send(Notice{.message = trouble});
+    return failures_ == 0;
+  }
+
+  bool is_up_to_date() const { return sender_.has_sent(file_); }
+
+  Nanos pause() const {
+    if (failures_ > 0) return retry_pause(failures_);
+    return is_up_to_date() ? look_period : 0s;
+  }
+
+ private:
+  fs::path recording_;
+  Sender sender_;
+  Connection& sampler_;
+  Descriptor file_;
+  Deadline ask_for_orders_;
+  std::string trouble_;
+  int failures_ = 0;
+};
+
+void accept_signals() {
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+}
+
+}  // namespace
+
+std::string forward_run(const fs::path& run, const Settings& settings,
+                        const Environment& environment) {
+  std::signal(SIGPIPE, SIG_IGN);
+  const fs::path folder = fs::canonical(run);
+  const std::vector<fs::path> recordings = recordings_in(folder);
+  std::uint64_t sent = 0;
+  for (const fs::path& recording : recordings) {
+    const Descriptor file = Descriptor::open(recording, O_RDONLY | O_NONBLOCK);
+    if (!file) throw Error(cannot("read", recording));
+    Sender sender(recording, settings, environment);
+    while (!sender.has_sent(file)) sent += sender.send(file);
+  }
+  return fmt::format("{} has {} of run {}; {} had to be sent\n", printable(settings.live),
+                     count_of(recordings.size(), "recording"),
+                     printable(folder.filename().native()),
+                     format_bytes(static_cast<double>(sent)));
+}
+
+void forward_for_sampler(const fs::path& recording, const Settings& settings,
+                         const Environment& environment) {
+  become_helper("forward");
+  std::signal(SIGPIPE, SIG_IGN);
+  Connection sampler{Descriptor(STDIN_FILENO)};
+  Courier courier(recording, settings, environment, sampler);
+  do {
+    courier.take_turn(settings.allow_control);
+  } while (!sampler.receive(after(courier.pause())) && sampler.is_open());
+
+  // The recording is whole.
+  for (const Deadline give_up = after(forwarder_patience); !passed(give_up);) {
+    // Until a failure, a signal to the whole job must not cost the end of its run.
+    if (!courier.take_turn(false)) accept_signals();
+    if (courier.is_up_to_date()) {
+      sampler.send(message::Done{});
+      return;
+    }
+    std::this_thread::sleep_for(courier.pause());
+  }
+}
+
+}  // namespace jobwatt::live

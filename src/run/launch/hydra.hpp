@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "base/environment.hpp"
+#include "run/launch/scheduler.hpp"
+
+namespace jobwatt {
+
+/// What the ranks of one launch by Hydra have in common, and no others. MPICH's puts no such id
+/// in the environment, so as a last resort this asks it over PMI.
+std::string hydra_key(const Environment& environment, const SchedulerJob& job);
+
+/// Call it as the wrapper ends. Hydra kills all ranks when one that has spoken PMI leaves without a
+/// goodbye, so if only `hydra_key` has spoken, this says it.
+void take_leave_of_hydra();
+
+}  // namespace jobwatt

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "measure/sampler/sampler_link.hpp"
+#include "run/launch/placement.hpp"
+
+namespace jobwatt {
+
+/// A wrapper's tie to the process that runs its node's plugins, which it finds or starts. Without
+/// plugins it does nothing at all. Trouble is told to the user and never thrown.
+class PluginLink {
+ public:
+  explicit PluginLink(const Placement& placement);
+
+  /// When the first phase will be over on any node, if it begins now.
+  Deadline first_phase_deadline() const;
+  /// Returns once the node's plugins have had their first phase.
+  void stage_before();
+  /// For the last to leave the node, returns once they have had all others that are the node's.
+  void stage_after(const StayEnd& ending, const SamplerLink& sampler);
+
+ private:
+  /// A signal that asks us to end is obeyed after `grace`.
+  void await_answer(Deadline deadline, Nanos grace, bool tells);
+
+  const Placement& placement_;
+  Connection connection_;
+};
+
+}  // namespace jobwatt

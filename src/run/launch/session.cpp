@@ -1,0 +1,121 @@
+#include "run/launch/session.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/proc_folder.hpp"
+#include "base/process.hpp"
+#include "measure/sampler/rendezvous.hpp"
+#include "run/launch/closing_summary.hpp"
+#include "run/launch/measurement.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// Past the subshells of "$(...)" and "(...)", which are forks with the same command line.
+pid_t calling_shell() {
+  const std::vector<pid_t> ancestors = ancestors_of(getpid());
+  const auto differs = [](pid_t child, pid_t parent) {
+    return command_line_of(child) != command_line_of(parent);
+  };
+  const auto shell = std::ranges::adjacent_find(ancestors, differs);
+  return shell == ancestors.end() ? getppid() : *shell;
+}
+
+/// The process whose end is the job's: the batch script or, outside one, the calling shell.
+ProcessIdentity session_owner(const SchedulerJob& job) {
+  // A runtime may call us from a short-lived shell of its own, so the script is looked for upwards.
+  const std::vector<pid_t> ancestors = ancestors_of(getpid());
+  const auto script = std::ranges::adjacent_find(ancestors, [](pid_t /*child*/, pid_t parent) {
+    const std::string name = read_trimmed(proc_folder(parent) / "comm").value_or("");
+    return name == "slurmstepd" || name == "salloc" || name == "pbs_mom" || name == "res";
+  });
+  return ProcessIdentity::of(job.exists() && script != ancestors.end() ? *script : calling_shell());
+}
+
+Rendezvous session_rendezvous(const Settings& settings, const SchedulerJob& job) {
+  std::string key = settings.run_id.empty() ? job.key() : settings.run_id;
+  if (key.empty()) key = std::to_string(calling_shell());
+  return {"session " + key, settings.socket_dir};
+}
+
+void hold(const Placement& placement, const Environment& environment, const ProcessIdentity& owner,
+          const Descriptor& listener, const Connection& starter) {
+  Measurement measurement(placement, environment);
+  measurement.prepare(0);
+  measurement.begin();
+  // A caller that captures our messages waits for the last holder of the pipe.
+  dup2(STDIN_FILENO, STDERR_FILENO);
+  starter.send(message::Ready{});
+
+  Connection stopper;
+  while (!stopper.is_open() && owner.alive() != false) {
+    if (measurement.wait_for(listener.get(), after(200ms))) stopper = accept_own(listener);
+    // One that says nothing is a second `start`, which only looked whether we are here.
+    if (!stopper.receive(after(1s))) stopper = {};
+  }
+  if (!placement.plugins.data.empty()) stopper.send(message::StageAfter{});
+  measurement.end({.time = BootClock::now()}, true);
+  session_rendezvous(placement.plan.settings, placement.job).clear();
+  const SamplerLink& link = measurement.link();
+  const fs::path& recording = link.rescued_to().empty() ? link.recording() : link.rescued_to();
+  stopper.send(message::Ready{.recording = recording});
+}
+
+}  // namespace
+
+void start_session(const Settings& settings) {
+  const Environment environment = Environment::current();
+  const Placement placement = place_wrapper(settings, {}, environment);
+  if (placement.outer) {
+    tell(fmt::format("this job is being measured already, as run {}", placement.plan.run.id));
+    return;
+  }
+  const Rendezvous place = session_rendezvous(settings, placement.job);
+  if (place.connect().is_open())
+    throw Error(R"(a run is started already; end it with "jobwatt stop")");
+  place.clear();
+  Descriptor listener = place.listen();
+  if (!listener) throw Error(cannot("make", R"(the socket for "jobwatt stop")"));
+
+  const ProcessIdentity owner = session_owner(placement.job);
+  auto ends = Connection::pair();
+  const auto life = [&] { hold(placement, environment, owner, listener, ends.second); };
+  if (!spawn_detached("session", {listener.get(), ends.second.fd(), STDERR_FILENO}, life)) {
+    throw Error(cannot("start", "the measurement"));
+  }
+  ends.second = {};
+  // Plugins have timeouts of their own.
+  const Deadline deadline = placement.plugins.data.empty() ? after(20s) : Deadline::max();
+  if (!ends.first.receive(deadline)) throw Error("the measurement did not start");
+  if (!settings.quiet)
+    tell(fmt::format(R"(measuring into {} until "jobwatt stop")", placement.plan.folder.native()));
+}
+
+void stop_session(const Settings& settings) {
+  const Environment environment = Environment::current();
+  const SchedulerJob job = SchedulerJob::of(environment);
+  Connection holder = session_rendezvous(settings, job).connect();
+  if (!holder.peer_is_same_user()) {
+    if (RunToken::find(environment, job)) return;  // `start` left it to the run around us
+    throw Error(
+        R"(nothing was started here; "jobwatt start" must come first, in the same job or shell, or with the same --run-id)");
+  }
+  holder.send(message::End{});
+  auto reply = holder.receive(after(5s));
+  if (reply && std::holds_alternative<message::StageAfter>(*reply))
+    reply = holder.receive(Deadline::max());
+  const auto* stopped = reply ? std::get_if<message::Ready>(&*reply) : nullptr;
+  if (!stopped || stopped->recording.empty())
+    throw Error(R"(the measurement did not end in good order; see "jobwatt list")");
+  holder.receive(after(1s));  // until it has exited, so that another `start` finds the name free
+  if (settings.quiet) return;
+  print_closing_summary(fs::path(stopped->recording).parent_path(), {}, settings,
+                        [] { return true; });
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "base/environment.hpp"
+#include "base/process.hpp"
+#include "recording/events.hpp"
+#include "run/launch/inheritance.hpp"
+#include "run/launch/witness.hpp"
+
+namespace jobwatt {
+
+/// Stands between the job and its caller so that neither can tell: it passes signals down, and
+/// stops and exit statuses up. From its construction on, all signals are blocked.
+class Supervisor {
+ public:
+  explicit Supervisor(const Inheritance& inheritance);
+
+  /// Forks the job, with `variables` added to its environment. Throws Error.
+  void start(const std::vector<std::string>& command, const Environment& variables);
+  /// Takes over a child that was forked before this program was executed.
+  void adopt(pid_t job);
+
+  /// When this is readable, call `attend`.
+  int fd() const { return signals_.get(); }
+  /// Returns the job's ending once it has one.
+  std::optional<StayEnd> attend();
+
+  pid_t job() const { return job_; }
+  /// The last signal that asked the job to end, even if it came when there was no job.
+  std::optional<int> termination();
+
+ private:
+  void forward(int signal);
+  void stop_as(int signal);
+  std::optional<StayEnd> reap();
+
+  const Inheritance& inheritance_;
+  Descriptor signals_;
+  std::optional<Witness> witness_;
+  pid_t job_ = 0;
+  TaskTotals usage_;
+  ProcessIo io_before_;
+  bool stopped_job_ = false;
+  std::optional<int> termination_;
+};
+
+/// A blocked signal that asks this process to end, if one is waiting.
+std::optional<int> pending_termination();
+
+/// From the status that wait() gave just now.
+StayEnd ending_of(int status);
+
+/// Ends this process in the same way: with the same status, or by the same signal.
+[[noreturn]] void exit_like(const StayEnd& ending);
+
+}  // namespace jobwatt

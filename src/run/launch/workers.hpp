@@ -1,0 +1,32 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "measure/sampler/sampler_link.hpp"
+
+namespace jobwatt {
+
+/// Makes each worker of a wrapped torchrun a rank, although no wrapper is around it.
+class Workers {
+ public:
+  static bool are_started_by(const std::vector<std::string>& command);
+
+  Workers(SamplerLink& link, Stay agent) : link_(link), agent_(std::move(agent)) {}
+
+  /// Looks among the children of torchrun for workers that have come or gone.
+  void update(pid_t torchrun);
+  /// If torchrun succeeded, so did its last workers.
+  void finish(const StayEnd& ending);
+
+ private:
+  SamplerLink& link_;
+  Stay agent_;
+  std::map<pid_t, Stay> running_;
+  std::map<int, Stay> gone_;  ///< By rank. Whether one failed is known only from what follows.
+};
+
+}  // namespace jobwatt

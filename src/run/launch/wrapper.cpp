@@ -1,0 +1,111 @@
+#include "run/launch/wrapper.hpp"
+
+#include <unistd.h>
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "run/launch/closing_summary.hpp"
+#include "run/launch/hydra.hpp"
+#include "run/launch/measurement.hpp"
+#include "run/launch/supervisor.hpp"
+#include "run/launch/workers.hpp"
+
+namespace jobwatt {
+namespace {
+
+StayEnd await_job(Supervisor& supervisor, Measurement& measurement,
+                  const std::vector<std::string>& command) {
+  std::optional<Workers> workers;
+  if (Workers::are_started_by(command)) workers.emplace(measurement.link(), measurement.stay());
+  for (;;) {
+    if (const auto ending = supervisor.attend()) {
+      if (workers) workers->finish(*ending);
+      return *ending;
+    }
+    if (workers) workers->update(supervisor.job());
+    measurement.wait_for(supervisor.fd(), workers ? after(250ms) : Deadline::max());
+  }
+}
+
+void release(const ForkedJob& job, const Environment& variables) {
+  for (const auto& [name, value] : variables.variables) {
+    write_all(job.gate, fmt::format("{}={}\n", name, value));
+  }
+}
+
+void summarise(const Measurement& measurement, const StayEnd& ending, Supervisor& supervisor) {
+  const Placement& placement = measurement.placement();
+  const SamplerLink& link = measurement.link();
+  const bool failed = ending.exit_code != 0;
+  // A later attempt will print the one summary.
+  if (failed && placement.launch && placement.launch->will_restart) return;
+  // Wrappers that only --run-id ties together have no rank 0, so the node's last one speaks.
+  const bool is_unranked_peer =
+      !placement.stay.rank && !placement.plan.settings.run_id.empty() && !placement.needs_watchers;
+  if (is_unranked_peer && link.left_others()) return;
+  if (!placement.leads || placement.plan.settings.quiet || link.recording().empty()) return;
+  if (link.folder() != placement.plan.folder)
+    tell("the run was moved to " + link.folder().native());
+  print_closing_summary(link.folder(), link.load_options(), placement.plan.settings, [&] {
+    return !failed && link.has_answered() && !supervisor.termination();
+  });
+}
+
+StayEnd run_rounds(Measurement& measurement, const std::vector<std::string>& command,
+                   Inheritance& inheritance, std::optional<ForkedJob> forked,
+                   const WrapperHooks& hooks) {
+  const Settings& settings = measurement.placement().plan.settings;
+  int round = -settings.warmup_rounds;
+  measurement.prepare(round);
+  if (hooks.before_job) hooks.before_job(measurement);
+  // Until here a signal ends the wrapper, as it would end a job that is still starting.
+  Supervisor supervisor(inheritance);
+  StayEnd ending;
+  for (;;) {
+    const Environment variables = measurement.job_variables();
+    measurement.begin();
+    if (forked) {
+      supervisor.adopt(forked->pid);
+      release(*forked, variables);
+    } else {
+      supervisor.start(command, variables);
+    }
+    const bool is_last = ++round == settings.rounds;
+    if (is_last) inheritance.let_go();
+
+    ending = await_job(supervisor, measurement, command);
+    if (is_last || ending.exit_code != 0 || supervisor.termination()) break;
+    measurement.end(ending, false);
+    measurement.prepare(round);
+    // With no job there to take it, the signal has its default effect.
+    if (const auto signal = supervisor.termination()) {
+      ending = {.time = BootClock::now(), .signal = signal};
+      break;
+    }
+  }
+  if (round < settings.rounds) {
+    measurement.link().warn(
+        {"rounds-stopped",
+         fmt::format("stopped after {} of {} rounds, because the job {}", std::max(round, 0),
+                     settings.rounds, supervisor.termination() ? "was told to end" : "failed")});
+  }
+  measurement.end(ending, true);
+  summarise(measurement, ending, supervisor);
+  return ending;
+}
+
+}  // namespace
+
+void run_wrapped(const Settings& settings, const std::vector<std::string>& command,
+                 std::optional<ForkedJob> forked, const WrapperHooks& hooks) {
+  Inheritance inheritance;
+  const Environment environment = Environment::current();
+  Measurement measurement(place_wrapper(settings, command, environment), environment);
+  const StayEnd ending = run_rounds(measurement, command, inheritance, forked, hooks);
+  if (hooks.after_run) hooks.after_run(measurement, ending);
+  take_leave_of_hydra();
+  exit_like(ending);
+}
+
+}  // namespace jobwatt

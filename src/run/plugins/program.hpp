@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "run/plugins/containment.hpp"
+#include "run/plugins/plugin_set.hpp"
+
+namespace jobwatt {
+
+/// One run of one of a plugin's programs.
+struct Call {
+  fs::path program;
+  std::vector<std::string> arguments;
+  Nanos timeout{};
+  /// An output plugin may append to a log of any size; what others write is bounded.
+  bool is_output = false;
+};
+
+/// The words that start a program: a script's interpreter comes first. Throws Error.
+std::vector<std::string> words_to_start(const fs::path& program, const PluginSet& plugins);
+
+/// It passes the call's --timeout too.
+Task task_for(const Call& call, const PluginSet& plugins);
+
+/// What to report of a task, each as a sentence about `subject`. A success may have some too.
+std::vector<std::string> remarks_on(const TaskOutcome& outcome, std::string_view subject,
+                                    const PluginSet& plugins);
+
+/// The result that a program left in a file. Throws Error if it is not this user's plain file, or
+/// is longer than `limit`.
+std::string read_result(const fs::path& file, std::size_t limit);
+
+}  // namespace jobwatt

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "run/plugins/arrivals.hpp"
+#include "run/plugins/plugin_set.hpp"
+
+namespace jobwatt {
+
+/// A node's part in the last three phases of a user's run. The leading node goes through them; if
+/// the job is still running elsewhere it leaves the outputs to the node that ends last.
+struct Concluder {
+  bool leads = false;
+  bool stands_in = false;  ///< It does so instead, if the leading node is lost.
+  bool has_peers = false;  ///< The other nodes can take over: they are ranks, and not watchers.
+  bool hurries = false;    ///< The job has failed, and its launcher waits for us to end the others.
+  int cancel = -1;
+};
+
+struct Conclusion {
+  PluginResults results;
+  std::string unsaved_because;
+};
+
+/// Nothing if it is another node's to do.
+std::optional<Conclusion> conclude_run(const PluginSet& plugins, const fs::path& folder,
+                                       Arrivals& arrivals, const Concluder& node);
+
+}  // namespace jobwatt

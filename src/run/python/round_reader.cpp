@@ -1,0 +1,107 @@
+#include "run/python/round_reader.hpp"
+
+#include <algorithm>
+
+#include "analysis/completeness.hpp"
+
+namespace jobwatt::embed {
+namespace {
+
+Block rows_since(const Block& block, Instant since) {
+  const auto first = std::ranges::lower_bound(block.times, since);
+  const auto skipped = (first - block.times.begin()) * std::ssize(block.series);
+  return {{first, block.times.end()},
+          block.series,
+          {block.values.begin() + skipped, block.values.end()}};
+}
+
+}  // namespace
+
+void RoundReader::open(const Stay& stay, Instant since) {
+  Round& round =
+      round_.emplace(Round{stay.key, since, {stay.begin, Instant::max()}, NodeAnalysis()});
+  round.analysis.describe(known_);
+  round.log.describe(known_);
+  round.analysis.note(Anchor::now());
+  for (const Notice& notice : notices_) round.analysis.note(notice);
+}
+
+void RoundReader::describe(const Description& description) {
+  if (description.header) known_.header = description.header;
+  for (const Device& device : description.devices) {
+    if (std::ranges::count(known_.devices, device) == 0) known_.devices.push_back(device);
+  }
+  known_.series.insert(description.series.begin(), description.series.end());
+  if (!round_) return;
+  round_->analysis.describe(description);
+  round_->log.describe(description);
+}
+
+void RoundReader::note(const Event& event) {
+  if (const auto* anchor = std::get_if<Anchor>(&event); anchor && anchor->time == wanted_anchor_) {
+    seen_anchor_ = anchor->time;
+  }
+  // What is wrong with a sensor is said once, and holds for every later round.
+  if (const auto* notice = std::get_if<Notice>(&event)) notices_.push_back(*notice);
+  if (!round_) return;
+  const auto* stay = std::get_if<Stay>(&event);
+  if (stay == nullptr) {
+    round_->analysis.note(event);
+  } else if (stay->key == round_->stay) {
+    Stay only = *stay;
+    only.round = 0;
+    round_->analysis.note(only);
+  }
+}
+
+void RoundReader::take(std::span<const Block> blocks) {
+  if (!round_) return;
+  std::vector<Block> kept;
+  for (const Block& block : blocks) {
+    Block rows = rows_since(block, round_->since);
+    if (!rows.times.empty()) round_->log.add(kept.emplace_back(std::move(rows)));
+  }
+  if (!kept.empty()) round_->analysis.take(kept);
+  if (!live_) return;
+
+  std::multimap<Instant, Json> samples;
+  for (const Block& block : kept) {
+    for (std::size_t tick = 0; tick < block.times.size(); ++tick) {
+      const Instant time = block.times[tick];
+      if (time < round_->span.begin || time > round_->span.end) continue;
+      samples.emplace(time, round_->log.sample_json(block, tick, round_->span.begin));
+    }
+  }
+  for (auto& [time, sample] : samples)
+    live_(json_line(Object().add("sample", std::move(sample)).done()));
+}
+
+std::string RoundReader::close(const Settings& settings, const fs::path& folder) {
+  Round round = std::move(*round_);
+  round_.reset();
+  NodeSummary node = std::move(round.analysis).finish();
+  node.state = State::finished;
+  RunSummary run{.folders = {folder},
+                 .ids = {node.header.run.id},
+                 .header = node.header,
+                 .started = node.started()};
+  for (const Notice& notice : node.warnings) {
+    run.warnings.push_back({notice.code, node.header.node.host, notice.message});
+  }
+  run.nodes.push_back(std::move(node));
+  judge_ending(run);
+  add_up_nodes(run);
+  std::string report;
+  write_json_report(run, facility_of(run, settings),
+                    [&](std::string_view part) { report += part; });
+
+  round.log.close();
+  Json series = Json::array();
+  for (TrackIndex index = 0; index < round.log.size(); ++index) {
+    if (round.log.has_readings(index)) series.push_back(round.log.series_json(index, round.span));
+  }
+  return json_line(
+      Object().add("summary", Json::parse(report)).add("series", std::move(series)).done());
+}
+
+}  // namespace jobwatt::embed

@@ -1,0 +1,135 @@
+#include "run/python/run_series.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "recording/reader.hpp"
+#include "recording/run_folder.hpp"
+#include "run/python/series_log.hpp"
+
+namespace jobwatt::embed {
+namespace {
+
+/// Where and when a recording was made.
+class Whereabouts : public RecordSink {
+ public:
+  void describe(const Description& description) override {
+    if (description.header) host_ = description.header->node.host;
+  }
+  void note(const Event& event) override {
+    if (const auto* anchor = std::get_if<Anchor>(&event); anchor && !anchor_) anchor_ = *anchor;
+    if (const auto* stay = std::get_if<Stay>(&event)) {
+      first_begin_ = std::min(first_begin_.value_or(stay->begin), stay->begin);
+      stays_.try_emplace(stay->key, *stay);
+    }
+  }
+  void take(std::span<const Block> /*blocks*/) override {}
+
+ protected:
+  /// Without a stay, nothing was measured.
+  bool is_usable() const { return anchor_ && first_begin_; }
+  Instant origin() const { return *first_begin_; }
+  Stay stay(const std::string& key) const { return stays_.contains(key) ? stays_.at(key) : Stay(); }
+  std::string line(Json object) const {
+    object["host"] = host_;
+    object["origin_unix_ns"] =
+        (anchor_->wall + (origin() - anchor_->time)).time_since_epoch().count();
+    return json_line(object);
+  }
+
+ private:
+  std::string host_;
+  std::optional<Anchor> anchor_;
+  std::optional<Instant> first_begin_;
+  std::map<std::string, Stay> stays_;
+};
+
+class SensorLines : public Whereabouts {
+ public:
+  void describe(const Description& description) override {
+    Whereabouts::describe(description);
+    log_.describe(description);
+  }
+  void take(std::span<const Block> blocks) override {
+    for (const Block& block : blocks) {
+      log_.add(block);
+      latest_ = std::max(latest_, block.times.back());
+    }
+  }
+
+  void write(const Output& out) {
+    log_.close();
+    for (TrackIndex index = 0; is_usable() && index < log_.size(); ++index) {
+      if (log_.has_readings(index)) out(line(log_.series_json(index, {origin(), latest_})));
+    }
+  }
+
+ private:
+  SeriesLog log_;
+  Instant latest_{};
+};
+
+class CounterLines : public Whereabouts {
+ public:
+  void take_marks(const Marks& marks) override {
+    for (const MarkTick& tick : marks.ticks) {
+      for (const ProcessMarks& news : tick.processes) {
+        for (const CounterValue& value : news.counters) {
+          History& history = histories_[{marks.counters.at(value.counter).name, marks.source,
+                                         news.process, value.thread}];
+          history.process = marks.processes.at(news.process);
+          history.times.push_back(tick.end);
+          history.values.push_back(current_value(value));
+        }
+      }
+    }
+  }
+
+  void write(const Output& out) const {
+    if (!is_usable()) return;
+    const auto seconds = [&](Instant time) { return to_seconds(time - origin()); };
+    for (const auto& [key, history] : histories_) {
+      const Stay around = stay(history.process.stay);
+      if (around.warmup) continue;
+      out(line(Object()
+                   .add("name", std::get<0>(key))
+                   .add("round", around.round)
+                   .add("rank", history.process.rank.value_or(around.rank.value_or(0)))
+                   .add("process", std::get<2>(key))
+                   .add("thread", std::get<3>(key))
+                   .add("times_s", array_of(history.times, seconds))
+                   .add("values", Json(history.values))
+                   .done()));
+    }
+  }
+
+ private:
+  struct History {
+    MarkedProcess process;
+    std::vector<Instant> times;
+    std::vector<double> values;
+  };
+
+  static double current_value(const CounterValue& value) {
+    return value.sets > 0 ? value.last : static_cast<double>(value.whole) + value.real;
+  }
+
+  /// By name, source, process and thread.
+  std::map<std::tuple<std::string, std::string, std::uint32_t, std::uint32_t>, History> histories_;
+};
+
+template <class Lines>
+void write_lines(const fs::path& run, const Output& out) {
+  for (const fs::path& recording : recordings_in(run)) {
+    Lines lines;
+    read_recording(recording, lines);
+    lines.write(out);
+  }
+}
+
+}  // namespace
+
+void write_series(const fs::path& run, const Output& out) { write_lines<SensorLines>(run, out); }
+void write_counters(const fs::path& run, const Output& out) { write_lines<CounterLines>(run, out); }
+
+}  // namespace jobwatt::embed

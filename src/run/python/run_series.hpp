@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/files.hpp"
+#include "views/report/report.hpp"
+
+// A run's time series as lines of JSON. Times count from each line's "origin_unix_ns". Both throw
+// Error.
+
+namespace jobwatt::embed {
+
+/// A line for each series of each recording.
+void write_series(const fs::path& run, const Output& out);
+
+/// A line for each of the job's own counters in each thread.
+void write_counters(const fs::path& run, const Output& out);
+
+}  // namespace jobwatt::embed

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/tracks.hpp"
+#include "views/report/json_parts.hpp"
+
+namespace jobwatt::embed {
+
+std::string json_line(const Json& value);
+
+/// Keeps every reading, beside what analysis makes of it.
+class SeriesLog {
+ public:
+  void describe(const Description& description);
+  void add(const Block& block);
+  /// No more readings will come.
+  void close() { tracks_.close(); }
+
+  /// A row of a block that was added, with counters counted from `origin`.
+  Json sample_json(const Block& block, std::size_t tick, Instant origin) const;
+
+  std::size_t size() const { return tracks_.size(); }
+  bool has_readings(TrackIndex index) const { return !readings_[index].times.empty(); }
+  /// A series with all its readings, and its metrics over `span`, from whose begin times count.
+  Json series_json(TrackIndex index, Span span) const;
+
+ private:
+  struct Readings {
+    std::vector<Instant> times;
+    std::vector<std::int64_t> raw;
+  };
+
+  /// A gauge's level, or what a counter has gained since `origin`.
+  Json value_json(TrackIndex index, std::size_t reading, Instant origin) const;
+  /// A counter's gain per second since the reading before.
+  Json rate_json(TrackIndex index, std::size_t reading) const;
+  Json metrics_json(TrackIndex index, Span span) const;
+
+  Tracks tracks_;
+  std::map<SeriesId, TrackIndex> indices_;
+  std::vector<Readings> readings_;
+};
+
+}  // namespace jobwatt::embed

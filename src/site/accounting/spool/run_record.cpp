@@ -1,0 +1,113 @@
+#include "site/accounting/spool/run_record.hpp"
+
+#include <algorithm>
+
+#include "analysis/facility.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// Less than this part of the time is the ordinary raggedness of a sensor.
+constexpr double tolerated_missing_part = 0.01;
+
+Figures energy_figures(const Energy& share, const Facility& facility) {
+  if (!share.available()) return {};
+  return {.joules = share.joules,
+          .estimated_joules = share.estimated_joules,
+          .below_joules = share.below_joules,
+          .above_joules = share.above_joules,
+          .missing_s = share.missing_s,
+          .facility_joules = facility.energy.joules,
+          .facility_below_joules = facility.energy.below_joules,
+          .facility_above_joules = facility.energy.above_joules,
+          .co2e_g = facility.co2e_g,
+          .cost = facility.cost,
+          .covers = share.covers,
+          .measured = share.measured,
+          .estimated = share.estimated};
+}
+
+void note_factors(JobRecord& record, const Settings& factors) {
+  record.currency = factors.currency;
+  record.assumed_factors = !factors.is_chosen("price") || !factors.is_chosen("carbon-intensity");
+}
+
+Figures node_figures(const NodeSummary& node, const Settings& factors) {
+  const Facility facility =
+      facility_with(factors, node.share, node.duration_s * part_of_node(node));
+  Figures figures = energy_figures(node.share, facility);
+  figures.duration_s = figures.node_s = node.duration_s;
+  const auto claimed = std::ranges::count(node.devices, true, &DeviceSummary::claimed);
+  figures.gpu_s = node.header.node.allocated_gpus.value_or(claimed) * node.duration_s;
+  if (node.usage) {
+    figures.cpu_s = node.usage->cpu_s;
+    figures.max_rss_bytes = node.usage->max_rss_bytes;
+    figures.read_bytes = node.usage->read_bytes;
+    figures.written_bytes = node.usage->written_bytes;
+  }
+  return figures;
+}
+
+std::optional<WallSpan> measured_time(const NodeSummary& node) {
+  if (!node.anchor || node.measured.empty()) return std::nullopt;
+  const auto wall = [&](Instant time) {
+    return to_seconds(node.anchor->wall.time_since_epoch() + (time - node.anchor->time));
+  };
+  return WallSpan{wall(node.measured.front().begin), wall(node.measured.back().end)};
+}
+
+bool lacks_something(const RunSummary& run, const Figures& total) {
+  // A user's run is interrupted with its job, but a site's job may have gone on unrecorded.
+  const bool is_cut_short = run.header.run.scope == scope::site && run.state != State::finished;
+  return run.missing_nodes > 0 || is_cut_short ||
+         total.missing_s > tolerated_missing_part * total.node_s.value_or(0) ||
+         std::ranges::any_of(run.warnings, [](const Warning& warning) {
+           return warning.code == "nodes-without-energy" || warning.code == "gpus-missing" ||
+                  warning.code == "this-node-only" || warning.code == "recording-unreadable";
+         });
+}
+
+}  // namespace
+
+JobRecord record_of_run(const RunSummary& run, const Settings& settings) {
+  const Settings factors = facility_of(run, settings).factors;
+  JobRecord record;
+  note_factors(record, factors);
+  double longest_s = 0;
+  for (const NodeSummary& node : run.nodes) {
+    const Figures figures = node_figures(node, factors);
+    record.figures.add(figures);
+    // A node that was rebooted comes twice.
+    const auto time = measured_time(node);
+    NodePart& part =
+        record.nodes.try_emplace(node.header.node.host, time.value_or(WallSpan{})).first->second;
+    part.figures.add(figures);
+    if (time) part.time.extend(*time);
+    if (part.first_execution == 0 && !node.stays.empty()) {
+      part.first_execution = std::ranges::min_element(node.stays, {}, &StaySummary::begin)->key;
+    }
+    if (NodeClaim claim = NodeClaim::of(node); !claim.slices.empty()) {
+      part.claims.push_back(std::move(claim));
+    }
+    if (time && node.started()) {
+      longest_s = std::max(longest_s, time->end - to_seconds(node.started()->time_since_epoch()));
+    }
+  }
+  if (run.started && !run.nodes.empty()) {
+    const double start = to_seconds(run.started->time_since_epoch());
+    record.time = {start, start + std::max(longest_s, run.duration_s)};
+    record.figures.duration_s = run.duration_s;
+  }
+  record.node_count = static_cast<int>(record.nodes.size());
+  record.incomplete = lacks_something(run, record.figures);
+  if (run.energy.available()) record.hardware_joules = run.energy.joules;
+  return record;
+}
+
+void set_energy(JobRecord& record, const Energy& share, const Settings& settings) {
+  note_factors(record, settings);
+  record.figures.take_energy_of(
+      energy_figures(share, facility_with(settings, share, record.figures.node_s.value_or(0))));
+}
+
+}  // namespace jobwatt

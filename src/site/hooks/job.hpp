@@ -1,0 +1,70 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/environment.hpp"
+#include "base/files.hpp"
+#include "recording/header.hpp"
+
+namespace jobwatt {
+
+/// Values by name, as site mode's notes and orders hold them.
+using Facts = Environment;
+
+/// NAME=VALUE entries that end in NUL, which no value can hold. `Facts::parse` is the way back.
+std::string spell_facts(const Facts& facts);
+
+/// What a Prolog, an Epilog or an EpilogSlurmctld is told, under the names of the hooks' flags.
+Facts facts_from_slurm(const Environment& environment);
+
+/// Steps from this one on, Slurm's batch and interactive ones included, have no apid.
+inline constexpr std::int64_t steps_with_apid = 999'999;
+
+/// One attempt of a scheduler's job.
+class SiteJob {
+ public:
+  /// Throws UsageError for what is missing or makes no sense.
+  explicit SiteJob(Facts facts);
+  /// Nothing if the note is absent or damaged.
+  static std::optional<SiteJob> load(const fs::path& note);
+  /// Throws Error.
+  void save(const fs::path& note) const;
+
+  /// Empty if unknown.
+  std::string text(std::string_view fact) const { return facts_.text(fact); }
+  std::optional<int> number(std::string_view fact) const { return facts_.integer(fact); }
+  std::optional<WallTime> time(std::string_view fact) const;
+  /// Unless it is known already.
+  void stamp(const std::string& fact);
+
+  uid_t uid() const { return uid_; }
+  std::vector<std::string> nodes() const;
+  /// Slurm counts a requeue before it runs the epilogs, so what they are told may be this attempt's
+  /// count, or the next's. This is the other one that they may be for, if there is any.
+  std::optional<SiteJob> attempt_before() const;
+
+  /// Whether the id is its own, or that of its task, its array or its heterogeneous job.
+  bool is_part_of(std::string_view id) const;
+
+  /// Names its folders and its run: "lumi-4711-r1".
+  std::string key() const;
+  /// Tells it from the other jobs that are on a node now: "4711".
+  std::string socket_name() const;
+  std::string cmdname() const;
+  RunInfo run() const;
+  RunInfo run_of_step(std::int64_t step) const;
+
+ private:
+  Facts facts_;
+  uid_t uid_ = 0;
+};
+
+/// A node's name as it is compared: without its domain.
+std::string short_node_name(std::string_view node);
+
+}  // namespace jobwatt

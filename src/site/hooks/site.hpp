@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+
+#include "run/plugins/plugin_set.hpp"
+#include "settings/loading.hpp"
+#include "site/hooks/slurm_conf.hpp"
+
+namespace jobwatt {
+
+inline bool is_user_output(const OutputPlugin& output) {
+  return output.program.empty() && output.name == "user";
+}
+
+/// Where site mode gathers the nodes' files, as anyone's settings say it.
+fs::path gather_dir_of(const Settings& settings);
+
+/// An installation, as one of its machines sees it.
+struct Site {
+  /// From the flags and the site's own file alone; `inputs.environment` only says where slurm.conf
+  /// is and what Slurm calls this node. Throws UsageError.
+  explicit Site(const SettingInputs& inputs);
+
+  fs::path config;
+  Settings settings;
+  SlurmConf slurm;
+  PluginSet plugins;
+  std::string plugin_problem;  ///< Why there are no plugins. Jobs are accounted for all the same.
+  Nanos hook_limit{};          ///< How long the scheduler may be kept waiting.
+  std::string node;
+  std::string gather_user;
+  fs::path gather_dir;
+
+  /// Root's alone, and on this node: a folder for each job.
+  fs::path spool() const { return plugins.spool / "jobwatt"; }
+  /// Root's alone: a socket for each job, and those between our own processes.
+  fs::path job_sockets() const { return fs::path(settings.site_dir) / "jobs"; }
+  fs::path private_sockets() const { return fs::path(settings.site_dir) / "private"; }
+
+  /// Makes those folders. Throws Error.
+  void prepare_node() const;
+  /// The longest that the plugins of one phase on a node can take; 0 if there are none.
+  Nanos staging_time() const;
+  /// Whether `finish` runs here. Without Slurm it may run anywhere.
+  bool is_controller() const;
+  bool writes_for_users() const;
+};
+
+}  // namespace jobwatt

@@ -1,0 +1,158 @@
+#include "views/compare/comparison.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "base/host_list.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "views/report/phrases.hpp"
+
+namespace jobwatt::compare {
+namespace {
+
+Sample combined(const Sample& left, const Sample& right, auto&& operation) {
+  Sample result(std::min(left.size(), right.size()));
+  std::ranges::transform(left, right, result.begin(), operation);
+  if (!std::ranges::all_of(result, [](double value) { return std::isfinite(value); })) return {};
+  return result;
+}
+
+using SamplesByName = std::map<std::string, Sample>;
+
+std::set<std::string> names_in(const SamplesByName& a, const SamplesByName& b) {
+  std::set<std::string> names;
+  for (const SamplesByName* side : {&a, &b}) {
+    for (const auto& [name, sample] : *side) names.insert(name);
+  }
+  return names;
+}
+
+bool has_unresolved_share(const RunSummary& run, const std::string& region) {
+  const auto found = run.marks.regions.find(region);
+  return found != run.marks.regions.end() && found->second.own.share.is_unresolved();
+}
+
+std::vector<Metric> metrics_of(const RunSummary& run_a, const RunSummary& run_b) {
+  RoundFigures a = figures_by_round(run_a);
+  RoundFigures b = figures_by_round(run_b);
+  const bool bound_a = run_a.share.is_unresolved();
+  const bool bound_b = run_b.share.is_unresolved();
+  std::vector<Metric> metrics{
+      {"time", "time", "s", false, a.seconds, b.seconds},
+      {"energy", is_shared(run_a) || is_shared(run_b) ? "job's share" : "energy", "J", false,
+       a.joules, b.joules, bound_a, bound_b},
+      {"power", "mean power", "W", false, combined(a.joules, a.seconds, std::divides()),
+       combined(b.joules, b.seconds, std::divides()), bound_a, bound_b},
+      {"edp", "energy × delay", "J·s", false, combined(a.joules, a.seconds, std::multiplies()),
+       combined(b.joules, b.seconds, std::multiplies()), bound_a, bound_b},
+      {"node-energy", "hardware's energy", "J", false, a.node_joules, b.node_joules},
+      {"cpu-time", "CPU time", "s", false, a.cpu_seconds, b.cpu_seconds},
+      {"memory", "peak memory", "B", false, a.peak_bytes, b.peak_bytes}};
+  for (const std::string& name : names_in(a.regions, b.regions)) {
+    metrics.push_back({"region:" + name, "region " + name, "J", false, a.regions[name],
+                       b.regions[name], has_unresolved_share(run_a, name),
+                       has_unresolved_share(run_b, name)});
+  }
+  for (const std::string& name : names_in(a.counters, b.counters)) {
+    metrics.push_back({"counter:" + name, name + " per joule", "/J", true,
+                       combined(a.counters[name], a.joules, std::divides()),
+                       combined(b.counters[name], b.joules, std::divides()), bound_a, bound_b});
+  }
+  return metrics;
+}
+
+std::string hosts_phrase(const RunSummary& run) {
+  std::vector<std::string> hosts;
+  hosts.reserve(run.nodes.size());
+  for (const NodeSummary& node : run.nodes) hosts.push_back(node.header.node.host);
+  return name_a_few(hosts, 3);
+}
+
+std::string coverage_phrase(const RunSummary& run) {
+  return run.energy.covers == 0 ? "nothing" : join(coverage_names(run.energy.covers), " + ");
+}
+
+void add_warnings_of_side(const char* side, const RunSummary& run, std::vector<Warning>& warnings) {
+  if (!run.succeeded()) {
+    warnings.push_back(
+        {"did-not-succeed", "",
+         fmt::format("{} did not finish with status 0, so its last round may be cut short", side)});
+  }
+  if (run.missing_nodes > 0 || run.energy.missing_s > 0.01 * run.duration_s) {
+    warnings.push_back(
+        {"energy-incomplete", "",
+         fmt::format("{} lacks nodes or readings, so its energy is too low; see its report",
+                     side)});
+  }
+  if (run.launches > 1) {
+    warnings.push_back(
+        {"run-reused", "",
+         fmt::format(
+             "{} holds {} launches, whose rounds are all compared; --replace starts an id afresh",
+             side, run.launches)});
+  }
+  if (run.share.is_unresolved()) {
+    warnings.push_back(
+        {"shared-hardware", "",
+         fmt::format(
+             "{}'s share is too small to resolve beside other work, so only its upper bound "
+             "is compared; cpu-time and node-energy say more",
+             side)});
+  } else if (run.share.available() && run.share.joules < 0.9 * run.energy.joules) {
+    warnings.push_back(
+        {"shared-hardware", "",
+         fmt::format("other work had {} of the energy of {}'s hardware; the job's share depends on "
+                     "how busy that work is",
+                     percent_phrase(1 - run.share.joules / run.energy.joules), side)});
+  }
+}
+
+std::vector<Warning> warnings_of(const RunSummary& a, const RunSummary& b) {
+  std::vector<Warning> warnings;
+  const auto differ = [&](const char* code, const char* what, auto&& phrase) {
+    const std::string of_a(phrase(a));
+    const std::string of_b(phrase(b));
+    if (of_a != of_b) {
+      warnings.push_back({code, "", fmt::format("{}: A {}, B {}", what, of_a, of_b)});
+    }
+    return of_a != of_b;
+  };
+  if (!differ("hardware-differs", "the hardware differs", hardware_phrase)) {
+    differ("hosts-differ", "the nodes differ, and like ones can draw some percent apart",
+           hosts_phrase);
+  }
+  differ("coverage-differs", "the energies cover different hardware", coverage_phrase);
+  if (!differ("basis-differs", "the energies are known in different ways",
+              [](const RunSummary& run) { return run.energy.basis(); }) &&
+      a.energy.estimated) {
+    warnings.push_back({"energy-estimated", "",
+                        "CPU energy is estimated from CPU time, so it cannot show a change in what "
+                        "a busy core draws"});
+  }
+  add_warnings_of_side("A", a, warnings);
+  add_warnings_of_side("B", b, warnings);
+  return warnings;
+}
+
+}  // namespace
+
+std::optional<Difference> Metric::difference(double confidence) const {
+  std::optional<Difference> found = difference_of(a, b, confidence);
+  if (!found || !found->margin) return found;
+  const bool b_used_more = (found->change > 0) != more_is_better;
+  if (b_used_more ? b_is_bound : a_is_bound) {
+    found->margin = std::max(*found->margin, std::abs(found->change));
+  }
+  return found;
+}
+
+Comparison compare_runs(const RunSummary& a, const RunSummary& b) {
+  return {a, b, metrics_of(a, b), warnings_of(a, b)};
+}
+
+}  // namespace jobwatt::compare

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "views/compare/difference.hpp"
+#include "views/compare/round_figures.hpp"
+
+namespace jobwatt::compare {
+
+/// One figure in both runs. A side that lacks it is empty.
+struct Metric {
+  std::string name;  ///< As --fail-above takes it.
+  std::string label;
+  std::string unit;
+  bool more_is_better = false;
+  Sample a;
+  Sample b;
+  // The side rests on a share that is too small to resolve, and is made from its upper bound.
+  bool a_is_bound = false;
+  bool b_is_bound = false;
+
+  /// Nothing if a side lacks it. An upper bound can show only that the other side used more.
+  std::optional<Difference> difference(double confidence = 0.95) const;
+};
+
+struct Comparison {
+  const RunSummary& a;
+  const RunSummary& b;
+  std::vector<Metric> metrics;
+  std::vector<Warning> warnings;  ///< Why the two may not be comparable.
+};
+
+/// The runs must outlive it. Throws Error.
+Comparison compare_runs(const RunSummary& a, const RunSummary& b);
+
+}  // namespace jobwatt::compare

@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "analysis/statistics.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "views/compare/output.hpp"
+#include "views/report/phrases.hpp"
+#include "views/report/table.hpp"
+
+namespace jobwatt::compare {
+namespace {
+
+std::string side_phrase(const Metric& metric, const Sample& sample, bool is_bound,
+                        const RunSummary& run) {
+  if (sample.empty()) return no_figure;
+  const auto amount = [&](double value) {
+    if (metric.unit == "B") return format_bytes(value);
+    return metric.unit == "s" ? format_seconds(value) : format_si(value, metric.unit);
+  };
+  if (is_bound) return (metric.more_is_better ? "over " : "under ") + amount(mean_of(sample));
+  const auto spread = spread_of(sample);
+  const bool is_estimated = run.energy.estimated && metric.unit != "s" && metric.unit != "B";
+  return (is_estimated ? "~" : "") + amount(mean_of(sample)) +
+         (spread ? " ± " + amount(spread->half_width) : "");
+}
+
+std::string signed_percent(double part) { return fmt::format("{:+.1f}%", 100 * part); }
+
+std::string range_phrase(const Difference& difference) {
+  if (!difference.margin) return no_figure;
+  return fmt::format("{} to {}", signed_percent(difference.change - *difference.margin),
+                     signed_percent(difference.change + *difference.margin));
+}
+
+std::string verdict_phrase(const Metric& metric) {
+  const auto difference = metric.difference();
+  if (metric.a.empty() != metric.b.empty()) return metric.a.empty() ? "only in B" : "only in A";
+  if (!difference) return "no figure";
+  if (!difference->margin) return "too few rounds to tell";
+  if (!difference->is_shown()) return "no difference shown";
+  return difference->change > 0 ? "B is higher" : "B is lower";
+}
+
+std::string answer(const Comparison& comparison) {
+  const Metric& energy = *std::ranges::find(comparison.metrics, "energy", &Metric::name);
+  const auto difference = energy.difference();
+  if (!difference) return "Energy cannot be compared: a run, or one of its rounds, has none.";
+  if (!difference->margin) {
+    return R"(One round cannot tell a change from noise; measure with "jobwatt run --rounds 5".)";
+  }
+  if (!difference->is_shown()) {
+    return fmt::format("No difference shown in energy (95% interval {}).",
+                       range_phrase(*difference));
+  }
+  if (energy.a_is_bound || energy.b_is_bound) {
+    return fmt::format("B used at least {:.1f}% {} energy than A.",
+                       100 * (std::abs(difference->change) - *difference->margin),
+                       difference->change > 0 ? "more" : "less");
+  }
+  return fmt::format("B used {:.1f}% {} energy than A (95% interval {}).",
+                     100 * std::abs(difference->change), difference->change > 0 ? "more" : "less",
+                     range_phrase(*difference));
+}
+
+Table metric_table(const Comparison& comparison) {
+  Table table{.headings = {"each round", ">A", ">B", ">change", ">95% interval", ""}};
+  for (const Metric& metric : comparison.metrics) {
+    const auto difference = metric.difference();
+    table.rows.push_back(
+        {metric.label, side_phrase(metric, metric.a, metric.a_is_bound, comparison.a),
+         side_phrase(metric, metric.b, metric.b_is_bound, comparison.b),
+         difference ? signed_percent(difference->change) : no_figure,
+         difference ? range_phrase(*difference) : no_figure, verdict_phrase(metric)});
+  }
+  return table;
+}
+
+/// A label and a line each.
+Table notes_table(const Comparison& comparison, const std::vector<Gate>& gates) {
+  const auto about = [](const RunSummary& run) {
+    const Energy& energy = run.energy;
+    return fmt::format("{} ({}), {}, {} {}", run.header.run.name, run.id(),
+                       count_of(run.rounds.size(), "round"), energy.basis(),
+                       join(coverage_names(energy.covers), " + "));
+  };
+  Table table{.headings = {"", ""},
+              .rows = {{"A", about(comparison.a)}, {"B", about(comparison.b)}}};
+  for (const Warning& warning : comparison.warnings) {
+    table.rows.push_back({"warning", warning.message});
+  }
+  if (!gates.empty() && !comparison.b.succeeded()) {
+    table.rows.push_back({"FAILED", "B did not succeed, so no gate can pass it"});
+    return table;
+  }
+  for (const Gate& gate : gates) {
+    table.rows.push_back(
+        {gate.failed ? "FAILED" : "passed",
+         fmt::format("{} is {} worse by over {:g}%", gate.metric,
+                     gate.failed ? "shown to be" : "not shown to be", 100 * gate.limit)});
+  }
+  return table;
+}
+
+}  // namespace
+
+std::string comparison_text(const Comparison& comparison, const std::vector<Gate>& gates) {
+  return fmt::format("{}\n\n{}\n{}", answer(comparison), metric_table(comparison).text("  "),
+                     notes_table(comparison, gates).text("  "));
+}
+
+std::string comparison_markdown(const Comparison& comparison, const std::vector<Gate>& gates) {
+  std::string text = fmt::format("**{}**\n\n{}\n", escape_markdown(answer(comparison)),
+                                 metric_table(comparison).markdown());
+  for (const auto& row : notes_table(comparison, gates).rows) {
+    text += fmt::format("- **{}**: {}\n", row[0], escape_markdown(row[1]));
+  }
+  return text;
+}
+
+}  // namespace jobwatt::compare

@@ -1,0 +1,100 @@
+#include "views/control/control.hpp"
+
+#include <algorithm>
+#include <map>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "markers/control/request_file.hpp"
+#include "recording/run_folder.hpp"
+#include "settings/settings.hpp"
+
+namespace jobwatt::control {
+
+/// One recording, of which only the start and the end are read.
+class PendingOrder::Node : public RecordSink {
+ public:
+  Node(const fs::path& path, const std::string& request) : request_(request), tail_(path, *this) {
+    read_recording(path, *this, UINT64_MAX, [this] { return header.has_value(); });
+    tail_.skip_to_last(closing_bytes);
+    advance();
+  }
+
+  void advance() { tail_.advance(); }
+  bool is_awaited() const { return header && header->node.measured && !closed && !answer; }
+
+  void describe(const Description& description) override {
+    if (!header) header = description.header;
+  }
+  void note(const Event& event) override {
+    closed |= std::holds_alternative<Closed>(event);
+    const auto* steering = std::get_if<Steering>(&event);
+    if (steering && !request_.empty() && steering->request == request_) answer = steering->workers;
+  }
+  void take(std::span<const Block> /*blocks*/) override {}
+
+  std::optional<Header> header;
+  bool closed = false;
+  std::optional<std::vector<WorkerReport>> answer;
+
+ private:
+  static constexpr std::uint64_t closing_bytes = 1U << 16;
+
+  const std::string& request_;
+  RecordingTail tail_;
+};
+
+PendingOrder::PendingOrder(const fs::path& run, const Order& order, Nanos patience)
+    : run_(run), order_(order) {
+  for (const fs::path& recording : recordings_in(run)) nodes_.emplace_back(recording, id_);
+  std::erase_if(nodes_, [](const Node& node) {
+    return !node.is_awaited() || node.header->sampler.alive() == false;
+  });
+  const std::string name = (run / "").parent_path().filename();
+  if (nodes_.empty()) throw Error(fmt::format("run {} is not running", name));
+  if (!restore_settings(nodes_.front().header->settings, {}).allow_control) {
+    throw Error(fmt::format(
+        R"(run {} cannot be steered: it was not started with "jobwatt run --allow-control")",
+        name));
+  }
+  id_ = post_request(run, order);
+  deadline_ = after(patience);
+}
+
+PendingOrder::~PendingOrder() {
+  try {
+    if (std::ranges::any_of(nodes_, &Node::is_awaited)) withdraw_request(run_, id_);
+  } catch (const Error& error) {
+    tell(error.what());
+  }
+}
+
+std::optional<Answers> PendingOrder::poll() {
+  std::map<std::pair<int, std::string>, std::vector<WorkerReport>> by_rank;
+  Answers answers;
+  for (Node& node : nodes_) {
+    if (node.is_awaited()) node.advance();
+    const std::string& host = node.header->node.host;
+    if (node.is_awaited()) answers.unanswered.push_back(host);
+    if (!node.answer) continue;
+    for (const WorkerReport& worker : *node.answer) by_rank[{worker.rank, host}].push_back(worker);
+  }
+  // A rank is on one node, so the others have nothing to add.
+  if (order_.rank && !by_rank.empty()) answers.unanswered.clear();
+  if (!answers.complete() && !passed(deadline_)) return std::nullopt;
+  for (auto& [key, workers] : by_rank) {
+    answers.ranks.push_back({key.first, key.second, std::move(workers)});
+  }
+  return answers;
+}
+
+Answers send_order(const fs::path& run, const Order& order, Nanos patience) {
+  PendingOrder pending(run, order, patience);
+  for (;; std::this_thread::sleep_for(30ms)) {
+    if (auto answers = pending.poll()) return std::move(*answers);
+  }
+}
+
+}  // namespace jobwatt::control

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "markers/control/order.hpp"
+#include "recording/tail.hpp"
+
+namespace jobwatt::control {
+
+struct RankAnswer {
+  int rank = 0;
+  std::string host;
+  std::vector<WorkerReport> workers;
+};
+
+struct Answers {
+  std::vector<RankAnswer> ranks;        ///< Those that have a worker that the order concerns.
+  std::vector<std::string> unanswered;  ///< Hosts.
+
+  bool complete() const { return unanswered.empty(); }
+};
+
+inline constexpr Nanos default_patience = 10s;
+
+/// An order on its way to the samplers of a run, which answer in their recordings.
+class PendingOrder {
+ public:
+  /// Posts it. Throws Error if the run has ended, does not allow control or is not this user's.
+  PendingOrder(const fs::path& run, const Order& order, Nanos patience = default_patience);
+  PendingOrder(const PendingOrder&) = delete;
+  PendingOrder& operator=(const PendingOrder&) = delete;
+  /// Withdraws it from the nodes that have not seen it, so that it does not act much later.
+  ~PendingOrder();
+
+  /// Never waits. Nothing until all have answered or the time is up. Throws Error.
+  std::optional<Answers> poll();
+
+ private:
+  class Node;
+
+  fs::path run_;
+  Order order_;
+  Deadline deadline_;
+  std::string id_;
+  std::list<Node> nodes_;
+};
+
+/// Waits for the answers.
+Answers send_order(const fs::path& run, const Order& order, Nanos patience = default_patience);
+
+}  // namespace jobwatt::control

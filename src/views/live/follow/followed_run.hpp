@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "analysis/run_summary.hpp"
+#include "views/live/follow/plotter.hpp"
+#include "views/live/run_source.hpp"
+
+namespace jobwatt::live {
+
+/// A run as a list shows it, without what only following it tells.
+RunEntry entry_of(const RunSummary& run);
+
+/// A run folder, whose recordings go through the report's analysis as they grow.
+class FollowedRun : public RunSource {
+ public:
+  /// The last part of `folder` is the run's id.
+  explicit FollowedRun(fs::path folder) : folder_(std::move(folder)) {}
+
+  /// Gives recordings their turns until all have had one and are read to their end, or until the
+  /// deadline. Returns whether there is more to do at once.
+  bool advance(Deadline deadline);
+  /// How long to leave the file system alone before looking again.
+  Nanos pause() const;
+
+  /// When a recording last grew.
+  WallTime changed() const;
+  std::size_t recording_count() const { return recordings_.size(); }
+  Activity activity() const;
+  RunEntry entry();
+
+  void refresh() override { advance(after(200ms)); }
+  RunView run() override;
+  std::vector<NodeView> nodes() override;
+  NodeView node(const std::string& host) override;
+  std::vector<RankView> ranks(const std::string& host) override;
+  RankView rank(int rank) override;
+  std::vector<Key> keys() override { return keys_.described(); }
+  Plot plot(const PlotQuery& query) override { return plotter_.plot(query); }
+
+ private:
+  struct Liveliness {
+    Activity state;
+    Nanos quiet;
+  };
+
+  void look_for_recordings();
+  void start_afresh();
+  bool is_given_up() const;
+  double loaded_part() const;
+  const RunSummary& summary();
+
+  std::optional<double> latest(const PlotQuery& query) const;
+  std::vector<DeviceView> devices(const std::string& host);
+  std::vector<CounterView> counters(const MarkSummary& marks, const Energy& share, double seconds,
+                                    const std::string& host) const;
+  std::vector<RankView> select_ranks(const PlotQuery& which);
+  std::map<std::string_view, Liveliness> unfinished_nodes() const;
+  std::set<std::pair<int, std::string>> rank_places();
+
+  fs::path folder_;
+  Keys keys_;
+  Recordings recordings_;
+  Plotter plotter_{recordings_, keys_};
+  std::set<fs::path> paths_;
+  std::size_t next_turn_ = 0;
+  Deadline next_listing_;
+  Deadline opened_ = after(0s);
+
+  RunSummary summary_;
+  bool summary_is_stale_ = true;
+  std::optional<Activity> summarised_as_;
+  Deadline next_summary_;
+};
+
+}  // namespace jobwatt::live

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "recording/events.hpp"
+#include "recording/marks.hpp"
+#include "views/live/follow/lines.hpp"
+
+namespace jobwatt::live {
+
+/// Turns the job's own counters into a line for each thread, and its regions into one for each
+/// rank.
+class MarkTracer {
+ public:
+  MarkTracer(Keys& keys, Lines& lines) : keys_(keys), lines_(lines) {}
+
+  void note(const Stay& stay) { stays_[stay.key] = {stay.rank, stay.warmup}; }
+  /// They wait for `catch_up`, since a process's stay can be written after its first marks.
+  void take(const Marks& marks) { waiting_.push_back(marks); }
+  /// Marks tell only of change, so the time that has passed without any is entered here.
+  void catch_up(bool at_end);
+
+  bool is_full() const { return progress_.size() >= most_lines; }
+  static constexpr std::size_t most_lines = 8192;
+
+ private:
+  struct StayFacts {
+    std::optional<int> rank;
+    bool warmup = false;
+  };
+  struct Progress {
+    Line* line = nullptr;
+    Instant covered;
+    Instant changed;
+    Nanos between_changes{};
+  };
+  /// What each thread had added to each counter.
+  using Totals = std::map<std::pair<std::uint32_t, std::uint32_t>, double>;
+
+  void enter(const Marks& marks, Span tick, const ProcessMarks& news);
+  Progress* progress_of(const KeyInfo& key, LineOwner owner, Span tick);
+  void count(Progress& progress, Span tick, double gain);
+  void cover(Progress& progress, Instant until);
+
+  Keys& keys_;
+  Lines& lines_;
+  std::map<std::string, StayFacts> stays_;
+  std::vector<Marks> waiting_;
+  std::map<std::pair<const KeyInfo*, LineOwner>, Progress> progress_;
+  std::map<std::pair<std::string, std::uint32_t>, Totals> totals_;  ///< By source and process.
+};
+
+}  // namespace jobwatt::live

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/node_analysis.hpp"
+#include "views/live/follow/lines.hpp"
+
+namespace jobwatt::live {
+
+bool gives_power(const Series& series);
+/// The estimate, as if it were a meter that is read whenever the node's CPU time is.
+Series estimate_series(const Track& node_cpu);
+
+/// Copies into lines what an analysis has made of the sensors' readings, as it learns it.
+class SensorTracer {
+ public:
+  SensorTracer(Keys& keys, Lines& lines) : keys_(keys), lines_(lines) {}
+
+  /// After each frame, since the analysis soon forgets.
+  void catch_up(const NodeAnalysis& analysis);
+
+ private:
+  struct Traced {
+    Line* line;
+    Instant until;
+  };
+
+  Line& line_of(const Track& track);
+
+  Keys& keys_;
+  Lines& lines_;
+  std::vector<Traced> traced_;  ///< By track.
+  Line* estimate_ = nullptr;
+};
+
+}  // namespace jobwatt::live

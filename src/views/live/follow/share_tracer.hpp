@@ -1,0 +1,44 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "analysis/node_analysis.hpp"
+#include "views/live/follow/lines.hpp"
+
+namespace jobwatt::live {
+
+/// Gives each meter a second line: its power, weighted by the job's part of the CPU time in each
+/// second. The job's share is made up of those as the summary says.
+class ShareTracer {
+ public:
+  ShareTracer(Keys& keys, Lines& lines) : keys_(keys), lines_(lines) {}
+
+  /// After every change to either.
+  void configure(const Header& header, const Tracks& tracks) { share_.configure(header, tracks); }
+  /// After each frame, since the analysis soon forgets.
+  void catch_up(const NodeAnalysis& analysis, bool at_end);
+
+ private:
+  /// It holds from the end of the one before.
+  struct Part {
+    Instant end;
+    double part;
+  };
+  struct Weighted {
+    Line* line = nullptr;
+    Instant until = Instant::min();
+  };
+
+  void find_parts(const Tracks& tracks, bool at_end);
+  void weigh(Weighted& weighted, const Series& series, const Track& track, auto&& joules_in);
+
+  Keys& keys_;
+  Lines& lines_;
+  CpuShare share_;
+  std::deque<Part> parts_;
+  std::map<TrackIndex, Weighted> meters_;
+  Weighted estimate_;
+};
+
+}  // namespace jobwatt::live

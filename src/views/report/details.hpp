@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/run_summary.hpp"
+#include "views/report/table.hpp"
+
+namespace jobwatt {
+
+/// The tables below a report's overview; none is empty. Without `all`, they are cut short.
+std::vector<Table> detail_tables(const RunSummary& run, bool all, std::size_t most_rows = 24);
+
+}  // namespace jobwatt

@@ -1,0 +1,288 @@
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "analysis/timeline.hpp"
+#include "base/parallel.hpp"
+#include "views/report/json_parts.hpp"
+#include "views/report/mark_json.hpp"
+#include "views/report/report.hpp"
+
+namespace jobwatt {
+namespace {
+
+std::string dump(const Json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+/// Of a run or a node.
+Object whole_share_json(const auto& summary) {
+  const Energy& total = summary.energy;
+  const double rest = total.joules > 0 ? std::max(0.0, 1 - summary.share.joules / total.joules) : 0;
+  return job_share_json(summary.share, summary.duration_s)
+      .add("rule", text_or_null(summary.share_rule))
+      .add("remainder", energy_json(total.scaled(rest)));
+}
+
+Object&& add_usage(Object&& object, const std::optional<Usage>& known) {
+  const Usage usage = known.value_or(Usage{});
+  return std::move(object)
+      .add("cpu_s", when(known.has_value(), usage.cpu_s))
+      .add("max_rss_bytes", when(known.has_value(), usage.max_rss_bytes))
+      .add("read_bytes", when(known.has_value(), usage.read_bytes))
+      .add("written_bytes", when(known.has_value(), usage.written_bytes));
+}
+
+const char* method_of(const DeviceSummary& summary) {
+  if (summary.energy.estimated) return "estimate";
+  return summary.integrated ? "power" : "counter";
+}
+
+Json device_json(const DeviceSummary& summary) {
+  return Object()
+      .add("name", summary.device.name)
+      .add("kind", to_string(summary.device.kind))
+      .add("source", summary.device.source)
+      .add("model", text_or_null(summary.device.model))
+      .add("within", text_or_null(summary.device.within))
+      .add("method", method_of(summary))
+      .add("counted", summary.counted)
+      .add("energy", energy_json(summary.energy))
+      .done();
+}
+
+Json series_json(const SeriesSummary& series) {
+  Object object = Object().add("name", series.name).add("unit", series.unit);
+  if (series.is_counter) return std::move(object).add("total", series.value).done();
+  return std::move(object)
+      .add("mean", series.value / series.known_s)
+      .add("peak", series.peak)
+      .done();
+}
+
+Json node_json(const NodeSummary& node) {
+  return add_usage(Object()
+                       .add("host", node.header.node.host)
+                       .add("state", to_string(node.state))
+                       .add("duration_s", node.duration_s)
+                       .add("energy", energy_json(node.energy))
+                       .add("job_share", whole_share_json(node).done())
+                       .add("peak_watts", node.peak_watts),
+                   node.usage)
+      .add("devices", array_of(node.devices, device_json))
+      .add("series", array_of(node.series, series_json))
+      .done();
+}
+
+Json rank_json(const RankSummary& rank) {
+  return add_usage(Object()
+                       .add("rank", rank.rank)
+                       .add("host", rank.node->header.node.host)
+                       .add("exit_code", rank.exit_code)
+                       .add("signal", rank.signal)
+                       .add("duration_s", rank.duration_s),
+                   rank.usage)
+      .done();
+}
+
+Json facility_json(const Facility& facility) {
+  const Settings& factors = facility.factors;
+  Json assumed = Json::array();
+  for (const SettingSpec& spec : setting_specs()) {
+    if (spec.group == SettingGroup::factors && !factors.is_chosen(spec.name))
+      assumed.push_back(spec.name);
+  }
+  return Object()
+      .add("energy", energy_json(facility.energy))
+      .add("co2e_g", facility.co2e_g)
+      .add("cost", facility.cost)
+      .add("currency", factors.currency)
+      .add("pue", factors.pue)
+      .add("overhead_watts", factors.overhead_watts)
+      .add("co2e_g_per_kwh", factors.carbon_intensity)
+      .add("price_per_kwh", factors.price)
+      .add("assumed", assumed)
+      .done();
+}
+
+/// The mean of one figure over the rounds, of which `sum` is the sum.
+Object&& add_mean_energy(Object&& object, const Energy& sum, const std::optional<Spread>& joules) {
+  Energy mean;
+  Json relative_deviation;
+  if (joules && sum.joules > 0) {
+    mean = sum.scaled(joules->mean / sum.joules);
+    relative_deviation = joules->deviation / joules->mean;
+  }
+  const auto bound = [&](double sign) {
+    return energy_json(mean.available() ? mean.scaled(1 + sign * joules->half_width / mean.joules)
+                                        : mean);
+  };
+  return std::move(object)
+      .add("mean_energy", energy_json(mean))
+      .add("energy_relative_deviation", relative_deviation)
+      .add("mean_energy_low", bound(-1))
+      .add("mean_energy_high", bound(1));
+}
+
+Json round_statistics_json(const RunSummary& run) {
+  const RoundSpreads spreads = spreads_of(run.rounds, &RoundSummary::energy);
+  if (!spreads.seconds) return {};
+  const Spread& time = *spreads.seconds;
+  return add_mean_energy(Object()
+                             .add("confidence", 0.95)
+                             .add("mean_duration_s", time.mean)
+                             .add("duration_deviation_s", time.deviation)
+                             .add("mean_duration_low_s", time.mean - time.half_width)
+                             .add("mean_duration_high_s", time.mean + time.half_width),
+                         run.energy, spreads.joules)
+      .add("job_share", add_mean_energy(Object(), run.share, spreads_of(run.rounds).joules).done())
+      .done();
+}
+
+Object headline_json(const RunSummary& run) {
+  return Object()
+      .add("schema", 1)
+      .add("id", run.id())
+      .add("name", text_or_null(run.header.run.name))
+      .add("started_at", run.started ? Json(format_utc(*run.started)) : Json())
+      .add("state", to_string(run.state))
+      .add("exit_code", run.exit_code)
+      .add("signal", run.signal)
+      .add("job_id", text_or_null(run.header.run.job_id))
+      .add("duration_s", run.duration_s)
+      .add("mean_watts", run.mean_watts())
+      .add("energy", energy_json(run.energy))
+      .add("job_share", whole_share_json(run)
+                            .add("unmarked", energy_json(run.marks.unmarked_share(run.share)))
+                            .done());
+}
+
+Json plugins_json(const RunSummary& run) {
+  Json plugins = Json::object();
+  for (const PluginResult& result : run.plugins) {
+    plugins[result.name] = Object()
+                               .add("output", result.output)
+                               .add("state", result.state())
+                               .add("nodes", result.nodes)
+                               .add("missing_nodes", result.missing_nodes)
+                               .add("problems", result.problems)
+                               .done();
+  }
+  return plugins;
+}
+
+Json totals_json(const RunSummary& run, const Facility& facility) {
+  Json imbalance;
+  if (run.imbalance)
+    imbalance = {{"highest_above_mean", run.imbalance->above_mean},
+                 {"outliers", run.imbalance->outliers}};
+  const auto round_json = [](const RoundSummary& round) {
+    return Object()
+        .add("duration_s", round.duration_s)
+        .add("energy", energy_json(round.energy))
+        .add("job_share", job_share_json(round.share, round.duration_s).done())
+        .done();
+  };
+  const auto command_json = [](const TimedCommand& command) {
+    return Object().add("time_s", to_seconds(command.time)).add("command", command.text).done();
+  };
+  return add_usage(headline_json(run), run.usage)
+      .add("facility", facility_json(facility))
+      .add("peak_watts", run.nodes.size() == 1 ? run.peak_node_watts : std::nullopt)
+      .add("split", split_json(run.split))
+      .add("command", run.header.run.command)
+      .add("launcher", text_or_null(run.header.run.launcher))
+      .add("runs", run.ids)
+      .add("launches", run.launches)
+      .add("between_runs_s", run.between_runs_s)
+      .add("other_attempts", run.other_attempts)
+      .add("missing_nodes", run.missing_nodes)
+      .add("gpus_read", run.gpus_read)
+      .add("gpus_allocated", run.gpus_allocated)
+      .add("imbalance", imbalance)
+      .add("rounds", array_of(run.rounds, round_json))
+      .add("round_statistics", round_statistics_json(run))
+      .add("regions", regions_json(run))
+      .add("unmarked", energy_json(run.marks.unmarked(run.energy)))
+      .add("timeline", timeline_json(run))
+      .add("counters", counters_json(run))
+      .add("plugins", plugins_json(run))
+      .add("control", array_of(commands_of(run), command_json))
+      .done();
+}
+
+/// An item on each line. They are made on all cores, and only a batch is in memory at a time.
+template <class Items>
+void write_array(const char* key, const Items& items, auto&& convert, const Output& out) {
+  constexpr std::size_t batch = 1024;
+  out(fmt::format(",\n  \"{}\": [", key));
+  std::vector<std::string> lines;
+  for (std::size_t first = 0; first < items.size(); first += batch) {
+    lines.resize(std::min(batch, items.size() - first));
+    for_each_in_parallel(lines.size(), "", [&](std::size_t i) {
+      lines[i] = (first + i == 0 ? "\n    " : ",\n    ") + dump(convert(items[first + i]));
+    });
+    for (const std::string& line : lines) out(line);
+  }
+  out(items.empty() ? "]" : "\n  ]");
+}
+
+}  // namespace
+
+void write_json_report(const RunSummary& run, const Facility& facility, const Output& out) {
+  const std::string totals = dump(totals_json(run, facility), 2);
+  out(std::string_view(totals).substr(0, totals.rfind('\n')));
+  write_array("nodes", run.nodes, node_json, out);
+  write_array("ranks", ranks_of(run), rank_json, out);
+  const auto warning_json = [](const Warning& warning) {
+    return Object()
+        .add("code", warning.code)
+        .add("host", text_or_null(warning.host))
+        .add("message", warning.message)
+        .done();
+  };
+  write_array("warnings", run.warnings, warning_json, out);
+  out("\n}\n");
+}
+
+std::string list_json(const std::vector<RunSummary>& runs) {
+  const auto entry = [](const RunSummary& run) {
+    return headline_json(run)
+        .add("node_count", run.nodes.size())
+        .add("folder", run.folders.front().native())
+        .done();
+  };
+  return dump(array_of(runs, entry), 2) + '\n';
+}
+
+std::string metadata_json(const std::vector<NodeSummary>& nodes, const Header& shared) {
+  Json hosts = Json::object();
+  for (const NodeSummary& summary : nodes) {
+    const NodeInfo& node = summary.header.node;
+    Json gpus = Json::array();
+    for (const DeviceSummary& each : summary.devices) {
+      if (each.device.kind != DeviceKind::gpu && !each.claimed) continue;
+      gpus.push_back({{"name", each.device.name}, {"model", text_or_null(each.device.model)}});
+    }
+    hosts.get_ref<Json::object_t&>().emplace_back(
+        node.host, Object()
+                       .add("kernel", text_or_null(node.kernel))
+                       .add("cpu_model", text_or_null(node.cpu_model))
+                       .add("cpus", when(node.cpus > 0, node.cpus))
+                       .add("sockets", when(node.sockets > 0, node.sockets))
+                       .add("memory_bytes", when(node.memory_bytes > 0, node.memory_bytes))
+                       .add("gpus", gpus)
+                       .done());
+  }
+  const Json all = Object()
+                       .add("version", shared.version)
+                       .add("id", text_or_null(shared.run.id))
+                       .add("command", when(!shared.run.command.empty(), shared.run.command))
+                       .add("hosts", std::move(hosts))
+                       .add("settings", shared.settings)
+                       .done();
+  return dump(all, 2) + '\n';
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,195 @@
+#include "views/report/methods.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "analysis/estimate.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "views/report/phrases.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// "a, b and c"
+std::string in_prose(std::vector<std::string> items) {
+  if (items.size() < 2) return join(items, "");
+  const std::string last = std::move(items.back());
+  items.pop_back();
+  return join(items, ", ") + " and " + last;
+}
+
+std::string sensor_name(const DeviceSummary& meter) {
+  static const std::map<std::string_view, std::string_view> names{
+      {"powercap", "RAPL through Linux powercap"},
+      {"perf-rapl", "RAPL through Linux perf events"},
+      {"site", "the CPU's sensors through the site's sampler"},
+      {"amd-energy", "AMD's amd_energy driver"},
+      {"hsmp", "AMD's HSMP"},
+      {"grace", "the NVIDIA Grace module's sensors"},
+      {"nvml", "NVIDIA's NVML"},
+      {"amdgpu", "the amdgpu driver"},
+      {"intel-gpu", "Intel's GPU driver"},
+      {"cray", "HPE Cray's pm_counters"},
+      {"ipmi", "the BMC through IPMI DCMI"},
+      {"acpi-meter", "the ACPI power meter"},
+      {"command", "an external meter"},
+      {"perun", "the files that perun wrote"}};
+  const auto name = names.find(meter.device.source);
+  return fmt::format("{} ({})", name == names.end() ? meter.device.source : name->second,
+                     meter.integrated ? "power readings, integrated by the trapezoidal rule"
+                                      : "cumulative energy counters");
+}
+
+std::string sensors_sentence(const RunSummary& run, const Settings& settings) {
+  std::set<std::string> sensors;
+  bool has_sensor = false;
+  for (const NodeSummary& node : run.nodes) {
+    for (const DeviceSummary& meter : node.devices) {
+      if (meter.counted && meter.energy.measured) sensors.insert(sensor_name(meter));
+      has_sensor |= meter.device.source != estimate_source;
+    }
+  }
+  if (sensors.empty()) {
+    return has_sensor ? "No energy sensor gave usable readings." : "No energy sensor was readable.";
+  }
+  if (run.header.run.launcher == "ear") {
+    return "Energy was computed from the mean powers and durations that EAR recorded, with records "
+           "that overlap counted once.";
+  }
+  return fmt::format("Energy was read from {}, every {} or as often as the sensor updates.",
+                     in_prose({sensors.begin(), sensors.end()}),
+                     format_seconds(to_seconds(settings.period.value_or(energy_period))));
+}
+
+std::string coverage_sentence(const RunSummary& run) {
+  const Coverage covers = run.energy.covers;
+  if (covers == covers_node) {
+    return "The figures cover whole nodes, idle power included, but no network, storage or cooling "
+           "outside them.";
+  }
+  std::vector<std::string> parts;
+  if ((covers & covers_cpu) != 0) parts.emplace_back("the CPUs");
+  if ((covers & covers_dram) != 0) parts.emplace_back("main memory");
+  if ((covers & covers_gpu) != 0) parts.emplace_back("the job's GPUs");
+  if (parts.empty()) return "The nodes' figures cover no kind of hardware in common.";
+  const bool uneven = std::ranges::count(run.warnings, "coverage-differs", &Warning::code) > 0;
+  return fmt::format("The figures cover {}, idle power included, and {}.", in_prose(parts),
+                     uneven ? "more than that on only some nodes" : "no other part of a node");
+}
+
+std::string estimate_sentence(const RunSummary& run, const Settings& settings) {
+  if (!run.energy.estimated) return "No part of the energy is estimated.";
+  return fmt::format(
+      "{} was not measured but estimated from CPU utilisation, at {} W for an idle and {} W for a "
+      "busy logical CPU, and may be off by a factor of {}.",
+      run.energy.measured
+          ? "Of the energy, " + percent_phrase(run.energy.estimated_joules / run.energy.joules)
+          : "The energy",
+      settings.estimate_idle_watts, settings.estimate_busy_watts, settings.estimate_range);
+}
+
+std::string gaps_sentence(const RunSummary& run) {
+  std::vector<std::string> gaps;
+  if (run.energy.missing_s >= 0.001) {
+    gaps.push_back(format_seconds(run.energy.missing_s) + " of readings");
+  }
+  const auto lacking = static_cast<std::size_t>(
+      run.missing_nodes +
+      std::ranges::count_if(run.nodes, [](const auto& node) { return !node.energy.available(); }));
+  if (lacking > 0) gaps.push_back(count_of(lacking, "node"));
+  if (run.gpus_allocated > run.gpus_read && run.energy.covers != covers_node) {
+    gaps.push_back(count_of(*run.gpus_allocated - run.gpus_read, "allocated GPU"));
+  }
+  if (run.between_runs_s >= 0.001) {
+    gaps.push_back(format_seconds(run.between_runs_s) + " between the job's steps");
+  }
+  if (gaps.empty()) return "The readings have no gaps.";
+  return fmt::format("The total lacks {}, for which nothing was filled in.", in_prose(gaps));
+}
+
+std::string result_sentence(const RunSummary& run, const Settings& settings) {
+  const auto [time, energy] = spreads_of(run.rounds);
+  if (run.share.is_unresolved()) {
+    return fmt::format("In {} the run used too little energy to resolve, {}.",
+                       format_seconds(run.duration_s), joules_phrase(run.share));
+  }
+  const char* about = run.share.estimated ? "about " : "";
+  const std::string range =
+      run.share.has_range() && !run.share.estimated
+          ? fmt::format(" (between {} and {}, given the meter's resolution in time)",
+                        format_si(run.share.joules - run.share.below_joules, "J"),
+                        format_si(run.share.high_joules(), "J"))
+          : "";
+  std::string text =
+      fmt::format("The run used {}{}{} in {}.", about, format_si(run.share.joules, "J"), range,
+                  format_seconds(run.duration_s));
+  if (!time || !energy) return text;
+  return fmt::format(
+      "{} A round used {}{} ± {} in {} ± {} (mean and 95% confidence interval by "
+      "Student's t over {} rounds{}{}).",
+      text, about, format_si(energy->mean, "J"), format_si(energy->half_width, "J"),
+      format_seconds(time->mean), format_seconds(time->half_width), run.rounds.size(),
+      run.launches > 1 ? fmt::format(" from {} launches", run.launches) : "",
+      settings.warmup_rounds > 0 ? ", after " + count_of(settings.warmup_rounds, "warm-up") : "");
+}
+
+std::string ending_sentence(const RunSummary& run) {
+  if (run.state == State::running) return "The run had not finished.";
+  if (run.state == State::interrupted) return "The run was cut short: it was interrupted.";
+  if (!run.succeeded()) {
+    return fmt::format("The run was cut short: it ended with {}.",
+                       ending_phrase(run.exit_code, run.signal));
+  }
+  const bool stopped = std::ranges::count(run.warnings, "rounds-stopped", &Warning::code) > 0;
+  return stopped ? "The run was cut short: it has fewer rounds than were asked for." : "";
+}
+
+std::string share_sentence(const RunSummary& run) {
+  if (!is_shared(run)) return "";
+  return fmt::format(
+      "That is the job's share, attributed by {}: other work shared the hardware, which drew {} in "
+      "all.",
+      rule_phrase(run.share_rule), format_si(run.energy.joules, "J"));
+}
+
+std::string factors_sentence(const RunSummary& run, const Facility& facility) {
+  if (!facility.co2e_g || !facility.cost || facility.energy.is_unresolved()) return "";
+  const Settings& factors = facility.factors;
+  const auto note = [&](std::string_view name) {
+    return factors.is_chosen(name) ? "" : " (assumed)";
+  };
+  return fmt::format(
+      "With a PUE of {}{}{}, {} g CO2e/kWh{} and {} {}/kWh{}, the job's {} come to {}{} CO2e and "
+      "{}.",
+      factors.pue, note("pue"),
+      factors.overhead_watts > 0 ? fmt::format(", {} W of overhead a node", factors.overhead_watts)
+                                 : "",
+      factors.carbon_intensity, note("carbon-intensity"), factors.price, factors.currency,
+      note("price"), format_si(run.share.joules, "J"),
+      facility.energy.joules > run.share.joules
+          ? format_si(facility.energy.joules, "J") + " at the facility, "
+          : "",
+      format_si(*facility.co2e_g, "g"), cost_phrase(*facility.cost, factors.currency));
+}
+
+}  // namespace
+
+std::string methods_paragraph(const RunSummary& run, const Facility& facility) {
+  const Settings settings = restore_settings(run.header.settings, {});
+  std::vector<std::string> sentences{fmt::format("Energy use was accounted with jobwatt {} on {}.",
+                                                 run.header.version, hardware_phrase(run)),
+                                     sensors_sentence(run, settings)};
+  if (run.energy.available()) {
+    sentences.insert(sentences.end(), {coverage_sentence(run), estimate_sentence(run, settings),
+                                       gaps_sentence(run), result_sentence(run, settings),
+                                       share_sentence(run), factors_sentence(run, facility)});
+  }
+  sentences.push_back(ending_sentence(run));
+  std::erase(sentences, "");
+  return printable(join(sentences, " ")) + '\n';
+}
+
+}  // namespace jobwatt

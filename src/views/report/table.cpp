@@ -1,0 +1,78 @@
+#include "views/report/table.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+
+namespace jobwatt {
+namespace {
+
+bool is_numeric(const std::string& heading) { return heading.starts_with('>'); }
+
+std::vector<std::string> labels_of(std::vector<std::string> headings) {
+  for (std::string& heading : headings) {
+    if (is_numeric(heading)) heading.erase(0, 1);
+  }
+  return headings;
+}
+
+std::size_t characters_in(std::string_view utf8) {
+  return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
+std::string omission(std::size_t rows) {
+  return fmt::format("... and {} more (--all shows them)", rows);
+}
+
+}  // namespace
+
+std::string Table::text(std::string_view indent) const {
+  std::vector<std::vector<std::string>> lines = rows;
+  if (!std::ranges::all_of(headings, &std::string::empty))
+    lines.insert(lines.begin(), labels_of(headings));
+  std::vector<std::size_t> widths(headings.size());
+  for (const auto& line : lines) {
+    for (std::size_t i = 0; i < line.size(); ++i)
+      widths[i] = std::max(widths[i], characters_in(line[i]));
+  }
+  std::string out = title.empty() ? "" : title + '\n';
+  for (const auto& line : lines) {
+    out += indent;
+    for (std::size_t i = 0; i < line.size(); ++i) {
+      const std::string padding(widths[i] - characters_in(line[i]), ' ');
+      out += is_numeric(headings[i]) ? padding + printable(line[i]) : printable(line[i]) + padding;
+      out += "  ";
+    }
+    out.resize(out.find_last_not_of(' ') + 1);
+    out += '\n';
+  }
+  if (omitted_rows > 0) out += fmt::format("{}{}\n", indent, omission(omitted_rows));
+  return out;
+}
+
+std::string Table::markdown() const {
+  std::string out = title.empty() ? "" : fmt::format("## {}\n\n", title);
+  const auto add = [&](const std::vector<std::string>& cells) {
+    for (const std::string& cell : cells) out += "| " + escape_markdown(cell) + ' ';
+    out += "|\n";
+  };
+  add(labels_of(headings));
+  for (const std::string& heading : headings) out += is_numeric(heading) ? "| --: " : "| --- ";
+  out += "|\n";
+  for (const auto& row : rows) add(row);
+  if (omitted_rows > 0) out += '\n' + omission(omitted_rows) + '\n';
+  return out;
+}
+
+std::string escape_markdown(std::string_view text) {
+  std::string safe;
+  for (const char c : printable(text)) {
+    if (std::string_view("\\`*_[]<>|&~$#").find(c) != std::string_view::npos) safe += '\\';
+    safe += c;
+  }
+  return safe;
+}
+
+}  // namespace jobwatt

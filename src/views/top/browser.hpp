@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "views/top/feed.hpp"
+
+namespace jobwatt::top {
+
+enum class Action {
+  up,
+  down,
+  page_up,
+  page_down,
+  first,
+  last,
+  enter,
+  back,
+  next_tab,
+  previous_tab,
+  next_column,
+  previous_column,
+  reverse,
+  next_counter,
+  help,
+};
+
+struct Order {
+  std::size_t column = 0;
+  bool reversed = false;
+};
+
+/// Where the user is and how they got there.
+class Browser {
+ public:
+  void take(Snapshot snapshot);
+  void act(Action action);
+  /// Counted from 0.
+  void choose_tab(std::size_t index);
+  /// Scrolls so that the chosen row is among that many, and returns the first of them.
+  std::size_t scroll_within(std::size_t height);
+
+  const Snapshot& snapshot() const { return snapshot_; }
+  const Place& place() const { return path_.back().place; }
+  /// Whether the snapshot's sheet is that of the place.
+  bool has_arrived() const { return snapshot_.place == place(); }
+  Order order() const;
+  std::size_t chosen_row() const;
+  bool shows_help() const { return shows_help_; }
+
+ private:
+  struct Stop {
+    Place place;
+    std::string row_id;  ///< Until a row is chosen, it is whichever is first.
+    std::size_t first_row = 0;
+  };
+
+  void move_by(std::ptrdiff_t rows);
+  void turn_tab(std::ptrdiff_t step);
+  void turn_column(std::ptrdiff_t step);
+  void turn_counter();
+  void sort();
+
+  Snapshot snapshot_;
+  std::vector<Stop> path_{1};
+  std::map<Tab, Order> orders_{{Tab::regions, {1}}};
+  std::ptrdiff_t page_ = 1;
+  bool shows_help_ = false;
+};
+
+}  // namespace jobwatt::top

@@ -1,0 +1,106 @@
+#include "views/top/feed.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+namespace jobwatt::top {
+namespace {
+
+/// The last seconds while the run goes on; all of it afterwards.
+History history_of(const Trend& trend, std::size_t width, bool is_over,
+                   live::RunSource& source) try {
+  const live::Plot plot =
+      source.plot({.key = trend.key,
+                   .view = trend.view,
+                   .by = trend.thread ? live::Level::thread : live::Level::job,
+                   .span = is_over ? live::Reach::whole : live::Reach::recent,
+                   .host = trend.host,
+                   .rank = trend.rank,
+                   .limit = live::most_plot_lines,
+                   .points = std::clamp<std::size_t>(width, 2, live::most_plot_points)});
+  const auto line = std::ranges::find(plot.lines, trend.thread, &live::PlotLine::thread);
+  return line == plot.lines.end() ? History() : line->values;
+} catch (const Error&) {
+  return {};  // it has no readings yet; a lost server shows at the next look
+}
+
+void look(const Wish& wish, live::RunSource& source, Snapshot& snapshot) try {
+  source.refresh();
+  snapshot.run = source.run();
+  snapshot.sheet = sheet_at(wish.place, *snapshot.run, source);
+  snapshot.place = wish.place;
+  snapshot.problem.clear();
+  snapshot.histories.clear();
+  for (const auto& [trend, width] : wish.trends) {
+    snapshot.histories[trend] = history_of(trend, width, is_over(snapshot.run->state), source);
+  }
+} catch (const std::exception& error) {
+  snapshot.problem = error.what();
+}
+
+}  // namespace
+
+struct Feed::Shared {
+  std::mutex mutex;
+  std::condition_variable changed;
+  Wish wish;
+  std::optional<Snapshot> fresh;
+  std::optional<Deadline> looking_since;
+  bool closed = false;
+
+  void follow(live::RunSource& source, Nanos period) {
+    Snapshot snapshot;
+    std::unique_lock lock(mutex);
+    while (!closed) {
+      const Wish served = wish;
+      const Deadline due = after(period);
+      looking_since = after(0s);
+      lock.unlock();
+      look(served, source, snapshot);
+      lock.lock();
+      looking_since.reset();
+      fresh = snapshot;
+      changed.notify_all();
+      const bool is_loading = snapshot.problem.empty() && snapshot.run->loaded < 1;
+      changed.wait_until(lock, is_loading ? after(10ms) : std::max(due, after(50ms)),
+                         [&] { return closed || wish != served; });
+    }
+  }
+};
+
+Feed::Feed(std::unique_ptr<live::RunSource> source, Nanos period)
+    : shared_(std::make_shared<Shared>()) {
+  // Never joined: it may hang.
+  std::thread([shared = shared_, own = std::move(source), period] {
+    shared->follow(*own, period);
+  }).detach();
+}
+
+Feed::~Feed() {
+  const std::scoped_lock lock(shared_->mutex);
+  shared_->closed = true;
+  shared_->changed.notify_all();
+}
+
+void Feed::ask_for(const Wish& wish) {
+  const std::scoped_lock lock(shared_->mutex);
+  if (wish == shared_->wish) return;
+  shared_->wish = wish;
+  shared_->changed.notify_all();
+}
+
+std::optional<Snapshot> Feed::take(Nanos patience) {
+  std::unique_lock lock(shared_->mutex);
+  shared_->changed.wait_for(lock, patience, [&] { return shared_->fresh.has_value(); });
+  return std::exchange(shared_->fresh, std::nullopt);
+}
+
+Nanos Feed::delay() const {
+  const std::scoped_lock lock(shared_->mutex);
+  return shared_->looking_since ? after(0s) - *shared_->looking_since : 0s;
+}
+
+}  // namespace jobwatt::top

@@ -1,0 +1,154 @@
+#include "views/top/screen.hpp"
+
+#include <array>
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "views/live/view_text.hpp"
+#include "views/report/phrases.hpp"
+#include "views/top/glyphs.hpp"
+
+namespace jobwatt::top {
+namespace {
+
+constexpr Nanos noticeable_delay = 3s;
+constexpr std::size_t least_label_width = 17;
+
+constexpr auto key_help = std::to_array<std::pair<const char*, const char*>>(
+    {{"Up Down j k", "Choose a row; also PgUp, PgDn, Home, End"},
+     {"Enter Right", "Open a node, a rank or a counter"},
+     {"Esc Left", "Go back"},
+     {"Tab 1-6", "Another table"},
+     {"s > <", "Sort by another column"},
+     {"r", "Reverse the order"},
+     {"c", "Another counter beside the ranks"},
+     {"q", "Leave; the job goes on"}});
+
+void add_line(Screen& screen, std::string_view text, Style style = Style::plain) {
+  screen.lines.push_back({{fit(widen(text), screen.width), style}});
+}
+
+void add_power(Screen& screen, const Snapshot& snapshot, std::size_t height) {
+  const live::RunView& run = *snapshot.run;
+  const live::ShareView& own = run.job_share;
+  const std::string mean = "Mean    " + mean_power_phrase(own.energy, run.duration_s);
+  const std::size_t power_label_width = std::max(least_label_width, mean.size() + 1);
+  const std::size_t width = screen.width - std::min(screen.width, power_label_width);
+  screen.wish.trends[power_trend(run)] = width;
+  const auto found = snapshot.histories.find(power_trend(run));
+  const History history = found == snapshot.histories.end() ? History() : found->second;
+  const double peak = peak_of(history);
+
+  std::vector<std::string> labels{mean};
+  if (!is_over(run.state))
+    labels.insert(labels.begin(), "Power   " + power_phrase(own.watts, own.energy));
+  labels.resize(height);
+  // The top of the chart.
+  if (height > 2 && peak > 0) labels.back() = "Scale   " + power_phrase(peak, run.energy);
+  const std::vector<std::wstring> chart = sparkline(history, peak, width, height);
+  for (std::size_t i = 0; i < height; ++i) {
+    screen.lines.push_back(
+        {{fit(widen(labels[i]), power_label_width), i == 0 ? Style::strong : Style::plain},
+         {chart[i], Style::chart}});
+  }
+}
+
+void add_totals(Screen& screen, const Snapshot& snapshot) {
+  const live::RunView& run = *snapshot.run;
+  const bool is_troubled =
+      run.silent_nodes + run.missing_nodes > 0 || run.state == live::Activity::interrupted;
+  if (screen.height > 4)
+    add_line(screen, run_phrase(run), is_troubled ? Style::trouble : Style::strong);
+  add_power(screen, snapshot, screen.height >= 20 ? 3 : 1);
+  for (const std::string& line : energy_lines(run)) add_line(screen, line);
+}
+
+std::string notice_of(const Snapshot& snapshot, Nanos delay) {
+  if (!snapshot.problem.empty()) return "Not up to date: " + snapshot.problem;
+  if (delay > noticeable_delay)
+    return fmt::format("Not up to date: no answer for {} s", delay / 1s);
+  if (!snapshot.run) return "Reading the run";
+  if (snapshot.run->loaded >= 1) return {};
+  return "Not complete: " + loading_text(*snapshot.run);
+}
+
+void add_tabs(Screen& screen, const Browser& browser) {
+  const Place& place = browser.place();
+  std::string path = place.host.empty() ? "" : place.host + " > ";
+  if (place.rank) path += fmt::format("rank {} > ", *place.rank);
+  const std::size_t warnings = browser.snapshot().run ? browser.snapshot().run->warnings.size() : 0;
+
+  Line all{{widen(path), Style::strong}};
+  Line only_chosen = all;
+  std::size_t width = width_of(all.front().text);
+  for (const Tab tab : place.tabs()) {
+    const bool warns = tab == Tab::warnings && warnings > 0;
+    Piece piece{widen(fmt::format(" {} {}{} ", all.size(), title_of(tab),
+                                  warns ? fmt::format(" ({})", warnings) : "")),
+                warns ? Style::trouble : Style::plain};
+    if (tab == place.tab) {
+      piece.text.front() = L'[';
+      piece.text.back() = L']';
+      piece.style = Style::strong;
+      only_chosen.push_back(piece);
+    }
+    width += width_of(piece.text);
+    all.push_back(std::move(piece));
+  }
+  screen.lines.push_back(width <= screen.width ? all : only_chosen);
+}
+
+void add_footer(Screen& screen, const Browser& browser) {
+  const std::size_t count = browser.has_arrived() ? browser.snapshot().sheet.rows.size() : 0;
+  const std::string position =
+      count > 1 ? fmt::format(" {}/{}", browser.chosen_row() + 1, count) : "";
+  screen.lines.resize(screen.height - 1);
+  screen.lines.push_back({{fit(L"q quit  ? keys  Enter open  Esc back  Tab table  s sort",
+                               screen.width - std::min(screen.width, position.size())),
+                           Style::faint},
+                          {widen(position), Style::faint}});
+}
+
+}  // namespace
+
+std::string run_phrase(const live::RunView& run) {
+  std::string text = fmt::format("{}: {}", run.name.empty() ? run.id : run.name, state_text(run));
+  text += fmt::format(", {}, {}", format_seconds(run.duration_s), count_of(run.node_count, "node"));
+  if (run.silent_nodes > 0) text += fmt::format(", {} silent", run.silent_nodes);
+  if (run.missing_nodes > 0) text += fmt::format(", {} missing", run.missing_nodes);
+  return fmt::format("{}, {} ({})", text, count_of(run.rank_count, "rank"), run.id);
+}
+
+std::vector<std::string> energy_lines(const live::RunView& run) {
+  const Energy& share = run.job_share.energy;
+  if (!run.is_shared)
+    return {fmt::format("Energy  {}, {}", joules_phrase(share), basis_phrase(share))};
+  return {fmt::format("Energy  {}, the job's share, {}", joules_phrase(share), basis_phrase(share)),
+          fmt::format("        {} with others{}", joules_phrase(run.energy),
+                      run.watts ? ", " + power_phrase(run.watts, run.energy) + " now" : "")};
+}
+
+Screen compose_screen(Browser& browser, Nanos delay, std::size_t width, std::size_t height) {
+  Screen screen{.width = width, .height = height, .wish = {browser.place()}};
+  if (browser.shows_help()) {
+    for (const auto& [keys, meaning] : key_help)
+      add_line(screen, fmt::format("{:<13}{}", keys, meaning));
+    return screen;
+  }
+  const Snapshot& snapshot = browser.snapshot();
+  if (const std::string notice = notice_of(snapshot, delay); !notice.empty()) {
+    add_line(screen, notice, Style::trouble);
+  }
+  if (snapshot.run) add_totals(screen, snapshot);
+  if (height >= 16) screen.lines.emplace_back();
+  add_tabs(screen, browser);
+  const bool has_footer = height >= 10;
+  const std::size_t taken = screen.lines.size() + (has_footer ? 1 : 0);
+  if (browser.has_arrived() && height > taken) add_sheet(screen, browser, height - taken);
+  if (has_footer) add_footer(screen, browser);
+  return screen;
+}
+
+}  // namespace jobwatt::top

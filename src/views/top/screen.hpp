@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "views/top/browser.hpp"
+
+namespace jobwatt::top {
+
+enum class Style { plain, strong, faint, chosen, heading, chart, trouble };
+
+struct Piece {
+  std::wstring text;
+  Style style = Style::plain;
+};
+
+/// What is too long for the screen is cut off when it is drawn.
+using Line = std::vector<Piece>;
+
+struct Screen {
+  std::size_t width = 0;
+  std::size_t height = 0;
+  std::vector<Line> lines;
+  Wish wish;  ///< What it needs in order to be complete and stay so.
+};
+
+/// `delay` is how long the feed has been waiting for an answer.
+Screen compose_screen(Browser& browser, Nanos delay, std::size_t width, std::size_t height);
+
+/// The sheet's headings and as many of its rows as fit into `height` lines.
+void add_sheet(Screen& screen, Browser& browser, std::size_t height);
+
+/// "solver (slurm-4711.0): running, 10.0 s, 3 nodes, 24 ranks".
+std::string run_phrase(const live::RunView& run);
+/// The job's energy and, if that is more, the hardware's.
+std::vector<std::string> energy_lines(const live::RunView& run);
+
+}  // namespace jobwatt::top

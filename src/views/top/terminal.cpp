@@ -1,0 +1,160 @@
+#include <unistd.h>
+
+#include <clocale>
+#include <cstdio>
+
+#include <fmt/format.h>
+
+#include "base/environment.hpp"
+#include "base/text.hpp"
+#include "views/top/glyphs.hpp"
+#include "views/top/screen.hpp"
+#include "views/top/top.hpp"
+
+// Its macros have names such as move and erase.
+#define NCURSES_NOMACROS
+#include <curses.h>
+
+namespace jobwatt::top {
+namespace {
+
+constexpr int key_wait_ms = 100;
+constexpr int escape_key = 27;
+enum ColourPair : short { chart_colours = 1, trouble_colours };
+
+const std::map<int, Action>& key_actions() {
+  using enum Action;
+  static const std::map<int, Action> actions{{KEY_UP, up},
+                                             {'k', up},
+                                             {KEY_DOWN, down},
+                                             {'j', down},
+                                             {KEY_PPAGE, page_up},
+                                             {KEY_NPAGE, page_down},
+                                             {KEY_HOME, first},
+                                             {KEY_END, last},
+                                             {'\n', enter},
+                                             {KEY_ENTER, enter},
+                                             {KEY_RIGHT, enter},
+                                             {escape_key, back},
+                                             {KEY_LEFT, back},
+                                             {KEY_BACKSPACE, back},
+                                             {'\t', next_tab},
+                                             {KEY_BTAB, previous_tab},
+                                             {'s', next_column},
+                                             {'>', next_column},
+                                             {'<', previous_column},
+                                             {'r', reverse},
+                                             {'c', next_counter},
+                                             {'?', help},
+                                             {'h', help}};
+  return actions;
+}
+
+/// The terminal is as it was once this is gone; ncurses sees to that after INT and TERM too.
+class Terminal {
+ public:
+  Terminal() {
+    const Environment environment = Environment::current();
+    if (!newterm(nullptr, stdout, stdin)) {
+      throw Error(
+          fmt::format(R"(this machine does not know the terminal "{}"; try TERM=xterm, or --once)",
+                      printable(environment.text("TERM"))));
+    }
+    cbreak();
+    noecho();
+    curs_set(0);
+    keypad(stdscr, true);
+    set_escdelay(50);
+    wtimeout(stdscr, key_wait_ms);
+    has_colours_ = has_colors() && environment.text("NO_COLOR").empty() && start_color() == OK &&
+                   use_default_colors() == OK;
+    init_pair(chart_colours, COLOR_CYAN, -1);
+    init_pair(trouble_colours, COLOR_RED, -1);
+  }
+  Terminal(const Terminal&) = delete;
+  Terminal& operator=(const Terminal&) = delete;
+  ~Terminal() { endwin(); }
+
+  void draw(const Screen& screen) const {
+    werase(stdscr);
+    for (std::size_t row = 0; row < std::min(screen.lines.size(), screen.height); ++row) {
+      wmove(stdscr, static_cast<int>(row), 0);
+      std::size_t room = screen.width;
+      for (Piece piece : screen.lines[row]) {
+        while (width_of(piece.text) > room) piece.text.pop_back();
+        room -= width_of(piece.text);
+        wattrset(stdscr, static_cast<int>(attributes_of(piece.style)));
+        waddwstr(stdscr, piece.text.c_str());
+      }
+    }
+    wrefresh(stdscr);
+  }
+
+ private:
+  attr_t attributes_of(Style style) const {
+    const auto coloured = [&](ColourPair pair) {
+      return has_colours_ ? static_cast<attr_t>(COLOR_PAIR(pair)) : A_NORMAL;
+    };
+    switch (style) {
+      case Style::strong:
+        return A_BOLD;
+      case Style::faint:
+        return A_DIM;
+      case Style::chosen:
+        return A_REVERSE;
+      case Style::heading:
+        return A_UNDERLINE;
+      case Style::chart:
+        return coloured(chart_colours);
+      case Style::trouble:
+        return A_BOLD | coloured(trouble_colours);
+      default:
+        return A_NORMAL;
+    }
+  }
+
+  bool has_colours_ = false;
+};
+
+/// Waits a moment for the table that a key has asked for, so that the next key meets it.
+void await_arrival(Browser& browser, Feed& feed) {
+  if (browser.has_arrived() || !browser.snapshot().problem.empty() || feed.delay() > 1s) return;
+  feed.ask_for({browser.place(), {{power_trend({}), getmaxx(stdscr)}}});
+  for (const Deadline deadline = after(1s); !browser.has_arrived() && !passed(deadline);) {
+    if (auto snapshot = feed.take(50ms)) browser.take(std::move(*snapshot));
+  }
+}
+
+}  // namespace
+
+bool has_terminal() {
+  const std::string kind = Environment::current().text("TERM");
+  return ::isatty(STDIN_FILENO) == 1 && ::isatty(STDOUT_FILENO) == 1 && !kind.empty() &&
+         kind != "dumb";
+}
+
+void show_in_terminal(std::unique_ptr<live::RunSource> source, Nanos period) {
+  // A wrong token or URL is told plainly, and ends the command.
+  source->run();
+  std::setlocale(LC_CTYPE, "");  // NOLINT(concurrency-mt-unsafe): there is no other thread yet
+  const Terminal terminal;
+  Feed feed(std::move(source), period);
+  Browser browser;
+  Deadline next_drawing = after(0s);
+  // The check ends the loop when the terminal has hung up and the signal for that is ignored.
+  for (int key = KEY_RESIZE; key != 'q' && ::isatty(STDIN_FILENO) == 1; key = wgetch(stdscr)) {
+    if (const auto action = key_actions().find(key); action != key_actions().end())
+      browser.act(action->second);
+    if (key >= '1' && key <= '9') browser.choose_tab(key - '1');
+    if (key != ERR) await_arrival(browser, feed);
+    auto snapshot = feed.take(0s);
+    if (key == ERR && !snapshot && !passed(next_drawing)) continue;
+    if (snapshot) browser.take(std::move(*snapshot));
+    const Screen screen = compose_screen(browser, feed.delay(), getmaxx(stdscr), getmaxy(stdscr));
+    terminal.draw(screen);
+    feed.ask_for(screen.wish);
+    next_drawing = after(1s);
+  }
+}
+
+}  // namespace jobwatt::top
