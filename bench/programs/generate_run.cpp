@@ -60,19 +60,19 @@ std::vector<Event> presence_at(const Job& job, int node, Instant now) {
   std::vector<Event> events{anchor_at(origin), anchor_at(now)};
   for (int i = 0; i < NodeModel::ranks; ++i) {
     const int rank = node * NodeModel::ranks + i;
-    Stay stay{.key = digest_hex(std::to_string(rank), 16),
-              .pid = 50'000 + i,
-              .launch = "4711.0",
-              .rank = rank,
-              .device = NodeModel::rank_device(rank),
-              .begin = origin + 1ms * (i + 1)};
+    Execution execution{.key = digest_hex(std::to_string(rank), 16),
+                        .pid = 50'000 + i,
+                        .launch = "4711.0",
+                        .rank = rank,
+                        .device = NodeModel::rank_device(rank),
+                        .begin = origin + 1ms * (i + 1)};
     if (now >= origin + job.duration) {
       const Usage usage{to_seconds(job.duration) * 10.123456, 22'000'000'000 + rank, 4096, 1 << 30};
-      stay.end = {.time = now - 1ms * i, .exit_code = 0, .usage = usage};
+      execution.end = {.time = now - 1ms * i, .exit_code = 0, .usage = usage};
     }
-    events.emplace_back(stay);
+    events.emplace_back(execution);
     if (now == origin)
-      events.emplace_back(GpuUse{stay.key, {{NodeModel::gpu_device(i % NodeModel::gpus), 1}}});
+      events.emplace_back(GpuUse{execution.key, {{NodeModel::gpu_device(i % NodeModel::gpus), 1}}});
   }
   return events;
 }
@@ -83,7 +83,8 @@ Marks marks_between(std::uint32_t regions, int node, Instant begin, Instant end)
   constexpr std::uint32_t counters = 12;
   const int rank = node * NodeModel::ranks;
   Marks marks{.source = "markers"};
-  marks.processes[0] = {.pid = 50'000, .stay = digest_hex(std::to_string(rank), 16), .rank = rank};
+  marks.processes[0] = {
+      .pid = 50'000, .execution = digest_hex(std::to_string(rank), 16), .rank = rank};
   ProcessMarks news{.busiest = end - begin};
   const auto current = static_cast<std::uint32_t>((begin - origin) / 2s % regions);
   const std::uint32_t first = current / usual_regions * usual_regions;

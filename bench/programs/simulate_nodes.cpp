@@ -80,7 +80,7 @@ class Node {
     for (int second = first; second <= last; ++second) frame(second, frames);
     const live::Answer answer = client_.send(
         fmt::format("/runs/load/recordings/{}?offset={}", name_, length_), frames, 60s);
-    if (answer.status != 200) throw Error(answer.complaint());
+    if (answer.status != 200) throw Error(answer.error_text());
     length_ += frames.size();
     checksum_.process_bytes(frames.data(), frames.size());
     return after(0s) - due;
@@ -104,10 +104,10 @@ class Node {
     header.sampler = {};
     append_frame(frames, FrameKind::description, encode_description(description));
     append_frame(frames, FrameKind::events,
-                 encode_events(std::vector<Event>{load_.anchor, stay()}));
+                 encode_events(std::vector<Event>{load_.anchor, execution()}));
   }
 
-  Stay stay() const { return {.key = host(), .rank = number_, .begin = time_of(0)}; }
+  Execution execution() const { return {.key = host(), .rank = number_, .begin = time_of(0)}; }
 
   void frame(int second, std::string& frames) {
     if (second == 0) begin(frames);
@@ -119,7 +119,7 @@ class Node {
     block_.times = {time_of(second)};
     append_frame(frames, FrameKind::readings, encode_readings({&block_, 1}));
     if (second < load_.seconds) return;
-    Stay ended = stay();
+    Execution ended = execution();
     ended.end = {.time = time_of(second), .exit_code = 0};
     append_frame(frames, FrameKind::events,
                  encode_events(std::vector<Event>{ended, Closed{time_of(second)}}));

@@ -76,9 +76,11 @@ bool has_repeated_command(std::span<const LoadedRecording> recordings) {
   std::set<std::tuple<std::string_view, std::optional<int>, int>> ended;
   for (const LoadedRecording& recording : recordings) {
     const std::string_view host = recording.summary.header.node.host;
-    for (const StaySummary& stay : recording.summary.stays) {
-      if (stay.role != Role::command || !stay.ended || stay.warmup) continue;
-      if (!ended.emplace(stay.rank ? std::string_view() : host, stay.rank, stay.round).second) {
+    for (const ExecutionSummary& execution : recording.summary.executions) {
+      if (execution.role != Role::command || !execution.ended || execution.warmup) continue;
+      if (!ended
+               .emplace(execution.rank ? std::string_view() : host, execution.rank, execution.round)
+               .second) {
         return true;
       }
     }
@@ -97,10 +99,10 @@ void check_ranks(std::span<const LoadedRecording> recordings, const RunInfo& inf
   std::set<int> arrived;
   std::size_t most_on_a_node = 1;
   for (const LoadedRecording& recording : recordings) {
-    most_on_a_node = std::max(most_on_a_node, recording.summary.stays.size());
-    for (const StaySummary& stay : recording.summary.stays) {
-      if (stay.role == Role::command && stay.rank >= 0 && stay.rank < ranks) {
-        arrived.insert(*stay.rank);
+    most_on_a_node = std::max(most_on_a_node, recording.summary.executions.size());
+    for (const ExecutionSummary& execution : recording.summary.executions) {
+      if (execution.role == Role::command && execution.rank >= 0 && execution.rank < ranks) {
+        arrived.insert(*execution.rank);
       }
     }
   }
@@ -140,26 +142,27 @@ void check_clocks(std::span<const LoadedRecording> recordings, RunSummary& run) 
 
 /// The worst of the commands' last arrived, as launchers report it.
 void find_exit_status(RunSummary& run) {
-  std::map<std::pair<std::uint64_t, std::optional<int>>, const StaySummary*> last_failures;
+  std::map<std::pair<std::uint64_t, std::optional<int>>, const ExecutionSummary*> last_failures;
   bool any_ended = false;
   for (const NodeSummary& node : run.nodes) {
-    for (const StaySummary& stay : node.stays) {
-      if (stay.role != Role::command || !stay.ended) continue;
+    for (const ExecutionSummary& execution : node.executions) {
+      if (execution.role != Role::command || !execution.ended) continue;
       any_ended = true;
-      if (stay.exit_code != 0) {
-        last_failures[{stay.launch, stay.rank}] = &stay;
+      if (execution.exit_code != 0) {
+        last_failures[{execution.launch, execution.rank}] = &execution;
       } else if (run.restarts_ranks()) {
-        last_failures.erase({stay.launch, stay.rank});
+        last_failures.erase({execution.launch, execution.rank});
       }
     }
   }
   int worst = 0;
-  for (const auto& [rank, stay] : last_failures) {
-    const int status = stay->signal ? 128 + *stay->signal : stay->exit_code.value_or(0);
+  for (const auto& [rank, execution] : last_failures) {
+    const int status =
+        execution->signal ? 128 + *execution->signal : execution->exit_code.value_or(0);
     if (status <= worst) continue;
     worst = status;
-    run.exit_code = stay->exit_code;
-    run.signal = stay->signal;
+    run.exit_code = execution->exit_code;
+    run.signal = execution->signal;
   }
   if (last_failures.empty() && any_ended && run.state == State::finished) run.exit_code = 0;
 }
@@ -169,8 +172,8 @@ void find_exit_status(RunSummary& run) {
 State state_of(const LoadedRecording& recording) {
   const NodeSummary& summary = recording.summary;
   if (summary.closed) {
-    const bool whole = !summary.abandoned && !summary.stays.empty() &&
-                       std::ranges::all_of(summary.stays, &StaySummary::ended);
+    const bool whole = !summary.abandoned && !summary.executions.empty() &&
+                       std::ranges::all_of(summary.executions, &ExecutionSummary::ended);
     return whole ? State::finished : State::interrupted;
   }
   if (summary.header.version.empty()) return State::interrupted;

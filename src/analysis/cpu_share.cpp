@@ -31,7 +31,8 @@ void CpuShare::configure(const Header& header, const Tracks& tracks) {
   }
 }
 
-double CpuShare::next(const Amount& node, const Amount& job, double seconds, double equal_part) {
+double CpuShare::next(const Integral& node, const Integral& job, double seconds,
+                      double equal_part) {
   const double idle_part = allocated_part_ < 1 ? allocated_part_ : equal_part;
   const double known_s = seconds - std::max(node.missing_s, job.missing_s);
   if (!node_cpu_ || !job_cpu_ || known_s < seconds / 2) {

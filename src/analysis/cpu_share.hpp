@@ -18,7 +18,7 @@ class CpuShare {
 
   /// From 0 to 1, given the CPU seconds of the node and of the job in the next interval.
   /// `equal_part` is one over the number of jobs that are being added up and were on the node then.
-  double next(const Amount& node, const Amount& job, double seconds, double equal_part = 1);
+  double next(const Integral& node, const Integral& job, double seconds, double equal_part = 1);
 
   /// "cpu-time", "allocated-cpus" or "whole-node".
   std::string_view rule() const;

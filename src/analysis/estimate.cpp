@@ -12,7 +12,7 @@ EstimateModel EstimateModel::of(const Header& header) {
           .range_factor = settings.estimate_range};
 }
 
-Energy EstimateModel::energy(const Amount& joules) const {
+Energy EstimateModel::energy(const Integral& joules) const {
   return {.joules = joules.value,
           .estimated_joules = joules.value,
           .below_joules = joules.value - joules.value / range_factor,

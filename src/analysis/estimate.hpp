@@ -19,11 +19,11 @@ struct EstimateModel {
   static EstimateModel of(const Header& header);
 
   /// Joules from the busy CPU seconds in an interval of this length.
-  Amount joules(const Amount& busy, double seconds) const {
+  Integral joules(const Integral& busy, double seconds) const {
     return {idle_watts * (seconds - busy.missing_s) + watts_per_busy_cpu * busy.value,
             busy.missing_s};
   }
-  Energy energy(const Amount& joules) const;
+  Energy energy(const Integral& joules) const;
 };
 
 }  // namespace jobwatt

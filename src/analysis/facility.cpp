@@ -11,7 +11,7 @@ Settings choose_factors(const Header& header, const Settings& current) {
     const Origin origin = current.origin(spec.name);
     if (spec.group == SettingGroup::factors &&
         origin.precedence > factors.origin(spec.name).precedence) {
-      apply_setting(factors, spec, spec.spell(current), origin);
+      apply_setting(factors, spec, spec.format(current), origin);
     }
   }
   return factors;

@@ -6,7 +6,7 @@
 
 namespace jobwatt {
 
-void FreezeCheck::add(const Amount& gauge, const Amount& load, double seconds) {
+void FreezeCheck::add(const Integral& gauge, const Integral& load, double seconds) {
   // A short interval shows how counters step rather than how the load changes.
   if (seconds < 0.5 || std::max(gauge.missing_s, load.missing_s) > 1e-6) return;
   const double watts = gauge.value / seconds;

@@ -17,7 +17,7 @@ struct Freeze {
 class FreezeCheck {
  public:
   /// One interval, with the joules of the gauge and of what shows the load on the same hardware.
-  void add(const Amount& gauge, const Amount& load, double seconds);
+  void add(const Integral& gauge, const Integral& load, double seconds);
   const Freeze& longest() const { return longest_; }
 
  private:
@@ -25,7 +25,7 @@ class FreezeCheck {
   double watts_ = 0;
   double seconds_ = 0;
   std::optional<double> last_load_watts_;
-  Levels load_;
+  ValueRange load_;
 
   Freeze longest_;
 };

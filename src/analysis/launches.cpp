@@ -8,7 +8,7 @@
 namespace jobwatt {
 namespace {
 
-using Recordings = std::vector<LoadedRecording*>;
+using RecordingPointers = std::vector<LoadedRecording*>;
 
 struct LaunchKey {
   std::string_view id;  ///< The launcher's. The rest is for launches that have none.
@@ -24,18 +24,22 @@ struct LaunchKey {
 class LaunchCounter {
  public:
   std::size_t number_of(const NodeSummary& summary) {
-    const auto is_known = [&](const StaySummary& stay) { return stays_.contains(stay.key); };
-    const auto comes_again = [&](const StaySummary& stay) { return ranks_.contains(stay.rank); };
+    const auto is_known = [&](const ExecutionSummary& execution) {
+      return executions_.contains(execution.key);
+    };
+    const auto comes_again = [&](const ExecutionSummary& execution) {
+      return ranks_.contains(execution.rank);
+    };
     // A wrapper that has lost its sampler goes on in a new recording.
     const bool goes_on = *summary.started() < end_ || summary.launch->first_round > 0 ||
-                         std::ranges::any_of(summary.stays, is_known);
-    if (!goes_on && std::ranges::any_of(summary.stays, comes_again)) {
+                         std::ranges::any_of(summary.executions, is_known);
+    if (!goes_on && std::ranges::any_of(summary.executions, comes_again)) {
       ++number_;
       ranks_.clear();
     }
-    for (const StaySummary& stay : summary.stays) {
-      stays_.insert(stay.key);
-      ranks_.insert(stay.rank);
+    for (const ExecutionSummary& execution : summary.executions) {
+      executions_.insert(execution.key);
+      ranks_.insert(execution.rank);
     }
     end_ = std::max(end_, *summary.ended());
     return number_;
@@ -44,7 +48,7 @@ class LaunchCounter {
  private:
   std::size_t number_ = 0;
   WallTime end_ = WallTime::min();
-  std::set<std::uint64_t> stays_;
+  std::set<std::uint64_t> executions_;
   std::set<std::optional<int>> ranks_;
 };
 
@@ -54,12 +58,12 @@ bool has_own_launch(const NodeSummary& summary) {
 }
 
 /// No clocks of different nodes are compared in this.
-std::map<LaunchKey, Recordings> group_by_key(Recordings recordings) {
+std::map<LaunchKey, RecordingPointers> group_by_key(RecordingPointers recordings) {
   std::ranges::stable_sort(recordings, {}, [](const LoadedRecording* each) {
     return std::pair(std::string_view(each->summary.header.node.host), *each->summary.started());
   });
   std::map<std::tuple<std::string_view, std::string_view, int>, LaunchCounter> counters;
-  std::map<LaunchKey, Recordings> groups;
+  std::map<LaunchKey, RecordingPointers> groups;
   for (LoadedRecording* recording : recordings) {
     const NodeSummary& summary = recording->summary;
     const RunInfo& run = summary.header.run;
@@ -69,24 +73,25 @@ std::map<LaunchKey, Recordings> group_by_key(Recordings recordings) {
       continue;
     }
     const std::size_t number = counters[{node.host, run.job_id, run.restart}].number_of(summary);
-    const bool is_plain = std::ranges::none_of(summary.stays, [](const StaySummary& stay) {
-      return stay.rank || stay.role == Role::watch;
-    });
+    const bool is_plain =
+        std::ranges::none_of(summary.executions, [](const ExecutionSummary& execution) {
+          return execution.rank || execution.role == Role::node_only;
+        });
     groups[{"", run.job_id, run.restart, number, is_plain ? node.host : std::string_view()}]
         .push_back(recording);
   }
   return groups;
 }
 
-struct Launch {
+struct TimedLaunch {
   WallTime begin;
   WallTime end;
-  Recordings recordings;
+  RecordingPointers recordings;
 };
 
 /// By the clock of its first node alone, so that a wrong clock elsewhere cannot stretch it.
-Launch with_times(Recordings recordings) {
-  Launch launch{WallTime::max(), WallTime::min()};
+TimedLaunch with_times(RecordingPointers recordings) {
+  TimedLaunch launch{WallTime::max(), WallTime::min()};
   for (const LoadedRecording* recording : recordings) {
     const NodeSummary& summary = recording->summary;
     if (summary.header.node.host != recordings.front()->summary.header.node.host) break;
@@ -97,10 +102,10 @@ Launch with_times(Recordings recordings) {
   return launch;
 }
 
-std::vector<Launch> join_those_at_once(std::vector<Launch> launches) {
-  std::ranges::sort(launches, {}, &Launch::begin);
-  std::vector<Launch> joined;
-  for (Launch& launch : launches) {
+std::vector<TimedLaunch> join_those_at_once(std::vector<TimedLaunch> launches) {
+  std::ranges::sort(launches, {}, &TimedLaunch::begin);
+  std::vector<TimedLaunch> joined;
+  for (TimedLaunch& launch : launches) {
     if (joined.empty() || launch.begin >= joined.back().end) {
       joined.push_back(std::move(launch));
       continue;
@@ -114,22 +119,22 @@ std::vector<Launch> join_those_at_once(std::vector<Launch> launches) {
 }  // namespace
 
 std::size_t number_launches(std::vector<LoadedRecording>& recordings) {
-  Recordings leading;
-  Recordings following;
+  RecordingPointers leading;
+  RecordingPointers following;
   for (LoadedRecording& recording : recordings) {
     (has_own_launch(recording.summary) ? leading : following).push_back(&recording);
   }
-  std::vector<Launch> groups;
+  std::vector<TimedLaunch> groups;
   for (auto& [key, group] : group_by_key(std::move(leading))) {
     groups.push_back(with_times(std::move(group)));
   }
-  std::vector<Launch> launches = join_those_at_once(std::move(groups));
+  std::vector<TimedLaunch> launches = join_those_at_once(std::move(groups));
   if (launches.size() < 2) return 1;
 
   // A node that has only nested wrappers belongs to the launch that was going on.
   for (LoadedRecording* recording : following) {
     const auto later = std::ranges::upper_bound(
-        launches, recording->summary.started().value_or(WallTime::max()), {}, &Launch::begin);
+        launches, recording->summary.started().value_or(WallTime::max()), {}, &TimedLaunch::begin);
     (later == launches.begin() ? later : std::prev(later))->recordings.push_back(recording);
   }
   std::size_t earlier_rounds = 0;

@@ -33,7 +33,8 @@ NodeKey node_key(const NodeSummary& summary) {
 }
 
 bool has_command(const LoadedRecording& recording) {
-  return std::ranges::count(recording.summary.stays, Role::command, &StaySummary::role) > 0;
+  return std::ranges::count(recording.summary.executions, Role::command, &ExecutionSummary::role) >
+         0;
 }
 
 /// The other nodes of a workflow do not know its command.
@@ -49,12 +50,12 @@ void check_factors(const Header& other, RunSummary& run) {
   const Settings used = restore_settings(run.header.settings, {});
   const Settings others = restore_settings(other.settings, {});
   for (const SettingSpec& spec : setting_specs()) {
-    if (spec.group != SettingGroup::factors || spec.spell(used) == spec.spell(others)) continue;
+    if (spec.group != SettingGroup::factors || spec.format(used) == spec.format(others)) continue;
     run.warnings.push_back(
         {"factors-differ", "",
          fmt::format(
              "run {} has {} {}, but the sum takes the first run's factors unless flags give others",
-             other.run.id, spec.name, spec.spell(others))});
+             other.run.id, spec.name, spec.format(others))});
     return;
   }
 }

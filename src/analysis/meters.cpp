@@ -16,13 +16,13 @@ Meters those(std::span<const Meter> meters, auto&& wanted) {
   return found;
 }
 
-bool any_sound(const Meters& meters) { return std::ranges::any_of(meters, &Meter::is_sound); }
+bool any_valid(const Meters& meters) { return std::ranges::any_of(meters, &Meter::is_valid); }
 
 double lost_part(const Meters& meters, double duration_s) {
-  if (!any_sound(meters)) return 1;
+  if (!any_valid(meters)) return 1;
   double lost = 0;
   for (const Meter* meter : meters) {
-    lost += meter->is_sound() ? meter->missing_s() / duration_s : 1;
+    lost += meter->is_valid() ? meter->missing_s() / duration_s : 1;
   }
   return lost / static_cast<double>(meters.size());
 }
@@ -31,7 +31,7 @@ double lost_part(const Meters& meters, double duration_s) {
 /// different ways, so a mixture could count some of it twice.
 Meters best_family(std::span<const Meter> meters, DeviceKind kind, double duration_s) {
   Meters leaders =
-      those(meters, [&](const Meter& m) { return m.device->kind == kind && m.is_sound(); });
+      those(meters, [&](const Meter& m) { return m.device->kind == kind && m.is_valid(); });
   std::ranges::stable_sort(leaders, std::greater(),
                            [](const Meter* m) { return m->device->preference; });
   Meters best;
@@ -56,15 +56,15 @@ bool serves_instead_of(const Meters& wider, const Meters& narrower, double durat
 
 }  // namespace
 
-Amount Tally::fresh() const {
-  Amount sum;
-  for (const RoundTally& round : rounds) sum += round.fresh;
+Integral SeriesSums::not_yet_counted() const {
+  Integral sum;
+  for (const RoundSums& round : rounds) sum += round.not_yet_counted;
   return sum;
 }
 
-double Tally::by_cpu_share() const {
+double SeriesSums::by_cpu_share() const {
   double sum = 0;
-  for (const RoundTally& round : rounds) sum += round.by_cpu_share;
+  for (const RoundSums& round : rounds) sum += round.by_cpu_share;
   return sum;
 }
 
@@ -92,9 +92,9 @@ Coverage Meter::coverage() const {
   }
 }
 
-Energy Meter::energy(const Amount& amount) const {
-  if (!is_sound()) return {};
-  const double part = tally->whole.value > 0 ? amount.value / tally->whole.value : 0;
+Energy Meter::energy(const Integral& amount) const {
+  if (!is_valid()) return {};
+  const double part = sums->whole.value > 0 ? amount.value / sums->whole.value : 0;
   return {.joules = amount.value,
           .below_joules = part * margin.below,
           .above_joules = part * margin.above,
@@ -103,50 +103,54 @@ Energy Meter::energy(const Amount& amount) const {
           .measured = true};
 }
 
-Count choose_meters(std::span<const Meter> meters, double duration_s) {
-  Count count{.cpus = best_family(meters, DeviceKind::cpu, duration_s),
-              .drams = best_family(meters, DeviceKind::dram, duration_s),
-              .modules = best_family(meters, DeviceKind::module, duration_s),
-              .own_gpus = those(meters, [](const Meter& m) { return m.is_gpu() && m.claimed; }),
-              .gpus = those(meters, [](const Meter& m) { return m.is_gpu() && m.is_sound(); }),
-              .gpu_slots = best_family(meters, DeviceKind::gpu_slot, duration_s)};
+MeterSelection choose_meters(std::span<const Meter> meters, double duration_s) {
+  MeterSelection selection{
+      .cpus = best_family(meters, DeviceKind::cpu, duration_s),
+      .drams = best_family(meters, DeviceKind::dram, duration_s),
+      .modules = best_family(meters, DeviceKind::module, duration_s),
+      .own_gpus = those(meters, [](const Meter& m) { return m.is_gpu() && m.claimed; }),
+      .gpus = those(meters, [](const Meter& m) { return m.is_gpu() && m.is_valid(); }),
+      .gpu_slots = best_family(meters, DeviceKind::gpu_slot, duration_s)};
   const Meters nodes = best_family(meters, DeviceKind::node, duration_s);
-  const Meters& modules = count.modules;
+  const Meters& modules = selection.modules;
   // A laptop's APU has its GPU inside the CPU's own meter, which is the better of the two.
   const bool outranked =
-      !modules.empty() && !count.cpus.empty() && modules.front()->is_gpu() &&
-      modules.front()->device->preference < count.cpus.front()->device->preference;
-  const bool by_module = !outranked && serves_instead_of(modules, count.cpus, duration_s);
-  const Meters& processors = by_module ? modules : count.cpus;
+      !modules.empty() && !selection.cpus.empty() && modules.front()->is_gpu() &&
+      modules.front()->device->preference < selection.cpus.front()->device->preference;
+  const bool by_module = !outranked && serves_instead_of(modules, selection.cpus, duration_s);
+  const Meters& processors = by_module ? modules : selection.cpus;
 
   if (serves_instead_of(nodes, processors, duration_s)) {
-    count.counted = count.enclosing = nodes;
-    return count;
+    selection.counted = selection.enclosing = nodes;
+    return selection;
   }
-  count.counted = processors;
+  selection.counted = processors;
   const Device none;
   const Device& processor = processors.empty() ? none : *processors.front()->device;
-  if (!processor.includes_gpus_of.empty()) count.enclosing = processors;
+  if (!processor.includes_gpus_of.empty()) selection.enclosing = processors;
   if (!processor.includes_dram) {
-    count.counted.insert(count.counted.end(), count.drams.begin(), count.drams.end());
+    selection.counted.insert(selection.counted.end(), selection.drams.begin(),
+                             selection.drams.end());
   }
-  for (const Meter* gpu : count.own_gpus) {
+  for (const Meter* gpu : selection.own_gpus) {
     const bool separate =
         gpu->device->kind == DeviceKind::gpu && gpu->device->source != processor.includes_gpus_of;
-    if (separate) count.counted.push_back(gpu);
+    if (separate) selection.counted.push_back(gpu);
   }
   // A sensor that the job was too short for is no reason to guess.
-  count.needs_estimate =
+  selection.needs_estimate =
       processors.empty() && std::ranges::none_of(meters, [](const Meter& meter) {
-        return meter.verdict.health == Health::too_short && (meter.coverage() & covers_cpu) != 0;
+        return meter.verdict.status == MeterStatus::too_short &&
+               (meter.coverage() & covers_cpu) != 0;
       });
-  return count;
+  return selection;
 }
 
-Meters enclosed_gpus(const Count& count) {
-  const Device& enclosing = *count.enclosing.front()->device;
-  if (enclosing.kind == DeviceKind::node && !count.gpu_slots.empty()) return count.gpu_slots;
-  Meters inside = count.gpus;
+Meters enclosed_gpus(const MeterSelection& selection) {
+  const Device& enclosing = *selection.enclosing.front()->device;
+  if (enclosing.kind == DeviceKind::node && !selection.gpu_slots.empty())
+    return selection.gpu_slots;
+  Meters inside = selection.gpus;
   std::erase_if(inside, [&](const Meter* gpu) {
     return enclosing.kind == DeviceKind::module &&
            gpu->device->source != enclosing.includes_gpus_of;
@@ -154,14 +158,15 @@ Meters enclosed_gpus(const Count& count) {
   return inside;
 }
 
-Parts parts_of(const Count& count) {
-  if (!count.enclosing.empty()) {
-    const bool dram_in_cpu = std::ranges::any_of(
-        count.cpus, [](const Meter* cpu) { return cpu->is_sound() && cpu->device->includes_dram; });
-    return {count.cpus, dram_in_cpu ? Meters() : count.drams, enclosed_gpus(count)};
+Parts parts_of(const MeterSelection& selection) {
+  if (!selection.enclosing.empty()) {
+    const bool dram_in_cpu = std::ranges::any_of(selection.cpus, [](const Meter* cpu) {
+      return cpu->is_valid() && cpu->device->includes_dram;
+    });
+    return {selection.cpus, dram_in_cpu ? Meters() : selection.drams, enclosed_gpus(selection)};
   }
   Parts parts;
-  for (const Meter* meter : count.counted) {
+  for (const Meter* meter : selection.counted) {
     Meters& part = meter->device->kind == DeviceKind::dram ? parts.dram : parts.cpu;
     (meter->is_gpu() ? parts.gpu : part).push_back(meter);
   }

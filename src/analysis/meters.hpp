@@ -10,33 +10,33 @@
 
 namespace jobwatt {
 
-struct RoundTally {
-  Amount fresh;             ///< Without what an overlapping recording has counted already.
-  double by_cpu_share = 0;  ///< The sum, over the intervals, of the job's part of each.
+struct RoundSums {
+  Integral not_yet_counted;  ///< Without what an overlapping recording has counted already.
+  double by_cpu_share = 0;   ///< The sum, over the intervals, of the job's part of each.
   double highest = -std::numeric_limits<double>::infinity();  ///< Of a gauge that is no meter.
 };
 
 /// What one series came to over the measured time.
-struct Tally {
-  Amount whole;
-  std::vector<RoundTally> rounds;
+struct SeriesSums {
+  Integral whole;
+  std::vector<RoundSums> rounds;
   // Only of meters:
   /// What a counter's long steps leave open where the measured time begins and ends.
   Margin steps;
   double taken_back = 0;  ///< By falls of a counter that could not be matched with a jump.
-  Levels levels;          ///< Of a gauge.
+  ValueRange levels;      ///< Of a gauge.
   Freeze freeze;          ///< Of a gauge.
   Shortfall shortfall;
 
   /// Over all rounds.
-  Amount fresh() const;
+  Integral not_yet_counted() const;
   double by_cpu_share() const;
 };
 
-enum class Health {
-  sound,
+enum class MeterStatus {
+  valid,
   unread,       ///< Never two good readings.
-  still,        ///< It shows no energy at all, which running hardware cannot do.
+  always_zero,  ///< It shows no energy at all, which running hardware cannot do.
   too_short,    ///< The job ended within one of its updates.
   too_coarse,   ///< A counter that made no whole step during the job.
   too_slow,     ///< A gauge that averages over more time than the job took.
@@ -48,8 +48,8 @@ enum class Health {
 };
 
 /// The outcome of the plausibility check for one series.
-struct Verdict {
-  Health health = Health::unread;
+struct CheckResult {
+  MeterStatus status = MeterStatus::unread;
   double watts = 0;           ///< What it showed.
   double expected_watts = 0;  ///< What that was held against, if it failed.
   double seconds = 0;         ///< If it failed for a part of the time, both are means over that.
@@ -60,25 +60,25 @@ struct Meter {
   const Device* device = nullptr;
   TrackIndex track = 0;
   const Series* series = nullptr;
-  const Tally* tally = nullptr;
+  const SeriesSums* sums = nullptr;
   bool claimed = false;       ///< A GPU that the job may use.
   bool may_stand_by = false;  ///< One of several power supplies, of which any may draw nothing.
-  Verdict verdict;
+  CheckResult verdict;
   Margin margin;  ///< In joules, from its steps and its window.
   /// Of the device's counter, if its gauge is used because the counter failed.
-  std::optional<Verdict> failed_counter;
+  std::optional<CheckResult> failed_counter;
   /// If it was too low for a lesser part of the time, which then counts as missing.
-  std::optional<Verdict> partial_failure;
+  std::optional<CheckResult> partial_failure;
 
   double missing_s() const {
-    return tally->whole.missing_s + (partial_failure ? partial_failure->seconds : 0);
+    return sums->whole.missing_s + (partial_failure ? partial_failure->seconds : 0);
   }
-  bool is_sound() const { return verdict.health == Health::sound; }
+  bool is_valid() const { return verdict.status == MeterStatus::valid; }
   /// An APU is a GPU too.
   bool is_gpu() const;
   Coverage coverage() const;
-  /// `amount` as joules of this meter, with its part of the margin; unavailable unless it is sound.
-  Energy energy(const Amount& amount) const;
+  /// `amount` as joules of this meter, with its part of the margin; unavailable unless it is valid.
+  Energy energy(const Integral& amount) const;
 };
 
 /// Sources divide the same hardware in different ways, so only meters of one source are added up.
@@ -89,7 +89,7 @@ inline bool is_same_family(const Device& a, const Device& b) {
 using Meters = std::vector<const Meter*>;
 
 /// Which meters make a node's total, such that each joule is in exactly one of them.
-struct Count {
+struct MeterSelection {
   Meters counted;
   Meters enclosing;  ///< Those of `counted` that hold GPUs and CPUs alike; empty if there are none.
   Meters cpus;
@@ -101,10 +101,10 @@ struct Count {
   bool needs_estimate = false;  ///< Nothing counted covers the CPU.
 };
 
-Count choose_meters(std::span<const Meter> meters, double duration_s);
+MeterSelection choose_meters(std::span<const Meter> meters, double duration_s);
 
 /// The GPUs inside the enclosing meters, as far as they can be read.
-Meters enclosed_gpus(const Count& count);
+Meters enclosed_gpus(const MeterSelection& selection);
 
 /// The meters that show a total by kind of hardware.
 struct Parts {
@@ -113,6 +113,6 @@ struct Parts {
   Meters gpu;
 };
 
-Parts parts_of(const Count& count);
+Parts parts_of(const MeterSelection& selection);
 
 }  // namespace jobwatt

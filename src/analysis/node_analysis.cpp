@@ -17,7 +17,7 @@ namespace jobwatt {
 namespace {
 
 // The wait is counted in frames, not seconds: after a suspension, sources resume one by one.
-constexpr std::size_t frames_of_patience = 8;
+constexpr std::size_t frames_to_wait = 8;
 // Settling in bulk is cheaper, so it waits for this much time or this many readings.
 constexpr Nanos settling_period = 60s;
 constexpr std::size_t settling_readings = 16384;
@@ -36,7 +36,7 @@ class WithoutReadings : public RecordSink {
   RecordSink& sink_;
 };
 
-/// Whether a frame is lost before the last sound one. It decodes nothing.
+/// Whether a frame is lost before the last valid one. It decodes nothing.
 bool has_damage(const fs::path& path, std::uint64_t length) {
   const Descriptor file = Descriptor::open(path, O_RDONLY | O_NONBLOCK);
   FrameScanner scanner;
@@ -51,11 +51,11 @@ bool has_damage(const fs::path& path, std::uint64_t length) {
   return scanner.damaged_bytes() > 0;
 }
 
-std::optional<LaunchInfo> launch_of(const Presence& presence) {
-  const Stay* first = nullptr;
-  for (const auto& [key, stay] : presence.stays()) {
-    const bool is_outermost = stay.role == Role::command || stay.role == Role::watch;
-    if (is_outermost && (!first || stay.begin < first->begin)) first = &stay;
+std::optional<LaunchInfo> launch_of(const ActiveExecutions& active) {
+  const Execution* first = nullptr;
+  for (const auto& [key, execution] : active.executions()) {
+    const bool is_outermost = execution.role == Role::command || execution.role == Role::node_only;
+    if (is_outermost && (!first || execution.begin < first->begin)) first = &execution;
   }
   return first ? std::optional(LaunchInfo{first->launch, first->round}) : std::nullopt;
 }
@@ -65,7 +65,7 @@ std::optional<LaunchInfo> launch_of(const Presence& presence) {
 void NodeAnalysis::describe(const Description& description) {
   if (description.header) summary_.header = *description.header;
   tracks_.describe(description);
-  ledger_.configure(summary_.header, tracks_);
+  accumulator_.configure(summary_.header, tracks_);
 }
 
 void NodeAnalysis::note(const Event& event) {
@@ -87,9 +87,9 @@ void NodeAnalysis::add(const Anchor& anchor) {
   last_anchor_ = anchor;
 }
 
-void NodeAnalysis::add(const Stay& stay) {
-  presence_.add(stay);
-  latest_ = std::max(latest_, stay.end ? stay.end->time : stay.begin);
+void NodeAnalysis::add(const Execution& execution) {
+  active_.add(execution);
+  latest_ = std::max(latest_, execution.end ? execution.end->time : execution.begin);
 }
 
 void NodeAnalysis::add(const Notice& notice) {
@@ -103,13 +103,14 @@ void NodeAnalysis::add(const Closed& closed) {
   summary_.memory = closed.memory;
 }
 
-void NodeAnalysis::add(const Steering& steering) {
-  std::vector<SteeringCommand>& known = summary_.commands;
-  if (steering.command.empty() || steering.workers.empty() || known.size() >= max_commands ||
-      std::ranges::count(known, steering.request, &SteeringCommand::request) > 0) {
+void NodeAnalysis::add(const ControlEvent& control_event) {
+  std::vector<RecordedCommand>& known = summary_.commands;
+  if (control_event.command.empty() || control_event.workers.empty() ||
+      known.size() >= max_commands ||
+      std::ranges::count(known, control_event.request, &RecordedCommand::request) > 0) {
     return;
   }
-  known.push_back({steering.time, steering.request, steering.command});
+  known.push_back({control_event.time, control_event.request, control_event.command});
 }
 
 void NodeAnalysis::take(std::span<const Block> blocks) {
@@ -121,7 +122,7 @@ void NodeAnalysis::take(std::span<const Block> blocks) {
   }
   latest_ = std::max(latest_, frame_end);
   frame_ends_.push_back(frame_end);
-  if (frame_ends_.size() <= frames_of_patience) return;
+  if (frame_ends_.size() <= frames_to_wait) return;
   const Instant certain = frame_ends_.front() - tracks_.delay();
   frame_ends_.pop_front();
   if (settles_in_bulk_ && certain < next_settling_ && unsettled_readings_ < settling_readings)
@@ -130,54 +131,55 @@ void NodeAnalysis::take(std::span<const Block> blocks) {
   next_settling_ = certain + settling_period;
   settle(std::min(certain, tracks_.doubtful_from()), false);
   // A tick of marks needs all of the interval in which it begins.
-  const Instant needed = std::min(settled_, marks_.waiting_from()) - Ledger::interval;
+  const Instant needed = std::min(settled_, marks_.waiting_from()) - EnergyAccumulator::interval;
   tracks_.forget_before(needed, settled_);
-  ledger_.forget_before(needed);
+  accumulator_.forget_before(needed);
 }
 
 void NodeAnalysis::take_marks(const Marks& marks) {
   // An observer has the figures of the regions already, and they are most of the work.
-  if (observer_) return observer_->marked(marks, presence_);
+  if (observer_) return observer_->marked(marks, active_);
   marks_.take(marks);
   // With no sensor at all, no readings come to move the settling on.
   if (!frame_ends_.empty() || marks.ticks.empty()) return;
-  marks_.settle(marks.ticks.back().end - settling_period, latest_, presence_.windows(), tracks_,
-                presence_, ledger_);
+  marks_.settle(marks.ticks.back().end - settling_period, latest_, active_.windows(), tracks_,
+                active_, accumulator_);
 }
 
 void NodeAnalysis::settle(Instant until, bool at_end) {
-  const std::vector<Window>& windows = presence_.windows();
+  const std::vector<Window>& windows = active_.windows();
   auto window = std::ranges::upper_bound(windows, settled_, {},
                                          [](const Window& each) { return each.span.end; });
   for (; window != windows.end() && window->span.begin < until; ++window) {
     const Instant begin = std::max(window->span.begin, settled_);
     // Stopping on a whole interval keeps the figures independent of when settling happens.
-    if (window->span.end > until && !at_end) until -= (until - begin) % Ledger::interval;
+    if (window->span.end > until && !at_end) until -= (until - begin) % EnergyAccumulator::interval;
     const Instant end = std::min(window->span.end, until);
-    if (end > begin) ledger_.enter({{begin, end}, window->round}, tracks_, presence_);
+    if (end > begin) accumulator_.enter({{begin, end}, window->round}, tracks_, active_);
   }
   settled_ = std::max(settled_, until);
-  marks_.settle(at_end ? Instant::max() : settled_, latest_, windows, tracks_, presence_, ledger_);
+  marks_.settle(at_end ? Instant::max() : settled_, latest_, windows, tracks_, active_,
+                accumulator_);
 }
 
 NodeSummary NodeAnalysis::finish(Instant until) && {
   latest_ = std::min(latest_, std::max(until, settled_));
   tracks_.close();
   settle(latest_, true);
-  summary_.measured = ledger_.measured();
+  summary_.measured = accumulator_.measured();
   summary_.duration_s = total_seconds(summary_.measured);
 
-  const std::vector<Meter> meters = ledger_.meters(tracks_, presence_);
-  const Count count = choose_meters(meters, ledger_.duration_s());
+  const std::vector<Meter> meters = accumulator_.meters(tracks_, active_);
+  const MeterSelection selection = choose_meters(meters, accumulator_.duration_s());
   const ShareFormula share =
-      share_formula(count, ledger_, tracks_, summary_.header.node.gpus_installed);
-  const NodeBooks books{tracks_, presence_, ledger_, meters, count, share};
-  summary_.launch = launch_of(presence_);
-  summarise_energy(books, summary_);
-  summarise_resources(books, latest_, summary_);
-  summary_.marks = std::move(marks_).summarise(books, summary_);
-  add_sensor_warnings(books, summary_);
-  if (observer_) observer_->end_recording(books);
+      share_formula(selection, accumulator_, tracks_, summary_.header.node.gpus_installed);
+  const NodeTotals totals{tracks_, active_, accumulator_, meters, selection, share};
+  summary_.launch = launch_of(active_);
+  summarise_energy(totals, summary_);
+  summarise_resources(totals, latest_, summary_);
+  summary_.marks = std::move(marks_).summarise(totals, summary_);
+  add_sensor_warnings(totals, summary_);
+  if (observer_) observer_->end_recording(totals);
   return std::move(summary_);
 }
 
@@ -198,13 +200,13 @@ NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,
   const std::string name = path.filename();
   if (damage.lost_bytes > 0) {
     summary.warnings.push_back(
-        {"recording-damaged", fmt::format("{} bytes of {} are damaged; every sound frame was used",
+        {"recording-damaged", fmt::format("{} bytes of {} are damaged; every intact frame was used",
                                           damage.lost_bytes, name)});
   }
   if (damage.trailing_bytes > 0) {
     summary.warnings.push_back(
         {"recording-truncated",
-         fmt::format("{} is cut short or damaged in its last {} bytes; every sound frame was used",
+         fmt::format("{} is cut short or damaged in its last {} bytes; every intact frame was used",
                      name, damage.trailing_bytes)});
   }
   return summary;

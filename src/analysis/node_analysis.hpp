@@ -3,8 +3,8 @@
 #include <deque>
 #include <vector>
 
-#include "analysis/attribution/mark_ledger.hpp"
-#include "analysis/ledger.hpp"
+#include "analysis/attribution/mark_accumulator.hpp"
+#include "analysis/energy_accumulator.hpp"
 #include "analysis/node_summary.hpp"
 #include "recording/reader.hpp"
 
@@ -12,11 +12,11 @@ namespace jobwatt {
 
 /// Turns one recording into figures as it streams by, in memory that does not grow with its length.
 /// Readings wait in their tracks until slow sources and late events have caught up, and are then
-/// entered in the ledger and forgotten.
+/// entered in the accumulator and forgotten.
 class NodeAnalysis : public RecordSink {
  public:
   explicit NodeAnalysis(OtherRecordings elsewhere = {}, AnalysisObserver* observer = nullptr)
-      : ledger_(std::move(elsewhere), observer), observer_(observer) {}
+      : accumulator_(std::move(elsewhere), observer), observer_(observer) {}
 
   void describe(const Description& description) override;
   void note(const Event& event) override;
@@ -29,22 +29,22 @@ class NodeAnalysis : public RecordSink {
   /// For one who follows many recordings at once: it holds fewer readings, and takes more time.
   void settle_at_every_frame() { settles_in_bulk_ = false; }
   const Tracks& tracks() const { return tracks_; }
-  const Ledger& ledger() const { return ledger_; }
+  const EnergyAccumulator& accumulator() const { return accumulator_; }
 
  private:
   void add(const Anchor& anchor);
-  void add(const Stay& stay);
-  void add(const GpuUse& use) { presence_.add(use); }
+  void add(const Execution& execution);
+  void add(const GpuUse& use) { active_.add(use); }
   void add(const Notice& notice);
   void add(const Closed& closed);
-  void add(const Steering& steering);
+  void add(const ControlEvent& control_event);
   void settle(Instant until, bool at_end);
 
   NodeSummary summary_;
   Tracks tracks_;
-  Presence presence_;
-  Ledger ledger_;
-  MarkLedger marks_;
+  ActiveExecutions active_;
+  EnergyAccumulator accumulator_;
+  MarkAccumulator marks_;
   AnalysisObserver* observer_;
   std::optional<Anchor> last_anchor_;
   std::deque<Instant> frame_ends_;

@@ -15,17 +15,17 @@ bool holds(const Meters& meters, const Meter& meter) {
   return std::ranges::find(meters, &meter) != meters.end();
 }
 
-/// Sums one view of the tallies, such as a round or the job's part, over meters.
+/// Sums one view of the sums, such as a round or the job's part, over meters.
 class Adder {
  public:
-  using View = std::function<Amount(const Tally&)>;
+  using View = std::function<Integral(const SeriesSums&)>;
 
-  Adder(const NodeBooks& books, double seconds, View view)
-      : books_(books), seconds_(seconds), view_(std::move(view)) {}
+  Adder(const NodeTotals& totals, double seconds, View view)
+      : totals_(totals), seconds_(seconds), view_(std::move(view)) {}
 
   Energy of(const Meter& meter) const {
-    if (!meter.is_sound()) return nothing();
-    return unless_void(books_.energy(&meter, view_(*meter.tally)));
+    if (!meter.is_valid()) return nothing();
+    return unless_void(totals_.energy(&meter, view_(*meter.sums)));
   }
 
   Energy of(const Meters& meters) const {
@@ -35,13 +35,13 @@ class Adder {
   }
 
   Energy estimate() const {
-    const Tally* tally = books_.ledger.estimate(books_.tracks);
-    return tally ? unless_void(books_.ledger.model().energy(view_(*tally))) : Energy{};
+    const SeriesSums* sums = totals_.accumulator.estimate(totals_.tracks);
+    return sums ? unless_void(totals_.accumulator.model().energy(view_(*sums))) : Energy{};
   }
 
   Energy total() const {
-    Energy sum = of(books_.count.counted);
-    if (books_.count.needs_estimate) sum.add_hardware(estimate());
+    Energy sum = of(totals_.selection.counted);
+    if (totals_.selection.needs_estimate) sum.add_hardware(estimate());
     return sum.available() ? sum : nothing();
   }
 
@@ -52,49 +52,52 @@ class Adder {
     return energy.joules == 0 && energy.missing_s >= seconds_ * (1 - 1e-9) ? nothing() : energy;
   }
 
-  const NodeBooks& books_;
+  const NodeTotals& totals_;
   double seconds_;
   View view_;
 };
 
 /// `all` views the hardware's energy, and `by_cpu` the job's part of the same by CPU time.
-Energy job_share(const NodeBooks& books, const Adder& all, const Adder& by_cpu) {
-  const Energy share = books.share.evaluate([&](const ShareTerm& term) {
+Energy job_share(const NodeTotals& totals, const Adder& all, const Adder& by_cpu) {
+  const Energy share = totals.share.evaluate([&](const ShareTerm& term) {
     const Adder& adder = term.by_cpu_time ? by_cpu : all;
     return term.meter ? adder.of(*term.meter) : adder.estimate();
   });
   if (!share.available()) return all.total();
-  return with_resolution(share, share_resolution_joules(books.share, books.ledger, books.tracks));
+  return with_resolution(share,
+                         share_resolution_joules(totals.share, totals.accumulator, totals.tracks));
 }
 
-RoundSummary summarise_round(const NodeBooks& books, std::size_t round) {
-  const double seconds = books.ledger.round_seconds()[round];
-  const auto in_round = [&](const Tally& tally) {
-    return round < tally.rounds.size() ? tally.rounds[round] : RoundTally{};
+RoundSummary summarise_round(const NodeTotals& totals, std::size_t round) {
+  const double seconds = totals.accumulator.round_seconds()[round];
+  const auto in_round = [&](const SeriesSums& sums) {
+    return round < sums.rounds.size() ? sums.rounds[round] : RoundSums{};
   };
-  const Adder all(books, seconds, [&](const Tally& tally) { return in_round(tally).fresh; });
-  const Adder by_cpu(books, seconds, [&](const Tally& tally) {
-    return Amount{in_round(tally).by_cpu_share, in_round(tally).fresh.missing_s};
+  const Adder all(totals, seconds,
+                  [&](const SeriesSums& sums) { return in_round(sums).not_yet_counted; });
+  const Adder by_cpu(totals, seconds, [&](const SeriesSums& sums) {
+    return Integral{in_round(sums).by_cpu_share, in_round(sums).not_yet_counted.missing_s};
   });
-  return {seconds, all.total(), job_share(books, all, by_cpu)};
+  return {seconds, all.total(), job_share(totals, all, by_cpu)};
 }
 
 /// `meter` is null for the estimate.
-DeviceSummary with_share_factors(DeviceSummary device, const Meter* meter, const NodeBooks& books) {
-  for (const ShareTerm& term : books.share.terms) {
-    if (term.meter != meter || (meter && !meter->is_sound())) continue;
+DeviceSummary with_share_factors(DeviceSummary device, const Meter* meter,
+                                 const NodeTotals& totals) {
+  for (const ShareTerm& term : totals.share.terms) {
+    if (term.meter != meter || (meter && !meter->is_valid())) continue;
     (term.by_cpu_time ? device.share_by_cpu : device.share_whole) += term.is_subtracted ? -1 : 1;
   }
   return device;
 }
 
-Split split_total(const NodeBooks& books, const Adder& all, NodeSummary& summary) {
-  const Count& count = books.count;
-  const Parts meters = parts_of(count);
-  Split split{.cpu = count.needs_estimate ? all.estimate() : all.of(meters.cpu),
+Split split_total(const NodeTotals& totals, const Adder& all, NodeSummary& summary) {
+  const MeterSelection& selection = totals.selection;
+  const Parts meters = parts_of(selection);
+  Split split{.cpu = selection.needs_estimate ? all.estimate() : all.of(meters.cpu),
               .dram = all.of(meters.dram),
               .gpu = all.of(meters.gpu)};
-  if (count.enclosing.empty()) return split;
+  if (selection.enclosing.empty()) return split;
   const double parts = split.cpu.joules + split.dram.joules + split.gpu.joules;
   const double rest = summary.energy.joules - parts;
   if (parts > 0 && rest >= 0) {
@@ -111,48 +114,50 @@ Split split_total(const NodeBooks& books, const Adder& all, NodeSummary& summary
 
 }  // namespace
 
-void summarise_energy(const NodeBooks& books, NodeSummary& summary) {
-  const std::vector<double>& round_seconds = books.ledger.round_seconds();
+void summarise_energy(const NodeTotals& totals, NodeSummary& summary) {
+  const std::vector<double>& round_seconds = totals.accumulator.round_seconds();
   const double seconds = std::reduce(round_seconds.begin(), round_seconds.end());
-  const Adder all(books, seconds, &Tally::fresh);
-  const Adder by_cpu(books, seconds, [](const Tally& tally) {
-    return Amount{tally.by_cpu_share(), tally.fresh().missing_s};
+  const Adder all(totals, seconds, &SeriesSums::not_yet_counted);
+  const Adder by_cpu(totals, seconds, [](const SeriesSums& sums) {
+    return Integral{sums.by_cpu_share(), sums.not_yet_counted().missing_s};
   });
 
   summary.energy = all.total();
   // Its time may all be counted elsewhere, and its share of that time is still its own.
-  summary.share = job_share(books, all, by_cpu);
-  summary.share_rule = books.ledger.share().rule();
-  summary.share_history = books.ledger.share_history().slices();
-  summary.split = split_total(books, all, summary);
+  summary.share = job_share(totals, all, by_cpu);
+  summary.share_rule = totals.accumulator.share().rule();
+  summary.share_history = totals.accumulator.share_history().slices();
+  summary.split = split_total(totals, all, summary);
   if (summary.energy.available() && seconds > 0) {
-    summary.peak_watts =
-        std::max(books.ledger.peak_watts(books.count).value_or(0), summary.energy.joules / seconds);
+    summary.peak_watts = std::max(totals.accumulator.peak_watts(totals.selection).value_or(0),
+                                  summary.energy.joules / seconds);
   }
 
   for (std::size_t round = 0; round < round_seconds.size(); ++round) {
-    summary.rounds.push_back(summarise_round(books, round));
+    summary.rounds.push_back(summarise_round(totals, round));
   }
 
-  for (const Meter& meter : books.meters) {
-    const DeviceSummary device{.device = *meter.device,
-                               .counted = meter.is_sound() && holds(books.count.counted, meter),
-                               .claimed = meter.claimed,
-                               .integrated = !meter.series->is_counter,
-                               .energy = all.of(meter)};
-    summary.devices.push_back(with_share_factors(device, &meter, books));
-    if (meter.claimed && meter.verdict.health != Health::unread) {
-      summary.gpus_read += books.presence.gpus().at(meter.device->name);
+  for (const Meter& meter : totals.meters) {
+    const DeviceSummary device{
+        .device = *meter.device,
+        .counted = meter.is_valid() && holds(totals.selection.counted, meter),
+        .claimed = meter.claimed,
+        .integrated = !meter.series->is_counter,
+        .energy = all.of(meter)};
+    summary.devices.push_back(with_share_factors(device, &meter, totals));
+    if (meter.claimed && meter.verdict.status != MeterStatus::unread) {
+      summary.gpus_read += totals.active.gpus().at(meter.device->name);
     }
   }
-  if (const Energy estimate = all.estimate(); books.count.needs_estimate && estimate.available()) {
+  if (const Energy estimate = all.estimate();
+      totals.selection.needs_estimate && estimate.available()) {
     const DeviceSummary device{.device = {.source = std::string(estimate_source),
                                           .name = "cpu",
                                           .kind = DeviceKind::cpu,
                                           .model = summary.header.node.cpu_model},
                                .counted = true,
                                .energy = estimate};
-    summary.devices.push_back(with_share_factors(device, nullptr, books));
+    summary.devices.push_back(with_share_factors(device, nullptr, totals));
   }
 }
 

@@ -35,10 +35,11 @@ void merge_devices(std::vector<DeviceSummary>& devices, const std::vector<Device
 }
 
 /// Where two samplers ran at once, both saw the node's series but only their own job's.
-void merge_series(NodeSummary& node, const NodeSummary& more, double fresh_part,
+void merge_series(NodeSummary& node, const NodeSummary& more, double uncounted_part,
                   double own_work_part) {
   for (SeriesSummary added : more.series) {
-    const double part = added.name.find("/job/") != std::string::npos ? own_work_part : fresh_part;
+    const double part =
+        added.name.find("/job/") != std::string::npos ? own_work_part : uncounted_part;
     added.value *= part;
     added.known_s *= part;
     const auto known = std::ranges::find(node.series, added.name, &SeriesSummary::name);
@@ -50,19 +51,19 @@ void merge_series(NodeSummary& node, const NodeSummary& more, double fresh_part,
   }
 }
 
-/// A wrapper that lost its sampler has the same stay in two recordings.
-void drop_repeated_stays(std::vector<StaySummary>& stays) {
+/// A wrapper that lost its sampler has the same execution in two recordings.
+void drop_repeated_executions(std::vector<ExecutionSummary>& executions) {
   std::unordered_map<std::uint64_t, std::size_t> places;
-  std::vector<StaySummary> kept;
-  for (const StaySummary& stay : stays) {
-    const auto [place, is_new] = places.try_emplace(stay.key, kept.size());
+  std::vector<ExecutionSummary> kept;
+  for (const ExecutionSummary& execution : executions) {
+    const auto [place, is_new] = places.try_emplace(execution.key, kept.size());
     if (is_new) {
-      kept.push_back(stay);
+      kept.push_back(execution);
     } else if (!kept[place->second].ended) {
-      kept[place->second] = stay;
+      kept[place->second] = execution;
     }
   }
-  stays = std::move(kept);
+  executions = std::move(kept);
 }
 
 void drop_repeated_warnings(std::vector<Notice>& warnings) {
@@ -76,16 +77,16 @@ double part_outside(const NodeSummary& summary, const Spans& taken) {
   return total_seconds(without(summary.measured, taken)) / summary.duration_s;
 }
 
-/// Leaves `measured`, the stays and the warnings to be tidied once all are in.
+/// Leaves `measured`, the executions and the warnings to be tidied once all are in.
 void merge_into(NodeSummary& node, const NodeSummary& more, const OtherRecordings& others) {
   const auto append = [](auto& all, const auto& added) {
     all.insert(all.end(), added.begin(), added.end());
   };
-  const double fresh_part = part_outside(more, others.hardware);
+  const double uncounted_part = part_outside(more, others.hardware);
   append(node.measured, more.measured);
 
   // With no time of its own, all that it can add is other GPUs.
-  const auto add = fresh_part > 0 ? &Energy::add_elsewhere : &Energy::add_hardware;
+  const auto add = uncounted_part > 0 ? &Energy::add_elsewhere : &Energy::add_hardware;
   (node.energy.*add)(more.energy);
   (node.share.*add)(more.share);
   append(node.share_history, more.share_history);
@@ -104,9 +105,9 @@ void merge_into(NodeSummary& node, const NodeSummary& more, const OtherRecording
   merge_devices(node.devices, more.devices);
   const auto claimed = std::ranges::count_if(node.devices, &DeviceSummary::claimed);
   node.gpus_read = std::max({node.gpus_read, more.gpus_read, static_cast<int>(claimed)});
-  merge_series(node, more, fresh_part, part_outside(more, others.work));
-  append(node.stays, more.stays);
-  if (more.memory && fresh_part > 0) node.memory = more.memory;
+  merge_series(node, more, uncounted_part, part_outside(more, others.work));
+  append(node.executions, more.executions);
+  if (more.memory && uncounted_part > 0) node.memory = more.memory;
   if (more.tasks) (node.tasks ? *node.tasks : node.tasks.emplace()).add(*more.tasks);
   append(node.commands, more.commands);
   append(node.warnings, more.warnings);
@@ -149,7 +150,7 @@ State merged_state(const std::vector<LoadedRecording>& recordings, const NodeSum
     last = std::max(last, {start_of_sampler(summary), summary.state});
   }
   // A sampler that was killed does not interrupt a job that went on with another.
-  const bool finished = std::ranges::all_of(node.stays, &StaySummary::ended) &&
+  const bool finished = std::ranges::all_of(node.executions, &ExecutionSummary::ended) &&
                         std::ranges::all_of(last_of_run, [](const auto& run) {
                           return run.second.second == State::finished;
                         });
@@ -188,7 +189,7 @@ NodeSummary merge_recordings(std::vector<LoadedRecording> recordings) {
   }
   node.measured = unite(std::move(node.measured));
   node.duration_s = total_seconds(node.measured);
-  drop_repeated_stays(node.stays);
+  drop_repeated_executions(node.executions);
   drop_repeated_warnings(node.warnings);
   node.state = merged_state(recordings, node);
   node.usage = job_usage(node);

@@ -13,45 +13,49 @@
 namespace jobwatt {
 namespace {
 
-/// A short stay may lie between two readings, and then only the level between them is known.
-double highest_level(const Ledger& ledger, TrackIndex gauge) {
-  const Amount& amount = ledger.tally(gauge).whole;
-  const double known_s = ledger.duration_s() - amount.missing_s;
-  return ledger.highest(gauge).value_or(known_s > 1e-9 ? amount.value / known_s : 0);
+/// A short execution may lie between two readings, and then only the level between them is known.
+double highest_level(const EnergyAccumulator& accumulator, TrackIndex gauge) {
+  const Integral& amount = accumulator.sums(gauge).whole;
+  const double known_s = accumulator.duration_s() - amount.missing_s;
+  return accumulator.highest(gauge).value_or(known_s > 1e-9 ? amount.value / known_s : 0);
 }
 
-/// For a stay whose wrapper could not say.
-std::optional<Usage> sampled_usage(const NodeBooks& books, const std::string& device) {
+/// For an execution whose wrapper could not say.
+std::optional<Usage> sampled_usage(const NodeTotals& totals, const std::string& device) {
   const auto track = [&](std::string_view what) {
-    return books.tracks.find("process", device, what);
+    return totals.tracks.find("process", device, what);
   };
   const auto total = [&](std::string_view what) {
-    return track(what) ? books.ledger.tally(*track(what)).whole.value : 0;
+    return track(what) ? totals.accumulator.sums(*track(what)).whole.value : 0;
   };
   if (!track(quantity::cpu_time)) return std::nullopt;
   const auto memory = track(quantity::memory);
-  return Usage{.cpu_s = total(quantity::cpu_time),
-               .max_rss_bytes = saturating_count(memory ? highest_level(books.ledger, *memory) : 0),
-               .read_bytes = saturating_count(total(quantity::read)),
-               .written_bytes = saturating_count(total(quantity::written))};
+  return Usage{
+      .cpu_s = total(quantity::cpu_time),
+      .max_rss_bytes = saturating_count(memory ? highest_level(totals.accumulator, *memory) : 0),
+      .read_bytes = saturating_count(total(quantity::read)),
+      .written_bytes = saturating_count(total(quantity::written))};
 }
 
-StaySummary summarise_stay(const Stay& stay, const std::string& run_id, Instant latest) {
+ExecutionSummary summarise_execution(const Execution& execution, const std::string& run_id,
+                                     Instant latest) {
   const std::hash<std::string> hash;
-  StaySummary summary{.key = hash(stay.key),
-                      .launch = hash(run_id + '/' + stay.launch),
-                      .role = stay.role,
-                      .round = stay.round,
-                      .rank = stay.rank,
-                      .warmup = stay.warmup,
-                      .enclosed = stay.enclosed,
-                      .ended = stay.end && !stay.end->lost,
-                      .begin = stay.begin,
-                      .duration_s = to_seconds((stay.end ? stay.end->time : latest) - stay.begin)};
-  if (!stay.end) return summary;
-  if (stay.end->exit_code) summary.exit_code = static_cast<std::int16_t>(*stay.end->exit_code);
-  if (stay.end->signal) summary.signal = static_cast<std::int16_t>(*stay.end->signal);
-  summary.usage = stay.end->usage;
+  ExecutionSummary summary{
+      .key = hash(execution.key),
+      .launch = hash(run_id + '/' + execution.launch),
+      .role = execution.role,
+      .round = execution.round,
+      .rank = execution.rank,
+      .warmup = execution.warmup,
+      .enclosed = execution.enclosed,
+      .ended = execution.end && !execution.end->lost,
+      .begin = execution.begin,
+      .duration_s = to_seconds((execution.end ? execution.end->time : latest) - execution.begin)};
+  if (!execution.end) return summary;
+  if (execution.end->exit_code)
+    summary.exit_code = static_cast<std::int16_t>(*execution.end->exit_code);
+  if (execution.end->signal) summary.signal = static_cast<std::int16_t>(*execution.end->signal);
+  summary.usage = execution.end->usage;
   return summary;
 }
 
@@ -67,26 +71,26 @@ void add_unreported(Usage& usage, const Usage& sampled, const Usage& reported) {
   }
 }
 
-std::string device_of(const Stay& stay) {
-  return stay.device.empty() && stay.role == Role::command ? std::string(device_name::job)
-                                                           : stay.device;
+std::string device_of(const Execution& execution) {
+  return execution.device.empty() && execution.role == Role::command ? std::string(device_name::job)
+                                                                     : execution.device;
 }
 
-/// A stay, and its entry in the node's summary.
-struct StayUsage {
-  const Stay* stay;
+/// An execution, and its entry in the node's summary.
+struct ExecutionUsage {
+  const Execution* execution;
   std::optional<Usage>* usage;
 };
 
 /// A series spans all rounds of a device, so what their wrappers left out of it is given to one of
 /// them: one that reported nothing, or else the last. `others` is the rest of what the series has.
-void complete_from_series(const NodeBooks& books, const std::string& device,
-                          std::span<const StayUsage> stays, Usage others) {
-  const std::optional<Usage> sampled = sampled_usage(books, device);
+void complete_from_series(const NodeTotals& totals, const std::string& device,
+                          std::span<const ExecutionUsage> executions, Usage others) {
+  const std::optional<Usage> sampled = sampled_usage(totals, device);
   if (!sampled) return;
-  for (const StayUsage& each : stays) others.add(each.usage->value_or(Usage{}));
+  for (const ExecutionUsage& each : executions) others.add(each.usage->value_or(Usage{}));
   bool all_reported = true;
-  for (const StayUsage& each : stays) {
+  for (const ExecutionUsage& each : executions) {
     if (*each.usage) continue;
     all_reported = false;
     const auto rest = [&](auto Usage::* total) {
@@ -97,57 +101,57 @@ void complete_from_series(const NodeBooks& books, const std::string& device,
   }
   // The series of an allocation has the other steps too, and job_usage() takes that.
   const bool has_steps = device == device_name::job &&
-                         books.tracks.find("process", device, quantity::processes).has_value();
+                         totals.tracks.find("process", device, quantity::processes).has_value();
   if (!all_reported || has_steps) return;
-  const auto last =
-      std::ranges::max_element(stays, {}, [](const StayUsage& each) { return each.stay->begin; });
+  const auto last = std::ranges::max_element(
+      executions, {}, [](const ExecutionUsage& each) { return each.execution->begin; });
   add_unreported(last->usage->value(), *sampled, others);
 }
 
-void summarise_stays(const NodeBooks& books, Instant latest, NodeSummary& summary) {
-  std::map<std::string, std::vector<StayUsage>> by_device;
-  summary.stays.reserve(books.presence.stays().size());
-  for (const auto& [key, stay] : books.presence.stays()) {
-    StaySummary& added =
-        summary.stays.emplace_back(summarise_stay(stay, summary.header.run.id, latest));
-    if (stay.warmup) continue;
-    by_device[device_of(stay)].push_back({&stay, &added.usage});
-    if (stay.end && stay.end->tasks && !stay.enclosed) {
+void summarise_executions(const NodeTotals& totals, Instant latest, NodeSummary& summary) {
+  std::map<std::string, std::vector<ExecutionUsage>> by_device;
+  summary.executions.reserve(totals.active.executions().size());
+  for (const auto& [key, execution] : totals.active.executions()) {
+    ExecutionSummary& added = summary.executions.emplace_back(
+        summarise_execution(execution, summary.header.run.id, latest));
+    if (execution.warmup) continue;
+    by_device[device_of(execution)].push_back({&execution, &added.usage});
+    if (execution.end && execution.end->tasks && !execution.enclosed) {
       if (!summary.tasks) summary.tasks.emplace();
-      summary.tasks->add(*stay.end->tasks);
+      summary.tasks->add(*execution.end->tasks);
     }
   }
   // The job's series holds those of the ranks, so it comes after them.
   const auto job = by_device.extract(std::string(device_name::job));
   Usage ranks;
-  for (const auto& [device, stays] : by_device) {
-    complete_from_series(books, device, stays, {});
-    for (const StayUsage& each : stays) {
-      if (*each.usage && !each.stay->enclosed) ranks.add(**each.usage);
+  for (const auto& [device, executions] : by_device) {
+    complete_from_series(totals, device, executions, {});
+    for (const ExecutionUsage& each : executions) {
+      if (*each.usage && !each.execution->enclosed) ranks.add(**each.usage);
     }
   }
-  if (job) complete_from_series(books, job.key(), job.mapped(), ranks);
-  std::ranges::sort(summary.stays, {}, &StaySummary::begin);
+  if (job) complete_from_series(totals, job.key(), job.mapped(), ranks);
+  std::ranges::sort(summary.executions, {}, &ExecutionSummary::begin);
 }
 
 /// Each round gets what its wrappers reported, or what was sampled in it where that is more.
-void add_usage_to_rounds(const NodeBooks& books, std::vector<RoundSummary>& rounds) {
-  for (const auto& [key, stay] : books.presence.stays()) {
-    const auto round = static_cast<std::size_t>(stay.round);
-    if (stay.end && !stay.warmup && !stay.enclosed && round < rounds.size()) {
-      rounds[round].add_usage(stay.end->usage);
+void add_usage_to_rounds(const NodeTotals& totals, std::vector<RoundSummary>& rounds) {
+  for (const auto& [key, execution] : totals.active.executions()) {
+    const auto round = static_cast<std::size_t>(execution.round);
+    if (execution.end && !execution.warmup && !execution.enclosed && round < rounds.size()) {
+      rounds[round].add_usage(execution.end->usage);
     }
   }
-  const auto memory = books.tracks.find("process", device_name::job, quantity::memory);
+  const auto memory = totals.tracks.find("process", device_name::job, quantity::memory);
   for (const char* source : {"process", "cgroup"}) {
-    const auto cpu = books.tracks.find(source, device_name::job, quantity::cpu_time);
+    const auto cpu = totals.tracks.find(source, device_name::job, quantity::cpu_time);
     if (!cpu) continue;
-    const std::vector<RoundTally>& tallies = books.ledger.tally(*cpu).rounds;
-    for (std::size_t round = 0; round < std::min(rounds.size(), tallies.size()); ++round) {
+    const std::vector<RoundSums>& all_sums = totals.accumulator.sums(*cpu).rounds;
+    for (std::size_t round = 0; round < std::min(rounds.size(), all_sums.size()); ++round) {
       const Usage reported = rounds[round].usage.value_or(Usage{});
-      const double peak = memory ? books.ledger.highest(*memory, round).value_or(0) : 0;
+      const double peak = memory ? totals.accumulator.highest(*memory, round).value_or(0) : 0;
       Usage more{.max_rss_bytes = saturating_count(peak)};
-      add_unreported(more, {.cpu_s = tallies[round].fresh.value}, reported);
+      add_unreported(more, {.cpu_s = all_sums[round].not_yet_counted.value}, reported);
       rounds[round].add_usage(more);
     }
   }
@@ -157,7 +161,7 @@ void add_usage_to_rounds(const NodeBooks& books, std::vector<RoundSummary>& roun
 void warn_of_unseen_steps(NodeSummary& node) {
   if (node.header.run.scope != scope::allocation || !node.header.node.measured || !node.usage ||
       node.duration_s <= 0 || node.find_series("process/job/processes") != nullptr ||
-      std::ranges::count(node.stays, Role::nested, &StaySummary::role) > 0) {
+      std::ranges::count(node.executions, Role::nested, &ExecutionSummary::role) > 0) {
     return;
   }
   const bool has_cpu_time = node.find_series("cgroup/job/cpu-time") != nullptr;
@@ -168,43 +172,44 @@ void warn_of_unseen_steps(NodeSummary& node) {
                    has_cpu_time ? "memory and I/O" : "CPU time, memory and I/O")});
 }
 
-void summarise_series(const NodeBooks& books, NodeSummary& summary) {
-  std::set<std::string_view> stay_devices;
-  for (const auto& [key, stay] : books.presence.stays()) stay_devices.insert(stay.device);
-  for (TrackIndex index = 0; index < books.tracks.size(); ++index) {
-    const Series& series = books.tracks[index].series();
-    const Amount& amount = books.ledger.tally(index).whole;
-    const double known_s = books.ledger.duration_s() - amount.missing_s;
+void summarise_series(const NodeTotals& totals, NodeSummary& summary) {
+  std::set<std::string_view> execution_devices;
+  for (const auto& [key, execution] : totals.active.executions())
+    execution_devices.insert(execution.device);
+  for (TrackIndex index = 0; index < totals.tracks.size(); ++index) {
+    const Series& series = totals.tracks[index].series();
+    const Integral& amount = totals.accumulator.sums(index).whole;
+    const double known_s = totals.accumulator.duration_s() - amount.missing_s;
     const bool shown_elsewhere =
         series.quantity == quantity::energy || series.quantity == quantity::power ||
-        series.quantity == quantity::epoch || stay_devices.contains(series.device);
+        series.quantity == quantity::epoch || execution_devices.contains(series.device);
     if (shown_elsewhere || known_s < 1e-9) continue;
     summary.series.push_back({.name = series.name(),
                               .unit = series.unit,
                               .is_counter = series.is_counter,
                               .value = amount.value,
                               .known_s = known_s,
-                              .peak = books.ledger.highest(index)});
+                              .peak = totals.accumulator.highest(index)});
   }
   std::ranges::sort(summary.series, {}, &SeriesSummary::name);
 }
 
 }  // namespace
 
-void summarise_resources(const NodeBooks& books, Instant latest, NodeSummary& summary) {
-  summarise_stays(books, latest, summary);
-  summarise_series(books, summary);
+void summarise_resources(const NodeTotals& totals, Instant latest, NodeSummary& summary) {
+  summarise_executions(totals, latest, summary);
+  summarise_series(totals, summary);
   summary.usage = job_usage(summary);
-  add_usage_to_rounds(books, summary.rounds);
+  add_usage_to_rounds(totals, summary.rounds);
   warn_of_unseen_steps(summary);
 }
 
 std::optional<Usage> job_usage(const NodeSummary& node) {
   std::optional<Usage> usage;
-  for (const StaySummary& stay : node.stays) {
-    if (!stay.usage || stay.warmup || stay.enclosed) continue;
+  for (const ExecutionSummary& execution : node.executions) {
+    if (!execution.usage || execution.warmup || execution.enclosed) continue;
     if (!usage) usage.emplace();
-    usage->add(*stay.usage);
+    usage->add(*execution.usage);
   }
   if (node.find_series("process/job/processes")) {
     const auto total = [&](std::string_view what) {

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "analysis/node_books.hpp"
 #include "analysis/node_summary.hpp"
+#include "analysis/node_totals.hpp"
 
 namespace jobwatt {
 
-/// Fills in the stays, the series that are no meters, and the job's usage. Stays that are still
-/// open count up to `latest`.
-void summarise_resources(const NodeBooks& books, Instant latest, NodeSummary& summary);
+/// Fills in the executions, the series that are no meters, and the job's usage. Executions that are
+/// still open count up to `latest`.
+void summarise_resources(const NodeTotals& totals, Instant latest, NodeSummary& summary);
 
 /// The job's usage on a node: its wrappers' exact figures where it has them, raised to what was
 /// sampled where that is more, as it is for a job that was killed or that runs outside our tree.

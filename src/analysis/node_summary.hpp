@@ -46,7 +46,7 @@ struct LaunchInfo {
 };
 
 /// Small, because a large run has a million of them.
-struct StaySummary {
+struct ExecutionSummary {
   std::uint64_t key = 0;
   std::uint64_t launch = 0;
   Role role = Role::command;
@@ -75,7 +75,7 @@ struct SeriesSummary {
 };
 
 /// A command of `jobwatt control` that parked or woke workers on the node.
-struct SteeringCommand {
+struct RecordedCommand {
   Instant time;
   std::string request;  ///< The same on every node.
   std::string text;
@@ -101,14 +101,14 @@ struct NodeSummary {
   std::vector<DeviceSummary> devices;
   int gpus_read = 0;
 
-  std::vector<StaySummary> stays;
+  std::vector<ExecutionSummary> executions;
   std::optional<LaunchInfo> launch;   ///< Nothing if all its wrappers are nested.
   std::optional<Usage> usage;         ///< Of the job on this node.
   std::optional<MemoryState> memory;  ///< As the job left it.
-  std::optional<TaskTotals> tasks;    ///< Of the stays that ended in good order.
+  std::optional<TaskTotals> tasks;    ///< Of the executions that ended in good order.
   std::vector<SeriesSummary> series;
   MarkSummary marks;
-  std::vector<SteeringCommand> commands;
+  std::vector<RecordedCommand> commands;
   std::vector<Notice> warnings;
   /// The paths of the files behind it. Where they overlap, the earlier one is counted.
   std::vector<std::string> recordings;

@@ -10,99 +10,100 @@ namespace {
 constexpr double tolerated_doubt = 0.1;
 /// A smaller margin is less than the error of the sensor itself, and is not stated.
 constexpr double negligible_margin = 0.01;
-/// Two sound meters of the same hardware differ by no more than these factors.
+/// Two valid meters of the same hardware differ by no more than these factors.
 constexpr double counter_and_gauge_tolerance = 1.2;
 constexpr double whole_and_parts_tolerance = 1.05;
 /// Less than the most frugal core draws while it computes.
 constexpr double least_watts_of_a_busy_cpu = 0.05;
 
 double known_s(const Meter& meter, const MeasuredTime& time) {
-  return std::max(time.seconds - meter.tally->whole.missing_s, 1e-9);
+  return std::max(time.seconds - meter.sums->whole.missing_s, 1e-9);
 }
 
 double highest_mean_watts(const Meter& meter, const MeasuredTime& time) {
-  return (meter.tally->whole.value + meter.margin.above) / known_s(meter, time);
+  return (meter.sums->whole.value + meter.margin.above) / known_s(meter, time);
 }
 
 bool has_slept(const Meter& gauge) {
-  return gauge.series->zero_when_asleep && gauge.tally->levels.lowest == 0;
+  return gauge.series->zero_when_asleep && gauge.sums->levels.lowest == 0;
 }
 
 /// What the meter lacks for the time in which it fell short, going by the rest of the time.
 double shortfall_joules(const Meter& meter, const MeasuredTime& time) {
-  const Shortfall& shortfall = meter.tally->shortfall;
+  const Shortfall& shortfall = meter.sums->shortfall;
   const double other_s = known_s(meter, time) - shortfall.seconds;
   const double other_watts =
-      other_s > 1e-6 ? (meter.tally->whole.value - shortfall.shown_joules) / other_s : 0;
+      other_s > 1e-6 ? (meter.sums->whole.value - shortfall.shown_joules) / other_s : 0;
   return std::max(shortfall.least_joules, other_watts * shortfall.seconds) - shortfall.shown_joules;
 }
 
 Margin margin_of(const Meter& meter, const MeasuredTime& time) {
-  const Tally& tally = *meter.tally;
+  const SeriesSums& sums = *meter.sums;
   const auto spans = static_cast<double>(time.spans);
   const double update_s = to_seconds(meter.series->update_period);
   const double above_least =
-      std::max(tally.whole.value - least_watts(meter.device->kind) * known_s(meter, time), 0.0);
+      std::max(sums.whole.value - least_watts(meter.device->kind) * known_s(meter, time), 0.0);
   if (!meter.series->is_counter) {
     // A mean that lags holds power from before the job, and lacks that of its end.
     const double lag_s = update_s + to_seconds(meter.series->window);
     const double joules =
-        tally.levels.spread() * lag_s * spans + tally.freeze.change_watts * tally.freeze.seconds;
+        sums.levels.spread() * lag_s * spans + sums.freeze.change_watts * sums.freeze.seconds;
     return {std::min(joules, above_least), joules};
   }
   // A reading can be one update old. Over many updates, that is left to the sensor's own error.
   const bool has_few_updates = time.round_s() < 20 * update_s;
   const double stale = has_few_updates ? meter.verdict.watts * update_s * spans : 0;
-  return {std::min(tally.steps.below + stale + tally.taken_back, above_least),
-          tally.steps.above + stale};
+  return {std::min(sums.steps.below + stale + sums.taken_back, above_least),
+          sums.steps.above + stale};
 }
 
-Health health_of_gauge(const Meter& gauge, const MeasuredTime& time) {
-  const Tally& tally = *gauge.tally;
+MeterStatus status_of_gauge(const Meter& gauge, const MeasuredTime& time) {
+  const SeriesSums& sums = *gauge.sums;
   const double window_s = to_seconds(gauge.series->window);
-  const bool is_vague = gauge.margin.above > tolerated_doubt * tally.whole.value;
-  if (window_s > time.round_s() * (is_vague ? 1 : 2)) return Health::too_slow;
+  const bool is_vague = gauge.margin.above > tolerated_doubt * sums.whole.value;
+  if (window_s > time.round_s() * (is_vague ? 1 : 2)) return MeterStatus::too_slow;
   const double lag_s = window_s + 3 * to_seconds(gauge.series->update_period);
-  return tally.freeze.seconds > std::max(time.seconds / 4, lag_s) ? Health::frozen : Health::sound;
+  return sums.freeze.seconds > std::max(time.seconds / 4, lag_s) ? MeterStatus::frozen
+                                                                 : MeterStatus::valid;
 }
 
 void check_alone(Meter& meter, const MeasuredTime& time) {
-  const Tally& tally = *meter.tally;
+  const SeriesSums& sums = *meter.sums;
   const bool is_counter = meter.series->is_counter;
-  Verdict& verdict = meter.verdict;
-  verdict = {basic_health(*meter.series, tally, time), tally.whole.value / known_s(meter, time)};
-  if (verdict.health == Health::still &&
+  CheckResult& verdict = meter.verdict;
+  verdict = {basic_status(*meter.series, sums, time), sums.whole.value / known_s(meter, time)};
+  if (verdict.status == MeterStatus::always_zero &&
       (has_slept(meter) || (meter.may_stand_by && !is_counter))) {
-    verdict.health = Health::sound;
+    verdict.status = MeterStatus::valid;
   }
-  if (!meter.is_sound() || tally.whole.value <= 0) return;
+  if (!meter.is_valid() || sums.whole.value <= 0) return;
   meter.margin = margin_of(meter, time);
 
   // A GPU may be switched off for most of the time, so its highest reading is what counts.
   const bool by_peak = !is_counter && meter.device->kind == DeviceKind::gpu;
-  const double watts = by_peak ? tally.levels.highest : highest_mean_watts(meter, time);
+  const double watts = by_peak ? sums.levels.highest : highest_mean_watts(meter, time);
   if (watts < least_watts(meter.device->kind) && !meter.may_stand_by) {
-    verdict.health = Health::too_low;
+    verdict.status = MeterStatus::too_low;
     verdict.expected_watts = least_watts(meter.device->kind);
   } else if (verdict.watts > most_node_watts && meter.device->kind != DeviceKind::part) {
-    verdict.health = Health::too_high;
+    verdict.status = MeterStatus::too_high;
     verdict.expected_watts = most_node_watts;
   } else if (!is_counter) {
-    verdict.health = health_of_gauge(meter, time);
-  } else if (tally.steps.below > 0.75 * tally.whole.value) {
-    verdict.health = Health::too_coarse;
+    verdict.status = status_of_gauge(meter, time);
+  } else if (sums.steps.below > 0.75 * sums.whole.value) {
+    verdict.status = MeterStatus::too_coarse;
   }
 }
 
 /// A meter that was right for most of the time is still worth more than the estimate.
 void check_shortfall(Meter& meter, const MeasuredTime& time) {
-  const Shortfall& shortfall = meter.tally->shortfall;
-  if (!meter.is_sound() || shortfall.seconds == 0) return;
+  const Shortfall& shortfall = meter.sums->shortfall;
+  if (!meter.is_valid() || shortfall.seconds == 0) return;
   const double part = shortfall.seconds / known_s(meter, time);
-  const Verdict failure{shortfall.is_below_parts ? Health::below_parts : Health::too_low,
-                        shortfall.shown_joules / shortfall.seconds,
-                        shortfall.least_joules / shortfall.seconds,
-                        part > 0.99 ? 0 : shortfall.seconds};
+  const CheckResult failure{
+      shortfall.is_below_parts ? MeterStatus::below_parts : MeterStatus::too_low,
+      shortfall.shown_joules / shortfall.seconds, shortfall.least_joules / shortfall.seconds,
+      part > 0.99 ? 0 : shortfall.seconds};
   if (part > 1.0 / 3) {
     meter.verdict = failure;
   } else {
@@ -114,7 +115,7 @@ void check_shortfall(Meter& meter, const MeasuredTime& time) {
 /// Whether the counter lies outside all that the gauge's lag and its few samples can explain.
 bool contradicts(const Meter& gauge, const Meter& counter, const MeasuredTime& time) {
   const Series& series = *gauge.series;
-  const Levels& levels = gauge.tally->levels;
+  const ValueRange& levels = gauge.sums->levels;
   const double reading_s = to_seconds(std::max<Nanos>({series.period, series.update_period, 1ms}));
   const double readings = known_s(gauge, time) / reading_s;
   if (readings < 3 || levels.highest <= 0) return false;
@@ -129,48 +130,46 @@ bool contradicts(const Meter& gauge, const Meter& counter, const MeasuredTime& t
       readings >= 5 && reading_s >= 1 ? 0.8 * levels.lowest : 0);
   const double most = (mean + blur) * (1 + 15 / readings);
   const double counted_least =
-      (counter.tally->whole.value - counter.margin.below) / known_s(counter, time);
+      (counter.sums->whole.value - counter.margin.below) / known_s(counter, time);
   return highest_mean_watts(counter, time) * counter_and_gauge_tolerance < least ||
          counted_least > most * counter_and_gauge_tolerance;
 }
 
 /// The part of its energy that is missing, or lost in long steps.
 double doubt_of(const Meter& meter, const MeasuredTime& time) {
-  const Tally& tally = *meter.tally;
-  const double steps = (tally.steps.below + tally.steps.above) / 2;
-  return meter.missing_s() / time.seconds + (steps > 0 ? steps / tally.whole.value : 0);
+  const SeriesSums& sums = *meter.sums;
+  const double steps = (sums.steps.below + sums.steps.above) / 2;
+  return meter.missing_s() / time.seconds + (steps > 0 ? steps / sums.whole.value : 0);
 }
 
 /// A few readings cannot overrule a counter. If all of them are higher, its range reaches to them.
 Meter with_doubt_from(const Meter& gauge, Meter counter, const MeasuredTime& time) {
-  if (highest_mean_watts(counter, time) * counter_and_gauge_tolerance <
-      gauge.tally->levels.lowest) {
-    counter.margin.above =
-        gauge.verdict.watts * known_s(counter, time) - counter.tally->whole.value;
+  if (highest_mean_watts(counter, time) * counter_and_gauge_tolerance < gauge.sums->levels.lowest) {
+    counter.margin.above = gauge.verdict.watts * known_s(counter, time) - counter.sums->whole.value;
   }
   return counter;
 }
 
 Meter better_of(Meter counter, Meter gauge, const MeasuredTime& time) {
   // A counter cannot be read, and shows next to nothing, while its device sleeps.
-  const bool lacks_sleep = counter.tally->whole.missing_s > gauge.tally->whole.missing_s + 1e-6;
-  if (gauge.is_sound() && has_slept(gauge) && (lacks_sleep || !counter.is_sound())) return gauge;
-  if (!gauge.is_sound()) {
-    return counter.verdict.health == Health::unread ? gauge : counter;
+  const bool lacks_sleep = counter.sums->whole.missing_s > gauge.sums->whole.missing_s + 1e-6;
+  if (gauge.is_valid() && has_slept(gauge) && (lacks_sleep || !counter.is_valid())) return gauge;
+  if (!gauge.is_valid()) {
+    return counter.verdict.status == MeterStatus::unread ? gauge : counter;
   }
-  if (counter.is_sound()) {
+  if (counter.is_valid()) {
     // A counter sees all of the time and a gauge only samples it, so it has to be much better.
     if (doubt_of(counter, time) > doubt_of(gauge, time) + tolerated_doubt) {
       gauge.failed_counter = counter.partial_failure;
       return gauge;
     }
     if (!contradicts(gauge, counter, time)) return with_doubt_from(gauge, counter, time);
-    counter.verdict.health = Health::disagrees;
+    counter.verdict.status = MeterStatus::disagrees;
   }
-  if (counter.verdict.seconds == 0 && counter.verdict.health == Health::too_low) {
-    counter.verdict.health = Health::disagrees;
+  if (counter.verdict.seconds == 0 && counter.verdict.status == MeterStatus::too_low) {
+    counter.verdict.status = MeterStatus::disagrees;
   }
-  if (counter.verdict.health == Health::disagrees) {
+  if (counter.verdict.status == MeterStatus::disagrees) {
     counter.verdict.expected_watts = gauge.verdict.watts;
   }
   gauge.failed_counter = counter.verdict;
@@ -181,19 +180,19 @@ Meter better_of(Meter counter, Meter gauge, const MeasuredTime& time) {
 double least_mean_watts(const Meters& meters, const MeasuredTime& time) {
   double joules = 0;
   for (const Meter* meter : meters) {
-    if (meter->is_sound()) joules += meter->tally->whole.value - meter->margin.below;
+    if (meter->is_valid()) joules += meter->sums->whole.value - meter->margin.below;
   }
   return joules / time.seconds;
 }
 
-void check_family(std::span<Meter> meters, const Device& member, double parts_watts, Health failure,
-                  const MeasuredTime& time) {
+void check_family(std::span<Meter> meters, const Device& member, double parts_watts,
+                  MeterStatus failure, const MeasuredTime& time) {
   std::vector<Meter*> family;
   double watts = 0;
   double most_watts = 0;
   for (Meter& meter : meters) {
     if (!is_same_family(*meter.device, member)) continue;
-    if (!meter.is_sound()) return;
+    if (!meter.is_valid()) return;
     family.push_back(&meter);
     watts += meter.verdict.watts;
     most_watts += highest_mean_watts(meter, time);
@@ -213,7 +212,7 @@ void check_own_parts(std::span<const Meter> meters, Meter& whole, const Measured
   }
   const double parts_watts = least_mean_watts(parts, time);
   if (highest_mean_watts(whole, time) * whole_and_parts_tolerance >= parts_watts) return;
-  whole.verdict.health = Health::below_parts;
+  whole.verdict.status = MeterStatus::below_parts;
   whole.verdict.expected_watts = parts_watts;
 }
 
@@ -226,7 +225,7 @@ Meter check_device(std::optional<Meter> counter, std::optional<Meter> gauge,
   }
   Meter meter = counter ? *counter : *gauge;
   if (counter && gauge) meter = better_of(*counter, *gauge, time);
-  const double negligible = negligible_margin * meter.tally->whole.value;
+  const double negligible = negligible_margin * meter.sums->whole.value;
   if (std::max(meter.margin.below, meter.margin.above) < negligible) meter.margin = {};
   return meter;
 }
@@ -235,18 +234,19 @@ void check_wholes(std::span<Meter> meters, const MeasuredTime& time) {
   // From the inside out, so that a part that has failed is no witness against the whole.
   for (const DeviceKind kind : {DeviceKind::cpu, DeviceKind::module, DeviceKind::node}) {
     for (Meter& meter : meters) {
-      if (meter.device->kind != kind || !meter.is_sound()) continue;
+      if (meter.device->kind != kind || !meter.is_valid()) continue;
       const Device& device = *meter.device;
       // A node's own parts may overlap, as the applications in EAR's files do.
       if (kind != DeviceKind::node) check_own_parts(meters, meter, time);
       check_family(meters, device, least_watts(kind) + least_watts_of_a_busy_cpu * time.busy_cpus,
-                   Health::too_low, time);
+                   MeterStatus::too_low, time);
       if (kind == DeviceKind::cpu) continue;
-      const Count count = choose_meters(meters, time.seconds);
-      const double modules = kind == DeviceKind::node ? least_mean_watts(count.modules, time) : 0;
+      const MeterSelection selection = choose_meters(meters, time.seconds);
+      const double modules =
+          kind == DeviceKind::node ? least_mean_watts(selection.modules, time) : 0;
       check_family(meters, device,
-                   std::max(modules, least_mean_watts(meters_inside(device, count), time)),
-                   Health::below_parts, time);
+                   std::max(modules, least_mean_watts(meters_inside(device, selection), time)),
+                   MeterStatus::below_parts, time);
     }
   }
 }
@@ -270,25 +270,25 @@ double least_watts(DeviceKind kind) {
   }
 }
 
-Health basic_health(const Series& series, const Tally& tally, const MeasuredTime& time) {
-  if (time.round_s() < to_seconds(series.update_period)) return Health::too_short;
-  if (tally.whole.missing_s >= time.seconds * (1 - 1e-9)) return Health::unread;
-  return tally.whole.value > 0 ? Health::sound : Health::still;
+MeterStatus basic_status(const Series& series, const SeriesSums& sums, const MeasuredTime& time) {
+  if (time.round_s() < to_seconds(series.update_period)) return MeterStatus::too_short;
+  if (sums.whole.missing_s >= time.seconds * (1 - 1e-9)) return MeterStatus::unread;
+  return sums.whole.value > 0 ? MeterStatus::valid : MeterStatus::always_zero;
 }
 
-Meters meters_inside(const Device& whole, const Count& count) {
-  Meters inside = count.cpus;
+Meters meters_inside(const Device& whole, const MeterSelection& selection) {
+  Meters inside = selection.cpus;
   const bool is_node = whole.kind == DeviceKind::node;
   if (is_node && (inside.empty() || !inside.front()->device->includes_dram)) {
-    inside.insert(inside.end(), count.drams.begin(), count.drams.end());
+    inside.insert(inside.end(), selection.drams.begin(), selection.drams.end());
   }
-  for (const Meter* gpu : count.gpus) {
+  for (const Meter* gpu : selection.gpus) {
     const Device& device = *gpu->device;
     if (device.kind == DeviceKind::gpu && (is_node || device.source == whole.includes_gpus_of)) {
       inside.push_back(gpu);
     }
   }
-  std::erase_if(inside, [](const Meter* meter) { return !meter->is_sound(); });
+  std::erase_if(inside, [](const Meter* meter) { return !meter->is_valid(); });
   return inside;
 }
 
@@ -300,9 +300,9 @@ std::vector<Meter> check_meters(std::span<const DeviceSeries> devices, const Mea
   // If a gauge has overruled its counter and then failed itself, the counter gets another chance.
   bool has_changed = false;
   for (std::size_t i = 0; i < meters.size(); ++i) {
-    if (meters[i].is_sound() || !meters[i].failed_counter) continue;
+    if (meters[i].is_valid() || !meters[i].failed_counter) continue;
     const Meter counter = check_device(devices[i].counter, std::nullopt, time);
-    if (!counter.is_sound()) continue;
+    if (!counter.is_valid()) continue;
     meters[i] = counter;
     has_changed = true;
   }

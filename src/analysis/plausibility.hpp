@@ -23,8 +23,8 @@ struct MeasuredTime {
 /// Less than any such hardware draws while it is on. It is meant to catch a wrong unit.
 double least_watts(DeviceKind kind);
 
-/// Whether a series gave anything to go on: `too_short`, `unread`, `still` or `sound`.
-Health basic_health(const Series& series, const Tally& tally, const MeasuredTime& time);
+/// Whether a series gave anything to go on: `too_short`, `unread`, `still` or `valid`.
+MeterStatus basic_status(const Series& series, const SeriesSums& sums, const MeasuredTime& time);
 
 /// A device's energy counter and power gauge, not yet checked. It has at least one of them.
 struct DeviceSeries {
@@ -36,7 +36,7 @@ struct DeviceSeries {
 /// device. Returns the better series of each device, with its verdict and margin.
 std::vector<Meter> check_meters(std::span<const DeviceSeries> devices, const MeasuredTime& time);
 
-/// The meters that have been found sound and lie inside a meter of the node or of a module.
-Meters meters_inside(const Device& whole, const Count& count);
+/// The meters that have been found valid and lie inside a meter of the node or of a module.
+Meters meters_inside(const Device& whole, const MeterSelection& selection);
 
 }  // namespace jobwatt

@@ -88,10 +88,10 @@ void warn_of_coverage(RunSummary& run) {
 }
 
 /// The innermost are the ranks: workers rather than their agent, ranks rather than their launcher.
-int nesting_of(const StaySummary& stay) {
-  if (stay.role == Role::found) return 3;
-  if (stay.rank) return 2;
-  return stay.role == Role::command ? 1 : 0;
+int nesting_of(const ExecutionSummary& execution) {
+  if (execution.role == Role::discovered) return 3;
+  if (execution.rank) return 2;
+  return execution.role == Role::command ? 1 : 0;
 }
 
 }  // namespace
@@ -131,20 +131,21 @@ std::vector<RankSummary> ranks_of(const RunSummary& run) {
   struct Entry {
     std::size_t launch;
     const NodeSummary* node;
-    const StaySummary* stay;
-    auto order() const { return std::tuple(launch, stay->rank.value_or(0), node); }
+    const ExecutionSummary* execution;
+    auto order() const { return std::tuple(launch, execution->rank.value_or(0), node); }
   };
   int innermost = 1;
   for (const NodeSummary& node : run.nodes) {
-    for (const StaySummary& stay : node.stays) innermost = std::max(innermost, nesting_of(stay));
+    for (const ExecutionSummary& execution : node.executions)
+      innermost = std::max(innermost, nesting_of(execution));
   }
   std::unordered_map<std::uint64_t, std::size_t> launches;
   std::vector<Entry> entries;
   for (const NodeSummary& node : run.nodes) {
-    for (const StaySummary& stay : node.stays) {
-      if (stay.warmup || nesting_of(stay) != innermost) continue;
-      entries.push_back(
-          {launches.try_emplace(stay.launch, launches.size()).first->second, &node, &stay});
+    for (const ExecutionSummary& execution : node.executions) {
+      if (execution.warmup || nesting_of(execution) != innermost) continue;
+      entries.push_back({launches.try_emplace(execution.launch, launches.size()).first->second,
+                         &node, &execution});
     }
   }
   std::ranges::stable_sort(entries, {}, &Entry::order);
@@ -152,19 +153,19 @@ std::vector<RankSummary> ranks_of(const RunSummary& run) {
   std::vector<RankSummary> ranks;
   ranks.reserve(entries.size());
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    const StaySummary& stay = *entries[i].stay;
+    const ExecutionSummary& execution = *entries[i].execution;
     if (i == 0 || entries[i - 1].order() != entries[i].order()) {
-      ranks.push_back({.rank = stay.rank.value_or(0), .node = entries[i].node});
+      ranks.push_back({.rank = execution.rank.value_or(0), .node = entries[i].node});
     }
     RankSummary& rank = ranks.back();
     if (run.restarts_ranks() || (!rank.signal && rank.exit_code.value_or(0) == 0)) {
-      rank.exit_code = stay.exit_code;
-      rank.signal = stay.signal;
+      rank.exit_code = execution.exit_code;
+      rank.signal = execution.signal;
     }
-    rank.duration_s += stay.duration_s;
-    if (!stay.usage) continue;
+    rank.duration_s += execution.duration_s;
+    if (!execution.usage) continue;
     if (!rank.usage) rank.usage.emplace();
-    rank.usage->add(*stay.usage);
+    rank.usage->add(*execution.usage);
   }
   return ranks;
 }

@@ -56,44 +56,44 @@ Notice too_short(const Series& series, double seconds) {
 }
 
 /// What the plausibility check found wrong with a series; nothing if its faults say all there is.
-std::optional<Notice> describe_failure(const Verdict& verdict, const Track& track,
-                                       const Tally& tally, double round_s) {
+std::optional<Notice> describe_failure(const CheckResult& verdict, const Track& track,
+                                       const SeriesSums& sums, double round_s) {
   const std::string shown = format_si(verdict.watts, "W") +
                             (verdict.seconds > 0 ? " for " + format_seconds(verdict.seconds) : "");
   const std::string expected = format_si(verdict.expected_watts, "W");
   const auto notice = [&](const char* code, const std::string& what) {
     return Notice{code, track.series().name() + ' ' + what};
   };
-  switch (verdict.health) {
-    case Health::still:
+  switch (verdict.status) {
+    case MeterStatus::always_zero:
       if (track.faults().stuck == 0s) return notice("sensor-still", "showed no energy at all");
       return notice("sensor-stuck",
                     fmt::format("was stuck for {}, which is not taken for zero energy",
                                 format_seconds(to_seconds(track.faults().stuck))));
-    case Health::too_coarse:
+    case MeterStatus::too_coarse:
       return notice("sensor-coarse", fmt::format("moves in steps that are too long for a job of {}",
                                                  format_seconds(round_s)));
-    case Health::too_slow:
+    case MeterStatus::too_slow:
       return notice(
           "sensor-coarse",
           fmt::format("is a mean over {}, which is too long for a job of {}",
                       format_seconds(to_seconds(track.series().window)), format_seconds(round_s)));
-    case Health::too_low:
+    case MeterStatus::too_low:
       return notice("sensor-implausible",
                     fmt::format("shows {}, and such hardware draws at least {}", shown, expected));
-    case Health::too_high:
+    case MeterStatus::too_high:
       return notice("sensor-implausible",
                     fmt::format("shows {}, and no node draws over {}", shown, expected));
-    case Health::frozen:
+    case MeterStatus::frozen:
       return notice("sensor-stuck",
                     fmt::format("kept one value for {} while the load changed by {}",
-                                format_seconds(tally.freeze.seconds),
-                                format_si(tally.freeze.change_watts, "W")));
-    case Health::disagrees:
+                                format_seconds(sums.freeze.seconds),
+                                format_si(sums.freeze.change_watts, "W")));
+    case MeterStatus::disagrees:
       return notice(
           "sensor-implausible",
           fmt::format("comes to {}, but the same device reports a power of {}", shown, expected));
-    case Health::below_parts:
+    case MeterStatus::below_parts:
       return notice(
           "parts-exceed-whole",
           fmt::format("shows {}, less than the {} of the meters inside it", shown, expected));
@@ -103,13 +103,13 @@ std::optional<Notice> describe_failure(const Verdict& verdict, const Track& trac
 }
 
 /// What the total holds in place of a meter that is left out.
-std::string replacement_of(const Meter& failed, const NodeBooks& books,
+std::string replacement_of(const Meter& failed, const NodeTotals& totals,
                            const NodeSummary& summary) {
   if (failed.coverage() == 0) return "it gives no figure";
   std::vector<std::string> names;
-  for (const Meter* meter : books.count.counted) {
+  for (const Meter* meter : totals.selection.counted) {
     const bool is_sibling = is_same_family(*meter->device, *failed.device);
-    if (meter->is_sound() && !is_sibling && meter->device->kind != DeviceKind::gpu &&
+    if (meter->is_valid() && !is_sibling && meter->device->kind != DeviceKind::gpu &&
         (meter->coverage() & failed.coverage()) != 0) {
       names.push_back(meter->device->source + '/' + meter->device->name);
     }
@@ -122,57 +122,58 @@ std::string replacement_of(const Meter& failed, const NodeBooks& books,
 }
 
 /// One warning for a meter that failed, and otherwise one for each kind of fault in its series.
-void warn_of_meter(const Meter& meter, const NodeBooks& books, double round_s,
+void warn_of_meter(const Meter& meter, const NodeTotals& totals, double round_s,
                    NodeSummary& summary) {
   const Device& device = *meter.device;
-  const auto counter = books.tracks.find(device.source, device.name, quantity::energy);
+  const auto counter = totals.tracks.find(device.source, device.name, quantity::energy);
   std::optional<TrackIndex> explained;
-  const auto explain = [&](const Verdict& verdict, TrackIndex track, const std::string& instead) {
+  const auto explain = [&](const CheckResult& verdict, TrackIndex track,
+                           const std::string& instead) {
     auto notice =
-        describe_failure(verdict, books.tracks[track], books.ledger.tally(track), round_s);
+        describe_failure(verdict, totals.tracks[track], totals.accumulator.sums(track), round_s);
     if (!notice) return;
     notice->message += "; " + instead;
     summary.warnings.push_back(std::move(*notice));
     explained = track;
   };
-  if (!meter.is_sound()) {
-    explain(meter.verdict, meter.track, replacement_of(meter, books, summary));
+  if (!meter.is_valid()) {
+    explain(meter.verdict, meter.track, replacement_of(meter, totals, summary));
     if (explained) return;
   } else if (meter.failed_counter) {
     explain(*meter.failed_counter, *counter, "its power readings are used instead");
   } else if (meter.partial_failure) {
-    const bool is_used = std::ranges::count(books.count.counted, &meter) > 0 ||
-                         (!books.count.enclosing.empty() && device.kind != DeviceKind::node);
+    const bool is_used = std::ranges::count(totals.selection.counted, &meter) > 0 ||
+                         (!totals.selection.enclosing.empty() && device.kind != DeviceKind::node);
     explain(*meter.partial_failure, meter.track,
-            is_used ? "that time is missing" : replacement_of(meter, books, summary));
-  } else if (meter.tally->steps.above > 0 && books.count.enclosing.empty() &&
+            is_used ? "that time is missing" : replacement_of(meter, totals, summary));
+  } else if (meter.sums->steps.above > 0 && totals.selection.enclosing.empty() &&
              device.kind == DeviceKind::node) {
     // Too much of the job came after its last step.
-    explain({Health::too_coarse}, meter.track, replacement_of(meter, books, summary));
+    explain({MeterStatus::too_coarse}, meter.track, replacement_of(meter, totals, summary));
   }
   for (const std::string_view what : {quantity::energy, quantity::power}) {
-    const auto track = books.tracks.find(device.source, device.name, what);
+    const auto track = totals.tracks.find(device.source, device.name, what);
     if (!track || track == explained) continue;
-    warn_of_faults(books.tracks[*track], meter.series->zero_when_asleep, summary.warnings);
+    warn_of_faults(totals.tracks[*track], meter.series->zero_when_asleep, summary.warnings);
   }
 }
 
-/// Whether the total would lack it even if it were sound.
-bool is_of_no_account(const Meter& meter, const Count& count) {
+/// Whether the total would lack it even if it were valid.
+bool is_of_no_account(const Meter& meter, const MeterSelection& selection) {
   const Device& device = *meter.device;
   if (device.kind == DeviceKind::part) return true;
   if (device.kind == DeviceKind::gpu) return !meter.claimed;
   // A laptop's APU is inside the CPU's own meter.
-  return meter.is_gpu() && !count.cpus.empty() &&
-         device.preference < count.cpus.front()->device->preference;
+  return meter.is_gpu() && !selection.cpus.empty() &&
+         device.preference < selection.cpus.front()->device->preference;
 }
 
 /// Why a node that ran for some time has no energy at all, if no meter has said so already.
-Notice explain_no_energy(const NodeBooks& books, double round_s) {
-  const auto cpu = books.ledger.share().node_cpu();
-  const bool enabled = books.ledger.model().enabled;
-  if (enabled && cpu && round_s < to_seconds(books.tracks[*cpu].series().update_period)) {
-    return too_short(books.tracks[*cpu].series(), round_s);
+Notice explain_no_energy(const NodeTotals& totals, double round_s) {
+  const auto cpu = totals.accumulator.share().node_cpu();
+  const bool enabled = totals.accumulator.model().enabled;
+  if (enabled && cpu && round_s < to_seconds(totals.tracks[*cpu].series().update_period)) {
+    return too_short(totals.tracks[*cpu].series(), round_s);
   }
   return {"no-energy",
           fmt::format(R"(no energy sensor gave a figure, and {} (see "jobwatt sensors"))",
@@ -197,16 +198,16 @@ void weed_denials(NodeSummary& summary) {
 
 }  // namespace
 
-void add_sensor_warnings(const NodeBooks& books, NodeSummary& summary) {
+void add_sensor_warnings(const NodeTotals& totals, NodeSummary& summary) {
   weed_denials(summary);
   if (summary.measured.empty() || !summary.header.node.measured) return;
   const double round_s = summary.duration_s / static_cast<double>(summary.rounds.size());
   std::vector<Notice>& warnings = summary.warnings;
   bool was_too_short = false;
-  for (const Meter& meter : books.meters) {
-    if (is_of_no_account(meter, books.count)) continue;
-    warn_of_meter(meter, books, round_s, summary);
-    if (meter.verdict.health == Health::too_short && !std::exchange(was_too_short, true)) {
+  for (const Meter& meter : totals.meters) {
+    if (is_of_no_account(meter, totals.selection)) continue;
+    warn_of_meter(meter, totals, round_s, summary);
+    if (meter.verdict.status == MeterStatus::too_short && !std::exchange(was_too_short, true)) {
       warnings.push_back(too_short(*meter.series, round_s));
     }
   }
@@ -214,7 +215,7 @@ void add_sensor_warnings(const NodeBooks& books, NodeSummary& summary) {
   // In a scheduler's job they may be hidden on purpose; the run then checks what was allocated.
   const int gpus = summary.header.node.gpus_installed;
   if (gpus > 0 && summary.header.run.job_id.empty() && (summary.energy.covers & covers_gpu) == 0 &&
-      std::ranges::none_of(books.meters, &Meter::is_gpu)) {
+      std::ranges::none_of(totals.meters, &Meter::is_gpu)) {
     warnings.push_back(
         {"gpus-unread",
          fmt::format(R"(the total lacks {} that could not be read (see "jobwatt sensors"))",
@@ -223,7 +224,7 @@ void add_sensor_warnings(const NodeBooks& books, NodeSummary& summary) {
   const bool explained =
       was_too_short || std::ranges::count(warnings, "no-energy", &Notice::code) > 0;
   if (!summary.energy.available() && !explained) {
-    warnings.push_back(explain_no_energy(books, round_s));
+    warnings.push_back(explain_no_energy(totals, round_s));
   }
 }
 

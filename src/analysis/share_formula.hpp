@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/ledger.hpp"
+#include "analysis/energy_accumulator.hpp"
 
 namespace jobwatt {
 
@@ -24,11 +24,11 @@ struct ShareFormula {
 };
 
 /// Shared hardware goes by CPU time, the job's own GPUs count in full, and other GPUs not at all.
-ShareFormula share_formula(const Count& count, const Ledger& ledger, const Tracks& tracks,
-                           int gpus_installed);
+ShareFormula share_formula(const MeterSelection& selection, const EnergyAccumulator& accumulator,
+                           const Tracks& tracks, int gpus_installed);
 
 /// The joules of the least CPU time that the job's counter can show; 0 on a node of the job's own.
-double share_resolution_joules(const ShareFormula& formula, const Ledger& ledger,
+double share_resolution_joules(const ShareFormula& formula, const EnergyAccumulator& accumulator,
                                const Tracks& tracks);
 
 /// A share below the resolution gets the range from nothing up to that.

@@ -20,7 +20,7 @@ void Shortfall::add(const Shortfall& more) {
   is_below_parts |= more.is_below_parts;
 }
 
-void ShortfallCheck::add(const Series& series, const Amount& shown, double least_watts,
+void ShortfallCheck::add(const Series& series, const Integral& shown, double least_watts,
                          double parts_joules, double seconds) {
   if (shown.missing_s > 1e-6) return;
   const double least = std::max(least_watts * seconds, parts_joules);

@@ -18,7 +18,7 @@ struct Shortfall {
 class ShortfallCheck {
  public:
   /// One interval. A shortfall counts only if it lasts longer than the meter can lag.
-  void add(const Series& series, const Amount& shown, double least_watts, double parts_joules,
+  void add(const Series& series, const Integral& shown, double least_watts, double parts_joules,
            double seconds);
   const Shortfall& total() const { return total_; }
 

@@ -53,12 +53,12 @@ std::size_t affordable_intervals(const RunSummary& run, const TimelineOptions& o
     // A device has its counter, its gauge and its result. The rest are the totals.
     curves = std::max(curves, (options.share ? 4 : 3) * node.devices.size() + series + 8);
   }
-  return std::max<std::size_t>(most_bytes / sizeof(Amount) / curves, 1000);
+  return std::max<std::size_t>(most_bytes / sizeof(Integral) / curves, 1000);
 }
 
 }  // namespace
 
-std::optional<double> known_rate(const Amount& amount, const Interval& interval) {
+std::optional<double> known_rate(const Integral& amount, const Interval& interval) {
   const double known_s = interval.seconds() - amount.missing_s;
   if (known_s <= interval.seconds() * 1e-6) return std::nullopt;
   return amount.value / known_s;
@@ -111,7 +111,7 @@ std::vector<TimedCommand> commands_of(const RunSummary& run) {
   const Timelines axis(run);
   std::map<std::string_view, TimedCommand> by_request;
   for (std::size_t node = 0; node < run.nodes.size(); ++node) {
-    for (const SteeringCommand& command : run.nodes[node].commands) {
+    for (const RecordedCommand& command : run.nodes[node].commands) {
       const TimedCommand timed{command.time.time_since_epoch() + axis.shift(node), command.text};
       Nanos& first = by_request.try_emplace(command.request, timed).first->second.time;
       first = std::min(first, timed.time);

@@ -15,11 +15,11 @@
 namespace jobwatt {
 
 /// One amount for each interval of a timeline.
-using Curve = std::vector<Amount>;
+using Curve = std::vector<Integral>;
 
 /// A counter's rate or a gauge's mean over the known part of an interval; nothing if none is known.
 /// To keep a curve's integral, divide its `value` by the whole interval instead.
-std::optional<double> known_rate(const Amount& amount, const Interval& interval);
+std::optional<double> known_rate(const Integral& amount, const Interval& interval);
 
 struct SeriesCurve {
   Series series;
@@ -46,13 +46,13 @@ struct NodeTimeline {
   Curve gpu;
   std::vector<Curve> devices;  ///< One for each of the summary's.
 
-  std::vector<SeriesCurve> series;  ///< All but meters; a stay's own go by its `device`.
+  std::vector<SeriesCurve> series;  ///< All but meters; an execution's own go by its `device`.
   /// The mean number of threads whose innermost region it was. Times an interval's seconds, these
   /// add up to the region's own time.
   std::map<std::string, StepCurve> regions;
   std::map<std::string, CounterCurve> counters;
-  std::map<std::string, Stay> stays;       ///< By key, warm-ups too.
-  std::map<std::string, GpuUse> gpu_uses;  ///< By the key of their stay.
+  std::map<std::string, Execution> executions;  ///< By key, warm-ups too.
+  std::map<std::string, GpuUse> gpu_uses;       ///< By the key of their execution.
 
   Nanos on_axis(Instant time) const { return time.time_since_epoch() + shift; }
   const SeriesCurve* find_series(std::string_view name) const;

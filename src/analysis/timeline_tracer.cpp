@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/node_books.hpp"
+#include "analysis/node_totals.hpp"
 
 namespace jobwatt {
 namespace {
@@ -18,7 +18,7 @@ Curve side_by_side(const std::vector<const Curve*>& curves) {
     if (curve->empty()) continue;
     sum.resize(std::max(sum.size(), curve->size()));
     for (std::size_t i = 0; i < sum.size(); ++i) {
-      const Amount more = i < curve->size() ? (*curve)[i] : Amount();
+      const Integral more = i < curve->size() ? (*curve)[i] : Integral();
       sum[i] = {sum[i].value + more.value, std::max(sum[i].missing_s, more.missing_s)};
     }
   }
@@ -30,14 +30,15 @@ bool is_metering(const Series& series) {
 }
 
 /// Those that the share may come to need. A GPU is among them only to be taken from a wider meter.
-std::vector<TrackIndex> tracks_divided_by_cpu(const Tracks& tracks, const Ledger& ledger) {
+std::vector<TrackIndex> tracks_divided_by_cpu(const Tracks& tracks,
+                                              const EnergyAccumulator& accumulator) {
   using enum DeviceKind;
   const bool has_wide_meter = std::ranges::any_of(tracks.devices(), [](const Device& each) {
     return each.kind == node || each.kind == module;
   });
   std::vector<TrackIndex> found;
-  if (const auto cpu_time = ledger.share().node_cpu()) found.push_back(*cpu_time);
-  for (const Ledger::MeterTracks& meter : ledger.meter_tracks()) {
+  if (const auto cpu_time = accumulator.share().node_cpu()) found.push_back(*cpu_time);
+  for (const EnergyAccumulator::MeterTracks& meter : accumulator.meter_tracks()) {
     const DeviceKind kind = tracks.devices()[meter.device].kind;
     if (kind == part || kind == platform || kind == other || (kind == gpu && !has_wide_meter))
       continue;
@@ -61,8 +62,9 @@ bool TimelineTracer::is_wanted(const Series& series) const {
          (!options_.only || options_.only->series.contains(series.name()));
 }
 
-void TimelineTracer::entered(Span span, const Tracks& tracks, const std::vector<bool>& fresh,
-                             const Ledger& ledger) {
+void TimelineTracer::entered(Span span, const Tracks& tracks,
+                             const std::vector<bool>& not_yet_counted,
+                             const EnergyAccumulator& accumulator) {
   const std::vector<Interval>& intervals = timeline_.intervals;
   const std::size_t first = first_interval_after(span.begin);
   edges_.assign({span.begin});
@@ -79,12 +81,12 @@ void TimelineTracer::entered(Span span, const Tracks& tracks, const std::vector<
   }
   const std::size_t place = first - *first_interval_;
   if (options_.share) {
-    for (const TrackIndex index : tracks_divided_by_cpu(tracks, ledger)) {
-      add_part_by_cpu(index, place, tracks, ledger);
+    for (const TrackIndex index : tracks_divided_by_cpu(tracks, accumulator)) {
+      add_part_by_cpu(index, place, tracks, accumulator);
     }
   }
   for (TrackIndex index = 0; index < tracks.size(); ++index) {
-    if (!wanted_[index] || !fresh[index]) continue;
+    if (!wanted_[index] || !not_yet_counted[index]) continue;
     tracks[index].slice(edges_, slices_);
     Curve& curve = tracks_[index];
     curve.resize(std::max(curve.size(), place + slices_.size()));
@@ -96,11 +98,11 @@ void TimelineTracer::entered(Span span, const Tracks& tracks, const std::vector<
 }
 
 void TimelineTracer::add_part_by_cpu(TrackIndex index, std::size_t place, const Tracks& tracks,
-                                     const Ledger& ledger) {
+                                     const EnergyAccumulator& accumulator) {
   const Track& track = tracks[index];
   const bool is_meter = is_metering(track.series());
-  const auto joules_of = [&](const Amount& amount, Span span) {
-    return is_meter ? amount : ledger.model().joules(amount, span.seconds());
+  const auto joules_of = [&](const Integral& amount, Span span) {
+    return is_meter ? amount : accumulator.model().joules(amount, span.seconds());
   };
   const TrackShare::Drawn drawn = [&](Span span) {
     return joules_of(track.between(span), span).value;
@@ -110,9 +112,9 @@ void TimelineTracer::add_part_by_cpu(TrackIndex index, std::size_t place, const 
   track.slice(edges_, slices_);
   for (std::size_t i = 0; i < slices_.size(); ++i) {
     const Span span{edges_[i], edges_[i + 1]};
-    const Amount all = joules_of(slices_[i], span);
-    curve[place + i] +=
-        {all.value * share.part_in(span, drawn, ledger, tracks), all.missing_s - span.seconds()};
+    const Integral all = joules_of(slices_[i], span);
+    curve[place + i] += {all.value * share.part_in(span, drawn, accumulator, tracks),
+                         all.missing_s - span.seconds()};
   }
 }
 
@@ -175,14 +177,15 @@ void TimelineTracer::add_process(const Marks& marks, const ProcessMarks& news, M
   }
 }
 
-void TimelineTracer::marked(const Marks& marks, const Presence& presence) {
+void TimelineTracer::marked(const Marks& marks, const ActiveExecutions& active) {
   if (!options_.marks || timeline_.intervals.empty()) return;
   MarkSource& source = mark_sources_[marks.source];
   for (const MarkTick& tick : marks.ticks) {
     spread_over({tick.begin, tick.end});
     for (const ProcessMarks& news : tick.processes) {
-      const auto stay = presence.stays().find(marks.processes.at(news.process).stay);
-      if (stay == presence.stays().end() || !stay->second.warmup) add_process(marks, news, source);
+      const auto execution = active.executions().find(marks.processes.at(news.process).execution);
+      if (execution == active.executions().end() || !execution->second.warmup)
+        add_process(marks, news, source);
     }
   }
 }
@@ -195,31 +198,32 @@ void TimelineTracer::add_curve(Curve& whole, const Curve& of_recording) const {
 }
 
 void TimelineTracer::add_series(const Series& series, Curve of_recording) {
-  const auto is_known = [](const Amount& amount) { return amount.missing_s < -1e-9; };
+  const auto is_known = [](const Integral& amount) { return amount.missing_s < -1e-9; };
   if (!is_wanted(series) || std::ranges::none_of(of_recording, is_known)) return;
   const auto [place, is_new] = series_places_.try_emplace(series.name(), timeline_.series.size());
   if (is_new) timeline_.series.push_back({series});
   add_curve(timeline_.series[place->second].amounts, of_recording);
 }
 
-void TimelineTracer::add_meters(const NodeBooks& books) {
+void TimelineTracer::add_meters(const NodeTotals& totals) {
   Curve estimate;
-  if (books.count.needs_estimate && books.ledger.estimate(books.tracks)) {
-    estimate = tracks_[*books.ledger.share().node_cpu()];
-    for (Amount& amount : estimate) {
-      amount.value = books.ledger.model().joules({.value = amount.value}, -amount.missing_s).value;
+  if (totals.selection.needs_estimate && totals.accumulator.estimate(totals.tracks)) {
+    estimate = tracks_[*totals.accumulator.share().node_cpu()];
+    for (Integral& amount : estimate) {
+      amount.value =
+          totals.accumulator.model().joules({.value = amount.value}, -amount.missing_s).value;
     }
   }
   const auto sum_of = [&](const Meters& meters, bool with_estimate) {
     std::vector<const Curve*> curves;
     for (const Meter* meter : meters) {
-      if (meter->is_sound()) curves.push_back(&tracks_[meter->track]);
+      if (meter->is_valid()) curves.push_back(&tracks_[meter->track]);
     }
     if (with_estimate) curves.push_back(&estimate);
     return side_by_side(curves);
   };
-  const Parts parts = parts_of(books.count);
-  add_curve(timeline_.total, sum_of(books.count.counted, true));
+  const Parts parts = parts_of(totals.selection);
+  add_curve(timeline_.total, sum_of(totals.selection.counted, true));
   add_curve(timeline_.cpu, sum_of(parts.cpu, true));
   add_curve(timeline_.dram, sum_of(parts.dram, false));
   add_curve(timeline_.gpu, sum_of(parts.gpu, false));
@@ -228,7 +232,7 @@ void TimelineTracer::add_meters(const NodeBooks& books) {
   for (std::size_t i = 0; i < node_.devices.size(); ++i) {
     const DeviceSummary& listed = node_.devices[i];
     if (listed.device.source == estimate_source) add_curve(timeline_.devices[i], estimate);
-    for (const Meter& meter : books.meters) {
+    for (const Meter& meter : totals.meters) {
       if (meter.device->source == listed.device.source &&
           meter.device->name == listed.device.name && meter.claimed == listed.claimed) {
         add_curve(timeline_.devices[i], sum_of({&meter}, false));
@@ -237,12 +241,12 @@ void TimelineTracer::add_meters(const NodeBooks& books) {
   }
 }
 
-void TimelineTracer::add_share(const NodeBooks& books) {
+void TimelineTracer::add_share(const NodeTotals& totals) {
   std::vector<const Curve*> added;
   std::vector<const Curve*> subtracted;
-  for (const auto& [meter, by_cpu_time, is_subtracted] : books.share.terms) {
-    if (meter ? !meter->is_sound() : !books.ledger.estimate(books.tracks)) continue;
-    const TrackIndex track = meter ? meter->track : *books.ledger.share().node_cpu();
+  for (const auto& [meter, by_cpu_time, is_subtracted] : totals.share.terms) {
+    if (meter ? !meter->is_valid() : !totals.accumulator.estimate(totals.tracks)) continue;
+    const TrackIndex track = meter ? meter->track : *totals.accumulator.share().node_cpu();
     (is_subtracted ? subtracted : added)
         .push_back(by_cpu_time ? &parts_by_cpu_[track].joules : &tracks_[track]);
   }
@@ -254,19 +258,19 @@ void TimelineTracer::add_share(const NodeBooks& books) {
   add_curve(timeline_.share, share);
 }
 
-void TimelineTracer::end_recording(const NodeBooks& books) {
-  tracks_.resize(books.tracks.size());
-  add_meters(books);
-  if (options_.share) add_share(books);
-  for (const auto& [key, stay] : books.presence.stays()) {
-    if (!stay.end && timeline_.stays.contains(key)) continue;
-    (timeline_.stays[key] = stay).round +=
-        static_cast<int>(books.ledger.elsewhere().earlier_rounds);
+void TimelineTracer::end_recording(const NodeTotals& totals) {
+  tracks_.resize(totals.tracks.size());
+  add_meters(totals);
+  if (options_.share) add_share(totals);
+  for (const auto& [key, execution] : totals.active.executions()) {
+    if (!execution.end && timeline_.executions.contains(key)) continue;
+    (timeline_.executions[key] = execution).round +=
+        static_cast<int>(totals.accumulator.elsewhere().earlier_rounds);
   }
-  for (const auto& [key, use] : books.presence.gpu_uses()) timeline_.gpu_uses[key] = use;
+  for (const auto& [key, use] : totals.active.gpu_uses()) timeline_.gpu_uses[key] = use;
 
   for (TrackIndex index = 0; index < tracks_.size(); ++index) {
-    add_series(books.tracks[index].series(), std::move(tracks_[index]));
+    add_series(totals.tracks[index].series(), std::move(tracks_[index]));
   }
   tracks_.clear();
   first_interval_.reset();

@@ -18,10 +18,10 @@ class TimelineTracer : public AnalysisObserver {
   TimelineTracer(const NodeSummary& node, const TimelineOptions& options, NodeTimeline& timeline)
       : node_(node), options_(options), timeline_(timeline) {}
 
-  void entered(Span span, const Tracks& tracks, const std::vector<bool>& fresh,
-               const Ledger& ledger) override;
-  void marked(const Marks& marks, const Presence& presence) override;
-  void end_recording(const NodeBooks& books) override;
+  void entered(Span span, const Tracks& tracks, const std::vector<bool>& not_yet_counted,
+               const EnergyAccumulator& accumulator) override;
+  void marked(const Marks& marks, const ActiveExecutions& active) override;
+  void end_recording(const NodeTotals& totals) override;
   void finish() &&;
 
  private:
@@ -44,14 +44,14 @@ class TimelineTracer : public AnalysisObserver {
   std::size_t first_interval_after(Instant time) const;
   bool is_wanted(const Series& series) const;
   void add_part_by_cpu(TrackIndex index, std::size_t place, const Tracks& tracks,
-                       const Ledger& ledger);
+                       const EnergyAccumulator& accumulator);
   void spread_over(Span tick);
   void add_spread(IntervalSums& sums, StepCurve& curve, double amount) const;
   void add_set_value(const std::string& name, const CounterValue& before, const CounterValue& now);
   void add_process(const Marks& marks, const ProcessMarks& news, MarkSource& source);
   void add_curve(Curve& whole, const Curve& of_recording) const;
-  void add_meters(const NodeBooks& books);
-  void add_share(const NodeBooks& books);
+  void add_meters(const NodeTotals& totals);
+  void add_share(const NodeTotals& totals);
   void add_series(const Series& series, Curve of_recording);
 
   const NodeSummary& node_;

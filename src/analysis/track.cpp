@@ -120,7 +120,7 @@ inline std::size_t Track::add_plain_counts(const Readings& readings, std::size_t
       if (is_unsettled || was_still) break;
       if (interval >= longest_bridge_ || !is_possible(gain, interval)) break;
       total += gain;
-      points_.emplace_back(Instant(time), Amount{total, missing_s}, 0.0);
+      points_.emplace_back(Instant(time), Integral{total, missing_s}, 0.0);
       last_step = time;
       last_raw = raw;
     }
@@ -152,12 +152,12 @@ inline std::size_t Track::add_plain_counts(const Readings& readings, std::size_t
 }
 
 inline void Track::extend(Instant time, double gain, double level) {
-  const Amount sum = points_.back().sum;
-  points_.emplace_back(Instant(time), Amount{sum.value + gain, sum.missing_s}, level);
+  const Integral sum = points_.back().sum;
+  points_.emplace_back(Instant(time), Integral{sum.value + gain, sum.missing_s}, level);
 }
 
 void Track::skip_to(Instant time, double level) {
-  Amount sum;
+  Integral sum;
   if (points_.empty()) {
     first_read_ = time;
   } else {
@@ -363,7 +363,7 @@ void Track::forget_before(Instant time, Instant settled) {
   if (passed > 1) points_.erase(points_.begin(), points_.begin() + passed - 1);
 }
 
-inline Amount Track::sum_at(Instant time, std::size_t next_point) const {
+inline Integral Track::sum_at(Instant time, std::size_t next_point) const {
   if (next_point == 0 || next_point == points_.size()) {
     const Point& nearest = points_[next_point == 0 ? 0 : next_point - 1];
     return {nearest.sum.value, nearest.sum.missing_s + to_seconds(time - nearest.time)};
@@ -376,24 +376,24 @@ inline Amount Track::sum_at(Instant time, std::size_t next_point) const {
           from.sum.missing_s + part * (to.sum.missing_s - from.sum.missing_s)};
 }
 
-Amount Track::between(Span span) const {
+Integral Track::between(Span span) const {
   if (points_.empty()) return {.missing_s = span.seconds()};
-  const Amount from = sum_at(span.begin, first_point_after(span.begin));
-  const Amount to = sum_at(span.end, first_point_after(span.end));
+  const Integral from = sum_at(span.begin, first_point_after(span.begin));
+  const Integral to = sum_at(span.end, first_point_after(span.end));
   return {to.value - from.value, to.missing_s - from.missing_s};
 }
 
-void Track::slice(std::span<const Instant> edges, std::vector<Amount>& amounts) const {
+void Track::slice(std::span<const Instant> edges, std::vector<Integral>& amounts) const {
   amounts.resize(edges.size() - 1);
   if (points_.empty()) {
     for (std::size_t i = 0; i < amounts.size(); ++i) amounts[i] = between({edges[i], edges[i + 1]});
     return;
   }
   std::size_t next = first_point_after(edges.front());
-  Amount from = sum_at(edges.front(), next);
+  Integral from = sum_at(edges.front(), next);
   for (std::size_t i = 0; i < amounts.size(); ++i) {
     while (next < points_.size() && points_[next].time <= edges[i + 1]) ++next;
-    const Amount to = sum_at(edges[i + 1], next);
+    const Integral to = sum_at(edges[i + 1], next);
     amounts[i] = {to.value - from.value, to.missing_s - from.missing_s};
     from = to;
   }
@@ -408,8 +408,8 @@ double Track::highest(Span span) const {
   return top;
 }
 
-Levels Track::levels_around(Span span) const {
-  Levels levels;
+ValueRange Track::levels_around(Span span) const {
+  ValueRange levels;
   for (std::size_t i = std::max<std::size_t>(first_point_after(span.begin), 1) - 1;
        i < points_.size(); ++i) {
     levels.add({points_[i].level, points_[i].level});

@@ -12,11 +12,11 @@
 namespace jobwatt {
 
 /// What a counter gained, or a gauge's integral over seconds, and how long nothing was known.
-struct Amount {
+struct Integral {
   double value = 0;
   double missing_s = 0;
 
-  Amount& operator+=(const Amount& other) {
+  Integral& operator+=(const Integral& other) {
     value += other.value;
     missing_s += other.missing_s;
     return *this;
@@ -30,12 +30,12 @@ struct Margin {
 };
 
 /// The range of a gauge's readings. It is empty until there has been one.
-struct Levels {
+struct ValueRange {
   double lowest = std::numeric_limits<double>::infinity();
   double highest = -std::numeric_limits<double>::infinity();
 
   double spread() const { return std::max(0.0, highest - lowest); }
-  void add(const Levels& more) {
+  void add(const ValueRange& more) {
     lowest = std::min(lowest, more.lowest);
     highest = std::max(highest, more.highest);
   }
@@ -64,13 +64,13 @@ class Track {
   /// Nothing before `time` will be asked for again, and nothing before `settled` may change.
   void forget_before(Instant time, Instant settled);
 
-  Amount between(Span span) const;
+  Integral between(Span span) const;
   /// The amount between each edge and the next, in one pass. Edges ascend.
-  void slice(std::span<const Instant> edges, std::vector<Amount>& amounts) const;
+  void slice(std::span<const Instant> edges, std::vector<Integral>& amounts) const;
   /// A gauge's highest reading; minus infinity if it has none in the span.
   double highest(Span span) const;
   /// A gauge's readings in the span, and the nearest on either side of it.
-  Levels levels_around(Span span) const;
+  ValueRange levels_around(Span span) const;
   /// The times of the readings inside the span, thinned so that they are `apart` at the least.
   std::vector<Instant> reading_times(Span span, Nanos apart) const;
   /// What a counter that moves in long steps leaves open about its total at this time.
@@ -91,7 +91,7 @@ class Track {
   /// The curve is straight between points.
   struct Point {
     Instant time;
-    Amount sum;
+    Integral sum;
     double level = 0;  ///< A gauge's reading, or the size of the long step that ends here.
   };
   /// A change in an energy counter.
@@ -131,7 +131,7 @@ class Track {
   double gain_at(std::size_t point) const;
   double seconds_at(std::size_t point) const;
   double known_s() const;
-  Amount sum_at(Instant time, std::size_t next_point) const;
+  Integral sum_at(Instant time, std::size_t next_point) const;
 
   Series series_;
   bool is_energy_;

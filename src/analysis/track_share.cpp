@@ -33,10 +33,10 @@ void TrackShare::divide(const SharedInterval& interval, const Drawn& drawn, cons
   for (SharedInterval& piece : pieces_) piece.part += (1 - piece.part) * of_the_rest;
 }
 
-double TrackShare::part_in(Span span, const Drawn& drawn, const Ledger& ledger,
+double TrackShare::part_in(Span span, const Drawn& drawn, const EnergyAccumulator& accumulator,
                            const Tracks& tracks) {
-  const std::vector<SharedInterval>& intervals = ledger.shared_intervals();
-  const std::optional<TrackIndex> job_cpu = ledger.share().job_cpu();
+  const std::vector<SharedInterval>& intervals = accumulator.shared_intervals();
+  const std::optional<TrackIndex> job_cpu = accumulator.share().job_cpu();
   double others = 0;
   const auto add = [&](const SharedInterval& each) {
     const Span common = common_part(span, each.span);

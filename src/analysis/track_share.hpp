@@ -3,11 +3,11 @@
 #include <functional>
 #include <vector>
 
-#include "analysis/ledger.hpp"
+#include "analysis/energy_accumulator.hpp"
 
 namespace jobwatt {
 
-/// The job's part of one meter's energy in spans that are shorter than the ledger's intervals.
+/// The job's part of one meter's energy in spans that are shorter than the accumulator's intervals.
 /// Within an interval the share goes to the times at which the job used CPU time, up to all that
 /// was drawn then. So the parts of an interval add up to its share, and a pause gets only what is
 /// left.
@@ -17,7 +17,8 @@ class TrackShare {
   using Drawn = std::function<double(Span)>;
 
   /// From 0 to 1, and exactly 1 where the job had the node to itself. The span has been entered.
-  double part_in(Span span, const Drawn& drawn, const Ledger& ledger, const Tracks& tracks);
+  double part_in(Span span, const Drawn& drawn, const EnergyAccumulator& accumulator,
+                 const Tracks& tracks);
 
  private:
   void divide(const SharedInterval& interval, const Drawn& drawn, const Track& job_cpu);

@@ -21,7 +21,7 @@ std::string cannot(std::string_view action, const std::filesystem::path& path, i
   return fmt::format("cannot {} {}: {}", action, path.native(), errno_text(code));
 }
 
-void tell(std::string_view message) {
+void print_message(std::string_view message) {
   write_all(STDERR_FILENO, fmt::format("jobwatt: {}\n", message));
 }
 

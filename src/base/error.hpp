@@ -27,6 +27,6 @@ std::string errno_text(int code = errno);
 std::string cannot(std::string_view action, const std::filesystem::path& path, int code = errno);
 
 /// Prints "jobwatt: MESSAGE" on standard error in one write, so that ranks do not interleave.
-void tell(std::string_view message);
+void print_message(std::string_view message);
 
 }  // namespace jobwatt

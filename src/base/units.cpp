@@ -29,7 +29,7 @@ std::optional<Nanos> parse_duration(std::string_view text) {
   return std::nullopt;
 }
 
-std::string spell_duration(Nanos span) {
+std::string format_duration(Nanos span) {
   const auto& [name, unit] = *std::ranges::find_if(
       time_units, [&](const auto& entry) { return span % entry.second == 0s; });
   return fmt::format("{}{}", span / unit, name);

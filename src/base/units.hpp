@@ -14,7 +14,7 @@ inline constexpr double joules_per_kwh = 3.6e6;
 std::optional<Nanos> parse_duration(std::string_view text);
 
 /// The exact inverse of parse_duration: "100ms".
-std::string spell_duration(Nanos span);
+std::string format_duration(Nanos span);
 
 // For people, to three significant digits. What no prefix or unit can shorten gets an exponent.
 

@@ -17,7 +17,7 @@ namespace jobwatt {
 
 Option flag_of(const SettingSpec& spec) {
   Option flag{std::string(spec.name), std::string(spec.placeholder), std::string(spec.help)};
-  const std::string standard = spec.spell(Settings{});
+  const std::string standard = spec.format(Settings{});
   if (spec.type != SettingType::boolean) {
     if (!standard.empty()) flag.help += fmt::format(" [{}]", standard);
   } else if (standard == "true") {

@@ -82,7 +82,8 @@ int print_manual(const std::vector<Command>& commands, const std::string& format
 }
 
 int report_failure(const std::exception& error) {
-  tell(dynamic_cast<const std::bad_alloc*>(&error) ? "there is not enough memory" : error.what());
+  print_message(dynamic_cast<const std::bad_alloc*>(&error) ? "there is not enough memory"
+                                                            : error.what());
   return dynamic_cast<const UsageError*>(&error) ? exit_usage : exit_failure;
 }
 
@@ -150,7 +151,7 @@ int dispatch(const std::vector<std::string>& arguments, const std::vector<Comman
   if (member == commands.end()) refuse_command(commands, arguments);
   const bool asked = arguments.size() > 1 && asks_for_help(arguments[1]);
   if (arguments.size() > 1 && !asked) {
-    tell(fmt::format(R"(there is no command "{} {}")", name, arguments[1]));
+    print_message(fmt::format(R"(there is no command "{} {}")", name, arguments[1]));
   }
   return show_help(family_help(commands, *member), asked);
 } catch (const std::exception& error) {
@@ -179,7 +180,7 @@ void run_program(const std::vector<std::string>& arguments, const std::vector<Co
   limit_thread_stacks();
   int status = dispatch(arguments, commands, program);
   if (std::fflush(stdout) != 0 && status == 0) {
-    tell(cannot("write", "standard output"));
+    print_message(cannot("write", "standard output"));
     status = exit_failure;
   }
   // Not exit(): a thread may hang in a sensor, and freeing a large report would only take time.

@@ -12,8 +12,8 @@
 namespace jobwatt {
 namespace {
 
-const char* status_word(SourceSurvey::Status status) {
-  using enum SourceSurvey::Status;
+const char* status_word(SourceScan::Status status) {
+  using enum SourceScan::Status;
   switch (status) {
     case found:
       return "found";
@@ -29,7 +29,7 @@ const char* status_word(SourceSurvey::Status status) {
   return "absent";
 }
 
-std::string reading_phrase(const SourceSurvey::Reading& reading) {
+std::string reading_phrase(const SourceScan::Reading& reading) {
   const Series& series = reading.series;
   if (!reading.wanted) return "excluded";
   if (series.device == device_name::job) return "read during a run";
@@ -41,25 +41,25 @@ std::string reading_phrase(const SourceSurvey::Reading& reading) {
   return quantity_phrase(value, series.unit) + (series.is_counter ? "/s" : "");
 }
 
-bool gives_cpu_energy(const SourceSurvey& survey) {
-  return std::ranges::any_of(survey.readings, [&](const SourceSurvey::Reading& reading) {
-    const auto device = std::ranges::find(survey.devices, reading.series.device, &Device::name);
-    const DeviceKind kind = device == survey.devices.end() ? DeviceKind::other : device->kind;
+bool gives_cpu_energy(const SourceScan& scan) {
+  return std::ranges::any_of(scan.readings, [&](const SourceScan::Reading& reading) {
+    const auto device = std::ranges::find(scan.devices, reading.series.device, &Device::name);
+    const DeviceKind kind = device == scan.devices.end() ? DeviceKind::other : device->kind;
     return reading.wanted && reading.value > 0 &&
            (reading.series.unit == "J" || reading.series.unit == "W") &&
            (kind == DeviceKind::cpu || kind == DeviceKind::module || kind == DeviceKind::node);
   });
 }
 
-std::string pace_listing(const std::vector<SourceSurvey>& surveys, Pace pace) {
+std::string pace_listing(const std::vector<SourceScan>& scans, Pace pace) {
   Table table{.title = pace == Pace::energy ? "Energy" : "Resources", .headings = {"", "", ""}};
-  for (const SourceSurvey& survey : surveys) {
-    if (survey.type->pace != pace) continue;
-    std::string about(survey.type->description);
-    if (survey.period > 0s) about += ", every " + format_seconds(to_seconds(survey.period));
-    table.rows.push_back({std::string(survey.type->name), status_word(survey.status), about});
-    if (!survey.problem.empty()) table.rows.push_back({"", "", "  " + survey.problem});
-    for (const SourceSurvey::Reading& reading : survey.readings) {
+  for (const SourceScan& scan : scans) {
+    if (scan.type->pace != pace) continue;
+    std::string about(scan.type->description);
+    if (scan.period > 0s) about += ", every " + format_seconds(to_seconds(scan.period));
+    table.rows.push_back({std::string(scan.type->name), status_word(scan.status), about});
+    if (!scan.problem.empty()) table.rows.push_back({"", "", "  " + scan.problem});
+    for (const SourceScan::Reading& reading : scan.readings) {
       if (reading.series.quantity == quantity::epoch) continue;
       table.rows.push_back(
           {"", "", fmt::format("  {:<34} {}", reading.series.name(), reading_phrase(reading))});
@@ -70,10 +70,9 @@ std::string pace_listing(const std::vector<SourceSurvey>& surveys, Pace pace) {
 
 }  // namespace
 
-std::string sensor_listing(const std::vector<SourceSurvey>& surveys, const Settings& settings) {
-  std::string text =
-      pace_listing(surveys, Pace::energy) + '\n' + pace_listing(surveys, Pace::resource);
-  if (!std::ranges::any_of(surveys, gives_cpu_energy)) {
+std::string sensor_listing(const std::vector<SourceScan>& scans, const Settings& settings) {
+  std::string text = pace_listing(scans, Pace::energy) + '\n' + pace_listing(scans, Pace::resource);
+  if (!std::ranges::any_of(scans, gives_cpu_energy)) {
     text += !settings.estimate
                 ? "\nNo sensor gives CPU energy here, and the estimate is turned off.\n"
                 : fmt::format(
@@ -83,10 +82,10 @@ std::string sensor_listing(const std::vector<SourceSurvey>& surveys, const Setti
                       settings.estimate_idle_watts, settings.estimate_busy_watts,
                       settings.estimate_range);
   }
-  for (const SourceSurvey& survey : surveys) {
-    if (survey.remedy.empty()) continue;
-    text += fmt::format("\nFor {}, ask an administrator for this, once:\n", survey.type->name);
-    for (const std::string_view line : split(survey.remedy, '\n'))
+  for (const SourceScan& scan : scans) {
+    if (scan.remedy.empty()) continue;
+    text += fmt::format("\nFor {}, ask an administrator for this, once:\n", scan.type->name);
+    for (const std::string_view line : split(scan.remedy, '\n'))
       text += fmt::format("  {}\n", line);
   }
   return text;

@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "measure/sampler/survey.hpp"
+#include "measure/sampler/sensor_scan.hpp"
 
 namespace jobwatt {
 
 /// Every source with what it reads now or why it cannot, and what an administrator could do.
-std::string sensor_listing(const std::vector<SourceSurvey>& surveys, const Settings& settings);
+std::string sensor_listing(const std::vector<SourceScan>& scans, const Settings& settings);
 
 }  // namespace jobwatt

@@ -53,13 +53,13 @@ struct TaskTotals {
 };
 
 enum class Role {
-  command,  ///< An outermost `jobwatt run`.
-  nested,   ///< A `jobwatt run` inside another.
-  watch,    ///< Keeps a node measured, and runs nothing.
-  found,    ///< A rank that was recognised among the job's processes.
+  command,     ///< An outermost `jobwatt run`.
+  nested,      ///< A `jobwatt run` inside another.
+  node_only,   ///< Keeps a node measured, and runs nothing.
+  discovered,  ///< A rank that was recognised among the job's processes.
 };
 
-struct StayEnd {
+struct ExecutionEnd {
   Instant time;
   bool lost = false;  ///< Its wrapper vanished without a word.
   std::optional<int> exit_code;
@@ -70,7 +70,7 @@ struct StayEnd {
 
 /// One round of one wrapper on the node; the node is measured while it has any. It is written at
 /// its begin and again, whole, at its end, so either copy is enough.
-struct Stay {
+struct Execution {
   std::string key;
   Role role = Role::command;
   int pid = 0;
@@ -78,10 +78,10 @@ struct Stay {
   std::optional<int> rank;
   int round = 0;
   bool warmup = false;
-  bool enclosed = false;  ///< Its processes are also those of another stay.
+  bool enclosed = false;  ///< Its processes are also those of another execution.
   std::string device;     ///< The name of its own series, if it has any.
   Instant begin;
-  std::optional<StayEnd> end;
+  std::optional<ExecutionEnd> end;
 
   // For the sampler alone; they are not recorded.
   bool is_parent = false;      ///< The job is the wrapper's parent, and not its descendants.
@@ -89,9 +89,9 @@ struct Stay {
   std::string parsec_segment;  ///< Where the job exports PaRSEC's properties, if it does.
 };
 
-/// The GPUs that a stay may use.
+/// The GPUs that an execution may use.
 struct GpuUse {
-  std::string stay;
+  std::string execution;
   /// Each device, with how many GPUs a scheduler takes it for (dies, MIG instances).
   std::map<std::string, int> devices;
   bool operator==(const GpuUse&) const = default;
@@ -134,13 +134,13 @@ struct WorkerReport {
 };
 
 /// The answer to a request of `jobwatt control` or, without a request, workers that have changed.
-struct Steering {
+struct ControlEvent {
   Instant time;
   std::string request;
   std::string command;  ///< In plain words; empty unless it was to change something.
   std::vector<WorkerReport> workers;
 };
 
-using Event = std::variant<Anchor, Stay, GpuUse, Notice, Closed, Steering>;
+using Event = std::variant<Anchor, Execution, GpuUse, Notice, Closed, ControlEvent>;
 
 }  // namespace jobwatt

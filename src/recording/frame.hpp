@@ -21,18 +21,18 @@ inline constexpr std::size_t max_payload_bytes = std::size_t{16} << 20;
 /// Adds one checksummed frame to `out`, compressed if that pays.
 void append_frame(std::string& out, FrameKind kind, std::string_view payload);
 
-/// Finds the sound frames in a stream of bytes that arrives in pieces and may be damaged.
+/// Finds the intact frames in a stream of bytes that arrives in pieces and may be damaged.
 class FrameScanner {
  public:
   using Handler = std::function<void(FrameKind, std::string_view payload)>;
 
   void feed(std::string_view bytes, const Handler& handle);
-  /// No more will come: a frame that is still incomplete is searched for sound ones.
+  /// No more will come: a frame that is still incomplete is searched for intact ones.
   void finish(const Handler& handle);
 
-  /// Bytes that belong to no frame, and lie before a sound one.
+  /// Bytes that belong to no frame, and lie before an intact one.
   std::uint64_t damaged_bytes() const { return damaged_; }
-  /// Bytes after the last sound frame.
+  /// Bytes after the last intact frame.
   std::uint64_t trailing_bytes() const { return skipped_ + pending_.size(); }
 
  private:

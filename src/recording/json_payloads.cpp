@@ -124,7 +124,7 @@ void fields(TaskTotals& tasks, auto&& field) {
   field("dumped_core", tasks.dumped_core);
 }
 
-void fields(StayEnd& end, auto&& field) {
+void fields(ExecutionEnd& end, auto&& field) {
   field("time_ns", end.time);
   field("lost", end.lost);
   field("exit_code", end.exit_code);
@@ -133,22 +133,22 @@ void fields(StayEnd& end, auto&& field) {
   field("tasks", end.tasks);
 }
 
-void fields(Stay& stay, auto&& field) {
-  field("key", stay.key);
-  field("role", stay.role);
-  field("pid", stay.pid);
-  field("launch", stay.launch);
-  field("rank", stay.rank);
-  field("round", stay.round);
-  field("warmup", stay.warmup);
-  field("enclosed", stay.enclosed);
-  field("device", stay.device);
-  field("begin_ns", stay.begin);
-  field("end", stay.end);
+void fields(Execution& execution, auto&& field) {
+  field("key", execution.key);
+  field("role", execution.role);
+  field("pid", execution.pid);
+  field("launch", execution.launch);
+  field("rank", execution.rank);
+  field("round", execution.round);
+  field("warmup", execution.warmup);
+  field("enclosed", execution.enclosed);
+  field("device", execution.device);
+  field("begin_ns", execution.begin);
+  field("end", execution.end);
 }
 
 void fields(GpuUse& use, auto&& field) {
-  field("stay", use.stay);
+  field("stay", use.execution);
   field("devices", use.devices);
 }
 
@@ -176,11 +176,11 @@ void fields(WorkerReport& worker, auto&& field) {
   field("state", worker.state);
 }
 
-void fields(Steering& steering, auto&& field) {
-  field("time_ns", steering.time);
-  field("request", steering.request);
-  field("command", steering.command);
-  field("workers", steering.workers);
+void fields(ControlEvent& control_event, auto&& field) {
+  field("time_ns", control_event.time);
+  field("request", control_event.request);
+  field("command", control_event.command);
+  field("workers", control_event.workers);
 }
 
 // In the order of Event's alternatives, and of Role's values.
@@ -263,7 +263,8 @@ void from_value(const json& item, T& value) {
     value = device_kind_named(item.get<std::string>());
   } else if constexpr (std::same_as<T, Role>) {
     const auto* name = std::ranges::find(role_names, item.get<std::string>());
-    value = name == role_names.end() ? Role::watch : static_cast<Role>(name - role_names.begin());
+    value =
+        name == role_names.end() ? Role::node_only : static_cast<Role>(name - role_names.begin());
   } else if constexpr (std::same_as<T, int>) {
     value = static_cast<int>(integer_in(item, -largest_int, largest_int));
   } else if constexpr (std::integral<T> && !std::same_as<T, bool>) {

@@ -128,7 +128,7 @@ bool explains(const Marks& marks, const ProcessMarks& process) {
          std::ranges::all_of(
              process.counters,
              [&](const CounterValue& value) { return marks.counters.contains(value.counter); }) &&
-         std::ranges::all_of(process.timelines, [&](const Timeline& timeline) {
+         std::ranges::all_of(process.timelines, [&](const RegionEvents& timeline) {
            return std::ranges::all_of(timeline.edges, names_path);
          });
 }

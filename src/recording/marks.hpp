@@ -32,9 +32,9 @@ struct CounterName {
 
 struct MarkedProcess {
   int pid = 0;
-  std::string stay;  ///< The key of the wrapper's stay that it runs under.
+  std::string execution;  ///< The key of the wrapper's execution that it runs under.
   std::optional<int> rank;
-  /// The GPUs that it chose for itself. Without this it has those of its stay.
+  /// The GPUs that it chose for itself. Without this it has those of its execution.
   std::optional<std::vector<std::string>> gpus;
 };
 
@@ -65,7 +65,7 @@ struct RegionEdge {
   bool begins = false;
 };
 
-struct Timeline {
+struct RegionEvents {
   std::uint32_t thread = 0;
   std::uint64_t thinned = 0;  ///< Edges that were left out since the thread's last recorded one.
   std::vector<RegionEdge> edges;
@@ -80,7 +80,7 @@ struct ProcessMarks {
   std::uint64_t edges = 0;  ///< How many there were, whether or not `timelines` has them.
   std::vector<PathUse> uses;
   std::vector<CounterValue> counters;  ///< Those that changed.
-  std::vector<Timeline> timelines;
+  std::vector<RegionEvents> timelines;
 };
 
 struct MarkTick {

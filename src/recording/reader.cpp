@@ -39,9 +39,9 @@ bool RecordingReader::dispatch(FrameKind kind, std::string_view payload) {
   switch (kind) {
     case FrameKind::readings: {
       const auto blocks = decoder_.decode(payload);
-      const bool is_sound = !blocks.empty() && std::ranges::all_of(blocks, has_possible_times);
-      if (is_sound) sink_.take(blocks);
-      return is_sound;
+      const bool is_valid = !blocks.empty() && std::ranges::all_of(blocks, has_possible_times);
+      if (is_valid) sink_.take(blocks);
+      return is_valid;
     }
     case FrameKind::description: {
       if (payload == last_description_) return true;

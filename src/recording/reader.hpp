@@ -26,7 +26,7 @@ class RecordSink {
 };
 
 struct Damage {
-  std::uint64_t lost_bytes = 0;      ///< Unreadable, before the last sound frame.
+  std::uint64_t lost_bytes = 0;      ///< Unreadable, before the last intact frame.
   std::uint64_t trailing_bytes = 0;  ///< After it: a cut frame, or one that is being written.
 };
 

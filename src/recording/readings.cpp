@@ -12,23 +12,23 @@
 namespace jobwatt {
 namespace {
 
-using Word = std::uint64_t;
+using CodeWord = std::uint64_t;
 
-enum Coding : Word { all_missing = 0, constant = 1, deltas = 2, second_deltas = 3 };
-constexpr Word coding_mask = 3;
-constexpr Word has_divisor = 4;
-constexpr Word has_holes = 8;
+enum Coding : CodeWord { all_missing = 0, constant = 1, deltas = 2, second_deltas = 3 };
+constexpr CodeWord coding_mask = 3;
+constexpr CodeWord has_divisor = 4;
+constexpr CodeWord has_holes = 8;
 constexpr int mode_bits = 4;
 
-constexpr Word magnitude(Word value) { return (value >> 63) != 0 ? 0 - value : value; }
-constexpr std::size_t varint_bytes(Word value) { return (std::bit_width(value | 1) + 6) / 7; }
+constexpr CodeWord magnitude(CodeWord value) { return (value >> 63) != 0 ? 0 - value : value; }
+constexpr std::size_t varint_bytes(CodeWord value) { return (std::bit_width(value | 1) + 6) / 7; }
 
 /// Turns the values after the first into steps, and returns how they are coded.
-Coding to_steps(std::vector<Word>& values, Word& divisor) {
+Coding to_steps(std::vector<CodeWord>& values, CodeWord& divisor) {
   if (values.empty()) return all_missing;
   std::adjacent_difference(values.begin(), values.end(), values.begin());
   const std::span steps = std::span(values).subspan(1);
-  for (const Word step : steps) {
+  for (const CodeWord step : steps) {
     if (divisor != 1) divisor = std::gcd(divisor, magnitude(step));
   }
   if (divisor == 0) return constant;
@@ -36,8 +36,8 @@ Coding to_steps(std::vector<Word>& values, Word& divisor) {
 
   std::size_t first_order = 0;
   std::size_t second_order = 0;
-  Word previous = 0;
-  for (Word& step : steps) {
+  CodeWord previous = 0;
+  for (CodeWord& step : steps) {
     if (divisor > 1) step = static_cast<std::int64_t>(step) / static_cast<std::int64_t>(divisor);
     first_order += varint_bytes(zigzag(step));
     second_order += varint_bytes(zigzag(step - previous));
@@ -49,8 +49,9 @@ Coding to_steps(std::vector<Word>& values, Word& divisor) {
 }
 
 /// `tag` rides in the mode's spare bits. `holes` has a bit per tick, or is empty.
-void put_column(std::string& out, Word tag, std::vector<Word>& values, std::string_view holes) {
-  Word divisor = 0;
+void put_column(std::string& out, CodeWord tag, std::vector<CodeWord>& values,
+                std::string_view holes) {
+  CodeWord divisor = 0;
   const Coding coding = to_steps(values, divisor);
   if (coding == all_missing) holes = {};
   put_varint(out, tag << mode_bits | coding | (divisor > 1 ? has_divisor : 0) |
@@ -58,11 +59,11 @@ void put_column(std::string& out, Word tag, std::vector<Word>& values, std::stri
   out += holes;
   if (divisor > 1) put_varint(out, divisor);
   if (coding == constant) values.resize(1);
-  for (const Word value : values) put_varint(out, zigzag(value));
+  for (const CodeWord value : values) put_varint(out, zigzag(value));
 }
 
 /// Leaves the readings that exist in `values`, and returns the bitmap of the others.
-std::string gather(const Block& block, std::size_t column, std::vector<Word>& values) {
+std::string gather(const Block& block, std::size_t column, std::vector<CodeWord>& values) {
   std::string holes;
   values.clear();
   for (std::size_t tick = 0; tick < block.times.size(); ++tick) {
@@ -77,7 +78,7 @@ std::string gather(const Block& block, std::size_t column, std::vector<Word>& va
   return holes;
 }
 
-Word time_unit(std::span<const Block> blocks) {
+CodeWord time_unit(std::span<const Block> blocks) {
   const auto in_whole_microseconds = [](const Block& block) {
     return std::ranges::all_of(block.times,
                                [](Instant time) { return time.time_since_epoch() % 1us == 0ns; });
@@ -87,19 +88,21 @@ Word time_unit(std::span<const Block> blocks) {
 
 /// Calls `store(tick, value)` for every tick, and returns the column's tag.
 template <class Store>
-[[gnu::always_inline]] inline Word take_column(VarintInput& input, std::size_t ticks, Store store) {
-  const Word mode = input.word();
+[[gnu::always_inline]] inline CodeWord take_column(VarintInput& input, std::size_t ticks,
+                                                   Store store) {
+  const CodeWord mode = input.word();
   // Slow sources have one tick in a frame, so most columns are like this.
   if (ticks == 1 && (mode & (coding_mask | has_divisor | has_holes)) == constant) {
     store(0, unzigzag(input.word()));
     return mode >> mode_bits;
   }
-  const Word coding = mode & coding_mask;
+  const CodeWord coding = mode & coding_mask;
   const std::string_view holes = (mode & has_holes) != 0 ? input.bytes((ticks + 7) / 8) : "";
-  const Word divisor = (mode & has_divisor) != 0 ? input.word() : 1;
-  const Word carry = coding == second_deltas ? ~Word{0} : 0;
-  Word value = coding == all_missing ? static_cast<Word>(no_reading) : unzigzag(input.word());
-  Word step = 0;
+  const CodeWord divisor = (mode & has_divisor) != 0 ? input.word() : 1;
+  const CodeWord carry = coding == second_deltas ? ~CodeWord{0} : 0;
+  CodeWord value =
+      coding == all_missing ? static_cast<CodeWord>(no_reading) : unzigzag(input.word());
+  CodeWord step = 0;
   const auto advance = [&] {
     step = (step & carry) + unzigzag(input.word());
     value += step * divisor;
@@ -117,7 +120,7 @@ template <class Store>
   for (std::size_t tick = 0; tick < ticks; ++tick) {
     const bool hole = !holes.empty() && (holes[tick / 8] >> tick % 8 & 1) != 0;
     if (!hole && !std::exchange(first, false) && coding >= deltas) advance();
-    store(tick, hole ? static_cast<Word>(no_reading) : value);
+    store(tick, hole ? static_cast<CodeWord>(no_reading) : value);
   }
   return mode >> mode_bits;
 }
@@ -133,11 +136,11 @@ bool holds_too_much(const std::vector<Block>& blocks) {
 
 std::string encode_readings(std::span<const Block> blocks) {
   std::string out;
-  std::vector<Word> values;
-  const Word unit = time_unit(blocks);
+  std::vector<CodeWord> values;
+  const CodeWord unit = time_unit(blocks);
   put_varint(out, unit);
-  Word origin = 0;
-  Word next_id = 0;
+  CodeWord origin = 0;
+  CodeWord next_id = 0;
   for (const Block& block : blocks) {
     if (block.times.empty()) continue;
     put_varint(out, block.times.size());
@@ -148,7 +151,7 @@ std::string encode_readings(std::span<const Block> blocks) {
     origin += values.front();
     put_column(out, block.series.size(), values, {});
     for (std::size_t column = 0; column < block.series.size(); ++column) {
-      const auto id = static_cast<Word>(block.series[column]);
+      const auto id = static_cast<CodeWord>(block.series[column]);
       const std::string holes = gather(block, column, values);
       put_column(out, zigzag(id - next_id), values, holes);
       next_id = id + 1;
@@ -160,9 +163,9 @@ std::string encode_readings(std::span<const Block> blocks) {
 std::span<const Block> ReadingsDecoder::decode(std::string_view payload) {
   if (holds_too_much(blocks_)) blocks_.clear();
   VarintInput input(payload);
-  const Word unit = input.word();
-  Word origin = 0;
-  Word next_id = 0;
+  const CodeWord unit = input.word();
+  CodeWord origin = 0;
+  CodeWord next_id = 0;
   std::size_t count = 0;
   std::size_t room = 2 * max_readings_per_frame;  // times count too
   while (!input.exhausted()) {
@@ -171,8 +174,8 @@ std::span<const Block> ReadingsDecoder::decode(std::string_view payload) {
     const std::size_t ticks = input.word();
     if (ticks == 0 || ticks > room) return {};
     block.times.resize(ticks);
-    Word first = 0;
-    const std::size_t columns = take_column(input, ticks, [&](std::size_t tick, Word value) {
+    CodeWord first = 0;
+    const std::size_t columns = take_column(input, ticks, [&](std::size_t tick, CodeWord value) {
       if (tick == 0) first = value;
       block.times[tick] = Instant(Nanos((origin + value) * unit));
     });
@@ -184,7 +187,7 @@ std::span<const Block> ReadingsDecoder::decode(std::string_view payload) {
     block.values.resize(columns * ticks);
     for (std::size_t column = 0; column < columns; ++column) {
       std::int64_t* const cells = block.values.data() + column;
-      next_id += unzigzag(take_column(input, ticks, [=](std::size_t tick, Word value) {
+      next_id += unzigzag(take_column(input, ticks, [=](std::size_t tick, CodeWord value) {
         cells[tick * columns] = static_cast<std::int64_t>(value);
       }));
       block.series[column] = static_cast<SeriesId>(next_id++);

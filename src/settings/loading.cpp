@@ -158,7 +158,7 @@ void apply_file(Settings& settings, const ConfigFile& file) {
     }
     if (!seen.insert(name).second) refuse(name + " is set twice");
     if ((are_plugins || spec->has(setting_trait::trusted_only)) && !file.trusted) {
-      tell(fmt::format(
+      print_message(fmt::format(
           "{}: {} is ignored, because it can run a program or send data; allow it with --config {}",
           place, name, file.path.native()));
       continue;
@@ -212,7 +212,7 @@ void expand_home(Settings& settings, const Environment& environment) {
   if (!environment.has("HOME")) return;
   for (const SettingSpec& spec : setting_specs()) {
     if (!spec.has(setting_trait::is_path)) continue;
-    const std::string path = spec.spell(settings);
+    const std::string path = spec.format(settings);
     if (path != "~" && !path.starts_with("~/")) continue;
     spec.assign(settings, environment.text("HOME") + path.substr(1));
   }

@@ -96,8 +96,8 @@ std::string counter_selectors(std::string_view text) {
 }
 
 std::string spelled(const std::vector<std::string>& list) { return join(list, ","); }
-std::string spelled(Nanos span) { return spell_duration(span); }
-std::string spelled(std::optional<Nanos> span) { return span ? spell_duration(*span) : "auto"; }
+std::string spelled(Nanos span) { return format_duration(span); }
+std::string spelled(std::optional<Nanos> span) { return span ? format_duration(*span) : "auto"; }
 std::string spelled(const auto& value) { return fmt::format("{}", value); }
 
 template <class Value>
@@ -258,7 +258,7 @@ std::string toml_value(const SettingSpec& spec, const std::string& text) {
 }
 
 std::string toml_line(const SettingSpec& spec, const Settings& settings) {
-  const std::string text = spec.spell(settings);
+  const std::string text = spec.format(settings);
   const std::string assignment = fmt::format("{} = {}", spec.name, toml_value(spec, text));
   // A default stays a comment: in a saved copy it would otherwise count as chosen.
   if (!settings.is_chosen(spec.name)) return "# " + assignment;
@@ -278,7 +278,7 @@ std::string toml_table(const PluginDeclaration& plugin) {
   add(plugin.is_output ? "output" : "stage", plugin.program);
   add("post", plugin.post);
   add("arg", plugin.arg);
-  if (plugin.timeout) add("timeout", spell_duration(*plugin.timeout));
+  if (plugin.timeout) add("timeout", format_duration(*plugin.timeout));
   return plugin.enabled ? text : text + "enabled = false\n";
 }
 
@@ -321,10 +321,10 @@ void apply_setting(Settings& settings, const SettingSpec& spec, std::string_view
   settings.origins.insert_or_assign(std::string(spec.name), origin);
 }
 
-std::map<std::string, std::string> spell_settings(const Settings& settings) {
+std::map<std::string, std::string> format_settings(const Settings& settings) {
   std::map<std::string, std::string> values;
   for (const SettingSpec& spec : specs) {
-    const std::string text = spec.spell(settings);
+    const std::string text = spec.format(settings);
     values.emplace(spec.name, !spec.is_recorded() && !text.empty() ? "(not recorded)" : text);
   }
   return values;

@@ -129,7 +129,7 @@ struct SettingSpec {
   SettingType type;
   /// Throws UsageError with what was expected.
   void (*assign)(Settings&, std::string_view);
-  std::string (*spell)(const Settings&);
+  std::string (*format)(const Settings&);
   unsigned traits = 0;
 
   constexpr bool has(unsigned trait) const { return (traits & trait) != 0; }
@@ -146,7 +146,7 @@ void apply_setting(Settings& settings, const SettingSpec& spec, std::string_view
                    const Origin& origin);
 
 /// All values as text, for a recording.
-std::map<std::string, std::string> spell_settings(const Settings& settings);
+std::map<std::string, std::string> format_settings(const Settings& settings);
 
 /// The way back. What this release does not know or accept keeps its default.
 Settings restore_settings(const std::map<std::string, std::string>& values,

@@ -44,7 +44,7 @@ int LLVMFuzzerInitialize(const int* count, char*** arguments) {
     }
   }
   if (chosen_target) return 0;
-  jobwatt::tell("name a folder of tests/fuzz/inputs, as in --target=recording");
+  jobwatt::print_message("name a folder of tests/fuzz/inputs, as in --target=recording");
   std::_Exit(2);
 }
 

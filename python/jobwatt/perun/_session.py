@@ -1,4 +1,4 @@
-"""Runs the rounds of one measurement. The other side is src/compat/perun/command/conversation.hpp."""
+"""Runs the rounds of one measurement. The other side is python_session.hpp in src/compat/perun."""
 
 from __future__ import annotations
 

@@ -69,7 +69,7 @@ void MeterAttribution::add(const MeterInterval& interval, const RegionTree& tree
   if (sound) {
     fit_.add(row, interval.seconds, interval.joules, sole == 0 && 1 - marked_part < alone_part);
   }
-  (flaw ? flawed_seconds_ : sound_seconds_) += marked;
+  (flaw ? flawed_seconds_ : valid_seconds_) += marked;
   flaw_ = flaw.value_or(flaw_);
 
   const auto book = [&](Account& account, double seconds, double part) {
@@ -212,7 +212,7 @@ class MeterAttribution::Settlement {
 
 MeterShares MeterAttribution::shares(const RegionTree& tree) const {
   const PowerFit::Outcome outcome =
-      flawed_seconds_ > sound_seconds_ ? PowerFit::Outcome{.obstacle = flaw_} : fit_.solve();
+      flawed_seconds_ > valid_seconds_ ? PowerFit::Outcome{.obstacle = flaw_} : fit_.solve();
   const Settlement settlement(accounts_, outcome);
   const PowerModel model = settlement.uses_fit() ? *outcome.model : PowerModel();
   const std::vector<double> joules = settlement.joules(model.watts);

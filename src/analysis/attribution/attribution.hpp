@@ -84,7 +84,7 @@ class MeterAttribution {
   PowerFit fit_;
   std::uint32_t sole_region_ = 0;  ///< It has had the latest intervals to itself...
   double sole_seconds_ = 0;        ///< ...for this long.
-  double sound_seconds_ = 0;
+  double valid_seconds_ = 0;
   double flawed_seconds_ = 0;
   NoFit flaw_ = NoFit::estimate;
 };

@@ -7,10 +7,11 @@
 namespace jobwatt {
 namespace {
 
-bool uses_gpu(const MarkedProcess& process, const std::string& gpu, const Presence& presence) {
+bool uses_gpu(const MarkedProcess& process, const std::string& gpu,
+              const ActiveExecutions& active) {
   if (process.gpus) return std::ranges::count(*process.gpus, gpu) > 0;
-  const auto use = presence.gpu_uses().find(process.stay);
-  return use != presence.gpu_uses().end() && use->second.devices.contains(gpu);
+  const auto use = active.gpu_uses().find(process.execution);
+  return use != active.gpu_uses().end() && use->second.devices.contains(gpu);
 }
 
 /// The regions' times in a tick, without any energy yet.
@@ -37,8 +38,8 @@ MeterInterval activity_of(Span tick, std::span<const ProcessActivity> activities
 
 /// With a meter's joules in the measured spans.
 MeterInterval with_energy(MeterInterval interval, const Track& track, const Spans& measured,
-                          const std::function<Amount(Span)>& amount_in) {
-  Amount sum;
+                          const std::function<Integral(Span)>& amount_in) {
+  Integral sum;
   for (const Span& span : measured) {
     interval.seconds += span.seconds();
     sum += amount_in(span);
@@ -51,8 +52,9 @@ MeterInterval with_energy(MeterInterval interval, const Track& track, const Span
 }
 
 /// Runs that are added up, and have regions open at once, divide what the hardware drew equally.
-double equal_part(const Ledger& ledger, const Spans& measured, const std::string& gpu = {}) {
-  const auto& concurrency = ledger.elsewhere().concurrency;
+double equal_part(const EnergyAccumulator& accumulator, const Spans& measured,
+                  const std::string& gpu = {}) {
+  const auto& concurrency = accumulator.elsewhere().concurrency;
   if (!concurrency) return 1;
   const Span span{measured.front().begin, measured.back().end};
   if (gpu.empty()) return concurrency->marking.equal_part(span);
@@ -61,12 +63,12 @@ double equal_part(const Ledger& ledger, const Spans& measured, const std::string
 }
 
 /// Adds meters' shares to the summaries of the regions.
-class RegionBooks {
+class RegionTotals {
  public:
-  using ToEnergy = std::function<Energy(const Amount&)>;
+  using ToEnergy = std::function<Energy(const Integral&)>;
   using Part = Energy Split::*;
 
-  RegionBooks(const RegionTree& tree, MarkSummary& summary) : summary_(summary) {
+  RegionTotals(const RegionTree& tree, MarkSummary& summary) : summary_(summary) {
     regions_.push_back(nullptr);
     for (std::size_t region = 1; region < tree.regions(); ++region) {
       const auto found = summary.regions.find(tree.name(region));
@@ -105,15 +107,16 @@ class RegionBooks {
   }
 
   /// `shares_of` gives null for a term that has no energy.
-  void set_job_shares(const NodeBooks& books,
+  void set_job_shares(const NodeTotals& totals,
                       const std::function<const MeterShares*(const ShareTerm&)>& shares_of) {
-    const double resolution = share_resolution_joules(books.share, books.ledger, books.tracks);
+    const double resolution =
+        share_resolution_joules(totals.share, totals.accumulator, totals.tracks);
     const auto evaluate = [&](std::size_t region, JouleShare RegionShare::* which) {
-      const Energy share = books.share.evaluate([&](const ShareTerm& term) {
+      const Energy share = totals.share.evaluate([&](const ShareTerm& term) {
         const MeterShares* shares = shares_of(term);
         if (!shares) return Energy();
         return with_margin(shares->regions[region].*which,
-                           std::bind_front(&NodeBooks::energy, &books, term.meter));
+                           std::bind_front(&NodeTotals::energy, &totals, term.meter));
       });
       // A small region still has its part by time of the ticks in which the job computed.
       return share.joules > 1e-9 * resolution ? share : with_resolution(share, resolution);
@@ -144,7 +147,7 @@ class RegionBooks {
   std::vector<RegionSummary*> regions_;
 };
 
-RegionBooks::Part part_of(const Meter& meter) {
+RegionTotals::Part part_of(const Meter& meter) {
   if (meter.is_gpu() || meter.device->kind == DeviceKind::gpu_slot) return &Split::gpu;
   return meter.device->kind == DeviceKind::dram ? &Split::dram : &Split::cpu;
 }
@@ -162,14 +165,14 @@ void reconcile_with_parts(RegionFigures& figures) {
 }
 
 /// The meters that show what lies inside the counted ones.
-Meters parts_inside(const Count& count) {
-  Meters parts = count.cpus;
+Meters parts_inside(const MeterSelection& selection) {
+  Meters parts = selection.cpus;
   if (parts.empty() || !parts.front()->device->includes_dram) {
-    parts.insert(parts.end(), count.drams.begin(), count.drams.end());
+    parts.insert(parts.end(), selection.drams.begin(), selection.drams.end());
   }
-  parts.insert(parts.end(), count.own_gpus.begin(), count.own_gpus.end());
+  parts.insert(parts.end(), selection.own_gpus.begin(), selection.own_gpus.end());
   std::erase_if(parts, [&](const Meter* part) {
-    return !part->is_sound() || std::ranges::count(count.counted, part) > 0;
+    return !part->is_valid() || std::ranges::count(selection.counted, part) > 0;
   });
   return parts;
 }
@@ -180,11 +183,11 @@ void NodeAttribution::Division::add(MeterInterval interval, const Spans& measure
                                     const TrackShare::Drawn& drawn, const Inputs& inputs) {
   double others = 0;
   for (const Span& span : measured) {
-    const double part = share.part_in(span, drawn, inputs.ledger, inputs.tracks);
+    const double part = share.part_in(span, drawn, inputs.accumulator, inputs.tracks);
     if (part < 1) others += (1 - part) * drawn(span);
   }
   const double of_job = std::max(interval.joules - others, 0.0);
-  interval.joules *= equal_part(inputs.ledger, measured);
+  interval.joules *= equal_part(inputs.accumulator, measured);
   if (!by_cpu_time && of_job != interval.joules) by_cpu_time = whole;
   whole.add(interval, inputs.tree);
   interval.joules = of_job;
@@ -194,7 +197,7 @@ void NodeAttribution::Division::add(MeterInterval interval, const Spans& measure
 void NodeAttribution::add(Span tick, const Spans& measured,
                           std::span<const ProcessActivity> activities, const Inputs& inputs) {
   const Tracks& tracks = inputs.tracks;
-  const Ledger& ledger = inputs.ledger;
+  const EnergyAccumulator& accumulator = inputs.accumulator;
   const MeterInterval of_all = activity_of(tick, activities, [](const auto&) { return true; });
   const bool enclosed = std::ranges::any_of(tracks.devices(), [](const Device& device) {
     return device.kind == DeviceKind::node || !device.includes_gpus_of.empty();
@@ -207,24 +210,24 @@ void NodeAttribution::add(Span tick, const Spans& measured,
           with_energy(of_all, track, measured, amount_in), measured,
           [&](Span span) { return amount_in(span).value; }, inputs);
     }
-    if (device.kind != DeviceKind::gpu || !inputs.presence.gpus().contains(device.name)) return;
+    if (device.kind != DeviceKind::gpu || !inputs.active.gpus().contains(device.name)) return;
     const MeterInterval of_users = activity_of(tick, activities, [&](const auto& process) {
-      return uses_gpu(process, device.name, inputs.presence);
+      return uses_gpu(process, device.name, inputs.active);
     });
     MeterInterval interval = with_energy(of_users, track, measured, amount_in);
-    interval.joules *= equal_part(ledger, measured, device.name);
+    interval.joules *= equal_part(accumulator, measured, device.name);
     own_gpus_[index].add(interval, inputs.tree);
   };
-  for (const Ledger::MeterTracks& meter : ledger.meter_tracks()) {
+  for (const EnergyAccumulator::MeterTracks& meter : accumulator.meter_tracks()) {
     const Device& device = tracks.devices()[meter.device];
     if (Meter{&device}.coverage() == 0) continue;
     if (meter.counter) add_meter(device, *meter.counter);
     if (meter.gauge) add_meter(device, *meter.gauge);
   }
 
-  if (const std::optional<TrackIndex> cpu = ledger.share().node_cpu()) {
+  if (const std::optional<TrackIndex> cpu = accumulator.share().node_cpu()) {
     const auto amount_in = [&](Span span) {
-      return ledger.model().joules(tracks[*cpu].between(span), span.seconds());
+      return accumulator.model().joules(tracks[*cpu].between(span), span.seconds());
     };
     MeterInterval interval = with_energy(of_all, tracks[*cpu], measured, amount_in);
     interval.estimated = true;
@@ -248,7 +251,7 @@ const MeterAttribution* NodeAttribution::attribution_of(const ShareTerm& term) c
   return term.by_cpu_time && division->by_cpu_time ? &*division->by_cpu_time : &division->whole;
 }
 
-void NodeAttribution::summarise(const NodeBooks& books, const RegionTree& tree,
+void NodeAttribution::summarise(const NodeTotals& totals, const RegionTree& tree,
                                 MarkSummary& summary) const {
   std::map<const MeterAttribution*, MeterShares> solved;
   const auto solve = [&](const MeterAttribution* attribution) -> const MeterShares& {
@@ -261,28 +264,28 @@ void NodeAttribution::summarise(const NodeBooks& books, const RegionTree& tree,
     return solve(attribution_of({.meter = meter, .by_cpu_time = false}));
   };
   const auto energy_of = [&](const Meter* meter) {
-    return std::bind_front(&NodeBooks::energy, &books, meter);
+    return std::bind_front(&NodeTotals::energy, &totals, meter);
   };
   const auto has_energy = [&](const Meter* meter) {
-    return meter ? meter->is_sound() : books.ledger.estimate(books.tracks) != nullptr;
+    return meter ? meter->is_valid() : totals.accumulator.estimate(totals.tracks) != nullptr;
   };
 
-  const Count& count = books.count;
-  RegionBooks regions(tree, summary);
-  Meters counted = count.counted;
-  if (count.needs_estimate) counted.push_back(nullptr);
+  const MeterSelection& selection = totals.selection;
+  RegionTotals regions(tree, summary);
+  Meters counted = selection.counted;
+  if (selection.needs_estimate) counted.push_back(nullptr);
   for (const Meter* meter : counted) {
     if (!has_energy(meter)) continue;
     regions.add_to_total(whole_of(meter), energy_of(meter));
-    if (std::ranges::count(count.enclosing, meter) > 0) continue;
+    if (std::ranges::count(selection.enclosing, meter) > 0) continue;
     regions.add_to_split(whole_of(meter), energy_of(meter), meter ? part_of(*meter) : &Split::cpu);
   }
-  regions.set_job_shares(books, [&](const ShareTerm& term) {
+  regions.set_job_shares(totals, [&](const ShareTerm& term) {
     return has_energy(term.meter) ? &solve(attribution_of(term)) : nullptr;
   });
-  if (count.enclosing.empty()) return;
+  if (selection.enclosing.empty()) return;
 
-  for (const Meter* part : parts_inside(count)) {
+  for (const Meter* part : parts_inside(selection)) {
     regions.add_to_split(whole_of(part), energy_of(part), part_of(*part));
     const Division* of_all = division_of(part);
     if (part->device->kind != DeviceKind::gpu || !of_all) continue;

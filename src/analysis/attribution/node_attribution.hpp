@@ -6,7 +6,7 @@
 
 #include "analysis/attribution/attribution.hpp"
 #include "analysis/attribution/mark_summary.hpp"
-#include "analysis/node_books.hpp"
+#include "analysis/node_totals.hpp"
 #include "analysis/track_share.hpp"
 
 namespace jobwatt {
@@ -21,8 +21,8 @@ class NodeAttribution {
  public:
   struct Inputs {
     const Tracks& tracks;
-    const Presence& presence;
-    const Ledger& ledger;
+    const ActiveExecutions& active;
+    const EnergyAccumulator& accumulator;
     const RegionTree& tree;
   };
 
@@ -31,7 +31,7 @@ class NodeAttribution {
            const Inputs& inputs);
 
   /// Fills in the energies and the shares of `summary`'s regions.
-  void summarise(const NodeBooks& books, const RegionTree& tree, MarkSummary& summary) const;
+  void summarise(const NodeTotals& totals, const RegionTree& tree, MarkSummary& summary) const;
 
  private:
   /// One meter, divided among all the job's processes.

@@ -1,6 +1,6 @@
 #include "analysis/load_runs.hpp"
 #include "cli/command.hpp"
-#include "measure/sampler/survey.hpp"
+#include "measure/sampler/sensor_scan.hpp"
 #include "recording/run_folder.hpp"
 #include "views/report/report.hpp"
 
@@ -20,7 +20,7 @@ Command metadata_command() {
                   load_runs({resolve_run(*place, settings.out)}, {.show_progress = true});
               print(metadata_json(run.nodes, run.header));
             } else {
-              const NodeSummary node = survey_node(settings);
+              const NodeSummary node = scan_node(settings);
               print(metadata_json({node}, node.header));
             }
             return 0;

@@ -10,14 +10,14 @@
 namespace jobwatt {
 namespace {
 
-peek::Request peek_request(const Invocation& invocation) {
+peek::PeekOptions peek_request(const Invocation& invocation) {
   using enum peek::Layout;
   const std::map<std::string, peek::Layout> layouts{
       {"text", text}, {"json", json}, {"parsec", parsec}, {"xml", xml}};
-  peek::Request request{.layout = layouts.at(invocation.option(
-                            "format", invocation.has("parsec") ? "parsec" : "text")),
-                        .rank = parse_integer<int>(invocation.option("rank")),
-                        .every = parse_duration(invocation.option("every", "1s"))};
+  peek::PeekOptions request{.layout = layouts.at(invocation.option(
+                                "format", invocation.has("parsec") ? "parsec" : "text")),
+                            .rank = parse_integer<int>(invocation.option("rank")),
+                            .every = parse_duration(invocation.option("every", "1s"))};
   if (invocation.has("rank") && request.rank.value_or(-1) < 0) {
     throw UsageError(R"(--rank takes a number from 0, and not ")" + invocation.option("rank") +
                      '"');
@@ -38,7 +38,7 @@ int run_peek(const Invocation& invocation) {
     throw UsageError(R"(say "jobwatt peek [RUN] header|data", or )"
                      R"("jobwatt peek --parsec NAME_OR_FILE header|data")");
   }
-  const peek::Request request = peek_request(invocation);
+  const peek::PeekOptions request = peek_request(invocation);
   if (part == "data" && request.layout == peek::Layout::xml) {
     throw UsageError("PaRSEC's XML holds only the header; for data, use --format parsec");
   }

@@ -10,7 +10,7 @@ Command sensors_command() {
           .groups = {SettingGroup::sensors, SettingGroup::estimate},
           .run = [](const Invocation& invocation) {
             const Settings settings = invocation.settings();
-            print(sensor_listing(survey_sources(settings, 300ms), settings));
+            print(sensor_listing(scan_sources(settings, 300ms), settings));
             return 0;
           }};
 }

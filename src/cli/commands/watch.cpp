@@ -1,5 +1,5 @@
 #include "cli/command.hpp"
-#include "run/launch/watchers.hpp"
+#include "run/launch/node_agents.hpp"
 
 namespace jobwatt {
 

@@ -128,12 +128,12 @@ void explain_loops_alone(const Application& app, std::span<const LoopRow> loops,
 
 }  // namespace
 
-Metric Metric::node(Column column) {
-  return {[=](const Figures& figures) { return figures[column]; }, ear::is_count(column)};
+FigureSelector FigureSelector::node(Column column) {
+  return {[=](const RowFigures& figures) { return figures[column]; }, ear::is_count(column)};
 }
 
-Metric Metric::gpu(int number, GpuColumn column) {
-  return {[=](const Figures& figures) {
+FigureSelector FigureSelector::gpu(int number, GpuColumn column) {
+  return {[=](const RowFigures& figures) {
     const auto gpu = figures.gpus.find(number);
     return gpu == figures.gpus.end() ? 0 : gpu->second[static_cast<std::size_t>(column)];
   }};
@@ -144,8 +144,8 @@ std::string Application::name() const {
   return id.app == 0 ? step : fmt::format("{}-app-{}", step, id.app);
 }
 
-Levels Application::sampled(const Metric& metric) const {
-  Levels levels;
+Stretches Application::sampled(const FigureSelector& metric) const {
+  Stretches levels;
   for (const Window& window : windows) {
     const double value = metric.of(*window.figures) / (metric.is_count ? window.span.seconds() : 1);
     if (value > 0) levels.push_back({window.span, value});
@@ -153,12 +153,12 @@ Levels Application::sampled(const Metric& metric) const {
   return levels;
 }
 
-double Application::total(const Metric& metric) const {
+double Application::total(const FigureSelector& metric) const {
   return row ? metric.of(row->figures) * (metric.is_count ? 1 : span.seconds()) : 0;
 }
 
-Levels Application::levels(const Metric& metric) const {
-  Levels levels = sampled(metric);
+Stretches Application::levels(const FigureSelector& metric) const {
+  Stretches levels = sampled(metric);
   if (const double sum = total(metric); sum > 0) {
     // Some releases count a loop's events for one iteration, so only their proportions are of use.
     if (metric.is_count && !levels.empty()) {

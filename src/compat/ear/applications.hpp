@@ -6,24 +6,24 @@
 #include <vector>
 
 #include "compat/ear/jobs.hpp"
-#include "compat/ear/levels.hpp"
+#include "compat/ear/stretches.hpp"
 
 namespace jobwatt::ear {
 
 /// Picks one figure of a row.
-struct Metric {
-  std::function<double(const Figures&)> of;
+struct FigureSelector {
+  std::function<double(const RowFigures&)> of;
   bool is_count = false;  ///< Over the row's time, rather than a mean. Its levels are per second.
 
-  static Metric node(Column column);
-  static Metric gpu(int number, GpuColumn column);
+  static FigureSelector node(Column column);
+  static FigureSelector gpu(int number, GpuColumn column);
 };
 
 /// An apps row with its loops, or either alone, at its place in time. It points into the rows.
 struct Application {
   struct Window {
     Span span;
-    const Figures* figures;
+    const RowFigures* figures;
   };
 
   AppId id;
@@ -37,11 +37,11 @@ struct Application {
   /// The batch script's row and its kin, which contain every other on their node.
   bool encloses() const { return row != nullptr && row->by_daemon && id.spans_job(); }
   /// As its loops have it.
-  Levels sampled(const Metric& metric) const;
+  Stretches sampled(const FigureSelector& metric) const;
   /// What its apps row comes to; 0 without one.
-  double total(const Metric& metric) const;
+  double total(const FigureSelector& metric) const;
   /// The shape of the first, with the sum of the second.
-  Levels levels(const Metric& metric) const;
+  Stretches levels(const FigureSelector& metric) const;
 };
 
 /// By step, without rows that repeat others. Those that give no stretch of time are left out, with

@@ -87,10 +87,10 @@ constexpr std::array<std::string_view, gpu_figure_count> gpu_column_names{
     "GPU#_POWER_W GPU#_POWER GPOWER#", "GPU#_FREQ_KHZ GPU#_FREQ GFREQ#",
     "GPU#_MEM_FREQ_KHZ GPU#_MEM_FREQ GMEMFREQ#", "GPU#_UTIL_PERC GPU#_UTIL GUTIL#", "GPU#_TEMP"};
 
-std::optional<Column> column_called(const std::string& key, Kind kind) {
+std::optional<Column> column_called(const std::string& key, FileKind kind) {
   static const auto of_files = by_key(column_names);
   static const auto of_summaries = by_key(summary_column_names);
-  const auto& columns = kind == Kind::summary ? of_summaries : of_files;
+  const auto& columns = kind == FileKind::summary ? of_summaries : of_files;
   const auto found = columns.find(key);
   return found == columns.end() ? std::nullopt : std::optional(found->second);
 }
@@ -120,8 +120,9 @@ std::string column_key(std::string_view name) {
   return key;
 }
 
-std::string_view name_of(Column column, Kind kind) {
-  const ColumnNames all = kind == Kind::summary ? ColumnNames(summary_column_names) : column_names;
+std::string_view name_of(Column column, FileKind kind) {
+  const ColumnNames all =
+      kind == FileKind::summary ? ColumnNames(summary_column_names) : column_names;
   const auto entry = std::ranges::find(all, column, &ColumnNames::value_type::first);
   return entry->second.substr(0, entry->second.find(' '));
 }
@@ -130,9 +131,9 @@ std::optional<Columns> Columns::of(const std::vector<std::string_view>& cells) {
   Columns columns;
   columns.places_.resize(column_count);
   const bool is_summary = std::ranges::any_of(cells, [](std::string_view cell) {
-    return column_called(column_key(cell), Kind::summary) == Column::job_and_step;
+    return column_called(column_key(cell), FileKind::summary) == Column::job_and_step;
   });
-  if (is_summary) columns.kind_ = Kind::summary;
+  if (is_summary) columns.kind_ = FileKind::summary;
   std::vector<std::string> keys;
   for (const std::string_view cell : cells) {
     keys.push_back(column_key(cell));
@@ -159,7 +160,7 @@ std::optional<Columns> Columns::of(const std::vector<std::string_view>& cells) {
   const auto has_key = [&](const char* key) { return std::ranges::count(keys, key) > 0; };
   if (std::ranges::any_of(std::array{"TIMESTAMP", "ITERTIMESEC", "LOOPID", "FIRSTEVENT"},
                           has_key)) {
-    columns.kind_ = Kind::loops;
+    columns.kind_ = FileKind::loops;
   }
   const auto place = [&](Column column) -> auto& {
     return columns.places_[static_cast<std::size_t>(column)];
@@ -195,8 +196,8 @@ std::optional<std::size_t> Columns::find(Column column) const {
 
 std::vector<Column> Columns::needed() const {
   using enum Column;
-  if (kind_ == Kind::summary) return {job_and_step, seconds, has(joules) ? joules : kwh};
-  if (kind_ == Kind::apps) return {host, job, step, seconds, node_watts};
+  if (kind_ == FileKind::summary) return {job_and_step, seconds, has(joules) ? joules : kwh};
+  if (kind_ == FileKind::apps) return {host, job, step, seconds, node_watts};
   if (has(timestamp)) return {host, job, step, timestamp, node_watts};
   return {host};
 }
@@ -224,7 +225,7 @@ std::size_t Columns::least_cells() const {
 
 bool Columns::allows(std::size_t cells) const {
   if (cells == names_.size()) return true;
-  if (kind_ == Kind::summary) return cells >= least_cells();
+  if (kind_ == FileKind::summary) return cells >= least_cells();
   return cells >= least_cells() &&
          std::ranges::any_of(gpus_, [&](const auto& gpu) { return gpu.second.front() == cells; });
 }

@@ -10,7 +10,7 @@
 
 namespace jobwatt::ear {
 
-enum class Kind {
+enum class FileKind {
   apps,   ///< A row for each job, step, application and node.
   loops,  ///< A row for each sampling window.
   /// What eacct shows: a row for each step with the means of its nodes, or one for each node.
@@ -79,7 +79,7 @@ class Columns {
   /// Nothing if these cells are not the header of an EAR file.
   static std::optional<Columns> of(const std::vector<std::string_view>& cells);
 
-  Kind kind() const { return kind_; }
+  FileKind kind() const { return kind_; }
   const std::vector<std::string>& names() const { return names_; }
   std::optional<std::size_t> find(Column column) const;
   bool has(Column column) const { return find(column).has_value(); }
@@ -106,7 +106,7 @@ class Columns {
   void add(std::string_view name);
   std::vector<Column> needed() const;
 
-  Kind kind_ = Kind::apps;
+  FileKind kind_ = FileKind::apps;
   std::vector<std::string> names_;
   std::vector<std::optional<std::size_t>> places_;
   std::map<int, GpuPlaces> gpus_;
@@ -115,7 +115,7 @@ class Columns {
 };
 
 /// As today's EAR calls it.
-std::string_view name_of(Column column, Kind kind = Kind::apps);
+std::string_view name_of(Column column, FileKind kind = FileKind::apps);
 
 /// A column's name without what people and EAR's generations change: "Dc-Node-Power" and
 /// "DC_NODE_POWER" are both "DCNODEPOWER".

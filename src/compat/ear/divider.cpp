@@ -11,7 +11,7 @@ namespace {
 /// Idle processes share alike, and none has the 0 W that EAR's readers take for "not measured".
 constexpr double least_weight = 1e-3;
 
-void add_figures(Figures& sum, const Figures& more) {
+void add_figures(RowFigures& sum, const RowFigures& more) {
   std::ranges::transform(sum.node, more.node, sum.node.begin(), std::plus());
   for (const auto& [number, figures] : more.gpus) {
     auto& gpu = sum.gpus[number];
@@ -23,13 +23,13 @@ bool is_own_gpu(const DeviceSummary& each) { return each.claimed && each.energy.
 
 }  // namespace
 
-void RowTally::add(const RowTally& more) {
+void RowSums::add(const RowSums& more) {
   add_figures(sums, more.sums);
   add_figures(known_s, more.known_s);
 }
 
-Figures RowTally::over(double seconds) const {
-  Figures figures = sums;
+RowFigures RowSums::over(double seconds) const {
+  RowFigures figures = sums;
   for (std::size_t i = 0; !is_count(static_cast<Column>(i)); ++i) {
     figures.node[i] /= known_s.node[i] > 0 ? known_s.node[i] : seconds;
   }
@@ -68,7 +68,7 @@ Divider::Divider(const NodeSummary& node, const NodeTimeline& timeline,
   }
   weighs_by_power_ = !parts.empty();
   for (const Process& process : processes) {
-    const std::string& device = process.stay->device;
+    const std::string& device = process.execution->device;
     own_usage_.push_back(usage_of(device));
     weights_.push_back(weighs_by_power_ ? parts[device] : series(device, quantity::cpu_time));
   }
@@ -102,7 +102,7 @@ void Divider::add_gpu(const Device& device, const Curve& joules,
     }
   }
   for (const Process& process : processes) {
-    const auto use = timeline_.gpu_uses.find(process.stay->key);
+    const auto use = timeline_.gpu_uses.find(process.execution->key);
     gpu.users.push_back(use != timeline_.gpu_uses.end() &&
                         use->second.devices.contains(device.name));
   }
@@ -131,7 +131,7 @@ std::vector<double> Divider::parts_in(std::size_t interval,
 /// Returns the joules that it has given out.
 double Divider::divide_gpus(std::size_t interval, double seconds,
                             std::span<const std::size_t> present,
-                            std::vector<RowTally>& tallies) const {
+                            std::vector<RowSums>& all_sums) const {
   double all_joules = 0;
   for (const Gpu& gpu : gpus_) all_joules += amount(*gpu.joules, interval, seconds);
   // A slow meter around them may lag behind the GPUs' own.
@@ -141,12 +141,12 @@ double Divider::divide_gpus(std::size_t interval, double seconds,
   for (int number = 0; number < std::ssize(gpus_); ++number) {
     const Gpu& gpu = gpus_[number];
     const bool has_users = std::ranges::any_of(present, [&](auto each) { return gpu.users[each]; });
-    std::vector<RowTally*> users;
+    std::vector<RowSums*> users;
     for (std::size_t i = 0; i < present.size(); ++i) {
-      if (!has_users || gpu.users[present[i]]) users.push_back(&tallies[i]);
+      if (!has_users || gpu.users[present[i]]) users.push_back(&all_sums[i]);
     }
     const double joules = amount(*gpu.joules, interval, seconds);
-    for (RowTally* user : users) {
+    for (RowSums* user : users) {
       if (given <= 0) break;
       user->sums[Column::node_watts] +=
           given * joules / all_joules / static_cast<double>(users.size());
@@ -165,33 +165,33 @@ double Divider::divide_gpus(std::size_t interval, double seconds,
   return given;
 }
 
-std::vector<RowTally> Divider::divide(std::size_t interval, double seconds,
-                                      std::span<const std::size_t> present) const {
-  std::vector<RowTally> tallies(present.size());
-  const double rest =
-      amount(timeline_.total, interval, seconds) - divide_gpus(interval, seconds, present, tallies);
+std::vector<RowSums> Divider::divide(std::size_t interval, double seconds,
+                                     std::span<const std::size_t> present) const {
+  std::vector<RowSums> all_sums(present.size());
+  const double rest = amount(timeline_.total, interval, seconds) -
+                      divide_gpus(interval, seconds, present, all_sums);
   const std::vector<double> parts = parts_in(interval, present);
   const auto rate_of = [&](const Feed& feed) {
     return known_rate((*feed.curve)[interval], timeline_.intervals[interval]);
   };
   for (std::size_t i = 0; i < present.size(); ++i) {
-    RowTally& tally = tallies[i];
-    tally.sums[Column::node_watts] += rest * parts[i];
+    RowSums& sums = all_sums[i];
+    sums.sums[Column::node_watts] += rest * parts[i];
     for (const auto& [column, feed] : shares_) {
-      tally.sums[column] += amount(*feed.curve, interval, seconds) * feed.factor * parts[i];
+      sums.sums[column] += amount(*feed.curve, interval, seconds) * feed.factor * parts[i];
     }
     for (const auto& [column, feed] : means_) {
       if (!rate_of(feed)) continue;
-      tally.sums[column] = *rate_of(feed) * feed.factor * seconds;
-      tally.known_s[column] = seconds;
+      sums.sums[column] = *rate_of(feed) * feed.factor * seconds;
+      sums.known_s[column] = seconds;
     }
     const Feeds& own = own_usage_[present[i]];
     for (const auto& [column, feed] : own.empty() ? job_usage_ : own) {
-      tally.sums[column] +=
+      sums.sums[column] +=
           rate_of(feed).value_or(0) * feed.factor * seconds * (own.empty() ? parts[i] : 1);
     }
   }
-  return tallies;
+  return all_sums;
 }
 
 }  // namespace jobwatt::ear

@@ -9,12 +9,12 @@
 namespace jobwatt::ear {
 
 /// Figures that are being added up over time.
-struct RowTally {
-  Figures sums;     ///< Counts, and everything else times seconds.
-  Figures known_s;  ///< Of the means that are no shares.
+struct RowSums {
+  RowFigures sums;     ///< Counts, and everything else times seconds.
+  RowFigures known_s;  ///< Of the means that are no shares.
 
-  void add(const RowTally& more);
-  Figures over(double seconds) const;
+  void add(const RowSums& more);
+  RowFigures over(double seconds) const;
 };
 
 /// Divides what a node drew among the processes on it, so that their shares add up to it: each GPU
@@ -25,9 +25,9 @@ class Divider {
   Divider(const NodeSummary& node, const NodeTimeline& timeline,
           const std::vector<Process>& processes);
 
-  /// A tally for each of the processes that are `present` for all of some `seconds` of an interval.
-  std::vector<RowTally> divide(std::size_t interval, double seconds,
-                               std::span<const std::size_t> present) const;
+  /// A sums for each of the processes that are `present` for all of some `seconds` of an interval.
+  std::vector<RowSums> divide(std::size_t interval, double seconds,
+                              std::span<const std::size_t> present) const;
 
  private:
   struct Feed {
@@ -47,7 +47,7 @@ class Divider {
   void add_gpu(const Device& device, const Curve& joules, const std::vector<Process>& processes);
   std::vector<double> parts_in(std::size_t interval, std::span<const std::size_t> present) const;
   double divide_gpus(std::size_t interval, double seconds, std::span<const std::size_t> present,
-                     std::vector<RowTally>& tallies) const;
+                     std::vector<RowSums>& all_sums) const;
   double amount(const Curve& curve, std::size_t interval, double seconds) const;
 
   const NodeTimeline& timeline_;

@@ -11,7 +11,7 @@
 #include "compat/ear/export_ear.hpp"
 #include "compat/ear/import_ear.hpp"
 #include "compat/ear/join.hpp"
-#include "compat/ear/table.hpp"
+#include "compat/ear/row_reader.hpp"
 #include "formats/paraver/paraver_export.hpp"
 #include "formats/pictures/pictures.hpp"
 #include "recording/run_folder.hpp"
@@ -70,7 +70,7 @@ std::string finish(const RunSummary& run, OutputFolder& out) {
   write_paraver_trace(run, std::nullopt, "loops", out);
   std::string text;
   for (const fs::path& file : out.commit()) text += printable(path_phrase(file)) + '\n';
-  for (const std::string& warning : warning_lines(run, false)) tell(warning);
+  for (const std::string& warning : warning_lines(run, false)) print_message(warning);
   return text + totals_text(run);
 }
 
@@ -89,7 +89,8 @@ std::string from_files(const std::vector<fs::path>& files, const fs::path& desti
   for (const ImportedRun& run : runs_of(jobs)) folders.push_back(save_run(run, imported).value());
   const RunSummary run = load_runs(folders, {.show_progress = true});
   join_files(files, jobs, destination, out);
-  if (const auto caveat = whole_node_caveat(run, name_of(Column::node_watts))) tell(*caveat);
+  if (const auto caveat = whole_node_caveat(run, name_of(Column::node_watts)))
+    print_message(*caveat);
   return finish(run, out);
 }
 

@@ -29,11 +29,11 @@ std::int64_t job_number(const RunSummary& run) {
 }
 
 /// A scheduler's step, as in the launch "slurm-4711.3", or else the round.
-std::int64_t step_number(const Stay& stay) {
-  const std::size_t dot = stay.launch.rfind('.');
+std::int64_t step_number(const Execution& execution) {
+  const std::size_t dot = execution.launch.rfind('.');
   const auto step =
-      dot == std::string::npos ? std::nullopt : parse_integer(stay.launch.substr(dot + 1));
-  return step.value_or(stay.round);
+      dot == std::string::npos ? std::nullopt : parse_integer(execution.launch.substr(dot + 1));
+  return step.value_or(execution.round);
 }
 
 std::string local_date(std::time_t time, const char* layout) {
@@ -45,9 +45,10 @@ std::string local_date(std::time_t time, const char* layout) {
 
 /// A second shows how the shares change, unless a node's curves would then fill the memory.
 Nanos step_for(const RunSummary& run, Seconds window) {
-  std::size_t most_stays = 1;
-  for (const NodeSummary& node : run.nodes) most_stays = std::max(most_stays, node.stays.size());
-  return run.duration_s * static_cast<double>(most_stays) < 1e6 ? Seconds(1) : window;
+  std::size_t most_executions = 1;
+  for (const NodeSummary& node : run.nodes)
+    most_executions = std::max(most_executions, node.executions.size());
+  return run.duration_s * static_cast<double>(most_executions) < 1e6 ? Seconds(1) : window;
 }
 
 class EarFiles {
@@ -67,7 +68,7 @@ class EarFiles {
     std::string apps;
     std::string loops;
     for (const ProcessRows& rows : processes) {
-      const RowWriter::Cells owner = owner_of(node, *rows.process.stay);
+      const RowWriter::Cells owner = owner_of(node, *rows.process.execution);
       apps += app_row(owner, node, rows);
       for (const ProcessRows::Loop& loop : rows.loops) loops += loop_row(owner, rows, loop);
     }
@@ -99,10 +100,10 @@ class EarFiles {
     return name;
   }
 
-  RowWriter::Cells owner_of(const NodeSummary& node, const Stay& stay) {
+  RowWriter::Cells owner_of(const NodeSummary& node, const Execution& execution) {
     // ear2prv takes rows with one APPID for one application, whatever their nodes.
-    const std::int64_t step = step_number(stay);
-    std::int64_t app = std::max(stay.pid, 1);
+    const std::int64_t step = step_number(execution);
+    std::int64_t app = std::max(execution.pid, 1);
     if (!app_ids_.emplace(step, app).second) app = next_spare_app_++;
     return {{"JOBID", job_},
             {"STEPID", std::to_string(step)},
@@ -145,8 +146,8 @@ class EarFiles {
   OutputFolder& out_;
   std::string job_;
   Seconds origin_;
-  RowWriter apps_{Kind::apps};
-  RowWriter loops_{Kind::loops};
+  RowWriter apps_{FileKind::apps};
+  RowWriter loops_{FileKind::loops};
   OutputFile all_apps_;
   OutputFile all_loops_;
   std::set<std::string> file_names_;
@@ -171,7 +172,7 @@ void write_ear_files(const RunSummary& run, NodeFiles node_files, Seconds window
   if (const auto caveat = whole_node_caveat(run, name_of(Column::node_watts))) {
     notes.push_back(*caveat);
   }
-  for (const std::string& note : notes) tell(note);
+  for (const std::string& note : notes) print_message(note);
   notes.emplace_back("a row's powers are its process's shares, which add up to its node's");
   notes.push_back(fmt::format("JOBID is {}", job_number(run)));
   write_basis_file(run, "ear", notes, out);
@@ -181,7 +182,7 @@ void export_ear(const ExportRequest& request) {
   const Nanos window = request.step.value_or(default_window);
   if (window % 1s != 0s) {
     throw UsageError(fmt::format("--step cannot be {} for ear, whose times are whole seconds",
-                                 spell_duration(window)));
+                                 format_duration(window)));
   }
   const auto names = request.options.find("ear-names");
   const bool newer = names != request.options.end() && names->second == "5.1";

@@ -6,7 +6,7 @@
 
 #include "base/progress.hpp"
 #include "compat/ear/node_recording.hpp"
-#include "compat/ear/table.hpp"
+#include "compat/ear/row_reader.hpp"
 #include "formats/common/stated_total.hpp"
 
 namespace jobwatt::ear {

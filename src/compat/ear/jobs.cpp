@@ -21,7 +21,7 @@ bool agree(double left, double right) {
   return std::abs(left - right) <= 1e-4 * std::max(left, right);
 }
 
-bool agree(const Figures& left, const Figures& right) {
+bool agree(const RowFigures& left, const RowFigures& right) {
   return agree(left[Column::node_watts], right[Column::node_watts]);
 }
 
@@ -117,7 +117,7 @@ class JobReader {
     return name == joined_apps_name || name == joined_loops_name || name == "app.csv";
   }
 
-  std::string place(const Origin& origin) const {
+  std::string place(const RowOrigin& origin) const {
     return fmt::format("{}:{}", files_[origin.file].native(), origin.line);
   }
 
@@ -126,11 +126,11 @@ class JobReader {
   }
 
   void read_rows(std::size_t file) {
-    Table table(files_[file]);
+    RowReader table(files_[file]);
     // A row that was left out may have been any job's.
     std::map<std::int64_t, NodeRows*> last_nodes;
     while (table.next()) {
-      if (table.columns().kind() == Kind::summary) {
+      if (table.columns().kind() == FileKind::summary) {
         add_summary_row(table, file, last_nodes);
         continue;
       }
@@ -144,7 +144,7 @@ class JobReader {
                                 "their values in another order"});
       }
       AppRows& rows = node.by_app[owner.id];
-      if (table.columns().kind() == Kind::loops) {
+      if (table.columns().kind() == FileKind::loops) {
         rows.loops.emplace_back(parse_loop(table)).origin = {file, table.line()};
         continue;
       }
@@ -162,7 +162,7 @@ class JobReader {
     }
   }
 
-  void add_summary_row(Table& table, std::size_t file,
+  void add_summary_row(RowReader& table, std::size_t file,
                        std::map<std::int64_t, NodeRows*>& last_nodes) {
     auto [owner, nodes, row] = parse_summary(table);
     row.origin = {file, table.line()};
@@ -241,7 +241,7 @@ class JobReader {
     loops = std::move(kept);
   }
 
-  void note_conflict(const Origin& dropped, const Origin& kept, NodeRows& node) const {
+  void note_conflict(const RowOrigin& dropped, const RowOrigin& kept, NodeRows& node) const {
     if (std::ranges::count(node.notices, "input-conflict", &Notice::code) > 0) return;
     node.notices.push_back(
         {"input-conflict",

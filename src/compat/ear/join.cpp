@@ -6,18 +6,18 @@
 
 #include "base/progress.hpp"
 #include "base/text.hpp"
+#include "compat/ear/row_reader.hpp"
 #include "compat/ear/row_writer.hpp"
-#include "compat/ear/table.hpp"
 #include "formats/common/csv_cell.hpp"
 
 namespace jobwatt::ear {
 namespace {
 
 /// By file.
-using Lines = std::map<std::size_t, std::set<std::size_t>>;
+using LinesByFile = std::map<std::size_t, std::set<std::size_t>>;
 
-Lines lines_of(const std::map<std::int64_t, JobRows>& jobs, Kind kind) {
-  Lines lines;
+LinesByFile lines_of(const std::map<std::int64_t, JobRows>& jobs, FileKind kind) {
+  LinesByFile lines;
   const auto add = [&](const auto& rows) {
     for (const auto& row : rows) {
       // A summary has none of the columns of the joined files.
@@ -30,7 +30,7 @@ Lines lines_of(const std::map<std::int64_t, JobRows>& jobs, Kind kind) {
   for (const auto& [id, job] : jobs) {
     for (const auto& [host, node] : job) {
       for (const auto& [app, rows] : node.by_app)
-        kind == Kind::apps ? add(rows.apps) : add(rows.loops);
+        kind == FileKind::apps ? add(rows.apps) : add(rows.loops);
     }
   }
   return lines;
@@ -73,7 +73,7 @@ class JoinedHeader {
   std::vector<std::string> current_names_;
 };
 
-std::string in_ears_spelling(const Table& table, std::size_t place) {
+std::string in_ears_spelling(const RowReader& table, std::size_t place) {
   const std::string_view cell = table.text(place);
   if (cell.empty()) return " ";
   if (!table.columns().is_text(place)) {
@@ -89,7 +89,7 @@ struct JoinedRow {
   std::size_t names = 0;  ///< In a header that it is a whole row of; 0 if it was cut.
 };
 
-JoinedRow respell_row(const Table& table, const std::vector<std::size_t>& places) {
+JoinedRow respell_row(const RowReader& table, const std::vector<std::size_t>& places) {
   std::vector<std::string> cells;
   for (std::size_t place = 0; place < table.cells(); ++place) {
     cells.resize(std::max(cells.size(), places[place] + 1), "0");
@@ -100,12 +100,12 @@ JoinedRow respell_row(const Table& table, const std::vector<std::size_t>& places
           in_place && table.columns().allows(table.cells()) ? places.size() : 0};
 }
 
-void write_joined(const std::vector<fs::path>& files, const Lines& lines, OutputFile file) {
+void write_joined(const std::vector<fs::path>& files, const LinesByFile& lines, OutputFile file) {
   JoinedHeader header;
   std::vector<JoinedRow> rows;
   ProgressBar bar("Joining EAR's files", files.size());
   for (const auto& [source, wanted] : lines) {
-    Table table(files[source]);
+    RowReader table(files[source]);
     std::vector<std::size_t> places;
     for (std::size_t headers = 0; table.next();) {
       if (!wanted.contains(table.line())) continue;
@@ -131,9 +131,9 @@ void write_joined(const std::vector<fs::path>& files, const Lines& lines, Output
 
 void join_files(const std::vector<fs::path>& files, const std::map<std::int64_t, JobRows>& jobs,
                 const fs::path& folder, OutputFolder& out) {
-  for (const Kind kind : {Kind::apps, Kind::loops}) {
-    const std::string_view name = kind == Kind::apps ? joined_apps_name : joined_loops_name;
-    const Lines lines = lines_of(jobs, kind);
+  for (const FileKind kind : {FileKind::apps, FileKind::loops}) {
+    const std::string_view name = kind == FileKind::apps ? joined_apps_name : joined_loops_name;
+    const LinesByFile lines = lines_of(jobs, kind);
     std::error_code absent;
     const bool is_the_original =
         lines.size() == 1 && fs::equivalent(files[lines.begin()->first], folder / name, absent);

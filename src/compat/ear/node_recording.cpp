@@ -11,10 +11,10 @@
 namespace jobwatt::ear {
 namespace {
 
-constexpr std::string_view job_stay = "job";
+constexpr std::string_view job_execution = "job";
 
 /// A gauge is straight between its readings, so each level takes one at either end.
-std::vector<Reading> gauge_readings(const Levels& levels) {
+std::vector<Reading> gauge_readings(const Stretches& levels) {
   std::vector<Reading> readings;
   for (std::size_t i = 0; i < levels.size(); ++i) {
     const auto& [span, value] = levels[i];
@@ -28,7 +28,7 @@ std::vector<Reading> gauge_readings(const Levels& levels) {
   return readings;
 }
 
-std::vector<Reading> counter_readings(const Levels& rates) {
+std::vector<Reading> counter_readings(const Stretches& rates) {
   std::vector<Reading> readings;
   double total = 0;
   for (const auto& [span, rate] : rates) {
@@ -49,21 +49,22 @@ class NodeRecorder {
   NodeRecorder(const Header& header, const NodeWork& work) : builder_(header), work_(work) {}
 
   RecordingBuilder record(Span span) && {
-    builder_.add_event(Stay{.key = std::string(job_stay),
-                            .role = Role::watch,
-                            .begin = span.begin,
-                            .end = StayEnd{.time = span.end}});
+    builder_.add_event(Execution{.key = std::string(job_execution),
+                                 .role = Role::node_only,
+                                 .begin = span.begin,
+                                 .end = ExecutionEnd{.time = span.end}});
     add_meters();
     add_applications(span);
     for (const auto& counterpart : node_counterparts) {
-      add_figure(device_called(counterpart.device), counterpart, Metric::node(counterpart.column));
+      add_figure(device_called(counterpart.device), counterpart,
+                 FigureSelector::node(counterpart.column));
     }
     for (const Notice& notice : work_.notices()) builder_.add_event(notice);
     return std::move(builder_);
   }
 
  private:
-  void add_power(const Device& device, const Levels& watts) {
+  void add_power(const Device& device, const Stretches& watts) {
     if (watts.empty()) return;
     builder_.add_series(device,
                         {.quantity = std::string(quantity::power), .unit = "W", .scale = 1e-6},
@@ -71,8 +72,9 @@ class NodeRecorder {
   }
 
   template <class Which>
-  void add_figure(const Device& device, const Counterpart<Which>& figure, const Metric& metric) {
-    const Levels levels =
+  void add_figure(const Device& device, const Counterpart<Which>& figure,
+                  const FigureSelector& metric) {
+    const Stretches levels =
         scaled(figure.is_shared ? work_.sum(metric) : work_.mean(metric), figure.factor);
     if (levels.empty()) return;
     builder_.add_series(device,
@@ -84,15 +86,15 @@ class NodeRecorder {
   }
 
   /// Returns their power.
-  Levels add_gpus() {
-    std::vector<Levels> watts;
-    GpuUse use{.stay = std::string(job_stay)};
+  Stretches add_gpus() {
+    std::vector<Stretches> watts;
+    GpuUse use{.execution = std::string(job_execution)};
     for (const int number : work_.gpus()) {
       const Device gpu = device_called(fmt::format("gpu{}", number), DeviceKind::gpu);
       add_power(gpu, watts.emplace_back(work_.gpu_watts(number)));
       use.devices[gpu.name] = 1;
       for (const auto& counterpart : gpu_counterparts) {
-        add_figure(gpu, counterpart, Metric::gpu(number, counterpart.column));
+        add_figure(gpu, counterpart, FigureSelector::gpu(number, counterpart.column));
       }
     }
     if (!use.devices.empty()) builder_.add_event(use);
@@ -104,12 +106,12 @@ class NodeRecorder {
     const bool is_whole = basis.covers == covers_node;
     if (is_whole) add_power(device_called("node", DeviceKind::node), work_.node_watts());
 
-    const Levels gpus = add_gpus();
-    const Levels dram = work_.sum(Metric::node(Column::dram_watts));
+    const Stretches gpus = add_gpus();
+    const Stretches dram = work_.sum(FigureSelector::node(Column::dram_watts));
     add_power(device_called("dram", DeviceKind::dram), dram);
     Device cpu = device_called("package", DeviceKind::cpu);
     if (is_whole) {
-      add_power(cpu, work_.sum(Metric::node(Column::package_watts)));
+      add_power(cpu, work_.sum(FigureSelector::node(Column::package_watts)));
     } else if ((basis.covers & covers_cpu) != 0) {
       if (basis.estimated) cpu = {std::string(estimate_source), "cpu", DeviceKind::cpu};
       cpu.includes_dram = dram.empty() && (basis.covers & covers_dram) != 0;
@@ -117,7 +119,7 @@ class NodeRecorder {
     }
   }
 
-  /// Each is a stay, and where there are several, a part of the node's meter.
+  /// Each is an execution, and where there are several, a part of the node's meter.
   void add_applications(Span job) {
     const std::vector<Application>& apps = work_.applications();
     const bool is_measured = !basis_of_tag(work_.label() ? work_.label()->tag : "").estimated;
@@ -127,20 +129,21 @@ class NodeRecorder {
       if (span.begin >= span.end) continue;
       std::string name = app.name();
       if (const int use = ++uses[name]; use > 1) name += fmt::format(".{}", use);
-      builder_.add_event(Stay{.key = name,
-                              .role = Role::nested,
-                              .pid = static_cast<int>(app.id.app),
-                              .launch = fmt::format("{}.{}", builder_.header().run.id, app.id.step),
-                              .device = name,
-                              .begin = span.begin,
-                              .end = StayEnd{.time = span.end}});
+      builder_.add_event(
+          Execution{.key = name,
+                    .role = Role::nested,
+                    .pid = static_cast<int>(app.id.app),
+                    .launch = fmt::format("{}.{}", builder_.header().run.id, app.id.step),
+                    .device = name,
+                    .begin = span.begin,
+                    .end = ExecutionEnd{.time = span.end}});
       if (apps.size() == 1 || !is_measured) continue;
       Device part = device_called(name, DeviceKind::part);
       part.within = "node";
-      Levels watts = clipped(app.levels(Metric::node(Column::node_watts)), span);
+      Stretches watts = clipped(app.levels(FigureSelector::node(Column::node_watts)), span);
       if (watts.empty()) continue;
       // While it does not run, its share is not missing but none.
-      if (job.begin < span.begin) watts.insert(watts.begin(), Level{{job.begin, span.begin}});
+      if (job.begin < span.begin) watts.insert(watts.begin(), Stretch{{job.begin, span.begin}});
       if (span.end < job.end) watts.push_back({{span.end, job.end}});
       add_power(part, watts);
     }

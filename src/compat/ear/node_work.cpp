@@ -20,7 +20,7 @@ Nanos common_time(const Span& left, const Span& right) {
 }
 
 /// Whether two applications' columns for a GPU are one device. Each step numbers its own GPUs.
-bool see_same_gpu(const Application& left, const Application& right, const Metric& watts) {
+bool see_same_gpu(const Application& left, const Application& right, const FigureSelector& watts) {
   if (left.id.step != right.id.step) return false;
   const bool same_time = to_seconds(common_time(left.span, right.span)) >
                          0.9 * std::max(left.span.seconds(), right.span.seconds());
@@ -84,7 +84,7 @@ const AppRow* NodeWork::label() const {
 
 std::vector<int> NodeWork::gpus() const {
   std::set<int> numbers;
-  const auto add = [&](const Figures& figures) {
+  const auto add = [&](const RowFigures& figures) {
     for (const auto& [number, values] : figures.gpus) numbers.insert(number);
   };
   for (const auto* apps : {&inner_, &enclosing_}) {
@@ -96,19 +96,20 @@ std::vector<int> NodeWork::gpus() const {
   return {numbers.begin(), numbers.end()};
 }
 
-std::vector<Levels> NodeWork::of_each(const Metric& metric) const {
-  std::vector<Levels> all;
+std::vector<Stretches> NodeWork::of_each(const FigureSelector& metric) const {
+  std::vector<Stretches> all;
   all.reserve(inner_.size());
   for (const Application& app : inner_) all.push_back(clipped(app.levels(metric), reach_of(app)));
   return all;
 }
 
 /// The batch script's row says what happened between the steps.
-Levels NodeWork::with_enclosing(Levels levels, const Metric& metric, bool must_agree) const {
+Stretches NodeWork::with_enclosing(Stretches levels, const FigureSelector& metric,
+                                   bool must_agree) const {
   for (const Application& outer : enclosing_) {
     const double total = outer.total(metric);
     if (total == 0) continue;
-    Levels inside = clipped(levels, outer.span);
+    Stretches inside = clipped(levels, outer.span);
     if (inside.empty()) {
       inside = outer.levels(metric);
     } else if (must_agree) {
@@ -124,20 +125,20 @@ Levels NodeWork::with_enclosing(Levels levels, const Metric& metric, bool must_a
   return levels;
 }
 
-Levels NodeWork::sum(const Metric& metric) const {
+Stretches NodeWork::sum(const FigureSelector& metric) const {
   return with_enclosing(combined(of_each(metric), Combining::sum), metric, false);
 }
 
-Levels NodeWork::mean(const Metric& metric) const {
+Stretches NodeWork::mean(const FigureSelector& metric) const {
   return with_enclosing(combined(of_each(metric), Combining::mean), metric, false);
 }
 
-Levels NodeWork::gpu_watts_of_steps(const Metric& watts) const {
-  std::vector<Levels> seen = of_each(watts);
-  std::vector<Levels> devices;
+Stretches NodeWork::gpu_watts_of_steps(const FigureSelector& watts) const {
+  std::vector<Stretches> seen = of_each(watts);
+  std::vector<Stretches> devices;
   for (std::size_t first = 0; first < seen.size(); ++first) {
     if (seen[first].empty()) continue;
-    std::vector<Levels> views;
+    std::vector<Stretches> views;
     for (std::size_t other = first; other < seen.size(); ++other) {
       if (seen[other].empty() || !see_same_gpu(inner_[first], inner_[other], watts)) continue;
       views.push_back(std::exchange(seen[other], {}));
@@ -147,17 +148,17 @@ Levels NodeWork::gpu_watts_of_steps(const Metric& watts) const {
   return combined(devices, Combining::sum);
 }
 
-Levels NodeWork::gpu_watts(int gpu) const {
-  const Metric watts = Metric::gpu(gpu, GpuColumn::watts);
+Stretches NodeWork::gpu_watts(int gpu) const {
+  const FigureSelector watts = FigureSelector::gpu(gpu, GpuColumn::watts);
   return with_enclosing(gpu_watts_of_steps(watts), watts, false);
 }
 
 void NodeWork::add_up_power() {
-  const Metric watts = Metric::node(Column::node_watts);
-  Levels sum = combined(of_each(watts), Combining::sum);
+  const FigureSelector watts = FigureSelector::node(Column::node_watts);
+  Stretches sum = combined(of_each(watts), Combining::sum);
   const double plain_joules = integral(sum);
   for (const int number : gpus()) {
-    const Metric gpu = Metric::gpu(number, GpuColumn::watts);
+    const FigureSelector gpu = FigureSelector::gpu(number, GpuColumn::watts);
     sum = difference(sum,
                      difference(combined(of_each(gpu), Combining::sum), gpu_watts_of_steps(gpu)));
   }
@@ -171,9 +172,9 @@ void NodeWork::add_up_power() {
 }
 
 void NodeWork::note_doubts() {
-  const Metric watts = Metric::node(Column::node_watts);
+  const FigureSelector watts = FigureSelector::node(Column::node_watts);
   for (const Application& app : inner_) {
-    Levels loops = app.sampled(watts);
+    Stretches loops = app.sampled(watts);
     if (loops.empty() || app.total(watts) == 0) continue;
     const double factor = fit(loops, app.span, app.total(watts));
     if (std::abs(factor - 1) <=

@@ -25,26 +25,26 @@ class NodeWork {
   const AppRow* label() const;
   std::vector<int> gpus() const;
 
-  const Levels& node_watts() const { return node_watts_; }
-  Levels gpu_watts(int gpu) const;
+  const Stretches& node_watts() const { return node_watts_; }
+  Stretches gpu_watts(int gpu) const;
   /// Of what applications have shares of, and of what each of them sees whole.
-  Levels sum(const Metric& metric) const;
-  Levels mean(const Metric& metric) const;
+  Stretches sum(const FigureSelector& metric) const;
+  Stretches mean(const FigureSelector& metric) const;
 
   /// What was amiss in the rows, and what was assumed.
   const std::vector<Notice>& notices() const { return notices_; }
 
  private:
   void sort_out(std::vector<Application> apps);
-  Levels gpu_watts_of_steps(const Metric& watts) const;
-  std::vector<Levels> of_each(const Metric& metric) const;
-  Levels with_enclosing(Levels levels, const Metric& metric, bool must_agree) const;
+  Stretches gpu_watts_of_steps(const FigureSelector& watts) const;
+  std::vector<Stretches> of_each(const FigureSelector& metric) const;
+  Stretches with_enclosing(Stretches levels, const FigureSelector& metric, bool must_agree) const;
   void add_up_power();
   void note_doubts();
 
   std::vector<Application> inner_;
   std::vector<Application> enclosing_;  ///< Disjoint; several if the job was requeued.
-  Levels node_watts_;
+  Stretches node_watts_;
   std::vector<Notice> notices_;
 };
 

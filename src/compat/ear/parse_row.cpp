@@ -15,7 +15,7 @@
 namespace jobwatt::ear {
 namespace {
 
-using Place = std::optional<std::size_t>;
+using ColumnIndex = std::optional<std::size_t>;
 
 constexpr std::int64_t id_range = std::int64_t{1} << 32;
 /// What EAR leaves in a time that it never set.
@@ -23,7 +23,7 @@ constexpr std::int64_t unset_time = id_range / 2 - 1;
 constexpr double most_watts = 1e5;
 constexpr double most_seconds = 366 * 86400;
 
-double plausible(const Table& table, Place place, double most) {
+double plausible(const RowReader& table, ColumnIndex place, double most) {
   const double value = table.real(place).value_or(0);
   if (value < 0) table.refuse(*place, "which cannot be negative");
   if (value > most) {
@@ -35,8 +35,8 @@ double plausible(const Table& table, Place place, double most) {
 }
 
 /// A figure without which the row has no energy.
-double essential(Table& table, Column column, double most) {
-  const Place place = table.columns().find(column);
+double essential(RowReader& table, Column column, double most) {
+  const ColumnIndex place = table.columns().find(column);
   if (place && !table.real(place)) {
     table.remark("input-incomplete", fmt::format("{} has no value, so this row's energy is missing",
                                                  printable(table.columns().names()[*place])));
@@ -44,8 +44,8 @@ double essential(Table& table, Column column, double most) {
   return plausible(table, place, most);
 }
 
-std::int64_t identifier(const Table& table, Column column) {
-  const Place place = table.columns().find(column);
+std::int64_t identifier(const RowReader& table, Column column) {
+  const ColumnIndex place = table.columns().find(column);
   if (!place) return 0;
   const auto id = table.whole(place);
   if (!id) table.refuse(*place, "and without it the row cannot be placed");
@@ -60,13 +60,13 @@ std::optional<std::int64_t> step_called(std::string_view name) {
   return word == "extern" ? std::optional(id_range - 4) : std::nullopt;
 }
 
-std::int64_t step_of(const Table& table) {
+std::int64_t step_of(const RowReader& table) {
   const auto named = step_called(table.text(table.columns().find(Column::step)));
   return named ? *named : identifier(table, Column::step);
 }
 
 /// From "4711-0", "4711-sb" or, with the application, "4711-0-123".
-RowOwner summary_owner(const Table& table) {
+RowOwner summary_owner(const RowReader& table) {
   const std::size_t place = table.columns().find(Column::job_and_step).value_or(0);
   std::vector<std::int64_t> ids;
   const std::vector<std::string_view> words = split(table.text(place), '-');
@@ -85,11 +85,11 @@ RowOwner summary_owner(const Table& table) {
 }
 
 /// The row's energy over all its nodes, for which time times power gives `by_power`.
-double summary_joules(Table& table, double by_power) {
+double summary_joules(RowReader& table, double by_power) {
   constexpr double most_joules = 1e15;
   const bool is_in_kwh = !table.columns().has(Column::joules);
   const double unit = is_in_kwh ? joules_per_kwh : 1;
-  const Place place = table.columns().find(is_in_kwh ? Column::kwh : Column::joules);
+  const ColumnIndex place = table.columns().find(is_in_kwh ? Column::kwh : Column::joules);
   const double stated = unit * plausible(table, place, most_joules / unit);
   if (by_power == 0) return stated;
   if (!table.real(place)) return by_power;
@@ -105,18 +105,18 @@ double summary_joules(Table& table, double by_power) {
   return is_in_kwh && is_rounding ? by_power : stated;
 }
 
-std::optional<std::int64_t> unix_time(const Table& table, Column column) {
-  const Place place = table.columns().find(column);
+std::optional<std::int64_t> unix_time(const RowReader& table, Column column) {
+  const ColumnIndex place = table.columns().find(column);
   const auto time = table.whole(place);
   if (!time || time == 0 || time == unset_time) return std::nullopt;
   if (*time < 0 || *time > latest_time / 1s) table.refuse(*place, "which is no time in seconds");
   return time;
 }
 
-Figures figures_of(Table& table) {
+RowFigures figures_of(RowReader& table) {
   const Columns& columns = table.columns();
-  Figures figures;
-  figures[Column::node_watts] = columns.kind() == Kind::summary
+  RowFigures figures;
+  figures[Column::node_watts] = columns.kind() == FileKind::summary
                                     ? plausible(table, columns.find(Column::node_watts), most_watts)
                                     : essential(table, Column::node_watts, most_watts);
   for (const Column part : {Column::package_watts, Column::dram_watts}) {
@@ -133,7 +133,7 @@ Figures figures_of(Table& table) {
   return figures;
 }
 
-void take_daemon_figures(const Table& table, AppRow& row) {
+void take_daemon_figures(const RowReader& table, AppRow& row) {
   const auto place = [&](Column column) { return table.columns().find(column); };
   const double seconds = plausible(table, place(Column::daemon_seconds), most_seconds);
   if (seconds == 0) return;
@@ -148,7 +148,7 @@ void take_daemon_figures(const Table& table, AppRow& row) {
 
 }  // namespace
 
-SummaryRow parse_summary(Table& table) {
+SummaryRow parse_summary(RowReader& table) {
   constexpr int most_nodes = 20'000;
   const auto place = [&](Column column) { return table.columns().find(column); };
   SummaryRow summary{.owner = summary_owner(table)};
@@ -179,15 +179,15 @@ SummaryRow parse_summary(Table& table) {
   return summary;
 }
 
-RowOwner parse_owner(const Table& table) {
-  const Place host = table.columns().find(Column::host);
+RowOwner parse_owner(const RowReader& table) {
+  const ColumnIndex host = table.columns().find(Column::host);
   if (table.text(host).empty()) table.refuse(*host, "and without it the row cannot be placed");
   return {.job = table.columns().has(Column::job) ? identifier(table, Column::job) : unknown_job,
           .host = std::string(trim(printable(table.text(host)))),
           .id = {step_of(table), identifier(table, Column::app)}};
 }
 
-AppRow parse_app(Table& table, const AppId& id) {
+AppRow parse_app(RowReader& table, const AppId& id) {
   const auto place = [&](Column column) { return table.columns().find(column); };
   AppRow row{.name = printable(table.text(place(Column::name))),
              .tag = std::string(table.text(place(Column::tag))),
@@ -203,7 +203,7 @@ AppRow parse_app(Table& table, const AppId& id) {
   return row;
 }
 
-LoopRow parse_loop(Table& table) {
+LoopRow parse_loop(RowReader& table) {
   const Columns& columns = table.columns();
   LoopRow row{.timestamp = unix_time(table, Column::timestamp),
               .is_relative = columns.has(Column::iterations),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compat/ear/row.hpp"
-#include "compat/ear/table.hpp"
+#include "compat/ear/row_reader.hpp"
 
 // Each reads the row that the table is at, and throws Error for a value that cannot be right.
 
@@ -23,9 +23,9 @@ struct SummaryRow {
   AppRow row;
 };
 
-SummaryRow parse_summary(Table& table);
-RowOwner parse_owner(const Table& table);
-AppRow parse_app(Table& table, const AppId& id);
-LoopRow parse_loop(Table& table);
+SummaryRow parse_summary(RowReader& table);
+RowOwner parse_owner(const RowReader& table);
+AppRow parse_app(RowReader& table, const AppId& id);
+LoopRow parse_loop(RowReader& table);
 
 }  // namespace jobwatt::ear

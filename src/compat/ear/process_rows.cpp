@@ -11,9 +11,9 @@ using std::chrono::ceil;
 using std::chrono::floor;
 
 /// One process's figures, whole and by window.
-class ProcessBooks {
+class ProcessTotals {
  public:
-  ProcessBooks(const Process& process, Seconds window)
+  ProcessTotals(const Process& process, Seconds window)
       : process_(process),
         window_(window),
         first_(std::max(floor<Seconds>(process.time.begin),
@@ -25,9 +25,9 @@ class ProcessBooks {
     edges.insert({process_.time.begin, process_.time.end, first_, last_});
   }
 
-  void add(Nanos begin, const RowTally& tally) {
-    whole_.add(tally);
-    if (begin >= first_ && begin < last_) windows_[begin / window_].add(tally);
+  void add(Nanos begin, const RowSums& sums) {
+    whole_.add(sums);
+    if (begin >= first_ && begin < last_) windows_[begin / window_].add(sums);
   }
 
   ProcessRows rows() const {
@@ -35,12 +35,12 @@ class ProcessBooks {
                      .start = first_,
                      .end = ceil<Seconds>(process_.time.end),
                      .figures = whole_.over(process_.time.seconds())};
-    for (const auto& [index, tally] : windows_) {
+    for (const auto& [index, sums] : windows_) {
       const Seconds begin = std::max(first_, index * window_);
       const Seconds end = std::min(last_, (index + 1) * window_);
       // Over the node's time rather than its own, or the shares would add up to too much.
       const Interval measured{std::max<Nanos>(begin, process_.node_time.begin), end};
-      rows.loops.push_back({begin, end, tally.over(measured.seconds())});
+      rows.loops.push_back({begin, end, sums.over(measured.seconds())});
     }
     if (rows.loops.empty()) {
       rows.start = floor<Seconds>(process_.time.begin);
@@ -54,8 +54,8 @@ class ProcessBooks {
   Seconds window_;
   Seconds first_;
   Seconds last_;
-  RowTally whole_;
-  std::map<Nanos::rep, RowTally> windows_;
+  RowSums whole_;
+  std::map<Nanos::rep, RowSums> windows_;
 };
 
 }  // namespace
@@ -64,10 +64,10 @@ std::vector<ProcessRows> rows_of_node(const NodeSummary& node, const NodeTimelin
                                       Seconds window) {
   const std::vector<Process> processes = processes_of(timeline);
   const Divider divider(node, timeline, processes);
-  std::vector<ProcessBooks> books;
-  books.reserve(processes.size());
+  std::vector<ProcessTotals> totals;
+  totals.reserve(processes.size());
   std::set<Nanos> edges{Nanos::max()};
-  for (const Process& process : processes) books.emplace_back(process, window).add_edges(edges);
+  for (const Process& process : processes) totals.emplace_back(process, window).add_edges(edges);
 
   std::vector<std::size_t> present;
   std::size_t arrived = 0;
@@ -80,13 +80,13 @@ std::vector<ProcessRows> rows_of_node(const NodeSummary& node, const NodeTimelin
       }
       std::erase_if(present, [&](auto each) { return processes[each].time.end <= piece.begin; });
       if (present.empty()) continue;
-      const std::vector<RowTally> tallies = divider.divide(index, piece.seconds(), present);
+      const std::vector<RowSums> all_sums = divider.divide(index, piece.seconds(), present);
       for (std::size_t i = 0; i < present.size(); ++i)
-        books[present[i]].add(piece.begin, tallies[i]);
+        totals[present[i]].add(piece.begin, all_sums[i]);
     }
   }
-  std::vector<ProcessRows> rows(books.size());
-  std::ranges::transform(books, rows.begin(), &ProcessBooks::rows);
+  std::vector<ProcessRows> rows(totals.size());
+  std::ranges::transform(totals, rows.begin(), &ProcessTotals::rows);
   return rows;
 }
 

@@ -14,13 +14,13 @@ struct ProcessRows {
   struct Loop {
     Seconds begin;
     Seconds end;
-    Figures figures;
+    RowFigures figures;
   };
 
   Process process;
   Seconds start;
   Seconds end;
-  Figures figures;  ///< Over the process's exact time.
+  RowFigures figures;  ///< Over the process's exact time.
   std::vector<Loop> loops;
 };
 

@@ -6,11 +6,11 @@ namespace jobwatt::ear {
 namespace {
 
 /// Workers rather than their agent, ranks rather than their launcher.
-int depth_of(const Stay& stay) {
-  if (stay.role == Role::found) return 4;
-  if (stay.rank) return 3;
-  if (stay.role == Role::nested) return 2;
-  return stay.role == Role::command ? 1 : 0;
+int depth_of(const Execution& execution) {
+  if (execution.role == Role::discovered) return 4;
+  if (execution.rank) return 3;
+  if (execution.role == Role::nested) return 2;
+  return execution.role == Role::command ? 1 : 0;
 }
 
 std::vector<Interval> unbroken_stretches(const std::vector<Interval>& intervals) {
@@ -22,44 +22,45 @@ std::vector<Interval> unbroken_stretches(const std::vector<Interval>& intervals)
   return stretches;
 }
 
-std::vector<Process> stays_in(const Interval& stretch, const NodeTimeline& timeline) {
-  std::vector<Process> stays;
-  for (const auto& [key, stay] : timeline.stays) {
+std::vector<Process> executions_in(const Interval& stretch, const NodeTimeline& timeline) {
+  std::vector<Process> executions;
+  for (const auto& [key, execution] : timeline.executions) {
     const Interval time{
-        std::max(stretch.begin, timeline.on_axis(stay.begin)),
-        stay.end ? std::min(stretch.end, timeline.on_axis(stay.end->time)) : stretch.end};
-    if (!stay.warmup && time.begin < time.end) stays.push_back({&stay, time, stretch});
+        std::max(stretch.begin, timeline.on_axis(execution.begin)),
+        execution.end ? std::min(stretch.end, timeline.on_axis(execution.end->time)) : stretch.end};
+    if (!execution.warmup && time.begin < time.end)
+      executions.push_back({&execution, time, stretch});
   }
-  std::ranges::stable_sort(stays, {}, [](const Process& each) { return each.time.begin; });
-  return stays;
+  std::ranges::stable_sort(executions, {}, [](const Process& each) { return each.time.begin; });
+  return executions;
 }
 
-/// The innermost of the stays that were there for most of it.
-const Stay* stay_during(const Interval& gap, const std::vector<Process>& stays) {
+/// The innermost of the executions that were there for most of it.
+const Execution* execution_during(const Interval& gap, const std::vector<Process>& executions) {
   return std::ranges::max_element(
-             stays, {},
+             executions, {},
              [&](const Process& each) {
                const Nanos common =
                    std::min(each.time.end, gap.end) - std::max(each.time.begin, gap.begin);
-               return std::pair(common > (gap.end - gap.begin) / 2, depth_of(*each.stay));
+               return std::pair(common > (gap.end - gap.begin) / 2, depth_of(*each.execution));
              })
-      ->stay;
+      ->execution;
 }
 
-void add_stretch(const Interval& stretch, const std::vector<Process>& stays,
+void add_stretch(const Interval& stretch, const std::vector<Process>& executions,
                  std::vector<Process>& processes) {
   int innermost = 0;
-  for (const Process& each : stays) innermost = std::max(innermost, depth_of(*each.stay));
+  for (const Process& each : executions) innermost = std::max(innermost, depth_of(*each.execution));
   // EAR's times are whole seconds, so a shorter gap goes to the process beside it.
   Nanos reached = stretch.begin;
   std::size_t last_to_end = 0;
   const auto fill_gap = [&](Nanos end) {
     if (end - reached < 1s) return false;
-    processes.push_back({stay_during({reached, end}, stays), {reached, end}, stretch});
+    processes.push_back({execution_during({reached, end}, executions), {reached, end}, stretch});
     return true;
   };
-  for (Process process : stays) {
-    if (depth_of(*process.stay) != innermost) continue;
+  for (Process process : executions) {
+    if (depth_of(*process.execution) != innermost) continue;
     if (!fill_gap(process.time.begin)) process.time.begin = std::min(process.time.begin, reached);
     if (process.time.end > reached) last_to_end = processes.size();
     reached = std::max(reached, process.time.end);
@@ -73,8 +74,8 @@ void add_stretch(const Interval& stretch, const std::vector<Process>& stays,
 std::vector<Process> processes_of(const NodeTimeline& timeline) {
   std::vector<Process> processes;
   for (const Interval& stretch : unbroken_stretches(timeline.intervals)) {
-    const std::vector<Process> stays = stays_in(stretch, timeline);
-    if (!stays.empty()) add_stretch(stretch, stays, processes);
+    const std::vector<Process> executions = executions_in(stretch, timeline);
+    if (!executions.empty()) add_stretch(stretch, executions, processes);
   }
   return processes;
 }

@@ -8,7 +8,7 @@ namespace jobwatt::ear {
 
 /// What gets a row of its own: a rank or a worker, or whatever ran while there was none.
 struct Process {
-  const Stay* stay;  ///< In the timeline.
+  const Execution* execution;  ///< In the timeline.
   Interval time;
   Interval node_time;  ///< The unbroken stretch of measured time that it lies in.
 };

@@ -11,7 +11,7 @@
 namespace jobwatt::ear {
 
 /// What a row measured, in EAR's units. As in EAR, what was not measured is zero.
-struct Figures {
+struct RowFigures {
   std::array<double, figure_count> node{};
   std::map<int, std::array<double, gpu_figure_count>> gpus;
 
@@ -30,31 +30,31 @@ struct AppId {
 };
 
 /// Which of the files, and which line of it.
-struct Origin {
+struct RowOrigin {
   std::size_t file = 0;
   std::size_t line = 0;
 
-  auto operator<=>(const Origin&) const = default;
+  auto operator<=>(const RowOrigin&) const = default;
 };
 
 struct AppRow {
-  Origin origin;
+  RowOrigin origin;
   std::string name;
   std::string tag;
   bool by_daemon = false;  ///< It ran without EAR's library.
   bool is_of_summary = false;
   std::optional<std::int64_t> start;  ///< Unix seconds.
   double seconds = 0;
-  Figures figures;
+  RowFigures figures;
 };
 
 /// It describes the time before its `timestamp`.
 struct LoopRow {
-  Origin origin;
+  RowOrigin origin;
   std::optional<std::int64_t> timestamp;  ///< Unix seconds, unless `is_relative`.
   bool is_relative = false;               ///< Counted from the application's start.
   double elapsed_s = 0;
-  Figures figures;
+  RowFigures figures;
 };
 
 }  // namespace jobwatt::ear

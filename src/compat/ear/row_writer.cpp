@@ -12,8 +12,8 @@ namespace {
 
 constexpr int gpus_in_header = 8;
 
-std::string figure_names(Kind kind) {
-  const bool apps = kind == Kind::apps;
+std::string figure_names(FileKind kind) {
+  const bool apps = kind == FileKind::apps;
   std::string names = fmt::format(
       "AVG_CPUFREQ_KHZ;AVG_IMCFREQ_KHZ;DEF_FREQ_KHZ;{};CPI;TPI;MEM_GBS;IO_MBS;PERC_MPI;"
       "DC_NODE_POWER_W;DRAM_POWER_W;PCK_POWER_W;CYCLES;INSTRUCTIONS;{};L1_MISSES;L2_MISSES;"
@@ -30,8 +30,8 @@ std::string figure_names(Kind kind) {
   return names;
 }
 
-std::string header_of(Kind kind) {
-  if (kind == Kind::loops) {
+std::string header_of(FileKind kind) {
+  if (kind == FileKind::loops) {
     return fmt::format(
         "JOBID;STEPID;APPID;NODENAME;{};LOOPID;LOOP_NEST_LEVEL;LOOP_SIZE;TIMESTAMP;ELAPSED;DATE;"
         "CPU_UTIL\n",
@@ -55,14 +55,14 @@ std::string without_number(std::string name) {
 
 }  // namespace
 
-RowWriter::RowWriter(Kind kind)
+RowWriter::RowWriter(FileKind kind)
     : header_(header_of(kind)),
       columns_(*Columns::of(split(trim(header_), ';'))),
       filled_(columns_.names().size()) {
   for (const std::string& name : columns_.names()) places_.emplace(name, places_.size());
 }
 
-std::string RowWriter::row(const Cells& cells, const Figures& figures) {
+std::string RowWriter::row(const Cells& cells, const RowFigures& figures) {
   std::vector<std::string> row(filled_.size(), "0");
   const auto put = [&](std::size_t place, double value, bool whole) {
     row[place] = fmt::format("{:.{}f}", std::max(0.0, value), whole ? 0 : 6);

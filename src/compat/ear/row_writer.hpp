@@ -14,11 +14,11 @@ class RowWriter {
  public:
   using Cells = std::map<std::string_view, std::string>;
 
-  explicit RowWriter(Kind kind);
+  explicit RowWriter(FileKind kind);
 
   const std::string& header() const { return header_; }
   /// `cells` are by the column's name. Every other figure is 0.
-  std::string row(const Cells& cells, const Figures& figures);
+  std::string row(const Cells& cells, const RowFigures& figures);
   /// The figures that were 0 in every row so far, with "n" for a GPU's or a socket's number.
   std::vector<std::string> unfilled() const;
 

@@ -38,17 +38,17 @@ std::string json_line(Object&& object) {
   return std::move(object).done().dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-Object rank_object(const RankView& rank) {
+Object rank_object(const RankSnapshot& rank) {
   return Object().add("rank", rank.contents.schema.rank).add("host", text_or_null(rank.host));
 }
 
 /// What all ranks have between them.
-struct Names {
+struct AllNames {
   std::map<std::string, std::pair<parsec::Type, Level>> counters;
   std::set<std::string> regions;
 
-  explicit Names(const View& view) {
-    for (const RankView& rank : view.ranks) {
+  explicit AllNames(const JobSnapshot& view) {
+    for (const RankSnapshot& rank : view.ranks) {
       for (const Level level : parsec::levels) {
         for (const parsec::Property& each : rank.contents.schema.sections[level].properties) {
           counters.try_emplace(name_of(each), each.type, level);
@@ -59,13 +59,13 @@ struct Names {
   }
 };
 
-int threads_of(const RankView& rank) {
+int threads_of(const RankSnapshot& rank) {
   return rank.contents.schema.sections[parsec::per_eu].blocks;
 }
 
-std::string header_json(const View& view) {
-  const Names names(view);
-  const auto rank_json = [](const RankView& rank) {
+std::string header_json(const JobSnapshot& view) {
+  const AllNames names(view);
+  const auto rank_json = [](const RankSnapshot& rank) {
     return rank_object(rank).add("threads", threads_of(rank)).done();
   };
   const auto counter_json = [](const auto& entry) {
@@ -85,7 +85,7 @@ std::string header_json(const View& view) {
                        .add("series", array_of(view.series, series_json)));
 }
 
-std::string data_json(const View& view) {
+std::string data_json(const JobSnapshot& view) {
   const auto region_json = [](const auto& entry) {
     return Object()
         .add("name", entry.first)
@@ -93,7 +93,7 @@ std::string data_json(const View& view) {
         .add("own_s", to_seconds(entry.second.own))
         .done();
   };
-  const auto rank_json = [&](const RankView& rank) {
+  const auto rank_json = [&](const RankSnapshot& rank) {
     Json counters = Json::array();
     for_each_value(rank.contents, [&](Level level, int block, const std::string& name,
                                       const parsec::Value& value) {
@@ -122,15 +122,15 @@ std::string tables_text(std::initializer_list<const Table*> tables) {
   return text;
 }
 
-std::string host_cell(const RankView& rank) { return rank.host.empty() ? "-" : rank.host; }
+std::string host_cell(const RankSnapshot& rank) { return rank.host.empty() ? "-" : rank.host; }
 
-std::string header_tables(const View& view) {
-  const Names names(view);
+std::string header_tables(const JobSnapshot& view) {
+  const AllNames names(view);
   Table ranks{.headings = {">Rank", "Host", ">Threads"}};
   Table counters{.headings = {"Counter", "Type", "Per"}};
   Table regions{.headings = {"Region"}};
   Table series{.headings = {"Series", "Unit"}};
-  for (const RankView& rank : view.ranks) {
+  for (const RankSnapshot& rank : view.ranks) {
     ranks.rows.push_back({std::to_string(rank.contents.schema.rank), host_cell(rank),
                           std::to_string(threads_of(rank))});
   }
@@ -142,10 +142,10 @@ std::string header_tables(const View& view) {
   return tables_text({&ranks, &counters, &regions, &series});
 }
 
-std::string data_tables(const View& view) {
+std::string data_tables(const JobSnapshot& view) {
   Table counters{.headings = {">Rank", "Host", ">Thread", "Counter", ">Value"}};
   Table regions{.headings = {">Rank", "Host", "Region", ">Calls", ">Own time"}};
-  for (const RankView& rank : view.ranks) {
+  for (const RankSnapshot& rank : view.ranks) {
     const std::string number = std::to_string(rank.contents.schema.rank);
     for_each_value(rank.contents, [&](Level level, int block, const std::string& name,
                                       const parsec::Value& value) {
@@ -168,7 +168,7 @@ std::string data_tables(const View& view) {
 
 }  // namespace
 
-std::string header_text(const View& view, Layout layout) {
+std::string header_text(const JobSnapshot& view, Layout layout) {
   if (layout == Layout::json) return header_json(view);
   if (layout == Layout::text) return header_tables(view);
   const parsec::Schema schema =
@@ -176,11 +176,11 @@ std::string header_text(const View& view, Layout layout) {
   return (layout == Layout::parsec ? outline_text(schema) : "") + xml_text(schema);
 }
 
-std::string data_text(const View& view, Layout layout, bool is_first) {
+std::string data_text(const JobSnapshot& view, Layout layout, bool is_first) {
   if (layout == Layout::json) return data_json(view);
   if (layout == Layout::text) return (is_first ? "" : "\n") + data_tables(view);
   std::string text;
-  for (const RankView& rank : view.ranks) {
+  for (const RankSnapshot& rank : view.ranks) {
     if (is_first && text.empty()) text = outline_text(rank.contents.schema);
     text += parsec::data_text(rank.contents);
   }

@@ -25,7 +25,8 @@ void LiveRecording::describe(const Description& description) {
 }
 
 void LiveRecording::note(const Event& event) {
-  if (const auto* stay = std::get_if<Stay>(&event)) stays[stay->key] = *stay;
+  if (const auto* execution = std::get_if<Execution>(&event))
+    executions[execution->key] = *execution;
   closed_ |= std::holds_alternative<Closed>(event);
 }
 

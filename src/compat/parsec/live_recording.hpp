@@ -26,7 +26,7 @@ class LiveRecording : private RecordSink {
   Header header;
   std::map<std::string, std::string> series;
   std::map<std::string, CounterType> counter_types;
-  std::map<std::string, Stay> stays;
+  std::map<std::string, Execution> executions;
   std::map<std::pair<std::string, std::uint32_t>, ProcessCounts> processes;  ///< By source.
 
  private:

@@ -13,10 +13,10 @@ namespace {
 /// The end of a job is noticed this soon, however seldom values are wanted.
 constexpr Nanos longest_pause = 1s;
 
-View narrowed(View view, std::optional<int> rank, bool may_still_come) {
+JobSnapshot narrowed(JobSnapshot view, std::optional<int> rank, bool may_still_come) {
   if (!rank) return view;
   std::erase_if(view.ranks,
-                [&](const RankView& each) { return each.contents.schema.rank != *rank; });
+                [&](const RankSnapshot& each) { return each.contents.schema.rank != *rank; });
   if (view.ranks.empty() && !(may_still_come && view.running)) {
     throw Error(fmt::format("nothing is known of a rank {}; without --rank, all are shown", *rank));
   }
@@ -25,15 +25,15 @@ View narrowed(View view, std::optional<int> rank, bool may_still_come) {
 
 }  // namespace
 
-void show_header(Subject& subject, const Request& request, const Output& out) {
+void show_header(SnapshotSource& subject, const PeekOptions& request, const Output& out) {
   out(header_text(narrowed(subject.look(), request.rank, false), request.layout));
 }
 
-void show_data(Subject& subject, const Request& request, const Output& out) {
+void show_data(SnapshotSource& subject, const PeekOptions& request, const Output& out) {
   Deadline due = after(0s);
   for (bool is_first = true;;) {
     const bool is_due = passed(due);
-    const View view = narrowed(subject.look(), request.rank, request.every.has_value());
+    const JobSnapshot view = narrowed(subject.look(), request.rank, request.every.has_value());
     if (is_due || !view.running) {
       out(data_text(view, request.layout, std::exchange(is_first, false)));
       if (!request.every || !view.running) return;

@@ -7,14 +7,14 @@
 
 namespace jobwatt::peek {
 
-struct Request {
+struct PeekOptions {
   Layout layout = Layout::text;
   std::optional<int> rank;     ///< Leave out all others.
   std::optional<Nanos> every;  ///< Go on until the job ends.
 };
 
 // Both throw Error.
-void show_header(Subject& subject, const Request& request, const Output& out);
-void show_data(Subject& subject, const Request& request, const Output& out);
+void show_header(SnapshotSource& subject, const PeekOptions& request, const Output& out);
+void show_data(SnapshotSource& subject, const PeekOptions& request, const Output& out);
 
 }  // namespace jobwatt::peek

@@ -7,9 +7,9 @@
 namespace jobwatt::peek {
 
 /// It follows the recordings, so it works from any machine that sees the folder.
-std::unique_ptr<Subject> watch_run(const fs::path& folder);
+std::unique_ptr<SnapshotSource> watch_run(const fs::path& folder);
 
 /// `place` is a file, or else the name of a shared memory segment.
-std::unique_ptr<Subject> watch_segment(const std::string& place);
+std::unique_ptr<SnapshotSource> watch_segment(const std::string& place);
 
 }  // namespace jobwatt::peek

@@ -15,29 +15,29 @@ struct RegionUse {
 };
 
 /// A rank in the shape of a PaRSEC segment, whose execution units are its threads.
-struct RankView {
+struct RankSnapshot {
   std::string host;  ///< Empty for a segment.
   parsec::Contents contents;
   std::map<std::string, RegionUse> regions;
 };
 
 /// A run or a segment at one moment.
-struct View {
+struct JobSnapshot {
   bool running = false;
-  std::vector<RankView> ranks;
+  std::vector<RankSnapshot> ranks;
   std::map<std::string, std::string> series;  ///< The unit of each that the samplers read.
 };
 
 /// Where views come from.
-class Subject {
+class SnapshotSource {
  public:
-  Subject() = default;
-  Subject(const Subject&) = delete;
-  Subject& operator=(const Subject&) = delete;
-  virtual ~Subject() = default;
+  SnapshotSource() = default;
+  SnapshotSource(const SnapshotSource&) = delete;
+  SnapshotSource& operator=(const SnapshotSource&) = delete;
+  virtual ~SnapshotSource() = default;
 
   /// One that is not running holds the final values. Throws Error.
-  virtual View look() = 0;
+  virtual JobSnapshot look() = 0;
 };
 
 }  // namespace jobwatt::peek

@@ -36,9 +36,9 @@ parsec::Value current_value(const CounterValue& value, parsec::Type type) {
 }
 
 /// The threads of a rank's processes are numbered on from one process to the next.
-RankView rank_view(const RankKey& key, const Processes& processes,
-                   const std::map<std::string, CounterType>& types) {
-  RankView view{.host = key.second, .contents = {{.rank = key.first}}};
+RankSnapshot rank_view(const RankKey& key, const Processes& processes,
+                       const std::map<std::string, CounterType>& types) {
+  RankSnapshot view{.host = key.second, .contents = {{.rank = key.first}}};
   std::map<std::string, std::size_t> places;
   for (const ProcessCounts* counts : processes) {
     for (const auto& [cell, value] : counts->counters) places.try_emplace(cell.second);
@@ -78,30 +78,31 @@ RankView rank_view(const RankKey& key, const Processes& processes,
 
 /// The ranks of a recording's latest round, even those that have counted nothing.
 void gather_ranks(const LiveRecording& recording, std::map<RankKey, Processes>& ranks) {
-  const Stay* latest = nullptr;
-  for (const auto& [key, stay] : recording.stays) {
-    if (latest == nullptr || stay.begin > latest->begin) latest = &stay;
+  const Execution* latest = nullptr;
+  for (const auto& [key, execution] : recording.executions) {
+    if (latest == nullptr || execution.begin > latest->begin) latest = &execution;
   }
-  const auto is_current = [&](const Stay& stay) {
-    return stay.round == latest->round && stay.warmup == latest->warmup &&
-           (!stay.warmup || !stay.end || stay.end->time > latest->begin);
+  const auto is_current = [&](const Execution& execution) {
+    return execution.round == latest->round && execution.warmup == latest->warmup &&
+           (!execution.warmup || !execution.end || execution.end->time > latest->begin);
   };
   const std::string& host = recording.header.node.host;
-  for (const auto& [key, stay] : recording.stays) {
-    if (stay.rank && is_current(stay)) ranks.try_emplace({*stay.rank, host});
+  for (const auto& [key, execution] : recording.executions) {
+    if (execution.rank && is_current(execution)) ranks.try_emplace({*execution.rank, host});
   }
   for (const auto& [key, counts] : recording.processes) {
-    const auto stay = recording.stays.find(counts.process.stay);
-    if (stay == recording.stays.end() || !is_current(stay->second)) continue;
-    ranks[{counts.process.rank.value_or(stay->second.rank.value_or(0)), host}].push_back(&counts);
+    const auto execution = recording.executions.find(counts.process.execution);
+    if (execution == recording.executions.end() || !is_current(execution->second)) continue;
+    ranks[{counts.process.rank.value_or(execution->second.rank.value_or(0)), host}].push_back(
+        &counts);
   }
 }
 
-class RunSubject : public Subject {
+class RunSnapshots : public SnapshotSource {
  public:
-  explicit RunSubject(fs::path folder) : folder_(std::move(folder)) {}
+  explicit RunSnapshots(fs::path folder) : folder_(std::move(folder)) {}
 
-  View look() override {
+  JobSnapshot look() override {
     const std::vector<fs::path> listed = recordings_in(folder_);
     // The run may have been removed, and its id used again.
     if (!listed.empty()) {
@@ -109,7 +110,7 @@ class RunSubject : public Subject {
       std::erase_if(recordings_, [&](const auto& each) { return !present.contains(each.first); });
     }
     for (const fs::path& path : listed) recordings_.try_emplace(path, path);
-    View view;
+    JobSnapshot view;
     std::map<RankKey, Processes> ranks;
     std::map<std::string, CounterType> types;
     int size = 1;
@@ -140,8 +141,8 @@ class RunSubject : public Subject {
 
 }  // namespace
 
-std::unique_ptr<Subject> watch_run(const fs::path& folder) {
-  return std::make_unique<RunSubject>(folder);
+std::unique_ptr<SnapshotSource> watch_run(const fs::path& folder) {
+  return std::make_unique<RunSnapshots>(folder);
 }
 
 }  // namespace jobwatt::peek

@@ -5,11 +5,11 @@
 namespace jobwatt::peek {
 namespace {
 
-class SegmentSubject : public Subject {
+class SegmentSnapshots : public SnapshotSource {
  public:
-  explicit SegmentSubject(fs::path path) : path_(std::move(path)) {}
+  explicit SegmentSnapshots(fs::path path) : path_(std::move(path)) {}
 
-  View look() override {
+  JobSnapshot look() override {
     if (last_ && ::access(path_.c_str(), F_OK) != 0) return {.ranks = {{"", last_->contents}}};
     parsec::Snapshot now = parsec::read_segment_patiently(path_);
     bool running = now.running;
@@ -29,11 +29,12 @@ class SegmentSubject : public Subject {
 
 }  // namespace
 
-std::unique_ptr<Subject> watch_segment(const std::string& place) {
+std::unique_ptr<SnapshotSource> watch_segment(const std::string& place) {
   std::error_code absent;
   const bool is_file =
       fs::is_regular_file(place, absent) || place.find('/', 1) != std::string::npos;
-  return std::make_unique<SegmentSubject>(is_file ? fs::path(place) : parsec::segment_path(place));
+  return std::make_unique<SegmentSnapshots>(is_file ? fs::path(place)
+                                                    : parsec::segment_path(place));
 }
 
 }  // namespace jobwatt::peek

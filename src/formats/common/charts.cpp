@@ -11,7 +11,7 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "formats/common/traces.hpp"
+#include "formats/common/chart_series.hpp"
 #include "views/report/phrases.hpp"
 
 namespace jobwatt {
@@ -62,8 +62,8 @@ struct ChartSubject {
   bool is_shared;
 };
 
-std::string chart_note(const TraceName& name, const ChartSubject& subject, const TimeGrid& grid,
-                       std::size_t per_bin) {
+std::string chart_note(const ChartSeriesName& name, const ChartSubject& subject,
+                       const TimeGrid& grid, std::size_t per_bin) {
   std::vector<std::string> parts;
   if (name.kind == ChartKind::power) parts.push_back(power_basis(subject.energy));
   if (name.kind == ChartKind::power && subject.is_shared)
@@ -82,7 +82,8 @@ std::string chart_note(const TraceName& name, const ChartSubject& subject, const
                                 has_gaps ? ", as far as they have readings" : ""));
   }
   if (per_bin > 1 && name.kind != ChartKind::regions)
-    parts.push_back(fmt::format("bands span the lowest and highest {}", spell_duration(grid.step)));
+    parts.push_back(
+        fmt::format("bands span the lowest and highest {}", format_duration(grid.step)));
   return join(parts, "; ");
 }
 
@@ -113,7 +114,7 @@ void tidy_lines(Chart& chart, const MarkSummary& marks) {
   }
 }
 
-std::vector<Chart> charts_of(const Traces& traces, const ChartSubject& subject,
+std::vector<Chart> charts_of(const ChartSeries& traces, const ChartSubject& subject,
                              const TimeGrid& grid, const BinLimits& limits) {
   std::vector<Chart> charts;
   for (const auto& [name, steps] : traces) {
@@ -168,10 +169,10 @@ class RunTracer {
 
   /// `visit` is called for each node, on any thread.
   RunCharts chart(const BinLimits& limits, auto&& visit) const {
-    TraceSum sum;
+    ChartSeriesSum sum;
     std::mutex adding;
     for_each_in_parallel(run_.nodes.size(), "drawing", [&](std::size_t i) {
-      const Traces traces = trace_node(run_.nodes[i], timelines_.of(i), grid_);
+      const ChartSeries traces = trace_node(run_.nodes[i], timelines_.of(i), grid_);
       visit(i, traces);
       const std::scoped_lock lock(adding);
       sum.add(traces);
@@ -221,7 +222,7 @@ RunCharts chart_run(const RunSummary& run) {
   const std::vector<float> unknown(grid.steps, std::numeric_limits<float>::quiet_NaN());
   std::vector<NodeCharts> nodes = nodes_to_chart(run);
 
-  RunCharts charts = tracer.chart(job_bins, [&](std::size_t i, const Traces& traces) {
+  RunCharts charts = tracer.chart(job_bins, [&](std::size_t i, const ChartSeries& traces) {
     const NodeSummary& node = run.nodes[i];
     const auto total = traces.find(power_trace(""));
     heat_map.lines[i] =
@@ -240,7 +241,7 @@ RunCharts chart_run(const RunSummary& run) {
 
 RunCharts chart_power(const RunSummary& run, std::optional<Nanos> step, std::size_t bins) {
   if (run.nodes.empty()) return {};
-  return RunTracer(run, {}, step).chart({bins, bins}, [](std::size_t, const Traces&) {});
+  return RunTracer(run, {}, step).chart({bins, bins}, [](std::size_t, const ChartSeries&) {});
 }
 
 }  // namespace jobwatt

@@ -19,7 +19,7 @@ NodeCurve curve_of_steps(NodeCurve curve, const StepCurve& steps, const NodeTime
   curve.amount = [&steps, &timeline, is_level = curve.is_level](std::size_t i) {
     const double seconds = timeline.intervals[i].seconds();
     const std::optional<double> value = steps.at(i);
-    return Amount{value.value_or(0) * seconds, is_level && !value ? seconds : 0};
+    return Integral{value.value_or(0) * seconds, is_level && !value ? seconds : 0};
   };
   return curve;
 }
@@ -40,7 +40,7 @@ void add_counter_curves(const NodeSummary& node, const NodeTimeline& timeline,
 }  // namespace
 
 std::optional<double> NodeCurve::height(std::size_t index, const Interval& interval) const {
-  const Amount part = amount(index);
+  const Integral part = amount(index);
   const std::optional<double> known = known_rate(part, interval);
   // A sum of meters has the joules of the others while one is missing.
   if (is_level || (!known && part.value == 0)) return known;
@@ -93,9 +93,9 @@ std::vector<NodeCurve> curves_of(const NodeSummary& node, const NodeTimeline& ti
 Timelines timelines_of(const RunSummary& run, const TimelineOptions& options) {
   Timelines timelines(run, options);
   if (options.step && timelines.step() != *options.step) {
-    tell(fmt::format(
+    print_message(fmt::format(
         "the step is {}, since {} would give a node more than {} values of each series",
-        spell_duration(timelines.step()), spell_duration(*options.step), options.max_intervals));
+        format_duration(timelines.step()), format_duration(*options.step), options.max_intervals));
   }
   return timelines;
 }

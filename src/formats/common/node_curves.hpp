@@ -17,7 +17,7 @@ struct NodeCurve {
   std::string name;  ///< "total", "cpu", "powercap/package-0", "memory/host/memory", "solve"
   std::string unit;  ///< Of a level, or of what adds up: "J".
   bool is_level = false;
-  std::function<Amount(std::size_t interval)> amount;
+  std::function<Integral(std::size_t interval)> amount;
   const Energy* energy = nullptr;  ///< How it is known, if it is joules.
   const DeviceSummary* device = nullptr;
   const Series* series = nullptr;

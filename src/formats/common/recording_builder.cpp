@@ -60,8 +60,9 @@ std::string RecordingBuilder::bytes() const {
   std::vector<Instant> times;
   if (!readings.empty()) times = {readings.front().time, readings.back().time};
   for (const Event& event : events_) {
-    if (const auto* stay = std::get_if<Stay>(&event)) {
-      times.insert(times.end(), {stay->begin, stay->end ? stay->end->time : stay->begin});
+    if (const auto* execution = std::get_if<Execution>(&event)) {
+      times.insert(times.end(),
+                   {execution->begin, execution->end ? execution->end->time : execution->begin});
     }
   }
   const auto [first, last] = std::ranges::minmax(times.empty() ? std::vector<Instant>(1) : times);

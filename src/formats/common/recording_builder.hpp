@@ -28,7 +28,7 @@ class RecordingBuilder {
   /// `series` takes its source and device from `device`, and without a period the longest time
   /// between readings. Values are rounded to its scale. Times ascend.
   void add_series(const Device& device, Series series, const std::vector<Reading>& readings);
-  /// The node counts as measured during its stays.
+  /// The node counts as measured during its executions.
   void add_event(Event event) { events_.push_back(std::move(event)); }
   void add_marks(const Marks& marks);
 

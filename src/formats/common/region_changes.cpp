@@ -31,8 +31,9 @@ class RegionFollower : public RecordSink {
       latest_ = std::max(latest_, tick.end);
       for (const ProcessMarks& news : tick.processes) {
         const MarkedProcess& marked = marks.processes.at(news.process);
-        const auto stay = timeline_.stays.find(marked.stay);
-        const Stay around = stay == timeline_.stays.end() ? Stay() : stay->second;
+        const auto execution = timeline_.executions.find(marked.execution);
+        const Execution around =
+            execution == timeline_.executions.end() ? Execution() : execution->second;
         if (around.warmup) continue;
         const auto [entry, is_new] = processes_.try_emplace({marks.source, news.process});
         Process& process = entry->second;
@@ -72,7 +73,7 @@ class RegionFollower : public RecordSink {
   void follow(Process& process, const ProcessMarks& news, const MarkTick& tick,
               const std::map<std::uint32_t, OpenRegions>& paths) {
     std::uint64_t recorded = 0;
-    for (const Timeline& timeline : news.timelines) {
+    for (const RegionEvents& timeline : news.timelines) {
       recorded += timeline.edges.size() + timeline.thinned;
       Instant time = tick.begin;
       for (const RegionEdge& edge : timeline.edges) {

@@ -65,7 +65,7 @@ void write_node(const std::string& place, const std::optional<WallTime>& origin,
     const std::string time = time_cells(origin, interval);
     for (std::size_t c = 0; c < curves.size(); ++c) {
       const NodeCurve& curve = curves[c];
-      const Amount amount = curve.amount(i);
+      const Integral amount = curve.amount(i);
       const std::optional<double> height = curve.height(i, interval);
       const std::optional<double> value = curve.is_level || !height ? height : amount.value;
       file.write(

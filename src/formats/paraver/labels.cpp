@@ -56,7 +56,7 @@ EventLabels parse_labels(std::string_view pcf) {
   return labels;
 }
 
-std::string spell_labels(const EventLabels& labels) {
+std::string format_labels(const EventLabels& labels) {
   std::string text;
   for (const auto& [type, label] : labels) {
     text += fmt::format("\nEVENT_TYPE\n0    {}    {}\n", type, as_label(label.name));

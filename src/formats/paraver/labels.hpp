@@ -20,7 +20,7 @@ using EventLabels = std::map<std::uint32_t, EventLabel>;
 EventLabels parse_labels(std::string_view pcf);
 
 /// Sections of a .pcf. No name can end its line or start a section.
-std::string spell_labels(const EventLabels& labels);
+std::string format_labels(const EventLabels& labels);
 
 /// What a .pcf of our own starts with: options and states.
 std::string_view standard_sections();

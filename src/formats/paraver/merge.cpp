@@ -18,7 +18,7 @@
 #include "formats/paraver/original_trace.hpp"
 #include "formats/paraver/run_records.hpp"
 #include "formats/paraver/task_energy.hpp"
-#include "formats/paraver/trace_survey.hpp"
+#include "formats/paraver/trace_scan.hpp"
 #include "formats/paraver/views.hpp"
 
 namespace jobwatt::paraver {
@@ -44,7 +44,7 @@ class Merger {
   MergeResult merge(OutputFolder& out, const std::string& name) && {
     match_nodes();
     TaskLog log(out.scratch());
-    survey(log);
+    scan(log);
     align();
     account_for_tasks(log);
     write(out, name);
@@ -83,11 +83,11 @@ class Merger {
     }
   }
 
-  void survey(TaskLog& log) {
-    survey_ = survey_trace(*reader_, task_type_, groups_, log);
+  void scan(TaskLog& log) {
+    scan_ = scan_trace(*reader_, task_type_, groups_, log);
     log.close();
-    result_.records = survey_.records;
-    result_.was_sorted = survey_.sorted;
+    result_.records = scan_.records;
+    result_.was_sorted = scan_.sorted;
     if (const auto line = reader_->cut_line()) {
       warn("trace-truncated", fmt::format("{} is cut short in line {}; every whole record was kept",
                                           original_.path.native(), *line));
@@ -97,10 +97,10 @@ class Merger {
 
   void align() {
     std::map<std::size_t, Nanos> clocks;
-    for (const auto& [node, clock] : survey_.clocks) {
+    for (const auto& [node, clock] : scan_.clocks) {
       if (groups_[node]) clocks.try_emplace(*groups_[node], clock);
     }
-    result_.alignment = align_trace(run_, timelines_, clocks, survey_.length, request_.offset);
+    result_.alignment = align_trace(run_, timelines_, clocks, scan_.length, request_.offset);
     // A run that was imported without a clock has none to differ.
     if (result_.alignment.method != Alignment::Method::start || clocks.empty() || !run_.started) {
       return;
@@ -123,7 +123,7 @@ class Merger {
       if (!log.has(group)) return;
       const Instant start(result_.alignment.trace_starts[i] - timelines_.shift(i));
       by_node[i] =
-          energy_of_tasks(run_.nodes[i], {log, group}, {start, start + survey_.length}, label);
+          energy_of_tasks(run_.nodes[i], {log, group}, {start, start + scan_.length}, label);
     });
     RunSummary& tasks = result_.tasks;
     tasks.ids = run_.ids;
@@ -131,11 +131,11 @@ class Merger {
     tasks.split = run_.split;
     for (const MarkSummary& marks : by_node) tasks.marks.add_elsewhere(marks);
     add_mark_warnings(tasks);
-    result_.unmeasured_tasks = survey_.tasks;
+    result_.unmeasured_tasks = scan_.tasks;
     for (const auto& [name, type] : tasks.marks.regions) {
       result_.unmeasured_tasks -= std::min(type.calls, result_.unmeasured_tasks);
     }
-    if (survey_.tasks == 0 && !request_.task_event.empty()) {
+    if (scan_.tasks == 0 && !request_.task_event.empty()) {
       warn("no-tasks",
            fmt::format("the trace has no event of type {} that begins a task", task_type_));
     }
@@ -144,8 +144,8 @@ class Merger {
   void write(OutputFolder& out, const std::string& name) {
     TraceWriter trace(out);
     trace.layout = original_.layout;
-    trace.layout.communicators = survey_.communicators;
-    RunPlacement placement{.first_type = original_.first_free_type()};
+    trace.layout.communicators = scan_.communicators;
+    RunRows placement{.first_type = original_.first_free_type()};
     for (std::size_t i = 0; i < run_.nodes.size(); ++i) {
       const std::string& host = run_.nodes[i].header.node.host;
       if (!trace_nodes_.contains(host)) trace_nodes_[host] = trace.layout.add_node(host);
@@ -155,9 +155,9 @@ class Merger {
     result_.before_trace =
         run_.energy.scaled(early_joules > 0 ? early_joules / run_.energy.joules : 0);
     trace.write(name, {original_.pcf, [&](const TraceWriter::LineSink& take) {
-                         original_.copy_lines(survey_.sorted, out.scratch(), take);
+                         original_.copy_lines(scan_.sorted, out.scratch(), take);
                        }});
-    const bool has_tasks = survey_.tasks > 0;
+    const bool has_tasks = scan_.tasks > 0;
     write_views(name, placement.first_type,
                 has_tasks ? task_type_ : placement.first_type + event::region.offset,
                 has_tasks ? task_label_.name : std::string(event::region.label), out);
@@ -177,7 +177,7 @@ class Merger {
   std::map<std::string, std::size_t> first_of_host_;
   std::map<std::string, std::uint32_t> trace_nodes_;  ///< By the run's name of the host.
   std::vector<std::optional<std::size_t>> groups_;    ///< The run's node for each of the trace's.
-  TraceSurvey survey_;
+  TraceScan scan_;
 };
 
 }  // namespace

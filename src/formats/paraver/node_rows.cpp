@@ -39,8 +39,8 @@ class RowMaker {
     for (const auto& [key, use] : timeline.gpu_uses) {
       for (const auto& [name, count] : use.devices) gpus_.insert(name);
     }
-    for (const auto& [key, stay] : timeline.stays) {
-      if (stay.device != device_name::job) ranks_.insert(stay.device);
+    for (const auto& [key, execution] : timeline.executions) {
+      if (execution.device != device_name::job) ranks_.insert(execution.device);
     }
   }
 
@@ -60,7 +60,7 @@ class RowMaker {
   }
 
  private:
-  std::vector<Metric>& row(const std::string& device) {
+  std::vector<EventSeries>& row(const std::string& device) {
     const auto found = std::ranges::find(rows_, device, &NodeRow::device);
     return found == rows_.end() ? rows_.emplace_back(NodeRow{device}).metrics : found->metrics;
   }
@@ -73,8 +73,8 @@ class RowMaker {
 
   /// False if the row has it already, from another source.
   bool add_ear(const std::string& device, EventKind kind, const Height& height) {
-    std::vector<Metric>& metrics = row(device);
-    if (std::ranges::count(metrics, labels_.type(kind), &Metric::type) > 0) return false;
+    std::vector<EventSeries>& metrics = row(device);
+    if (std::ranges::count(metrics, labels_.type(kind), &EventSeries::type) > 0) return false;
     metrics.push_back({labels_.type(kind),
                        [height](std::size_t i) { return to_event_value(height(i) * ear_scale); }});
     return true;

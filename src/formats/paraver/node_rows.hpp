@@ -10,7 +10,7 @@
 
 namespace jobwatt::paraver {
 
-struct Metric {
+struct EventSeries {
   std::uint32_t type = 0;
   std::function<std::int64_t(std::size_t interval)> value;
   const NodeCurve* curve = nullptr;  ///< If there is one, the value changes only where it does.
@@ -19,7 +19,7 @@ struct Metric {
 /// What becomes a thread in a node's task.
 struct NodeRow {
   std::string device;  ///< Empty for the node itself.
-  std::vector<Metric> metrics;
+  std::vector<EventSeries> metrics;
 };
 
 /// The node, then each of the job's GPUs and ranks. They refer to the arguments.

@@ -16,7 +16,7 @@ std::vector<std::string> write_paraver_trace(const RunSummary& run, std::optiona
   const Timelines timelines = timelines_of(run, {.step = step});
   TraceWriter trace(out);
   trace.layout.set_date(timelines.origin());
-  RunPlacement placement{.with_states = true};
+  RunRows placement{.with_states = true};
   for (const NodeSummary& node : run.nodes) {
     placement.nodes.push_back({trace.layout.add_node(node.header.node.host)});
   }
@@ -33,7 +33,7 @@ void export_paraver(const ExportRequest& request) {
   write_views(stem, usual_first_type, usual_first_type + event::region.offset,
               std::string(event::region.label), request.out);
   write_basis_file(request.run, stem, caveats, request.out);
-  std::ranges::for_each(caveats, tell);
+  std::ranges::for_each(caveats, print_message);
 }
 
 }  // namespace jobwatt

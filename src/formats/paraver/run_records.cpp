@@ -35,7 +35,7 @@ void write_row(TraceWriter& trace, ThreadId thread, const NodeRow& row,
     if (resumes) {
       trace.add_events(thread, held_until, held);
       held.clear();
-      for (const Metric& metric : row.metrics) held.push_back({metric.type, 0});
+      for (const EventSeries& metric : row.metrics) held.push_back({metric.type, 0});
       changes = {};
       changing.resize(held.size());
       std::iota(changing.begin(), changing.end(), 0);
@@ -45,7 +45,7 @@ void write_row(TraceWriter& trace, ThreadId thread, const NodeRow& row,
     }
     due.clear();
     std::erase_if(changing, [&](std::size_t m) {
-      const Metric& metric = row.metrics[m];
+      const EventSeries& metric = row.metrics[m];
       const std::int64_t value = metric.value(i);
       if (resumes || value != held[m].value) due.push_back(held[m]);
       held[m].value = value;
@@ -71,7 +71,7 @@ double joules_before(const NodeTimeline& timeline, Nanos time) {
 
 class RunWriter {
  public:
-  RunWriter(TraceWriter& trace, const RunSummary& run, const RunPlacement& placement)
+  RunWriter(TraceWriter& trace, const RunSummary& run, const RunRows& placement)
       : trace_(trace),
         with_states_(placement.with_states),
         labels_(trace.labels, placement.first_type),
@@ -85,7 +85,7 @@ class RunWriter {
       const ThreadId thread =
           trace_.layout.add_thread(task, row.device.empty() ? host : row.device + " @ " + host);
       write_row(trace_, thread, row, timeline.intervals, place.trace_start);
-      for (const Metric& metric : row.metrics) written_.insert(metric.type);
+      for (const EventSeries& metric : row.metrics) written_.insert(metric.type);
     }
     for (const Span& span : with_states_ ? node.measured : Spans()) {
       trace_.add_running_state({task, 1}, timeline.on_axis(span.begin) - place.trace_start,
@@ -140,7 +140,7 @@ class RunWriter {
 }  // namespace
 
 double add_run(TraceWriter& trace, const RunSummary& run, const Timelines& timelines,
-               const RunPlacement& placement) {
+               const RunRows& placement) {
   RunWriter writer(trace, run, placement);
   ProgressBar progress("Writing nodes", run.nodes.size());
   double early_joules = 0;

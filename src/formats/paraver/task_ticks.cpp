@@ -6,10 +6,10 @@ namespace jobwatt::paraver {
 
 void TaskTicks::change(std::int64_t type, int threads, Instant now) {
   if (type == 0) return;
-  Tally& tally = tallies_[type];
-  tally.settle(now);
-  tally.running += threads;
-  if (threads > 0) ++tally.calls;
+  SeriesSums& sums = all_sums_[type];
+  sums.settle(now);
+  sums.running += threads;
+  if (threads > 0) ++sums.calls;
   any_.settle(now);
   busy_threads_ += threads;
   any_.running = busy_threads_ > 0 ? 1 : 0;
@@ -30,9 +30,9 @@ ProcessMarks TaskTicks::take(Instant now, Marks* names) {
   any_.settle(now);
   // The time with any task running is known exactly, so there is no need for sampled moments.
   ProcessMarks news{.busiest = std::exchange(any_.time, {}), .unmarked_moments = ~std::uint64_t{0}};
-  for (auto& [type, tally] : tallies_) {
-    tally.settle(now);
-    const PathUse use{0, std::exchange(tally.calls, 0), std::exchange(tally.time, {})};
+  for (auto& [type, sums] : all_sums_) {
+    sums.settle(now);
+    const PathUse use{0, std::exchange(sums.calls, 0), std::exchange(sums.time, {})};
     if (!names) continue;
     if (paths_.size() >= max_names_per_node && !paths_.contains(type)) {
       if (!std::exchange(is_past_limit_, true)) names->problems.push_back(too_many_names());
@@ -45,7 +45,7 @@ ProcessMarks TaskTicks::take(Instant now, Marks* names) {
     names->paths[path].region =
         name == label_.values.end() ? fmt::format("{} {}", label_.name, type) : name->second;
   }
-  std::erase_if(tallies_, [](const auto& entry) { return entry.second.running == 0; });
+  std::erase_if(all_sums_, [](const auto& entry) { return entry.second.running == 0; });
   return news;
 }
 

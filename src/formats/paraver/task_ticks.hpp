@@ -23,7 +23,7 @@ class TaskTicks {
 
  private:
   /// The time that some threads have spent, since it was last taken.
-  struct Tally {
+  struct SeriesSums {
     std::int64_t running = 0;
     std::uint64_t calls = 0;
     Nanos time{};
@@ -41,9 +41,9 @@ class TaskTicks {
   Span trace_;
   const EventLabel& label_;
   std::map<ThreadId, std::int64_t> types_;  ///< What each thread runs.
-  std::map<std::int64_t, Tally> tallies_;
+  std::map<std::int64_t, SeriesSums> all_sums_;
   std::int64_t busy_threads_ = 0;
-  Tally any_;  ///< Runs while any thread does.
+  SeriesSums any_;  ///< Runs while any thread does.
   std::map<std::int64_t, std::uint32_t> paths_;
   bool is_past_limit_ = false;
 };

@@ -81,7 +81,7 @@ void TraceWriter::write(const std::string& name, const Original& original) {
 
   const std::string opening =
       original.pcf.empty() ? std::string(standard_sections()) : original.pcf + '\n';
-  out_.write(name + ".pcf", opening + spell_labels(labels));
+  out_.write(name + ".pcf", opening + format_labels(labels));
   out_.write(name + ".row", layout.rows());
 }
 

@@ -20,7 +20,7 @@ struct ViewWindow {
   enum class Values { metric, names_at_end, names_at_begin } values = Values::metric;
 };
 
-std::string spell_window(const ViewWindow& window, std::size_t number) {
+std::string format_window(const ViewWindow& window, std::size_t number) {
   std::string text = fmt::format(
       R"(
 < NEW DISPLAYING WINDOW {0} >
@@ -59,10 +59,10 @@ window_semantic_module compose_thread Div {{ 1, {{ 1 {:.1f} }} }}
                             ear_scale);
 }
 
-std::string spell_view(const std::vector<ViewWindow>& windows) {
+std::string format_view(const std::vector<ViewWindow>& windows) {
   std::string text = fmt::format(
       "#ParaverCFG\nConfigFile.Version: 3.4\nConfigFile.NumWindows: {}\n", windows.size());
-  for (std::size_t i = 0; i < windows.size(); ++i) text += spell_window(windows[i], i + 1);
+  for (std::size_t i = 0; i < windows.size(); ++i) text += format_window(windows[i], i + 1);
   return text;
 }
 
@@ -100,19 +100,19 @@ void write_views(const std::string& name, std::uint32_t first_type, std::uint32_
   };
   const ViewWindow power = window("Node power (W)", event::node_power);
   out.write(name + "-power.cfg",
-            spell_view({power, window("CPU power (W)", event::cpu_power),
-                        window("DRAM power (W)", event::dram_power),
-                        window("Basis of the node power", event::basis, "task", names_at_end)}) +
+            format_view({power, window("CPU power (W)", event::cpu_power),
+                         window("DRAM power (W)", event::dram_power),
+                         window("Basis of the node power", event::basis, "task", names_at_end)}) +
                 energy_table("Node energy (J)"));
   out.write(name + "-gpus.cfg",
-            spell_view({window("GPU power (W)", event::gpu_power, "thread"),
-                        window("GPU utilisation (%)", event::gpu_utilisation, "thread"),
-                        window("GPU clock (kHz)", event::gpu_frequency, "thread")}) +
+            format_view({window("GPU power (W)", event::gpu_power, "thread"),
+                         window("GPU utilisation (%)", event::gpu_utilisation, "thread"),
+                         window("GPU clock (kHz)", event::gpu_frequency, "thread")}) +
                 energy_table("GPU energy (J)"));
   out.write(name + "-tasks.cfg",
-            spell_view({power,
-                        window("I/O (MB/s)", event::io),
-                        {"Tasks", task_type, task_label, "thread", names_at_begin}}));
+            format_view({power,
+                         window("I/O (MB/s)", event::io),
+                         {"Tasks", task_type, task_label, "thread", names_at_begin}}));
 }
 
 }  // namespace jobwatt::paraver

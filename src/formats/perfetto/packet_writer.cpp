@@ -5,7 +5,7 @@
 namespace jobwatt::perfetto {
 namespace {
 
-using Message = protozero::pbf_writer;
+using ProtoWriter = protozero::pbf_writer;
 
 // The numbers of fields and values in Perfetto's definitions, by message.
 namespace trace {
@@ -51,8 +51,8 @@ template <class Fill>
 void PacketWriter::write_packet(const Fill& fill) {
   packet_.clear();
   {
-    Message whole(packet_);
-    Message packet(whole, trace::packet);
+    ProtoWriter whole(packet_);
+    ProtoWriter packet(whole, trace::packet);
     packet.add_uint32(trace_packet::trusted_packet_sequence_id, 1);
     fill(packet);
   }
@@ -62,8 +62,8 @@ void PacketWriter::write_packet(const Fill& fill) {
 template <class Fill>
 TrackId PacketWriter::write_track(TrackId parent, std::string_view name, const Fill& fill) {
   ++tracks_;
-  write_packet([&](Message& packet) {
-    Message track(packet, trace_packet::track_descriptor);
+  write_packet([&](ProtoWriter& packet) {
+    ProtoWriter track(packet, trace_packet::track_descriptor);
     track.add_uint64(track_descriptor::uuid, tracks_);
     track.add_string(track_descriptor::name, name.data(), name.size());
     if (parent != TrackId::none) {
@@ -77,9 +77,9 @@ TrackId PacketWriter::write_track(TrackId parent, std::string_view name, const F
 
 template <class Fill>
 void PacketWriter::write_event(TrackId track, Nanos time, int type, const Fill& fill) {
-  write_packet([&](Message& packet) {
+  write_packet([&](ProtoWriter& packet) {
     packet.add_uint64(trace_packet::timestamp, time.count());
-    Message event(packet, trace_packet::track_event);
+    ProtoWriter event(packet, trace_packet::track_event);
     event.add_enum(track_event::type, type);
     event.add_uint64(track_event::track_uuid, static_cast<std::uint64_t>(track));
     fill(event);
@@ -87,12 +87,12 @@ void PacketWriter::write_event(TrackId track, Nanos time, int type, const Fill& 
 }
 
 PacketWriter::PacketWriter(OutputFile& file, WallTime origin) : file_(file) {
-  write_packet([&](Message& packet) {
-    Message snapshot(packet, trace_packet::clock_snapshot);
+  write_packet([&](ProtoWriter& packet) {
+    ProtoWriter snapshot(packet, trace_packet::clock_snapshot);
     for (const auto& [id, time] :
          {std::pair(clock_snapshot::boottime, 0ns),
           std::pair(clock_snapshot::realtime, origin.time_since_epoch())}) {
-      Message clock(snapshot, clock_snapshot::clocks);
+      ProtoWriter clock(snapshot, clock_snapshot::clocks);
       clock.add_uint32(clock_snapshot::clock_id, id);
       clock.add_uint64(clock_snapshot::timestamp, time.count());
     }
@@ -100,35 +100,37 @@ PacketWriter::PacketWriter(OutputFile& file, WallTime origin) : file_(file) {
 }
 
 TrackId PacketWriter::add_track(TrackId parent, std::string_view name) {
-  return write_track(parent, name, [](Message& track) {
+  return write_track(parent, name, [](ProtoWriter& track) {
     track.add_enum(track_descriptor::child_ordering, track_descriptor::explicit_ordering);
   });
 }
 
 TrackId PacketWriter::add_counter(TrackId parent, std::string_view name, std::string_view unit) {
-  return write_track(parent, name, [&](Message& track) {
+  return write_track(parent, name, [&](ProtoWriter& track) {
     // An empty message would be left out, and it is what makes the track a counter.
     std::string counter;
     if (!unit.empty()) {
-      Message(counter).add_string(track_descriptor::counter_unit_name, unit.data(), unit.size());
+      ProtoWriter(counter).add_string(track_descriptor::counter_unit_name, unit.data(),
+                                      unit.size());
     }
     track.add_message(track_descriptor::counter, counter);
   });
 }
 
 void PacketWriter::set(TrackId counter, Nanos time, double value) {
-  write_event(counter, time, track_event::counter,
-              [&](Message& event) { event.add_double(track_event::double_counter_value, value); });
+  write_event(counter, time, track_event::counter, [&](ProtoWriter& event) {
+    event.add_double(track_event::double_counter_value, value);
+  });
 }
 
 void PacketWriter::begin(TrackId track, Nanos time, std::string_view name) {
-  write_event(track, time, track_event::slice_begin, [&](Message& event) {
+  write_event(track, time, track_event::slice_begin, [&](ProtoWriter& event) {
     event.add_string(track_event::name, name.data(), name.size());
   });
 }
 
 void PacketWriter::end(TrackId track, Nanos time) {
-  write_event(track, time, track_event::slice_end, [](Message& /*event*/) {});
+  write_event(track, time, track_event::slice_end, [](ProtoWriter& /*event*/) {});
 }
 
 }  // namespace jobwatt::perfetto

@@ -45,7 +45,7 @@ void append_requests(const fs::path& run, std::string_view lines) {
   }
 }
 
-std::string post_request(const fs::path& run, const Order& order) {
+std::string post_request(const fs::path& run, const ControlCommand& order) {
   std::string id = random_hex(12);
   append_requests(run, fmt::format("{} {}\n", id, order.text()));
   return id;
@@ -59,7 +59,7 @@ void withdraw_request(const fs::path& run, const std::string& id) {
 RequestReader::RequestReader(const fs::path& run)
     : path_(request_file(run)), offset_(open_own(path_, O_RDONLY).length) {}
 
-std::vector<Request> RequestReader::take_new() {
+std::vector<PostedCommand> RequestReader::take_new() {
   const OwnFile file = open_own(path_, O_RDONLY);
   if (file.descriptor && file.length < offset_) offset_ = 0;
   if (file.length <= offset_) return {};
@@ -70,14 +70,14 @@ std::vector<Request> RequestReader::take_new() {
   if (text.size() < bytes_at_once || contains(text, "\n")) text.resize(text.rfind('\n') + 1);
   offset_ += text.size();
 
-  std::vector<Request> requests;
+  std::vector<PostedCommand> requests;
   for (std::string_view rest = text; !rest.empty();) {
     std::string_view line = take_line(rest);
     const std::string id(take_word(line));
-    std::erase_if(requests, [&](const Request& earlier) { return earlier.id == id; });
+    std::erase_if(requests, [&](const PostedCommand& earlier) { return earlier.id == id; });
     if (!is_identifier(id) || trim(line) == withdrawn) continue;
     try {
-      requests.push_back({id, parse_order(line)});
+      requests.push_back({id, parse_command(line)});
     } catch (const UsageError&) {  // NOLINT(bugprone-empty-catch): its sender times out
     }
   }

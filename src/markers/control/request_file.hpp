@@ -5,16 +5,16 @@
 #include <vector>
 
 #include "base/files.hpp"
-#include "markers/control/order.hpp"
+#include "markers/control/command.hpp"
 
 // Orders reach the nodes as lines of a file in the run's folder, which only its owner can write:
 // "ID ORDER", or "ID withdrawn" for one that nobody waits for any more.
 
 namespace jobwatt::control {
 
-struct Request {
+struct PostedCommand {
   std::string id;
-  Order order;
+  ControlCommand order;
 };
 
 /// It is only ever appended to, so a copy can follow it byte by byte.
@@ -24,7 +24,7 @@ fs::path request_file(const fs::path& run);
 void append_requests(const fs::path& run, std::string_view lines);
 
 /// Returns the request's id. Throws Error.
-std::string post_request(const fs::path& run, const Order& order);
+std::string post_request(const fs::path& run, const ControlCommand& order);
 void withdraw_request(const fs::path& run, const std::string& id);
 
 /// Follows the file from where it ends now.
@@ -32,7 +32,7 @@ class RequestReader {
  public:
   explicit RequestReader(const fs::path& run);
 
-  std::vector<Request> take_new();
+  std::vector<PostedCommand> take_new();
 
  private:
   fs::path path_;

@@ -4,8 +4,8 @@
 
 #include <cerrno>
 
-#include "markers/shm/handover.hpp"
 #include "markers/shm/layout.hpp"
+#include "markers/shm/registration.hpp"
 
 // What the library asks of the operating system.
 
@@ -16,12 +16,12 @@ channel::TickSource best_tick_source();
 
 /// A marker may stand between a failed call and the test of its errno, and it must not be where a
 /// thread is cancelled.
-class Unnoticed {
+class ErrnoGuard {
  public:
-  Unnoticed() { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
-  Unnoticed(const Unnoticed&) = delete;
-  Unnoticed& operator=(const Unnoticed&) = delete;
-  ~Unnoticed() {
+  ErrnoGuard() { ::pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
+  ErrnoGuard(const ErrnoGuard&) = delete;
+  ErrnoGuard& operator=(const ErrnoGuard&) = delete;
+  ~ErrnoGuard() {
     ::pthread_setcancelstate(cancel_state_, nullptr);
     errno = errno_;
   }

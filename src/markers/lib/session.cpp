@@ -15,7 +15,7 @@ int jobwatt_active = 0;
 namespace jobwatt::marker {
 
 constinit channel::Destination sampler;
-constinit channel::Names names;
+constinit channel::NameTables names;
 channel::TickSource tick_source;
 constinit thread_local channel::ThreadWriter* this_writer
     __attribute__((tls_model("initial-exec"))) = nullptr;
@@ -25,20 +25,20 @@ namespace {
 using channel::Segment;
 using channel::ThreadWriter;
 
-struct Seat {
+struct ThreadSlot {
   std::atomic<bool> vacated;
   std::atomic<ThreadWriter*> writer;
 };
 
-struct ThreadNotes {
+struct ThreadState {
   bool refused;
   std::uint32_t inherited_depth;
 };
 
 constinit std::atomic<Segment*> shared_segment;
-constinit std::array<Seat, channel::max_threads> seats{};
+constinit std::array<ThreadSlot, channel::max_threads> seats{};
 constinit std::atomic<std::uint32_t> seats_used;
-constinit thread_local ThreadNotes notes __attribute__((tls_model("initial-exec"))) = {};
+constinit thread_local ThreadState notes __attribute__((tls_model("initial-exec"))) = {};
 pthread_key_t thread_exit_key;
 
 void set_active(bool active) {
@@ -88,7 +88,7 @@ void leave_thread(void* /*value*/) {
 }
 
 void start_afresh_in_child() {
-  const Unnoticed unnoticed;
+  const ErrnoGuard errno_guard;
   if (this_writer) notes.inherited_depth = this_writer->depth();
   forget_workers_in_child();
   notes.refused = false;
@@ -102,7 +102,7 @@ void start_afresh_in_child() {
 }
 
 [[gnu::constructor]] void on_load() {
-  const Unnoticed unnoticed;
+  const ErrnoGuard errno_guard;
   sampler = channel::Destination::parse(::secure_getenv(channel::address_variable));
   if (!sampler) return;
   tick_source = best_tick_source();
@@ -121,7 +121,7 @@ void start_afresh_in_child() {
 
 ThreadWriter* enter_thread() {
   if (jobwatt_measured() == 0 || notes.refused) return nullptr;
-  const Unnoticed unnoticed;
+  const ErrnoGuard errno_guard;
   Segment* segment = connect();
   if (segment == nullptr) return nullptr;
   this_writer = take_seat(*segment);
@@ -138,7 +138,7 @@ ThreadWriter* enter_thread() {
 
 void report(channel::Problem problem) {
   if (jobwatt_measured() == 0) return;
-  const Unnoticed unnoticed;
+  const ErrnoGuard errno_guard;
   if (Segment* segment = connect()) segment->report(problem);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "markers/shm/handover.hpp"
 #include "markers/shm/name_table.hpp"
+#include "markers/shm/registration.hpp"
 #include "markers/shm/thread_writer.hpp"
 
 // This process's link to the sampler. It is made by the first marker, and again after a fork.
@@ -9,7 +9,7 @@
 namespace jobwatt::marker {
 
 extern channel::Destination sampler;
-extern channel::Names names;
+extern channel::NameTables names;
 extern channel::TickSource tick_source;
 
 /// Null until the thread's first marker. With this model, reaching it takes no call.

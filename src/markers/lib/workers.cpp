@@ -4,46 +4,46 @@
 
 #include "markers/lib/host.hpp"
 #include "markers/lib/session.hpp"
-#include "markers/shm/board.hpp"
 #include "markers/shm/mapping.hpp"
+#include "markers/shm/worker_table.hpp"
 
 namespace jobwatt::marker {
 namespace {
 
-using channel::Board;
 using channel::WorkerCell;
 using channel::WorkerState;
+using channel::WorkerTable;
 
 constexpr std::int64_t nap_ns = 250'000'000;
 
-constinit std::atomic<Board*> shared_board;
+constinit std::atomic<WorkerTable*> shared_table;
 
-/// Racing threads each make a board, so that none waits. Unless the sampler allows control, nobody
-/// takes it, and nothing is ever asked.
-Board* connect_board() {
-  if (Board* known = shared_board.load()) return known;
-  const int fd = make_sealed_memory("jobwatt-workers", sizeof(Board));
+/// Racing threads each make a worker table, so that none waits. Unless the sampler allows control,
+/// nobody takes it, and nothing is ever asked.
+WorkerTable* connect_worker_table() {
+  if (WorkerTable* known = shared_table.load()) return known;
+  const int fd = make_sealed_memory("jobwatt-workers", sizeof(WorkerTable));
   if (fd < 0) return nullptr;
-  auto* made = static_cast<Board*>(
-      channel::map_pages(sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED, fd));
-  Board* rival = nullptr;
-  if (made && !shared_board.compare_exchange_strong(rival, made)) {
-    ::munmap(made, sizeof(Board));
+  auto* made = static_cast<WorkerTable*>(
+      channel::map_pages(sizeof(WorkerTable), PROT_READ | PROT_WRITE, MAP_SHARED, fd));
+  WorkerTable* rival = nullptr;
+  if (made && !shared_table.compare_exchange_strong(rival, made)) {
+    ::munmap(made, sizeof(WorkerTable));
   } else if (made) {
     hand_over(sampler.followed_by(channel::control_suffix), fd);
   }
   ::close(fd);
-  return shared_board.load();
+  return shared_table.load();
 }
 
-bool take_cell(Board& board, std::uint32_t number) {
+bool take_cell(WorkerTable& table, std::uint32_t number) {
   WorkerState expected = WorkerState::absent;
-  if (!board.workers[number].state.compare_exchange_strong(expected, WorkerState::running)) {
+  if (!table.workers[number].state.compare_exchange_strong(expected, WorkerState::running)) {
     return false;
   }
-  board.workers[number].asked = 0;
-  std::uint32_t bound = board.bound;
-  while (bound <= number && !board.bound.compare_exchange_weak(bound, number + 1)) continue;
+  table.workers[number].asked = 0;
+  std::uint32_t bound = table.bound;
+  while (bound <= number && !table.bound.compare_exchange_weak(bound, number + 1)) continue;
   return true;
 }
 
@@ -52,28 +52,28 @@ WorkerCell* cell_of(jobwatt_worker worker) {
 }
 
 /// Counts only the time that this process has run, since a suspended job's sampler stops too.
-void stay_parked(WorkerCell& cell, const Board& board) {
-  std::uint32_t heard = board.heartbeat;
+void stay_parked(WorkerCell& cell, const WorkerTable& table) {
+  std::uint32_t heard = table.heartbeat;
   std::int64_t silent_ns = 0;
-  while (cell.asked != 0 && silent_ns < channel::heartbeat_patience_ns) {
+  while (cell.asked != 0 && silent_ns < channel::heartbeat_timeout_ns) {
     const channel::Ticks before = channel::monotonic_ns();
     cell.await_release({.tv_nsec = nap_ns});
     silent_ns += std::min(nap_ns, static_cast<std::int64_t>(channel::monotonic_ns() - before));
-    if (const std::uint32_t beat = board.heartbeat; beat != heard) {
+    if (const std::uint32_t beat = table.heartbeat; beat != heard) {
       heard = beat;
       silent_ns = 0;
     }
   }
-  if (silent_ns >= channel::heartbeat_patience_ns) cell.asked = 0;
+  if (silent_ns >= channel::heartbeat_timeout_ns) cell.asked = 0;
 }
 
 }  // namespace
 
 void forget_workers_in_child() {
   // Inherited handles point into it, so it gives way to zeros.
-  if (Board* parents = shared_board.exchange(nullptr)) {
+  if (WorkerTable* parents = shared_table.exchange(nullptr)) {
     // NOLINTNEXTLINE(bugprone-unused-return-value): a child cannot report it
-    (void)::mmap(parents, sizeof(Board), PROT_READ | PROT_WRITE,
+    (void)::mmap(parents, sizeof(WorkerTable), PROT_READ | PROT_WRITE,
                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
   }
 }
@@ -83,14 +83,14 @@ void forget_workers_in_child() {
 jobwatt_worker jobwatt_worker_register(int core) {
   namespace channel = jobwatt::channel;
   if (jobwatt_measured() == 0) return {};
-  const jobwatt::marker::Unnoticed unnoticed;
-  channel::Board* board = jobwatt::marker::connect_board();
-  if (board == nullptr) return {};
+  const jobwatt::marker::ErrnoGuard errno_guard;
+  channel::WorkerTable* table = jobwatt::marker::connect_worker_table();
+  if (table == nullptr) return {};
   const auto first = static_cast<std::uint32_t>(std::max(core, 0));
   const std::uint32_t end = std::min(channel::max_workers, core < 0 ? UINT32_MAX : first + 1);
   for (std::uint32_t number = first; number < end; ++number) {
-    if (jobwatt::marker::take_cell(*board, number)) {
-      return {reinterpret_cast<const std::uint32_t*>(&board->workers[number].asked)};
+    if (jobwatt::marker::take_cell(*table, number)) {
+      return {reinterpret_cast<const std::uint32_t*>(&table->workers[number].asked)};
     }
   }
   jobwatt::marker::report(channel::Problem::worker_refused);
@@ -100,12 +100,12 @@ jobwatt_worker jobwatt_worker_register(int core) {
 void jobwatt_worker_poll(jobwatt_worker worker) {
   using jobwatt::channel::WorkerState;
   jobwatt::channel::WorkerCell* cell = jobwatt::marker::cell_of(worker);
-  const jobwatt::channel::Board* board = jobwatt::marker::shared_board.load();
-  if (cell == nullptr || cell->asked == 0 || board == nullptr) return;
+  const jobwatt::channel::WorkerTable* table = jobwatt::marker::shared_table.load();
+  if (cell == nullptr || cell->asked == 0 || table == nullptr) return;
   WorkerState expected = WorkerState::running;
   if (!cell->state.compare_exchange_strong(expected, WorkerState::parked)) return;
-  const jobwatt::marker::Unnoticed unnoticed;
-  jobwatt::marker::stay_parked(*cell, *board);
+  const jobwatt::marker::ErrnoGuard errno_guard;
+  jobwatt::marker::stay_parked(*cell, *table);
   expected = WorkerState::parked;
   cell->state.compare_exchange_strong(expected, WorkerState::running);
 }
@@ -113,7 +113,7 @@ void jobwatt_worker_poll(jobwatt_worker worker) {
 void jobwatt_worker_unregister(jobwatt_worker worker) {
   jobwatt::channel::WorkerCell* cell = jobwatt::marker::cell_of(worker);
   if (cell == nullptr) return;
-  const jobwatt::marker::Unnoticed unnoticed;
+  const jobwatt::marker::ErrnoGuard errno_guard;
   cell->state = jobwatt::channel::WorkerState::absent;
   cell->release();
 }

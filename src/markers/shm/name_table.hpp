@@ -96,7 +96,7 @@ class NameTable {
   std::atomic<std::uint32_t> count_{};
 };
 
-struct Names {
+struct NameTables {
   NameTable<max_regions> regions;
   NameTable<max_counters> counters;
 };

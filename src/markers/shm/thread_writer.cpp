@@ -6,7 +6,7 @@
 
 namespace jobwatt::channel {
 
-ThreadWriter* ThreadWriter::create(Segment& segment, std::uint32_t slot, const Names& names) {
+ThreadWriter* ThreadWriter::create(Segment& segment, std::uint32_t slot, const NameTables& names) {
   void* pages = ::mmap(nullptr, sizeof(ThreadWriter), PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) return nullptr;

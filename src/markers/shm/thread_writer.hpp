@@ -14,7 +14,7 @@ namespace jobwatt::channel {
 class ThreadWriter {
  public:
   /// Null if there is no memory. The slot must be unused.
-  static ThreadWriter* create(Segment& segment, std::uint32_t slot, const Names& names);
+  static ThreadWriter* create(Segment& segment, std::uint32_t slot, const NameTables& names);
   static void destroy(ThreadWriter* writer);
 
   /// `clock` is asked only once the path is known, so that a first call is not timed.
@@ -123,7 +123,7 @@ class ThreadWriter {
 
   Segment* segment_;
   ThreadSlot* slot_;
-  const Names* names_;
+  const NameTables* names_;
   std::uint64_t events_;
   std::uint32_t slot_index_;
   std::uint32_t depth_;

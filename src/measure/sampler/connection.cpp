@@ -11,28 +11,28 @@ namespace message {
 using jobwatt::serialize;  // NOLINT(misc-unused-using-decls): cereal finds it by its argument
 }  // namespace message
 
-std::pair<Connection, Connection> Connection::pair() {
+std::pair<SamplerConnection, SamplerConnection> SamplerConnection::pair() {
   auto [first, second] = packet_pair();
-  return {Connection(std::move(first)), Connection(std::move(second))};
+  return {SamplerConnection(std::move(first)), SamplerConnection(std::move(second))};
 }
 
-bool Connection::send(const Message& message, int attached) const {
+bool SamplerConnection::send(const SamplerMessage& message, int attached) const {
   return send_packet(socket_, pack(message), attached);
 }
 
-std::optional<Message> Connection::receive(Deadline deadline, Descriptor* attached) {
+std::optional<SamplerMessage> SamplerConnection::receive(Deadline deadline, Descriptor* attached) {
   const auto bytes = receive_packet(socket_, deadline, attached);
   if (!bytes) return std::nullopt;
-  auto message = unpack<Message>(*bytes);
+  auto message = unpack<SamplerMessage>(*bytes);
   if (!message) socket_.close();
   return message;
 }
 
-bool Connection::peer_is_same_user() const {
+bool SamplerConnection::peer_is_same_user() const {
   const auto peer = peer_of(fd());
   return peer && peer->uid == geteuid();
 }
 
-pid_t Connection::peer_pid() const { return peer_of(fd()).value_or(ucred{}).pid; }
+pid_t SamplerConnection::peer_pid() const { return peer_of(fd()).value_or(ucred{}).pid; }
 
 }  // namespace jobwatt

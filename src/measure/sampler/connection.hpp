@@ -19,26 +19,26 @@ namespace jobwatt {
 /// Between a wrapper and its sampler.
 namespace message {
 
-/// Follow my processes and take a reading: a stay is about to begin.
+/// Follow my processes and take a reading: an execution is about to begin.
 struct Prepare {
-  Stay stay;
+  Execution execution;
   Environment gpu_variables;
   std::string gpu_view;
 };
 struct Ready {
-  std::string stay;
+  std::string execution;
   ProcessIdentity sampler;
   std::string recording;
 };
 struct Begin {
-  Stay stay;
+  Execution execution;
 };
 struct End {
-  Stay stay;
+  Execution execution;
   bool leaving = false;  ///< No other round follows.
 };
 struct Done {
-  std::string stay;
+  std::string execution;
   bool finished = false;       ///< The recording is closed and the sampler is exiting.
   std::string packed_summary;  ///< If storage failed, so that it cannot be read from there.
   std::string rescued_to;      ///< Where the recording is, if not where it began.
@@ -57,7 +57,7 @@ struct Flush {
 struct OfferRelay {
   std::string gpu_view;
 };
-struct Verdict {
+struct RelayAnswer {
   bool accepted = false;
 };
 struct Discover {
@@ -84,25 +84,25 @@ struct StageAfter {
 }  // namespace message
 
 /// A Notice from a wrapper is recorded; one from the sampler is for the user at once.
-using Message =
+using SamplerMessage =
     std::variant<message::Prepare, message::Ready, message::Begin, message::End, message::Done,
-                 Notice, message::OfferRelay, message::Verdict, message::Discover, Catalog,
-                 message::Read, message::Values, message::Flush, message::StageBefore,
-                 message::StageAfter, message::KeepSegment>;
+                 Notice, message::OfferRelay, message::RelayAnswer, message::Discover,
+                 SourceCatalog, message::Read, message::Values, message::Flush,
+                 message::StageBefore, message::StageAfter, message::KeepSegment>;
 
 /// One end of a packet socket. It never blocks beyond a deadline.
-class Connection {
+class SamplerConnection {
  public:
-  Connection() = default;
-  explicit Connection(Descriptor socket) : socket_(std::move(socket)) {}
+  SamplerConnection() = default;
+  explicit SamplerConnection(Descriptor socket) : socket_(std::move(socket)) {}
 
   /// Two ends of a new one. Throws Error.
-  static std::pair<Connection, Connection> pair();
+  static std::pair<SamplerConnection, SamplerConnection> pair();
 
   /// `attached` is a descriptor to send along, or -1.
-  bool send(const Message& message, int attached = -1) const;
+  bool send(const SamplerMessage& message, int attached = -1) const;
   /// Nothing if the deadline passed or the peer is gone; the latter also closes this end.
-  std::optional<Message> receive(Deadline deadline, Descriptor* attached = nullptr);
+  std::optional<SamplerMessage> receive(Deadline deadline, Descriptor* attached = nullptr);
 
   bool is_open() const { return static_cast<bool>(socket_); }
   int fd() const { return socket_.get(); }

@@ -13,7 +13,7 @@ namespace jobwatt {
 namespace {
 
 // The last wrapper waits for the sampler for 1 s in all.
-constexpr Nanos last_bytes_patience = 500ms;
+constexpr Nanos last_bytes_timeout = 500ms;
 
 }  // namespace
 
@@ -26,7 +26,7 @@ ForwarderLink::ForwarderLink(const SamplerPlan& plan, const fs::path& recording)
     std::vector<std::string> arguments{"forward", "--follow", recording, "--live", settings.live};
     if (!settings.tls_ca.empty()) arguments.insert(arguments.end(), {"--tls-ca", settings.tls_ca});
     if (settings.allow_control) arguments.emplace_back("--fetch-orders");
-    auto ends = Connection::pair();
+    auto ends = SamplerConnection::pair();
     const auto life = [&] {
       ::dup2(ends.second.fd(), STDIN_FILENO);
       become_program(program, arguments);
@@ -40,9 +40,9 @@ ForwarderLink::ForwarderLink(const SamplerPlan& plan, const fs::path& recording)
 
 std::optional<Notice> ForwarderLink::finish() {
   if (plan_.settings.live.empty()) return std::nullopt;
-  const Deadline deadline = after(last_bytes_patience);
+  const Deadline deadline = after(last_bytes_timeout);
   connection_.send(message::Flush{});
-  while (const std::optional<Message> message = connection_.receive(deadline)) {
+  while (const std::optional<SamplerMessage> message = connection_.receive(deadline)) {
     const auto* notice = std::get_if<Notice>(&*message);
     if (!notice) return std::nullopt;
     trouble_ = notice->message;
@@ -56,7 +56,7 @@ std::optional<Notice> ForwarderLink::finish() {
           trouble_,
           goes_on
               ? fmt::format("Forwarding goes on for {} minutes unless a scheduler ends it; later, ",
-                            forwarder_patience / 1min)
+                            forwarder_timeout / 1min)
               : "",
           shell_words({"--live", plan_.settings.live, plan_.folder}))};
 }

@@ -8,7 +8,7 @@
 namespace jobwatt {
 
 /// How long a forwarder outlives its sampler, for a server that is away.
-inline constexpr Nanos forwarder_patience = 5min;
+inline constexpr Nanos forwarder_timeout = 5min;
 
 /// With --live, starts the process that sends the recording to a server. It reads the file as
 /// anyone could, so the network can hold up neither the sampler nor the job.
@@ -22,7 +22,7 @@ class ForwarderLink {
 
  private:
   const SamplerPlan& plan_;
-  Connection connection_;
+  SamplerConnection connection_;
   std::string trouble_;
 };
 

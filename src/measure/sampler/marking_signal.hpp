@@ -12,17 +12,17 @@ namespace jobwatt {
 /// Tells every thread of the sampler whether the job is marking regions.
 class MarkingSignal {
  public:
-  /// `alarm` is called, from another thread, whenever marking begins.
-  void subscribe(std::function<void()> alarm) {
+  /// `wake` is called, from another thread, whenever marking begins.
+  void subscribe(std::function<void()> wake) {
     const std::lock_guard lock(mutex_);
-    alarms_.push_back(std::move(alarm));
+    wakeups_.push_back(std::move(wake));
   }
 
   /// The job is marking now, and is taken to go on until `until`.
   void renew(Deadline now, Deadline until) {
     if (until_.exchange(until) > now) return;
     const std::lock_guard lock(mutex_);
-    for (const auto& alarm : alarms_) alarm();
+    for (const auto& wake : wakeups_) wake();
   }
 
   bool is_on(Deadline now) const { return until_.load(std::memory_order_relaxed) > now; }
@@ -30,7 +30,7 @@ class MarkingSignal {
  private:
   std::atomic<Deadline> until_{};
   std::mutex mutex_;
-  std::vector<std::function<void()>> alarms_;
+  std::vector<std::function<void()>> wakeups_;
 };
 
 }  // namespace jobwatt

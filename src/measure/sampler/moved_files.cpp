@@ -36,28 +36,28 @@ std::optional<std::uint64_t> cached_size_of(const Descriptor& file) {
   return is_known ? std::optional(status.stx_size) : std::nullopt;
 }
 
-Occupant occupant_of(const fs::path& path, const Descriptor& file) {
+FileAtPath file_at(const fs::path& path, const Descriptor& file) {
   struct stat there{};
   if (::stat(path.c_str(), &there) != 0) {
-    return errno == ENOENT || errno == ENOTDIR ? Occupant::none : Occupant::unknown;
+    return errno == ENOENT || errno == ENOTDIR ? FileAtPath::none : FileAtPath::unknown;
   }
   struct stat ours{};
   const bool is_same =
       ::fstat(file.get(), &ours) == 0 && ours.st_dev == there.st_dev && ours.st_ino == there.st_ino;
-  return is_same ? Occupant::this_file : Occupant::another_file;
+  return is_same ? FileAtPath::this_file : FileAtPath::another_file;
 }
 
 std::optional<fs::path> find_moved_recording(const fs::path& former, const Descriptor& file) {
   if (struct stat ours{}; ::fstat(file.get(), &ours) != 0 || ours.st_nlink == 0) return {};
   fs::path named = kernel_name_of(file);
-  if (named.extension() == former.extension() && occupant_of(named, file) == Occupant::this_file) {
+  if (named.extension() == former.extension() && file_at(named, file) == FileAtPath::this_file) {
     return named;
   }
   // The kernel does not learn of a move that another node made, which is mostly a new run id.
   const fs::path runs = former.parent_path().parent_path();
   for (const std::string& name : list_folder(runs)) {
     fs::path candidate = runs / name / former.filename();
-    if (occupant_of(candidate, file) == Occupant::this_file) return candidate;
+    if (file_at(candidate, file) == FileAtPath::this_file) return candidate;
   }
   return std::nullopt;
 }

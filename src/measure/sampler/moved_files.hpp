@@ -17,9 +17,9 @@ fs::path kernel_name_of(const Descriptor& file);
 /// As this node last saw it, so that no file server is asked.
 std::optional<std::uint64_t> cached_size_of(const Descriptor& file);
 
-enum class Occupant { this_file, another_file, none, unknown };
+enum class FileAtPath { this_file, another_file, none, unknown };
 
-Occupant occupant_of(const fs::path& path, const Descriptor& file);
+FileAtPath file_at(const fs::path& path, const Descriptor& file);
 
 /// Nothing if it was removed, or has a name under which no reader would look for a recording.
 std::optional<fs::path> find_moved_recording(const fs::path& former, const Descriptor& file);

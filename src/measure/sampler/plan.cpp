@@ -59,7 +59,7 @@ Header make_header(const SamplerPlan& plan) {
                 .run = plan.run,
                 .node = describe_node(plan.settings, plan.node),
                 .sampler = ProcessIdentity::of(getpid()),
-                .settings = spell_settings(plan.settings)};
+                .settings = format_settings(plan.settings)};
   for (const auto& [name, origin] : plan.settings.origins) header.chosen_settings.push_back(name);
   return header;
 }

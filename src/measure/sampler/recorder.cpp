@@ -49,13 +49,13 @@ void Recorder::note(Event event) {
   pending_.events.push_back(std::move(event));
 }
 
-void Recorder::hurry() { urgent_.ring(); }
+void Recorder::hurry() { urgent_.notify(); }
 
 void Recorder::close(const Closed& closed) {
   const std::lock_guard lock(mutex_);
   pending_.events.emplace_back(closed);
   pending_.last = true;
-  urgent_.ring();
+  urgent_.notify();
 }
 
 void Recorder::take(Deadline due, Batch& batch) {

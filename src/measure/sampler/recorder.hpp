@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "measure/sampler/doorbell.hpp"
 #include "measure/sampler/mark_queue.hpp"
+#include "measure/sampler/wake_signal.hpp"
 #include "recording/events.hpp"
 #include "recording/header.hpp"
 #include "recording/marks.hpp"
@@ -44,7 +44,7 @@ class Recorder {
 
  private:
   std::mutex mutex_;
-  Doorbell urgent_;
+  WakeSignal urgent_;
   Batch pending_;  ///< With one block for each group.
   std::vector<Block> outgrown_;
   std::uint32_t next_series_ = 0;

@@ -17,8 +17,8 @@ constexpr std::array<std::string_view, 4> gpu_sources{"nvml", "nvml-usage", "amd
 
 /// Blocks like any slow source, and like any has a thread of its own.
 template <class Answer>
-Answer ask_relay(Connection& relay, const Message& question) {
-  std::optional<Message> reply;
+Answer ask_relay(SamplerConnection& relay, const SamplerMessage& question) {
+  std::optional<SamplerMessage> reply;
   if (relay.send(question)) reply = relay.receive(Deadline::max());
   if (!reply || !std::holds_alternative<Answer>(*reply)) {
     throw Error("the process that read another rank's GPUs has ended");
@@ -28,7 +28,8 @@ Answer ask_relay(Connection& relay, const Message& question) {
 
 class RelayedSource final : public Source {
  public:
-  RelayedSource(std::shared_ptr<Connection> relay, std::string name, const Catalog& offered)
+  RelayedSource(std::shared_ptr<SamplerConnection> relay, std::string name,
+                const SourceCatalog& offered)
       : relay_(std::move(relay)), name_(std::move(name)) {
     for (const Device& device : offered.devices) add_device(device);
     for (const Series& series : offered.series) add_series(series);
@@ -42,7 +43,7 @@ class RelayedSource final : public Source {
   }
 
  private:
-  std::shared_ptr<Connection> relay_;
+  std::shared_ptr<SamplerConnection> relay_;
   std::string name_;
 };
 
@@ -80,27 +81,28 @@ std::string gpu_view(const SourceContext& context) {
   return view;
 }
 
-void serve_relay(Connection sampler, const SourceContext& context) {
+void serve_relay(SamplerConnection sampler, const SourceContext& context) {
   std::map<std::string, std::unique_ptr<Source>> sources;
   while (const auto request = sampler.receive(Deadline::max())) {
     if (const auto* wanted = std::get_if<message::Discover>(&*request)) {
       const auto type = std::ranges::find(source_types(), wanted->source, &SourceType::name);
       const auto& source = sources[wanted->source] = type->discover(context).source;
-      sampler.send(source ? source->catalog() : Catalog{});
+      sampler.send(source ? source->catalog() : SourceCatalog{});
     } else if (const auto* read = std::get_if<message::Read>(&*request)) {
       sampler.send(read_for_sampler(*sources.at(read->source)));
     }
   }
 }
 
-std::vector<Lane::Candidate> relayed_sources(Connection relay, const Settings& settings) {
-  const auto shared = std::make_shared<Connection>(std::move(relay));
-  std::vector<Lane::Candidate> candidates;
+std::vector<SourceThread::Candidate> relayed_sources(SamplerConnection relay,
+                                                     const Settings& settings) {
+  const auto shared = std::make_shared<SamplerConnection>(std::move(relay));
+  std::vector<SourceThread::Candidate> candidates;
   for (const SourceType& type : source_types()) {
     if (std::ranges::count(gpu_sources, type.name) == 0 || !source_is_wanted(settings, type.name))
       continue;
     const auto discover = [shared, name = std::string(type.name)]() -> Discovery {
-      const auto offered = ask_relay<Catalog>(*shared, message::Discover{name});
+      const auto offered = ask_relay<SourceCatalog>(*shared, message::Discover{name});
       if (offered.series.empty()) return {};
       return {.source = std::make_unique<RelayedSource>(shared, name, offered)};
     };

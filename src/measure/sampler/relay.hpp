@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "measure/sampler/connection.hpp"
-#include "measure/sampler/lane.hpp"
+#include "measure/sampler/source_thread.hpp"
 
 // A scheduler can give each rank a device cgroup that hides all GPUs but its own, so the sampler,
 // a child of one rank, cannot open the others'. Such a rank forks a relay, which reads them for it.
@@ -16,9 +16,10 @@ namespace jobwatt {
 std::string gpu_view(const SourceContext& context);
 
 /// The relay's life: it answers the sampler until that is gone.
-void serve_relay(Connection sampler, const SourceContext& context);
+void serve_relay(SamplerConnection sampler, const SourceContext& context);
 
 /// The sampler's side: the wanted GPU sources, as the relay at the other end sees them.
-std::vector<Lane::Candidate> relayed_sources(Connection relay, const Settings& settings);
+std::vector<SourceThread::Candidate> relayed_sources(SamplerConnection relay,
+                                                     const Settings& settings);
 
 }  // namespace jobwatt

@@ -18,9 +18,9 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "measure/sampler/control_thread.hpp"
+#include "measure/sampler/execution_table.hpp"
 #include "measure/sampler/forwarder_link.hpp"
-#include "measure/sampler/roster.hpp"
-#include "measure/sampler/steersman.hpp"
 #include "measure/sampler/writer.hpp"
 #include "measure/sources/memory_state.hpp"
 #include "recording/run_folder.hpp"
@@ -30,7 +30,7 @@ namespace {
 
 // A wrapper stops waiting long before this. Exiting with it would lose the end of a run whenever a
 // parallel file system stalls.
-constexpr Nanos storage_patience = 10s;
+constexpr Nanos storage_timeout = 10s;
 
 void settle_in() {
   // It has inherited one rank's binding, and should not always take that rank's core.
@@ -52,22 +52,22 @@ class Sampler {
   Sampler(const SamplerPlan& plan, Descriptor listener)
       : plan_(plan),
         listener_(std::move(listener)),
-        lanes_(
+        source_threads_(
             plan, recorder_, [this] { wake(); },
             [this](MarkerSegment segment) { queue_for_keeping(std::move(segment)); }),
-        roster_(lanes_, recorder_),
+        executions_(source_threads_, recorder_),
         header_(make_header(plan)),
         path_(plan.folder / new_recording_name(header_.node.host)),
         forwarder_(plan, path_) {}
 
-  [[noreturn]] void serve(Connection first) {
+  [[noreturn]] void serve(SamplerConnection first) {
     admit(std::move(first));
     start_threads();
     for (;;) {
       wait();
       accept_waiting();
       for (Wrapper& wrapper : wrappers_) listen_to(wrapper);
-      pass_on_complaints();
+      pass_on_errors();
       pass_on_segments();
       answer();
     }
@@ -76,15 +76,15 @@ class Sampler {
  private:
   /// What a wrapper is waiting for.
   struct Question {
-    Lanes::Errand errand;
-    std::optional<Message> answer;
+    SourceThreads::PendingRead pending;
+    std::optional<SamplerMessage> answer;
     bool leaving = false;
   };
   struct Wrapper {
-    Connection connection;
-    Roster::Owner id;
+    SamplerConnection connection;
+    ExecutionTable::Owner id;
     std::list<Question> questions;
-    std::set<std::string> stays;
+    std::set<std::string> executions;
     std::list<MarkerSegment> to_keep;
     bool has_prepared = false;
     bool leaving = false;
@@ -94,7 +94,7 @@ class Sampler {
   void wake() const { eventfd_write(wakeup_.get(), 1); }
 
   void start_threads() try {
-    const Storage::Listener listener{.tell = [this](const Notice& notice) { complain(notice); },
+    const Storage::Listener listener{.tell = [this](const Notice& notice) { report_error(notice); },
                                      .moved =
                                          [this](const fs::path& path) {
                                            const std::lock_guard lock(news_mutex_);
@@ -105,7 +105,7 @@ class Sampler {
     });
     written_ = writing.get_future();
     std::thread(std::move(writing)).detach();
-    if (plan_.settings.allow_control && plan_.node.measured) start_steersman(plan_, recorder_);
+    if (plan_.settings.allow_control && plan_.node.measured) start_control_thread(plan_, recorder_);
   } catch (const std::system_error& error) {
     wrappers_.front().connection.send(Notice{
         .message = fmt::format(R"(the sampler cannot start a thread: {}; see "ulimit -u -v")",
@@ -113,9 +113,9 @@ class Sampler {
     _exit(1);
   }
 
-  void complain(const Notice& notice) {
+  void report_error(const Notice& notice) {
     const std::lock_guard lock(news_mutex_);
-    complaints_.push_back(notice);
+    errors_.push_back(notice);
     if (!notice.code.empty()) recorder_.note(notice);
     wake();
   }
@@ -129,8 +129,9 @@ class Sampler {
   void pass_on_segments() {
     const std::lock_guard lock(news_mutex_);
     for (MarkerSegment& segment : std::exchange(segments_, {})) {
-      const auto keeper = std::ranges::find_if(
-          wrappers_, [&](const Wrapper& each) { return each.stays.contains(segment.owner.stay); });
+      const auto keeper = std::ranges::find_if(wrappers_, [&](const Wrapper& each) {
+        return each.executions.contains(segment.owner.execution);
+      });
       if (keeper != wrappers_.end()) keeper->to_keep.push_back(std::move(segment));
     }
     for (Wrapper& wrapper : wrappers_) {
@@ -144,17 +145,17 @@ class Sampler {
     }
   }
 
-  void pass_on_complaints() {
+  void pass_on_errors() {
     const std::lock_guard lock(news_mutex_);
-    std::erase_if(complaints_, [&](const Notice& complaint) {
+    std::erase_if(errors_, [&](const Notice& error_text) {
       return std::ranges::any_of(wrappers_, [&](const Wrapper& wrapper) {
-        return wrapper.has_prepared && wrapper.connection.send(complaint);
+        return wrapper.has_prepared && wrapper.connection.send(error_text);
       });
     });
   }
 
-  void admit(Connection connection) {
-    wrappers_.push_back({std::move(connection), static_cast<Roster::Owner>(admitted_++)});
+  void admit(SamplerConnection connection) {
+    wrappers_.push_back({std::move(connection), static_cast<ExecutionTable::Owner>(admitted_++)});
   }
 
   void accept_waiting() {
@@ -170,11 +171,11 @@ class Sampler {
       const int events = wrapper.to_keep.empty() ? POLLIN : POLLIN | POLLOUT;
       watched.push_back({wrapper.connection.fd(), static_cast<short>(events)});
       if (!wrapper.questions.empty())
-        deadline = std::min(deadline, wrapper.questions.front().errand.deadline);
+        deadline = std::min(deadline, wrapper.questions.front().pending.deadline);
     }
     poll(watched.data(), watched.size(), milliseconds_until(deadline));
     eventfd_t count = 0;
-    if (eventfd_read(wakeup_.get(), &count) == 0) roster_.assign_gpus();
+    if (eventfd_read(wakeup_.get(), &count) == 0) executions_.assign_gpus();
     heard_.clear();
     for (const pollfd& entry : watched) {
       if (entry.revents != 0) heard_.push_back(entry.fd);
@@ -188,35 +189,36 @@ class Sampler {
     }
     if (wrapper.connection.is_open() || std::exchange(wrapper.leaving, true)) return;
     abandoned_ |= wrapper.has_prepared;
-    wrapper.questions.push_back({.errand = roster_.lose(wrapper.id), .leaving = true});
+    wrapper.questions.push_back({.pending = executions_.lose(wrapper.id), .leaving = true});
   }
 
   void handle(Wrapper& wrapper, const message::Prepare& request) {
     wrapper.has_prepared = true;
-    wrapper.stays.insert(request.stay.key);
+    wrapper.executions.insert(request.execution.key);
     wrapper.questions.push_back(
-        {roster_.prepare(request, wrapper.id, wrapper.connection.peer_pid()),
-         message::Ready{request.stay.key, header_.sampler, path_}});
+        {executions_.prepare(request, wrapper.id, wrapper.connection.peer_pid()),
+         message::Ready{request.execution.key, header_.sampler, path_}});
   }
 
   void handle(Wrapper& /*wrapper*/, const message::Begin& request) {
-    roster_.begin(request.stay);
+    executions_.begin(request.execution);
     if (!std::exchange(has_begun_, true)) recorder_.hurry();
   }
 
   void handle(Wrapper& wrapper, const message::End& request) {
     wrapper.leaving = request.leaving;
-    wrapper.stays.erase(request.stay.key);
-    wrapper.to_keep.remove_if(
-        [&](const MarkerSegment& segment) { return segment.owner.stay == request.stay.key; });
-    wrapper.questions.push_back(
-        {roster_.end(request.stay), message::Done{request.stay.key}, request.leaving});
+    wrapper.executions.erase(request.execution.key);
+    wrapper.to_keep.remove_if([&](const MarkerSegment& segment) {
+      return segment.owner.execution == request.execution.key;
+    });
+    wrapper.questions.push_back({executions_.end(request.execution),
+                                 message::Done{request.execution.key}, request.leaving});
   }
 
   void handle(Wrapper& wrapper, const message::OfferRelay& offer) {
-    const bool wanted = !lanes_.covers(offer.gpu_view);
-    wrapper.connection.send(message::Verdict{wanted});
-    if (wanted) lanes_.add_relay(std::move(wrapper.connection), offer.gpu_view);
+    const bool wanted = !source_threads_.covers(offer.gpu_view);
+    wrapper.connection.send(message::RelayAnswer{wanted});
+    if (wanted) source_threads_.add_relay(std::move(wrapper.connection), offer.gpu_view);
   }
 
   void handle(Wrapper& /*wrapper*/, const message::Flush& request) {
@@ -227,7 +229,7 @@ class Sampler {
   void handle(Wrapper& /*wrapper*/, const Notice& notice) { recorder_.note(notice); }
   void handle(Wrapper& /*wrapper*/, const auto& /*not_for_a_sampler*/) {}
 
-  void send_answer(const Wrapper& wrapper, Message& answer) {
+  void send_answer(const Wrapper& wrapper, SamplerMessage& answer) {
     if (auto* done = std::get_if<message::Done>(&answer)) {
       const std::lock_guard lock(news_mutex_);
       done->rescued_to = moved_to_;
@@ -237,7 +239,8 @@ class Sampler {
 
   void answer() {
     for (Wrapper& wrapper : wrappers_) {
-      while (!wrapper.questions.empty() && lanes_.is_over(wrapper.questions.front().errand)) {
+      while (!wrapper.questions.empty() &&
+             source_threads_.is_over(wrapper.questions.front().pending)) {
         Question question = std::move(wrapper.questions.front());
         wrapper.questions.pop_front();
         wrapper.left = question.leaving;
@@ -251,17 +254,17 @@ class Sampler {
   }
 
   /// The last wrapper to leave waits for this, since a scheduler may kill what outlives its tasks.
-  [[noreturn]] void finish(const Wrapper& last, std::optional<Message> answer) {
+  [[noreturn]] void finish(const Wrapper& last, std::optional<SamplerMessage> answer) {
     // A wrapper that has connected just now finds the socket closed, and elects again.
-    if (listener_) sampler_rendezvous(plan_).clear();
+    if (listener_) sampler_socket_name(plan_).clear();
     listener_.close();
     Closed closed{BootClock::now(), abandoned_};
     if (source_is_wanted(plan_.settings, "memory")) {
       closed.memory = read_memory_state(source_context(plan_.settings));
     }
     recorder_.close(closed);
-    if (written_.wait_for(storage_patience) == std::future_status::ready && answer) {
-      pass_on_complaints();
+    if (written_.wait_for(storage_timeout) == std::future_status::ready && answer) {
+      pass_on_errors();
       if (const auto notice = forwarder_.finish()) last.connection.send(*notice);
       auto& done = std::get<message::Done>(*answer);
       done.finished = true;
@@ -275,12 +278,12 @@ class Sampler {
   Descriptor listener_;
   Descriptor wakeup_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   std::mutex news_mutex_;  ///< For the next three, which other threads write.
-  std::vector<Notice> complaints_;
+  std::vector<Notice> errors_;
   std::list<MarkerSegment> segments_;
   fs::path moved_to_;
   Recorder recorder_;
-  Lanes lanes_;
-  Roster roster_;
+  SourceThreads source_threads_;
+  ExecutionTable executions_;
   Header header_;
   fs::path path_;
   ForwarderLink forwarder_;
@@ -294,12 +297,12 @@ class Sampler {
 
 }  // namespace
 
-Rendezvous sampler_rendezvous(const SamplerPlan& plan) {
+SocketName sampler_socket_name(const SamplerPlan& plan) {
   return {fmt::format("sampler {} {}", plan.folder.native(), plan.settings.node_name),
           plan.settings.socket_dir};
 }
 
-void run_sampler(const SamplerPlan& plan, Descriptor listener, Connection first) {
+void run_sampler(const SamplerPlan& plan, Descriptor listener, SamplerConnection first) {
   settle_in();
   Sampler(plan, std::move(listener)).serve(std::move(first));
 }

@@ -13,8 +13,8 @@
 namespace jobwatt {
 namespace {
 
-constexpr Nanos ready_patience = 2s;
-constexpr Nanos finish_patience = 1s;
+constexpr Nanos ready_timeout = 2s;
+constexpr Nanos finish_timeout = 1s;
 // A sampler that keeps dying is not worth the job's time.
 constexpr int max_replacements = 5;
 
@@ -30,24 +30,24 @@ SamplerLink::SamplerLink(SamplerPlan plan, const Environment& environment)
 
 void SamplerLink::elect() try {
   sampler_.reset();
-  Rendezvous::Election election = sampler_rendezvous(plan_).elect();
+  SocketName::Election election = sampler_socket_name(plan_).elect();
   connection_ = std::move(election.winner);
   if (connection_.is_open()) {
     offer_relay();
     return;
   }
   if (election.problem != 0 && !plan_.settings.socket_dir.empty()) {
-    tell(cannot("make a socket in", plan_.settings.socket_dir, election.problem));
+    print_message(cannot("make a socket in", plan_.settings.socket_dir, election.problem));
   }
   // Without a listener it is a private one: analysis counts the node once all the same.
   start_sampler(std::move(election.listener));
 } catch (const Error& error) {
   connection_ = {};
-  tell(fmt::format("{}; THE JOB RUNS UNMEASURED", error.what()));
+  print_message(fmt::format("{}; THE JOB RUNS UNMEASURED", error.what()));
 }
 
 void SamplerLink::start_sampler(Descriptor listener) {
-  auto ends = Connection::pair();
+  auto ends = SamplerConnection::pair();
   const auto life = [&] { run_sampler(plan_, std::move(listener), std::move(ends.second)); };
   if (!spawn_detached("sampler", {listener.get(), ends.second.fd()}, life)) {
     throw Error(cannot("start", "the sampler"));
@@ -57,62 +57,64 @@ void SamplerLink::start_sampler(Descriptor listener) {
 
 void SamplerLink::offer_relay() {
   if (gpu_view_.empty()) return;
-  Connection relay = sampler_rendezvous(plan_).connect();
+  SamplerConnection relay = sampler_socket_name(plan_).connect();
   if (!relay.peer_is_same_user() || !relay.send(message::OfferRelay{gpu_view_})) return;
-  const auto reply = relay.receive(after(ready_patience / 4));
-  const auto* verdict = reply ? std::get_if<message::Verdict>(&*reply) : nullptr;
+  const auto reply = relay.receive(after(ready_timeout / 4));
+  const auto* verdict = reply ? std::get_if<message::RelayAnswer>(&*reply) : nullptr;
   // Without a verdict the sampler is only slow, and the relay ends if it is not wanted.
   if (!relay.is_open() || (verdict && !verdict->accepted)) return;
   spawn_detached("relay", {relay.fd()},
                  [&] { serve_relay(std::move(relay), source_context(plan_.settings)); });
 }
 
-void SamplerLink::request(const Stay& stay) {
-  open_stays_.try_emplace(stay.key, OpenStay{stay});
-  connection_.send(message::Prepare{stay, gpu_variables_, gpu_view_});
+void SamplerLink::request(const Execution& execution) {
+  open_executions_.try_emplace(execution.key, OpenExecution{execution});
+  connection_.send(message::Prepare{execution, gpu_variables_, gpu_view_});
 }
 
-void SamplerLink::prepare(const Stay& stay) {
-  const Deadline deadline = after(ready_patience);
+void SamplerLink::prepare(const Execution& execution) {
+  const Deadline deadline = after(ready_timeout);
   while (connection_.is_open()) {
-    request(stay);
-    if (await(stay.key, false, deadline)) return;
+    request(execution);
+    if (await(execution.key, false, deadline)) return;
     if (connection_.is_open()) {
-      tell("the sampler is not ready after 2 s; the job starts without it, and may go unmeasured");
+      print_message(
+          "the sampler is not ready after 2 s; the job starts without it, and may go unmeasured");
       return;
     }
     // It was closing as we came.
     if (passed(deadline) || ++replacements_ > max_replacements) {
-      tell("the sampler ends as soon as it starts; THE JOB RUNS UNMEASURED");
+      print_message("the sampler ends as soon as it starts; THE JOB RUNS UNMEASURED");
       return;
     }
     elect();
   }
 }
 
-void SamplerLink::prepare_by(const Stay& stay, Deadline deadline) {
-  request(stay);
-  await(stay.key, false, deadline);
+void SamplerLink::prepare_by(const Execution& execution, Deadline deadline) {
+  request(execution);
+  await(execution.key, false, deadline);
 }
 
-void SamplerLink::begin(const Stay& stay) {
-  if (!open_stays_.contains(stay.key)) request(stay);
-  open_stays_[stay.key] = {stay, true};
-  connection_.send(message::Begin{stay});
+void SamplerLink::begin(const Execution& execution) {
+  if (!open_executions_.contains(execution.key)) request(execution);
+  open_executions_[execution.key] = {execution, true};
+  connection_.send(message::Begin{execution});
 }
 
-void SamplerLink::end(const Stay& stay, bool leaving) {
-  attend();
+void SamplerLink::end(const Execution& execution, bool leaving) {
+  handle_events();
   wake_if_stopped();
-  connection_.send(message::End{stay, leaving});
-  open_stays_.erase(stay.key);
-  if (!connection_.is_open() || stay.role == Role::found) return;
-  has_answered_ = await(stay.key, true, after(finish_patience));
-  kept_segments_.forget(stay.key);
+  connection_.send(message::End{execution, leaving});
+  open_executions_.erase(execution.key);
+  if (!connection_.is_open() || execution.role == Role::discovered) return;
+  has_answered_ = await(execution.key, true, after(finish_timeout));
+  kept_segments_.forget(execution.key);
   if (!has_answered_) {
-    tell(connection_.is_open()
-             ? "the sampler has not finished after 1 s, so the end of the run may be missing"
-             : "the sampler died as the job ended, so the end of the run may be missing");
+    print_message(
+        connection_.is_open()
+            ? "the sampler has not finished after 1 s, so the end of the run may be missing"
+            : "the sampler died as the job ended, so the end of the run may be missing");
   }
   if (leaving) {
     connection_ = {};
@@ -122,7 +124,7 @@ void SamplerLink::end(const Stay& stay, bool leaving) {
 }
 
 void SamplerLink::warn(const Notice& notice) {
-  tell(notice.message);
+  print_message(notice.message);
   connection_.send(notice);
 }
 
@@ -137,7 +139,7 @@ bool SamplerLink::await(const std::string& key, bool for_done, Deadline deadline
   while (const auto message = take(deadline)) {
     const auto* ready = std::get_if<message::Ready>(&*message);
     const auto* done = std::get_if<message::Done>(&*message);
-    if (for_done ? done && done->stay == key : ready && ready->stay == key) {
+    if (for_done ? done && done->execution == key : ready && ready->execution == key) {
       left_others_ = done != nullptr && !done->finished;
       // Its end of the socket closes as it exits.
       if (done && done->finished) connection_.receive(deadline);
@@ -147,17 +149,18 @@ bool SamplerLink::await(const std::string& key, bool for_done, Deadline deadline
   return false;
 }
 
-std::optional<Message> SamplerLink::take(Deadline deadline) {
+std::optional<SamplerMessage> SamplerLink::take(Deadline deadline) {
   Descriptor attached;
-  std::optional<Message> message = connection_.receive(deadline, &attached);
+  std::optional<SamplerMessage> message = connection_.receive(deadline, &attached);
   if (!message) return std::nullopt;
   if (const auto* notice = std::get_if<Notice>(&*message)) {
     // Samplers that cannot start all give the same reason.
-    if (std::exchange(last_notice_, notice->message) != notice->message) tell(notice->message);
+    if (std::exchange(last_notice_, notice->message) != notice->message)
+      print_message(notice->message);
   } else if (const auto* ready = std::get_if<message::Ready>(&*message)) {
     sampler_ = ready->sampler;
     recording_ = ready->recording;
-    kept_segments_.hand_over(ready->stay, marker_address(plan_));
+    kept_segments_.hand_over(ready->execution, marker_address(plan_));
   } else if (const auto* segment = std::get_if<message::KeepSegment>(&*message)) {
     kept_segments_.keep({segment->owner, std::move(attached)});
   } else if (const auto* done = std::get_if<message::Done>(&*message)) {
@@ -170,21 +173,21 @@ std::optional<Message> SamplerLink::take(Deadline deadline) {
   return message;
 }
 
-void SamplerLink::attend() {
+void SamplerLink::handle_events() {
   if (!connection_.is_open()) return;
   while (take(after(0s))) continue;
   if (connection_.is_open()) return;
   if (++replacements_ > max_replacements) {
-    tell("THE SAMPLER DIED AGAIN; the rest of the job runs unmeasured");
+    print_message("THE SAMPLER DIED AGAIN; the rest of the job runs unmeasured");
     return;
   }
   elect();
   warn({"sampler-died",
         "THE SAMPLER DIED while the job ran; a new one took over, but the readings and markers of "
         "its last second are missing"});
-  for (const auto& [key, open] : open_stays_) {
-    request(open.stay);
-    if (open.has_begun) connection_.send(message::Begin{open.stay});
+  for (const auto& [key, open] : open_executions_) {
+    request(open.execution);
+    if (open.has_begun) connection_.send(message::Begin{open.execution});
   }
 }
 

@@ -18,25 +18,25 @@ class SamplerLink {
   SamplerLink(SamplerPlan plan, const Environment& environment);
 
   /// Returns once the node has been read.
-  void prepare(const Stay& stay);
+  void prepare(const Execution& execution);
   /// The same for a caller that would rather lack the first moments than wait.
-  void prepare_by(const Stay& stay, Deadline deadline);
-  /// Never waits. A stay that was not prepared is prepared on the way.
-  void begin(const Stay& stay);
+  void prepare_by(const Execution& execution, Deadline deadline);
+  /// Never waits. An execution that was not prepared is prepared on the way.
+  void begin(const Execution& execution);
   /// Returns once the node has been read again and, for the last to leave it, all is written.
-  void end(const Stay& stay, bool leaving);
+  void end(const Execution& execution, bool leaving);
   /// Never waits.
   void flush(const std::optional<Anchor>& anchor = {}) { connection_.send(message::Flush{anchor}); }
   /// For the user now, and for the report.
   void warn(const Notice& notice);
 
-  /// When this is readable, call `attend`. It may change with every call.
+  /// When this is readable, call `handle_events`. It may change with every call.
   int fd() const { return connection_.fd(); }
-  void attend();
+  void handle_events();
 
-  /// Empty until a stay has been prepared.
+  /// Empty until an execution has been prepared.
   const fs::path& recording() const { return recording_; }
-  /// The run's folder, which may have been moved. It is known once a stay has ended.
+  /// The run's folder, which may have been moved. It is known once an execution has ended.
   fs::path folder() const {
     return unstored_ || rescued_to_.empty() ? plan_.folder : rescued_to_.parent_path();
   }
@@ -50,26 +50,26 @@ class SamplerLink {
   bool has_answered() const { return has_answered_; }
 
  private:
-  struct OpenStay {
-    Stay stay;
+  struct OpenExecution {
+    Execution execution;
     bool has_begun = false;
   };
 
   void elect();
   void start_sampler(Descriptor listener);
   void offer_relay();
-  void request(const Stay& stay);
+  void request(const Execution& execution);
   bool await(const std::string& key, bool for_done, Deadline deadline);
   /// The next message, once it has been acted on.
-  std::optional<Message> take(Deadline deadline);
+  std::optional<SamplerMessage> take(Deadline deadline);
   void wake_if_stopped();
 
   SamplerPlan plan_;
   Environment gpu_variables_;
   std::string gpu_view_;
-  Connection connection_;
+  SamplerConnection connection_;
   std::optional<ProcessIdentity> sampler_;
-  std::map<std::string, OpenStay> open_stays_;
+  std::map<std::string, OpenExecution> open_executions_;
   KeptSegments kept_segments_;
   std::string last_notice_;
   int replacements_ = 0;

@@ -111,11 +111,12 @@ bool Storage::copy_to_temporary_folder() {
 void Storage::rescue(const std::string& problem) {
   if (std::exchange(has_left_run_, true)) return;
   if (path_ == rescue_path(home_) || copy_to_temporary_folder()) {
-    complain(fmt::format("{}; the recording goes to {}", problem, path_.parent_path().native()));
+    report_error(
+        fmt::format("{}; the recording goes to {}", problem, path_.parent_path().native()));
     return;
   }
-  complain(fmt::format("{}; nor can the recording go to {}{}", problem, temporary_folder().native(),
-                       file_ ? "" : "; THIS RUN IS NOT SAVED"));
+  report_error(fmt::format("{}; nor can the recording go to {}{}", problem,
+                           temporary_folder().native(), file_ ? "" : "; THIS RUN IS NOT SAVED"));
   has_gaps_ = true;
 }
 
@@ -134,13 +135,13 @@ void Storage::append(std::string_view frames) {
 
 void Storage::write_backlog() {
   if (!has_gaps_ && cached_size_of(file_).value_or(length_) < length_) {
-    complain(fmt::format("{} was overwritten, and has lost readings", path_.native()));
+    report_error(fmt::format("{} was overwritten, and has lost readings", path_.native()));
     has_gaps_ = true;
   }
   const std::size_t written = write_all(file_.get(), backlog_);
   if (written < backlog_.size() && failure_.empty()) {
     failure_ = cannot("write", path_);
-    complain(failure_ + "; the job goes on, and readings are kept in memory");
+    report_error(failure_ + "; the job goes on, and readings are kept in memory");
   }
   backlog_.erase(0, written);
   length_ += written;
@@ -150,13 +151,13 @@ void Storage::write_backlog() {
 void Storage::keep_in_place(IfRemoved if_removed) {
   if (!file_ || has_left_run_) return;
   const bool is_parked = path_ != home_;
-  const Occupant occupant = occupant_of(home_, file_);
-  is_at_home_ = occupant == Occupant::this_file || occupant == Occupant::unknown;
+  const FileAtPath found = file_at(home_, file_);
+  is_at_home_ = found == FileAtPath::this_file || found == FileAtPath::unknown;
   if (is_at_home_) {
     use_path(home_);
     return;
   }
-  if (occupant == Occupant::none) {
+  if (found == FileAtPath::none) {
     if (const auto moved = is_parked ? std::nullopt : find_moved_recording(home_, file_)) {
       home_ = *moved;
       is_at_home_ = true;
@@ -206,18 +207,18 @@ bool Storage::close() {
     rescue(cannot("write", path_));
   }
   // Jobs clean temporary folders too.
-  const bool is_gone = has_left_run_ && occupant_of(path_, file_) != Occupant::this_file &&
+  const bool is_gone = has_left_run_ && file_at(path_, file_) != FileAtPath::this_file &&
                        !copy_to_temporary_folder();
   file_.close();
   if (length_ == 0 && ::unlink(path_.c_str()) == 0)
     remove_run_folder_if_unused(path_.parent_path());
   if (length_ == 0 || is_gone) {
     listener_.moved({});
-    complain("THIS RUN IS NOT SAVED");
+    report_error("THIS RUN IS NOT SAVED");
   } else if (has_gaps_ || !backlog_.empty()) {
-    complain(fmt::format("THE RECORDING IN {} IS INCOMPLETE", path_.parent_path().native()));
+    report_error(fmt::format("THE RECORDING IN {} IS INCOMPLETE", path_.parent_path().native()));
   } else if (has_left_run_) {
-    complain(fmt::format("THE RUN IS SAVED IN {} INSTEAD", path_.parent_path().native()));
+    report_error(fmt::format("THE RUN IS SAVED IN {} INSTEAD", path_.parent_path().native()));
   }
   return !has_left_run_;
 }

@@ -51,7 +51,9 @@ class Storage {
   void rescue(const std::string& problem);
   void use_path(const fs::path& path);
   void write_backlog();
-  void complain(const std::string& problem) const { listener_.tell({"storage-failed", problem}); }
+  void report_error(const std::string& problem) const {
+    listener_.tell({"storage-failed", problem});
+  }
 
   fs::path home_;  ///< Its place in the run's folder, wherever that has gone.
   fs::path path_;

@@ -59,11 +59,11 @@ class Framer {
   }
 
   void remember(const Event& event) {
-    if (const auto* stay = std::get_if<Stay>(&event)) {
-      if (stay->end) {
-        open_stays_.erase(stay->key);
+    if (const auto* execution = std::get_if<Execution>(&event)) {
+      if (execution->end) {
+        open_executions_.erase(execution->key);
       } else {
-        open_stays_.emplace(stay->key, *stay);
+        open_executions_.emplace(execution->key, *execution);
       }
     } else if (const auto* use = std::get_if<GpuUse>(&event)) {
       gpus_.devices.insert(use->devices.begin(), use->devices.end());
@@ -75,7 +75,7 @@ class Framer {
     const bool first = next_repeat_ == Deadline();
     next_repeat_ = after(first ? 10s : anchor_period);
     if (first) return;
-    for (const auto& [key, stay] : open_stays_) events_.emplace_back(stay);
+    for (const auto& [key, execution] : open_executions_) events_.emplace_back(execution);
     if (!gpus_.devices.empty()) events_.emplace_back(gpus_);
     events_.insert(events_.begin(), {*first_anchor_, Anchor::now()});
   }
@@ -83,7 +83,7 @@ class Framer {
   Description known_;
   std::vector<Event> events_;
   std::optional<Anchor> first_anchor_;
-  std::map<std::string, Stay> open_stays_;
+  std::map<std::string, Execution> open_executions_;
   GpuUse gpus_;
   Deadline next_repeat_{};
 };

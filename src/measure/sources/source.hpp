@@ -35,7 +35,7 @@ struct SourceContext {
 };
 
 /// What a source offers. It only ever grows, and the sampler fills in each entry's `source`.
-struct Catalog {
+struct SourceCatalog {
   std::vector<Device> devices;
   std::vector<Series> series;
   std::vector<Gpu> gpus;
@@ -93,12 +93,12 @@ struct FollowedProcess {
   bool is_wrapper = true;  ///< If not, it is a worker inside one, and its own usage counts.
 };
 
-/// A wrapper's stay, as a source of the job's own figures needs to know it.
-struct StayInfo {
+/// A wrapper's execution, as a source of the job's own figures needs to know it.
+struct ExecutionInfo {
   std::string key;
-  pid_t pid = 0;          ///< 0 if it has no processes that the sampler can see.
-  bool is_watch = false;  ///< It stands for all of the job's processes on the node.
-  /// The GPUs of a process with these variables; nothing if they are the stay's own.
+  pid_t pid = 0;               ///< 0 if it has no processes that the sampler can see.
+  bool is_whole_node = false;  ///< It stands for all of the job's processes on the node.
+  /// The GPUs of a process with these variables; nothing if they are the execution's own.
   std::function<std::optional<std::vector<std::string>>(const Environment&)> gpus_for;
   std::optional<int> rank;
   bool has_begun = false;  ///< Before this sampler, which has replaced one that died.
@@ -120,18 +120,18 @@ class Source {
   virtual void follow(const FollowedProcess& /*process*/) {}
   virtual void forget(pid_t /*pid*/) {}
   // For the sources of the job's own figures. A read comes after each of these.
-  virtual void enter(const StayInfo& /*stay*/) {}
-  virtual void leave(const std::string& /*stay*/) {}
+  virtual void enter(const ExecutionInfo& /*execution*/) {}
+  virtual void leave(const std::string& /*execution*/) {}
 
-  /// Whether it has nothing to read until it is asked to, or calls the alarm that it was given. It
-  /// is then read only once a second, with the resources.
-  [[gnu::hot]] virtual bool is_dormant() const { return false; }
-  /// Any thread may call `alarm`.
-  virtual void set_alarm(const std::function<void()>& /*alarm*/) {}
+  /// Whether it has nothing to read until it is asked to, or calls the function that it was given.
+  /// It is then read only once a second, with the resources.
+  [[gnu::hot]] virtual bool is_idle() const { return false; }
+  /// Any thread may call `wake`.
+  virtual void set_wake_callback(const std::function<void()>& /*wake*/) {}
   /// Asked after each read, for a source that sometimes needs the next before its period is over.
   [[gnu::hot]] virtual Nanos next_reading_within() const { return Nanos::max(); }
 
-  const Catalog& catalog() const { return catalog_; }
+  const SourceCatalog& catalog() const { return catalog_; }
 
  protected:
   void add_device(Device device) { catalog_.devices.push_back(std::move(device)); }
@@ -142,7 +142,7 @@ class Source {
   }
 
  private:
-  Catalog catalog_;
+  SourceCatalog catalog_;
 };
 
 /// The outcome of looking for a sensor. A source can come with a problem: part of it is unusable.

@@ -27,7 +27,7 @@ namespace jobwatt::live {
 namespace {
 
 constexpr std::uint64_t bytes_per_request = 64U << 10;
-constexpr Nanos request_patience = 10s;
+constexpr Nanos request_timeout = 10s;
 constexpr Nanos look_period = 100ms;
 constexpr Nanos order_period = 500ms;
 constexpr Nanos longest_retry_pause = 2s;
@@ -101,10 +101,10 @@ std::uint64_t Sender::send(const Descriptor& file) {
   if (settings_.allow_control) {
     route += "&requests=" + (requests_end_ ? std::to_string(*requests_end_) : "end");
   }
-  const Answer answer = client().send(route, bytes, request_patience);
+  const Answer answer = client().send(route, bytes, request_timeout);
   if (answer.status != 200 && answer.status != 409) {
     client_.reset();  // a server may have saved another token since
-    throw Error(fmt::format("{} refuses: {}", printable(settings_.live), answer.complaint()));
+    throw Error(fmt::format("{} refuses: {}", printable(settings_.live), answer.error_text()));
   }
   const auto receipt = from_json_text<Receipt>(answer.body);
   if (answer.status == 200 && receipt.length < offset + bytes.size()) {
@@ -136,10 +136,10 @@ Nanos retry_pause(int failures) {
 }
 
 /// Sends a recording as it grows, and tells its sampler when trouble begins and ends.
-class Courier {
+class RecordingUploader {
  public:
-  Courier(const fs::path& recording, const Settings& settings, const Environment& environment,
-          Connection& sampler)
+  RecordingUploader(const fs::path& recording, const Settings& settings,
+                    const Environment& environment, SamplerConnection& sampler)
       : recording_(recording), sender_(recording, settings, environment), sampler_(sampler) {}
 
   /// Makes a request if there is cause. Returns false if that failed.
@@ -169,7 +169,7 @@ class Courier {
  private:
   fs::path recording_;
   Sender sender_;
-  Connection& sampler_;
+  SamplerConnection& sampler_;
   Descriptor file_;
   Deadline ask_for_orders_;
   std::string trouble_;
@@ -206,21 +206,21 @@ void forward_for_sampler(const fs::path& recording, const Settings& settings,
                          const Environment& environment) {
   become_helper("forward");
   std::signal(SIGPIPE, SIG_IGN);
-  Connection sampler{Descriptor(STDIN_FILENO)};
-  Courier courier(recording, settings, environment, sampler);
+  SamplerConnection sampler{Descriptor(STDIN_FILENO)};
+  RecordingUploader uploader(recording, settings, environment, sampler);
   do {
-    courier.take_turn(settings.allow_control);
-  } while (!sampler.receive(after(courier.pause())) && sampler.is_open());
+    uploader.take_turn(settings.allow_control);
+  } while (!sampler.receive(after(uploader.pause())) && sampler.is_open());
 
   // The recording is whole.
-  for (const Deadline give_up = after(forwarder_patience); !passed(give_up);) {
+  for (const Deadline give_up = after(forwarder_timeout); !passed(give_up);) {
     // Until a failure, a signal to the whole job must not cost the end of its run.
-    if (!courier.take_turn(false)) accept_signals();
-    if (courier.is_up_to_date()) {
+    if (!uploader.take_turn(false)) accept_signals();
+    if (uploader.is_up_to_date()) {
       sampler.send(message::Done{});
       return;
     }
-    std::this_thread::sleep_for(courier.pause());
+    std::this_thread::sleep_for(uploader.pause());
   }
 }
 

@@ -29,7 +29,7 @@ Settings task_settings(std::string_view options, const Environment& environment)
   // Every task of every step has the same options.
   if (RunToken::find(environment, job)) return {.node_name = settings.node_name};
   if (environment.integer("SLURM_PROCID") == 0) {
-    for (const std::string& problem : problems) tell(problem);
+    for (const std::string& problem : problems) print_message(problem);
   }
   // A batch script is always called slurm_script.
   if (!job.step && settings.name.empty()) settings.name = environment.text("SLURM_JOB_NAME");
@@ -42,7 +42,7 @@ void adopt_task(const ForkedJob& task, std::string_view options,
                 const std::vector<std::string>& command) try {
   run_wrapped(task_settings(options, Environment::current()), command, task);
 } catch (const std::exception& error) {
-  tell(fmt::format("{}; the job runs unmeasured", error.what()));
+  print_message(fmt::format("{}; the job runs unmeasured", error.what()));
   ::close(task.gate);
   int status = 0;
   waitpid(task.pid, &status, 0);

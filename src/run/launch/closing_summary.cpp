@@ -17,9 +17,9 @@
 namespace jobwatt {
 namespace {
 
-constexpr Nanos patience_for_nodes = 2s;
-constexpr Nanos patience_for_analysis = 1s;
-constexpr Nanos patience_for_storage = 10s;
+constexpr Nanos nodes_timeout = 2s;
+constexpr Nanos analysis_timeout = 1s;
+constexpr Nanos storage_timeout = 10s;
 
 /// From one listing of the folder, which is all that the waiting costs the file system.
 bool all_are_summarised(const fs::path& folder) {
@@ -38,12 +38,12 @@ bool is_complete(const RunSummary& run) {
 
 RunSummary gather(const fs::path& folder, LoadOptions options, const std::atomic<bool>& waiting) {
   options.only_latest_launch = true;
-  const Deadline deadline = after(patience_for_nodes);
+  const Deadline deadline = after(nodes_timeout);
   for (Nanos pause = 10ms;; pause = std::min<Nanos>(2 * pause, 200ms)) {
     const bool last_try = !waiting || passed(deadline);
     // A sampler that died leaves no summary, so the first look is a thorough one.
     if (last_try || pause == 10ms || all_are_summarised(folder)) {
-      options.analyse_until = after(last_try ? patience_for_analysis : 50ms);
+      options.analyse_until = after(last_try ? analysis_timeout : 50ms);
       RunSummary run = load_runs({folder}, options);
       const bool skipped =
           std::ranges::count(run.warnings, "recording-unreadable", &Warning::code) > 0;
@@ -65,14 +65,15 @@ void print_closing_summary(const fs::path& folder, const LoadOptions& options,
   });
   std::future<std::string> text = task.get_future();
   std::thread(std::move(task)).detach();
-  const Deadline deadline = after(patience_for_storage);
+  const Deadline deadline = after(storage_timeout);
   while (text.wait_for(20ms) != std::future_status::ready) {
     if (passed(deadline)) throw Error("the file system does not answer");
     if (!keep_waiting()) *waiting = false;
   }
   write_all(STDERR_FILENO, text.get());
 } catch (const std::exception& error) {
-  tell(fmt::format(R"(no summary: {}; try "jobwatt report {}")", error.what(), folder.native()));
+  print_message(
+      fmt::format(R"(no summary: {}; try "jobwatt report {}")", error.what(), folder.native()));
 }
 
 }  // namespace jobwatt

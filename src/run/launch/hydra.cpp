@@ -19,11 +19,11 @@ namespace {
 constexpr int untouched_offset = INT_MAX;
 
 /// One line of answer, without reading beyond it.
-std::string ask_hydra(int socket, std::string_view question, Nanos patience) {
+std::string ask_hydra(int socket, std::string_view question, Nanos timeout) {
   std::string answer;
   if (send(socket, question.data(), question.size(), MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
     return answer;
-  const Deadline deadline = after(patience);
+  const Deadline deadline = after(timeout);
   for (char c = 0; await_readable(socket, deadline) && ::read(socket, &c, 1) == 1 && c != '\n';) {
     answer += c;
   }

@@ -6,16 +6,17 @@
 
 namespace jobwatt {
 
-parsec::Export parsec_export(const Placement& placement, const Stay& stay) {
-  const SamplerPlan& plan = placement.plan;
+parsec::Export parsec_export(const RunMembership& membership, const Execution& execution) {
+  const SamplerPlan& plan = membership.plan;
   // A session has no command to hand the variables to.
-  if (!plan.settings.parsec || (stay.role == Role::watch && !placement.outer)) return {};
+  if (!plan.settings.parsec || (execution.role == Role::node_only && !membership.outer)) return {};
   // Watchers must come to the name that their wrapper's job carries to their nodes.
-  const bool spans_nodes = placement.needs_watchers || stay.role == Role::watch;
-  const std::string round = fmt::format("{} {} {}", plan.folder.native(), stay.round, stay.warmup);
-  const bool is_one_of_several = placement.launch && placement.launch->is_parallel();
-  return parsec::plan_export({.token = spans_nodes ? digest_hex(round, 16) : stay.key,
-                              .rank = is_one_of_several ? stay.rank : std::nullopt,
+  const bool spans_nodes = membership.needs_agents || execution.role == Role::node_only;
+  const std::string round =
+      fmt::format("{} {} {}", plan.folder.native(), execution.round, execution.warmup);
+  const bool is_one_of_several = membership.launch && membership.launch->is_parallel();
+  return parsec::plan_export({.token = spans_nodes ? digest_hex(round, 16) : execution.key,
+                              .rank = is_one_of_several ? execution.rank : std::nullopt,
                               .counters = plan.settings.counters,
                               .trace_folder = plan.folder},
                              Environment::current());

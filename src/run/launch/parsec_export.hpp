@@ -1,11 +1,11 @@
 #pragma once
 
 #include "measure/sources/parsec/variables.hpp"
-#include "run/launch/placement.hpp"
+#include "run/launch/run_membership.hpp"
 
 namespace jobwatt {
 
-/// How the job of this stay exports PaRSEC's properties; empty without --parsec.
-parsec::Export parsec_export(const Placement& placement, const Stay& stay);
+/// How the job of this execution exports PaRSEC's properties; empty without --parsec.
+parsec::Export parsec_export(const RunMembership& membership, const Execution& execution);
 
 }  // namespace jobwatt

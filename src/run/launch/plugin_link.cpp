@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "run/launch/stager.hpp"
+#include "run/launch/plugin_runner.hpp"
 #include "run/launch/supervisor.hpp"
 
 namespace jobwatt {
@@ -27,46 +27,46 @@ Nanos longest_timeout(const auto& plugins, auto timeout) {
 
 }  // namespace
 
-PluginLink::PluginLink(const Placement& placement) : placement_(placement) {
-  if (placement.plugins.data.empty()) return;
-  Rendezvous::Election election = stager_rendezvous(placement.plan).elect();
+PluginLink::PluginLink(const RunMembership& membership) : membership_(membership) {
+  if (membership.plugins.data.empty()) return;
+  SocketName::Election election = plugin_runner_socket_name(membership.plan).elect();
   connection_ = std::move(election.winner);
   if (connection_.is_open()) return;
   try {
-    auto ends = Connection::pair();
+    auto ends = SamplerConnection::pair();
     const auto life = [&] {
-      run_stager(placement, std::move(election.listener), std::move(ends.second));
+      run_plugin_runner(membership, std::move(election.listener), std::move(ends.second));
     };
     if (!spawn_detached("plugins", {election.listener.get(), ends.second.fd()}, life)) {
       throw Error(cannot("start", "a process"));
     }
     connection_ = std::move(ends.first);
   } catch (const Error& error) {
-    tell(fmt::format("{}; the job runs without its plugins", error.what()));
+    print_message(fmt::format("{}; the job runs without its plugins", error.what()));
   }
 }
 
 Deadline PluginLink::first_phase_deadline() const {
-  return after(longest_timeout(placement_.plugins.data, &DataPlugin::stage_timeout));
+  return after(longest_timeout(membership_.plugins.data, &DataPlugin::stage_timeout));
 }
 
 void PluginLink::stage_before() {
   if (!connection_.is_open()) return;
   connection_.send(message::StageBefore{});
-  await_answer(first_phase_deadline(), 0s, placement_.leads);
+  await_answer(first_phase_deadline(), 0s, membership_.leads);
 }
 
-void PluginLink::stage_after(const StayEnd& ending, const SamplerLink& sampler) {
+void PluginLink::stage_after(const ExecutionEnd& ending, const SamplerLink& sampler) {
   if (!connection_.is_open()) return;
   const bool failed = ending.signal || ending.exit_code > 0;
-  const bool will_restart = failed && placement_.launch && placement_.launch->will_restart;
-  const bool is_last_rank =
-      placement_.stay.rank > 0 && placement_.plan.run.ranks == *placement_.stay.rank + 1;
-  connection_.send(message::StageAfter{.leads = placement_.leads && !will_restart,
+  const bool will_restart = failed && membership_.launch && membership_.launch->will_restart;
+  const bool is_last_rank = membership_.execution.rank > 0 &&
+                            membership_.plan.run.ranks == *membership_.execution.rank + 1;
+  connection_.send(message::StageAfter{.leads = membership_.leads && !will_restart,
                                        .stands_in = is_last_rank && !will_restart,
                                        .failed = failed,
                                        .folder = sampler.rescued_to().parent_path()});
-  const PluginSet& plugins = placement_.plugins;
+  const PluginSet& plugins = membership_.plugins;
   const Nanos gathering = plugins.gather_timeout > 0s ? plugins.gather_timeout : 10'000h;
   // A node that arrives meanwhile has the last phases repeated.
   const Nanos concluding =
@@ -82,15 +82,15 @@ void PluginLink::await_answer(Deadline deadline, Nanos grace, bool tells) {
     const auto message = connection_.receive(std::min(deadline, after(100ms)));
     const auto* notice = message ? std::get_if<Notice>(&*message) : nullptr;
     if (message && !notice) return;
-    if (notice && tells) tell(printable(notice->message));
+    if (notice && tells) print_message(printable(notice->message));
     if (!was_signalled && pending_termination()) {
       was_signalled = true;
       deadline = std::min(deadline, after(grace));
     }
   }
   const char* why = connection_.is_open() ? "does not answer" : "has died";
-  tell(fmt::format("the process that runs the plugins {}, so their results may be missing",
-                   was_signalled ? "was interrupted" : why));
+  print_message(fmt::format("the process that runs the plugins {}, so their results may be missing",
+                            was_signalled ? "was interrupted" : why));
   connection_ = {};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "measure/sampler/sampler_link.hpp"
-#include "run/launch/placement.hpp"
+#include "run/launch/run_membership.hpp"
 
 namespace jobwatt {
 
@@ -9,21 +9,21 @@ namespace jobwatt {
 /// plugins it does nothing at all. Trouble is told to the user and never thrown.
 class PluginLink {
  public:
-  explicit PluginLink(const Placement& placement);
+  explicit PluginLink(const RunMembership& membership);
 
   /// When the first phase will be over on any node, if it begins now.
   Deadline first_phase_deadline() const;
   /// Returns once the node's plugins have had their first phase.
   void stage_before();
   /// For the last to leave the node, returns once they have had all others that are the node's.
-  void stage_after(const StayEnd& ending, const SamplerLink& sampler);
+  void stage_after(const ExecutionEnd& ending, const SamplerLink& sampler);
 
  private:
   /// A signal that asks us to end is obeyed after `grace`.
   void await_answer(Deadline deadline, Nanos grace, bool tells);
 
-  const Placement& placement_;
-  Connection connection_;
+  const RunMembership& membership_;
+  SamplerConnection connection_;
 };
 
 }  // namespace jobwatt

@@ -67,7 +67,7 @@ bool is_being_written(const fs::path& path) try {
 }
 
 bool is_going_on(const SamplerPlan& plan, const std::vector<fs::path>& recordings) {
-  return sampler_rendezvous(plan).connect().is_open() ||
+  return sampler_socket_name(plan).connect().is_open() ||
          std::ranges::any_of(recordings, is_being_written);
 }
 
@@ -82,7 +82,7 @@ bool keep_as(const fs::path& kept, const SamplerPlan& plan) {
   }
   if (::rename(plan.folder.c_str(), kept.c_str()) == 0) {
     if (!plan.settings.quiet)
-      tell(fmt::format("the earlier run {} is kept as {}", plan.run.id, id));
+      print_message(fmt::format("the earlier run {} is kept as {}", plan.run.id, id));
     return true;
   }
   const int failure = errno;

@@ -37,7 +37,7 @@ void add_settings(std::string& hex, const Settings& settings, unsigned trait) {
     if (!spec.has(trait) || !settings.is_chosen(spec.name)) continue;
     // Other nodes only read sensors, and need no account.
     if (trait == setting_trait::secret && spec.group != SettingGroup::sensors) continue;
-    add_entry(hex, fmt::format("{}{}", setting_prefix, spec.name), spec.spell(settings));
+    add_entry(hex, fmt::format("{}{}", setting_prefix, spec.name), spec.format(settings));
   }
 }
 
@@ -79,8 +79,8 @@ RunToken decode(const Environment& entries) {
 
 bool has_ended(const RunToken& token) {
   if (const auto alive = token.wrapper.alive()) return !*alive;
-  // On another node. Its sampler is the cheaper witness; the file system is shared by all.
-  if (sampler_rendezvous({.settings = token.settings, .folder = token.folder})
+  // On another node. Its sampler is the cheaper detector; the file system is shared by all.
+  if (sampler_socket_name({.settings = token.settings, .folder = token.folder})
           .connect()
           .is_open()) {
     return false;
@@ -112,7 +112,7 @@ std::string RunToken::encode() const {
     add(plugin_entry(i, "name"), plugin.name);
     add(plugin_entry(i, "stage"), plugin.program);
     add(plugin_entry(i, "arg"), plugin.arg);
-    add(plugin_entry(i, "timeout"), spell_duration(plugin.timeout.value_or(0s)));
+    add(plugin_entry(i, "timeout"), format_duration(plugin.timeout.value_or(0s)));
   }
   return hex;
 }

@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "base/proc_folder.hpp"
 #include "base/process.hpp"
-#include "measure/sampler/rendezvous.hpp"
+#include "measure/sampler/socket_name.hpp"
 #include "run/launch/closing_summary.hpp"
 #include "run/launch/measurement.hpp"
 
@@ -37,30 +37,31 @@ ProcessIdentity session_owner(const SchedulerJob& job) {
   return ProcessIdentity::of(job.exists() && script != ancestors.end() ? *script : calling_shell());
 }
 
-Rendezvous session_rendezvous(const Settings& settings, const SchedulerJob& job) {
+SocketName session_socket_name(const Settings& settings, const SchedulerJob& job) {
   std::string key = settings.run_id.empty() ? job.key() : settings.run_id;
   if (key.empty()) key = std::to_string(calling_shell());
   return {"session " + key, settings.socket_dir};
 }
 
-void hold(const Placement& placement, const Environment& environment, const ProcessIdentity& owner,
-          const Descriptor& listener, const Connection& starter) {
-  Measurement measurement(placement, environment);
+void hold(const RunMembership& membership, const Environment& environment,
+          const ProcessIdentity& owner, const Descriptor& listener,
+          const SamplerConnection& starter) {
+  Measurement measurement(membership, environment);
   measurement.prepare(0);
   measurement.begin();
   // A caller that captures our messages waits for the last holder of the pipe.
   dup2(STDIN_FILENO, STDERR_FILENO);
   starter.send(message::Ready{});
 
-  Connection stopper;
+  SamplerConnection stopper;
   while (!stopper.is_open() && owner.alive() != false) {
     if (measurement.wait_for(listener.get(), after(200ms))) stopper = accept_own(listener);
     // One that says nothing is a second `start`, which only looked whether we are here.
     if (!stopper.receive(after(1s))) stopper = {};
   }
-  if (!placement.plugins.data.empty()) stopper.send(message::StageAfter{});
+  if (!membership.plugins.data.empty()) stopper.send(message::StageAfter{});
   measurement.end({.time = BootClock::now()}, true);
-  session_rendezvous(placement.plan.settings, placement.job).clear();
+  session_socket_name(membership.plan.settings, membership.job).clear();
   const SamplerLink& link = measurement.link();
   const fs::path& recording = link.rescued_to().empty() ? link.recording() : link.rescued_to();
   stopper.send(message::Ready{.recording = recording});
@@ -70,36 +71,38 @@ void hold(const Placement& placement, const Environment& environment, const Proc
 
 void start_session(const Settings& settings) {
   const Environment environment = Environment::current();
-  const Placement placement = place_wrapper(settings, {}, environment);
-  if (placement.outer) {
-    tell(fmt::format("this job is being measured already, as run {}", placement.plan.run.id));
+  const RunMembership membership = place_wrapper(settings, {}, environment);
+  if (membership.outer) {
+    print_message(
+        fmt::format("this job is being measured already, as run {}", membership.plan.run.id));
     return;
   }
-  const Rendezvous place = session_rendezvous(settings, placement.job);
+  const SocketName place = session_socket_name(settings, membership.job);
   if (place.connect().is_open())
     throw Error(R"(a run is started already; end it with "jobwatt stop")");
   place.clear();
   Descriptor listener = place.listen();
   if (!listener) throw Error(cannot("make", R"(the socket for "jobwatt stop")"));
 
-  const ProcessIdentity owner = session_owner(placement.job);
-  auto ends = Connection::pair();
-  const auto life = [&] { hold(placement, environment, owner, listener, ends.second); };
+  const ProcessIdentity owner = session_owner(membership.job);
+  auto ends = SamplerConnection::pair();
+  const auto life = [&] { hold(membership, environment, owner, listener, ends.second); };
   if (!spawn_detached("session", {listener.get(), ends.second.fd(), STDERR_FILENO}, life)) {
     throw Error(cannot("start", "the measurement"));
   }
   ends.second = {};
   // Plugins have timeouts of their own.
-  const Deadline deadline = placement.plugins.data.empty() ? after(20s) : Deadline::max();
+  const Deadline deadline = membership.plugins.data.empty() ? after(20s) : Deadline::max();
   if (!ends.first.receive(deadline)) throw Error("the measurement did not start");
   if (!settings.quiet)
-    tell(fmt::format(R"(measuring into {} until "jobwatt stop")", placement.plan.folder.native()));
+    print_message(
+        fmt::format(R"(measuring into {} until "jobwatt stop")", membership.plan.folder.native()));
 }
 
 void stop_session(const Settings& settings) {
   const Environment environment = Environment::current();
   const SchedulerJob job = SchedulerJob::of(environment);
-  Connection holder = session_rendezvous(settings, job).connect();
+  SamplerConnection holder = session_socket_name(settings, job).connect();
   if (!holder.peer_is_same_user()) {
     if (RunToken::find(environment, job)) return;  // `start` left it to the run around us
     throw Error(

@@ -48,7 +48,7 @@ ProcessIo reaped_io() {
 std::int64_t microseconds_in(const timeval& time) { return time.tv_sec * 1'000'000 + time.tv_usec; }
 
 [[noreturn]] void become_job(const std::vector<std::string>& command, const Environment& variables,
-                             const Inheritance& inheritance, pid_t wrapper) {
+                             const InheritedProcessState& inherited_state, pid_t wrapper) {
   // SIGKILL cannot be forwarded.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != wrapper) kill(getpid(), SIGKILL);
@@ -56,18 +56,19 @@ std::int64_t microseconds_in(const timeval& time) { return time.tv_sec * 1'000'0
   for (const auto& [name, value] : variables.variables) setenv(name.c_str(), value.c_str(), 1);
   std::vector<std::string> words = command;
   const std::vector<char*> arguments = c_strings(words);
-  inheritance.pass_on();
+  inherited_state.pass_on();
   execvp(arguments.front(), arguments.data());
   const bool absent = errno == ENOENT;
-  tell(absent && command.front().find('/') == std::string::npos
-           ? command.front() + ": command not found"
-           : cannot("run", command.front()));
+  print_message(absent && command.front().find('/') == std::string::npos
+                    ? command.front() + ": command not found"
+                    : cannot("run", command.front()));
   _exit(absent ? 127 : 126);
 }
 
 }  // namespace
 
-Supervisor::Supervisor(const Inheritance& inheritance) : inheritance_(inheritance) {
+Supervisor::Supervisor(const InheritedProcessState& inherited_state)
+    : inherited_state_(inherited_state) {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, nullptr);
@@ -81,31 +82,31 @@ void Supervisor::start(const std::vector<std::string>& command, const Environmen
   const pid_t wrapper = getpid();
   const pid_t job = fork();
   if (job < 0) throw Error(cannot("start", command.front()));
-  if (job == 0) become_job(command, variables, inheritance_, wrapper);
+  if (job == 0) become_job(command, variables, inherited_state_, wrapper);
   adopt(job);
 }
 
 void Supervisor::adopt(pid_t job) {
   job_ = job;
   // After the job, so that a signal that it has seen is one that the job has seen.
-  if (!witness_) witness_.emplace();
+  if (!detector_) detector_.emplace();
   usage_ = {};
   io_before_ = reaped_io();
 }
 
-std::optional<StayEnd> Supervisor::attend() {
+std::optional<ExecutionEnd> Supervisor::handle_events() {
   signalfd_siginfo info{};
   while (::read(signals_.get(), &info, sizeof info) == sizeof info) {
     const auto signal = static_cast<int>(info.ssi_signo);
     const auto sender = static_cast<pid_t>(info.ssi_pid);
     if (asks_to_end(signal)) termination_ = signal;
-    if (signal != SIGCHLD && sender != getpid() && sender != witness_->pid()) forward(signal);
+    if (signal != SIGCHLD && sender != getpid() && sender != detector_->pid()) forward(signal);
   }
   return reap();
 }
 
 void Supervisor::forward(int signal) {
-  const bool went_to_group = witness_->also_got(signal);
+  const bool went_to_group = detector_->also_got(signal);
   const pid_t group = getpgid(job_);
   if (went_to_group && group != getpgrp() && getpgrp() == getpid()) {
     // The job made a group of its own. In our place it would have led this one, and stayed in it.
@@ -128,12 +129,12 @@ void Supervisor::stop_as(int signal) {
       return;
     }
   }
-  witness_->wake_me_with(job_);
+  detector_->wake_me_with(job_);
   suffer(signal);
 }
 
-std::optional<StayEnd> Supervisor::reap() {
-  std::optional<StayEnd> ending;
+std::optional<ExecutionEnd> Supervisor::reap() {
+  std::optional<ExecutionEnd> ending;
   int status = 0;
   rusage used{};
   for (pid_t child = 0; (child = wait4(-1, &status, WNOHANG | WUNTRACED, &used)) > 0;) {
@@ -173,14 +174,14 @@ std::optional<int> pending_termination() {
   return std::nullopt;
 }
 
-StayEnd ending_of(int status) {
-  StayEnd ending{.time = BootClock::now()};
+ExecutionEnd ending_of(int status) {
+  ExecutionEnd ending{.time = BootClock::now()};
   if (WIFEXITED(status)) ending.exit_code = WEXITSTATUS(status);
   if (WIFSIGNALED(status)) ending.signal = WTERMSIG(status);
   return ending;
 }
 
-void exit_like(const StayEnd& ending) {
+void exit_like(const ExecutionEnd& ending) {
   if (ending.signal) {
     prctl(PR_SET_DUMPABLE, 0);  // our core would replace the job's
     suffer(*ending.signal);

@@ -10,8 +10,8 @@
 #include "base/environment.hpp"
 #include "base/process.hpp"
 #include "recording/events.hpp"
-#include "run/launch/inheritance.hpp"
-#include "run/launch/witness.hpp"
+#include "run/launch/group_signal_detector.hpp"
+#include "run/launch/inherited_state.hpp"
 
 namespace jobwatt {
 
@@ -19,17 +19,17 @@ namespace jobwatt {
 /// stops and exit statuses up. From its construction on, all signals are blocked.
 class Supervisor {
  public:
-  explicit Supervisor(const Inheritance& inheritance);
+  explicit Supervisor(const InheritedProcessState& inherited_state);
 
   /// Forks the job, with `variables` added to its environment. Throws Error.
   void start(const std::vector<std::string>& command, const Environment& variables);
   /// Takes over a child that was forked before this program was executed.
   void adopt(pid_t job);
 
-  /// When this is readable, call `attend`.
+  /// When this is readable, call `handle_events`.
   int fd() const { return signals_.get(); }
   /// Returns the job's ending once it has one.
-  std::optional<StayEnd> attend();
+  std::optional<ExecutionEnd> handle_events();
 
   pid_t job() const { return job_; }
   /// The last signal that asked the job to end, even if it came when there was no job.
@@ -38,11 +38,11 @@ class Supervisor {
  private:
   void forward(int signal);
   void stop_as(int signal);
-  std::optional<StayEnd> reap();
+  std::optional<ExecutionEnd> reap();
 
-  const Inheritance& inheritance_;
+  const InheritedProcessState& inherited_state_;
   Descriptor signals_;
-  std::optional<Witness> witness_;
+  std::optional<GroupSignalDetector> detector_;
   pid_t job_ = 0;
   TaskTotals usage_;
   ProcessIo io_before_;
@@ -54,9 +54,9 @@ class Supervisor {
 std::optional<int> pending_termination();
 
 /// From the status that wait() gave just now.
-StayEnd ending_of(int status);
+ExecutionEnd ending_of(int status);
 
 /// Ends this process in the same way: with the same status, or by the same signal.
-[[noreturn]] void exit_like(const StayEnd& ending);
+[[noreturn]] void exit_like(const ExecutionEnd& ending);
 
 }  // namespace jobwatt

@@ -12,70 +12,70 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "measure/sampler/sampler_link.hpp"
+#include "run/launch/node_agents.hpp"
 #include "run/launch/parsec_export.hpp"
 #include "run/launch/plugin_link.hpp"
-#include "run/launch/watchers.hpp"
 
 namespace jobwatt {
 namespace {
 
-// SIGTERM may be the job's end or only a warning from "sbatch --signal". A watcher that stayed
+// SIGTERM may be the job's end or only a warning from "sbatch --signal". An agent that stayed
 // after the end would hold the nodes until Slurm kills it, so it stays only while it is asked to.
-// A job that is still there long after the signal has survived it, and earns more patience.
-Nanos patience_after_signal(Nanos since, int nodes) {
+// A job that is still there long after the signal has survived it, and earns more timeout.
+Nanos timeout_after_signal(Nanos since, int nodes) {
   const Nanos round_trip = 400ms + nodes * 500us;
   return std::clamp<Nanos>(since, round_trip, round_trip + 5s);
 }
 
 void say(std::string_view line) { write_all(STDOUT_FILENO, std::string(line) + '\n'); }
 
-class Watcher {
+class NodeAgent {
  public:
-  Watcher(Placement& placement, const Environment& environment)
-      : placement_(placement), environment_(environment) {}
+  NodeAgent(RunMembership& membership, const Environment& environment)
+      : membership_(membership), environment_(environment) {}
 
   /// False once the run is over.
-  bool obey(std::string_view line) {
+  bool handle_command(std::string_view line) {
     const std::string_view order = take_word(line);
     if (order == watch_line::secrets) {
-      apply_sensor_secrets(placement_.plan.settings, take_word(line));
+      apply_sensor_secrets(membership_.plan.settings, take_word(line));
       say(watch_line::ok);
     } else if (order == watch_line::stage) {
-      plugins_.emplace(placement_).stage_before();
+      plugins_.emplace(membership_).stage_before();
       say(watch_line::ok);
     } else if (order == watch_line::prepare) {
-      if (!link_) link_.emplace(placement_.plan, environment_);
-      stay_ = placement_.stay;
-      stay_.key = random_hex(16);
-      stay_.round = parse_integer<int>(take_word(line)).value_or(0);
-      stay_.warmup = !take_word(line).empty();
-      stay_.parsec_segment = parsec_export(placement_, stay_).segment;
-      link_->prepare(stay_);
+      if (!link_) link_.emplace(membership_.plan, environment_);
+      execution_ = membership_.execution;
+      execution_.key = random_hex(16);
+      execution_.round = parse_integer<int>(take_word(line)).value_or(0);
+      execution_.warmup = !take_word(line).empty();
+      execution_.parsec_segment = parsec_export(membership_, execution_).segment;
+      link_->prepare(execution_);
       say(watch_line::ok);
     } else if (order == watch_line::begin && link_) {
-      stay_.begin = BootClock::now();
-      link_->begin(stay_);
+      execution_.begin = BootClock::now();
+      link_->begin(execution_);
     } else if (order == watch_line::end || order == watch_line::finish) {
-      stay_.end = {.time = BootClock::now()};
-      if (link_) link_->end(stay_, order == watch_line::finish);
+      execution_.end = {.time = BootClock::now()};
+      if (link_) link_->end(execution_, order == watch_line::finish);
       say(watch_line::ok);
       if (order == watch_line::finish && plugins_ && link_)
-        plugins_->stage_after(*stay_.end, *link_);
+        plugins_->stage_after(*execution_.end, *link_);
     }
     return order != watch_line::finish;
   }
 
   int fd() const { return link_ ? link_->fd() : -1; }
-  void attend() {
-    if (link_) link_->attend();
+  void handle_events() {
+    if (link_) link_->handle_events();
   }
 
  private:
-  Placement& placement_;
+  RunMembership& membership_;
   const Environment& environment_;
   std::optional<SamplerLink> link_;
   std::optional<PluginLink> plugins_;
-  Stay stay_;
+  Execution execution_;
 };
 
 }  // namespace
@@ -92,11 +92,11 @@ int watch_node(const Environment& environment) {
 
   Settings own;
   own.node_name = environment.text("JOBWATT_NODE_NAME");
-  Placement placement = place_wrapper(own, {}, environment);
-  if (!placement.outer)
+  RunMembership membership = place_wrapper(own, {}, environment);
+  if (!membership.outer)
     throw UsageError(R"("jobwatt watch" is started by "jobwatt run", not by hand)");
-  placement.stay = {.role = Role::watch};
-  Watcher watcher(placement, environment);
+  membership.execution = {.role = Role::node_only};
+  NodeAgent agent(membership, environment);
   say(watch_line::ok);
 
   LineReader orders(STDIN_FILENO);
@@ -104,13 +104,13 @@ int watch_node(const Environment& environment) {
   Deadline giving_up = Deadline::max();
   const auto stay_a_little = [&] {
     giving_up = after(
-        patience_after_signal(BootClock::now() - *signalled, placement.job.nodes.value_or(1)));
+        timeout_after_signal(BootClock::now() - *signalled, membership.job.nodes.value_or(1)));
   };
   while (!orders.has_ended() && !passed(giving_up)) {
     // After the signal, a sampler that dies went with its job, and is not replaced.
     std::array<pollfd, 3> watched{{{termination.get(), POLLIN},
                                    {orders.fd(), POLLIN},
-                                   {signalled ? -1 : watcher.fd(), POLLIN}}};
+                                   {signalled ? -1 : agent.fd(), POLLIN}}};
     poll(watched.data(), watched.size(), milliseconds_until(giving_up));
     if (watched[0].revents != 0) {
       termination.close();
@@ -119,10 +119,10 @@ int watch_node(const Environment& environment) {
       stay_a_little();
     }
     while (const auto line = orders.next(after(0s))) {
-      if (!watcher.obey(*line)) return 0;
+      if (!agent.handle_command(*line)) return 0;
       if (signalled) stay_a_little();
     }
-    if (!signalled) watcher.attend();
+    if (!signalled) agent.handle_events();
   }
   // Without a word: the sampler sees us go, and marks the node as interrupted.
   return 0;  // a failed step would become the job's derived exit code

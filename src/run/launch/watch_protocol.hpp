@@ -8,19 +8,19 @@
 
 namespace jobwatt {
 
-/// The lines that pass between a wrapper and its watchers on other nodes. srun copies its standard
+/// The lines that pass between a wrapper and its agents on other nodes. srun copies its standard
 /// input to every task and gathers their output, so nodes need no connection and no clock in
 /// common.
 namespace watch_line {
-// To the watchers. All but `begin` and `stay` are answered with `ok`, as is the start itself.
+// To the agents. All but `begin` and `execution` are answered with `ok`, as is the start itself.
 inline constexpr std::string_view secrets = "secrets";  ///< With those that the sensors need.
 inline constexpr std::string_view stage = "stage";      ///< The plugins' first phase.
 inline constexpr std::string_view prepare =
     "prepare";  ///< With the round, and "warmup" if it is one.
 inline constexpr std::string_view begin = "begin";
 inline constexpr std::string_view end = "end";
-inline constexpr std::string_view finish = "finish";  ///< Ends the last round.
-inline constexpr std::string_view stay = "stay";      ///< Repeated once a watcher was signalled.
+inline constexpr std::string_view finish = "finish";   ///< Ends the last round.
+inline constexpr std::string_view execution = "stay";  ///< Repeated once an agent was signalled.
 // From them.
 inline constexpr std::string_view ok = "ok";
 inline constexpr std::string_view signalled = "signalled";

@@ -6,7 +6,7 @@
 
 #include "base/ids.hpp"
 #include "base/proc_folder.hpp"
-#include "measure/sources/job/kinship.hpp"
+#include "measure/sources/job/child_processes.hpp"
 
 namespace jobwatt {
 namespace {
@@ -43,7 +43,7 @@ void Workers::update(pid_t torchrun) {
     if (!rank) continue;
     if (const auto earlier = gone_.extract(*rank)) link_.end(earlier.mapped(), false);
     link_.begin(running_[child] = {.key = random_hex(16),
-                                   .role = Role::found,
+                                   .role = Role::discovered,
                                    .pid = child,
                                    .launch = agent_.launch + "/workers",
                                    .rank = rank,
@@ -54,14 +54,14 @@ void Workers::update(pid_t torchrun) {
   }
 }
 
-void Workers::finish(const StayEnd& ending) {
-  for (auto& [pid, stay] : running_) {
-    stay.end = {.time = ending.time};
-    gone_.insert_or_assign(*stay.rank, stay);
+void Workers::finish(const ExecutionEnd& ending) {
+  for (auto& [pid, execution] : running_) {
+    execution.end = {.time = ending.time};
+    gone_.insert_or_assign(*execution.rank, execution);
   }
-  for (auto& [rank, stay] : gone_) {
-    if (ending.exit_code == 0) stay.end->exit_code = 0;
-    link_.end(stay, false);
+  for (auto& [rank, execution] : gone_) {
+    if (ending.exit_code == 0) execution.end->exit_code = 0;
+    link_.end(execution, false);
   }
 }
 

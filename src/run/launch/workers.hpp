@@ -15,18 +15,18 @@ class Workers {
  public:
   static bool are_started_by(const std::vector<std::string>& command);
 
-  Workers(SamplerLink& link, Stay agent) : link_(link), agent_(std::move(agent)) {}
+  Workers(SamplerLink& link, Execution agent) : link_(link), agent_(std::move(agent)) {}
 
   /// Looks among the children of torchrun for workers that have come or gone.
   void update(pid_t torchrun);
   /// If torchrun succeeded, so did its last workers.
-  void finish(const StayEnd& ending);
+  void finish(const ExecutionEnd& ending);
 
  private:
   SamplerLink& link_;
-  Stay agent_;
-  std::map<pid_t, Stay> running_;
-  std::map<int, Stay> gone_;  ///< By rank. Whether one failed is known only from what follows.
+  Execution agent_;
+  std::map<pid_t, Execution> running_;
+  std::map<int, Execution> gone_;  ///< By rank. Whether one failed is known only from what follows.
 };
 
 }  // namespace jobwatt

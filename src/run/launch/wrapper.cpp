@@ -14,12 +14,13 @@
 namespace jobwatt {
 namespace {
 
-StayEnd await_job(Supervisor& supervisor, Measurement& measurement,
-                  const std::vector<std::string>& command) {
+ExecutionEnd await_job(Supervisor& supervisor, Measurement& measurement,
+                       const std::vector<std::string>& command) {
   std::optional<Workers> workers;
-  if (Workers::are_started_by(command)) workers.emplace(measurement.link(), measurement.stay());
+  if (Workers::are_started_by(command))
+    workers.emplace(measurement.link(), measurement.execution());
   for (;;) {
-    if (const auto ending = supervisor.attend()) {
+    if (const auto ending = supervisor.handle_events()) {
       if (workers) workers->finish(*ending);
       return *ending;
     }
@@ -34,34 +35,35 @@ void release(const ForkedJob& job, const Environment& variables) {
   }
 }
 
-void summarise(const Measurement& measurement, const StayEnd& ending, Supervisor& supervisor) {
-  const Placement& placement = measurement.placement();
+void summarise(const Measurement& measurement, const ExecutionEnd& ending, Supervisor& supervisor) {
+  const RunMembership& membership = measurement.membership();
   const SamplerLink& link = measurement.link();
   const bool failed = ending.exit_code != 0;
   // A later attempt will print the one summary.
-  if (failed && placement.launch && placement.launch->will_restart) return;
+  if (failed && membership.launch && membership.launch->will_restart) return;
   // Wrappers that only --run-id ties together have no rank 0, so the node's last one speaks.
-  const bool is_unranked_peer =
-      !placement.stay.rank && !placement.plan.settings.run_id.empty() && !placement.needs_watchers;
+  const bool is_unranked_peer = !membership.execution.rank &&
+                                !membership.plan.settings.run_id.empty() &&
+                                !membership.needs_agents;
   if (is_unranked_peer && link.left_others()) return;
-  if (!placement.leads || placement.plan.settings.quiet || link.recording().empty()) return;
-  if (link.folder() != placement.plan.folder)
-    tell("the run was moved to " + link.folder().native());
-  print_closing_summary(link.folder(), link.load_options(), placement.plan.settings, [&] {
+  if (!membership.leads || membership.plan.settings.quiet || link.recording().empty()) return;
+  if (link.folder() != membership.plan.folder)
+    print_message("the run was moved to " + link.folder().native());
+  print_closing_summary(link.folder(), link.load_options(), membership.plan.settings, [&] {
     return !failed && link.has_answered() && !supervisor.termination();
   });
 }
 
-StayEnd run_rounds(Measurement& measurement, const std::vector<std::string>& command,
-                   Inheritance& inheritance, std::optional<ForkedJob> forked,
-                   const WrapperHooks& hooks) {
-  const Settings& settings = measurement.placement().plan.settings;
+ExecutionEnd run_rounds(Measurement& measurement, const std::vector<std::string>& command,
+                        InheritedProcessState& inherited_state, std::optional<ForkedJob> forked,
+                        const WrapperHooks& hooks) {
+  const Settings& settings = measurement.membership().plan.settings;
   int round = -settings.warmup_rounds;
   measurement.prepare(round);
   if (hooks.before_job) hooks.before_job(measurement);
   // Until here a signal ends the wrapper, as it would end a job that is still starting.
-  Supervisor supervisor(inheritance);
-  StayEnd ending;
+  Supervisor supervisor(inherited_state);
+  ExecutionEnd ending;
   for (;;) {
     const Environment variables = measurement.job_variables();
     measurement.begin();
@@ -72,7 +74,7 @@ StayEnd run_rounds(Measurement& measurement, const std::vector<std::string>& com
       supervisor.start(command, variables);
     }
     const bool is_last = ++round == settings.rounds;
-    if (is_last) inheritance.let_go();
+    if (is_last) inherited_state.let_go();
 
     ending = await_job(supervisor, measurement, command);
     if (is_last || ending.exit_code != 0 || supervisor.termination()) break;
@@ -99,10 +101,10 @@ StayEnd run_rounds(Measurement& measurement, const std::vector<std::string>& com
 
 void run_wrapped(const Settings& settings, const std::vector<std::string>& command,
                  std::optional<ForkedJob> forked, const WrapperHooks& hooks) {
-  Inheritance inheritance;
+  InheritedProcessState inherited_state;
   const Environment environment = Environment::current();
   Measurement measurement(place_wrapper(settings, command, environment), environment);
-  const StayEnd ending = run_rounds(measurement, command, inheritance, forked, hooks);
+  const ExecutionEnd ending = run_rounds(measurement, command, inherited_state, forked, hooks);
   if (hooks.after_run) hooks.after_run(measurement, ending);
   take_leave_of_hydra();
   exit_like(ending);

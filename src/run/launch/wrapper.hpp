@@ -19,12 +19,12 @@ struct ForkedJob {
 };
 
 class Measurement;
-struct StayEnd;
+struct ExecutionEnd;
 
 /// For a command that is built on `jobwatt run`. Either may be empty.
 struct WrapperHooks {
   std::function<void(const Measurement&)> before_job;  ///< Once the node has been read.
-  std::function<void(const Measurement&, const StayEnd&)> after_run;
+  std::function<void(const Measurement&, const ExecutionEnd&)> after_run;
 };
 
 /// `jobwatt run`: measures the command, and ends this process as the command ended. Throws only

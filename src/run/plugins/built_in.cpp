@@ -97,13 +97,13 @@ PluginResult built_in_result(const std::string& name, const std::string& arg, co
 
   result.nodes = static_cast<int>(hosts.size());
   result.missing_nodes = nodes_lacking(run, hosts);
-  const auto complain = [&](const std::string& message) {
+  const auto report_error = [&](const std::string& message) {
     result.problems.push_back(PluginProblem{name, "", message}.text());
   };
-  if (!result.output) complain("the recording holds nothing to make it from");
+  if (!result.output) report_error("the recording holds nothing to make it from");
   if (const std::vector<std::string> unknown = words.left(); !unknown.empty()) {
-    complain(fmt::format(R"(it does not know "{}" in its arg, and goes without)",
-                         printable(join(unknown, " "))));
+    report_error(fmt::format(R"(it does not know "{}" in its arg, and goes without)",
+                             printable(join(unknown, " "))));
   }
   return result;
 }

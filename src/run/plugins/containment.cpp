@@ -28,7 +28,7 @@ namespace {
 constexpr std::size_t flood_bytes = 1U << 20;
 constexpr std::size_t kept_bytes = 4096;
 // Enough for the last command of a pipeline to finish writing.
-constexpr Nanos patience_for_children = 1s;
+constexpr Nanos children_timeout = 1s;
 
 struct Channel {
   Descriptor ours;
@@ -46,7 +46,7 @@ Deadline end_of(Nanos timeout, Nanos more = 0s) {
   return timeout > 0s ? after(timeout + more) : Deadline::max();
 }
 
-[[noreturn]] void become_task(const Task& task, int output, int complaints) {
+[[noreturn]] void become_task(const Task& task, int output, int errors) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   setpgid(0, 0);
   dup2(output, STDOUT_FILENO);
@@ -58,7 +58,7 @@ Deadline end_of(Nanos timeout, Nanos more = 0s) {
   try {
     task.body();
   } catch (const std::exception& error) {
-    write_all(complaints, std::string_view(error.what()).substr(0, kept_bytes));
+    write_all(errors, std::string_view(error.what()).substr(0, kept_bytes));
     _exit(1);
   }
   _exit(0);
@@ -85,7 +85,7 @@ class Keeper {
     endings_ = Descriptor(signalfd(-1, &endings, SFD_CLOEXEC | SFD_NONBLOCK));
     task_ = endings_ ? fork() : -1;
     if (task_ < 0) throw Error(cannot("start", "a process"));
-    if (task_ == 0) become_task(task, output_.theirs.get(), complaints_.theirs.get());
+    if (task_ == 0) become_task(task, output_.theirs.get(), errors_.theirs.get());
     output_.theirs.close();
   }
 
@@ -99,15 +99,14 @@ class Keeper {
       if (watched[0].revents != 0) reason = "was interrupted";
       if (printed_bytes_ > flood_bytes) reason = "flooded its output, and was ended";
     }
-    if (!reason && !status_) reason = "was ended at its timeout of " + spell_duration(timeout_);
+    if (!reason && !status_) reason = "was ended at its timeout of " + format_duration(timeout_);
     outcome_.left_children = status_ && reap();
     outcome_.failure = reason ? reason : failure_in(*status_);
     end_descendants();
     read_output();
-    std::array<char, kept_bytes> complaint;
-    if (const ssize_t size = ::read(complaints_.ours.get(), complaint.data(), kept_bytes);
-        size > 0) {
-      outcome_.failure = "failed: " + std::string(complaint.data(), size);
+    std::array<char, kept_bytes> error_text;
+    if (const ssize_t size = ::read(errors_.ours.get(), error_text.data(), kept_bytes); size > 0) {
+      outcome_.failure = "failed: " + std::string(error_text.data(), size);
     }
     return std::move(outcome_);
   }
@@ -122,7 +121,7 @@ class Keeper {
     while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
       if (child != task_) continue;
       status_ = status;
-      deadline_ = std::min(deadline_, after(patience_for_children));
+      deadline_ = std::min(deadline_, after(children_timeout));
     }
     return child == 0;
   }
@@ -156,7 +155,7 @@ class Keeper {
   Nanos timeout_;
   Deadline deadline_;
   Channel output_ = open_pipe();
-  Channel complaints_ = open_pipe();
+  Channel errors_ = open_pipe();
   Descriptor endings_;
   pid_t task_ = 0;
   std::optional<int> status_;

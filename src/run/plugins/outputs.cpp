@@ -80,7 +80,7 @@ std::vector<PluginProblem> write_outputs(const PluginSet& plugins, const JobIden
     } else if (!no_summaries.empty()) {
       tasks.push_back({[&] { throw Error(no_summaries); }, output.timeout});
     } else {
-      Call call{output.program, arguments, output.timeout, true};
+      ProgramCall call{output.program, arguments, output.timeout, true};
       call.arguments.push_back("--arg=" + output.arg);
       tasks.push_back(task_for(call, plugins));
     }

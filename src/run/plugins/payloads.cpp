@@ -17,8 +17,9 @@ void flag_gaps(Payload& payload, const RunSummary& run, bool lacks_more = false)
 double unreaped_s(const NodeSummary& node, double seen_s) {
   constexpr double tick_s = 0.01;
   double rest_s = -seen_s;
-  for (const StaySummary& stay : node.stays) {
-    if (stay.usage && !stay.warmup && !stay.enclosed) rest_s += stay.usage->cpu_s;
+  for (const ExecutionSummary& execution : node.executions) {
+    if (execution.usage && !execution.warmup && !execution.enclosed)
+      rest_s += execution.usage->cpu_s;
   }
   return rest_s < tick_s ? 0 : rest_s;
 }
@@ -42,7 +43,7 @@ bool may_miss_steps(const NodeSummary& node) {
   return node.header.run.scope == scope::allocation &&
          node.find_series("cgroup/job/cpu-time") == nullptr &&
          node.find_series("process/job/processes") == nullptr &&
-         std::ranges::count(node.stays, Role::nested, &StaySummary::role) == 0;
+         std::ranges::count(node.executions, Role::nested, &ExecutionSummary::role) == 0;
 }
 
 /// For each order, the free memory in blocks of at least that order.

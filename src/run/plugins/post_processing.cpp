@@ -35,11 +35,11 @@ PluginResult gathered(const DataPlugin& plugin, const RunSummary& run,
     hosts.push_back(node.host);
     std::ranges::replace(lines.emplace_back(node.lines.at(plugin.name)), '\n', ' ');
   }
-  const auto complain = [&](const std::string& message) {
+  const auto report_error = [&](const std::string& message) {
     result.problems.push_back(PluginProblem{plugin.name, "", message}.text());
   };
-  if (problems > most_problems) complain(count_of(problems - most_problems, "more problem"));
-  if (lines.empty() && problems == 0) complain("no node has staged anything");
+  if (problems > most_problems) report_error(count_of(problems - most_problems, "more problem"));
+  if (lines.empty() && problems == 0) report_error("no node has staged anything");
   if (!lines.empty()) result.output = join(lines, "\n");
   result.nodes = static_cast<int>(hosts.size());
   result.missing_nodes = nodes_lacking(run, hosts);

@@ -79,7 +79,7 @@ void require_trust(const fs::path& program, const PluginSet& plugins) {
   }
 }
 
-[[noreturn]] void become_plugin(const Call& call, const PluginSet& plugins) {
+[[noreturn]] void become_plugin(const ProgramCall& call, const PluginSet& plugins) {
   std::vector<std::string> words = words_to_start(call.program, plugins);
   words.insert(words.end(), call.arguments.begin(), call.arguments.end());
   std::vector<std::string> entries;
@@ -129,8 +129,8 @@ std::vector<std::string> words_to_start(const fs::path& program, const PluginSet
   return words;
 }
 
-Task task_for(const Call& call, const PluginSet& plugins) {
-  Call timed = call;
+Task task_for(const ProgramCall& call, const PluginSet& plugins) {
+  ProgramCall timed = call;
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(call.timeout).count();
   timed.arguments.insert(timed.arguments.begin() + 1, fmt::format("--timeout={}", seconds));
   // Even finding the program is left to the task, since its file system may hang.

@@ -9,7 +9,7 @@
 namespace jobwatt {
 
 /// One run of one of a plugin's programs.
-struct Call {
+struct ProgramCall {
   fs::path program;
   std::vector<std::string> arguments;
   Nanos timeout{};
@@ -21,7 +21,7 @@ struct Call {
 std::vector<std::string> words_to_start(const fs::path& program, const PluginSet& plugins);
 
 /// It passes the call's --timeout too.
-Task task_for(const Call& call, const PluginSet& plugins);
+Task task_for(const ProgramCall& call, const PluginSet& plugins);
 
 /// What to report of a task, each as a sentence about `subject`. A success may have some too.
 std::vector<std::string> remarks_on(const TaskOutcome& outcome, std::string_view subject,

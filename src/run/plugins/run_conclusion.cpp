@@ -13,10 +13,10 @@
 namespace jobwatt {
 namespace {
 
-using Outlook = Arrivals::Outlook;
+using Outlook = StagedNodes::Outlook;
 
 // A little longer than a dead node's recording can seem to be alive.
-constexpr Nanos patience_for_running = 6s;
+constexpr Nanos running_timeout = 6s;
 
 fs::path mark_of(const fs::path& folder, const std::string& deed) {
   return folder / "plugins" / ('.' + deed);
@@ -33,27 +33,27 @@ bool claim(const fs::path& folder, const std::string& deed) {
   return Descriptor::open(mark_of(folder, deed), O_WRONLY | O_CREAT | O_EXCL) || errno != EEXIST;
 }
 
-Nanos patience_for(Outlook outlook, const PluginSet& plugins, const Concluder& node) {
+Nanos timeout_for(Outlook outlook, const PluginSet& plugins, const PostProcessor& node) {
   if (outlook == Outlook::settled || (node.hurries && node.has_peers)) return 0s;
   const Nanos limit = plugins.gather_timeout > 0s ? plugins.gather_timeout : Nanos::max();
-  return outlook == Outlook::staging ? limit : std::min(limit, patience_for_running);
+  return outlook == Outlook::staging ? limit : std::min(limit, running_timeout);
 }
 
 /// True if another node is still to come, and will then take over.
-bool await_nodes(Arrivals& arrivals, const PluginSet& plugins, const Concluder& node,
+bool await_nodes(StagedNodes& arrivals, const PluginSet& plugins, const PostProcessor& node,
                  const std::function<bool()>& is_moot) {
   const Instant start = BootClock::now();
   for (Nanos pause = 5ms;; pause = std::min<Nanos>(2 * pause, 250ms)) {
     if (is_moot()) return true;
     const Outlook outlook = arrivals.look();
-    const bool gives_up = BootClock::now() - start >= patience_for(outlook, plugins, node);
+    const bool gives_up = BootClock::now() - start >= timeout_for(outlook, plugins, node);
     if (!gives_up && !await_readable(node.cancel, after(pause))) continue;
     return node.has_peers &&
            (outlook == Outlook::running || (node.hurries && outlook != Outlook::settled));
   }
 }
 
-Conclusion conclude(const PluginSet& plugins, const fs::path& folder, const Arrivals& arrivals,
+Conclusion conclude(const PluginSet& plugins, const fs::path& folder, const StagedNodes& arrivals,
                     bool is_final, int cancel) {
   Conclusion conclusion;
   PluginResults& results = conclusion.results;
@@ -78,7 +78,7 @@ Conclusion conclude(const PluginSet& plugins, const fs::path& folder, const Arri
 }  // namespace
 
 std::optional<Conclusion> conclude_run(const PluginSet& plugins, const fs::path& folder,
-                                       Arrivals& arrivals, const Concluder& node) {
+                                       StagedNodes& arrivals, const PostProcessor& node) {
   // Results that are there already were made without this node.
   const bool is_late = ::access(plugin_results_path(folder).c_str(), F_OK) == 0;
   const bool is_asked = node.leads || (is_late && node.has_peers);

@@ -74,9 +74,9 @@ std::optional<fs::path> Spool::find_staged(const DataPlugin& plugin) const {
 }
 
 void Spool::clear() const {
-  std::error_code stays;
+  std::error_code executions;
   for (const DataPlugin& plugin : plugins_.data) {
-    for (const fs::path& file : files_named_after(plugin)) fs::remove(file, stays);
+    for (const fs::path& file : files_named_after(plugin)) fs::remove(file, executions);
   }
 }
 
@@ -88,8 +88,8 @@ PrivateFolder::PrivateFolder(const fs::path& parent) {
 }
 
 PrivateFolder::~PrivateFolder() {
-  std::error_code stays;
-  fs::remove_all(path_, stays);
+  std::error_code executions;
+  fs::remove_all(path_, executions);
 }
 
 fs::path temporary_folder(PluginOwner owner) {

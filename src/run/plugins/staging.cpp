@@ -33,10 +33,10 @@ std::vector<Staged> run_phase(const std::string& flag, const PluginSet& plugins,
   std::vector<Task> tasks;
   for (const DataPlugin& plugin : plugins.data) {
     if (!node.lines.contains(plugin.name)) continue;
-    Call call{plugin.stage,
-              {"--apid=" + apid, flag, "--outputfile=" + spool.file_of(plugin).native(),
-               "--arg=" + plugin.arg},
-              plugin.stage_timeout};
+    ProgramCall call{plugin.stage,
+                     {"--apid=" + apid, flag, "--outputfile=" + spool.file_of(plugin).native(),
+                      "--arg=" + plugin.arg},
+                     plugin.stage_timeout};
     tasks.push_back(task_for(call, plugins));
     staged.push_back({&plugin});
   }

@@ -15,7 +15,7 @@
 #include "base/text.hpp"
 #include "measure/sampler/sampler_link.hpp"
 #include "recording/tail.hpp"
-#include "run/launch/placement.hpp"
+#include "run/launch/run_membership.hpp"
 #include "run/launch/watch_protocol.hpp"
 #include "run/python/round_reader.hpp"
 
@@ -23,7 +23,7 @@ namespace jobwatt::embed {
 namespace {
 
 constexpr Nanos idle_pause = 500ms;
-constexpr Nanos storage_patience = 20s;
+constexpr Nanos storage_timeout = 20s;
 
 /// Rounds are read back from the recording, so the sampler's fallback to another folder is no help.
 void require_writable(const fs::path& folder) {
@@ -35,24 +35,24 @@ void require_writable(const fs::path& folder) {
   }
 }
 
-class Attachment {
+class PythonSampler {
  public:
-  Attachment(SamplerPlan plan, const Environment& environment, bool live, const Output& out)
+  PythonSampler(SamplerPlan plan, const Environment& environment, bool live, const Output& out)
       : plan_(std::move(plan)),
         link_(plan_, environment),
         live_(live),
         out_(out),
         reader_(live ? out : Output()) {}
 
-  /// A stay that never begins has every sensor found and read once.
+  /// An execution that never begins has every sensor found and read once.
   void get_ready() {
     prepare();
-    link_.end(stay_, false);
+    link_.end(execution_, false);
     out_(json_line(Object().add("folder", plan_.folder.native()).done()));
   }
 
   /// False once the run is over.
-  bool obey(std::string_view line) {
+  bool handle_command(std::string_view line) {
     const std::string_view order = take_word(line);
     const auto stamp = parse_integer(take_word(line));
     const Instant time = stamp ? Instant(Nanos(*stamp)) : BootClock::now();
@@ -60,9 +60,9 @@ class Attachment {
       prepare();
       out_("{}\n");
     } else if (order == "begin" && !reader_.is_open()) {
-      stay_.begin = time;
-      link_.begin(stay_);
-      reader_.open(stay_, prepared_);
+      execution_.begin = time;
+      link_.begin(execution_);
+      reader_.open(execution_, prepared_);
     } else if (order == "end" && reader_.is_open()) {
       end(time);
     } else if (order == "close") {
@@ -73,9 +73,9 @@ class Attachment {
     return order != "close";
   }
 
-  void leave(const StayEnd& ending) {
-    stay_.end = ending;
-    link_.end(stay_, true);
+  void leave(const ExecutionEnd& ending) {
+    execution_.end = ending;
+    link_.end(execution_, true);
   }
 
   void wait_for(int fd) {
@@ -88,24 +88,24 @@ class Attachment {
     const Deadline deadline = is_streaming ? std::min(next_look_, after(20ms)) : after(idle_pause);
     std::array<pollfd, 2> watched{{{fd, POLLIN}, {link_.fd(), POLLIN}}};
     poll(watched.data(), watched.size(), milliseconds_until(deadline));
-    link_.attend();
+    link_.handle_events();
     if (watched[0].revents == 0) read_on();
   }
 
  private:
   void prepare() {
-    stay_ = {.key = random_hex(16), .round = rounds_, .is_parent = true};
+    execution_ = {.key = random_hex(16), .round = rounds_, .is_parent = true};
     // Readings are timed to the microsecond, rounded down.
     prepared_ = BootClock::now() - 1us;
-    link_.prepare(stay_);
+    link_.prepare(execution_);
     if (link_.recording().empty()) throw Error("the sampler did not start");
   }
 
   void end(Instant time) {
     ++rounds_;
     reader_.end_at(time);
-    stay_.end = {.time = time};
-    link_.end(stay_, false);
+    execution_.end = {.time = time};
+    link_.end(execution_, false);
     // Readings follow the events of their batch, so only the next batch proves them all written.
     await_batch();
     await_batch();
@@ -116,13 +116,13 @@ class Attachment {
     const Anchor anchor = Anchor::now();
     reader_.look_for(anchor);
     link_.flush(anchor);
-    const Deadline deadline = after(storage_patience);
+    const Deadline deadline = after(storage_timeout);
     for (Nanos pause = 100us; !reader_.has_seen(anchor); pause = std::min<Nanos>(2 * pause, 50ms)) {
       if (passed(deadline)) {
         throw Error(fmt::format("the sampler does not write to {}", tail_->path().native()));
       }
       std::this_thread::sleep_for(pause);
-      link_.attend();
+      link_.handle_events();
       read_on();
     }
   }
@@ -142,7 +142,7 @@ class Attachment {
   const Output& out_;
   RoundReader reader_;
   std::optional<RecordingTail> tail_;
-  Stay stay_;
+  Execution execution_;
   Instant prepared_;
   int rounds_ = 0;
   Deadline next_look_{};
@@ -163,16 +163,16 @@ void attach_to_parent(const Settings& settings, const std::vector<std::string>& 
 
   const SamplerPlan plan = plan_alone(settings, command, environment);
   require_writable(plan.folder);
-  Attachment attachment(plan, environment, live, out);
-  attachment.get_ready();
+  PythonSampler sampler(plan, environment, live, out);
+  sampler.get_ready();
   // A child that the parent has forked may keep the pipe open.
   for (LineReader orders(STDIN_FILENO); !orders.has_ended() && getppid() == parent;) {
-    attachment.wait_for(orders.fd());
+    sampler.wait_for(orders.fd());
     while (const auto line = orders.next(after(0s))) {
-      if (!attachment.obey(*line)) return;
+      if (!sampler.handle_command(*line)) return;
     }
   }
-  attachment.leave({.time = BootClock::now(), .lost = true});
+  sampler.leave({.time = BootClock::now(), .lost = true});
 }
 
 }  // namespace jobwatt::embed

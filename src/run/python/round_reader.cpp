@@ -17,9 +17,9 @@ Block rows_since(const Block& block, Instant since) {
 
 }  // namespace
 
-void RoundReader::open(const Stay& stay, Instant since) {
-  Round& round =
-      round_.emplace(Round{stay.key, since, {stay.begin, Instant::max()}, NodeAnalysis()});
+void RoundReader::open(const Execution& execution, Instant since) {
+  Round& round = round_.emplace(
+      Round{execution.key, since, {execution.begin, Instant::max()}, NodeAnalysis()});
   round.analysis.describe(known_);
   round.log.describe(known_);
   round.analysis.note(Anchor::now());
@@ -44,11 +44,11 @@ void RoundReader::note(const Event& event) {
   // What is wrong with a sensor is said once, and holds for every later round.
   if (const auto* notice = std::get_if<Notice>(&event)) notices_.push_back(*notice);
   if (!round_) return;
-  const auto* stay = std::get_if<Stay>(&event);
-  if (stay == nullptr) {
+  const auto* execution = std::get_if<Execution>(&event);
+  if (execution == nullptr) {
     round_->analysis.note(event);
-  } else if (stay->key == round_->stay) {
-    Stay only = *stay;
+  } else if (execution->key == round_->execution) {
+    Execution only = *execution;
     only.round = 0;
     round_->analysis.note(only);
   }

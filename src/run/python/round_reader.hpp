@@ -15,7 +15,7 @@ class RoundReader : public RecordSink {
   explicit RoundReader(Output live) : live_(std::move(live)) {}
 
   /// Readings from before `since` are not the round's.
-  void open(const Stay& stay, Instant since);
+  void open(const Execution& execution, Instant since);
   bool is_open() const { return round_.has_value(); }
   /// Live samples stop here, although the readings that close the round are still to come.
   void end_at(Instant time) { round_->span.end = time; }
@@ -31,7 +31,7 @@ class RoundReader : public RecordSink {
 
  private:
   struct Round {
-    std::string stay;
+    std::string execution;
     Instant since;
     Span span;
     NodeAnalysis analysis;

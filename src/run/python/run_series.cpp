@@ -11,25 +11,27 @@ namespace jobwatt::embed {
 namespace {
 
 /// Where and when a recording was made.
-class Whereabouts : public RecordSink {
+class RecordingOrigin : public RecordSink {
  public:
   void describe(const Description& description) override {
     if (description.header) host_ = description.header->node.host;
   }
   void note(const Event& event) override {
     if (const auto* anchor = std::get_if<Anchor>(&event); anchor && !anchor_) anchor_ = *anchor;
-    if (const auto* stay = std::get_if<Stay>(&event)) {
-      first_begin_ = std::min(first_begin_.value_or(stay->begin), stay->begin);
-      stays_.try_emplace(stay->key, *stay);
+    if (const auto* execution = std::get_if<Execution>(&event)) {
+      first_begin_ = std::min(first_begin_.value_or(execution->begin), execution->begin);
+      executions_.try_emplace(execution->key, *execution);
     }
   }
   void take(std::span<const Block> /*blocks*/) override {}
 
  protected:
-  /// Without a stay, nothing was measured.
+  /// Without an execution, nothing was measured.
   bool is_usable() const { return anchor_ && first_begin_; }
   Instant origin() const { return *first_begin_; }
-  Stay stay(const std::string& key) const { return stays_.contains(key) ? stays_.at(key) : Stay(); }
+  Execution execution(const std::string& key) const {
+    return executions_.contains(key) ? executions_.at(key) : Execution();
+  }
   std::string line(Json object) const {
     object["host"] = host_;
     object["origin_unix_ns"] =
@@ -41,13 +43,13 @@ class Whereabouts : public RecordSink {
   std::string host_;
   std::optional<Anchor> anchor_;
   std::optional<Instant> first_begin_;
-  std::map<std::string, Stay> stays_;
+  std::map<std::string, Execution> executions_;
 };
 
-class SensorLines : public Whereabouts {
+class SensorLines : public RecordingOrigin {
  public:
   void describe(const Description& description) override {
-    Whereabouts::describe(description);
+    RecordingOrigin::describe(description);
     log_.describe(description);
   }
   void take(std::span<const Block> blocks) override {
@@ -69,7 +71,7 @@ class SensorLines : public Whereabouts {
   Instant latest_{};
 };
 
-class CounterLines : public Whereabouts {
+class CounterLines : public RecordingOrigin {
  public:
   void take_marks(const Marks& marks) override {
     for (const MarkTick& tick : marks.ticks) {
@@ -89,7 +91,7 @@ class CounterLines : public Whereabouts {
     if (!is_usable()) return;
     const auto seconds = [&](Instant time) { return to_seconds(time - origin()); };
     for (const auto& [key, history] : histories_) {
-      const Stay around = stay(history.process.stay);
+      const Execution around = execution(history.process.execution);
       if (around.warmup) continue;
       out(line(Object()
                    .add("name", std::get<0>(key))

@@ -50,13 +50,13 @@ Json SeriesLog::rate_json(TrackIndex index, std::size_t reading) const {
   if (reading == 0 || !tracks_[index].series().is_counter) return {};
   const std::vector<Instant>& times = readings_[index].times;
   const Span span{times[reading - 1], times[reading]};
-  const Amount gain = tracks_[index].between(span);
+  const Integral gain = tracks_[index].between(span);
   return when(gain.missing_s < no_time_s, gain.value / span.seconds());
 }
 
 Json SeriesLog::metrics_json(TrackIndex index, Span span) const {
   const Track& track = tracks_[index];
-  const Amount amount = track.between(span);
+  const Integral amount = track.between(span);
   const double known_s = span.seconds() - amount.missing_s;
   const bool is_known = known_s > no_time_s;
   const Json mean = is_known ? Json(amount.value / known_s) : Json();

@@ -5,7 +5,7 @@
 
 #include "analysis/run_summary.hpp"
 #include "site/accounting/spool/job_record.hpp"
-#include "site/hooks/gathering.hpp"
+#include "site/hooks/gather_dir.hpp"
 
 // A job in gather-dir as a record for the account. `finish` makes it, and `acct add` makes it
 // again.

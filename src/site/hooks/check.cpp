@@ -16,7 +16,7 @@
 #include "run/plugins/trust.hpp"
 #include "site/accounting/spool/hand_over.hpp"
 #include "site/hooks/findings.hpp"
-#include "site/hooks/gathering.hpp"
+#include "site/hooks/gather_dir.hpp"
 #include "site/hooks/hooks.hpp"
 #include "site/hooks/log.hpp"
 #include "site/hooks/node_spool.hpp"
@@ -55,7 +55,7 @@ void check_plugins(const Site& site, Findings& findings) {
   for (const OutputPlugin& output : site.plugins.outputs) check(output.name, {output.program});
   const std::string limits =
       fmt::format("the scheduler waits at most {}, and finish {} for nodes",
-                  spell_duration(site.hook_limit), spell_duration(site.plugins.gather_timeout));
+                  format_duration(site.hook_limit), format_duration(site.plugins.gather_timeout));
   if (site.staging_time() < site.plugins.gather_timeout) return findings.ok("times", limits);
   findings.warn("times",
                 limits + "; a plugin that hangs can make its node late, so raise gather-timeout");
@@ -147,8 +147,8 @@ void check_users_access(const Site& site, Findings& findings) try {
 }
 
 /// Only another machine can show that the folder is shared, so each check leaves its name there.
-void check_gathering(const Site& site, Findings& findings) {
-  enter_gathering(site);
+void check_gather_dir(const Site& site, Findings& findings) {
+  enter_gather_dir(site);
   const fs::path checked = site.gather_dir / "checked";
   make_folder(checked);
   replace_file(checked / short_node_name(site.node), "");
@@ -187,7 +187,7 @@ void check_installation(const SettingInputs& inputs, Findings& findings) {
     findings.warn("spool", "only root can check a node's spool and sensors");
   }
   // Last, since it gives up root.
-  findings.examine("gathering", [&] { check_gathering(site, findings); });
+  findings.examine("gathering", [&] { check_gather_dir(site, findings); });
 }
 
 }  // namespace

@@ -3,8 +3,8 @@
 #include "base/host_list.hpp"
 #include "base/units.hpp"
 #include "site/hooks/hooks.hpp"
+#include "site/hooks/job_finalize.hpp"
 #include "site/hooks/log.hpp"
-#include "site/hooks/settlement.hpp"
 
 namespace jobwatt {
 namespace {
@@ -24,7 +24,7 @@ SiteJob attempt_that_ended(const Site& site, const SiteJob& told) {
 }  // namespace
 
 void site_finish(const Site& site, SiteJob job, const Release& release) {
-  enter_gathering(site);
+  enter_gather_dir(site);
   if (!site.plugin_problem.empty()) log_line(site.plugin_problem + "; no plugin runs");
   job = attempt_that_ended(site, job);
   const GatheredJob gathered(site, job.key());
@@ -39,13 +39,13 @@ void site_finish(const Site& site, SiteJob job, const Release& release) {
     log_line(
         fmt::format("job {}: nothing has come from {} within {}; the records are partial, and "
                     "the account is amended when it comes",
-                    job.key(), name_a_few(missing), spell_duration(site.plugins.gather_timeout)));
+                    job.key(), name_a_few(missing), format_duration(site.plugins.gather_timeout)));
   }
   attempt("job " + job.key(), [&] { settle(site, gathered, Outputs::written_once); });
   flush_account(site);
   release();
 
-  sweep_gathering(site, 1h);
+  sweep_gather_dir(site, 1h);
   const auto is_settled = [&] {
     const std::size_t before = missing.size();
     const bool is_whole = have_all_come();

@@ -7,7 +7,8 @@
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
 
-// What a node's spool and the gathering have in common: a folder for each job, locks and limits.
+// What a node's spool and the gather folder have in common: a folder for each job, locks and
+// limits.
 
 namespace jobwatt {
 

@@ -18,7 +18,7 @@ namespace jobwatt {
 namespace {
 
 // Until the settings say otherwise; they may be on a file system that hangs.
-constexpr Nanos settings_patience = 4s;
+constexpr Nanos settings_timeout = 4s;
 
 // The first letter of a packet from the worker.
 constexpr char limit_mark = 'L';
@@ -55,15 +55,15 @@ void run_hook(HookCall call, HookWork work) {
   auto ends = packet_pair();
   spawn_site_helper("hook", {ends.second.get()}, [&] { work_for_hook(call, work, ends.second); });
   ends.second.close();
-  Deadline deadline = began + settings_patience;
+  Deadline deadline = began + settings_timeout;
   while (const auto packet = receive_packet(ends.first, deadline)) {
     const std::string_view rest = std::string_view(*packet).substr(1);
     if (packet->front() == release_mark) return;
-    if (packet->front() == message_mark) tell(rest);
+    if (packet->front() == message_mark) print_message(rest);
     if (packet->front() == limit_mark) deadline = began + Nanos(parse_integer(rest).value_or(0));
   }
-  tell(ends.first ? "the hook's time is up, so the scheduler goes on without it"
-                  : "the hook's process has died");
+  print_message(ends.first ? "the hook's time is up, so the scheduler goes on without it"
+                           : "the hook's process has died");
 }
 
 // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread

@@ -47,7 +47,7 @@ void expect_fact(const Facts& facts, const char* name, bool holds, std::string_v
 
 }  // namespace
 
-std::string spell_facts(const Facts& facts) {
+std::string format_facts(const Facts& facts) {
   std::string block;
   for (const auto& [name, value] : facts.variables)
     block += fmt::format("{}={}{}", name, value, '\0');
@@ -113,7 +113,7 @@ std::optional<SiteJob> SiteJob::load(const fs::path& note) try {
   return std::nullopt;
 }
 
-void SiteJob::save(const fs::path& note) const { replace_file(note, spell_facts(facts_)); }
+void SiteJob::save(const fs::path& note) const { replace_file(note, format_facts(facts_)); }
 
 std::optional<WallTime> SiteJob::time(std::string_view fact) const {
   const auto seconds = parse_real(text(fact));

@@ -17,7 +17,7 @@ namespace jobwatt {
 using Facts = Environment;
 
 /// NAME=VALUE entries that end in NUL, which no value can hold. `Facts::parse` is the way back.
-std::string spell_facts(const Facts& facts);
+std::string format_facts(const Facts& facts);
 
 /// What a Prolog, an Epilog or an EpilogSlurmctld is told, under the names of the hooks' flags.
 Facts facts_from_slurm(const Environment& environment);

@@ -2,17 +2,17 @@
 
 #include <fmt/format.h>
 
-#include "site/hooks/courier.hpp"
-#include "site/hooks/holder.hpp"
 #include "site/hooks/hooks.hpp"
+#include "site/hooks/job_monitor.hpp"
 #include "site/hooks/log.hpp"
 #include "site/hooks/node_spool.hpp"
-#include "site/hooks/site_stay.hpp"
+#include "site/hooks/site_execution.hpp"
+#include "site/hooks/spool_upload.hpp"
 
 namespace jobwatt {
 
 void site_prolog(const Site& site, SiteJob job, const Release& release) {
-  // Going on after the scheduler has, it could start a holder that no epilog would end.
+  // Going on after the scheduler has, it could start a job monitor that no epilog would end.
   ::alarm(static_cast<unsigned>(site.hook_limit / 1s) + 1);
   site.prepare_node();
   log_in(site.spool());
@@ -22,14 +22,14 @@ void site_prolog(const Site& site, SiteJob job, const Release& release) {
     log_line(fmt::format("job {}: it has had its prolog already", job.key()));
     return;
   }
-  end_holder(site, job);  // of an earlier attempt, whose epilog never came
+  end_job_monitor(site, job);  // of an earlier attempt, whose epilog never came
 
   Descriptor lock = spooled.join();
   ::unlink(spooled.delivered().c_str());
   job.stamp("began");
   job.save(spooled.note());
   stage_run_before(site, job.run());
-  start_holder(site, job, lock);
+  start_job_monitor(site, job, lock);
   lock.close();
   release();
   announce_attempt(site, job);
@@ -38,12 +38,12 @@ void site_prolog(const Site& site, SiteJob job, const Release& release) {
 void site_epilog(const Site& site, SiteJob job, const Release& release) {
   site.prepare_node();
   log_in(site.spool());
-  std::optional<EndedHolder> holder = end_holder(site, job);
+  std::optional<EndedJobMonitor> monitor = end_job_monitor(site, job);
   const auto before = job.attempt_before();
-  if (!holder && before && !has_begun(site, job)) job = *before;
-  const SpooledJob spooled(site, holder ? holder->key : job.key());
+  if (!monitor && before && !has_begun(site, job)) job = *before;
+  const SpooledJob spooled(site, monitor ? monitor->key : job.key());
   Descriptor lock = spooled.join();
-  holder.reset();
+  monitor.reset();
 
   // Without a prolog there is nothing to deliver but that, so that `finish` need not wait.
   const auto begun = SiteJob::load(spooled.note());

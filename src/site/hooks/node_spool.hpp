@@ -17,7 +17,7 @@ struct SpooledJob {
 
   fs::path note() const { return folder / "job"; }
   fs::path runs() const { return folder / "runs"; }
-  /// Its files have gone to the gathering, and it waits for the user's records.
+  /// Its files have gone to the gather folder, and it waits for the user's records.
   fs::path delivered() const { return folder / "delivered"; }
 
   /// Makes the folder if need be. Throws Error.

@@ -77,7 +77,7 @@ class Publisher {
   /// Sockets and memory only: a single core's counter would tell more of a neighbour's work.
   void describe() {
     Description offered;
-    const Catalog catalog = source_ ? source_->catalog() : Catalog{};
+    const SourceCatalog catalog = source_ ? source_->catalog() : SourceCatalog{};
     for (SeriesIndex index = 0; index < catalog.series.size(); ++index) {
       Series series = catalog.series[index];
       const auto device = std::ranges::find(catalog.devices, series.device, &Device::name);

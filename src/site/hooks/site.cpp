@@ -38,7 +38,7 @@ Settings site_settings(const SettingInputs& inputs, const fs::path& config) {
   Settings settings = load_settings(own);
   check_source_filters(settings);
   for (const char* name : {"site-dir", "gather-dir", "plugin-spool", "acct-spool", "rur-conf"}) {
-    const std::string path = find_setting(name)->spell(settings);
+    const std::string path = find_setting(name)->format(settings);
     if (path.empty() || path.starts_with('/')) continue;
     throw UsageError(fmt::format("{}: site mode has no working directory, so {} must be absolute",
                                  settings.origin(name).place, name));

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "site/hooks/gathering.hpp"
+#include "site/hooks/gather_dir.hpp"
 
 // Users read their own jobs where they lie in gather-dir. An ACL opens a job's folder to its user
 // alone, and gather-dir/users/UID has a link to each of that user's runs.

@@ -15,7 +15,7 @@ void leave_user_records(const GatheredJob& gathered, const std::string& run,
                         const JobIdentity& identity) {
   make_folder(gathered.for_user());
   replace_file(gathered.for_user() / run,
-               spell_facts({{{"apid", identity.apid}, {"cmdname", identity.cmdname}}}));
+               format_facts({{{"apid", identity.apid}, {"cmdname", identity.cmdname}}}));
 }
 
 bool write_user_records(const Site& site, const UserIds& gather_user, const SiteJob& job) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "run/plugins/records.hpp"
-#include "site/hooks/gathering.hpp"
+#include "site/hooks/gather_dir.hpp"
 
 // The output "user" writes with the privileges of the job's user, which only root can take. So a
 // `finish` that is not root leaves it to the job's first node.

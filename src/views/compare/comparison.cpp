@@ -15,14 +15,14 @@
 namespace jobwatt::compare {
 namespace {
 
-Sample combined(const Sample& left, const Sample& right, auto&& operation) {
-  Sample result(std::min(left.size(), right.size()));
+RoundValues combined(const RoundValues& left, const RoundValues& right, auto&& operation) {
+  RoundValues result(std::min(left.size(), right.size()));
   std::ranges::transform(left, right, result.begin(), operation);
   if (!std::ranges::all_of(result, [](double value) { return std::isfinite(value); })) return {};
   return result;
 }
 
-using SamplesByName = std::map<std::string, Sample>;
+using SamplesByName = std::map<std::string, RoundValues>;
 
 std::set<std::string> names_in(const SamplesByName& a, const SamplesByName& b) {
   std::set<std::string> names;
@@ -37,12 +37,12 @@ bool has_unresolved_share(const RunSummary& run, const std::string& region) {
   return found != run.marks.regions.end() && found->second.own.share.is_unresolved();
 }
 
-std::vector<Metric> metrics_of(const RunSummary& run_a, const RunSummary& run_b) {
+std::vector<ComparedMetric> metrics_of(const RunSummary& run_a, const RunSummary& run_b) {
   RoundFigures a = figures_by_round(run_a);
   RoundFigures b = figures_by_round(run_b);
   const bool bound_a = run_a.share.is_unresolved();
   const bool bound_b = run_b.share.is_unresolved();
-  std::vector<Metric> metrics{
+  std::vector<ComparedMetric> metrics{
       {"time", "time", "s", false, a.seconds, b.seconds},
       {"energy", is_shared(run_a) || is_shared(run_b) ? "job's share" : "energy", "J", false,
        a.joules, b.joules, bound_a, bound_b},
@@ -141,7 +141,7 @@ std::vector<Warning> warnings_of(const RunSummary& a, const RunSummary& b) {
 
 }  // namespace
 
-std::optional<Difference> Metric::difference(double confidence) const {
+std::optional<Difference> ComparedMetric::difference(double confidence) const {
   std::optional<Difference> found = difference_of(a, b, confidence);
   if (!found || !found->margin) return found;
   const bool b_used_more = (found->change > 0) != more_is_better;

@@ -10,13 +10,13 @@
 namespace jobwatt::compare {
 
 /// One figure in both runs. A side that lacks it is empty.
-struct Metric {
+struct ComparedMetric {
   std::string name;  ///< As --fail-above takes it.
   std::string label;
   std::string unit;
   bool more_is_better = false;
-  Sample a;
-  Sample b;
+  RoundValues a;
+  RoundValues b;
   // The side rests on a share that is too small to resolve, and is made from its upper bound.
   bool a_is_bound = false;
   bool b_is_bound = false;
@@ -28,7 +28,7 @@ struct Metric {
 struct Comparison {
   const RunSummary& a;
   const RunSummary& b;
-  std::vector<Metric> metrics;
+  std::vector<ComparedMetric> metrics;
   std::vector<Warning> warnings;  ///< Why the two may not be comparable.
 };
 

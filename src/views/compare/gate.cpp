@@ -10,11 +10,12 @@
 namespace jobwatt::compare {
 namespace {
 
-const Metric& metric_named(const std::string& name, const std::vector<Metric>& metrics) {
-  const auto found = std::ranges::find(metrics, name, &Metric::name);
+const ComparedMetric& metric_named(const std::string& name,
+                                   const std::vector<ComparedMetric>& metrics) {
+  const auto found = std::ranges::find(metrics, name, &ComparedMetric::name);
   if (found != metrics.end()) return *found;
   std::vector<std::string> names(metrics.size());
-  std::ranges::transform(metrics, names.begin(), &Metric::name);
+  std::ranges::transform(metrics, names.begin(), &ComparedMetric::name);
   throw UsageError(fmt::format(R"(--fail-above: these runs have no "{}"; did you mean "{}"?)",
                                printable(name), printable(nearest(name, names))));
 }
@@ -40,9 +41,9 @@ std::vector<Gate> parse_gates(std::string_view text) {
       printable(text)));
 }
 
-std::vector<Gate> judge_gates(std::vector<Gate> gates, const std::vector<Metric>& metrics) {
+std::vector<Gate> judge_gates(std::vector<Gate> gates, const std::vector<ComparedMetric>& metrics) {
   for (Gate& gate : gates) {
-    const Metric& metric = metric_named(gate.metric, metrics);
+    const ComparedMetric& metric = metric_named(gate.metric, metrics);
     const auto difference = metric.difference(1 - 0.05 / static_cast<double>(gates.size()));
     if (!difference) {
       throw UsageError(fmt::format("--fail-above: run {} has no figure for {}",

@@ -21,7 +21,7 @@ std::vector<Gate> parse_gates(std::string_view text);
 /// A gate fails if the regression is both above its limit and significant. With several, each is
 /// held to a stricter level, so that together they fail equal programs no more often than one.
 /// Throws UsageError if a metric is unknown or has too few rounds.
-std::vector<Gate> judge_gates(std::vector<Gate> gates, const std::vector<Metric>& metrics);
+std::vector<Gate> judge_gates(std::vector<Gate> gates, const std::vector<ComparedMetric>& metrics);
 
 /// The same, except that all fail if B did not succeed: a program that stops early uses less.
 std::vector<Gate> judge_gates(std::vector<Gate> gates, const Comparison& comparison);

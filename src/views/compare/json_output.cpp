@@ -15,7 +15,7 @@ Json run_json(const RunSummary& run) {
       .done();
 }
 
-Json sample_json(const Sample& sample) {
+Json sample_json(const RoundValues& sample) {
   if (sample.empty()) return {};
   const auto spread = spread_of(sample);
   return Object()
@@ -33,7 +33,7 @@ const char* verdict_of(const std::optional<Difference>& difference) {
   return difference->change > 0 ? "higher" : "lower";
 }
 
-Json metric_json(const Metric& metric) {
+Json metric_json(const ComparedMetric& metric) {
   const auto difference = metric.difference();
   const auto [change, margin] = difference.value_or(Difference{});
   return Object()

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <numeric>
 
-#include "analysis/presence.hpp"
+#include "analysis/active_executions.hpp"
 #include "analysis/timeline.hpp"
 #include "base/parallel.hpp"
 
@@ -12,9 +12,9 @@ namespace jobwatt::compare {
 namespace {
 
 std::vector<std::size_t> rounds_of_intervals(const NodeTimeline& timeline, std::size_t rounds) {
-  Presence presence;
-  for (const auto& [key, stay] : timeline.stays) presence.add(stay);
-  const std::vector<Window>& windows = presence.windows();
+  ActiveExecutions active;
+  for (const auto& [key, execution] : timeline.executions) active.add(execution);
+  const std::vector<Window>& windows = active.windows();
   std::vector<std::size_t> found;
   for (const Interval& interval : timeline.intervals) {
     const auto window = std::ranges::upper_bound(windows, Instant(interval.begin - timeline.shift),
@@ -51,7 +51,7 @@ void add_marks_of_node(const NodeTimeline& timeline, RoundFigures& figures) {
   }
 }
 
-void scale_to(double total, Sample& sample) {
+void scale_to(double total, RoundValues& sample) {
   const double sum = std::reduce(sample.begin(), sample.end());
   for (double& value : sample) {
     value = sum != 0 ? value * total / sum : total / static_cast<double>(sample.size());
@@ -71,7 +71,7 @@ RoundFigures totals_by_round(const RunSummary& run) {
     figures.cpu_seconds.push_back(round.usage->cpu_s);
     figures.peak_bytes.push_back(static_cast<double>(round.usage->max_rss_bytes));
   }
-  for (Sample* sample :
+  for (RoundValues* sample :
        {&figures.joules, &figures.node_joules, &figures.cpu_seconds, &figures.peak_bytes}) {
     if (sample->size() < figures.seconds.size()) sample->clear();
   }
@@ -85,7 +85,7 @@ RoundFigures figures_by_round(const RunSummary& run) {
   RoundFigures figures = totals_by_round(run);
   if (figures.joules.empty()) return figures;
 
-  const Sample zeros(run.rounds.size());
+  const RoundValues zeros(run.rounds.size());
   for (const auto& [name, region] : run.marks.regions) {
     if (region.own.share.available()) figures.regions[name] = zeros;
   }

@@ -9,17 +9,17 @@
 namespace jobwatt::compare {
 
 /// One value for each round.
-using Sample = std::vector<double>;
+using RoundValues = std::vector<double>;
 
 struct RoundFigures {
-  Sample seconds;
+  RoundValues seconds;
   // Each of these is empty unless every round has the figure.
-  Sample joules;  ///< The job's share, or its upper bound if that is too small to resolve.
-  Sample node_joules;
-  Sample cpu_seconds;
-  Sample peak_bytes;
-  std::map<std::string, Sample> regions;   ///< Own joules of the job's share.
-  std::map<std::string, Sample> counters;  ///< What was added.
+  RoundValues joules;  ///< The job's share, or its upper bound if that is too small to resolve.
+  RoundValues node_joules;
+  RoundValues cpu_seconds;
+  RoundValues peak_bytes;
+  std::map<std::string, RoundValues> regions;   ///< Own joules of the job's share.
+  std::map<std::string, RoundValues> counters;  ///< What was added.
 };
 
 /// A region's energy is fitted over the whole run, and divided among the rounds as its share by

@@ -13,7 +13,7 @@
 namespace jobwatt::compare {
 namespace {
 
-std::string side_phrase(const Metric& metric, const Sample& sample, bool is_bound,
+std::string side_phrase(const ComparedMetric& metric, const RoundValues& sample, bool is_bound,
                         const RunSummary& run) {
   if (sample.empty()) return no_figure;
   const auto amount = [&](double value) {
@@ -35,7 +35,7 @@ std::string range_phrase(const Difference& difference) {
                      signed_percent(difference.change + *difference.margin));
 }
 
-std::string verdict_phrase(const Metric& metric) {
+std::string verdict_phrase(const ComparedMetric& metric) {
   const auto difference = metric.difference();
   if (metric.a.empty() != metric.b.empty()) return metric.a.empty() ? "only in B" : "only in A";
   if (!difference) return "no figure";
@@ -45,7 +45,8 @@ std::string verdict_phrase(const Metric& metric) {
 }
 
 std::string answer(const Comparison& comparison) {
-  const Metric& energy = *std::ranges::find(comparison.metrics, "energy", &Metric::name);
+  const ComparedMetric& energy =
+      *std::ranges::find(comparison.metrics, "energy", &ComparedMetric::name);
   const auto difference = energy.difference();
   if (!difference) return "Energy cannot be compared: a run, or one of its rounds, has none.";
   if (!difference->margin) {
@@ -67,7 +68,7 @@ std::string answer(const Comparison& comparison) {
 
 Table metric_table(const Comparison& comparison) {
   Table table{.headings = {"each round", ">A", ">B", ">change", ">95% interval", ""}};
-  for (const Metric& metric : comparison.metrics) {
+  for (const ComparedMetric& metric : comparison.metrics) {
     const auto difference = metric.difference();
     table.rows.push_back(
         {metric.label, side_phrase(metric, metric.a, metric.a_is_bound, comparison.a),

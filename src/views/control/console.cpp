@@ -30,8 +30,8 @@ std::string rank_line(const RankAnswer& rank) {
 
 }  // namespace
 
-void Console::obey(std::string_view text) const {
-  const Order order = parse_order(text);
+void Console::handle_command(std::string_view text) const {
+  const ControlCommand order = parse_command(text);
   const Answers answers = send(order);
   for (const RankAnswer& rank : answers.ranks) print(rank_line(rank));
   if (!answers.complete()) {
@@ -55,12 +55,12 @@ bool Console::converse() const {
     const std::string text = lower_case(trim(line));
     if (text == "q" || text == "quit" || text == "exit") return all_done;
     if (text == "help" || text == "?") {
-      print(order_help);
+      print(command_help);
     } else if (!text.empty()) {
       try {
-        obey(text);
+        handle_command(text);
       } catch (const Error& error) {
-        tell(error.what());
+        print_message(error.what());
         all_done = false;
       }
     }

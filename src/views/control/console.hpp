@@ -9,11 +9,11 @@ namespace jobwatt::control {
 
 /// Takes orders from a person, and prints what came of them.
 struct Console {
-  std::function<Answers(const Order&)> send;
+  std::function<Answers(const ControlCommand&)> send;
   std::function<void(std::string_view)> print;
 
   /// Throws Error unless every node answered and the order concerned a worker.
-  void obey(std::string_view text) const;
+  void handle_command(std::string_view text) const;
   /// A line at a time from standard input, with a prompt on a terminal. False if one failed.
   bool converse() const;
 };

@@ -14,7 +14,7 @@
 namespace jobwatt::control {
 
 /// One recording, of which only the start and the end are read.
-class PendingOrder::Node : public RecordSink {
+class PendingCommand::Node : public RecordSink {
  public:
   Node(const fs::path& path, const std::string& request) : request_(request), tail_(path, *this) {
     read_recording(path, *this, UINT64_MAX, [this] { return header.has_value(); });
@@ -30,8 +30,9 @@ class PendingOrder::Node : public RecordSink {
   }
   void note(const Event& event) override {
     closed |= std::holds_alternative<Closed>(event);
-    const auto* steering = std::get_if<Steering>(&event);
-    if (steering && !request_.empty() && steering->request == request_) answer = steering->workers;
+    const auto* control_event = std::get_if<ControlEvent>(&event);
+    if (control_event && !request_.empty() && control_event->request == request_)
+      answer = control_event->workers;
   }
   void take(std::span<const Block> /*blocks*/) override {}
 
@@ -46,7 +47,7 @@ class PendingOrder::Node : public RecordSink {
   RecordingTail tail_;
 };
 
-PendingOrder::PendingOrder(const fs::path& run, const Order& order, Nanos patience)
+PendingCommand::PendingCommand(const fs::path& run, const ControlCommand& order, Nanos timeout)
     : run_(run), order_(order) {
   for (const fs::path& recording : recordings_in(run)) nodes_.emplace_back(recording, id_);
   std::erase_if(nodes_, [](const Node& node) {
@@ -60,18 +61,18 @@ PendingOrder::PendingOrder(const fs::path& run, const Order& order, Nanos patien
         name));
   }
   id_ = post_request(run, order);
-  deadline_ = after(patience);
+  deadline_ = after(timeout);
 }
 
-PendingOrder::~PendingOrder() {
+PendingCommand::~PendingCommand() {
   try {
     if (std::ranges::any_of(nodes_, &Node::is_awaited)) withdraw_request(run_, id_);
   } catch (const Error& error) {
-    tell(error.what());
+    print_message(error.what());
   }
 }
 
-std::optional<Answers> PendingOrder::poll() {
+std::optional<Answers> PendingCommand::poll() {
   std::map<std::pair<int, std::string>, std::vector<WorkerReport>> by_rank;
   Answers answers;
   for (Node& node : nodes_) {
@@ -90,8 +91,8 @@ std::optional<Answers> PendingOrder::poll() {
   return answers;
 }
 
-Answers send_order(const fs::path& run, const Order& order, Nanos patience) {
-  PendingOrder pending(run, order, patience);
+Answers send_order(const fs::path& run, const ControlCommand& order, Nanos timeout) {
+  PendingCommand pending(run, order, timeout);
   for (;; std::this_thread::sleep_for(30ms)) {
     if (auto answers = pending.poll()) return std::move(*answers);
   }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "markers/control/order.hpp"
+#include "markers/control/command.hpp"
 #include "recording/tail.hpp"
 
 namespace jobwatt::control {
@@ -23,17 +23,17 @@ struct Answers {
   bool complete() const { return unanswered.empty(); }
 };
 
-inline constexpr Nanos default_patience = 10s;
+inline constexpr Nanos default_timeout = 10s;
 
 /// An order on its way to the samplers of a run, which answer in their recordings.
-class PendingOrder {
+class PendingCommand {
  public:
   /// Posts it. Throws Error if the run has ended, does not allow control or is not this user's.
-  PendingOrder(const fs::path& run, const Order& order, Nanos patience = default_patience);
-  PendingOrder(const PendingOrder&) = delete;
-  PendingOrder& operator=(const PendingOrder&) = delete;
+  PendingCommand(const fs::path& run, const ControlCommand& order, Nanos timeout = default_timeout);
+  PendingCommand(const PendingCommand&) = delete;
+  PendingCommand& operator=(const PendingCommand&) = delete;
   /// Withdraws it from the nodes that have not seen it, so that it does not act much later.
-  ~PendingOrder();
+  ~PendingCommand();
 
   /// Never waits. Nothing until all have answered or the time is up. Throws Error.
   std::optional<Answers> poll();
@@ -42,13 +42,14 @@ class PendingOrder {
   class Node;
 
   fs::path run_;
-  Order order_;
+  ControlCommand order_;
   Deadline deadline_;
   std::string id_;
   std::list<Node> nodes_;
 };
 
 /// Waits for the answers.
-Answers send_order(const fs::path& run, const Order& order, Nanos patience = default_patience);
+Answers send_order(const fs::path& run, const ControlCommand& order,
+                   Nanos timeout = default_timeout);
 
 }  // namespace jobwatt::control

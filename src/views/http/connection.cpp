@@ -10,29 +10,32 @@ namespace {
 namespace beast = boost::beast::http;
 
 constexpr std::uint32_t largest_header_bytes = 8U << 10;
-constexpr Nanos header_patience = 3s;
-constexpr Nanos body_patience = 10s;
-constexpr Nanos write_patience = 5s;
+constexpr Nanos header_timeout = 3s;
+constexpr Nanos body_timeout = 10s;
+constexpr Nanos write_timeout = 5s;
 // Only a peer whose last request was admitted gets to wait this long for its next.
-constexpr Nanos idle_patience = 60s;
+constexpr Nanos idle_timeout = 60s;
 // Closing with unread input would destroy the refusal on its way.
-constexpr Nanos leaving_patience = 1s;
+constexpr Nanos leaving_timeout = 1s;
 
 }  // namespace
 
 Connection::Connection(Socket socket, asio::ssl::context* tls, Handler& handler, std::size_t& open)
-    : timer_(socket.get_executor()), wire_(std::move(socket), tls), handler_(handler), open_(open) {
+    : timer_(socket.get_executor()),
+      stream_(std::move(socket), tls),
+      handler_(handler),
+      open_(open) {
   ++open_;
 }
 
 void Connection::start() {
-  await_request(header_patience);
-  wire_.shake_hands(then(&Connection::read));
+  await_request(header_timeout);
+  stream_.shake_hands(then(&Connection::read));
 }
 
-void Connection::enter(Stage stage, Nanos patience) {
+void Connection::enter(Stage stage, Nanos timeout) {
   stage_ = stage;
-  timer_.expires_after(patience);
+  timer_.expires_after(timeout);
   timer_.async_wait([self = shared_from_this()](const Failure& cancelled) {
     if (!cancelled && passed(self->timer_.expiry())) self->time_out();
   });
@@ -48,10 +51,10 @@ void Connection::time_out() {
 
 void Connection::close(bool abruptly) {
   timer_.cancel();
-  wire_.close(abruptly);
+  stream_.close(abruptly);
 }
 
-Wire::Done Connection::then(void (Connection::*next)(std::size_t)) {
+Stream::Done Connection::then(void (Connection::*next)(std::size_t)) {
   return [self = shared_from_this(), next](const Failure& failure, std::size_t count) {
     if (failure) {
       self->close(false);
@@ -61,18 +64,18 @@ Wire::Done Connection::then(void (Connection::*next)(std::size_t)) {
   };
 }
 
-void Connection::await_request(Nanos patience) {
+void Connection::await_request(Nanos timeout) {
   request_ = {};
   goes_on_ = false;
   parser_.emplace();
   parser_->header_limit(largest_header_bytes);
   parser_->body_limit(UINT64_MAX);  // until the handler has said
-  enter(Stage::quiet, patience);
+  enter(Stage::quiet, timeout);
 }
 
 void Connection::read(std::size_t /*count*/) {
   is_reading_ = true;
-  wire_.read_some(asio::buffer(chunk_), then(&Connection::take));
+  stream_.read_some(asio::buffer(chunk_), then(&Connection::take));
 }
 
 void Connection::take(std::size_t count) {
@@ -86,7 +89,7 @@ void Connection::take(std::size_t count) {
 }
 
 void Connection::parse() {
-  if (stage_ == Stage::quiet && !unparsed_.empty()) enter(Stage::header, header_patience);
+  if (stage_ == Stage::quiet && !unparsed_.empty()) enter(Stage::header, header_timeout);
   while (!unparsed_.empty() && !parser_->is_done()) {
     Failure failure;
     unparsed_.erase(0, parser_->put(asio::buffer(unparsed_), failure));
@@ -116,7 +119,7 @@ bool Connection::admit() {
   } else if (parser_->content_length().value_or(0) > most) {
     refuse(413, fmt::format("the body is larger than the {} bytes that this takes", most));
   } else {
-    enter(Stage::body, body_patience);
+    enter(Stage::body, body_timeout);
   }
   return stage_ == Stage::body;
 }
@@ -147,20 +150,20 @@ void Connection::send(Response response) {
                   response.content_type, body_->size());
   for (const auto& [name, value] : response.fields) head_ += fmt::format("{}: {}\r\n", name, value);
   head_ += goes_on_ ? "\r\n" : "Connection: close\r\n\r\n";
-  enter(Stage::writing, write_patience);
+  enter(Stage::writing, write_timeout);
   const std::size_t length = request_.method == "HEAD" ? 0 : body_->size();
-  wire_.write({asio::buffer(head_), asio::buffer(*body_, length)}, then(&Connection::sent));
+  stream_.write({asio::buffer(head_), asio::buffer(*body_, length)}, then(&Connection::sent));
 }
 
 void Connection::sent(std::size_t /*count*/) {
   body_.reset();
   if (goes_on_) {
-    await_request(request_.authorization.empty() ? header_patience : idle_patience);
+    await_request(request_.authorization.empty() ? header_timeout : idle_timeout);
     parse();
     return;
   }
-  wire_.stop_sending();
-  enter(Stage::leaving, leaving_patience);
+  stream_.stop_sending();
+  enter(Stage::leaving, leaving_timeout);
   if (!is_reading_) read();
 }
 

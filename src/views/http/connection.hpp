@@ -9,7 +9,7 @@
 
 #include "base/clock.hpp"
 #include "views/http/server.hpp"
-#include "views/http/wire.hpp"
+#include "views/http/stream.hpp"
 
 namespace jobwatt::http {
 
@@ -32,13 +32,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
  private:
   enum class Stage { quiet, header, body, answering, writing, leaving };
 
-  void enter(Stage stage, Nanos patience);
+  void enter(Stage stage, Nanos timeout);
   void time_out();
   void close(bool abruptly);
   /// Calls `next` if the operation succeeds, and closes if not.
-  Wire::Done then(void (Connection::*next)(std::size_t));
+  Stream::Done then(void (Connection::*next)(std::size_t));
 
-  void await_request(Nanos patience);
+  void await_request(Nanos timeout);
   void read(std::size_t count = 0);
   void take(std::size_t count);
   void parse();
@@ -49,7 +49,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void sent(std::size_t count);
 
   Timer timer_;
-  Wire wire_;
+  Stream stream_;
   Handler& handler_;
   std::size_t& open_;
   Stage stage_ = Stage::quiet;

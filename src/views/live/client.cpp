@@ -17,7 +17,7 @@ namespace jobwatt::live {
 namespace {
 
 constexpr std::size_t largest_answer_bytes = std::size_t{256} << 20;
-constexpr long connect_patience_ms = 3000;
+constexpr long connect_timeout_ms = 3000;
 
 std::size_t keep_answer(char* bytes, std::size_t /*one*/, std::size_t count, void* answer) {
   std::string& body = *static_cast<std::string*>(answer);
@@ -39,7 +39,7 @@ bool is_url(std::string_view place) {
   return place.starts_with("http://") || place.starts_with("https://");
 }
 
-std::string Answer::complaint() const try {
+std::string Answer::error_text() const try {
   const std::string error = from_json_text<Refusal>(body).error;
   return error.empty() ? fmt::format("status {}", status) : printable(error);
 } catch (const UsageError&) {
@@ -56,12 +56,12 @@ struct Client::Session {
   void set(CURLoption option, auto value) const { curl_easy_setopt(curl.get(), option, value); }
   /// A GET if there is no `content_type`.
   Answer exchange(const std::string& route, const char* content_type, std::string_view body,
-                  Nanos patience);
+                  Nanos timeout);
   std::string body_of(Answer answer) const;
 };
 
 Answer Client::Session::exchange(const std::string& route, const char* content_type,
-                                 std::string_view body, Nanos patience) {
+                                 std::string_view body, Nanos timeout) {
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> fields(
       curl_slist_append(nullptr, authorization.c_str()), curl_slist_free_all);
   if (content_type) {
@@ -75,7 +75,7 @@ Answer Client::Session::exchange(const std::string& route, const char* content_t
   Answer answer;
   set(CURLOPT_HTTPHEADER, fields.get());
   set(CURLOPT_URL, fmt::format("{}/api/v1{}", server, route).c_str());
-  set(CURLOPT_TIMEOUT_MS, static_cast<long>(patience / 1ms));
+  set(CURLOPT_TIMEOUT_MS, static_cast<long>(timeout / 1ms));
   set(CURLOPT_WRITEDATA, &answer.body);
   failure.front() = '\0';
   if (const CURLcode code = curl_easy_perform(curl.get()); code != CURLE_OK) {
@@ -94,7 +94,7 @@ Answer Client::Session::exchange(const std::string& route, const char* content_t
 
 std::string Client::Session::body_of(Answer answer) const {
   if (answer.status == 200) return std::move(answer.body);
-  const std::string message = fmt::format("{}: {}", printable(server), answer.complaint());
+  const std::string message = fmt::format("{}: {}", printable(server), answer.error_text());
   if (answer.status == 400) throw UsageError(message);
   if (answer.status == 404) throw NotFound(message);
   throw Error(message);
@@ -118,7 +118,7 @@ Client::Client(const std::string& url, const Settings& settings, const std::stri
   session.authorization = "Authorization: Bearer " + token;
   session.set(CURLOPT_NOSIGNAL, 1L);
   session.set(CURLOPT_PROXY, "");  // a site's proxy to the outside would see the token
-  session.set(CURLOPT_CONNECTTIMEOUT_MS, connect_patience_ms);
+  session.set(CURLOPT_CONNECTTIMEOUT_MS, connect_timeout_ms);
   session.set(CURLOPT_ERRORBUFFER, session.failure.data());
   session.set(CURLOPT_WRITEFUNCTION, keep_answer);
   if (!settings.tls_ca.empty()) session.set(CURLOPT_CAINFO, settings.tls_ca.c_str());
@@ -133,12 +133,12 @@ std::string Client::get(const std::string& route) {
   return session_->body_of(session_->exchange(route, nullptr, {}, 10s));
 }
 
-std::string Client::post(const std::string& route, std::string_view json, Nanos patience) {
-  return session_->body_of(session_->exchange(route, "application/json", json, patience));
+std::string Client::post(const std::string& route, std::string_view json, Nanos timeout) {
+  return session_->body_of(session_->exchange(route, "application/json", json, timeout));
 }
 
-Answer Client::send(const std::string& route, std::string_view bytes, Nanos patience) {
-  return session_->exchange(route, "application/octet-stream", bytes, patience);
+Answer Client::send(const std::string& route, std::string_view bytes, Nanos timeout) {
+  return session_->exchange(route, "application/octet-stream", bytes, timeout);
 }
 
 std::string Client::run_route() {

@@ -20,7 +20,7 @@ struct Answer {
   std::string body;
 
   /// The server's own words for a refusal.
-  std::string complaint() const;
+  std::string error_text() const;
 };
 
 /// Talks to `jobwatt serve`, over one connection that is opened again when it breaks.
@@ -34,10 +34,10 @@ class Client {
 
   // A `route` is what follows /api/v1, such as "/runs". These throw Error unless the status is 200.
   std::string get(const std::string& route);
-  std::string post(const std::string& route, std::string_view json, Nanos patience = 30s);
+  std::string post(const std::string& route, std::string_view json, Nanos timeout = 30s);
 
   /// Posts bytes, and throws Error only if no answer comes.
-  Answer send(const std::string& route, std::string_view bytes, Nanos patience);
+  Answer send(const std::string& route, std::string_view bytes, Nanos timeout);
 
   /// "/runs/ID" of the run that the URL names, or else of the server's latest. Throws Error.
   std::string run_route();

@@ -4,10 +4,10 @@
 
 namespace jobwatt::live {
 
-control::Answers send_order(Client& server, const control::Order& order, Nanos patience) {
-  const std::string request = to_json_text(ControlRequest{order.text(), to_seconds(patience)});
+control::Answers send_order(Client& server, const control::ControlCommand& order, Nanos timeout) {
+  const std::string request = to_json_text(ControlRequest{order.text(), to_seconds(timeout)});
   return from_json_text<control::Answers>(
-      server.post(server.run_route() + "/control", request, patience + 10s));
+      server.post(server.run_route() + "/control", request, timeout + 10s));
 }
 
 }  // namespace jobwatt::live

@@ -6,6 +6,6 @@
 namespace jobwatt::live {
 
 /// Has a server pass an order on to its run, and waits for the answers. Throws Error.
-control::Answers send_order(Client& server, const control::Order& order, Nanos patience);
+control::Answers send_order(Client& server, const control::ControlCommand& order, Nanos timeout);
 
 }  // namespace jobwatt::live

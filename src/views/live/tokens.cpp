@@ -66,8 +66,8 @@ void save_token(const fs::path& path, const std::string& token) {
   fs::create_directories(path.parent_path(), reported_below);
   const Descriptor file = Descriptor::open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600);
   if (file && write_all(file.get(), token + '\n') > token.size()) return;
-  tell(fmt::format("{}; no node can forward unless {} is set, here and there",
-                   cannot("write", path), forward_token_variable));
+  print_message(fmt::format("{}; no node can forward unless {} is set, here and there",
+                            cannot("write", path), forward_token_variable));
 }
 
 }  // namespace

@@ -13,27 +13,27 @@
 namespace jobwatt::live {
 namespace {
 
-using Names = std::vector<std::string>;
+using EnumNames = std::vector<std::string>;
 
-const Names& names_for(Activity /*any*/) {
-  static const Names names{"running", "silent", "finished", "interrupted"};
+const EnumNames& names_for(Activity /*any*/) {
+  static const EnumNames names{"running", "silent", "finished", "interrupted"};
   return names;
 }
-const Names& names_for(Level /*any*/) {
-  static const Names names{"job", "node", "rank", "thread"};
+const EnumNames& names_for(Level /*any*/) {
+  static const EnumNames names{"job", "node", "rank", "thread"};
   return names;
 }
-const Names& names_for(Measure /*any*/) {
-  static const Names names{"value", "rate", "per-joule"};
+const EnumNames& names_for(Measure /*any*/) {
+  static const EnumNames names{"value", "rate", "per-joule"};
   return names;
 }
-const Names& names_for(Reach /*any*/) {
-  static const Names names{"recent", "whole"};
+const EnumNames& names_for(Reach /*any*/) {
+  static const EnumNames names{"recent", "whole"};
   return names;
 }
 
-const Names& names_for(Combination /*any*/) {
-  static const Names names{"sum", "mean"};
+const EnumNames& names_for(Combination /*any*/) {
+  static const EnumNames names{"sum", "mean"};
   return names;
 }
 
@@ -217,7 +217,7 @@ std::string_view name_of(Enum value) {
 
 template <class Enum>
 Enum named(std::string_view name, std::string_view what) {
-  const Names& names = names_for(Enum{});
+  const EnumNames& names = names_for(Enum{});
   const auto found = std::ranges::find(names, name);
   if (found != names.end()) return static_cast<Enum>(found - names.begin());
   throw UsageError(

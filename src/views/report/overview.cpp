@@ -118,7 +118,7 @@ std::string balance_line(const RunSummary& run, std::size_t most_named) {
       outliers.empty() ? "no outliers" : "outliers: " + name_a_few(outliers, 2 * most_named));
 }
 
-std::string steering_line(const RunSummary& run, std::size_t most_named) {
+std::string control_line(const RunSummary& run, std::size_t most_named) {
   std::vector<std::string> phrases;
   for (const TimedCommand& command : commands_of(run)) {
     phrases.push_back(
@@ -172,7 +172,7 @@ Table overview(const RunSummary& run, const Facility& facility, std::size_t most
   add("devices", of_hardware(run, split_line(run)));
   add("regions", regions_line(run, most_named));
   add("counters", counters_line(run, most_named));
-  add("steered", steering_line(run, most_named));
+  add("steered", control_line(run, most_named));
   add("each round", rounds_line(run));
   add("balance", of_hardware(run, balance_line(run, most_named)));
   add("facility", overhead_line(run, facility));

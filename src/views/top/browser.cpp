@@ -12,16 +12,16 @@ std::size_t turned(std::ptrdiff_t index, std::ptrdiff_t step, std::ptrdiff_t cou
 
 }  // namespace
 
-void Browser::take(Snapshot snapshot) {
+void Browser::take(FeedState snapshot) {
   snapshot_ = std::move(snapshot);
   sort();
 }
 
-void Browser::act(Action action) {
+void Browser::act(KeyAction action) {
   if (std::exchange(shows_help_, false)) return;
-  const std::vector<Row>& rows = snapshot_.sheet.rows;
+  const std::vector<SheetRow>& rows = snapshot_.sheet.rows;
   switch (action) {
-    using enum Action;
+    using enum KeyAction;
     case up:
       return move_by(-1);
     case down:
@@ -80,19 +80,19 @@ std::size_t Browser::scroll_within(std::size_t height) {
   return first;
 }
 
-Order Browser::order() const {
+SortOrder Browser::order() const {
   const auto order = orders_.find(place().tab);
-  return order == orders_.end() ? Order{} : order->second;
+  return order == orders_.end() ? SortOrder{} : order->second;
 }
 
 std::size_t Browser::chosen_row() const {
-  const std::vector<Row>& rows = snapshot_.sheet.rows;
-  const auto row = std::ranges::find(rows, path_.back().row_id, &Row::id);
+  const std::vector<SheetRow>& rows = snapshot_.sheet.rows;
+  const auto row = std::ranges::find(rows, path_.back().row_id, &SheetRow::id);
   return row == rows.end() ? 0 : row - rows.begin();
 }
 
 void Browser::move_by(std::ptrdiff_t rows) {
-  const std::vector<Row>& all = snapshot_.sheet.rows;
+  const std::vector<SheetRow>& all = snapshot_.sheet.rows;
   if (!has_arrived() || all.empty()) return;
   const std::ptrdiff_t wanted = static_cast<std::ptrdiff_t>(chosen_row()) + rows;
   path_.back().row_id = all[std::clamp<std::ptrdiff_t>(wanted, 0, std::ssize(all) - 1)].id;

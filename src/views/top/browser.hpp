@@ -8,7 +8,7 @@
 
 namespace jobwatt::top {
 
-enum class Action {
+enum class KeyAction {
   up,
   down,
   page_up,
@@ -26,7 +26,7 @@ enum class Action {
   help,
 };
 
-struct Order {
+struct SortOrder {
   std::size_t column = 0;
   bool reversed = false;
 };
@@ -34,18 +34,18 @@ struct Order {
 /// Where the user is and how they got there.
 class Browser {
  public:
-  void take(Snapshot snapshot);
-  void act(Action action);
+  void take(FeedState snapshot);
+  void act(KeyAction action);
   /// Counted from 0.
   void choose_tab(std::size_t index);
   /// Scrolls so that the chosen row is among that many, and returns the first of them.
   std::size_t scroll_within(std::size_t height);
 
-  const Snapshot& snapshot() const { return snapshot_; }
+  const FeedState& snapshot() const { return snapshot_; }
   const Place& place() const { return path_.back().place; }
   /// Whether the snapshot's sheet is that of the place.
   bool has_arrived() const { return snapshot_.place == place(); }
-  Order order() const;
+  SortOrder order() const;
   std::size_t chosen_row() const;
   bool shows_help() const { return shows_help_; }
 
@@ -62,9 +62,9 @@ class Browser {
   void turn_counter();
   void sort();
 
-  Snapshot snapshot_;
+  FeedState snapshot_;
   std::vector<Stop> path_{1};
-  std::map<Tab, Order> orders_{{Tab::regions, {1}}};
+  std::map<Tab, SortOrder> orders_{{Tab::regions, {1}}};
   std::ptrdiff_t page_ = 1;
   bool shows_help_ = false;
 };

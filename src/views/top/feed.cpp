@@ -27,7 +27,7 @@ History history_of(const Trend& trend, std::size_t width, bool is_over,
   return {};  // it has no readings yet; a lost server shows at the next look
 }
 
-void look(const Wish& wish, live::RunSource& source, Snapshot& snapshot) try {
+void look(const FeedRequest& wish, live::RunSource& source, FeedState& snapshot) try {
   source.refresh();
   snapshot.run = source.run();
   snapshot.sheet = sheet_at(wish.place, *snapshot.run, source);
@@ -46,16 +46,16 @@ void look(const Wish& wish, live::RunSource& source, Snapshot& snapshot) try {
 struct Feed::Shared {
   std::mutex mutex;
   std::condition_variable changed;
-  Wish wish;
-  std::optional<Snapshot> fresh;
+  FeedRequest wish;
+  std::optional<FeedState> fresh;
   std::optional<Deadline> looking_since;
   bool closed = false;
 
   void follow(live::RunSource& source, Nanos period) {
-    Snapshot snapshot;
+    FeedState snapshot;
     std::unique_lock lock(mutex);
     while (!closed) {
-      const Wish served = wish;
+      const FeedRequest served = wish;
       const Deadline due = after(period);
       looking_since = after(0s);
       lock.unlock();
@@ -85,16 +85,16 @@ Feed::~Feed() {
   shared_->changed.notify_all();
 }
 
-void Feed::ask_for(const Wish& wish) {
+void Feed::ask_for(const FeedRequest& wish) {
   const std::scoped_lock lock(shared_->mutex);
   if (wish == shared_->wish) return;
   shared_->wish = wish;
   shared_->changed.notify_all();
 }
 
-std::optional<Snapshot> Feed::take(Nanos patience) {
+std::optional<FeedState> Feed::take(Nanos timeout) {
   std::unique_lock lock(shared_->mutex);
-  shared_->changed.wait_for(lock, patience, [&] { return shared_->fresh.has_value(); });
+  shared_->changed.wait_for(lock, timeout, [&] { return shared_->fresh.has_value(); });
   return std::exchange(shared_->fresh, std::nullopt);
 }
 

@@ -13,14 +13,14 @@ namespace jobwatt::top {
 
 using History = std::vector<std::optional<double>>;
 
-struct Wish {
+struct FeedRequest {
   Place place;
   std::map<Trend, std::size_t> trends;  ///< Those on the screen, with their widths.
 
-  bool operator==(const Wish&) const = default;
+  bool operator==(const FeedRequest&) const = default;
 };
 
-struct Snapshot {
+struct FeedState {
   std::optional<live::RunView> run;
   std::optional<Place> place;  ///< Of the sheet.
   Sheet sheet;
@@ -37,9 +37,9 @@ class Feed {
   Feed& operator=(const Feed&) = delete;
   ~Feed();
 
-  void ask_for(const Wish& wish);
+  void ask_for(const FeedRequest& wish);
   /// What has come since the last call, if anything does within that time.
-  std::optional<Snapshot> take(Nanos patience);
+  std::optional<FeedState> take(Nanos timeout);
   /// For how long the present look has gone unanswered.
   Nanos delay() const;
 

@@ -62,7 +62,7 @@ void print_lines(live::RunSource& source, Nanos period, const Output& out) {
     } catch (const Error& error) {
       if (give_up && passed(*give_up)) throw;
       if (!give_up)
-        tell(fmt::format("{}; trying again for {} s", error.what(), longest_outage / 1s));
+        print_message(fmt::format("{}; trying again for {} s", error.what(), longest_outage / 1s));
       give_up = give_up.value_or(after(longest_outage));
       continue;
     }
@@ -83,7 +83,7 @@ void print_tables(live::RunSource& source, const Output& out) {
     Table table{.headings = sheet.headings};
     if (tab == Tab::ranks && !run.counters.empty())
       table.title = "Ranks, with " + printable(sheet.trend_heading);
-    for (const Row& row : sheet.rows) {
+    for (const SheetRow& row : sheet.rows) {
       std::vector<std::string>& cells = table.rows.emplace_back();
       for (const Cell& cell : row.cells) cells.push_back(cell.text);
     }

@@ -30,7 +30,7 @@ void add_line(Screen& screen, std::string_view text, Style style = Style::plain)
   screen.lines.push_back({{fit(widen(text), screen.width), style}});
 }
 
-void add_power(Screen& screen, const Snapshot& snapshot, std::size_t height) {
+void add_power(Screen& screen, const FeedState& snapshot, std::size_t height) {
   const live::RunView& run = *snapshot.run;
   const live::ShareView& own = run.job_share;
   const std::string mean = "Mean    " + mean_power_phrase(own.energy, run.duration_s);
@@ -55,7 +55,7 @@ void add_power(Screen& screen, const Snapshot& snapshot, std::size_t height) {
   }
 }
 
-void add_totals(Screen& screen, const Snapshot& snapshot) {
+void add_totals(Screen& screen, const FeedState& snapshot) {
   const live::RunView& run = *snapshot.run;
   const bool is_troubled =
       run.silent_nodes + run.missing_nodes > 0 || run.state == live::Activity::interrupted;
@@ -65,7 +65,7 @@ void add_totals(Screen& screen, const Snapshot& snapshot) {
   for (const std::string& line : energy_lines(run)) add_line(screen, line);
 }
 
-std::string notice_of(const Snapshot& snapshot, Nanos delay) {
+std::string notice_of(const FeedState& snapshot, Nanos delay) {
   if (!snapshot.problem.empty()) return "Not up to date: " + snapshot.problem;
   if (delay > noticeable_delay)
     return fmt::format("Not up to date: no answer for {} s", delay / 1s);
@@ -80,8 +80,8 @@ void add_tabs(Screen& screen, const Browser& browser) {
   if (place.rank) path += fmt::format("rank {} > ", *place.rank);
   const std::size_t warnings = browser.snapshot().run ? browser.snapshot().run->warnings.size() : 0;
 
-  Line all{{widen(path), Style::strong}};
-  Line only_chosen = all;
+  ScreenLine all{{widen(path), Style::strong}};
+  ScreenLine only_chosen = all;
   std::size_t width = width_of(all.front().text);
   for (const Tab tab : place.tabs()) {
     const bool warns = tab == Tab::warnings && warnings > 0;
@@ -137,7 +137,7 @@ Screen compose_screen(Browser& browser, Nanos delay, std::size_t width, std::siz
       add_line(screen, fmt::format("{:<13}{}", keys, meaning));
     return screen;
   }
-  const Snapshot& snapshot = browser.snapshot();
+  const FeedState& snapshot = browser.snapshot();
   if (const std::string notice = notice_of(snapshot, delay); !notice.empty()) {
     add_line(screen, notice, Style::trouble);
   }

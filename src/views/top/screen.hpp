@@ -15,13 +15,13 @@ struct Piece {
 };
 
 /// What is too long for the screen is cut off when it is drawn.
-using Line = std::vector<Piece>;
+using ScreenLine = std::vector<Piece>;
 
 struct Screen {
   std::size_t width = 0;
   std::size_t height = 0;
-  std::vector<Line> lines;
-  Wish wish;  ///< What it needs in order to be complete and stay so.
+  std::vector<ScreenLine> lines;
+  FeedRequest wish;  ///< What it needs in order to be complete and stay so.
 };
 
 /// `delay` is how long the feed has been waiting for an answer.

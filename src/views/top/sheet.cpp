@@ -15,8 +15,8 @@ namespace {
 
 using live::Measure;
 
-Cell number_cell(std::optional<double> number, std::string (*spell)(double)) {
-  return {number ? spell(*number) : no_figure, number};
+Cell number_cell(std::optional<double> number, std::string (*format)(double)) {
+  return {number ? format(*number) : no_figure, number};
 }
 
 Cell count_cell(std::uint64_t count) { return {std::to_string(count), static_cast<double>(count)}; }
@@ -91,14 +91,14 @@ Sheet ranks_sheet(const Place& place, const live::RunView& run, live::RunSource&
   for (const live::RankView& rank : source.ranks(place.host)) {
     trend.host = rank.host;
     if (run.rank_count > 1) trend.rank = rank.rank;
-    Row row{.id = fmt::format("{} {}", rank.rank, rank.host),
-            .cells = {{std::to_string(rank.rank)},
-                      number_cell(rank.busy_cpus,
-                                  [](double cpus) { return fmt::format("{:.2f}", cpus); }),
-                      number_cell(rank.memory_bytes, format_bytes),
-                      {rank.host}},
-            .trend = trend,
-            .inside = Place{rank.host, rank.rank, Tab::threads, place.counter}};
+    SheetRow row{.id = fmt::format("{} {}", rank.rank, rank.host),
+                 .cells = {{std::to_string(rank.rank)},
+                           number_cell(rank.busy_cpus,
+                                       [](double cpus) { return fmt::format("{:.2f}", cpus); }),
+                           number_cell(rank.memory_bytes, format_bytes),
+                           {rank.host}},
+                 .trend = trend,
+                 .inside = Place{rank.host, rank.rank, Tab::threads, place.counter}};
     if (counts) {
       const auto own = std::ranges::find(rank.counters, chosen->name, &live::CounterView::name);
       const live::CounterView counter = own == rank.counters.end() ? live::CounterView{} : *own;
@@ -171,7 +171,7 @@ Sheet counters_sheet(const Place& place, const std::vector<live::CounterView>& c
   if (!place.rank) sheet.headings.emplace_back(">Per joule");
   const std::vector<live::Key> keys = source.keys();
   for (const live::CounterView& counter : counters) {
-    Row& row = sheet.rows.emplace_back(Row{
+    SheetRow& row = sheet.rows.emplace_back(SheetRow{
         .id = counter.name,
         .cells = {{counter.name},
                   amount_cell(counter.per_second, "/s"),
@@ -213,7 +213,7 @@ std::vector<Tab> Place::tabs() const {
 
 void Sheet::sort_by(std::size_t column, bool reversed) {
   if (column >= headings.size()) return;
-  std::ranges::stable_sort(rows, [&](const Row& left, const Row& right) {
+  std::ranges::stable_sort(rows, [&](const SheetRow& left, const SheetRow& right) {
     const Cell& one = left.cells[column];
     const Cell& other = right.cells[column];
     if (!is_numeric(column)) {

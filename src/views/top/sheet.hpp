@@ -39,7 +39,7 @@ struct Cell {
   std::optional<double> number;  ///< To sort by.
 };
 
-struct Row {
+struct SheetRow {
   std::string id;  ///< Stays the same while its figures change.
   std::vector<Cell> cells;
   std::optional<Trend> trend;
@@ -53,7 +53,7 @@ struct Sheet {
   std::vector<std::string> headings;
   std::string trend_heading;
   std::string if_empty;
-  std::vector<Row> rows;
+  std::vector<SheetRow> rows;
 
   bool is_numeric(std::size_t column) const { return headings[column].starts_with('>'); }
   /// Numbers from the highest, names in their natural order; unknown figures last in any case.

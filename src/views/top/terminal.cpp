@@ -22,31 +22,31 @@ constexpr int key_wait_ms = 100;
 constexpr int escape_key = 27;
 enum ColourPair : short { chart_colours = 1, trouble_colours };
 
-const std::map<int, Action>& key_actions() {
-  using enum Action;
-  static const std::map<int, Action> actions{{KEY_UP, up},
-                                             {'k', up},
-                                             {KEY_DOWN, down},
-                                             {'j', down},
-                                             {KEY_PPAGE, page_up},
-                                             {KEY_NPAGE, page_down},
-                                             {KEY_HOME, first},
-                                             {KEY_END, last},
-                                             {'\n', enter},
-                                             {KEY_ENTER, enter},
-                                             {KEY_RIGHT, enter},
-                                             {escape_key, back},
-                                             {KEY_LEFT, back},
-                                             {KEY_BACKSPACE, back},
-                                             {'\t', next_tab},
-                                             {KEY_BTAB, previous_tab},
-                                             {'s', next_column},
-                                             {'>', next_column},
-                                             {'<', previous_column},
-                                             {'r', reverse},
-                                             {'c', next_counter},
-                                             {'?', help},
-                                             {'h', help}};
+const std::map<int, KeyAction>& key_actions() {
+  using enum KeyAction;
+  static const std::map<int, KeyAction> actions{{KEY_UP, up},
+                                                {'k', up},
+                                                {KEY_DOWN, down},
+                                                {'j', down},
+                                                {KEY_PPAGE, page_up},
+                                                {KEY_NPAGE, page_down},
+                                                {KEY_HOME, first},
+                                                {KEY_END, last},
+                                                {'\n', enter},
+                                                {KEY_ENTER, enter},
+                                                {KEY_RIGHT, enter},
+                                                {escape_key, back},
+                                                {KEY_LEFT, back},
+                                                {KEY_BACKSPACE, back},
+                                                {'\t', next_tab},
+                                                {KEY_BTAB, previous_tab},
+                                                {'s', next_column},
+                                                {'>', next_column},
+                                                {'<', previous_column},
+                                                {'r', reverse},
+                                                {'c', next_counter},
+                                                {'?', help},
+                                                {'h', help}};
   return actions;
 }
 

@@ -13,7 +13,8 @@ RunSummary run_in(const fs::path& folder) {
   RecordingBuilder node({.run = {.id = "run"}, .node = {.host = "n1"}});
   node.add_series({"meter", "wall", DeviceKind::node}, {.quantity = "power", .unit = "W"},
                   {{begin, 100}, {begin + 1s, 100}});
-  node.add_event(Stay{.begin = begin, .end = StayEnd{.time = begin + 1s, .exit_code = 0}});
+  node.add_event(
+      Execution{.begin = begin, .end = ExecutionEnd{.time = begin + 1s, .exit_code = 0}});
   OutputFolder out(folder);
   return load_runs({save_run({node}, out).value()});
 }

@@ -16,7 +16,7 @@ void parsec_segment(std::string_view input) {
     bytes.resize((bytes.size() / parsec::page_bytes + 1) * parsec::page_bytes);
   }
   static const ScratchFolder folder;
-  parsec::Totals totals;
+  parsec::CounterTotals totals;
   NodeNames names({});
   Marks marks;
   for (const std::string& bytes : states) {

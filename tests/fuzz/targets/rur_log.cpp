@@ -9,16 +9,16 @@ namespace jobwatt::fuzz {
 void rur_log(std::string_view input) {
   static const ScratchFolder folder;
   std::vector<JobRecord> records;
-  std::string complaint;
+  std::string error_text;
   read_rur_log(folder.write("rur.log", input), "cluster", {},
                {.take = [&](JobRecord record) { records.push_back(std::move(record)); },
-                .complain = [&](const std::string& text) { complaint = text; }});
+                .report_error = [&](const std::string& text) { error_text = text; }});
   try {
     require(decode_records(encode_records(records)).size() == records.size(), "none is lost");
   } catch (const Error&) {
     require(false, "every record can be spooled");
   }
-  if (!complaint.empty()) throw Error(complaint);
+  if (!error_text.empty()) throw Error(error_text);
 }
 
 }  // namespace jobwatt::fuzz

@@ -17,7 +17,7 @@ void toml_file(std::string_view input) {
   const Settings settings =
       load_settings({.config_file = folder.write("jobwatt.toml", input),
                      .environment = {{{"JOBWATT_SITE_CONFIG", "/dev/null"}}}});
-  for (const SettingSpec& spec : setting_specs()) spec.spell(settings);
+  for (const SettingSpec& spec : setting_specs()) spec.format(settings);
 }
 
 }  // namespace jobwatt::fuzz

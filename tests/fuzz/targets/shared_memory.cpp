@@ -58,7 +58,7 @@ class ScribblingJob {
     news.counters = translator_.release_counters();
     for (const PathUse& use : news.uses) node_names_.explain_path(use.path, marks);
     for (const CounterValue& each : news.counters) node_names_.explain_counter(each.counter, marks);
-    for (const Timeline& timeline : news.timelines) {
+    for (const RegionEvents& timeline : news.timelines) {
       for (const RegionEdge& edge : timeline.edges) node_names_.explain_path(edge.path, marks);
     }
     marks.processes[0] = {};
@@ -72,7 +72,7 @@ class ScribblingJob {
 
   channel::MappedSegment segment_{
       channel::map_segment(PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1)};
-  std::unique_ptr<channel::Names> names_ = std::make_unique<channel::Names>();
+  std::unique_ptr<channel::NameTables> names_ = std::make_unique<channel::NameTables>();
   channel::ThreadWriter* writer_ = channel::ThreadWriter::create(*segment_, 0, *names_);
   channel::SegmentReader reader_{*segment_};
   ProcessTranslator translator_;

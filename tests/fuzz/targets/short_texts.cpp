@@ -3,7 +3,7 @@
 #include "base/host_list.hpp"
 #include "base/text.hpp"
 #include "fuzz/target.hpp"
-#include "markers/control/order.hpp"
+#include "markers/control/command.hpp"
 #include "measure/sources/gpu_selection.hpp"
 #include "measure/sources/source.hpp"
 
@@ -40,9 +40,9 @@ void host_list(std::string_view input) {
 }
 
 void order(std::string_view input) {
-  const std::string spelled = control::parse_order(input).text();
+  const std::string spelled = control::parse_command(input).text();
   try {
-    require(control::parse_order(spelled).text() == spelled, "an order keeps its meaning");
+    require(control::parse_command(spelled).text() == spelled, "an order keeps its meaning");
   } catch (const Error&) {
     require(false, "an order's own spelling is understood");
   }

@@ -30,7 +30,7 @@ class Tree : public testing::Test {
     for (auto& [name, source, first] : found) {
       Sample second;
       source->read(second);
-      const Catalog& catalog = source->catalog();
+      const SourceCatalog& catalog = source->catalog();
       for (SeriesIndex i = 0; i < catalog.series.size(); ++i) {
         Device device =
             *std::ranges::find(catalog.devices, catalog.series[i].device, &Device::name);
@@ -40,7 +40,7 @@ class Tree : public testing::Test {
             [a = first.value(i), b = second.value(i)](double t) { return t < 105 ? a : b; });
       }
     }
-    node_.stay(100, 110);
+    node_.execution(100, 110);
     return node_.analyse(100, 110, 10);
   }
 

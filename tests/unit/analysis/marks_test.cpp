@@ -37,18 +37,18 @@ class MarkedNode {
     read_meters();
   }
 
-  /// The stay of process `number`, from now on.
+  /// The execution of process `number`, from now on.
   void begin(std::uint32_t number, const std::map<std::string, int>& gpus = {},
              bool warmup = false) {
-    const Stay& stay =
-        stays_[number] = {.key = std::to_string(number), .warmup = warmup, .begin = now_};
-    analysis_.note(stay);
-    analysis_.note(GpuUse{stay.key, gpus});
+    const Execution& execution =
+        executions_[number] = {.key = std::to_string(number), .warmup = warmup, .begin = now_};
+    analysis_.note(execution);
+    analysis_.note(GpuUse{execution.key, gpus});
   }
 
   void end(std::uint32_t number) {
-    stays_[number].end = {.time = now_};
-    analysis_.note(stays_[number]);
+    executions_[number].end = {.time = now_};
+    analysis_.note(executions_[number]);
   }
 
   void run(int ticks, const std::vector<Activity>& activities) {
@@ -57,7 +57,7 @@ class MarkedNode {
       MarkTick& tick = marks.ticks.emplace_back(MarkTick{now_, now_ + period});
       for (const auto& [process, path, moments] : activities) {
         const Nanos own = period * std::popcount(moments) / 64;
-        marks.processes[process] = {.stay = std::to_string(process)};
+        marks.processes[process] = {.execution = std::to_string(process)};
         tick.processes.push_back({.process = process,
                                   .busiest = own,
                                   .unmarked_moments = ~moments,
@@ -82,7 +82,7 @@ class MarkedNode {
   NodeAnalysis analysis_;
   std::vector<SeriesId> ids_;
   std::vector<int> watts_;
-  std::map<std::uint32_t, Stay> stays_;
+  std::map<std::uint32_t, Execution> executions_;
   std::map<std::uint32_t, std::int64_t> counted_;
   Instant now_{1000s};
 };

@@ -14,9 +14,9 @@ TEST(Node, ALongRunIsExactAlthoughItsReadingsAreForgotten) {
   const auto joules = [](double t) { return 200 * t + 900 * std::sin(t / 7); };
   SimulatedNode node;
   node.package(joules);
-  node.stay(100, 150, {.warmup = true});
-  node.stay(160.5, 400.2, {.round = 0});
-  node.stay(450, 700, {.round = 1});
+  node.execution(100, 150, {.warmup = true});
+  node.execution(160.5, 400.2, {.round = 0});
+  node.execution(450, 700, {.round = 1});
   const NodeSummary summary = node.analyse(100, 700);
   ASSERT_EQ(summary.rounds.size(), 2);
   EXPECT_NEAR(summary.rounds[0].energy.joules, joules(400.2) - joules(160.5), 1e-4);
@@ -33,7 +33,7 @@ TEST(Node, OneSourceIsCountedAndAHealthyOneBeforeAPreferredOne) {
         [&](double t) { return 100 * (preferred_sticks ? std::min(t, 103.0) : t); });
     node.meter({.source = "hsmp", .name = "socket-0", .kind = DeviceKind::cpu, .preference = 30},
                steady(90));
-    node.stay(100, 110);
+    node.execution(100, 110);
     EXPECT_NEAR(node.analyse(100, 110).energy.joules, preferred_sticks ? 900 : 1000, 1e-6);
   }
 }
@@ -43,7 +43,7 @@ TEST(Node, ADeadNodeMeterGivesWayToTheParts) {
   node.meter({"cray", "node", DeviceKind::node}, steady(0));
   node.package(steady(100));
   node.gpu("nvidia0", 300, true);
-  node.stay(100, 110);
+  node.execution(100, 110);
   const NodeSummary summary = node.analyse(100, 110);
   EXPECT_NEAR(summary.energy.joules, 4000, 1e-6);
   EXPECT_EQ(summary.energy.covers, covers_cpu | covers_gpu);
@@ -58,7 +58,7 @@ TEST(Node, AnApuIsNeverAddedToItsOwnPackage) {
     node.meter(
         {.source = "amdgpu", .name = "card0", .kind = DeviceKind::module, .preference = preference},
         steady(120));
-    node.stay(100, 110);
+    node.execution(100, 110);
     EXPECT_NEAR(node.analyse(100, 110).energy.joules, preference == 20 ? 1000 : 1200, 1e-6);
   }
 }
@@ -67,7 +67,7 @@ TEST(Node, PartsThatExceedTheirMeterALittleAreReported) {
   SimulatedNode node;
   node.meter({"ipmi", "node", DeviceKind::node}, steady(100));
   node.package(steady(104));
-  node.stay(100, 110);
+  node.execution(100, 110);
   const NodeSummary summary = node.analyse(100, 110);
   EXPECT_FALSE(summary.split.other.available());
   EXPECT_THAT(summary.warnings,
@@ -78,7 +78,7 @@ TEST(Share, IsAllOfItWhereOnlyHousekeepingRunsBesideTheJob) {
   SimulatedNode node;
   node.package(steady(100));
   node.cpu_time(steady(0.03), steady(0));
-  node.stay(100, 110);
+  node.execution(100, 110);
   EXPECT_NEAR(node.analyse(100, 110).share.joules, 1000, 1e-6);
 }
 
@@ -87,7 +87,7 @@ TEST(Share, FollowsEachIntervalRatherThanTheWholeRun) {
   SimulatedNode node;
   node.package([](double t) { return 100 * t + 200 * std::min(t, 105.0); });
   node.cpu_time(steady(4), [](double t) { return 4 * std::min(t, 105.0); });
-  node.stay(100, 110);
+  node.execution(100, 110);
   const NodeSummary summary = node.analyse(100, 110);
   EXPECT_NEAR(summary.share.joules, 1500, 1e-6);
   EXPECT_EQ(summary.share_rule, "cpu-time");
@@ -106,7 +106,7 @@ TEST(Share, OfJobsPackedOnANodeAddsUpToItInEveryInterval) {
       node.header.node.allocated_cpus = 2;
       node.package(steady(100));
       node.cpu_time(steady(busy), steady(cpus.at(job)));
-      node.stay(100, 101);
+      node.execution(100, 101);
       shares += node.analyse(100, 101).share.joules;
     }
     const double remainder = busy > 0 ? 100 * cpus[3] / busy : 100 * 2.0 / 8;
@@ -121,7 +121,7 @@ class ShareOfANodeMeter : public testing::Test {
     node_.package(steady(200));
     node_.gpu("nvidia0", 100, true);
     node_.cpu_time(steady(4), steady(1));
-    node_.stay(100, 110);
+    node_.execution(100, 110);
   }
   SimulatedNode node_;
 };
@@ -146,7 +146,7 @@ TEST(Share, OfAnAllocationWithoutACgroupGoesByItsCpus) {
   node.header.node.allocated_cpus = 2;
   node.package(steady(100));
   node.cpu_time(steady(4), steady(0));
-  node.stay(100, 110);
+  node.execution(100, 110);
   const NodeSummary summary = node.analyse(100, 110);
   EXPECT_NEAR(summary.share.joules, 250, 1e-6);
   EXPECT_EQ(summary.share_rule, "allocated-cpus");

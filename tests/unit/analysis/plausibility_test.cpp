@@ -55,7 +55,7 @@ MATCHER_P(RangeHolds, truth, "") {
 class Plausibility : public testing::Test {
  protected:
   NodeSummary job_of(double seconds, double period = 0.1) {
-    node_.stay(start, start + seconds);
+    node_.execution(start, start + seconds);
     return node_.analyse(start, start + seconds, period);
   }
 
@@ -405,7 +405,7 @@ TEST_F(Plausibility, AGpuThatSleepsDrawsNothingAndOneThatIsAwakeCannot) {
   }
 }
 
-/// A node whose meters are all sound, and as rough as real ones: they lag, step and are a little
+/// A node whose meters are all valid, and as rough as real ones: they lag, step and are a little
 /// off.
 class SoundNode {
  public:
@@ -442,7 +442,7 @@ class SoundNode {
                  {.update_period = 1s});
     }
     node.cpu_time(SimulatedNode::steady(is_idle ? 0 : 1), SimulatedNode::steady(is_idle ? 0 : 1));
-    node.stay(start, start + seconds);
+    node.execution(start, start + seconds);
   }
 
   SimulatedNode node;

@@ -68,8 +68,9 @@ struct Contents : RecordSink {
     series.insert(description.series.begin(), description.series.end());
   }
   void note(const Event& event) override {
-    const Stay& stay = std::get<Stay>(event);
-    stays.emplace_back(stay.key, stay.rank, stay.begin, stay.end->time, stay.end->usage->cpu_s);
+    const Execution& execution = std::get<Execution>(event);
+    executions.emplace_back(execution.key, execution.rank, execution.begin, execution.end->time,
+                            execution.end->usage->cpu_s);
   }
   void take(std::span<const Block> more) override {
     blocks.insert(blocks.end(), more.begin(), more.end());
@@ -80,7 +81,7 @@ struct Contents : RecordSink {
   }
 
   std::map<SeriesId, Series> series;
-  std::vector<std::tuple<std::string, std::optional<int>, Instant, Instant, double>> stays;
+  std::vector<std::tuple<std::string, std::optional<int>, Instant, Instant, double>> executions;
   std::vector<Block> blocks;
   std::vector<std::tuple<std::string, Instant, std::int64_t, double>> counts;
 };
@@ -103,12 +104,13 @@ void add_any_frame(std::string& bytes, Contents& written) {
     written.describe(description);
     append_frame(bytes, FrameKind::description, encode_description(description));
   } else if (kind == 1) {
-    Stay stay{.key = any_name(),
-              .begin = any_instant(),
-              .end = StayEnd{.time = any_instant(), .usage = Usage{.cpu_s = pick_real(0, 1e9)}}};
-    if (maybe()) stay.rank = static_cast<int>(pick(0, 100'000'000));
-    written.note(stay);
-    append_frame(bytes, FrameKind::events, encode_events(std::vector<Event>{stay}));
+    Execution execution{
+        .key = any_name(),
+        .begin = any_instant(),
+        .end = ExecutionEnd{.time = any_instant(), .usage = Usage{.cpu_s = pick_real(0, 1e9)}}};
+    if (maybe()) execution.rank = static_cast<int>(pick(0, 100'000'000));
+    written.note(execution);
+    append_frame(bytes, FrameKind::events, encode_events(std::vector<Event>{execution}));
   } else if (kind == 2) {
     const std::vector<Block> blocks{any_block(), any_block()};
     written.take(blocks);
@@ -136,7 +138,7 @@ RC_GTEST_PROP(Property, ARecordingComesBackExactlyInPiecesOfAnySize, ()) {
   const Damage damage = reader.finish();
   RC_ASSERT(damage.lost_bytes + damage.trailing_bytes == 0U);
   if (read.series != written.series) RC_FAIL("the series differ");
-  if (read.stays != written.stays) RC_FAIL("the stays differ");
+  if (read.executions != written.executions) RC_FAIL("the stays differ");
   if (read.blocks != written.blocks) RC_FAIL("the readings differ");
   if (read.counts != written.counts) RC_FAIL("the marks differ");
 }
@@ -227,7 +229,7 @@ void require_parts_add_up(const NodeSummary& node, const NodeTimeline& timeline)
   const Split& split = node.split;
   require_same_joules(
       "kinds", split.cpu.joules + split.dram.joules + split.gpu.joules + split.other.joules, total);
-  require_same_joules("timeline", joules_of(timeline.total, std::mem_fn(&Amount::value)), total);
+  require_same_joules("timeline", joules_of(timeline.total, std::mem_fn(&Integral::value)), total);
 }
 
 RC_GTEST_PROP(Property, EveryViewOfARunAddsUpToWhatItsHardwareDrew, ()) {
@@ -245,7 +247,7 @@ RC_GTEST_PROP(Property, EveryViewOfARunAddsUpToWhatItsHardwareDrew, ()) {
       now = begin + static_cast<double>(pick(1, 30)) / 10;
       // Ranks that overlap must not count twice.
       for (auto rank = pick(1, 2); rank > 0; --rank) {
-        node.stay(begin, now, {.round = std::max(round, 0), .warmup = round < 0});
+        node.execution(begin, now, {.round = std::max(round, 0), .warmup = round < 0});
       }
       if (round >= 0) drawn += hardware.joules(begin, now);
     }
@@ -289,7 +291,7 @@ RC_GTEST_PROP(Property, TheSharesOfTheJobsOnANodeAddUpToItsEnergy, ()) {
     for (std::size_t gpu = 0; has_gpus && gpu < 2; ++gpu) {
       node.gpu("nvidia" + std::to_string(gpu), gpu_watts.at(gpu), gpu == job);
     }
-    node.stay(10, end);
+    node.execution(10, end);
     const NodeSummary summary = node.analyse(10, end);
     RC_ASSERT(summary.share.joules <= summary.energy.joules);
     shares += summary.share.joules;

@@ -20,8 +20,8 @@ class Runs : public testing::Test {
     return made;
   }
 
-  void record(SimulatedNode made, double begin, double end, const Stay& stay = {}) {
-    made.stay(begin, end, stay);
+  void record(SimulatedNode made, double begin, double end, const Execution& execution = {}) {
+    made.execution(begin, end, execution);
     folders_.push_back(scratch_.path() / made.header.run.id);
     made.save(folders_.back(), begin, end);
   }

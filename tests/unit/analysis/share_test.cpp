@@ -45,7 +45,7 @@ SimulatedNode working_and_sleeping(double work_s, double cycle_s, double other_c
 TEST(ShareOfRegions, GoesToTheWorkAndNotToTheSleepOnABusyNode) {
   for (const auto& [work_s, cycle_s] : {std::pair(1.5, 6.0), std::pair(0.3, 0.6)}) {
     SimulatedNode node = working_and_sleeping(work_s, cycle_s, 6);
-    node.stay(120, 270);
+    node.execution(120, 270);
     const NodeSummary summary = node.analyse(120, 270);
     const auto& regions = summary.marks.regions;
     EXPECT_NEAR(regions.at("work").own.share.joules / summary.share.joules, 1, 1e-4);
@@ -57,7 +57,7 @@ TEST(ShareOfRegions, GoesToTheWorkAndNotToTheSleepOnABusyNode) {
 TEST(ShareOfRegions, AddsUpAndNeverExceedsWhatTheHardwareDrewInThem) {
   for (const double other_cpus : {0.0, 0.1, 1.0}) {
     SimulatedNode node = working_and_sleeping(0.3, 0.6, other_cpus);
-    node.stay(120, 150);
+    node.execution(120, 150);
     const NodeSummary summary = node.analyse(120, 150);
     double sum = 0;
     for (const auto& [name, region] : summary.marks.regions) {
@@ -78,7 +78,7 @@ TEST(ShareOfRegions, HasTheJobsGpuInFullAndNoneOfAnothers) {
   node.gpu("nvidia1", 500, false);
   node.cpu_time(rate(4), rate(1));
   node.marks = one_thread([](double t) { return t < 104 ? "solve" : ""; });
-  node.stay(100, 110);
+  node.execution(100, 110);
   const NodeSummary summary = node.analyse(100, 110);
   const double watts = 100 + (1000 - 100 - 500) / 4.0;
   EXPECT_NEAR(summary.marks.regions.at("solve").inclusive.share.joules, 4 * watts, 1e-3);
@@ -89,8 +89,8 @@ TEST(ShareOfRounds, FollowsEachRoundsOwnWork) {
   SimulatedNode node;
   node.package(rate(100));
   node.cpu_time(rate(8), [](double t) { return t + 2 * std::max(t - 110, 0.0); });
-  node.stay(100, 110, {.round = 0});
-  node.stay(110, 120, {.round = 1});
+  node.execution(100, 110, {.round = 0});
+  node.execution(110, 120, {.round = 1});
   const NodeSummary summary = node.analyse(100, 120);
   EXPECT_NEAR(summary.rounds[0].share.joules, 125, 1e-3);
   EXPECT_NEAR(summary.rounds[1].share.joules, 375, 1e-3);
@@ -105,7 +105,7 @@ TEST(ShareOfAnApu, GoesByCpuTimeUnlessTheJobHasOnlySomeOfThem) {
     }
     node.claim("card0");
     node.cpu_time(rate(4), rate(0.4));
-    node.stay(100, 110);
+    node.execution(100, 110);
     EXPECT_NEAR(node.analyse(100, 110).share.joules, apus == 1 ? 30 : 300, 1e-3);
   }
 }
@@ -116,7 +116,7 @@ TEST(ShareOfASleeper, IsTooSmallToResolveRatherThanZero) {
   const Series ticks{.quantity = "cpu-time", .scale = 0.01, .is_counter = true};
   node.raw_series({"cpu", "host"}, ticks, [](double t) { return std::llround(400 * t); });
   node.raw_series({"process", "job"}, ticks, [](double) { return 0; });
-  node.stay(100, 110.005);  // its last interval is too short to show the other work
+  node.execution(100, 110.005);  // its last interval is too short to show the other work
   const NodeSummary summary = node.analyse(100, 111);
   EXPECT_TRUE(summary.share.is_unresolved());
   EXPECT_NEAR(summary.share.high_joules(), 0.02 * 100 / 4, 1e-6);
@@ -136,10 +136,11 @@ class SeveralRuns : public testing::Test {
     return node;
   }
 
-  fs::path save(SimulatedNode node, double begin, double end, int rounds = 1, Stay stay = {}) {
+  fs::path save(SimulatedNode node, double begin, double end, int rounds = 1,
+                Execution execution = {}) {
     const double length = (end - begin) / rounds;
-    for (int i = 0; i < rounds; ++i, ++stay.round) {
-      node.stay(begin + i * length, begin + (i + 1) * length, stay);
+    for (int i = 0; i < rounds; ++i, ++execution.round) {
+      node.execution(begin + i * length, begin + (i + 1) * length, execution);
     }
     const fs::path folder = scratch_.path() / node.header.run.id;
     node.save(folder, begin, end);
@@ -187,7 +188,7 @@ TEST_F(SeveralRuns, AreNotBilledForOthersWorkBecauseTheyOnceHadAnIdleNode) {
 TEST_F(SeveralRuns, CountOnceWithTheirCopiesOfWhichTheLongestIsUsed) {
   SimulatedNode node = run("a");
   node.marks = one_thread([](double) { return "solve"; });
-  node.stay(100, 110);
+  node.execution(100, 110);
   node.save(scratch_.path() / "early", 100, 104);
   node.save(scratch_.path() / "a", 100, 110);
   fs::copy(scratch_.path() / "a", scratch_.path() / "backup");
@@ -216,9 +217,9 @@ using Launches = SeveralRuns;
 TEST_F(Launches, ThatComeLaterAddRoundsOfTheirOwnOnEveryNode) {
   fs::path folder;
   for (const char* host : {"n1", "n2"}) {
-    const Stay stay{.role = host[1] == '1' ? Role::command : Role::watch};
-    save(run("a", host), 100, 103, 3, stay);
-    folder = save(run("a", host), 110, 114, 2, stay);
+    const Execution execution{.role = host[1] == '1' ? Role::command : Role::node_only};
+    save(run("a", host), 100, 103, 3, execution);
+    folder = save(run("a", host), 110, 114, 2, execution);
   }
   const RunSummary all = load_runs({folder});
   EXPECT_EQ(all.launches, 2);

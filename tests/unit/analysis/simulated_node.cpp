@@ -51,11 +51,11 @@ void SimulatedNode::cpu_time(const Curve& node, const Curve& job) {
   raw_series({"process", "job"}, series, [job](double t) { return std::llround(job(t) * 1e6); });
 }
 
-void SimulatedNode::stay(double begin, double end, Stay stay) {
-  stay.key = random_hex(16);
-  stay.begin = at(begin);
-  stay.end = {.time = at(end), .exit_code = 0};
-  events_.emplace_back(stay);
+void SimulatedNode::execution(double begin, double end, Execution execution) {
+  execution.key = random_hex(16);
+  execution.begin = at(begin);
+  execution.end = {.time = at(end), .exit_code = 0};
+  events_.emplace_back(execution);
 }
 
 std::string SimulatedNode::recording(double from, double to, double period) const {

@@ -33,7 +33,7 @@ class SimulatedNode {
   void package(const Curve& joules) { meter({"powercap", "package-0", DeviceKind::cpu}, joules); }
   void gpu(const std::string& name, double watts, bool own);
   void cpu_time(const Curve& node, const Curve& job);
-  void stay(double begin, double end, Stay stay = {});
+  void execution(double begin, double end, Execution execution = {});
 
   /// Read every `period` from `from` to `to`, with a frame for each second.
   std::string recording(double from, double to, double period = 0.1) const;

@@ -11,18 +11,18 @@ namespace {
 
 double sum_of_curve(const Curve& curve) {
   double sum = 0;
-  for (const Amount& amount : curve) sum += amount.value;
+  for (const Integral& amount : curve) sum += amount.value;
   return sum;
 }
 
-TEST(Timeline, FollowsThePowerAndAddsUpToTheSummary) {
+TEST(RegionEvents, FollowsThePowerAndAddsUpToTheSummary) {
   const ScratchFolder run;
   SimulatedNode node;
   node.package([](double t) { return t < 110 ? 50 * t : 5500 + 150 * (t - 110); });
   node.gpu("nvidia0", 200, true);
   node.gpu("nvidia1", 300, false);
   node.cpu_time(SimulatedNode::steady(2), SimulatedNode::steady(2));
-  node.stay(100.25, 300);
+  node.execution(100.25, 300);
   node.save(run.path(), 100, 301);
 
   const RunSummary summary = load_runs({run.path()});
@@ -39,13 +39,13 @@ TEST(Timeline, FollowsThePowerAndAddsUpToTheSummary) {
   EXPECT_NEAR(timeline.find_series("cpu/host/cpu-time")->amounts[7].value, 2, 1e-5);
 }
 
-TEST(Timeline, LeavesOutWarmUpsAndShowsAnEstimate) {
+TEST(RegionEvents, LeavesOutWarmUpsAndShowsAnEstimate) {
   const ScratchFolder run;
   SimulatedNode node;
   node.cpu_time(SimulatedNode::steady(4), SimulatedNode::steady(4));
-  node.stay(10, 12, {.warmup = true});
-  node.stay(13, 15);
-  node.stay(17, 19, {.round = 1});
+  node.execution(10, 12, {.warmup = true});
+  node.execution(13, 15);
+  node.execution(17, 19, {.round = 1});
   node.save(run.path(), 9, 20);
 
   const RunSummary summary = load_runs({run.path()});
@@ -56,13 +56,13 @@ TEST(Timeline, LeavesOutWarmUpsAndShowsAnEstimate) {
   EXPECT_NEAR(sum_of_curve(timeline.devices.at(0)), summary.energy.joules, 1e-6);
 }
 
-TEST(Timeline, CountsOverlappingRecordingsOnce) {
+TEST(RegionEvents, CountsOverlappingRecordingsOnce) {
   const ScratchFolder run;
   for (const int begin : {10, 15}) {
     SimulatedNode node;
     node.package(SimulatedNode::steady(100));
     node.gpu(begin == 10 ? "nvidia0" : "nvidia1", 10, true);
-    node.stay(begin, begin + 10);
+    node.execution(begin, begin + 10);
     node.save(run.path(), begin, begin + 10);
   }
   const RunSummary summary = load_runs({run.path()});
@@ -113,13 +113,13 @@ TEST(IntervalSums, PastItsLimitLosesDetailButNoAmount) {
   }
 }
 
-TEST(Timeline, HasTheJobsShareOfABusyNode) {
+TEST(RegionEvents, HasTheJobsShareOfABusyNode) {
   const ScratchFolder run;
   SimulatedNode node;
   node.package(SimulatedNode::steady(100));
   node.gpu("nvidia0", 200, true);
   node.cpu_time(SimulatedNode::steady(4), [](double t) { return std::min(t, 20.0); });
-  node.stay(10, 30);
+  node.execution(10, 30);
   node.save(run.path(), 10, 30);
 
   const RunSummary summary = load_runs({run.path()});
@@ -129,12 +129,12 @@ TEST(Timeline, HasTheJobsShareOfABusyNode) {
   EXPECT_NEAR(sum_of_curve(timeline.share), summary.share.joules, 1e-6);
 }
 
-TEST(Timeline, AGapIsMissingAndALongRunGetsALongerStep) {
+TEST(RegionEvents, AGapIsMissingAndALongRunGetsALongerStep) {
   const ScratchFolder run;
   SimulatedNode node;
   node.raw_series({"meter", "wall", DeviceKind::node}, {.quantity = "power", .unit = "W"},
                   [](double t) { return t > 19.95 && t < 30.05 ? no_reading : 400; });
-  node.stay(10, 40);
+  node.execution(10, 40);
   node.save(run.path(), 10, 40);
 
   const RunSummary summary = load_runs({run.path()});

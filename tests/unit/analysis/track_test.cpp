@@ -26,7 +26,7 @@ auto amounts_to(double value, double missing_s) {
   return testing::FieldsAre(testing::DoubleNear(value, 1e-6), testing::DoubleNear(missing_s, 1e-6));
 }
 
-Amount over(const Track& track, double from, double to) {
+Integral over(const Track& track, double from, double to) {
   return track.between({SimulatedNode::at(from), SimulatedNode::at(to)});
 }
 

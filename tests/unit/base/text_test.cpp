@@ -32,7 +32,7 @@ TEST(Units, DurationsNeedAUnitAndSpellBack) {
   EXPECT_EQ(parse_duration("2min"), 120s);
   EXPECT_EQ(parse_duration("100"), std::nullopt);
   EXPECT_EQ(parse_duration("-1s"), std::nullopt);
-  EXPECT_EQ(spell_duration(1500ms), "1500ms");
+  EXPECT_EQ(format_duration(1500ms), "1500ms");
 }
 
 TEST(Units, FiguresHaveThreeSignificantDigits) {

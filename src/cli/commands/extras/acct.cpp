@@ -2,27 +2,28 @@
 
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "site/accounting/account/intake.hpp"
-#include "site/accounting/account/statement_formats.hpp"
+#include "site/accounting/account/ingest.hpp"
+#include "site/accounting/account/usage_formats.hpp"
 
 namespace jobwatt {
 namespace {
 
 int show_account(const Invocation& invocation) {
   const AccountPlace place = AccountPlace::of(invocation.settings());
-  const Statement statement = draw_statement(place, Question::of(invocation.options));
+  const UsageReport report = make_usage_report(place, Query::of(invocation.options));
   const std::string format = invocation.option("format", "text");
-  if (format == "text") write_statement_text(statement, invocation.has("all"), print);
-  if (format == "csv") write_statement_csv(statement, print);
-  if (format == "json") write_statement_json(statement, print);
-  if (statement.waiting_in_spool > 0) {
-    tell(fmt::format(R"(this lacks the jobs of {} in {}; "jobwatt acct flush" stores them)",
-                     count_of(statement.waiting_in_spool, "file"), place.spool.native()));
+  if (format == "text") write_usage_text(report, invocation.has("all"), print);
+  if (format == "csv") write_usage_csv(report, print);
+  if (format == "json") write_usage_json(report, print);
+  if (report.waiting_in_spool > 0) {
+    print_message(
+        fmt::format(R"(this lacks the jobs of {} in {}; "jobwatt acct flush" stores them)",
+                    count_of(report.waiting_in_spool, "file"), place.spool.native()));
   }
   return 0;
 }
 
-int conclude_intake(const IntakeResult& result) {
+int finish_ingest(const IngestResult& result) {
   print(result.summary);
   return result.left_out_some ? 1 : 0;
 }
@@ -31,11 +32,11 @@ int add_jobs(const Invocation& invocation) {
   const Settings settings = invocation.settings();
   std::vector<fs::path> paths(invocation.operands.begin(), invocation.operands.end());
   if (paths.empty()) paths.emplace_back(settings.out);
-  return conclude_intake(add_to_account(paths, invocation.option("cluster"), settings));
+  return finish_ingest(add_to_account(paths, invocation.option("cluster"), settings));
 }
 
 int flush_jobs(const Invocation& invocation) {
-  return conclude_intake(flush_spool(invocation.settings()));
+  return finish_ingest(flush_spool(invocation.settings()));
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ int import_files(const Invocation& invocation) {
        import_runs({invocation.operands.begin(), invocation.operands.end()}, importers,
                    invocation.settings().out)) {
     const RunSummary& run = runs.emplace_back(load_runs({folder}));
-    for (const std::string& line : warning_lines(run, false)) tell(run.id() + ": " + line);
+    for (const std::string& line : warning_lines(run, false)) print_message(run.id() + ": " + line);
   }
   print(list_text(runs));
   return 0;

@@ -42,7 +42,7 @@ struct Flag {
   std::string help;
 };
 
-Flag flag_for(const Option& option) {
+Flag flag_for(const PerunOption& option) {
   Flag flag{std::string(option.key), 0, "VALUE", std::string(option.help)};
   if (option.key == "emissions_factor") flag.name = "emission_factor";
   if (option.key == "metrics") flag.name = "bench_metrics";
@@ -74,7 +74,7 @@ std::vector<Flag> flags_of(std::string_view subcommand) {
   flags.push_back({"binary", 'b', "", "Run a program, not a Python script"});
   flags.push_back(
       {"live_callback_files", 0, "FILE...", "Python files that register live callbacks"});
-  for (const Option& option : options()) {
+  for (const PerunOption& option : options()) {
     if (!option.help.empty()) flags.push_back(flag_for(option));
   }
   return flags;

@@ -14,7 +14,7 @@
 #include "compat/perun/files/perun_files.hpp"
 #include "compat/perun/files/run_to_tree.hpp"
 #include "compat/perun/files/views.hpp"
-#include "measure/sampler/survey.hpp"
+#include "measure/sampler/sensor_scan.hpp"
 #include "views/report/json_parts.hpp"
 #include "views/report/phrases.hpp"
 
@@ -47,15 +47,15 @@ bool add_meter(SensorList& list, Device device, const Series& series) {
 SensorList list_sensors(const Settings& settings) {
   SensorList list;
   bool covers_processor = false;
-  for (const SourceSurvey& survey : survey_sources(settings, 0s)) {
-    for (const SourceSurvey::Reading& reading : survey.readings) {
+  for (const SourceScan& scan : scan_sources(settings, 0s)) {
+    for (const SourceScan::Reading& reading : scan.readings) {
       const Series& series = reading.series;
       if (!reading.wanted) continue;
       if (const Resource* resource = resource_of(series)) {
         add_sensor(list, resource->name(series), resource->unit);
       }
-      const auto found = std::ranges::find(survey.devices, series.device, &Device::name);
-      if (found == survey.devices.end() || (series.unit != "J" && series.unit != "W")) continue;
+      const auto found = std::ranges::find(scan.devices, series.device, &Device::name);
+      if (found == scan.devices.end() || (series.unit != "J" && series.unit != "W")) continue;
       covers_processor |= add_meter(list, *found, series);
     }
   }
@@ -110,7 +110,7 @@ void export_file(const Arguments& arguments, const Output& out) {
   }
   const fs::path file = arguments.operands[0];
   const std::string format = lower_case(arguments.operands[1]);
-  const std::optional<View> view = view_named(format);
+  const std::optional<FileFormat> view = view_named(format);
   if (format == "pickle") throw UsageError(no_pickle(file));
   if (!view && format != "hdf5") {
     throw UsageError(
@@ -179,7 +179,7 @@ int run_command_line(const std::vector<std::string>& words, const Output& out) t
 } catch (const std::exception& error) {
   // As with "jobwatt run", a refusal must not look like the application's own failure.
   if (std::ranges::count(words, "monitor") == 0) throw;
-  tell(error.what());
+  print_message(error.what());
   return exit_refused;
 }
 

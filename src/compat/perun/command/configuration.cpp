@@ -13,7 +13,7 @@
 namespace jobwatt::perun {
 namespace {
 
-using Kind = Option::Kind;
+using Kind = PerunOption::Kind;
 
 constexpr std::string_view metric_types =
     "runtime power cpu_power gpu_power dram_power other_power cpu_util gpu_util other_util "
@@ -21,7 +21,7 @@ constexpr std::string_view metric_types =
     "gpu_energy dram_energy other_energy cpu_clock gpu_clock n_runs money co2";
 
 // clang-format off
-constexpr auto all_options = std::to_array<Option>({
+constexpr auto all_options = std::to_array<PerunOption>({
     {"post-processing", "power_overhead", "0", Kind::amount, "Watts to add to each node"},
     {"post-processing", "pue", "1.0", Kind::factor, "Multiplies the energy of a round"},
     {"post-processing", "emissions_factor", "230.0", Kind::amount, "Grams of CO2e per kWh"},
@@ -54,7 +54,7 @@ constexpr auto all_options = std::to_array<Option>({
 // clang-format on
 
 /// Only perun 1.0's own reports use these, so they are passed on if they were given.
-bool is_passed_on(const Option& option) {
+bool is_passed_on(const PerunOption& option) {
   return option.key == "group_by" || option.key == "metric_stats";
 }
 
@@ -63,7 +63,7 @@ bool is_among(std::string_view word, std::string_view words) {
 }
 
 /// What the option takes, unless that is what it got.
-std::optional<std::string> expectation(const Option& option, const std::string& value) {
+std::optional<std::string> expectation(const PerunOption& option, const std::string& value) {
   const auto unless = [](bool holds, const std::string& what) {
     return holds ? std::nullopt : std::optional(what);
   };
@@ -103,7 +103,7 @@ std::optional<std::string> expectation(const Option& option, const std::string& 
 }
 
 /// As perun would have to be given it.
-std::string plain_value(const Option& option, std::string_view value) {
+std::string plain_value(const PerunOption& option, std::string_view value) {
   value = trim(value);
   if (value.size() > 1 && value.front() == value.back() && contains("\"'", value.substr(0, 1))) {
     value = value.substr(1, value.size() - 2);
@@ -122,21 +122,21 @@ std::string plain_value(const Option& option, std::string_view value) {
 
 std::string nearest_key(std::string_view key) {
   std::vector<std::string> keys;
-  for (const Option& option : all_options) keys.emplace_back(option.key);
+  for (const PerunOption& option : all_options) keys.emplace_back(option.key);
   return nearest(key, keys);
 }
 
 }  // namespace
 
-std::span<const Option> options() { return all_options; }
+std::span<const PerunOption> options() { return all_options; }
 
-const Option* find_option(std::string_view key) {
+const PerunOption* find_option(std::string_view key) {
   std::string name = lower_case(key);
   std::ranges::replace(name, '-', '_');
   // perun's flags for these two are not named as its keys are.
   if (name == "emission_factor") name = "emissions_factor";
   if (name == "bench_metrics") name = "metrics";
-  const auto* option = std::ranges::find(all_options, name, &Option::key);
+  const auto* option = std::ranges::find(all_options, name, &PerunOption::key);
   return option == all_options.end() ? nullptr : option;
 }
 
@@ -160,21 +160,22 @@ Configuration::Configuration(const std::optional<std::string>& file, const Envir
 void Configuration::read_file(const std::string& path) {
   const IniFile file = read_ini_file(path);
   for (const IniEntry& entry : file.entries) {
-    const Option* option = find_option(entry.key);
+    const PerunOption* option = find_option(entry.key);
     if (option && entry.is_in(option->section)) {
       choose({entry.key, entry.value.value_or(""), entry.place});
     } else if (option) {
-      tell(fmt::format("{}: {} is ignored, as in perun, because it is not under [{}]", entry.place,
-                       option->key, option->section));
+      print_message(fmt::format("{}: {} is ignored, as in perun, because it is not under [{}]",
+                                entry.place, option->key, option->section));
     } else if (!entry.is_in("DEFAULT")) {
-      tell(fmt::format(R"({}: perun has no setting "{}", so it is ignored; did you mean "{}"?)",
-                       entry.place, printable(entry.key), nearest_key(entry.key)));
+      print_message(
+          fmt::format(R"({}: perun has no setting "{}", so it is ignored; did you mean "{}"?)",
+                      entry.place, printable(entry.key), nearest_key(entry.key)));
     }
   }
 }
 
 void Configuration::choose(Choice choice) {
-  const Option* option = find_option(choice.key);
+  const PerunOption* option = find_option(choice.key);
   if (option == nullptr) {
     throw UsageError(fmt::format(R"({}: perun has no setting "{}"; did you mean "{}"?)",
                                  choice.place, printable(choice.key), nearest_key(choice.key)));
@@ -215,7 +216,7 @@ std::string Configuration::place(std::string_view key) const {
 std::string Configuration::ini() const {
   std::string lines;
   std::string_view section;
-  for (const Option& option : all_options) {
+  for (const PerunOption& option : all_options) {
     const bool has_value = option.standard != nullptr || chosen_.contains(option.key);
     if (!has_value && is_passed_on(option)) continue;
     if (std::exchange(section, option.section) != option.section) {
@@ -234,7 +235,7 @@ std::string Configuration::ini() const {
 
 Metadata Configuration::metadata() const {
   Metadata all;
-  for (const Option& option : all_options) {
+  for (const PerunOption& option : all_options) {
     if (is_passed_on(option) && !chosen_.contains(option.key)) continue;
     all[fmt::format("{}.{}", option.section, option.key)] = text(option.key);
   }

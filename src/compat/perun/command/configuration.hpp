@@ -13,7 +13,7 @@
 namespace jobwatt::perun {
 
 /// One of perun's settings.
-struct Option {
+struct PerunOption {
   enum class Kind {
     text,
     amount,
@@ -35,8 +35,8 @@ struct Option {
   std::string_view choices;
 };
 
-std::span<const Option> options();
-const Option* find_option(std::string_view key);
+std::span<const PerunOption> options();
+const PerunOption* find_option(std::string_view key);
 
 /// A value, and where it was given.
 struct Choice {

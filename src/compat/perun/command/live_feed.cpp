@@ -30,8 +30,9 @@ class SampleFeed : public RecordSink {
   }
 
   void note(const Event& event) override {
-    const auto* stay = std::get_if<Stay>(&event);
-    if (stay && !stay->warmup) measured_from_ = std::min(measured_from_, stay->begin);
+    const auto* execution = std::get_if<Execution>(&event);
+    if (execution && !execution->warmup)
+      measured_from_ = std::min(measured_from_, execution->begin);
   }
 
   void take(std::span<const Block> blocks) override {

@@ -13,7 +13,7 @@
 #include "base/process.hpp"
 #include "base/programs.hpp"
 #include "base/text.hpp"
-#include "compat/perun/command/conversation.hpp"
+#include "compat/perun/command/python_session.hpp"
 #include "run/launch/hydra.hpp"
 #include "run/launch/supervisor.hpp"
 #include "run/launch/watch_protocol.hpp"
@@ -22,7 +22,7 @@
 namespace jobwatt::perun {
 namespace {
 
-constexpr Nanos callback_patience = 10s;
+constexpr Nanos callback_timeout = 10s;
 
 /// The folder in which jobwatt's own package is called "perun".
 fs::path package_folder() { return data_folder() / "python"; }
@@ -66,7 +66,7 @@ std::pair<Descriptor, Descriptor> socket_pair() {
 
 /// Runs live callbacks beside a program, until the socket that it returns is shut.
 Descriptor start_listener(const std::vector<std::string>& files, const Measurement& measurement) {
-  const std::optional<Launch>& launch = measurement.placement().launch;
+  const std::optional<Launch>& launch = measurement.membership().launch;
   if (files.empty() || (launch && launch->local_rank.value_or(launch->rank) != 0)) return {};
   std::vector<std::string> command = python_command("listen");
   command.insert(command.end(), {core_program(), measurement.link().recording()});
@@ -78,10 +78,10 @@ Descriptor start_listener(const std::vector<std::string>& files, const Measureme
     sigemptyset(&none);
     pthread_sigmask(SIG_SETMASK, &none, nullptr);
     ::execvp(command.front().c_str(), c_strings(command).data());
-    tell(cannot("run", command.front()) + "; there will be no live callbacks");
+    print_message(cannot("run", command.front()) + "; there will be no live callbacks");
   };
   if (!spawn_detached("listener", {STDOUT_FILENO, STDERR_FILENO, ends.second.get()}, listen)) {
-    tell(cannot("start", "the live callbacks"));
+    print_message(cannot("start", "the live callbacks"));
   }
   return std::move(ends.first);
 }
@@ -91,36 +91,36 @@ Descriptor start_listener(const std::vector<std::string>& files, const Measureme
   const auto ready = [&](const Measurement& measurement) {
     listener = start_listener(arguments.live_callback_files, measurement);
   };
-  const auto ended = [&](const Measurement& measurement, const StayEnd& ending) {
+  const auto ended = [&](const Measurement& measurement, const ExecutionEnd& ending) {
     monitoring.conclude(measurement, ending);
     if (!listener) return;
     ::shutdown(listener.get(), SHUT_WR);
-    await_readable(listener.get(), after(callback_patience));
+    await_readable(listener.get(), after(callback_timeout));
   };
   run_wrapped(monitoring.settings(), arguments.operands, {}, {ready, ended});
 }
 
-StayEnd await_script(Supervisor& supervisor, Conversation& conversation, int socket) {
+ExecutionEnd await_script(Supervisor& supervisor, PythonSession& session, int socket) {
   const Descriptor either(::epoll_create1(EPOLL_CLOEXEC));
   epoll_event readable{.events = EPOLLIN};
   for (const int fd : {supervisor.fd(), socket})
     ::epoll_ctl(either.get(), EPOLL_CTL_ADD, fd, &readable);
   for (LineReader orders(socket);;) {
-    const std::optional<StayEnd> ending = supervisor.attend();
+    const std::optional<ExecutionEnd> ending = supervisor.handle_events();
     while (const auto line = orders.next(after(0s))) {
-      conversation.obey(*line, supervisor.termination().has_value());
+      session.handle_command(*line, supervisor.termination().has_value());
     }
     if (ending) return *ending;
-    conversation.measurement().wait_for(orders.has_ended() ? supervisor.fd() : either.get(),
-                                        Deadline::max());
+    session.measurement().wait_for(orders.has_ended() ? supervisor.fd() : either.get(),
+                                   Deadline::max());
   }
 }
 
 [[noreturn]] void monitor_script(const Arguments& arguments, const Monitoring& monitoring,
                                  const Environment& environment) {
-  Inheritance inheritance;
-  Conversation conversation(monitoring, arguments.operands, false, environment);
-  Supervisor supervisor(inheritance);
+  InheritedProcessState inherited_state;
+  PythonSession session(monitoring, arguments.operands, false, environment);
+  Supervisor supervisor(inherited_state);
   auto [ours, theirs] = socket_pair();
   // The copy is inherited, and lies above the numbers that a script may close or count on.
   const int high = ::fcntl(theirs.get(), F_DUPFD, 200);
@@ -131,13 +131,13 @@ StayEnd await_script(Supervisor& supervisor, Conversation& conversation, int soc
                  arguments.live_callback_files.end());
   command.emplace_back("--");
   command.insert(command.end(), arguments.operands.begin(), arguments.operands.end());
-  conversation.open(ours.get());
-  supervisor.start(command, conversation.job_variables());
+  session.open(ours.get());
+  supervisor.start(command, session.job_variables());
   theirs.close();
-  inheritance.let_go();
+  inherited_state.let_go();
 
-  const StayEnd ending = await_script(supervisor, conversation, ours.get());
-  conversation.close(ending);
+  const ExecutionEnd ending = await_script(supervisor, session, ours.get());
+  session.close(ending);
   take_leave_of_hydra();
   exit_like(ending);
 }
@@ -177,16 +177,16 @@ void attach(const Arguments& arguments, const Configuration& configuration) {
   const std::string& name = arguments.operands.at(0);
   const Monitoring monitoring(
       configuration, name, parse_integer<int>(arguments.operands.at(1)).value_or(0), environment);
-  Conversation conversation(monitoring, {name}, true, environment);
-  conversation.open(STDOUT_FILENO);
+  PythonSession session(monitoring, {name}, true, environment);
+  session.open(STDOUT_FILENO);
   // A child that the parent has forked may keep the pipe open.
   for (LineReader orders(STDIN_FILENO); !orders.has_ended() && ::getppid() == parent;) {
-    conversation.measurement().wait_for(orders.fd(), after(500ms));
+    session.measurement().wait_for(orders.fd(), after(500ms));
     while (const auto line = orders.next(after(0s))) {
-      if (!conversation.obey(*line, false)) return;
+      if (!session.handle_command(*line, false)) return;
     }
   }
-  conversation.close({.time = BootClock::now(), .lost = true});
+  session.close({.time = BootClock::now(), .lost = true});
 }
 
 }  // namespace jobwatt::perun

@@ -22,7 +22,7 @@ namespace jobwatt::perun {
 namespace {
 
 /// After a failure or a signal, a scheduler's SIGKILL may be near.
-constexpr Nanos hurried_patience = 2s;
+constexpr Nanos hurried_timeout = 2s;
 
 double total_of(const Node& run, std::string_view type) {
   return run.metrics.at(std::string(type)).statistics.value_or(Statistics()).sum;
@@ -91,14 +91,14 @@ Monitoring::Monitoring(Configuration configuration, const std::string& name, int
   if (run_id_.empty()) run_id_ = local_time_text(std::chrono::system_clock::now());
 }
 
-RunSummary Monitoring::await_run(const Measurement& measurement, const StayEnd& ending) const {
+RunSummary Monitoring::await_run(const Measurement& measurement, const ExecutionEnd& ending) const {
   const fs::path& rescued = measurement.link().rescued_to();
   const fs::path folder =
-      rescued.empty() ? measurement.placement().plan.folder : rescued.parent_path();
+      rescued.empty() ? measurement.membership().plan.folder : rescued.parent_path();
   Deadline deadline = after(from_seconds(configuration_.number("queue_timeout")));
   for (Nanos pause = 10ms;; pause = std::min<Nanos>(2 * pause, 1s)) {
     if (ending.exit_code != 0 || pending_termination())
-      deadline = std::min(deadline, after(hurried_patience));
+      deadline = std::min(deadline, after(hurried_timeout));
     RunSummary run = load_runs({folder});
     const bool is_whole = run.state != State::running && run.missing_nodes == 0 &&
                           std::ranges::count(run.warnings, "ranks-missing", &Warning::code) == 0;
@@ -113,16 +113,16 @@ std::vector<fs::path> Monitoring::write_files(std::vector<Node>& runs) const {
   try {
     app = accumulate(file, settings_.name, runs);
   } catch (const Error& error) {
-    tell(error.what());
+    print_message(error.what());
     file = folder_ / fmt::format("{}_{}.hdf5", settings_.name, runs.front().id);
     app = accumulate(file, settings_.name, runs);
   }
   const std::string format = configuration_.text("format");
-  const std::optional<View> view = view_named(format);
-  if (format == "pickle") tell(no_pickle(file));
+  const std::optional<FileFormat> view = view_named(format);
+  if (format == "pickle") print_message(no_pickle(file));
   if (!view) return {file};
   OutputFolder out(folder_);
-  write_view(*view, view == View::json ? read_app_file(file) : app, runs.front(), out);
+  write_view(*view, view == FileFormat::json ? read_app_file(file) : app, runs.front(), out);
   std::vector<fs::path> files = out.commit();
   files.insert(files.begin(), file);
   return files;
@@ -152,19 +152,20 @@ void Monitoring::tell_result(const RunSummary& run, const Node& tree,
   }
   const std::string log_file = configuration_.text("log_file");
   const Descriptor log = Descriptor::open(log_file, O_WRONLY | O_APPEND | O_CREAT);
-  if (!log && !log_file.empty()) tell(cannot("write", log_file));
+  if (!log && !log_file.empty()) print_message(cannot("write", log_file));
   for (const std::string& line : lines) {
-    if (!log || write_all(log.get(), printable(line) + '\n') == 0) tell(printable(line));
+    if (!log || write_all(log.get(), printable(line) + '\n') == 0) print_message(printable(line));
   }
 }
 
 std::optional<Node> Monitoring::conclude(
-    const Measurement& measurement, const StayEnd& ending,
+    const Measurement& measurement, const ExecutionEnd& ending,
     std::optional<std::map<std::size_t, RoundCalls>> calls) const try {
-  if (!measurement.placement().leads || measurement.link().recording().empty()) return std::nullopt;
+  if (!measurement.membership().leads || measurement.link().recording().empty())
+    return std::nullopt;
   const RunSummary run = await_run(measurement, ending);
   if (run.rounds.empty()) {
-    tell("no round was measured, so perun's files are left as they were");
+    print_message("no round was measured, so perun's files are left as they were");
     return std::nullopt;
   }
   Metadata configuration = configuration_.metadata();
@@ -180,8 +181,8 @@ std::optional<Node> Monitoring::conclude(
   tell_result(run, runs.front(), write_files(runs));
   return std::move(runs.front());
 } catch (const std::exception& error) {
-  tell(fmt::format(R"({}; the run is kept, for "jobwatt export --to perun-hdf5 {}")", error.what(),
-                   path_phrase(measurement.placement().plan.folder)));
+  print_message(fmt::format(R"({}; the run is kept, for "jobwatt export --to perun-hdf5 {}")",
+                            error.what(), path_phrase(measurement.membership().plan.folder)));
   return std::nullopt;
 }
 

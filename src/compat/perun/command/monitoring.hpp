@@ -28,11 +28,11 @@ class Monitoring {
 
   /// Once this wrapper has left the run. The leading rank writes the files, and returns the run.
   /// Trouble is told and never thrown, since the exit status is the job's.
-  std::optional<Node> conclude(const Measurement& measurement, const StayEnd& ending,
+  std::optional<Node> conclude(const Measurement& measurement, const ExecutionEnd& ending,
                                std::optional<std::map<std::size_t, RoundCalls>> calls = {}) const;
 
  private:
-  RunSummary await_run(const Measurement& measurement, const StayEnd& ending) const;
+  RunSummary await_run(const Measurement& measurement, const ExecutionEnd& ending) const;
   /// Returns the files.
   std::vector<fs::path> write_files(std::vector<Node>& runs) const;
   void tell_result(const RunSummary& run, const Node& tree,

@@ -29,9 +29,9 @@ SensorFilter::Patterns SensorFilter::patterns_of(const Configuration& configurat
                                                  const std::string& what) {
   const bool include = configuration.text("exclude_" + what).empty();
   if (!include && !configuration.text("include_" + what).empty()) {
-    tell(fmt::format("{0}: include_{1} is ignored, as in perun, because {2} sets exclude_{1}",
-                     configuration.place("include_" + what), what,
-                     configuration.place("exclude_" + what)));
+    print_message(fmt::format(
+        "{0}: include_{1} is ignored, as in perun, because {2} sets exclude_{1}",
+        configuration.place("include_" + what), what, configuration.place("exclude_" + what)));
   }
   const std::string name = (include ? "include_" : "exclude_") + what;
   Patterns patterns{split_patterns(configuration.text(name)), include};

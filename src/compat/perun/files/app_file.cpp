@@ -21,7 +21,7 @@ namespace jobwatt::perun {
 namespace {
 
 constexpr std::string_view hdf5_magic = "\x89HDF\r\n\x1a\n";
-constexpr Nanos lock_patience = 120s;
+constexpr Nanos lock_timeout = 120s;
 
 /// Changes when the file is written or replaced. Empty if there is none.
 std::string stamp_of(const fs::path& path) {
@@ -37,7 +37,7 @@ class Turn {
  public:
   explicit Turn(const fs::path& file)
       : path_(file.parent_path() / fmt::format(".{}.lock", file.filename().native())) {
-    for (const Deadline deadline = after(lock_patience); !try_lock();) {
+    for (const Deadline deadline = after(lock_timeout); !try_lock();) {
       if (passed(deadline)) throw Error("another process has been changing it for two minutes");
       std::this_thread::sleep_for(20ms);
     }
@@ -94,7 +94,7 @@ Node draft_with(const fs::path& path, const fs::path& draft, const std::string& 
     if (failure != std::errc::no_such_file_or_directory) throw Error(errno_text(failure.value()));
     create_hdf5(draft, {.id = name});
   }
-  Node known = read_hdf5(draft, Level::round);
+  Node known = read_hdf5(draft, TreeLevel::round);
   for (Node& run : runs) take_place(run, known.nodes);
   Node app = app_of(known.id, std::move(known.nodes));
   update_hdf5(draft, app, runs);

@@ -21,7 +21,7 @@ double number_attribute(const Metadata& attributes, const char* name) {
   return parse_real(text_attribute(attributes, name)).value_or(unknown);
 }
 
-Measure measure_in(const Metadata& attributes) {
+NumberFormat measure_in(const Metadata& attributes) {
   return {text_attribute(attributes, "unit"),        number_attribute(attributes, "mag"),
           text_attribute(attributes, "dtype"),       number_attribute(attributes, "valid_min"),
           number_attribute(attributes, "valid_max"), number_attribute(attributes, "fill")};
@@ -51,7 +51,7 @@ Metrics metrics_in(const Hdf5Object& group) {
 RawData raw_data_in(const Hdf5Object& group) {
   const auto column = [&](const char* name) {
     const Hdf5Object dataset = group.open(name);
-    return Column{measure_in(dataset.attributes()), dataset.values()};
+    return RawColumn{measure_in(dataset.attributes()), dataset.values()};
   };
   RawData raw{column("timesteps"), column("values")};
   if (group.has("alt_values")) raw.counter = column("alt_values");
@@ -87,14 +87,14 @@ std::map<std::string, Region> regions_in(const Hdf5Object& folder) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels
-Node node_in(const Hdf5Object& parent, const std::string& name, int above, Level deepest) try {
+Node node_in(const Hdf5Object& parent, const std::string& name, int above, TreeLevel deepest) try {
   const Hdf5Object group = parent.open(name);
   Node node{.id = name, .metadata = group.attributes(), .metrics = metrics_in(group)};
   node.level = level_below(above, number_attribute(node.metadata, "type"));
   node.device_type = node.text("device_type");
   node.metadata.erase("type");
   node.metadata.erase("device_type");
-  if (deepest == Level::sensor) {
+  if (deepest == TreeLevel::sensor) {
     if (group.has("raw_data")) node.raw = raw_data_in(group.open("raw_data"));
     if (group.has("regions")) node.regions = regions_in(group.open("regions"));
   }
@@ -114,7 +114,7 @@ std::string top_group(const Hdf5Object& file) {
   return names.front();
 }
 
-void put_measure(const Hdf5Object& object, const Measure& measure) {
+void put_measure(const Hdf5Object& object, const NumberFormat& measure) {
   object.set("unit", measure.unit);
   object.set("mag", measure.magnitude, "float64");
   object.set("dtype", measure.dtype);
@@ -147,7 +147,7 @@ void put_metrics(const Hdf5Object& group, const Metrics& metrics) {
 }
 
 void put_raw_data(const Hdf5Object& group, const RawData& raw) {
-  const auto put = [&](const char* name, const Column& column) {
+  const auto put = [&](const char* name, const RawColumn& column) {
     put_measure(group.add_dataset(name, column.values, column.measure.dtype), column.measure);
   };
   put("timesteps", raw.timesteps);
@@ -190,7 +190,7 @@ void put_node(const Hdf5Object& parent, const Node& node) {
   const Hdf5Object children = group.add_group("nodes");
   for (const Node& child : node.nodes) put_node(children, child);
   if (node.raw) put_raw_data(group.add_group("raw_data"), *node.raw);
-  if (node.level == Level::round) put_regions(group.add_group("regions"), node.regions);
+  if (node.level == TreeLevel::round) put_regions(group.add_group("regions"), node.regions);
 }
 
 }  // namespace
@@ -203,7 +203,7 @@ bool is_perun_hdf5(const fs::path& path) try {
   return false;
 }
 
-Node read_hdf5(const fs::path& path, Level deepest) {
+Node read_hdf5(const fs::path& path, TreeLevel deepest) {
   const Hdf5Object file = Hdf5Object::file(path, Access::read);
   return node_in(file, top_group(file), 0, deepest);
 }

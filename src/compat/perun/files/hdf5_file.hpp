@@ -11,7 +11,7 @@ namespace jobwatt::perun {
 bool is_perun_hdf5(const fs::path& path);
 
 /// Down to `deepest`. Readings and regions come only with the whole tree.
-Node read_hdf5(const fs::path& path, Level deepest = Level::sensor);
+Node read_hdf5(const fs::path& path, TreeLevel deepest = TreeLevel::sensor);
 
 void create_hdf5(const fs::path& path, const Node& app);
 

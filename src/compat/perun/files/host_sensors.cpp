@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "analysis/active_executions.hpp"
 #include "analysis/estimate.hpp"
-#include "analysis/presence.hpp"
 #include "settings/settings.hpp"
 
 namespace jobwatt::perun {
@@ -87,11 +87,11 @@ std::vector<SensorCurve> meter_sensors(const NodeSummary& node, const NodeTimeli
 }
 
 /// A reading describes the time since the one before it, and the first repeats the second.
-RawData readings_of(const SensorCurve& sensor, const std::vector<Piece>& round) {
+RawData readings_of(const SensorCurve& sensor, const std::vector<IntervalPart>& round) {
   const Nanos origin = round.front().span.begin;
   const bool is_long = to_seconds(round.back().span.end - origin) > longest_float32_s;
-  const Measure clock{.unit = "s", .dtype = is_long ? "float64" : "float32"};
-  const Measure measure = sensor.resource ? sensor.resource->measure() : Measure{"W"};
+  const NumberFormat clock{.unit = "s", .dtype = is_long ? "float64" : "float32"};
+  const NumberFormat measure = sensor.resource ? sensor.resource->measure() : NumberFormat{"W"};
   RawData raw{{clock, {0}}, {measure, {0}}};
   std::vector<double> totals{0};
   const auto add = [&](Nanos time, double rate, double gain) {
@@ -100,10 +100,10 @@ RawData readings_of(const SensorCurve& sensor, const std::vector<Piece>& round) 
     totals.push_back(totals.back() + gain);
   };
   Nanos reached = origin;
-  for (const Piece& piece : round) {
+  for (const IntervalPart& piece : round) {
     if (piece.span.begin > reached) add(piece.span.begin, unknown, 0);
     reached = piece.span.end;
-    const Amount amount = piece.of(sensor.amounts);
+    const Integral amount = piece.of(sensor.amounts);
     const std::optional<double> rate = known_rate(amount, piece.span);
     const bool keeps_integral = sensor.resource == nullptr && (rate || amount.value != 0);
     add(reached, keeps_integral ? amount.value / piece.span.seconds() : rate.value_or(unknown),
@@ -118,17 +118,17 @@ RawData readings_of(const SensorCurve& sensor, const std::vector<Piece>& round) 
   if (sensor.resource && sensor.resource->is_traffic()) {
     raw.values.values = rounded(1);
   } else if (!sensor.resource && !sensor.metadata.contains(key::rest_of)) {
-    raw.counter = {Measure::whole("J", 1e-6), rounded(1e6)};
+    raw.counter = {NumberFormat::whole("J", 1e-6), rounded(1e6)};
   } else if (std::ranges::any_of(raw.values.values, [](double each) { return std::isnan(each); })) {
     raw.values.measure.dtype = "float64";  // an integer cannot be unknown
   }
   return raw;
 }
 
-std::pair<Amount, double> sum_over(const Curve& curve, const std::vector<Piece>& round) {
-  Amount sum;
+std::pair<Integral, double> sum_over(const Curve& curve, const std::vector<IntervalPart>& round) {
+  Integral sum;
   double seconds = 0;
-  for (const Piece& piece : round) {
+  for (const IntervalPart& piece : round) {
     sum += piece.of(curve);
     seconds += piece.span.seconds();
   }
@@ -150,17 +150,17 @@ std::vector<SensorCurve> sensors_of(const NodeSummary& node, const NodeTimeline&
       sensor.metadata["total_ram_byte"] = std::to_string(node.header.node.memory_bytes);
     }
     if (series.quantity != quantity::cpu_time) continue;
-    for (Amount& amount : sensor.amounts) amount.value *= 100.0 / cpus;
+    for (Integral& amount : sensor.amounts) amount.value *= 100.0 / cpus;
   }
   return sensors;
 }
 
-std::map<std::size_t, std::vector<Piece>> rounds_of(const NodeTimeline& timeline) {
-  Presence presence;
-  for (const auto& [name, stay] : timeline.stays) presence.add(stay);
-  std::map<std::size_t, std::vector<Piece>> rounds;
+std::map<std::size_t, std::vector<IntervalPart>> rounds_of(const NodeTimeline& timeline) {
+  ActiveExecutions active;
+  for (const auto& [name, execution] : timeline.executions) active.add(execution);
+  std::map<std::size_t, std::vector<IntervalPart>> rounds;
   const std::vector<Interval>& intervals = timeline.intervals;
-  for (const Window& window : presence.windows()) {
+  for (const Window& window : active.windows()) {
     const Nanos begin = timeline.on_axis(window.span.begin);
     const Nanos end =
         window.span.end == Instant::max() ? Nanos::max() : timeline.on_axis(window.span.end);
@@ -174,8 +174,8 @@ std::map<std::size_t, std::vector<Piece>> rounds_of(const NodeTimeline& timeline
   return rounds;
 }
 
-Energy energy_in(const SensorCurve& sensor, const std::vector<Piece>& round) {
-  const Amount sum = sum_over(sensor.amounts, round).first;
+Energy energy_in(const SensorCurve& sensor, const std::vector<IntervalPart>& round) {
+  const Integral sum = sum_over(sensor.amounts, round).first;
   return {.joules = sum.value,
           .estimated_joules = sensor.energy.estimated ? sum.value : 0,
           .missing_s = sum.missing_s,
@@ -184,9 +184,9 @@ Energy energy_in(const SensorCurve& sensor, const std::vector<Piece>& round) {
           .estimated = sensor.energy.estimated};
 }
 
-Node sensor_node(const SensorCurve& sensor, const std::vector<Piece>& round) {
+Node sensor_node(const SensorCurve& sensor, const std::vector<IntervalPart>& round) {
   const std::string& group = sensor.name.group;
-  Node node{sensor.name.id, Level::sensor, group, sensor.metadata};
+  Node node{sensor.name.id, TreeLevel::sensor, group, sensor.metadata};
   node.raw = readings_of(sensor, round);
   const auto [sum, seconds] = sum_over(sensor.amounts, round);
   node.metrics["runtime"] = Metric::of({"s"}, seconds, "max");

@@ -21,23 +21,23 @@ struct SensorCurve {
 std::vector<SensorCurve> sensors_of(const NodeSummary& node, const NodeTimeline& timeline);
 
 /// Part of an interval of a timeline.
-struct Piece {
+struct IntervalPart {
   Interval span;
   std::size_t interval = 0;
   double part = 1;
 
-  Amount of(const Curve& curve) const {
+  Integral of(const Curve& curve) const {
     return {curve[interval].value * part, curve[interval].missing_s * part};
   }
 };
 
 /// The time of each round, by its number.
-std::map<std::size_t, std::vector<Piece>> rounds_of(const NodeTimeline& timeline);
+std::map<std::size_t, std::vector<IntervalPart>> rounds_of(const NodeTimeline& timeline);
 
 /// A sensor's readings and metrics over one round, whose begin is second 0.
-Node sensor_node(const SensorCurve& sensor, const std::vector<Piece>& round);
+Node sensor_node(const SensorCurve& sensor, const std::vector<IntervalPart>& round);
 
 /// A meter's joules in a round.
-Energy energy_in(const SensorCurve& sensor, const std::vector<Piece>& round);
+Energy energy_in(const SensorCurve& sensor, const std::vector<IntervalPart>& round);
 
 }  // namespace jobwatt::perun

@@ -52,7 +52,7 @@ std::pair<std::string, RawData> in_current_form(const Sensor& sensor) {
   // Up to 0.5 it is the part of the memory that is in use.
   const auto total_bytes = parse_real(sensor.node.text("total"));
   if (id == "RAM_USAGE" && raw.values.measure.unit == "%" && total_bytes) {
-    raw.values.measure = Measure::whole("B", *total_bytes);
+    raw.values.measure = NumberFormat::whole("B", *total_bytes);
   }
   return {std::move(id), std::move(raw)};
 }
@@ -92,7 +92,7 @@ RawData sum_of(const std::vector<Sensor>& sensors, double factor) {
   RawData sum{sensors.front().raw.timesteps};
   sum.values.values.resize(sum.timesteps.values.size());
   for (const Sensor& sensor : sensors) {
-    const Column& more = sensor.raw.values;
+    const RawColumn& more = sensor.raw.values;
     for (std::size_t i = 0; i < sum.values.values.size(); ++i) {
       const double value = i < more.values.size() ? more.values[i] : unknown;
       // The rest of a wider meter already holds what a part failed to read.
@@ -119,7 +119,7 @@ Series level_series(std::string_view quantity, std::string_view unit) {
 }  // namespace
 
 Instant HostSeries::time_of(const RawData& raw, std::size_t index) const {
-  const Column& times = raw.timesteps;
+  const RawColumn& times = raw.timesteps;
   return begin_ + std::chrono::round<std::chrono::microseconds>(
                       from_seconds(times.values[index] * times.measure.magnitude));
 }

@@ -67,14 +67,14 @@ std::vector<double> numbers_from(const Json& json) {
   return numbers;
 }
 
-Measure measure_from(const Json& json) {
+NumberFormat measure_from(const Json& json) {
   return {text_in(json, "unit"),  number_in(json, "mag"), text_in(json, "dtype"),
           number_in(json, "min"), number_in(json, "max"), number_in(json, "fill")};
 }
 
 Metric metric_from(const Json& json) {
   const auto number = [&](const char* name) { return number_in(json, name); };
-  const Measure measure = measure_from(member(json, "metric_md"));
+  const NumberFormat measure = measure_from(member(json, "metric_md"));
   if (json.contains("value")) return {measure, number("value"), text_in(json, "agg")};
   return {.measure = measure,
           .value = number("mean"),
@@ -90,7 +90,7 @@ Metrics metrics_from(const Json& json) {
 
 RawData raw_data_from(const Json& json) {
   const auto column = [&](const char* values, const char* measure) {
-    return Column{measure_from(member(json, measure)), numbers_from(member(json, values))};
+    return RawColumn{measure_from(member(json, measure)), numbers_from(member(json, values))};
   };
   RawData raw{column("timesteps", "t_md"), column("values", "v_md")};
   if (has_member(json, "alt_values")) raw.counter = column("alt_values", "alt_v_md");
@@ -148,16 +148,16 @@ Node node_from(const Json& json, const std::string& name, int above) try {
   throw Error(fmt::format("{}: {}", printable(name), reason_of(error)));
 }
 
-Json number_json(double value, const Measure& measure) {
+Json number_json(double value, const NumberFormat& measure) {
   if (!measure.is_whole() || !(value >= 0)) return value;
   return value >= 0x1p64 ? UINT64_MAX : static_cast<std::uint64_t>(value);
 }
 
-Json column_json(const Column& column) {
+Json column_json(const RawColumn& column) {
   return array_of(column.values, [&](double value) { return number_json(value, column.measure); });
 }
 
-Json measure_json(const Measure& measure) {
+Json measure_json(const NumberFormat& measure) {
   return Object()
       .add("unit", measure.unit)
       .add("mag", measure.magnitude)

@@ -30,7 +30,8 @@ void stream(OutputFile file, const Node& node, void (*write)(const Node&, const 
 Node app_to_export(const ExportRequest& request) {
   const RunSummary& run = request.run;
   if (run.energy.estimated) {
-    tell("perun takes every joule for measured, but these are " + basis_phrase(run.energy));
+    print_message("perun takes every joule for measured, but these are " +
+                  basis_phrase(run.energy));
   }
   const std::string name = safe_name(run.header.run.name);
   std::vector<Node> runs;
@@ -41,7 +42,7 @@ Node app_to_export(const ExportRequest& request) {
   return app_of(name, std::move(runs));
 }
 
-void export_with_basis(View view, const ExportRequest& request, const std::string& note) {
+void export_with_basis(FileFormat view, const ExportRequest& request, const std::string& note) {
   const Node app = app_to_export(request);
   write_view(view, app, app.nodes.front(), request.out);
   write_basis_file(request.run, stem_of(app, app.nodes.front()), {note}, request.out);
@@ -62,8 +63,8 @@ std::vector<ImportedRun> read_app_files(const std::vector<fs::path>& files) {
     }
     for (const Node& run : app.nodes) {
       if (!has_hosts(run)) {
-        tell(fmt::format(R"({}: run "{}" is left out, because perun read no sensor in it)",
-                         file.native(), printable(run.id)));
+        print_message(fmt::format(R"({}: run "{}" is left out, because perun read no sensor in it)",
+                                  file.native(), printable(run.id)));
         continue;
       }
       try {
@@ -88,11 +89,11 @@ std::vector<ImportedRun> read_app_files(const std::vector<fs::path>& files) {
 
 }  // namespace
 
-std::optional<View> view_named(std::string_view format) {
-  if (format == "text") return View::text;
-  if (format == "json") return View::json;
-  if (format == "csv") return View::csv;
-  return format == "bench" ? std::optional(View::bench) : std::nullopt;
+std::optional<FileFormat> view_named(std::string_view format) {
+  if (format == "text") return FileFormat::text;
+  if (format == "json") return FileFormat::json;
+  if (format == "csv") return FileFormat::csv;
+  return format == "bench" ? std::optional(FileFormat::bench) : std::nullopt;
 }
 
 std::string no_pickle(const fs::path& file) {
@@ -100,18 +101,18 @@ std::string no_pickle(const fs::path& file) {
                      path_phrase(file));
 }
 
-void write_view(View view, const Node& app, const Node& run, OutputFolder& out) {
+void write_view(FileFormat view, const Node& app, const Node& run, OutputFolder& out) {
   switch (view) {
-    case View::text:
+    case FileFormat::text:
       out.write(stem_of(app, run) + ".txt", text_report(app, run));
       break;
-    case View::json:
+    case FileFormat::json:
       stream(out.open(safe_name(app.id) + ".json"), app, write_json);
       break;
-    case View::csv:
+    case FileFormat::csv:
       stream(out.open(stem_of(app, run) + ".csv"), run, write_csv);
       break;
-    case View::bench:
+    case FileFormat::bench:
       out.write(stem_of(app, run) + ".json", bench_json(app, run));
       break;
   }
@@ -126,17 +127,17 @@ void export_hdf5(const ExportRequest& request) {
 
 void export_json(const ExportRequest& request) {
   const Node app = app_to_export(request);
-  write_view(View::json, app, app.nodes.front(), request.out);
+  write_view(FileFormat::json, app, app.nodes.front(), request.out);
 }
 
 void export_csv(const ExportRequest& request) {
-  export_with_basis(View::csv, request,
+  export_with_basis(FileFormat::csv, request,
                     "A value in W is the mean since the row before, and is empty where it is "
                     "unknown. A host's sensors in W add up to its energy.");
 }
 
 void export_bench(const ExportRequest& request) {
-  export_with_basis(View::bench, request,
+  export_with_basis(FileFormat::bench, request,
                     "ENERGY is the mean of the rounds, with overhead-watts and pue applied.");
 }
 

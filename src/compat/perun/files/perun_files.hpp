@@ -8,16 +8,16 @@
 
 namespace jobwatt::perun {
 
-enum class View { text, json, csv, bench };
+enum class FileFormat { text, json, csv, bench };
 
 /// Nothing for "hdf5" and "pickle".
-std::optional<View> view_named(std::string_view format);
+std::optional<FileFormat> view_named(std::string_view format);
 
 /// Says how to get a pickle of `file`.
 std::string no_pickle(const fs::path& file);
 
 /// Writes a run of `app` under perun's name for the file. JSON shows all of `app` instead.
-void write_view(View view, const Node& app, const Node& run, OutputFolder& out);
+void write_view(FileFormat view, const Node& app, const Node& run, OutputFolder& out);
 
 /// If the application's file is there already, the run is added to it.
 void export_hdf5(const ExportRequest& request);

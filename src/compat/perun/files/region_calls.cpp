@@ -10,7 +10,8 @@ namespace {
 /// Follows the marks of one recording.
 class CallFinder : public RecordSink {
  public:
-  CallFinder(const NodeTimeline& timeline, const std::map<std::size_t, std::vector<Piece>>& rounds,
+  CallFinder(const NodeTimeline& timeline,
+             const std::map<std::size_t, std::vector<IntervalPart>>& rounds,
              std::map<std::size_t, RoundCalls>& found)
       : timeline_(timeline), found_(found) {
     for (const auto& [number, pieces] : rounds) {
@@ -29,8 +30,9 @@ class CallFinder : public RecordSink {
     for (const MarkTick& tick : marks.ticks) {
       for (const ProcessMarks& news : tick.processes) {
         const MarkedProcess& marked = marks.processes.at(news.process);
-        const auto stay = timeline_.stays.find(marked.stay);
-        const Stay around = stay == timeline_.stays.end() ? Stay() : stay->second;
+        const auto execution = timeline_.executions.find(marked.execution);
+        const Execution around =
+            execution == timeline_.executions.end() ? Execution() : execution->second;
         if (around.warmup) continue;
         Process& process = source.processes[news.process];
         process.rank = marked.rank.value_or(around.rank.value_or(0));
@@ -103,7 +105,7 @@ class CallFinder : public RecordSink {
     return inner == outer;
   }
 
-  void follow(const Paths& paths, Process& process, Nanos time, const Timeline& timeline,
+  void follow(const Paths& paths, Process& process, Nanos time, const RegionEvents& timeline,
               const std::map<std::uint32_t, std::uint64_t>& calls_before) {
     std::vector<OpenCall>& open = process.threads[timeline.thread];
     if (timeline.thinned > 0 && !timeline.edges.empty()) {
@@ -140,7 +142,7 @@ class CallFinder : public RecordSink {
         calls_of(round, paths.at(path).region, process).seconds += to_seconds(use.own);
       }
     }
-    for (const Timeline& timeline : news.timelines) {
+    for (const RegionEvents& timeline : news.timelines) {
       follow(paths, process, timeline_.on_axis(tick.begin), timeline, calls_before);
     }
     if (news.ended) close_all(paths, process);
@@ -156,7 +158,7 @@ class CallFinder : public RecordSink {
 
 std::map<std::size_t, RoundCalls> calls_on(
     const NodeSummary& node, const NodeTimeline& timeline,
-    const std::map<std::size_t, std::vector<Piece>>& rounds) {
+    const std::map<std::size_t, std::vector<IntervalPart>>& rounds) {
   std::map<std::size_t, RoundCalls> found;
   if (node.marks.regions.empty() || rounds.empty()) return found;
   for (const std::string& recording : node.recordings) {

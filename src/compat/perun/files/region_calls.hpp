@@ -22,8 +22,9 @@ struct Calls {
 using RoundCalls = std::map<std::string, std::map<int, Calls>>;
 
 /// By round.
-std::map<std::size_t, RoundCalls> calls_on(const NodeSummary& node, const NodeTimeline& timeline,
-                                           const std::map<std::size_t, std::vector<Piece>>& rounds);
+std::map<std::size_t, RoundCalls> calls_on(
+    const NodeSummary& node, const NodeTimeline& timeline,
+    const std::map<std::size_t, std::vector<IntervalPart>>& rounds);
 
 /// Gives a round, which has its hosts already, its regions. As in perun, a call's power is that of
 /// its whole host while it lasted.

@@ -17,8 +17,8 @@ class Steps {
     const std::size_t first = step_at(begin);
     const std::size_t last = step_at(end);
     if (first == last) return values_[first];
-    const Amount from = sum_at(first, begin);
-    const Amount to = sum_at(last, end);
+    const Integral from = sum_at(first, begin);
+    const Integral to = sum_at(last, end);
     const double known_s = end - begin - (to.missing_s - from.missing_s);
     return known_s > 1e-9 ? (to.value - from.value) / known_s : unknown;
   }
@@ -28,22 +28,22 @@ class Steps {
     return std::lower_bound(times_.begin() + 1, times_.end() - 1, time) - times_.begin();
   }
 
-  Amount sum_at(std::size_t step, double time) const {
+  Integral sum_at(std::size_t step, double time) const {
     const double seconds = time - times_[step - 1];
-    Amount sum = sums_[step - 1];
-    sum +=
-        std::isnan(values_[step]) ? Amount{.missing_s = seconds} : Amount{values_[step] * seconds};
+    Integral sum = sums_[step - 1];
+    sum += std::isnan(values_[step]) ? Integral{.missing_s = seconds}
+                                     : Integral{values_[step] * seconds};
     return sum;
   }
 
   const std::vector<double>& times_;
   const std::vector<double>& values_;
-  std::vector<Amount> sums_{1};
+  std::vector<Integral> sums_{1};
 };
 
 /// The sensors of a host that are added up for one metric.
 struct Gauges {
-  Measure measure;
+  NumberFormat measure;
   std::vector<Steps> sensors;
 };
 
@@ -62,9 +62,9 @@ HostGauges gauges_of(const Node& host) {
 }
 
 void sample_calls(const HostGauges& host, const std::vector<double>& edges,
-                  std::map<std::string, Column>& samples) {
+                  std::map<std::string, RawColumn>& samples) {
   for (const auto& [type, gauges] : host) {
-    Column& column = samples.try_emplace(type, Column{gauges.measure}).first->second;
+    RawColumn& column = samples.try_emplace(type, RawColumn{gauges.measure}).first->second;
     for (std::size_t i = 1; i < edges.size(); i += 2) {
       double sum = 0;
       for (const Steps& sensor : gauges.sensors) sum += sensor.mean(edges[i - 1], edges[i]);
@@ -75,7 +75,7 @@ void sample_calls(const HostGauges& host, const std::vector<double>& edges,
 
 Region region_of(const std::map<int, Calls>& ranks, const std::map<int, const HostGauges*>& hosts) {
   Region region;
-  std::map<std::string, Column> samples;
+  std::map<std::string, RawColumn> samples;
   std::vector<double> counts;
   std::vector<double> durations;
   Calls all;

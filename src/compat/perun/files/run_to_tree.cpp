@@ -46,8 +46,8 @@ std::vector<SensorCurve> chosen_sensors(std::vector<SensorCurve> all, const Tree
 
 std::string rank_list(const NodeTimeline& timeline, const RoundCalls& calls) {
   std::set<int> ranks;
-  for (const auto& [name, stay] : timeline.stays) {
-    if (stay.rank || stay.role == Role::command) ranks.insert(stay.rank.value_or(0));
+  for (const auto& [name, execution] : timeline.executions) {
+    if (execution.rank || execution.role == Role::command) ranks.insert(execution.rank.value_or(0));
   }
   for (const auto& [region, callers] : calls) {
     for (const auto& [rank, made] : callers) ranks.insert(rank);
@@ -59,14 +59,14 @@ std::string rank_list(const NodeTimeline& timeline, const RoundCalls& calls) {
 }
 
 void fill_host(HostRound& made, const std::vector<SensorCurve>& sensors,
-               const std::vector<Piece>& round, double overhead_watts) {
+               const std::vector<IntervalPart>& round, double overhead_watts) {
   Node& host = made.host;
   for (const SensorCurve& sensor : sensors) {
     const std::string& type = sensor.name.group;
     const auto known = std::ranges::find(host.nodes, type, &Node::id);
     Node& group = known != host.nodes.end()
                       ? *known
-                      : host.nodes.emplace_back(Node{type, Level::group, type});
+                      : host.nodes.emplace_back(Node{type, TreeLevel::group, type});
     group.nodes.push_back(sensor_node(sensor, round));
     if (group.nodes.back().metrics.contains("energy")) {
       made.energy.add_hardware(energy_in(sensor, round));
@@ -75,7 +75,7 @@ void fill_host(HostRound& made, const std::vector<SensorCurve>& sensors,
   std::ranges::for_each(host.nodes, &Node::add_up);
   host.add_up();
   double seconds = 0;
-  for (const Piece& piece : round) seconds += piece.span.seconds();
+  for (const IntervalPart& piece : round) seconds += piece.span.seconds();
   host.metrics["runtime"] = Metric::of({"s"}, seconds, "max");
   if (made.energy.available()) {
     assume(made.energy, overhead_watts * seconds);
@@ -94,7 +94,7 @@ std::map<std::size_t, HostRound> host_rounds(const NodeSummary& node, const Node
   std::map<std::size_t, HostRound> made;
   for (const auto& [number, round] : rounds) {
     const Metadata metadata{{"mpi_ranks", rank_list(timeline, calls[number])}};
-    made[number] = {.host = {node.header.node.host, Level::host, {}, metadata},
+    made[number] = {.host = {node.header.node.host, TreeLevel::host, {}, metadata},
                     .calls = std::move(calls[number])};
     fill_host(made[number], sensors, round, options.factors.overhead_watts);
   }
@@ -184,11 +184,11 @@ Node tree_of(const RunSummary& run, const TreeOptions& options) {
   }
   if (by_round.empty()) throw Error(fmt::format("run {} has no measured round", run.id()));
 
-  Node tree{safe_name(options.run_id), Level::run, {}, run_metadata(run, timelines, options)};
+  Node tree{safe_name(options.run_id), TreeLevel::run, {}, run_metadata(run, timelines, options)};
   Energy energy;
   for (auto& [number, hosts] : by_round) {
     Node& round = tree.nodes.emplace_back(
-        Node{std::to_string(number), Level::round, {}, host_metadata(run.header.node)});
+        Node{std::to_string(number), TreeLevel::round, {}, host_metadata(run.header.node)});
     const bool has_calls = options.calls && options.calls->contains(number);
     energy.add_elsewhere(fill_round(round, std::move(hosts), options.factors,
                                     has_calls ? options.calls->at(number) : RoundCalls()));

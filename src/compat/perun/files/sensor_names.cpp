@@ -61,9 +61,10 @@ SensorName meter_name(const Device& device) {
   return {fmt::format("{}_{}_{}", group, number, name), backend, group};
 }
 
-Measure Resource::measure() const {
-  if (unit == "B") return Measure::whole("B");
-  return unit == "%" ? Measure{.unit = "%", .max = 100} : Measure{.unit = "Hz", .magnitude = 1e6};
+NumberFormat Resource::measure() const {
+  if (unit == "B") return NumberFormat::whole("B");
+  return unit == "%" ? NumberFormat{.unit = "%", .max = 100}
+                     : NumberFormat{.unit = "Hz", .magnitude = 1e6};
 }
 
 SensorName Resource::name(const Series& series) const {

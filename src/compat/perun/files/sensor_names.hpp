@@ -37,7 +37,7 @@ struct Resource {
 
   bool is_of_gpu() const { return source.empty(); }
   bool is_traffic() const { return group == "disk" || group == "net"; }
-  Measure measure() const;
+  NumberFormat measure() const;
   SensorName name(const Series& series) const;
 };
 

@@ -57,7 +57,7 @@ ProcessMarks SpanMarks::news_of(std::vector<Thread>& threads, Span tick) {
   ProcessMarks news{.unmarked_moments = ~std::uint64_t{0}};
   std::map<std::uint32_t, PathUse> uses;
   for (Thread& thread : threads) {
-    Timeline timeline{static_cast<std::uint32_t>(&thread - threads.data())};
+    RegionEvents timeline{static_cast<std::uint32_t>(&thread - threads.data())};
     Instant now = tick.begin;
     Nanos busy{};
     const auto pass_to = [&](Instant time) {

@@ -18,7 +18,7 @@ constexpr const char* time_layout = "%Y-%m-%dT%H:%M:%S";
 // NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels
 void gather_metrics(const Node& node, std::map<std::string, std::vector<const Metric*>>& found) {
   for (const Node& child : node.nodes) {
-    if (child.level == Level::run) {
+    if (child.level == TreeLevel::run) {
       gather_metrics(child, found);
       continue;
     }
@@ -34,20 +34,20 @@ void gather_metrics(const Node& node, std::map<std::string, std::vector<const Me
 
 }  // namespace
 
-Measure Measure::whole(std::string unit, double magnitude) {
+NumberFormat NumberFormat::whole(std::string unit, double magnitude) {
   return {std::move(unit), magnitude, "uint64", 0, 0x1p64, 0x1p64};
 }
 
-double Measure::stored(double value) const {
+double NumberFormat::stored(double value) const {
   if (is_whole()) return std::round(value);
   return dtype == "float32" ? static_cast<float>(value) : value;
 }
 
-Metric Metric::of(const Measure& measure, double value, std::string aggregation) {
+Metric Metric::of(const NumberFormat& measure, double value, std::string aggregation) {
   return {measure, measure.stored(value), std::move(aggregation)};
 }
 
-Metric Metric::over(const Measure& measure, const std::vector<double>& values) {
+Metric Metric::over(const NumberFormat& measure, const std::vector<double>& values) {
   const auto count = static_cast<double>(values.size());
   const double sum = std::reduce(values.begin(), values.end());
   double squares = 0;
@@ -72,7 +72,7 @@ void RawData::check() const {
   if (values.values.size() != count || !counter_fits) {
     throw Error(fmt::format("its {} timesteps do not each have one value", count));
   }
-  for (const Column* column : {&timesteps, &values, counter ? &*counter : &values}) {
+  for (const RawColumn* column : {&timesteps, &values, counter ? &*counter : &values}) {
     const double magnitude = column->measure.magnitude;
     if (!(magnitude >= 1e-12 && magnitude <= 1e12)) {
       throw Error(fmt::format("{} is no magnitude", magnitude));
@@ -125,8 +125,8 @@ void Node::add_up() {
     double value = std::reduce(values.begin(), values.end());
     if (first.aggregation == "mean") value /= static_cast<double>(values.size());
     if (first.aggregation == "max") value = std::ranges::max(values);
-    metrics[type] = level <= Level::run ? Metric::over(first.measure, values)
-                                        : Metric::of(first.measure, value, first.aggregation);
+    metrics[type] = level <= TreeLevel::run ? Metric::over(first.measure, values)
+                                            : Metric::of(first.measure, value, first.aggregation);
   }
 }
 
@@ -137,11 +137,11 @@ void Node::state_basis(const Energy& energy) {
   metadata[key::missing_s] = fmt::format("{:.6f}", energy.missing_s);
 }
 
-Level level_below(int above, double type) {
-  if (above == 0 ? type != 1 : !(type > above && type <= static_cast<int>(Level::sensor))) {
+TreeLevel level_below(int above, double type) {
+  if (above == 0 ? type != 1 : !(type > above && type <= static_cast<int>(TreeLevel::sensor))) {
     throw Error(fmt::format("a node of type {} cannot stand here", type));
   }
-  return static_cast<Level>(static_cast<int>(type));
+  return static_cast<TreeLevel>(static_cast<int>(type));
 }
 
 int parse_rank(std::string_view text) {

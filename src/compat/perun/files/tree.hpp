@@ -36,7 +36,7 @@ inline constexpr const char* range = "jobwatt.estimate-range";
 inline constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
 
 /// How to read a number: times `magnitude`, it is in `unit`.
-struct Measure {
+struct NumberFormat {
   std::string unit;
   double magnitude = 1;
   std::string dtype = "float32";
@@ -44,7 +44,7 @@ struct Measure {
   double max = std::numeric_limits<float>::max();
   double fill = -1;
 
-  static Measure whole(std::string unit, double magnitude = 1);
+  static NumberFormat whole(std::string unit, double magnitude = 1);
   bool is_whole() const { return dtype.find("int") != std::string::npos; }
   /// What is left of `value` in `dtype`.
   double stored(double value) const;
@@ -58,14 +58,14 @@ struct Statistics {
 };
 
 struct Metric {
-  Measure measure;
+  NumberFormat measure;
   double value = 0;  ///< With statistics, the mean.
   std::string aggregation = "sum";
   std::optional<Statistics> statistics;
 
-  static Metric of(const Measure& measure, double value, std::string aggregation = "sum");
+  static Metric of(const NumberFormat& measure, double value, std::string aggregation = "sum");
   /// There is at least one value.
-  static Metric over(const Measure& measure, const std::vector<double>& values);
+  static Metric over(const NumberFormat& measure, const std::vector<double>& values);
 };
 
 /// By type: "energy", "cpu_power".
@@ -74,16 +74,16 @@ using Metrics = std::map<std::string, Metric, std::less<>>;
 /// What reports and HDF5 call a type: "CPU_POWER".
 std::string metric_name(std::string_view type);
 
-struct Column {
-  Measure measure;
+struct RawColumn {
+  NumberFormat measure;
   std::vector<double> values;
 };
 
 struct RawData {
-  Column timesteps;
-  Column values;
+  RawColumn timesteps;
+  RawColumn values;
   /// perun's alt_values: what `values` is the rate of. In perun 0.7 it is the other way round.
-  std::optional<Column> counter;
+  std::optional<RawColumn> counter;
 
   /// Up to 0.7, perun kept RAPL as it read it.
   bool is_energy_counter() const { return values.measure.unit == "J"; }
@@ -98,7 +98,7 @@ struct Region {
   Metrics metrics;                           ///< Over the calls.
 };
 
-enum class Level { app = 1, run, round, host, group, sensor };
+enum class TreeLevel { app = 1, run, round, host, group, sensor };
 
 struct Node;
 
@@ -111,7 +111,7 @@ struct Sensor {
 // NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels
 struct Node {
   std::string id;
-  Level level = Level::app;
+  TreeLevel level = TreeLevel::app;
   std::string device_type;
   Metadata metadata;
   Metrics metrics;
@@ -134,7 +134,7 @@ struct Node {
 };
 
 /// The level of a node whose parent has the level `above`, or 0 for none. Throws Error.
-Level level_below(int above, double type);
+TreeLevel level_below(int above, double type);
 
 /// Throws Error.
 int parse_rank(std::string_view text);

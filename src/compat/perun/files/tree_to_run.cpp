@@ -23,7 +23,7 @@ constexpr Nanos pause_between_rounds = 1ms;
 /// One host, over all rounds.
 struct ImportedHost {
   HostSeries series;
-  std::vector<Stay> stays;
+  std::vector<Execution> executions;
   std::vector<Marks> marks;
   SpanMarks marker;
   double unmeasured_s = 0;  ///< For which regions went on after the last reading.
@@ -59,28 +59,31 @@ std::vector<int> ranks_on(const Node& round, const Node& host) {
 }
 
 /// Returns when the round ended there.
-Instant add_host_round(ImportedHost& made, const Node& round, const Node& host, Stay stay) {
-  const auto at = [begin = stay.begin](double seconds) {
+Instant add_host_round(ImportedHost& made, const Node& round, const Node& host,
+                       Execution execution) {
+  const auto at = [begin = execution.begin](double seconds) {
     return begin + std::chrono::round<std::chrono::microseconds>(from_seconds(seconds));
   };
   const std::vector<double> seconds = reading_times(host);
   const double length = seconds.back();
   std::vector<Instant> ticks(seconds.size());
   std::ranges::transform(seconds, ticks.begin(), at);
-  made.series.add_round(host, stay.begin, parse_integer<int>(round.text("core_count")).value_or(0));
+  made.series.add_round(host, execution.begin,
+                        parse_integer<int>(round.text("core_count")).value_or(0));
 
-  stay.end = stay.end.value_or(StayEnd());
-  stay.end->time = ticks.back();
+  execution.end = execution.end.value_or(ExecutionEnd());
+  execution.end->time = ticks.back();
   const std::vector<int> ranks = ranks_on(round, host);
-  stay.key = fmt::format("{}-{}", host.id, stay.round);
-  if (ranks.empty()) made.stays.emplace_back(stay).role = Role::watch;
+  execution.key = fmt::format("{}-{}", host.id, execution.round);
+  if (ranks.empty()) made.executions.emplace_back(execution).role = Role::node_only;
   std::vector<MarkedSpans> processes;
   double last_edge = 0;
   for (const int rank : ranks) {
-    stay.key = fmt::format("{}-{}-{}", host.id, stay.round, rank);
-    stay.rank = rank;
-    made.stays.push_back(stay);
-    MarkedSpans& process = processes.emplace_back(MarkedSpans{{.stay = stay.key, .rank = rank}});
+    execution.key = fmt::format("{}-{}-{}", host.id, execution.round, rank);
+    execution.rank = rank;
+    made.executions.push_back(execution);
+    MarkedSpans& process =
+        processes.emplace_back(MarkedSpans{{.execution = execution.key, .rank = rank}});
     for (const auto& [id, region] : round.regions) {
       if (!region.edges.contains(rank)) continue;
       const std::vector<double>& edges = region.edges.at(rank);
@@ -165,7 +168,7 @@ std::vector<double> stated_totals(const Node& run, const Settings& factors) {
 Header header_of(const Settings& settings, const std::string& app, const std::string& id) {
   Header header{.run = {.id = id, .name = printable(app), .scope = std::string(scope::node)}};
   for (const auto& [name, origin] : settings.origins) {
-    header.settings[name] = find_setting(name)->spell(settings);
+    header.settings[name] = find_setting(name)->format(settings);
     header.chosen_settings.push_back(name);
   }
   return header;
@@ -177,9 +180,9 @@ RecordingBuilder recording_of(Header header, const ImportedHost& host) {
   header.node.gpus_installed = static_cast<int>(gpus.size());
   RecordingBuilder recording(std::move(header));
   host.series.write(recording);
-  for (const Stay& stay : host.stays) {
-    recording.add_event(stay);
-    if (!gpus.empty()) recording.add_event(GpuUse{stay.key, gpus});
+  for (const Execution& execution : host.executions) {
+    recording.add_event(execution);
+    if (!gpus.empty()) recording.add_event(GpuUse{execution.key, gpus});
   }
   for (const Marks& marks : host.marks) recording.add_marks(marks);
   if (host.unmeasured_s > 0) {
@@ -209,18 +212,18 @@ ImportedRun recordings_of(const Node& run, const std::string& app, const std::st
 
   std::map<std::string, ImportedHost> hosts;
   // Only jobwatt notes how a run ended, and it begins no round after one that failed.
-  const StayEnd ending{.exit_code = parse_integer<int>(run.text(key::exit_code)),
-                       .signal = parse_integer<int>(run.text(key::signal))};
-  Stay stay{.begin = imported_instant(*started)};
-  if (ending.exit_code || ending.signal) stay.end = {.exit_code = 0};
+  const ExecutionEnd ending{.exit_code = parse_integer<int>(run.text(key::exit_code)),
+                            .signal = parse_integer<int>(run.text(key::signal))};
+  Execution execution{.begin = imported_instant(*started)};
+  if (ending.exit_code || ending.signal) execution.end = {.exit_code = 0};
   for (const Node& round : run.nodes) {
-    if (&round == &run.nodes.back()) stay.end = ending;
-    Instant end = stay.begin;
+    if (&round == &run.nodes.back()) execution.end = ending;
+    Instant end = execution.begin;
     for (const Node& host : round.nodes) {
-      end = std::max(end, add_host_round(hosts[host.id], round, host, stay));
+      end = std::max(end, add_host_round(hosts[host.id], round, host, execution));
     }
-    stay.begin = end + pause_between_rounds;
-    ++stay.round;
+    execution.begin = end + pause_between_rounds;
+    ++execution.round;
   }
 
   ImportedRun recordings;

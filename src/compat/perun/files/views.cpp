@@ -106,7 +106,7 @@ Json bench_entry(const Node& run, const std::string& subject, std::string_view t
 }
 
 /// As pandas writes it.
-std::string csv_number(double value, const Measure& measure) {
+std::string csv_number(double value, const NumberFormat& measure) {
   if (std::isnan(value)) return "";
   const std::string text = measure.dtype == "float32" ? fmt::format("{}", static_cast<float>(value))
                                                       : fmt::format("{}", value);
@@ -198,12 +198,12 @@ std::string bench_json(const Node& app, const Node& run) {
     }
   }
   const std::string listed = run.text("benchmarking.region_metrics", "runtime,power");
-  std::map<std::pair<std::string, std::string>, Column> means;
+  std::map<std::pair<std::string, std::string>, RawColumn> means;
   for (const Node& round : run.nodes) {
     for (const auto& [id, region] : round.regions) {
       for (const auto& [type, metric] : region.metrics) {
         if (!is_listed(listed, type)) continue;
-        means.try_emplace({id, type}, Column{metric.measure})
+        means.try_emplace({id, type}, RawColumn{metric.measure})
             .first->second.values.push_back(metric.value);
       }
     }
@@ -218,7 +218,7 @@ std::string bench_json(const Node& app, const Node& run) {
 
 void write_csv(const Node& run, const Output& out) {
   out(",run id,hostname,device_group,sensor,unit,magnitude,timestep,value\n");
-  const Measure exact{.dtype = "float64"};
+  const NumberFormat exact{.dtype = "float64"};
   std::size_t row = 0;
   const auto write_sensor = [&](const std::string& place, const std::string& id,
                                 const RawData& raw) {

@@ -11,7 +11,7 @@ namespace jobwatt {
 namespace {
 
 // Within what a wrapper waits for its last reading.
-constexpr Nanos feed_patience = 4 * site_feed::period;
+constexpr Nanos feed_timeout = 4 * site_feed::period;
 
 class SiteSource final : public Source {
  public:
@@ -23,11 +23,11 @@ class SiteSource final : public Source {
     for (const auto& [id, series] : offered.series) add_series(series);
   }
 
-  /// The end of a stay must lie between two readings, so it is worth waiting for the next.
-  void leave(const std::string& /*stay*/) override { wanted_from_ = BootClock::now(); }
+  /// The end of an execution must lie between two readings, so it is worth waiting for the next.
+  void leave(const std::string& /*execution*/) override { wanted_from_ = BootClock::now(); }
 
   void read(Sample& sample) override {
-    const Deadline deadline = after(feed_patience);
+    const Deadline deadline = after(feed_timeout);
     while (auto packet = receive_packet(socket_, time_ > wanted_from_ ? after(0s) : deadline)) {
       std::string_view rest = *packet;
       time_ = Instant(Nanos(parse_integer(take_word(rest)).value_or(0)));
@@ -62,7 +62,7 @@ Discovery discover_site(const SourceContext& context) {
   if (!peer || peer->uid != 0) {
     return {.problem = fmt::format("what listens at {} is not root's", path.native())};
   }
-  const auto packet = receive_packet(socket, after(2 * feed_patience));
+  const auto packet = receive_packet(socket, after(2 * feed_timeout));
   if (!packet && !socket) {
     return {.problem = "the site's sampler serves only users who have a job on this node",
             .denied = true};

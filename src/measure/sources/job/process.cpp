@@ -28,8 +28,8 @@ class ProcessSource final : public Source {
       process_count_ = add_series(gauge_series(device_name::job, quantity::processes, ""));
   }
 
-  void enter(const StayInfo& /*stay*/) override { last_start_ = BootClock::now(); }
-  void leave(const std::string& /*stay*/) override { has_stay_ended_ = true; }
+  void enter(const ExecutionInfo& /*execution*/) override { last_start_ = BootClock::now(); }
+  void leave(const std::string& /*execution*/) override { has_execution_ended_ = true; }
 
   void follow(const FollowedProcess& process) override {
     forget(process.pid);
@@ -82,7 +82,7 @@ class ProcessSource final : public Source {
       sample.set(account.first_series + 3, account.now->written_bytes);
     }
     if (tasks_) sample.set(process_count_, std::ssize(accounts_[0].processes));
-    if (std::exchange(has_stay_ended_, false)) {
+    if (std::exchange(has_execution_ended_, false)) {
       warn_of_unseen_cpu_time(sample);
       warn_of_unseen_memory(sample);
     }
@@ -200,10 +200,11 @@ class ProcessSource final : public Source {
   ResidentMemory memory_;
   bool has_followed_ = false;
   bool is_wrapper_hidden_ = false;
-  bool has_stay_ended_ = false;
+  bool has_execution_ended_ = false;
 
-  std::optional<Instant> last_start_;  ///< Of a stay or a Slurm task, or the end of such a task.
-  CpuBudget budget_{500ms, 0.001};     ///< For the readings that come sooner than the period.
+  std::optional<Instant>
+      last_start_;                  ///< Of an execution or a Slurm task, or the end of such a task.
+  CpuBudget budget_{500ms, 0.001};  ///< For the readings that come sooner than the period.
   bool reads_sooner_ = false;
 };
 

@@ -9,7 +9,7 @@
 
 #include "base/process.hpp"
 #include "measure/sources/common/sensor_file.hpp"
-#include "measure/sources/job/kinship.hpp"
+#include "measure/sources/job/child_processes.hpp"
 #include "measure/sources/job/task_clocks.hpp"
 
 namespace jobwatt {

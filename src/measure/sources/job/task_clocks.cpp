@@ -5,7 +5,7 @@
 #include <cerrno>
 
 #include "measure/sources/common/perf_event.hpp"
-#include "measure/sources/job/kinship.hpp"
+#include "measure/sources/job/child_processes.hpp"
 
 namespace jobwatt {
 namespace {

@@ -25,41 +25,43 @@ bool has_news(const ProcessMarks& news) {
 
 }  // namespace
 
-void MarkCollector::enter(const StayInfo& stay) {
-  stays_[stay.key].info = stay;
-  if (inbox_) return;
+void MarkCollector::enter(const ExecutionInfo& execution) {
+  executions_[execution.key].info = execution;
+  if (listener_) return;
   try {
-    inbox_.emplace(address_, alarm_);
-    inbox_failure_.clear();
+    listener_.emplace(address_, wake_);
+    listener_failure_.clear();
   } catch (const std::exception& error) {
-    inbox_failure_ = error.what();  // it matters only if the job turns out to have markers
+    listener_failure_ = error.what();  // it matters only if the job turns out to have markers
   }
 }
 
-void MarkCollector::leave(const std::string& stay) {
-  if (const auto found = stays_.find(stay); found != stays_.end()) found->second.ended = true;
+void MarkCollector::leave(const std::string& execution) {
+  if (const auto found = executions_.find(execution); found != executions_.end())
+    found->second.ended = true;
 }
 
-/// A key that is unknown here is that of a wrapper on another node, or of a stay that is over.
-MarkCollector::StayState* MarkCollector::stay_of(const channel::Message& message) {
-  const channel::StayKey& key = message.head.stay;
-  auto found = stays_.find({key.data(), ::strnlen(key.data(), key.size())});
-  if (found == stays_.end()) {
-    found =
-        std::ranges::find_if(stays_, [](const auto& each) { return each.second.info.is_watch; });
+/// A key that is unknown here is that of a wrapper on another node, or of an execution that is
+/// over.
+MarkCollector::ExecutionState* MarkCollector::execution_of(const channel::MarkerMessage& message) {
+  const channel::ExecutionKey& key = message.head.execution;
+  auto found = executions_.find({key.data(), ::strnlen(key.data(), key.size())});
+  if (found == executions_.end()) {
+    found = std::ranges::find_if(executions_,
+                                 [](const auto& each) { return each.second.info.is_whole_node; });
   }
-  return found == stays_.end() ? nullptr : &found->second;
+  return found == executions_.end() ? nullptr : &found->second;
 }
 
-void MarkCollector::admit(const channel::Message& message, Marks& marks) try {
-  StayState* stay = stay_of(message);
-  if (stay == nullptr) return;
+void MarkCollector::admit(const channel::MarkerMessage& message, Marks& marks) try {
+  ExecutionState* execution = execution_of(message);
+  if (execution == nullptr) return;
   const channel::MessageKind kind = message.head.kind;
   if (kind == channel::MessageKind::no_segment) {
     throw Error(fmt::format(R"(it cannot reserve {} MiB of shared memory: {}; see "ulimit -f -v")",
                             sizeof(channel::Segment) >> 20, errno_text(message.head.detail)));
   }
-  ShellMarks*& shell = stay->shell;
+  ShellMarks*& shell = execution->shell;
   const bool from_shell = kind == channel::MessageKind::begin || kind == channel::MessageKind::end;
   if (!from_shell || shell == nullptr) {
     if (markings_.size() == max_processes) {
@@ -67,7 +69,7 @@ void MarkCollector::admit(const channel::Message& message, Marks& marks) try {
     }
     const bool is_resumed = kind == channel::MessageKind::resumed_segment;
     MarkedProcess process{from_shell || is_resumed ? message.head.detail : message.pid,
-                          stay->info.key};
+                          execution->info.key};
     if (from_shell) {
       auto made = std::make_unique<ShellMarks>(clock_.span({}).origin);
       shell = made.get();
@@ -82,7 +84,7 @@ void MarkCollector::admit(const channel::Message& message, Marks& marks) try {
       }
       const Environment variables = Environment::parse(message.text);
       if (find_rank_) process.rank = find_rank_(variables);
-      if (stay->info.gpus_for) process.gpus = stay->info.gpus_for(variables);
+      if (execution->info.gpus_for) process.gpus = execution->info.gpus_for(variables);
       markings_.push_back({next_number_++, std::move(process), std::move(memory), nullptr,
                            std::move(reader), message.text});
     }
@@ -99,20 +101,20 @@ void MarkCollector::have_segments_kept() {
     const std::string variables = *std::exchange(marking.variables, std::nullopt);
     if (marking.memory->abandoned()) continue;
     keep_segment_(
-        {{marking.process.stay, marking.process.pid, variables}, marking.memory->share()});
+        {{marking.process.execution, marking.process.pid, variables}, marking.memory->share()});
   }
 }
 
 ProcessMarks MarkCollector::read(Marking& marking, Instant now, Marks& marks) {
   // Asked first, so that the last read comes after the last write.
-  StayState& stay = stays_.at(marking.process.stay);
-  marking.ended = stay.ended || (marking.memory && marking.memory->abandoned());
+  ExecutionState& execution = executions_.at(marking.process.execution);
+  marking.ended = execution.ended || (marking.memory && marking.memory->abandoned());
   const channel::TickSpan span = clock_.span(marking.reader.clock());
   if (marking.shell && marking.ended) marking.shell->close_all(span.to);
   std::optional<channel::SegmentReading> reading = marking.reader.read(span);
   if (!reading) {
     marking.ended = true;
-    if (marking.shell) stay.shell = nullptr;
+    if (marking.shell) execution.shell = nullptr;
     marks.note({"markers-damaged",
                 fmt::format("a process, such as {}, overwrote the memory that holds its markers; "
                             "from then on they are left out",
@@ -133,10 +135,10 @@ void MarkCollector::thin_timelines(MarkTick& tick) {
   constexpr double kept_for_quiet = edge_reserve / 10;
   edge_allowance_ = std::min(
       edge_reserve, edge_allowance_ + edges_per_second * to_seconds(tick.end - tick.begin));
-  std::vector<std::pair<Timeline*, ProcessTranslator*>> timelines;
+  std::vector<std::pair<RegionEvents*, ProcessTranslator*>> timelines;
   auto marking = markings_.begin();
   for (ProcessMarks& news : tick.processes) {
-    for (Timeline& timeline : news.timelines)
+    for (RegionEvents& timeline : news.timelines)
       timelines.emplace_back(&timeline, &marking->translator);
     ++marking;
   }
@@ -150,7 +152,7 @@ void MarkCollector::thin_timelines(MarkTick& tick) {
     }
   }
   for (ProcessMarks& news : tick.processes) {
-    std::erase_if(news.timelines, [](const Timeline& each) { return each.edges.empty(); });
+    std::erase_if(news.timelines, [](const RegionEvents& each) { return each.edges.empty(); });
   }
 }
 
@@ -172,7 +174,7 @@ void MarkCollector::explain(const Marking& marking, const ProcessMarks& news, Ma
   marks.processes.emplace(marking.number, marking.process);
   for (const PathUse& use : news.uses) names_.explain_path(use.path, marks);
   for (const CounterValue& value : news.counters) names_.explain_counter(value.counter, marks);
-  for (const Timeline& timeline : news.timelines) {
+  for (const RegionEvents& timeline : news.timelines) {
     for (const RegionEdge& edge : timeline.edges) names_.explain_path(edge.path, marks);
   }
 }
@@ -181,29 +183,30 @@ void MarkCollector::look_for_unreachable(Instant now, Marks& marks) {
   if (const std::optional<std::string> why = search_.take_finding()) marks.note(markers_lost(*why));
   if (next_number_ > 0 || !search_.is_due(now)) return;
   std::set<pid_t> wrappers;
-  for (const auto& [key, stay] : stays_) {
-    if (stay.info.pid > 0) wrappers.insert(stay.info.pid);
+  for (const auto& [key, execution] : executions_) {
+    if (execution.info.pid > 0) wrappers.insert(execution.info.pid);
   }
-  search_.start(now, std::move(wrappers), address_, inbox_failure_);
+  search_.start(now, std::move(wrappers), address_, listener_failure_);
 }
 
-[[gnu::hot]] bool MarkCollector::is_dormant() const {
-  return markings_.empty() && (!inbox_ || inbox_->is_quiet()) && search_.is_leisurely(last_tick_);
+[[gnu::hot]] bool MarkCollector::is_idle() const {
+  return markings_.empty() && (!listener_ || listener_->is_quiet()) &&
+         search_.is_leisurely(last_tick_);
 }
 
 Marks MarkCollector::collect(Instant now) {
   Marks marks;
-  channel::Mail mail = inbox_ ? inbox_->take() : channel::Mail();
+  channel::Received received = listener_ ? listener_->take() : channel::Received();
   clock_.advance();
-  if (markings_.empty() && !mail.messages.empty()) {
+  if (markings_.empty() && !received.messages.empty()) {
     // The last tick may be long past, and the first process began to mark only as it called.
-    const Nanos waited(channel::monotonic_ns() - mail.messages.front().received_ns);
+    const Nanos waited(channel::monotonic_ns() - received.messages.front().received_ns);
     last_tick_ = std::max(last_tick_, now - waited - longest_call);
   }
   have_segments_kept();
-  for (const std::string& refusal : mail.refusals) marks.note(markers_lost(refusal));
-  for (const channel::Message& message : mail.messages) admit(message, marks);
-  mail = {};  // its descriptors would keep the processes' locks alive
+  for (const std::string& refusal : received.refusals) marks.note(markers_lost(refusal));
+  for (const channel::MarkerMessage& message : received.messages) admit(message, marks);
+  received = {};  // its descriptors would keep the processes' locks alive
 
   MarkTick tick{std::exchange(last_tick_, now), now};
   for (Marking& marking : markings_) tick.processes.push_back(read(marking, now, marks));
@@ -218,8 +221,8 @@ Marks MarkCollector::collect(Instant now) {
   if (!tick.processes.empty()) marks.ticks.push_back(std::move(tick));
 
   markings_.remove_if([](const Marking& marking) { return marking.ended; });
-  std::erase_if(stays_, [](const auto& stay) { return stay.second.ended; });
-  if (stays_.empty()) inbox_.reset();
+  std::erase_if(executions_, [](const auto& execution) { return execution.second.ended; });
+  if (executions_.empty()) listener_.reset();
   look_for_unreachable(now, marks);
   return marks;
 }

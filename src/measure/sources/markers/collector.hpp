@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "markers/shm/inbox.hpp"
+#include "markers/shm/listener.hpp"
 #include "markers/shm/received_memory.hpp"
 #include "markers/shm/tick_clock.hpp"
 #include "measure/sources/markers/marker_source.hpp"
@@ -19,25 +19,25 @@ namespace jobwatt {
 /// Gathers the markers of every process on a node, a tick at a time.
 class MarkCollector {
  public:
-  /// `address` is a path or "@NAME". It is taken only while there is a stay, so that it is free for
-  /// the next sampler of the run as soon as this one has no more use for it.
+  /// `address` is a path or "@NAME". It is taken only while there is an execution, so that it is
+  /// free for the next sampler of the run as soon as this one has no more use for it.
   MarkCollector(std::string address, std::vector<std::string> selectors, FindRank find_rank,
-                KeepSegment keep_segment = {})
+                SegmentSink keep_segment = {})
       : address_(std::move(address)),
         find_rank_(find_rank),
         keep_segment_(std::move(keep_segment)),
         names_(std::move(selectors)) {}
 
-  void enter(const StayInfo& stay);
+  void enter(const ExecutionInfo& execution);
   /// Its processes are read once more, and then let go even if they live on.
-  void leave(const std::string& stay);
+  void leave(const std::string& execution);
 
   /// What happened since the last call. It is empty, and next to free, for a job without markers.
   Marks collect(Instant now);
 
-  /// Nothing marks, and no process has called; when one does, `alarm` is called.
-  bool is_dormant() const;
-  void set_alarm(std::function<void()> alarm) { alarm_ = std::move(alarm); }
+  /// Nothing marks, and no process has called; when one does, `wake` is called.
+  bool is_idle() const;
+  void set_wake_callback(std::function<void()> wake) { wake_ = std::move(wake); }
 
   /// Timelines may take this many edges at once, and then this many a second.
   static constexpr double edge_reserve = 500'000;
@@ -55,14 +55,14 @@ class MarkCollector {
     ProcessTranslator translator;
     bool ended = false;
   };
-  struct StayState {
-    StayInfo info;
+  struct ExecutionState {
+    ExecutionInfo info;
     ShellMarks* shell = nullptr;
     bool ended = false;
   };
 
-  StayState* stay_of(const channel::Message& message);
-  void admit(const channel::Message& message, Marks& marks);
+  ExecutionState* execution_of(const channel::MarkerMessage& message);
+  void admit(const channel::MarkerMessage& message, Marks& marks);
   void have_segments_kept();
   ProcessMarks read(Marking& marking, Instant now, Marks& marks);
   void thin_timelines(MarkTick& tick);
@@ -72,13 +72,13 @@ class MarkCollector {
 
   std::string address_;
   FindRank find_rank_;
-  KeepSegment keep_segment_;
+  SegmentSink keep_segment_;
   NodeNames names_;
   channel::TickClock clock_;
-  std::function<void()> alarm_;
-  std::optional<channel::Inbox> inbox_;
-  std::string inbox_failure_;
-  std::map<std::string, StayState> stays_;
+  std::function<void()> wake_;
+  std::optional<channel::MarkerListener> listener_;
+  std::string listener_failure_;
+  std::map<std::string, ExecutionState> executions_;
   std::list<Marking> markings_;
   std::uint32_t next_number_ = 0;
   Instant last_tick_ = BootClock::now();

@@ -2,8 +2,8 @@
 
 #include <sys/resource.h>
 
-#include "markers/shm/handover.hpp"
 #include "markers/shm/received_memory.hpp"
+#include "markers/shm/registration.hpp"
 
 namespace jobwatt {
 
@@ -16,17 +16,18 @@ void KeptSegments::keep(MarkerSegment segment) {
   segments_.push_back(std::move(segment));
 }
 
-void KeptSegments::forget(const std::string& stay) {
-  std::erase_if(segments_, [&](const MarkerSegment& each) { return each.owner.stay == stay; });
+void KeptSegments::forget(const std::string& execution) {
+  std::erase_if(segments_,
+                [&](const MarkerSegment& each) { return each.owner.execution == execution; });
 }
 
-void KeptSegments::hand_over(const std::string& stay, const std::string& address) {
-  const auto sampler = channel::Destination::parse((stay + ',' + address).c_str());
+void KeptSegments::hand_over(const std::string& execution, const std::string& address) {
+  const auto sampler = channel::Destination::parse((execution + ',' + address).c_str());
   for (const auto& [owner, memory] : segments_) {
-    if (owner.stay != stay || channel::is_abandoned(memory)) continue;
+    if (owner.execution != execution || channel::is_abandoned(memory)) continue;
     sampler.send(channel::MessageKind::resumed_segment, owner.pid, owner.variables, memory.get());
   }
-  forget(stay);
+  forget(execution);
 }
 
 }  // namespace jobwatt

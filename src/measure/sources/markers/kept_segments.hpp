@@ -12,7 +12,7 @@
 namespace jobwatt {
 
 struct SegmentOwner {
-  std::string stay;
+  std::string execution;
   int pid = 0;
   std::string variables;  ///< Those that tell its rank and its GPUs.
 };
@@ -22,17 +22,17 @@ struct MarkerSegment {
   Descriptor memory;
 };
 
-/// Passes a segment from the sampler to the wrapper of its stay.
-using KeepSegment = std::function<void(MarkerSegment)>;
+/// Passes a segment from the sampler to the wrapper of its execution.
+using SegmentSink = std::function<void(MarkerSegment)>;
 
 /// The wrapper's side.
 class KeptSegments {
  public:
   /// They may take half of the wrapper's descriptors; more are not kept.
   void keep(MarkerSegment segment);
-  void forget(const std::string& stay);
-  /// Sends those of a stay to a new sampler, which will ask for them to be kept again.
-  void hand_over(const std::string& stay, const std::string& address);
+  void forget(const std::string& execution);
+  /// Sends those of an execution to a new sampler, which will ask for them to be kept again.
+  void hand_over(const std::string& execution, const std::string& address);
 
  private:
   std::vector<MarkerSegment> segments_;

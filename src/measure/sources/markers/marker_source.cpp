@@ -12,7 +12,7 @@ namespace {
 class MarkerSource : public Source {
  public:
   MarkerSource(const std::string& address, const std::string& counters, FindRank find_rank,
-               const KeepSegment& keep_segment)
+               const SegmentSink& keep_segment)
       : collector_(address, parse_counter_selectors(counters), find_rank, keep_segment) {
     add_device({.name = std::string(device_name::job)});
   }
@@ -22,11 +22,13 @@ class MarkerSource : public Source {
     if (!marks.empty()) sample.set_marks(std::move(marks));
   }
 
-  [[gnu::hot]] bool is_dormant() const override { return collector_.is_dormant(); }
-  void set_alarm(const std::function<void()>& alarm) override { collector_.set_alarm(alarm); }
+  [[gnu::hot]] bool is_idle() const override { return collector_.is_idle(); }
+  void set_wake_callback(const std::function<void()>& wake) override {
+    collector_.set_wake_callback(wake);
+  }
 
-  void enter(const StayInfo& stay) override { collector_.enter(stay); }
-  void leave(const std::string& stay) override { collector_.leave(stay); }
+  void enter(const ExecutionInfo& execution) override { collector_.enter(execution); }
+  void leave(const std::string& execution) override { collector_.leave(execution); }
 
  private:
   MarkCollector collector_;
@@ -35,7 +37,7 @@ class MarkerSource : public Source {
 }  // namespace
 
 Discovery listen_for_markers(const std::string& address, const std::string& counters,
-                             FindRank find_rank, const KeepSegment& keep_segment) {
+                             FindRank find_rank, const SegmentSink& keep_segment) {
   return {.source = std::make_unique<MarkerSource>(address, counters, find_rank, keep_segment)};
 }
 
@@ -46,8 +48,8 @@ std::string marker_address(const std::string& name, const fs::path& socket_dir) 
   return usable ? path : '@' + name;
 }
 
-Environment marker_variables(const std::string& stay, const std::string& address) {
-  const std::string value = stay + ',' + address;
+Environment marker_variables(const std::string& execution, const std::string& address) {
+  const std::string value = execution + ',' + address;
   Environment environment;
   for (const std::string prefix : {"", "APPTAINERENV_", "SINGULARITYENV_"}) {
     environment.variables[prefix + channel::address_variable] = value;

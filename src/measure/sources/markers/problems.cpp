@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "markers/shm/board.hpp"
+#include "markers/shm/worker_table.hpp"
 
 namespace jobwatt {
 

@@ -48,8 +48,8 @@ ProcessMarks ProcessTranslator::translate(const channel::SegmentReading& reading
   return result;
 }
 
-Timeline ProcessTranslator::timeline_of(const channel::ThreadReading& reading, Thread& thread) {
-  Timeline timeline{reading.thread, std::exchange(thread.thinned, 0)};
+RegionEvents ProcessTranslator::timeline_of(const channel::ThreadReading& reading, Thread& thread) {
+  RegionEvents timeline{reading.thread, std::exchange(thread.thinned, 0)};
   timeline.edges.reserve(reading.events.size());
   std::int64_t previous = 0;
   for (const channel::PathEvent& event : reading.events) {
@@ -67,7 +67,7 @@ std::vector<CounterValue> ProcessTranslator::release_counters() {
   return values;
 }
 
-void ProcessTranslator::thin(Timeline& timeline) {
+void ProcessTranslator::thin(RegionEvents& timeline) {
   threads_[timeline.thread].thinned += timeline.thinned + timeline.edges.size();
   timeline.edges.clear();
 }

@@ -21,7 +21,7 @@ class ProcessTranslator {
   std::vector<CounterValue> release_counters();
 
   /// Empties a timeline. Its thread's next one says how much is missing.
-  void thin(Timeline& timeline);
+  void thin(RegionEvents& timeline);
 
  private:
   struct Thread {
@@ -30,7 +30,7 @@ class ProcessTranslator {
     std::uint64_t thinned = 0;
   };
 
-  static Timeline timeline_of(const channel::ThreadReading& reading, Thread& thread);
+  static RegionEvents timeline_of(const channel::ThreadReading& reading, Thread& thread);
 
   std::map<std::uint32_t, Thread> threads_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, CounterValue> held_;

@@ -22,7 +22,7 @@ ShellMarks::~ShellMarks() {
   names_->regions.clear();
 }
 
-void ShellMarks::apply(const channel::Message& message) {
+void ShellMarks::apply(const channel::MarkerMessage& message) {
   if (message.text.empty()) {
     segment_->report(Problem::empty_name);
     return;

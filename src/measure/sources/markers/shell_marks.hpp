@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "markers/shm/inbox.hpp"
+#include "markers/shm/listener.hpp"
 #include "markers/shm/mapping.hpp"
 #include "markers/shm/thread_writer.hpp"
 
@@ -19,7 +19,7 @@ class ShellMarks {
   ShellMarks& operator=(const ShellMarks&) = delete;
   ~ShellMarks();
 
-  void apply(const channel::Message& message);
+  void apply(const channel::MarkerMessage& message);
   /// The run is over.
   void close_all(channel::Ticks now_ns);
   const channel::Segment& segment() const { return *segment_; }
@@ -37,7 +37,7 @@ class ShellMarks {
   channel::ThreadWriter* writer_to_end(std::uint32_t region, ShellId shell);
 
   channel::MappedSegment segment_;
-  std::unique_ptr<channel::Names> names_ = std::make_unique<channel::Names>();
+  std::unique_ptr<channel::NameTables> names_ = std::make_unique<channel::NameTables>();
   std::vector<Shell> shells_;
   channel::Ticks latest_ns_;
 };

@@ -10,8 +10,8 @@
 #include "base/files.hpp"
 #include "base/proc_folder.hpp"
 #include "base/text.hpp"
-#include "markers/shm/handover.hpp"
-#include "measure/sources/job/kinship.hpp"
+#include "markers/shm/registration.hpp"
+#include "measure/sources/job/child_processes.hpp"
 
 namespace jobwatt {
 namespace {

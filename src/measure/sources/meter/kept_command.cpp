@@ -16,7 +16,7 @@
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "measure/sources/job/kinship.hpp"
+#include "measure/sources/job/child_processes.hpp"
 
 namespace jobwatt {
 namespace {
@@ -26,11 +26,11 @@ namespace {
 }
 
 /// Both ends are above the standard streams, which the keeper replaces.
-struct Conduit {
+struct Pipe {
   Descriptor ours;
   Descriptor theirs;
 
-  explicit Conduit(bool both_ways) {
+  explicit Pipe(bool both_ways) {
     std::array<int, 2> ends{};
     const int failed = both_ways ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data())
                                  : pipe2(ends.data(), O_CLOEXEC);
@@ -134,9 +134,9 @@ bool append_chunk(Descriptor& from, std::string& text) {
 }  // namespace
 
 KeptCommand::KeptCommand(const std::string& command) {
-  Conduit output(false);
-  Conduit errors(false);
-  Conduit lifeline(true);
+  Pipe output(false);
+  Pipe errors(false);
+  Pipe lifeline(true);
   keeper_ = fork();
   if (keeper_ < 0) throw_start_failure();
   if (keeper_ == 0) {

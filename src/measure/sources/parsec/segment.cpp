@@ -14,7 +14,7 @@
 #include "base/error.hpp"
 #include "base/proc_folder.hpp"
 #include "base/text.hpp"
-#include "measure/sources/job/kinship.hpp"
+#include "measure/sources/job/child_processes.hpp"
 
 namespace jobwatt::parsec {
 namespace {

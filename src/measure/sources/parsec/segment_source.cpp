@@ -19,15 +19,15 @@ namespace {
 constexpr double values_per_second = 1000;
 constexpr Nanos longest_hold = 2s;
 
-/// The segment of one stay.
+/// The segment of one execution.
 struct Followed {
   std::uint32_t number = 0;
-  StayInfo stay;
+  ExecutionInfo execution;
   fs::path path;
   std::optional<Snapshot> stale;  ///< What was there before the job began, while it still is.
   bool stale_was_touched = false;
   std::string failure;  ///< Of the last reading.
-  Totals totals;
+  CounterTotals totals;
   Instant released;
   bool ended = false;
 
@@ -50,28 +50,28 @@ class SegmentSource : public Source {
     add_device({.name = std::string(device_name::job)});
   }
 
-  void enter(const StayInfo& stay) override {
-    if (stay.parsec_segment.empty()) return;
-    const fs::path path = segment_path(stay.parsec_segment);
+  void enter(const ExecutionInfo& execution) override {
+    if (execution.parsec_segment.empty()) return;
+    const fs::path path = segment_path(execution.parsec_segment);
     // A wrapper inside another inherits a name that the user chose.
     const auto has_it = [&](const Followed& each) { return each.path == path && !each.ended; };
     if (std::ranges::any_of(followed_, has_it)) return;
-    Followed& followed =
-        followed_.emplace_back(Followed{.number = next_number_++, .stay = stay, .path = path});
+    Followed& followed = followed_.emplace_back(
+        Followed{.number = next_number_++, .execution = execution, .path = path});
     try {
       followed.stale = read_segment(followed.path);
       // The job is under way if this sampler replaces one that died, which has recorded the rest.
-      if (stay.has_begun) followed.totals.resume_from(*std::exchange(followed.stale, {}));
+      if (execution.has_begun) followed.totals.resume_from(*std::exchange(followed.stale, {}));
     } catch (const Error& error) {
       followed.failure = error.what();
     }
   }
 
-  void leave(const std::string& stay) override {
-    for (Followed& followed : followed_) followed.ended |= followed.stay.key == stay;
+  void leave(const std::string& execution) override {
+    for (Followed& followed : followed_) followed.ended |= followed.execution.key == execution;
   }
 
-  [[gnu::hot]] bool is_dormant() const override { return followed_.empty(); }
+  [[gnu::hot]] bool is_idle() const override { return followed_.empty(); }
 
   void read(Sample& sample) override {
     const Instant now = BootClock::now();
@@ -96,9 +96,9 @@ class SegmentSource : public Source {
     if (followed.is_stale(now)) return;
     const Schema& schema = now.contents.schema;
     const std::optional<Snapshot>& last = followed.totals.last();
-    const bool has_too_many_ranks = schema.ranks > nodes_ && !followed.stay.is_watch;
+    const bool has_too_many_ranks = schema.ranks > nodes_ && !followed.execution.is_whole_node;
     const bool has_changed_hands = last && last->contents.schema.rank != schema.rank;
-    if (!followed.stay.rank && (has_too_many_ranks || has_changed_hands)) {
+    if (!followed.execution.rank && (has_too_many_ranks || has_changed_hands)) {
       marks.note({"parsec-segment-shared",
                   "several PaRSEC ranks may have written to one segment, or to one on a node that "
                   "is not measured, so their counters are too low; give each its own with "
@@ -122,8 +122,8 @@ class SegmentSource : public Source {
                                                  .counters = followed.totals.release()});
     for (const CounterValue& value : news.counters) names_.explain_counter(value.counter, marks);
     marks.processes[followed.number] = {
-        .stay = followed.stay.key,
-        .rank = followed.stay.rank.value_or(followed.totals.last()->contents.schema.rank)};
+        .execution = followed.execution.key,
+        .rank = followed.execution.rank.value_or(followed.totals.last()->contents.schema.rank)};
   }
 
   void conclude(const Followed& followed, Marks& marks) const {
@@ -134,7 +134,7 @@ class SegmentSource : public Source {
     } else if (followed.stale) {
       marks.note({"parsec-segment-stale",
                   followed.path.native() + " was left by an earlier program, and is ignored", 1});
-    } else if (!last && (followed.stay.rank || !has_read_any_)) {
+    } else if (!last && (followed.execution.rank || !has_read_any_)) {
       // A wrapper around the launcher has no segment if the ranks have their own.
       marks.note({"parsec-no-segment",
                   "no PaRSEC segment appeared; PaRSEC makes one with its first taskpool, if it "
@@ -145,7 +145,7 @@ class SegmentSource : public Source {
                   "PaRSEC exported no property: its JDF files declare none that is selected"});
     }
     // PaRSEC never removes a segment.
-    if (is_our_segment(followed.stay.parsec_segment)) ::unlink(followed.path.c_str());
+    if (is_our_segment(followed.execution.parsec_segment)) ::unlink(followed.path.c_str());
   }
 
   NodeNames names_;

@@ -6,7 +6,7 @@
 
 namespace jobwatt::parsec {
 
-/// It reads only the segments that stays name, so no filter turns it off.
+/// It reads only the segments that executions name, so no filter turns it off.
 inline constexpr SourceType source_type{"parsec", "PaRSEC's properties", Pace::energy, false,
                                         nullptr};
 

@@ -64,7 +64,7 @@ bool add_whole(CounterValue& total, std::int64_t from, std::int64_t to, Type typ
 
 }  // namespace
 
-std::uint64_t Totals::resets_before(const Snapshot& now) const {
+std::uint64_t CounterTotals::resets_before(const Snapshot& now) const {
   const std::int64_t known = last_ ? last_->version : 1;
   if (now.version > known) return now.version - known;
   if (!last_) return 0;
@@ -75,7 +75,7 @@ std::uint64_t Totals::resets_before(const Snapshot& now) const {
   return is_new_program ? std::max(now.version, 1) : 0;
 }
 
-void Totals::add(Snapshot now, NodeNames& names, Marks& marks) {
+void CounterTotals::add(Snapshot now, NodeNames& names, Marks& marks) {
   if (const std::uint64_t resets = resets_before(now); resets > 0) {
     counted_.clear();
     marks.note({"parsec-reset",
@@ -94,7 +94,7 @@ void Totals::add(Snapshot now, NodeNames& names, Marks& marks) {
   last_ = std::move(now);
 }
 
-void Totals::resume_from(Snapshot start) {
+void CounterTotals::resume_from(Snapshot start) {
   for (const Level level : levels) {
     const std::vector<Value>& values = start.contents.values[level];
     for (std::size_t place = 0; place < values.size(); ++place) {
@@ -104,8 +104,8 @@ void Totals::resume_from(Snapshot start) {
   last_ = std::move(start);
 }
 
-void Totals::add_property(const Snapshot& now, Level level, std::size_t property,
-                          std::uint32_t counter, Marks& marks) {
+void CounterTotals::add_property(const Snapshot& now, Level level, std::size_t property,
+                                 std::uint32_t counter, Marks& marks) {
   const Section& section = now.contents.schema.sections[level];
   const Property& described = section.properties[property];
   const Value zero = is_real(described.type) ? Value(0.0) : Value(std::int64_t{0});
@@ -141,7 +141,7 @@ void Totals::add_property(const Snapshot& now, Level level, std::size_t property
   }
 }
 
-std::vector<CounterValue> Totals::release() {
+std::vector<CounterValue> CounterTotals::release() {
   std::vector<CounterValue> values;
   values.reserve(changed_.size());
   for (const Cell& cell : std::exchange(changed_, {})) values.push_back(totals_.at(cell));

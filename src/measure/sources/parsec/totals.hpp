@@ -11,7 +11,7 @@
 namespace jobwatt::parsec {
 
 /// Adds up one segment's values across its resets and wraps, as counters of its execution units.
-class Totals {
+class CounterTotals {
  public:
   /// What makes a total doubtful is noted in `marks`.
   void add(Snapshot now, NodeNames& names, Marks& marks);

@@ -38,7 +38,7 @@ Environment chosen_parameters(const Environment& environment) {
 
 }  // namespace
 
-Export plan_export(const ExportRequest& request, const Environment& environment) {
+Export plan_export(const ExportOptions& request, const Environment& environment) {
   const Environment chosen = chosen_parameters(environment);
   const std::string our_name = std::string(our_prefix) + request.token;
   Export plan{.segment = chosen.find("pins_shmem_name").value_or(our_name)};

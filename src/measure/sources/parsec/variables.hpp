@@ -8,7 +8,7 @@
 
 namespace jobwatt::parsec {
 
-struct ExportRequest {
+struct ExportOptions {
   std::string token;        ///< Tells this job's files from all others.
   std::optional<int> rank;  ///< If it is one of several.
   std::string counters;     ///< The setting of that name.
@@ -23,7 +23,7 @@ struct Export {
 
 /// Keeps what the user has chosen in `environment` or in ~/.parsec/mca-params.conf, as far as the
 /// export allows.
-Export plan_export(const ExportRequest& request, const Environment& environment);
+Export plan_export(const ExportOptions& request, const Environment& environment);
 
 /// Whether `plan_export` made this name up, so that nobody else has a use for the segment.
 bool is_our_segment(std::string_view name);

@@ -28,14 +28,15 @@ void select_claims(Database& database, std::string_view columns, const std::stri
       SqlRow{node, time.start, time.end}, take);
 }
 
-struct Reach {
+struct AffectedSpans {
   WallSpan affected;  ///< Claims that overlap this may have another excess,
   WallSpan needed;    ///< which those that overlap this decide.
 };
 
 /// A claim is judged together with those that overlap the longest one that it meets, so a change
 /// reaches two claims far, and these depend on two more. Nothing if a job had the node to itself.
-std::optional<Reach> reach_of_change(Database& database, const std::string& node, WallSpan time) {
+std::optional<AffectedSpans> reach_of_change(Database& database, const std::string& node,
+                                             WallSpan time) {
   std::array<WallSpan, 3> rings;
   bool is_contested = false;
   bool has_grown = true;
@@ -53,10 +54,10 @@ std::optional<Reach> reach_of_change(Database& database, const std::string& node
     has_grown = time.start < before.start || time.end > before.end;
     ring = time;
   }
-  return is_contested ? std::optional(Reach{rings.front(), rings.back()}) : std::nullopt;
+  return is_contested ? std::optional(AffectedSpans{rings.front(), rings.back()}) : std::nullopt;
 }
 
-void find_changes_on(Database& database, const std::string& node, const Reach& reach,
+void find_changes_on(Database& database, const std::string& node, const AffectedSpans& reach,
                      std::map<std::string, Excess>& changes) {
   std::vector<SqlRow> rows;
   std::vector<NodeClaim> claims;

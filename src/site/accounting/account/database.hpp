@@ -76,8 +76,8 @@ class WriteTransaction {
 
 // These throw Error.
 
-/// An empty path makes one in memory. It waits for a lock for `patience`.
-std::unique_ptr<Database> open_sqlite(const fs::path& path, Nanos patience = 30s);
+/// An empty path makes one in memory. It waits for a lock for `timeout`.
+std::unique_ptr<Database> open_sqlite(const fs::path& path, Nanos timeout = 30s);
 std::unique_ptr<Database> open_postgresql(const std::string& url);
 
 bool is_postgresql_url(std::string_view place);

@@ -20,21 +20,21 @@ std::string joined_key(std::string_view name, const std::string& one, const std:
 
 }  // namespace
 
-HetJobs::HetJobs(const Question& question) : keys_(question.keys) {
-  const Question by_job{keys_by("job")};
+HetJobs::HetJobs(const Query& query) : keys_(query.keys) {
+  const Query by_job{keys_by("job")};
   for (const KeyColumn& key : keys_) {
-    is_joined_.push_back(question.has_key("job_id") && by_job.has_key(key.name));
+    is_joined_.push_back(query.has_key("job_id") && by_job.has_key(key.name));
   }
 }
 
-void HetJobs::add(const std::string& job, StatementRow component) {
-  const auto is_their_row = [&](const StatementRow& row) {
+void HetJobs::add(const std::string& job, UsageRow component) {
+  const auto is_their_row = [&](const UsageRow& row) {
     for (std::size_t i = 0; i < keys_.size(); ++i) {
       if (!is_joined_[i] && row.keys[i] != component.keys[i]) return false;
     }
     return true;
   };
-  std::vector<StatementRow>& rows = rows_[job];
+  std::vector<UsageRow>& rows = rows_[job];
   const auto row = std::ranges::find_if(rows, is_their_row);
   if (row == rows.end()) return rows.push_back(std::move(component));
   // They run side by side.
@@ -51,7 +51,7 @@ bool HetJobs::add_to(std::map<std::vector<std::string>, Totals>& groups) {
   bool is_split = false;
   for (auto& [job, rows] : rows_) {
     is_split |= rows.size() > 1;
-    for (StatementRow& row : rows) {
+    for (UsageRow& row : rows) {
       row.totals.count_as_one_job();
       groups[row.keys].add(row.totals);
     }

@@ -75,7 +75,7 @@ class Postgresql final : public Database {
                                           "dbname",          "client_encoding",  nullptr};
     const std::array<const char*, 6> values{"4", "30000", "jobwatt", url.c_str(), "UTF8", nullptr};
     connection_.reset(PQconnectdbParams(keys.data(), values.data(), 1));
-    if (PQstatus(connection_.get()) != CONNECTION_OK) throw DatabaseDown(complaint(nullptr));
+    if (PQstatus(connection_.get()) != CONNECTION_OK) throw DatabaseDown(error_text(nullptr));
     execute(
         "SET search_path = jobwatt; SET lock_timeout = '30s'; SET client_min_messages = error; "
         "SET jit = off");
@@ -114,11 +114,11 @@ class Postgresql final : public Database {
     const ExecStatusType status = PQresultStatus(result);
     if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK) return;
     const char* state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
-    if (!state || may_pass(state)) throw DatabaseDown(complaint(result));
-    throw Error(complaint(result));
+    if (!state || may_pass(state)) throw DatabaseDown(error_text(result));
+    throw Error(error_text(result));
   }
 
-  std::string complaint(const PGresult* result) const {
+  std::string error_text(const PGresult* result) const {
     const char* primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     std::string_view lines = primary ? primary : PQerrorMessage(connection_.get());
     return fmt::format("cannot use the account {}: {}", label_, printable(take_line(lines)));

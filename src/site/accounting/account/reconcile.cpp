@@ -74,9 +74,9 @@ void complete_figures(JobRecord& kept, const JobRecord& other) {
 }
 
 /// The records of one job.
-class Dossier {
+class JobRecords {
  public:
-  explicit Dossier(const JobRecord& first) : known_{.whole = first.whole, .uid = first.uid} {
+  explicit JobRecords(const JobRecord& first) : known_{.whole = first.whole, .uid = first.uid} {
     add(first);
   }
 
@@ -117,29 +117,29 @@ auto certainty(const JobRecord* record) {
       record->parts);
 }
 
-std::vector<Dossier> sort_into_jobs(const std::vector<JobRecord>& records) {
+std::vector<JobRecords> sort_into_jobs(const std::vector<JobRecord>& records) {
   std::vector<const JobRecord*> order;
   order.reserve(records.size());
   for (const JobRecord& record : records) order.push_back(&record);
   std::ranges::stable_sort(order, {}, certainty);
 
-  std::vector<Dossier> dossiers;
+  std::vector<JobRecords> jobs;
   for (const JobRecord* record : order) {
-    Dossier* nearest = nullptr;
+    JobRecords* nearest = nullptr;
     std::optional<double> least;
-    for (Dossier& dossier : dossiers) {
-      const auto distance = dossier.distance_to(*record);
+    for (JobRecords& records_of_job : jobs) {
+      const auto distance = records_of_job.distance_to(*record);
       if (!distance || (least && *distance > *least)) continue;
-      nearest = &dossier;
+      nearest = &records_of_job;
       least = distance;
     }
     if (nearest) {
       nearest->add(*record);
     } else {
-      dossiers.emplace_back(*record);
+      jobs.emplace_back(*record);
     }
   }
-  return dossiers;
+  return jobs;
 }
 
 }  // namespace
@@ -172,8 +172,8 @@ std::vector<AccountedJob> jobs_of(const std::vector<JobRecord>& records) {
   // Whatever has the same key is one job.
   using Key = std::tuple<std::string, int, std::optional<std::int64_t>>;
   std::map<Key, std::pair<std::vector<const JobRecord*>, AccountedJob>> by_key;
-  for (const Dossier& dossier : sort_into_jobs(records)) {
-    AccountedJob job = sum_job(dossier.records());
+  for (const JobRecords& records_of_job : sort_into_jobs(records)) {
+    AccountedJob job = sum_job(records_of_job.records());
     const auto key = [&] {
       return Key{
           job.cluster, job.restart.value_or(0),
@@ -186,7 +186,7 @@ std::vector<AccountedJob> jobs_of(const std::vector<JobRecord>& records) {
     }
     auto& [all, summed] = by_key[key()];
     const bool is_new = all.empty();
-    all.insert(all.end(), dossier.records().begin(), dossier.records().end());
+    all.insert(all.end(), records_of_job.records().begin(), records_of_job.records().end());
     summed = is_new ? std::move(job) : sum_job(all);
   }
   std::vector<AccountedJob> jobs;

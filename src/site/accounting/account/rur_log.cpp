@@ -22,7 +22,7 @@ constexpr std::size_t most_open_applications = 4096;
 constexpr std::size_t longest_line = 1U << 24;
 
 /// What the lines of one application have said so far.
-struct Application {
+struct LoggedApplication {
   JobRecord record;
   std::optional<Energy> energy;
   bool has_energy_line = false;
@@ -45,7 +45,7 @@ Energy logged_energy(const RurLine& line, double joules) {
   return energy;
 }
 
-void take_energy(const RurLine& line, Application& application) {
+void take_energy(const RurLine& line, LoggedApplication& application) {
   const auto joules = line.number("energy_used");
   application.record.node_count =
       static_cast<int>(std::clamp(line.number("nodes").value_or(0), 0.0, 1e9));
@@ -55,7 +55,7 @@ void take_energy(const RurLine& line, Application& application) {
   application.has_energy_line = true;
 }
 
-void take_taskstats(const RurLine& line, Application& application) {
+void take_taskstats(const RurLine& line, LoggedApplication& application) {
   Figures usage{.read_bytes = line.number("rchar"), .written_bytes = line.number("wchar")};
   if (const auto user = line.number("utime")) {
     usage.cpu_s = (*user + line.number("stime").value_or(0)) / 1e6;
@@ -111,10 +111,10 @@ class LogReader {
   }
 
  private:
-  Application& application_of(const RurLine& line) {
+  LoggedApplication& application_of(const RurLine& line) {
     const auto [entry, is_new] =
         open_.try_emplace(fmt::format("{} {} {}", line.uid, line.apid, line.jobid));
-    Application& application = entry->second;
+    LoggedApplication& application = entry->second;
     if (is_new) order_.push_back(entry->first);
     // A plugin speaks once of an application: this is the job's next attempt, or a repeat.
     const bool is_next = (line.plugin == "energy" && application.has_energy_line) ||
@@ -138,7 +138,7 @@ class LogReader {
     return record;
   }
 
-  void close(Application application) const {
+  void close(LoggedApplication application) const {
     JobRecord& record = application.record;
     const bool has_sum = application.usage.contains("");
     for (const auto& [process, usage] : application.usage) {
@@ -154,7 +154,7 @@ class LogReader {
   std::string cluster_;
   const Settings& settings_;
   const RecordTaker& taker_;
-  std::map<std::string, Application> open_;
+  std::map<std::string, LoggedApplication> open_;
   std::deque<std::string> order_;
 };
 
@@ -209,15 +209,16 @@ void read_rur_log(const fs::path& path, const std::string& cluster, const Settin
     try {
       reader.take_line(line);
     } catch (const BadRurLine& error) {
-      taker.complain(fmt::format("{}:{}: left out, since {}", path.native(), number, error.what()));
+      taker.report_error(
+          fmt::format("{}:{}: left out, since {}", path.native(), number, error.what()));
     }
     reader.close_all_but(most_open_applications);
   }
   reader.close_all_but(0);
   if (const std::string failure = lines.failure(); !failure.empty()) {
-    taker.complain("cannot read all of " + failure);
+    taker.report_error("cannot read all of " + failure);
   } else if (!found_any) {
-    taker.complain(fmt::format(
+    taker.report_error(fmt::format(
         R"({} holds no RUR record, which looks like "uid: 1500, apid: 7001, jobid: 88, cmdname: ..."; for a run, name its folder)",
         path.native()));
   }

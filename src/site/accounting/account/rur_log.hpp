@@ -12,7 +12,7 @@ namespace jobwatt {
 struct RecordTaker {
   std::function<void(JobRecord)> take;
   /// Of something that was left out, while the rest goes on.
-  std::function<void(const std::string&)> complain;
+  std::function<void(const std::string&)> report_error;
 };
 
 /// Makes a record of each application in a log of Cray RUR, which may be gzipped and hold other

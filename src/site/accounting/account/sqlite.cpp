@@ -40,7 +40,7 @@ SqlValue column_value(sqlite3_stmt* statement, int index) {
 
 class Sqlite final : public Database {
  public:
-  Sqlite(const fs::path& path, Nanos patience) : path_(path) {
+  Sqlite(const fs::path& path, Nanos timeout) : path_(path) {
     // Absolute, so that no name is taken for a URI or for ":memory:".
     const std::string name = path.empty() ? ":memory:" : fs::absolute(path).native();
     sqlite3* connection = nullptr;
@@ -48,7 +48,7 @@ class Sqlite final : public Database {
                                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
     connection_.reset(connection);
     check(status);
-    sqlite3_busy_timeout(connection, static_cast<int>(patience / 1ms));
+    sqlite3_busy_timeout(connection, static_cast<int>(timeout / 1ms));
   }
 
   Dialect dialect() const override { return Dialect::sqlite; }
@@ -94,8 +94,8 @@ class Sqlite final : public Database {
 
 }  // namespace
 
-std::unique_ptr<Database> open_sqlite(const fs::path& path, Nanos patience) {
-  return std::make_unique<Sqlite>(path, patience);
+std::unique_ptr<Database> open_sqlite(const fs::path& path, Nanos timeout) {
+  return std::make_unique<Sqlite>(path, timeout);
 }
 
 }  // namespace jobwatt

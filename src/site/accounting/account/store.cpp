@@ -49,7 +49,7 @@ void append_job(SqlRow& values, const AccountedJob& job, const Figures& figures)
                                job.name,
                                std::string(to_string(job.route)),
                                std::string(figures.energy().basis()),
-                               spell_coverage(figures.covers),
+                               format_coverage(figures.covers),
                                figures.cost ? job.currency : "",
                                job.implausible,
                                std::int64_t{job.incomplete ? 1 : 0},

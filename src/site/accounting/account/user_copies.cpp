@@ -14,7 +14,7 @@ namespace jobwatt {
 namespace {
 
 /// A user can keep their copy locked, which must cost the others next to nothing.
-constexpr Nanos patience_with_user = 100ms;
+constexpr Nanos user_timeout = 100ms;
 
 void update_copy(const fs::path& account, uid_t user) {
   const fs::path path = copy_for(account, user);
@@ -31,7 +31,7 @@ void update_copy(const fs::path& account, uid_t user) {
       !file || ::fchmod(file.get(), 0644) != 0) {
     throw Error(cannot("write", path));
   }
-  const auto copy = open_sqlite(path, patience_with_user);
+  const auto copy = open_sqlite(path, user_timeout);
   prepare_schema(*copy);
   const std::string due =
       fmt::format("job_key IN (SELECT job_key FROM account.uncopied WHERE uid = {})", user);

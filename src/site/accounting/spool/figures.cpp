@@ -65,7 +65,7 @@ void Figures::complete_from(const Figures& other) {
   }
 }
 
-std::string spell_coverage(Coverage coverage) { return join(coverage_names(coverage), "+"); }
+std::string format_coverage(Coverage coverage) { return join(coverage_names(coverage), "+"); }
 
 Coverage parse_coverage(std::string_view text) {
   Coverage coverage = 0;

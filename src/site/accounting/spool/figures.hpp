@@ -61,7 +61,7 @@ inline constexpr auto figure_columns = std::to_array<FigureColumn>({
 });
 
 /// "node", "cpu+dram", and the way back. Words that this release does not know are ignored.
-std::string spell_coverage(Coverage coverage);
+std::string format_coverage(Coverage coverage);
 Coverage parse_coverage(std::string_view text);
 
 /// The way back from Energy::basis.

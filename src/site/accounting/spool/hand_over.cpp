@@ -42,14 +42,14 @@ std::vector<std::string> flush_environment() {
   return entries;
 }
 
-pid_t start_flush(const Settings& settings, int complaints) {
+pid_t start_flush(const Settings& settings, int errors) {
   const fs::path program = extras_program();
   std::vector<std::string> words{program, "acct", "flush", "--config", "/proc/self/fd/0"};
   std::vector<std::string> environment = flush_environment();
   const Descriptor config = flush_settings(settings);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, complaints, STDERR_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
   posix_spawn_file_actions_adddup2(&actions, config.get(), STDIN_FILENO);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
   pid_t child = 0;
@@ -82,8 +82,8 @@ std::optional<std::string> flush_spool_within(Nanos limit, const Settings& setti
   const pid_t child = start_flush(settings, writing.get());
   writing.close();
 
-  const auto complaints = read_to_end(reading.get(), after(limit));
-  if (!complaints) {
+  const auto errors = read_to_end(reading.get(), after(limit));
+  if (!errors) {
     // Not waited for: it may hang in a file system, where even SIGKILL does not reach.
     ::kill(child, SIGKILL);
     return fmt::format("the account's database took more than {}; jobs wait in {}",
@@ -91,7 +91,7 @@ std::optional<std::string> flush_spool_within(Nanos limit, const Settings& setti
   }
   int status = 0;
   while (::waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
-  std::string_view message = trim(*complaints);
+  std::string_view message = trim(*errors);
   if (status == 0 && message.empty()) return std::nullopt;
   constexpr std::string_view prefix = "jobwatt: ";
   if (message.starts_with(prefix)) message.remove_prefix(prefix.size());

@@ -54,7 +54,7 @@ RecordJson encode_figures(const Figures& figures, const std::optional<WallSpan>&
   }
   if (figures.joules) {
     json["basis"] = figures.energy().basis();
-    json["covers"] = spell_coverage(figures.covers);
+    json["covers"] = format_coverage(figures.covers);
   }
   if (time) json["time"] = {time->start, time->end};
   return json;

@@ -83,8 +83,9 @@ JobRecord record_of_run(const RunSummary& run, const Settings& settings) {
         record.nodes.try_emplace(node.header.node.host, time.value_or(WallSpan{})).first->second;
     part.figures.add(figures);
     if (time) part.time.extend(*time);
-    if (part.first_execution == 0 && !node.stays.empty()) {
-      part.first_execution = std::ranges::min_element(node.stays, {}, &StaySummary::begin)->key;
+    if (part.first_execution == 0 && !node.executions.empty()) {
+      part.first_execution =
+          std::ranges::min_element(node.executions, {}, &ExecutionSummary::begin)->key;
     }
     if (NodeClaim claim = NodeClaim::of(node); !claim.slices.empty()) {
       part.claims.push_back(std::move(claim));

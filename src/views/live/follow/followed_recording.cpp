@@ -62,9 +62,9 @@ class FollowedRecording::Reading : public RecordSink {
 
   void note(const Event& event) override {
     analysis.note(event);
-    if (const auto* stay = std::get_if<Stay>(&event)) marks.note(*stay);
-    if (const auto* steering = std::get_if<Steering>(&event);
-        steering && steering->request.empty()) {
+    if (const auto* execution = std::get_if<Execution>(&event)) marks.note(*execution);
+    if (const auto* control_event = std::get_if<ControlEvent>(&event);
+        control_event && control_event->request.empty()) {
       ++worker_changes;
     }
     closed |= std::holds_alternative<Closed>(event);
@@ -132,9 +132,9 @@ void FollowedRecording::read_on() {
   }
 
   // A frame that was cut short is read again, which spares each node a reader and its buffers.
-  std::string bytes(std::min(length, known.length + bytes_per_turn) - sound_bytes_, '\0');
+  std::string bytes(std::min(length, known.length + bytes_per_turn) - intact_bytes_, '\0');
   const ssize_t count =
-      ::pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(sound_bytes_));
+      ::pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(intact_bytes_));
   if (count < 0) throw Error(cannot("read", known.path));
   bytes.resize(count);
   RecordingReader reader(*reading_);
@@ -142,8 +142,8 @@ void FollowedRecording::read_on() {
     reader.feed(bytes);
     const Damage damage = reader.finish();
     is_damaged_ |= damage.lost_bytes > 0 || damage.trailing_bytes > largest_frame_bytes;
-    known.length = sound_bytes_ + bytes.size();
-    sound_bytes_ = known.length - std::min(damage.trailing_bytes, largest_frame_bytes);
+    known.length = intact_bytes_ + bytes.size();
+    intact_bytes_ = known.length - std::min(damage.trailing_bytes, largest_frame_bytes);
   } catch (const std::exception& error) {
     reading_.reset();
     throw Error(known.path.native() + ": " + error.what());

@@ -61,7 +61,7 @@ class FollowedRecording {
   LoadedRecording loaded_;
   std::vector<MeterLine> meters_;
   Activity activity_ = Activity::running;
-  std::uint64_t sound_bytes_ = 0;  ///< Up to the end of the last whole frame.
+  std::uint64_t intact_bytes_ = 0;  ///< Up to the end of the last whole frame.
   std::uint64_t unread_ = 0;
   std::uint64_t worker_changes_ = 0;
   bool is_replaced_ = false;

@@ -7,8 +7,8 @@ namespace jobwatt::live {
 namespace {
 
 // Of one run. A point takes 8 bytes.
-constexpr Trace::Depth favoured_points{.recent = 3U << 20, .whole = 3U << 20};
-constexpr Trace::Depth other_points{.recent = 6U << 20, .whole = 3U << 20};
+constexpr SeriesHistory::Depth favoured_points{.recent = 3U << 20, .whole = 3U << 20};
+constexpr SeriesHistory::Depth other_points{.recent = 6U << 20, .whole = 3U << 20};
 constexpr std::size_t least_depth = 16;
 constexpr std::size_t greatest_depth = 512;
 
@@ -46,8 +46,8 @@ std::vector<Span> Lines::seconds_of(Span span) const {
   return pieces;
 }
 
-void Lines::add(Line& line, Span span, Amount amount) {
-  const Trace::Depth all = line.is_favoured ? favoured_points : other_points;
+void Lines::add(Line& line, Span span, Integral amount) {
+  const SeriesHistory::Depth all = line.is_favoured ? favoured_points : other_points;
   const std::size_t peers =
       recordings_ * (line.is_favoured ? favoured_ : lines_.size() - favoured_);
   const auto share_of = [&](std::size_t points) {

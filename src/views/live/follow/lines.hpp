@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "views/live/follow/keys.hpp"
-#include "views/live/follow/trace.hpp"
+#include "views/live/follow/series_history.hpp"
 
 namespace jobwatt::live {
 
@@ -19,10 +19,10 @@ struct LineOwner {
 };
 
 struct Line {
-  Trace trace;
+  SeriesHistory trace;
   double last_set = unknown;
   /// How far it may lag behind the rest of its recording and still be alive.
-  Nanos patience{};
+  Nanos timeout{};
   bool is_favoured = false;
 };
 
@@ -45,10 +45,10 @@ class Lines {
   Instant instant(WallTime time) const { return Instant(time.time_since_epoch() - *to_wall); }
   /// The span, cut where the wall clock's seconds begin. A very long one gets longer pieces.
   std::vector<Span> seconds_of(Span span) const;
-  void add(Line& line, Span span, Amount amount);
+  void add(Line& line, Span span, Integral amount);
   /// Whether it is no further behind the others than it may be.
   bool keeps_up(const Line& line) const {
-    return extent_ && !line.trace.empty() && extent_->second - line.trace.end() <= line.patience;
+    return extent_ && !line.trace.empty() && extent_->second - line.trace.end() <= line.timeout;
   }
 
   /// The time that they cover, if there is any.

@@ -16,7 +16,7 @@ MarkTracer::Progress* MarkTracer::progress_of(const KeyInfo& key, LineOwner owne
   Progress& progress = progress_[{&key, owner}];
   if (!progress.line) {
     progress = {&lines_.make(key, owner, true), tick.begin, tick.begin};
-    progress.line->patience = 2 * longest_wait_for_change;
+    progress.line->timeout = 2 * longest_wait_for_change;
   }
   return &progress;
 }
@@ -41,9 +41,9 @@ void MarkTracer::cover(Progress& progress, Instant until) {
 
 void MarkTracer::enter(const Marks& marks, Span tick, const ProcessMarks& news) {
   const MarkedProcess& process = marks.processes.at(news.process);
-  const StayFacts& stay = stays_[process.stay];
-  if (stay.warmup || tick.end < tick.begin) return;
-  const int rank = process.rank.value_or(stay.rank.value_or(0));
+  const ExecutionFacts& execution = executions_[process.execution];
+  if (execution.warmup || tick.end < tick.begin) return;
+  const int rank = process.rank.value_or(execution.rank.value_or(0));
 
   for (const PathUse& use : news.uses) {
     const auto path = marks.paths.find(use.path);

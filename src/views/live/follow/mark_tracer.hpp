@@ -16,8 +16,10 @@ class MarkTracer {
  public:
   MarkTracer(Keys& keys, Lines& lines) : keys_(keys), lines_(lines) {}
 
-  void note(const Stay& stay) { stays_[stay.key] = {stay.rank, stay.warmup}; }
-  /// They wait for `catch_up`, since a process's stay can be written after its first marks.
+  void note(const Execution& execution) {
+    executions_[execution.key] = {execution.rank, execution.warmup};
+  }
+  /// They wait for `catch_up`, since a process's execution can be written after its first marks.
   void take(const Marks& marks) { waiting_.push_back(marks); }
   /// Marks tell only of change, so the time that has passed without any is entered here.
   void catch_up(bool at_end);
@@ -26,7 +28,7 @@ class MarkTracer {
   static constexpr std::size_t most_lines = 8192;
 
  private:
-  struct StayFacts {
+  struct ExecutionFacts {
     std::optional<int> rank;
     bool warmup = false;
   };
@@ -46,7 +48,7 @@ class MarkTracer {
 
   Keys& keys_;
   Lines& lines_;
-  std::map<std::string, StayFacts> stays_;
+  std::map<std::string, ExecutionFacts> executions_;
   std::vector<Marks> waiting_;
   std::map<std::pair<const KeyInfo*, LineOwner>, Progress> progress_;
   std::map<std::pair<std::string, std::uint32_t>, Totals> totals_;  ///< By source and process.

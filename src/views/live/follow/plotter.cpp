@@ -17,7 +17,7 @@ constexpr std::int64_t usual_lead_s = 2;
 
 void read_line(const Line& line, const FollowedRecording& recording, const Axis& axis, bool totals,
                std::span<double> row) {
-  const Trace& trace = line.trace;
+  const SeriesHistory& trace = line.trace;
   if (totals) {
     trace.read_totals(axis, row);
     row.back() = trace.total();
@@ -159,7 +159,7 @@ Axis Plotter::axis_for(const PlotQuery& query, const std::vector<Member>& member
   const auto points = static_cast<std::int64_t>(query.points);
   int shift = 0;
   for (const Member& member : members) {
-    const Trace& trace = member.line->trace;
+    const SeriesHistory& trace = member.line->trace;
     if (query.span == Reach::whole) {
       shift = std::max(shift, trace.whole_shift());
     } else if (second_of(trace.end()) <= last + usual_lead_s) {

@@ -34,14 +34,14 @@ Line& SensorTracer::line_of(const Track& track) {
   const Series& series = track.series();
   const std::optional<int> rank = rank_of(series);
   Line& line = lines_.make(keys_.of_series(series, rank.has_value()), {rank}, gives_power(series));
-  line.patience = track.delay();
+  line.timeout = track.delay();
   return line;
 }
 
 void SensorTracer::catch_up(const NodeAnalysis& analysis) {
   const Tracks& tracks = analysis.tracks();
-  const EstimateModel& model = analysis.ledger().model();
-  const std::optional<TrackIndex> node_cpu = analysis.ledger().share().node_cpu();
+  const EstimateModel& model = analysis.accumulator().model();
+  const std::optional<TrackIndex> node_cpu = analysis.accumulator().share().node_cpu();
   while (traced_.size() < tracks.size()) {
     traced_.push_back({&line_of(tracks[traced_.size()]), Instant::min()});
   }
@@ -54,7 +54,7 @@ void SensorTracer::catch_up(const NodeAnalysis& analysis) {
     auto& [line, until] = traced_[index];
     until = std::max(until, known.begin);
     for (const Span slice : lines_.seconds_of({until, known.end})) {
-      const Amount amount = tracks[index].between(slice);
+      const Integral amount = tracks[index].between(slice);
       lines_.add(*line, slice, amount);
       if (estimate_ && index == node_cpu) {
         lines_.add(*estimate_, slice, model.joules(amount, slice.seconds()));

@@ -27,7 +27,7 @@ void ShareTracer::find_parts(const Tracks& tracks, bool at_end) {
   const Instant from = parts_.empty() ? lines_.instant(extent->first) : parts_.back().end;
   for (const Span second : lines_.seconds_of({from, until})) {
     const auto cpu_time = [&](std::optional<TrackIndex> track) {
-      return track ? tracks[*track].between(second) : Amount{.missing_s = second.seconds()};
+      return track ? tracks[*track].between(second) : Integral{.missing_s = second.seconds()};
     };
     parts_.push_back({second.end, share_.next(cpu_time(share_.node_cpu()),
                                               cpu_time(share_.job_cpu()), second.seconds())});
@@ -38,14 +38,14 @@ void ShareTracer::weigh(Weighted& weighted, const Series& series, const Track& t
                         auto&& joules_in) {
   if (!weighted.line) {
     weighted.line = &lines_.make(keys_.weighted_by_cpu(series), {}, false);
-    weighted.line->patience = track.delay() + 2s;
+    weighted.line->timeout = track.delay() + 2s;
   }
   const Span known = track.known();
   Instant& until = weighted.until = std::max(weighted.until, known.begin);
   for (auto next = std::ranges::upper_bound(parts_, until, {}, &Part::end);
        next != parts_.end() && until < known.end; ++next) {
     const Span slice{until, std::min(next->end, known.end)};
-    Amount amount = joules_in(slice);
+    Integral amount = joules_in(slice);
     amount.value *= next->part;
     lines_.add(*weighted.line, slice, amount);
     until = slice.end;
@@ -60,7 +60,8 @@ void ShareTracer::catch_up(const NodeAnalysis& analysis, bool at_end) {
     if (!gives_power(track.series())) continue;
     weigh(meters_[index], track.series(), track, [&](Span slice) { return track.between(slice); });
   }
-  if (const EstimateModel& model = analysis.ledger().model(); model.enabled && share_.node_cpu()) {
+  if (const EstimateModel& model = analysis.accumulator().model();
+      model.enabled && share_.node_cpu()) {
     const Track& cpu = tracks[*share_.node_cpu()];
     weigh(estimate_, estimate_series(cpu), cpu,
           [&](Span slice) { return model.joules(cpu.between(slice), slice.seconds()); });

@@ -56,9 +56,9 @@ std::optional<double> joules_of(const Energy& energy) {
   return energy.available() ? std::optional(energy.joules) : std::nullopt;
 }
 
-class Metrics {
+class PrometheusText {
  public:
-  void add(const Catalog::Recent& run);
+  void add(const RunIndex::Recent& run);
   std::string text();
 
  private:
@@ -89,7 +89,7 @@ class Metrics {
                      "The part of that which is the job's own."};
 };
 
-void Metrics::add(const Catalog::Recent& run) {
+void PrometheusText::add(const RunIndex::Recent& run) {
   const RunEntry& entry = run.entry;
   ++runs_by_state_.at(static_cast<std::size_t>(entry.state));
   if (runs_shown_ == most_runs) {
@@ -116,7 +116,8 @@ void Metrics::add(const Catalog::Recent& run) {
   if (view) add_details(id, *view, *run.going_on);
 }
 
-void Metrics::add_details(const std::string& run, const RunView& view, FollowedRun& followed) {
+void PrometheusText::add_details(const std::string& run, const RunView& view,
+                                 FollowedRun& followed) {
   std::set<std::string> added_to;
   for (const Key& key : followed.keys()) {
     if (std::ranges::count(key.views, Measure::rate) > 0) added_to.insert(key.key);
@@ -152,7 +153,7 @@ void Metrics::add_details(const std::string& run, const RunView& view, FollowedR
   nodes_.add(run + ',' + label("state", "missing"), view.missing_nodes);
 }
 
-std::string Metrics::text() {
+std::string PrometheusText::text() {
   Family build{"build_info", "The release of the server."};
   build.add(label("version", version()), 1);
   Family runs{"runs", "Runs that go on or have ended in the last five minutes, by state."};
@@ -175,9 +176,9 @@ std::string Metrics::text() {
 
 }  // namespace
 
-std::string metrics_text(Catalog& catalog) {
-  Metrics metrics;
-  for (const Catalog::Recent& run : catalog.recent()) metrics.add(run);
+std::string metrics_text(RunIndex& run_index) {
+  PrometheusText metrics;
+  for (const RunIndex::Recent& run : run_index.recent()) metrics.add(run);
   return metrics.text();
 }
 

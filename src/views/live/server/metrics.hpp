@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "views/live/server/catalog.hpp"
+#include "views/live/server/run_index.hpp"
 
 namespace jobwatt::live {
 
 /// In Prometheus's text format. The number of series is bounded, whatever the jobs do.
-std::string metrics_text(Catalog& catalog);
+std::string metrics_text(RunIndex& run_index);
 
 }  // namespace jobwatt::live

@@ -10,7 +10,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "recording/run_folder.hpp"
-#include "views/live/server/gate.hpp"
+#include "views/live/server/router.hpp"
 
 namespace jobwatt::live {
 namespace {
@@ -51,12 +51,13 @@ DataFolder data_folder_at(const fs::path& given) {
   return {path.parent_path(), path.filename()};
 }
 
-std::unique_ptr<http::Server> listen_at(http::Endpoint endpoint, bool may_move, Gate& gate) try {
-  return std::make_unique<http::Server>(endpoint, gate);
+std::unique_ptr<http::Server> listen_at(http::Endpoint endpoint, bool may_move,
+                                        Router& router) try {
+  return std::make_unique<http::Server>(endpoint, router);
 } catch (const Error&) {
   if (!may_move) throw;
   endpoint.port = 0;  // another user of this login node was first
-  return std::make_unique<http::Server>(endpoint, gate);
+  return std::make_unique<http::Server>(endpoint, router);
 }
 
 std::string url_of(const http::Endpoint& endpoint, const http::Server& server) {
@@ -83,23 +84,25 @@ void serve(const ServeOptions& options, const Environment& environment,
   const http::Endpoint endpoint = endpoint_of(options);
   const Tokens tokens(environment);
   const DataFolder folder = data_folder_at(options.folder);
-  ViewerDesk desk(folder);
-  Gate gate(options, folder, tokens, desk);
-  const std::unique_ptr<http::Server> server = listen_at(endpoint, !options.listen, gate);
+  QueryWorker query_worker(folder);
+  Router router(options, folder, tokens, query_worker);
+  const std::unique_ptr<http::Server> server = listen_at(endpoint, !options.listen, router);
 
   // It keeps nothing that is not on disk already.
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { _exit(0); });
   std::signal(SIGPIPE, SIG_IGN);
   const std::string url = url_of(endpoint, *server);
   const std::optional<std::string> token = tokens.made_token();
-  tell(fmt::format("serving {}; {}", printable((folder.path / folder.only_run).native()),
-                   token ? "keep this URL to yourself" : "the page will ask for JOBWATT_TOKEN"));
-  if (options.page.empty()) tell("this build had no npm, and so has no page; top and the API work");
+  print_message(
+      fmt::format("serving {}; {}", printable((folder.path / folder.only_run).native()),
+                  token ? "keep this URL to yourself" : "the page will ask for JOBWATT_TOKEN"));
+  if (options.page.empty())
+    print_message("this build had no npm, and so has no page; top and the API work");
   if (!server->is_on_loopback() && endpoint.certificate.empty()) {
-    tell("without --tls-cert, tokens and readings cross the network unencrypted");
+    print_message("without --tls-cert, tokens and readings cross the network unencrypted");
   }
   print(token ? fmt::format("{}/?token={}\n", url, *token) : url + "/\n");
-  std::thread([&] { desk.work(); }).detach();
+  std::thread([&] { query_worker.work(); }).detach();
   server->run();
 }
 

@@ -1,9 +1,8 @@
-#include "compat/ear/table.hpp"
-
 #include <gmock/gmock.h>
 
 #include "base/error.hpp"
 #include "compat/ear/node_work.hpp"
+#include "compat/ear/row_reader.hpp"
 #include "compat/ear/typed_number.hpp"
 #include "support/scratch_folder.hpp"
 
@@ -37,7 +36,7 @@ TEST(CsvCursor, OnlyQuotesAroundAWholeCellAreQuotes) {
   EXPECT_FALSE(cursor.next(';'));
 }
 
-TEST(Table, NoCutOfAFileGivesAPartOfARowsEnergyInSilence) {
+TEST(RowReader, NoCutOfAFileGivesAPartOfARowsEnergyInSilence) {
   const std::string text =
       "NODENAME;JOBID;STEPID;APPID;JOBNAME;START_TIME;TIME_SEC;DC_NODE_POWER_W;GPU0_POWER_W\n"
       "n1;7;0;11;\"a;b\";1750000000;20,5;200;50\n"

@@ -56,7 +56,7 @@ class Channel : public testing::Test {
   bool read(Ticks at) { return read({origin + std::exchange(read_at, at), origin + at, origin}); }
 
   MappedSegment segment{map_segment(PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1)};
-  std::unique_ptr<Names> names = std::make_unique<Names>();
+  std::unique_ptr<NameTables> names = std::make_unique<NameTables>();
   ThreadWriter* writer = ThreadWriter::create(*segment, 0, *names);
   SegmentReader reader{*segment};
   Ticks origin = monotonic_ns();

@@ -14,7 +14,7 @@ using namespace std::string_view_literals;
 
 class Markers : public testing::Test {
  protected:
-  Markers() { collector.enter({.key = "here", .is_watch = true}); }
+  Markers() { collector.enter({.key = "here", .is_whole_node = true}); }
 
   static Descriptor make_memory(int seals) {
     Descriptor memory(::memfd_create("test", MFD_CLOEXEC | MFD_ALLOW_SEALING));
@@ -50,7 +50,7 @@ TEST_F(Markers, AWatchedNodeRecordsValuesAndTimelinesByRankAndThread) {
   const channel::MappedSegment segment(
       channel::map_segment(PROT_READ | PROT_WRITE, MAP_SHARED, memory.get()));
   segment->ready.set(channel::magic);
-  const auto names = std::make_unique<channel::Names>();
+  const auto names = std::make_unique<channel::NameTables>();
   for (const std::uint32_t thread : {0, 1}) {
     auto* writer = channel::ThreadWriter::create(*segment, segment->threads_used++, *names);
     writer->add(names->counters.intern("a:b:c", 1), std::int64_t{10 + thread});
@@ -64,7 +64,7 @@ TEST_F(Markers, AWatchedNodeRecordsValuesAndTimelinesByRankAndThread) {
   const Marks marks = decode_marks(encode_marks(collector.collect(BootClock::now()))).value();
   const ProcessMarks& news = marks.ticks.at(0).processes.at(0);
   EXPECT_EQ(marks.processes.at(news.process).rank, 5);
-  EXPECT_EQ(marks.processes.at(news.process).stay, "here");
+  EXPECT_EQ(marks.processes.at(news.process).execution, "here");
   const CounterValue& value = news.counters.at(1);
   EXPECT_EQ(std::tuple(marks.counters.at(value.counter).name, value.thread, value.whole),
             std::tuple("a:b:c", 1, 11));
@@ -86,10 +86,10 @@ TEST_F(Markers, ASilentCallerHoldsUpNobodyAndAnotherVersionIsNamed) {
   EXPECT_THAT(problem(), testing::HasSubstr("does not match this jobwatt"));
 }
 
-TEST_F(Markers, TheAddressIsFreeOnceTheLastStayHasLeft) {
+TEST_F(Markers, TheAddressIsFreeOnceTheLastExecutionHasEnded) {
   collector.leave("here");
   EXPECT_EQ(problem(), "");
-  EXPECT_NO_THROW(channel::Inbox{address});
+  EXPECT_NO_THROW(channel::MarkerListener{address});
 }
 
 }  // namespace

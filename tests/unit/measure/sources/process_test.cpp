@@ -105,7 +105,7 @@ class JobProcesses : public SimulatedNode {
   double mebibytes() {
     return static_cast<double>(read().at("job/memory")) * series("job/memory").scale / (1 << 20);
   }
-  /// The codes and messages of the warnings at the end of a stay.
+  /// The codes and messages of the warnings at the end of an execution.
   std::string closing_warnings() {
     found.source->leave("");
     read();

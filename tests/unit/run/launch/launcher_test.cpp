@@ -6,7 +6,7 @@
 
 #include "base/host_list.hpp"
 #include "base/ids.hpp"
-#include "run/launch/placement.hpp"
+#include "run/launch/run_membership.hpp"
 
 namespace jobwatt {
 namespace {
@@ -17,7 +17,7 @@ Environment with(std::string entries) {
   return Environment::parse(entries);
 }
 
-Placement place(const std::string& entries, const Settings& settings = {}) {
+RunMembership place(const std::string& entries, const Settings& settings = {}) {
   return place_wrapper(settings, {"./app"}, with(entries));
 }
 
@@ -44,10 +44,10 @@ TEST_P(Launchers, RanksOfOneLaunchAndNoOtherShareAnId) {
   };
   // Slurm's variables are still there when one of these runs in its job.
   for (const std::string& around : {std::string(), std::string(batch_script), srun_task}) {
-    const Placement first = rank(0, "ƒ2x", around);
-    const Placement other = rank(5, "ƒ2x", around);
+    const RunMembership first = rank(0, "ƒ2x", around);
+    const RunMembership other = rank(5, "ƒ2x", around);
     EXPECT_EQ(first.plan.run.launcher, launcher.name);
-    EXPECT_EQ(other.stay.rank, 5);
+    EXPECT_EQ(other.execution.rank, 5);
     EXPECT_TRUE(is_identifier(first.plan.run.id));
     EXPECT_EQ(first.plan.folder, other.plan.folder);
     EXPECT_NE(first.plan.run.id, rank(0, "ƒ2y", around).plan.run.id);
@@ -68,12 +68,12 @@ INSTANTIATE_TEST_SUITE_P(
         LauncherCase{"torchrun", "RANK", "TORCHELASTIC_RUN_ID", "WORLD_SIZE=8 GROUP_WORLD_SIZE=2"}),
     [](const auto& test) { return test.param.name; });
 
-TEST(Placement, ASlurmStepIsNamedByClusterJobAttemptAndStep) {
+TEST(RunMembership, ASlurmStepIsNamedByClusterJobAttemptAndStep) {
   EXPECT_EQ(place(srun_task).plan.run.id, "slurm-lumi-4711.3");
   EXPECT_EQ(place("SLURM_RESTART_COUNT=2" + srun_task).plan.run.id, "slurm-lumi-4711-r2.3");
 }
 
-TEST(Placement, SrunOnACrayIsStillSrun) {
+TEST(RunMembership, SrunOnACrayIsStillSrun) {
   const std::string pals =
       "PALS_APID=4711.3 PALS_RANKID=0 PALS_LOCAL_RANKID=0 PMI_RANK=0 PMI_SIZE=2";
   const std::string alps = "ALPS_APP_PE=0 ALPS_APP_ID=" + std::to_string((3LL << 32) + 4711);
@@ -81,7 +81,7 @@ TEST(Placement, SrunOnACrayIsStillSrun) {
     const RunInfo run = place(cray + srun_task).plan.run;
     EXPECT_THAT((std::vector{run.launcher, run.id, run.scope}),
                 testing::ElementsAre("slurm", "slurm-lumi-4711.3", scope::step));
-    EXPECT_TRUE(place(cray + batch_script).needs_watchers) << "a step submitted it";
+    EXPECT_TRUE(place(cray + batch_script).needs_agents) << "a step submitted it";
 
     const std::string hydra =
         std::string("MPI_LOCALRANKID=1 PMI_RANK=5 ").append(cray).append(srun_task);
@@ -90,7 +90,7 @@ TEST(Placement, SrunOnACrayIsStillSrun) {
   }
 }
 
-TEST(Placement, IntelMpiNamesItsLaunch) {
+TEST(RunMembership, IntelMpiNamesItsLaunch) {
   const auto id = [](int rank, const std::string& uuid) {
     return place("MPI_LOCALRANKID=0 MPI_LOCALNRANKS=1 PMI_SIZE=2 PMI_RANK=" + std::to_string(rank) +
                  " I_MPI_HYDRA_UUID=" + uuid)
@@ -100,36 +100,36 @@ TEST(Placement, IntelMpiNamesItsLaunch) {
   EXPECT_NE(id(0, "d8430000-6cc1"), id(0, "f1430000-852d"));
 }
 
-TEST(Placement, TheLongestNamesStillMakeAnId) {
+TEST(RunMembership, TheLongestNamesStillMakeAnId) {
   const std::string longest = "SLURM_CLUSTER_NAME=" + std::string(80, 'c') +
                               " SLURM_JOB_ID=4294967293 SLURM_RESTART_COUNT=65535 ";
   EXPECT_TRUE(
       is_identifier(place(longest + "RANK=0 TORCHELASTIC_RUN_ID=x WORLD_SIZE=2").plan.run.id));
 }
 
-TEST(Placement, ABatchScriptOrASingleTaskMakesAFreshRun) {
-  const Placement script = place(batch_script);
-  EXPECT_TRUE(script.needs_watchers);
+TEST(RunMembership, ABatchScriptOrASingleTaskMakesAFreshRun) {
+  const RunMembership script = place(batch_script);
+  EXPECT_TRUE(script.needs_agents);
   EXPECT_NE(script.plan.run.id, place(batch_script).plan.run.id);
-  EXPECT_FALSE(place(batch_script, {.this_node = true}).needs_watchers);
-  EXPECT_TRUE(place("SLURM_STEP_ID=4294967290" + srun_task).needs_watchers) << "salloc's shell";
+  EXPECT_FALSE(place(batch_script, {.this_node = true}).needs_agents);
+  EXPECT_TRUE(place("SLURM_STEP_ID=4294967290" + srun_task).needs_agents) << "salloc's shell";
 
   const std::string single = "SLURM_STEP_NUM_TASKS=1" + srun_task;
-  EXPECT_FALSE(place(single).needs_watchers);
+  EXPECT_FALSE(place(single).needs_agents);
   EXPECT_NE(place(single).plan.run.id, place(single).plan.run.id);
 }
 
-TEST(Placement, WithoutALaunchIdEachNodeIsARunUnlessOneIsGiven) {
+TEST(RunMembership, WithoutALaunchIdEachNodeIsARunUnlessOneIsGiven) {
   const std::string rank = "JSM_NAMESPACE_RANK=4 JSM_NAMESPACE_LOCAL_RANK=0 JSM_NAMESPACE_SIZE=8";
   EXPECT_THAT(place(rank).warnings, testing::ElementsAre(testing::Field(
                                         &Notice::message, testing::HasSubstr("--run-id"))));
   EXPECT_EQ(place(rank).plan.run.id, place("JSM_NAMESPACE_RANK=5 " + rank).plan.run.id);
-  const Placement named = place(rank, {.run_id = "mine"});
+  const RunMembership named = place(rank, {.run_id = "mine"});
   EXPECT_EQ(named.plan.run.id, "mine");
   EXPECT_THAT(named.warnings, testing::IsEmpty());
 }
 
-TEST(Placement, AnotherSchedulersAllocationIsNotPassedOffAsMeasured) {
+TEST(RunMembership, AnotherSchedulersAllocationIsNotPassedOffAsMeasured) {
   EXPECT_THAT(
       place_wrapper({}, {"mpirun", "./app"}, {{{"LSB_JOBID", "7"}, {"LSB_MCPU_HOSTS", "a 4 b 4"}}})
           .warnings,
@@ -137,7 +137,7 @@ TEST(Placement, AnotherSchedulersAllocationIsNotPassedOffAsMeasured) {
           testing::Field(&Notice::message, testing::HasSubstr("mpirun [OPTIONS] jobwatt run"))));
 }
 
-TEST(Placement, ATokenCountsOnlyInItsOwnJobAndWhileItsRunLasts) {
+TEST(RunMembership, ATokenCountsOnlyInItsOwnJobAndWhileItsRunLasts) {
   RunToken token{.folder = "/runs/outer",
                  .run = {.id = "outer"},
                  .job_key = "slurm-lumi-4711",
@@ -146,9 +146,10 @@ TEST(Placement, ATokenCountsOnlyInItsOwnJobAndWhileItsRunLasts) {
   const auto joins = [&](const std::string& around) {
     return place("JOBWATT_RUN=" + token.encode() + around);
   };
-  const Placement nested = joins(srun_task);
+  const RunMembership nested = joins(srun_task);
   EXPECT_EQ(nested.plan.folder, "/runs/outer");
-  EXPECT_THAT(std::tuple(nested.stay.role, nested.stay.round, nested.stay.rank, nested.leads),
+  EXPECT_THAT(std::tuple(nested.execution.role, nested.execution.round, nested.execution.rank,
+                         nested.leads),
               testing::FieldsAre(Role::nested, 2, 0, false));
   EXPECT_FALSE(joins(" SLURM_JOB_ID=4712" + srun_task).outer);
   EXPECT_FALSE(joins(" SLURM_RESTART_COUNT=1" + srun_task).outer);

@@ -22,7 +22,7 @@ Settings with_changed(const SettingSpec& spec) {
     } catch (const Error&) {
       continue;
     }
-    if (spec.spell(settings) != spec.spell({})) return settings;
+    if (spec.format(settings) != spec.format({})) return settings;
   }
   throw Error("no value suits " + std::string(spec.name));
 }
@@ -43,7 +43,7 @@ TEST(SettingTraits, OnlyWhatIsDeclaredInheritedIsInAToken) {
     }
     const auto found = RunToken::find({{{run_variable, token_of(settings)}}}, {});
     ASSERT_TRUE(found);
-    EXPECT_EQ(spec.spell(found->settings), spec.spell(settings));
+    EXPECT_EQ(spec.format(found->settings), spec.format(settings));
   }
 }
 
@@ -54,9 +54,9 @@ TEST(SettingTraits, NoSecretIsInheritedRecordedOrPrinted) {
     SCOPED_TRACE(spec.name);
     secrets.push_back(spec.name);
     const Settings settings = with_changed(spec);
-    ASSERT_EQ(spec.spell(settings), password);
+    ASSERT_EQ(spec.format(settings), password);
     EXPECT_EQ(token_of(settings), token_of({}));
-    EXPECT_THAT(spell_settings(settings),
+    EXPECT_THAT(format_settings(settings),
                 Not(testing::Contains(testing::Pair(testing::_, HasSubstr(password)))));
     EXPECT_THAT(to_toml(settings), Not(HasSubstr(password)));
   }

@@ -9,12 +9,12 @@ namespace {
 
 TEST(Difference, MatchesWelchsTest) {
   // Variances 1 and 10 give 5.16 degrees of freedom, and t = 2.547.
-  const auto difference = difference_of(Sample{9, 10, 11}, Sample{11, 13, 15, 17, 19});
+  const auto difference = difference_of(RoundValues{9, 10, 11}, RoundValues{11, 13, 15, 17, 19});
   EXPECT_DOUBLE_EQ(difference->change, 0.5);
   EXPECT_NEAR(*difference->margin, 2.547 * std::sqrt(1.0 / 3 + 2) / 10, 1e-3);
-  EXPECT_FALSE(difference_of(Sample{1}, Sample{2, 3})->is_shown());
-  EXPECT_FALSE(difference_of(Sample{0.1, 0.1, 0.1}, Sample{0.1, 0.1})->is_shown());
-  EXPECT_FALSE(difference_of(Sample{0, 0}, Sample{2, 3}));
+  EXPECT_FALSE(difference_of(RoundValues{1}, RoundValues{2, 3})->is_shown());
+  EXPECT_FALSE(difference_of(RoundValues{0.1, 0.1, 0.1}, RoundValues{0.1, 0.1})->is_shown());
+  EXPECT_FALSE(difference_of(RoundValues{0, 0}, RoundValues{2, 3}));
 }
 
 /// The part of 2,000 trials in which any gate fails.
@@ -23,13 +23,13 @@ double failures(std::string_view gates, double slowdown, std::size_t rounds_a,
   std::mt19937 random(1);
   std::lognormal_distribution<double> noise(0, 0.05);
   const auto sample = [&](std::size_t rounds, double mean) {
-    Sample values(rounds);
+    RoundValues values(rounds);
     for (double& value : values) value = mean * noise(random);
     return values;
   };
   int failed = 0;
   for (int trial = 0; trial < 2000; ++trial) {
-    std::vector<Metric> metrics;
+    std::vector<ComparedMetric> metrics;
     for (const char* name : {"energy", "time", "power", "edp"}) {
       metrics.push_back({.name = name, .a = sample(rounds_a, 1), .b = sample(rounds_b, slowdown)});
     }

@@ -29,7 +29,7 @@ class ParsecTotals : public testing::Test {
     return counts;
   }
 
-  Totals totals;
+  CounterTotals totals;
   NodeNames names{std::vector<std::string>()};
   Marks marks;
   CounterValue total;

@@ -1,0 +1,107 @@
+#include "compat/ear/stretches.hpp"
+
+#include <algorithm>
+
+namespace jobwatt::ear {
+namespace {
+
+/// A small error in a total makes a great one in a short gap.
+constexpr double highest_likely_rise = 1.25;
+
+Stretches with_gaps_at(const Stretches& levels, Span span, double value) {
+  Stretches whole;
+  Instant reached = span.begin;
+  for (const Stretch& level : levels) {
+    if (level.span.begin > reached) whole.push_back({{reached, level.span.begin}, value});
+    whole.push_back(level);
+    reached = level.span.end;
+  }
+  if (span.end > reached) whole.push_back({{reached, span.end}, value});
+  return whole;
+}
+
+std::vector<Instant> edges_of(const std::vector<Stretches>& all) {
+  std::vector<Instant> edges;
+  for (const Stretches& levels : all) {
+    for (const Stretch& level : levels)
+      edges.insert(edges.end(), {level.span.begin, level.span.end});
+  }
+  std::ranges::sort(edges);
+  edges.erase(std::ranges::unique(edges).begin(), edges.end());
+  return edges;
+}
+
+}  // namespace
+
+double integral(const Stretches& levels) {
+  double sum = 0;
+  for (const Stretch& level : levels) sum += level.value * level.span.seconds();
+  return sum;
+}
+
+double known_seconds(const Stretches& levels) {
+  Nanos sum{};
+  for (const Stretch& level : levels) sum += level.span.end - level.span.begin;
+  return to_seconds(sum);
+}
+
+Stretches scaled(Stretches levels, double factor) {
+  for (Stretch& level : levels) level.value *= factor;
+  return levels;
+}
+
+Stretches clipped(const Stretches& levels, Span span) {
+  Stretches inside;
+  for (const Stretch& level : levels) {
+    const Span part{std::max(level.span.begin, span.begin), std::min(level.span.end, span.end)};
+    if (part.begin < part.end) inside.push_back({part, level.value});
+  }
+  return inside;
+}
+
+Stretches combined(const std::vector<Stretches>& all, Combining how) {
+  const std::vector<Instant> edges = edges_of(all);
+  std::vector<double> values(edges.size());
+  std::vector<int> counts(edges.size());
+  for (const Stretches& levels : all) {
+    for (const auto& [span, value] : levels) {
+      std::size_t i = std::ranges::lower_bound(edges, span.begin) - edges.begin();
+      for (; edges[i] < span.end; ++i) {
+        values[i] = how == Combining::highest ? std::max(values[i], value) : values[i] + value;
+        ++counts[i];
+      }
+    }
+  }
+  Stretches result;
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    if (values[i] <= 0) continue;
+    result.push_back(
+        {{edges[i], edges[i + 1]}, values[i] / (how == Combining::mean ? counts[i] : 1)});
+  }
+  return result;
+}
+
+Stretches difference(const Stretches& whole, const Stretches& part) {
+  return part.empty() ? whole : combined({whole, scaled(part, -1)}, Combining::sum);
+}
+
+bool fill_gaps(Stretches& levels, Span span, double total) {
+  const double gap_s = span.seconds() - known_seconds(levels);
+  if (gap_s <= 0) return false;
+  double highest = total / span.seconds();
+  for (const Stretch& level : levels) highest = std::max(highest, level.value);
+  const double value = (total - integral(levels)) / gap_s;
+  if (value <= 0 || value > highest * highest_likely_rise) return false;
+  levels = with_gaps_at(levels, span, value);
+  return true;
+}
+
+double fit(Stretches& levels, Span span, double total) {
+  if (fill_gaps(levels, span, total)) return 1;
+  levels = with_gaps_at(levels, span, total / span.seconds());
+  const double factor = total / integral(levels);
+  levels = scaled(std::move(levels), factor);
+  return factor;
+}
+
+}  // namespace jobwatt::ear

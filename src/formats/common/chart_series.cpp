@@ -1,0 +1,190 @@
+#include "formats/common/chart_series.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+namespace jobwatt {
+namespace {
+
+constexpr std::size_t most_traced_series = 64;
+constexpr float unknown_level = std::numeric_limits<float>::quiet_NaN();
+
+class NodeTracer {
+ public:
+  NodeTracer(const NodeTimeline& timeline, const TimeGrid& grid)
+      : timeline_(timeline), grid_(grid) {
+    places_.reserve(timeline.intervals.size());
+    for (const Interval& interval : timeline.intervals) {
+      places_.push_back({static_cast<std::size_t>(interval.begin / grid.step), interval.seconds()});
+    }
+  }
+
+  /// `level_in` gives the level in an interval, by its number, if that is known.
+  void add(ChartSeriesName name, auto&& level_in) {
+    std::vector<float> levels(grid_.steps, unknown_level);
+    std::size_t current = 0;
+    double integral = 0;
+    double seconds = 0;
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      const auto [step, interval_s] = places_[i];
+      const std::optional<double> level = level_in(i);
+      if (!level || step >= grid_.steps) continue;
+      const bool is_first = std::exchange(current, step) != step;
+      if (is_first) integral = seconds = 0;
+      integral += *level * interval_s;
+      seconds += interval_s;
+      const auto mean = static_cast<float>(is_first ? *level : integral / seconds);
+      if (std::isfinite(mean)) levels[step] = mean;
+    }
+    traces_.try_emplace(std::move(name), std::move(levels));
+  }
+
+  void add_curve(ChartSeriesName name, const Curve& curve) {
+    if (curve.empty()) return;
+    add(std::move(name), [&](std::size_t i) { return known_rate(curve[i], interval(i)); });
+  }
+
+  /// Of several meters, one may be missing where the others are not. Spreading their sum over the
+  /// known time would invent a peak.
+  void add_meters(ChartSeriesName name, const Curve& curve) {
+    if (curve.empty()) return;
+    add(std::move(name), [&](std::size_t i) -> std::optional<double> {
+      if (curve[i].missing_s > 0.01 * places_[i].seconds) return std::nullopt;
+      return curve[i].value / places_[i].seconds;
+    });
+  }
+
+  void add_steps(ChartSeriesName name, const StepCurve& curve,
+                 std::optional<double> between_steps) {
+    auto step = curve.steps.begin();
+    add(std::move(name), [&](std::size_t i) {
+      if (step != curve.steps.end() && step->end <= i) ++step;
+      return step != curve.steps.end() && step->first <= i ? step->value : between_steps;
+    });
+  }
+
+  ChartSeries done() && { return std::move(traces_); }
+
+ private:
+  /// Of an interval in the grid.
+  struct Place {
+    std::size_t step;
+    double seconds;
+  };
+
+  const Interval& interval(std::size_t i) const { return timeline_.intervals[i]; }
+
+  const NodeTimeline& timeline_;
+  TimeGrid grid_;
+  std::vector<Place> places_;
+  ChartSeries traces_;
+};
+
+/// The devices that make up the total and, where those hold others, the parts inside.
+void trace_power(const NodeSummary& node, const NodeTimeline& timeline, NodeTracer& tracer) {
+  tracer.add_meters(power_trace(""), timeline.total);
+  tracer.add_meters(power_trace(std::string(share_line)), timeline.share);
+  const bool is_enclosed = std::ranges::any_of(node.devices, [](const DeviceSummary& each) {
+    return each.counted && each.device.kind == DeviceKind::node;
+  });
+  bool has_gpus = false;
+  for (std::size_t i = 0; i < node.devices.size(); ++i) {
+    const DeviceSummary& each = node.devices[i];
+    if (!each.energy.available() || !(each.counted || each.claimed) ||
+        each.device.kind == DeviceKind::node)
+      continue;
+    has_gpus |= each.claimed;
+    tracer.add_curve(power_trace(each.device.name + (each.energy.estimated ? " (estimated)" : "")),
+                     timeline.devices[i]);
+  }
+  if (!is_enclosed) return;
+  tracer.add_meters(power_trace("cpu"), timeline.cpu);
+  tracer.add_meters(power_trace("dram"), timeline.dram);
+  if (!has_gpus) tracer.add_meters(power_trace("gpu"), timeline.gpu);
+}
+
+StepCurve mean_level(const CounterCurve& counter) {
+  StepCurve mean = counter.levels;
+  for (StepCurve::Step& step : mean.steps) {
+    step.value /= std::max(1.0, counter.setters.at(step.first).value_or(1));
+  }
+  return mean;
+}
+
+ChartSeriesName resource_trace(const Series& series) {
+  const std::string line = series.source + '/' + series.device;
+  if (series.quantity == quantity::cpu_time) return {ChartKind::resource, "CPU use", "CPUs", line};
+  return {ChartKind::resource, series.quantity, series.unit + (series.is_counter ? "/s" : ""), line,
+          !series.is_counter};
+}
+
+}  // namespace
+
+ChartSeriesName power_trace(std::string line) {
+  return {ChartKind::power, "Power", "W", std::move(line)};
+}
+
+CurveNames choose_traces(const RunSummary& run) {
+  CurveNames choice;
+  for (const auto* region : by_own_energy(run.marks)) {
+    if (choice.regions.size() < most_traced_regions) choice.regions.insert(region->first);
+  }
+  for (const auto& [name, counter] : run.marks.counters) {
+    if (choice.counters.size() < most_traced_counters) choice.counters.insert(name);
+  }
+  for (const NodeSummary& node : run.nodes) {
+    for (const SeriesSummary& series : node.series) {
+      if (choice.series.size() < most_traced_series &&
+          series.name.find("/rank-") == std::string::npos)
+        choice.series.insert(series.name);
+    }
+  }
+  return choice;
+}
+
+ChartSeries trace_node(const NodeSummary& node, const NodeTimeline& timeline,
+                       const TimeGrid& grid) {
+  NodeTracer tracer(timeline, grid);
+  trace_power(node, timeline, tracer);
+  for (const auto& [name, threads] : timeline.regions) {
+    tracer.add_steps({ChartKind::regions, "Regions", "threads", name}, threads, 0);
+  }
+  for (const auto& [name, counter] : timeline.counters) {
+    if (!counter.levels.empty())
+      tracer.add_steps({ChartKind::counter, name, "", name, true}, mean_level(counter), {});
+    if (counter.levels.empty() || !counter.rates.empty())
+      tracer.add_steps({ChartKind::counter, name, "/s", name}, counter.rates, 0);
+  }
+  for (const auto& [series, amounts] : timeline.series) {
+    tracer.add_curve(resource_trace(series), amounts);
+  }
+  return std::move(tracer).done();
+}
+
+void ChartSeriesSum::add(const ChartSeries& node) {
+  for (const auto& [name, levels] : node) {
+    std::vector<Step>& steps = sums_.try_emplace(name, levels.size()).first->second;
+    for (std::size_t i = 0; i < levels.size(); ++i) {
+      if (std::isnan(levels[i])) continue;
+      steps[i].sum += levels[i];
+      ++steps[i].nodes;
+    }
+  }
+}
+
+ChartSeries ChartSeriesSum::result() && {
+  ChartSeries traces;
+  for (auto& [name, steps] : sums_) {
+    std::vector<float>& levels = traces[name];
+    levels.reserve(steps.size());
+    for (const auto [sum, nodes] : std::exchange(steps, {})) {
+      const float divisor = name.is_averaged ? static_cast<float>(nodes) : 1;
+      levels.push_back(nodes == 0 ? unknown_level : sum / divisor);
+    }
+  }
+  return traces;
+}
+
+}  // namespace jobwatt

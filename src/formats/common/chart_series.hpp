@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analysis/timeline.hpp"
+#include "formats/common/charts.hpp"
+
+// What charts are thinned from: each quantity in every step of one grid, which all nodes share.
+
+namespace jobwatt {
+
+struct TimeGrid {
+  Nanos step{};
+  std::size_t steps = 0;
+};
+
+struct ChartSeriesName {
+  ChartKind kind = ChartKind::power;
+  std::string chart;
+  std::string unit;
+  std::string line;          ///< Empty for a total.
+  bool is_averaged = false;  ///< Over nodes; the others are added.
+
+  auto operator<=>(const ChartSeriesName&) const = default;
+};
+
+ChartSeriesName power_trace(std::string line);
+inline constexpr std::string_view share_line = "job's share";
+
+/// A rate or a level in each step; NaN where it is unknown.
+using ChartSeries = std::map<ChartSeriesName, std::vector<float>>;
+
+inline constexpr std::size_t most_traced_regions = 24;
+inline constexpr std::size_t most_traced_counters = 12;
+
+/// As many as a page can show: the regions with the most energy, and no series of a single rank.
+CurveNames choose_traces(const RunSummary& run);
+
+ChartSeries trace_node(const NodeSummary& node, const NodeTimeline& timeline, const TimeGrid& grid);
+
+/// In each step, the nodes that know a quantity make up the job's.
+class ChartSeriesSum {
+ public:
+  void add(const ChartSeries& node);
+  ChartSeries result() &&;
+
+ private:
+  struct Step {
+    float sum = 0;
+    unsigned nodes = 0;
+  };
+  std::map<ChartSeriesName, std::vector<Step>> sums_;
+};
+
+}  // namespace jobwatt

@@ -1,0 +1,102 @@
+#include "markers/control/command.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "markers/shm/worker_table.hpp"
+
+namespace jobwatt::control {
+namespace {
+
+constexpr int everyone = -1;
+
+std::optional<Action> action_named(std::string_view word) {
+  static const std::map<std::string_view, Action> actions{
+      {"n", Action::status},   {"status", Action::status}, {"s", Action::park},
+      {"sleep", Action::park}, {"park", Action::park},     {"w", Action::wake},
+      {"wake", Action::wake}};
+  const auto found = actions.find(word);
+  return found == actions.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<int> number_named(std::string_view word) {
+  const std::optional<int> number = word == "all" ? everyone : parse_integer<int>(word);
+  return number >= everyone ? number : std::nullopt;
+}
+
+bool only_reads_well(std::string_view word) {
+  constexpr std::array words{"rank", "ranks", "core", "cores", "worker", "workers"};
+  return std::ranges::count(words, word) > 0;
+}
+
+[[noreturn]] void refuse_order(std::string_view text, std::string_view cause) {
+  throw UsageError(
+      fmt::format(R"("{}" {}; the commands are like "status", "park 0 3" and "wake all")",
+                  printable(trim(text).substr(0, 80)), cause));
+}
+
+}  // namespace
+
+bool ControlCommand::concerns(int worker_rank, int core) const {
+  return rank.value_or(worker_rank) == worker_rank &&
+         (cores.empty() || std::ranges::binary_search(cores, core));
+}
+
+std::string ControlCommand::text() const {
+  const std::string ranks = rank ? fmt::format("rank {}", *rank) : "all ranks";
+  if (action == Action::status) return "status " + ranks;
+  return fmt::format("{} {} {}", action == Action::park ? "park" : "wake", ranks,
+                     cores.empty() ? "all cores" : fmt::format("core {}", fmt::join(cores, " ")));
+}
+
+ControlCommand parse_command(std::string_view text) {
+  const std::string lowered = lower_case(text);
+  std::optional<Action> action;
+  std::vector<int> numbers;
+  for (std::string_view rest = trim(lowered); !rest.empty();) {
+    const std::string_view word = take_word(rest);
+    const std::optional<Action> named = action_named(word);
+    if (const auto number = number_named(word)) {
+      numbers.push_back(*number);
+    } else if (named && !action && numbers.size() <= 1) {
+      action = named;
+    } else if (!only_reads_well(word)) {
+      refuse_order(text, fmt::format(R"(makes no sense at "{}")", printable(word.substr(0, 20))));
+    }
+    // "park core 3 rank 0" would otherwise park core 0 of rank 3.
+    if (only_reads_well(word) && word.starts_with("rank") != numbers.empty() &&
+        !(numbers.size() == 1 && numbers.back() == everyone)) {
+      refuse_order(text, "must name the rank first, and then the cores");
+    }
+  }
+  if (!action) refuse_order(text, "does not say what to do");
+  if (action == Action::park && numbers.size() < 2) refuse_order(text, "needs a rank and a core");
+  if (action == Action::status && numbers.size() > 1) refuse_order(text, "takes only a rank");
+
+  ControlCommand order{.action = *action};
+  if (numbers.empty()) return order;
+  if (numbers.front() != everyone) order.rank = numbers.front();
+  order.cores.assign(numbers.begin() + 1, numbers.end());
+  std::ranges::sort(order.cores);
+  order.cores.erase(std::ranges::unique(order.cores).begin(), order.cores.end());
+  if (order.cores.empty()) return order;
+  if (std::cmp_greater_equal(order.cores.back(), channel::max_workers)) {
+    refuse_order(text, fmt::format("names a core above {}", channel::max_workers - 1));
+  }
+  if (order.cores.front() == everyone) order.cores.clear();
+  return order;
+}
+
+bool begins_command(std::string_view word) {
+  const std::string lowered = lower_case(word);
+  return action_named(lowered) || number_named(lowered) || only_reads_well(lowered);
+}
+
+}  // namespace jobwatt::control

@@ -1,0 +1,79 @@
+#include "markers/shm/registration.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "base/descriptor_passing.hpp"
+
+// This file is also part of libjobwatt, and so may call nothing but libc.
+
+namespace jobwatt::channel {
+namespace {
+
+/// Anyone can take the name of a socket once its sampler has gone.
+bool peer_is_this_user(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return false;
+  if (peer.uid != ::geteuid()) errno = EPERM;
+  return peer.uid == ::geteuid();
+}
+
+bool send_parts(int socket, MessageHead head, std::string_view text, int fd) {
+  std::array parts{iovec{&head, sizeof head},
+                   iovec{const_cast<char*>(text.data()), std::min(text.size(), max_message_text)}};
+  msghdr message{};
+  message.msg_iov = parts.data();
+  message.msg_iovlen = parts.size();
+  DescriptorSpace space;
+  if (fd >= 0) attach_descriptor(message, space, fd);
+  return ::sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
+}
+
+}  // namespace
+
+SocketAddress SocketAddress::of(std::string_view text) {
+  SocketAddress address;
+  if (text.empty() || text.size() >= sizeof address.name.sun_path) return address;
+  address.name.sun_family = AF_UNIX;
+  std::memcpy(address.name.sun_path, text.data(), text.size());
+  if (text.front() == '@') address.name.sun_path[0] = '\0';
+  address.length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + text.size());
+  return address;
+}
+
+Destination Destination::parse(const char* value) {
+  Destination destination;
+  const char* comma = value ? std::strchr(value, ',') : nullptr;
+  if (comma == nullptr || comma - value > std::ssize(destination.execution)) return destination;
+  std::memcpy(destination.execution.data(), value, comma - value);
+  destination.address = SocketAddress::of(comma + 1);
+  return destination;
+}
+
+Destination Destination::followed_by(std::string_view suffix) const {
+  const std::size_t used = address.length - offsetof(sockaddr_un, sun_path);
+  if (address.length == 0 || used + suffix.size() >= sizeof address.name.sun_path) return {};
+  Destination longer = *this;
+  std::memcpy(&longer.address.name.sun_path[used], suffix.data(), suffix.size());
+  longer.address.length += static_cast<socklen_t>(suffix.size());
+  return longer;
+}
+
+bool Destination::send(MessageKind kind, std::int32_t detail, std::string_view text, int fd) const {
+  const int socket = ::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  if (socket < 0) return false;
+  const bool sent =
+      ::connect(socket, address.get(), address.length) == 0 && peer_is_this_user(socket) &&
+      send_parts(socket, {magic, kind, detail, pid_namespace, monotonic_ns(), execution}, text, fd);
+  const int failure = errno;
+  ::close(socket);
+  errno = failure;
+  return sent;
+}
+
+}  // namespace jobwatt::channel

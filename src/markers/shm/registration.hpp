@@ -1,0 +1,66 @@
+#pragma once
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "markers/shm/layout.hpp"
+
+// How a process reaches the sampler: it connects, sends one message and hangs up.
+
+namespace jobwatt::channel {
+
+/// Holds "EXECUTION,ADDRESS": the key of the wrapper's execution, and a socket's path or "@NAME".
+inline constexpr const char* address_variable = "JOBWATT_MARKERS";
+
+enum class MessageKind : std::uint32_t {
+  segment,     ///< Comes with a memfd. The text is the variables that tell its rank and its GPUs.
+  no_segment,  ///< The process could not make one; `detail` is the errno.
+  begin,       ///< From a shell, whose pid is `detail`. The text is the name of a region.
+  end,
+  /// From a wrapper, with the memfd of process `detail`, which a sampler that died had been
+  /// reading. The text is that of the process's own message.
+  resumed_segment,
+};
+
+using ExecutionKey = std::array<char, 64>;  ///< Padded with zeros.
+
+struct MessageHead {
+  std::uint64_t version = magic;
+  MessageKind kind = MessageKind::segment;
+  std::int32_t detail = 0;
+  std::uint64_t pid_namespace = 0;  ///< Of a shell.
+  Ticks sent_ns = 0;
+  ExecutionKey execution{};
+};
+
+inline constexpr std::size_t max_message_text = 4096;
+
+struct SocketAddress {
+  sockaddr_un name{};
+  socklen_t length = 0;  ///< 0 if the text cannot be an address.
+
+  static SocketAddress of(std::string_view text);
+  const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&name); }
+};
+
+struct Destination {
+  ExecutionKey execution{};
+  SocketAddress address;
+  std::uint64_t pid_namespace = 0;  ///< The sender's, if it is a shell.
+
+  /// From the variable's value, which may be null.
+  static Destination parse(const char* value);
+  explicit operator bool() const { return address.length != 0; }
+  /// With more to its address.
+  Destination followed_by(std::string_view suffix) const;
+
+  /// Never waits, and sends only to a process of this user. False with errno if it did not.
+  bool send(MessageKind kind, std::int32_t detail, std::string_view text, int fd = -1) const;
+};
+
+}  // namespace jobwatt::channel

@@ -1,0 +1,128 @@
+#include "measure/sampler/control_thread.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/error.hpp"
+#include "markers/control/request_file.hpp"
+#include "markers/shm/listener.hpp"
+#include "measure/sampler/worker_set.hpp"
+#include "recording/run_folder.hpp"
+
+namespace jobwatt {
+namespace {
+
+constexpr Nanos control_period = 100ms;
+/// An answer waits this long for workers to reach their next poll.
+constexpr Nanos worker_timeout = 2s;
+/// All nodes of a run together open the file of requests at most about once in this time.
+constexpr Nanos opening_gap = 1ms;
+
+bool is_in_transit(const WorkerReport& worker) {
+  return worker.state == worker_state::parking || worker.state == worker_state::waking;
+}
+
+class ControlThread {
+ public:
+  /// The listener has to be there before the job is.
+  ControlThread(const SamplerPlan& plan, Recorder& recorder)
+      : plan_(plan),
+        recorder_(recorder),
+        listener_(marker_address(plan) + channel::control_suffix) {}
+
+  [[noreturn]] void run() {
+    make_run_folder(plan_.folder);  // the writer reports a failure
+    control::RequestReader requests(plan_.folder);
+    const Nanos reading_period = std::min<Nanos>(opening_gap * plan_.run.nodes.value_or(1), 5s);
+    for (Deadline next_reading{};; std::this_thread::sleep_for(control_period)) {
+      workers_.beat();
+      admit_workers();
+      record_changes();
+      answer();
+      if (!passed(next_reading)) continue;
+      next_reading = after(reading_period);
+      for (control::PostedCommand& request : requests.take_new()) {
+        workers_.carry_out(request.order);
+        waiting_.push_back({std::move(request), BootClock::now(), after(worker_timeout)});
+      }
+    }
+  }
+
+ private:
+  struct Waiting {
+    control::PostedCommand request;
+    Instant since;
+    Deadline deadline;
+  };
+
+  void admit_workers() {
+    const auto refuse = [&](const std::string& why) {
+      recorder_.note(Notice{"workers-lost", "a process cannot be steered: " + why});
+    };
+    const channel::Received received = listener_.take();
+    std::ranges::for_each(received.refusals, refuse);
+    for (const channel::MarkerMessage& message : received.messages) {
+      const Environment variables = Environment::parse(message.text);
+      try {
+        workers_.admit(message.memory,
+                       plan_.find_rank ? plan_.find_rank(variables).value_or(0) : 0);
+      } catch (const Error& error) {
+        refuse(error.what());
+      }
+    }
+  }
+
+  void record_changes() {
+    const Instant now = BootClock::now();
+    if (std::vector<WorkerReport> changes = workers_.take_changes(); !changes.empty()) {
+      recorder_.note(ControlEvent{.time = now, .workers = std::move(changes)});
+    }
+    if (!group_ && workers_.empty()) return;
+    if (!group_) {
+      const Device device{.source = "control", .name = std::string(device_name::job)};
+      const Series series{.source = device.source,
+                          .device = device.name,
+                          .quantity = "parked-workers",
+                          .period = control_period};
+      group_ = recorder_.new_group();
+      recorder_.describe(*group_, {&device, 1}, {&series, 1});
+    }
+    const std::int64_t parked =
+        std::ranges::count(workers_.states(), worker_state::parked, &WorkerReport::state);
+    recorder_.add(*group_, now, {&parked, 1});
+  }
+
+  void answer() {
+    std::erase_if(waiting_, [&](const Waiting& each) {
+      const control::ControlCommand& order = each.request.order;
+      std::vector<WorkerReport> workers = workers_.states(order);
+      const bool acts = order.action != control::Action::status;
+      if (acts && std::ranges::any_of(workers, is_in_transit) && !passed(each.deadline)) {
+        return false;
+      }
+      recorder_.note(
+          ControlEvent{each.since, each.request.id, acts ? order.text() : "", std::move(workers)});
+      recorder_.hurry();
+      return true;
+    });
+  }
+
+  const SamplerPlan& plan_;
+  Recorder& recorder_;
+  channel::MarkerListener listener_;
+  control::WorkerSet workers_;
+  std::vector<Waiting> waiting_;
+  std::optional<Recorder::Group> group_;
+};
+
+}  // namespace
+
+void start_control_thread(const SamplerPlan& plan, Recorder& recorder) try {
+  std::thread([steersman = std::make_unique<ControlThread>(plan, recorder)] {
+    steersman->run();
+  }).detach();
+} catch (const std::exception& error) {
+  recorder.note(Notice{"workers-lost", std::string("no worker can be steered: ") + error.what()});
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "measure/sampler/marking_signal.hpp"
+#include "measure/sampler/recorder.hpp"
+#include "measure/sources/job/cpu_budget.hpp"
+#include "measure/sources/source.hpp"
+#include "settings/settings.hpp"
+
+namespace jobwatt {
+
+/// A source as the sampler runs it: filtered, timed and recorded.
+class ScheduledSource {
+ public:
+  ScheduledSource(const SourceType& type, std::unique_ptr<Source> source, const Settings& settings,
+                  Recorder& recorder, MarkingSignal& marking);
+
+  /// Takes one reading. A source that is lost is reported, and not read again.
+  void read();
+  /// Reads if its time has come. Its times lie on a grid from `origin`, so that sources wake
+  /// together.
+  void read_if_due(Deadline now, Deadline origin);
+
+  Deadline due() const { return std::min(due_, asked_for_); }
+  bool measures_job() const { return measures_job_; }
+  bool has_job_cpu_time() const { return has_job_cpu_time_; }
+  std::string_view name() const { return type_->name; }
+  Source& source() const { return *source_; }
+
+ private:
+  /// The part of a CPU that reading the job's CPU time for its regions may take.
+  static constexpr double marking_part = 0.003;
+
+  void describe_news();
+  Nanos period_while_marking() const;
+  void report(const char* code, const std::string& message);
+
+  const SourceType* type_;
+  std::unique_ptr<Source> source_;
+  const Settings* settings_;
+  Recorder* recorder_;
+  MarkingSignal* marking_;
+  Recorder::Group group_;
+  Sample sample_;
+  std::vector<SeriesIndex> recorded_;
+  std::vector<std::int64_t> row_;
+  std::size_t devices_seen_ = 0;
+  std::size_t series_seen_ = 0;
+  std::set<std::string> reported_;
+  Nanos period_{};
+  Deadline due_{};
+  Deadline asked_for_ = Deadline::max();  ///< By the source, off the grid.
+  CpuBudget marking_budget_{200ms, marking_part};
+  Nanos last_cost_{};
+  bool measures_job_ = false;
+  bool has_job_cpu_time_ = false;
+  bool makes_marks_ = false;
+  bool follows_marks_ = false;
+  bool idle_ = false;
+  bool lost_ = false;
+};
+
+}  // namespace jobwatt

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <list>
+#include <vector>
+
+#include "markers/control/command.hpp"
+#include "markers/shm/received_memory.hpp"
+#include "markers/shm/worker_table.hpp"
+#include "recording/events.hpp"
+
+namespace jobwatt::control {
+
+/// The workers of all processes on a node. It trusts nothing that it reads from their memory.
+class WorkerSet {
+ public:
+  /// Throws Error.
+  void admit(const Descriptor& memory, int rank);
+  bool empty() const { return processes_.empty(); }
+
+  /// Keeps parked workers parked.
+  void beat();
+  void carry_out(const ControlCommand& order);
+  /// Of those that the order concerns.
+  std::vector<WorkerReport> states(const ControlCommand& order = {}) const;
+  /// Those that have come, gone or changed since the last call.
+  std::vector<WorkerReport> take_changes();
+
+ private:
+  struct Process {
+    channel::ReceivedMemory memory;
+    int rank;
+    std::vector<std::string_view> reported;
+
+    channel::WorkerTable& table() const { return memory.as<channel::WorkerTable>(); }
+    int bound() const;
+  };
+
+  std::list<Process> processes_;
+};
+
+}  // namespace jobwatt::control

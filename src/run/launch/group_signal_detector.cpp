@@ -1,0 +1,141 @@
+#include "run/launch/group_signal_detector.hpp"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <vector>
+
+#include "base/process.hpp"
+
+namespace jobwatt {
+namespace {
+
+struct SignalQuery {
+  int number = 0;
+  int signal = 0;
+  pid_t stopped_job = 0;
+};
+
+struct SignalAnswer {
+  int number = 0;
+  bool got = false;
+};
+
+bool is_stopped(pid_t pid) { return stat_process(pid).value_or(ProcessStat{}).state == 'T'; }
+
+/// Whoever continues only the job does not know of the wrapper. The wrapper's next question, about
+/// the SIGCONT that woke it, ends the vigil.
+void keep_vigil(int socket, pid_t wrapper, pid_t job) {
+  while (!await_readable(socket, after(50ms))) {
+    if (!is_stopped(job) && is_stopped(wrapper)) {
+      kill(wrapper, SIGCONT);
+      return;
+    }
+  }
+}
+
+/// The signals that have come lately. One that comes after the wrapper has asked about it must not
+/// vouch for the next of its kind, which would then be lost.
+class RecentSignals {
+ public:
+  RecentSignals() {
+    sigset_t all;
+    sigfillset(&all);
+    signals_ = Descriptor(signalfd(-1, &all, SFD_NONBLOCK));
+  }
+
+  int fd() const { return signals_.get(); }
+
+  void update() {
+    std::erase_if(seen_, [](const Sighting& sighting) { return passed(sighting.expiry); });
+    signalfd_siginfo info{};
+    while (::read(fd(), &info, sizeof info) == sizeof info) {
+      seen_.push_back({static_cast<int>(info.ssi_signo), after(250ms)});
+    }
+  }
+
+  bool take(int signal, Deadline deadline) {
+    for (bool waiting = true; waiting; waiting = await_readable(fd(), deadline)) {
+      update();
+      const auto sighting = std::ranges::find(seen_, signal, &Sighting::signal);
+      if (sighting == seen_.end()) continue;
+      seen_.erase(sighting);
+      return true;
+    }
+    return false;
+  }
+
+ private:
+  struct Sighting {
+    int signal;
+    Deadline expiry;
+  };
+
+  Descriptor signals_;
+  std::vector<Sighting> seen_;
+};
+
+[[noreturn]] void answer_queries(int socket, pid_t wrapper) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  drop_descriptors_except({socket});
+  become_helper("witness");
+  for (RecentSignals memory;; memory.update()) {
+    std::array<pollfd, 2> watched{{{socket, POLLIN}, {memory.fd(), POLLIN}}};
+    poll(watched.data(), watched.size(), -1);
+    if (watched[0].revents == 0) continue;
+    SignalQuery query;
+    if (recv(socket, &query, sizeof query, 0) != sizeof query) _exit(0);
+    if (query.stopped_job != 0) {
+      keep_vigil(socket, wrapper, query.stopped_job);
+      continue;
+    }
+    const SignalAnswer answer{query.number, memory.take(query.signal, after(5ms))};
+    send(socket, &answer, sizeof answer, MSG_NOSIGNAL);
+  }
+}
+
+}  // namespace
+
+GroupSignalDetector::GroupSignalDetector() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
+  socket_ = Descriptor(ends[0]);
+  const Descriptor theirs(ends[1]);
+  const pid_t wrapper = getpid();
+  pid_ = fork();
+  if (pid_ == 0) answer_queries(theirs.get(), wrapper);
+}
+
+GroupSignalDetector::~GroupSignalDetector() {
+  // If it has been reaped, its number may be another process's by now.
+  if (pid_ <= 0 || waitpid(pid_, nullptr, WNOHANG) != 0) return;
+  kill(pid_, SIGKILL);
+  waitpid(pid_, nullptr, 0);
+}
+
+bool GroupSignalDetector::also_got(int signal) {
+  const SignalQuery query{.number = ++questions_, .signal = signal};
+  if (send(socket_.get(), &query, sizeof query, MSG_NOSIGNAL | MSG_DONTWAIT) < 0) return false;
+  // In doubt the signal is forwarded: a double does less harm than a loss.
+  const Deadline deadline = after(500ms);
+  SignalAnswer answer;
+  while (await_readable(socket_.get(), deadline) &&
+         recv(socket_.get(), &answer, sizeof answer, 0) == sizeof answer) {
+    if (answer.number == query.number) return answer.got;
+  }
+  return false;
+}
+
+void GroupSignalDetector::wake_me_with(pid_t job) {
+  const SignalQuery query{.stopped_job = job};
+  send(socket_.get(), &query, sizeof query, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,97 @@
+#include "run/plugins/staged_nodes.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/completeness.hpp"
+#include "base/error.hpp"
+#include "base/ids.hpp"
+#include "base/text.hpp"
+#include "recording/reader.hpp"
+#include "recording/run_folder.hpp"
+
+namespace jobwatt {
+namespace {
+
+class HeaderSink : public RecordSink {
+ public:
+  void describe(const Description& description) override {
+    if (description.header) header = description.header;
+  }
+  void note(const Event& /*event*/) override {}
+  void take(std::span<const Block> /*blocks*/) override {}
+
+  std::optional<Header> header;
+};
+
+/// From the recording's start alone: analysing it would take long, and tell no more.
+bool is_being_recorded(const fs::path& recording) try {
+  HeaderSink sink;
+  read_recording(recording, sink, UINT64_MAX, [&] { return sink.header.has_value(); });
+  // One that is still empty has a sampler that waits for the plugins' first phase.
+  if (!sink.header) return true;
+  return state_of({RecordingFile::at(recording), {.header = *sink.header}}) == State::running;
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace
+
+StagedNodes::StagedNodes(fs::path folder, const RunInfo& run, std::string_view own_host)
+    : folder_(std::move(folder)),
+      nodes_(run.nodes),
+      ranks_(run.ranks),
+      own_host_(staging_path({}, own_host).stem()) {}
+
+void StagedNodes::add(const NodeStaging& staging) {
+  by_host_.insert_or_assign(staging_path({}, staging.host).stem(), staging);
+}
+
+StagedNodes::Outlook StagedNodes::look() {
+  const std::vector<std::string> names = list_folder(folder_);
+  recordings_.clear();
+  are_complete_ = false;
+  for (const std::string& name : names) {
+    if (name.ends_with(".jwr")) recordings_.push_back(name);
+    if (!name.ends_with(staging_suffix) || by_host_.contains(fs::path(name).stem())) continue;
+    if (const auto staging = read_staging(folder_ / name)) add(*staging);
+  }
+  const std::set<std::string_view> listed(names.begin(), names.end());
+  std::set<std::string> awaited;
+  Outlook outlook = Outlook::settled;
+  for (const std::string& name : recordings_) {
+    const std::string host = fs::path(name).stem().stem();
+    if (by_host_.contains(host) || host == own_host_) continue;
+    awaited.insert(host);
+    if (listed.contains(summary_path(name).native())) return Outlook::staging;
+    if (outlook == Outlook::settled && is_being_recorded(folder_ / name))
+      outlook = Outlook::running;
+  }
+  if (outlook != Outlook::settled) return outlook;
+  if (lacks_unknown_nodes(by_host_.size() + awaited.size())) return Outlook::absent;
+  are_complete_ = awaited.empty();
+  return Outlook::settled;
+}
+
+bool StagedNodes::lacks_unknown_nodes(std::size_t known) const {
+  if (nodes_) return static_cast<std::size_t>(*nodes_) > known;
+  int ranks = 0;
+  for (const auto& [host, staging] : by_host_) ranks += staging.ranks;
+  return ranks_ > ranks;
+}
+
+std::vector<NodeStaging> StagedNodes::stagings() const {
+  std::vector<NodeStaging> stagings;
+  stagings.reserve(by_host_.size());
+  for (const auto& [host, staging] : by_host_) stagings.push_back(staging);
+  std::ranges::sort(stagings, naturally_before, &NodeStaging::host);
+  return stagings;
+}
+
+std::string StagedNodes::digest() const {
+  std::string seen = join(recordings_, " ");
+  for (const auto& [host, staging] : by_host_) seen += ' ' + host;
+  return digest_hex(seen, 16);
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "recording/header.hpp"
+#include "recording/plugin_files.hpp"
+
+namespace jobwatt {
+
+/// Which nodes of a run have staged, as far as its folder tells.
+class StagedNodes {
+ public:
+  enum class Outlook {
+    settled,  ///< All have staged that ever will.
+    absent,   ///< Nothing at all has come from some.
+    running,  ///< The job goes on somewhere.
+    staging,  ///< The job has ended on a node, whose plugins are at work.
+  };
+
+  /// Its own host is never waited for: it has staged, or is a login node.
+  StagedNodes(fs::path folder, const RunInfo& run, std::string_view own_host);
+
+  /// Takes one that may not have reached the folder.
+  void add(const NodeStaging& staging);
+  /// From one listing of the folder.
+  Outlook look();
+  /// Whether, at the last look, every node had staged.
+  bool are_complete() const { return are_complete_; }
+
+  /// In the order of their hosts' names.
+  std::vector<NodeStaging> stagings() const;
+  /// The same for all who have seen the same recordings and stagings.
+  std::string digest() const;
+
+ private:
+  bool lacks_unknown_nodes(std::size_t known) const;
+
+  fs::path folder_;
+  std::optional<int> nodes_;
+  std::optional<int> ranks_;
+  std::string own_host_;
+  std::map<std::string, NodeStaging> by_host_;  ///< As the names of its files spell it.
+  std::vector<std::string> recordings_;
+  bool are_complete_ = false;
+};
+
+}  // namespace jobwatt

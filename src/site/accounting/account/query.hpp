@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "site/accounting/account/database.hpp"
+
+namespace jobwatt {
+
+/// A column that tells the rows of a statement apart.
+struct KeyColumn {
+  const char* name;
+  const char* sql;
+  /// For a time, in strftime's notation.
+  const char* layout = nullptr;
+  std::int64_t unit_s = 1;
+  /// So that the columns that were there before it keep their places.
+  bool is_last_in_csv = false;
+
+  std::string format(const SqlValue& value) const;
+};
+
+/// What is asked of the account.
+struct Query {
+  std::vector<KeyColumn> keys;
+  /// For each column, the values of which a job must have one.
+  std::map<std::string, std::vector<std::string>> filters;
+  /// A job must have one of these as its own id, or as that of its task, its array or its
+  /// heterogeneous job.
+  std::vector<std::string> job_ids;
+  // A job belongs to the period in which it ended, so a closed period never changes.
+  std::optional<std::int64_t> since;
+  std::optional<std::int64_t> before;
+  std::optional<std::size_t> top;
+  bool include_implausible = false;
+
+  /// From the flags of `jobwatt acct`, by name. Throws UsageError.
+  static Query of(const std::map<std::string, std::string>& options);
+
+  bool has_key(std::string_view name) const;
+};
+
+/// What --by takes.
+std::vector<std::string> grouping_names();
+std::vector<KeyColumn> keys_by(std::string_view names);
+
+}  // namespace jobwatt

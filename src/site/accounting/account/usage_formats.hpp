@@ -1,0 +1,13 @@
+#pragma once
+
+#include "site/accounting/account/usage_report.hpp"
+#include "views/report/report.hpp"
+
+namespace jobwatt {
+
+/// With `all`, the list of implausible jobs is not cut short.
+void write_usage_text(const UsageReport& report, bool all, const Output& out);
+void write_usage_csv(const UsageReport& report, const Output& out);
+void write_usage_json(const UsageReport& report, const Output& out);
+
+}  // namespace jobwatt

@@ -1,0 +1,186 @@
+#include "site/accounting/account/usage_report.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "site/accounting/account/het_jobs.hpp"
+#include "site/accounting/account/schema.hpp"
+#include "site/accounting/spool/spool.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// Jobs that differ in these are summed apart, so that the difference can be told.
+constexpr std::string_view kinds_of_job =
+    "basis, covers, currency, CAST(implausible <> '' AS INTEGER)";
+
+/// What the components of a heterogeneous job have in common, and what tells them apart. Both are
+/// NULL for any other job.
+constexpr std::string_view het_job_key = "het_job || ' ' || cluster || ' ' || restart";
+constexpr std::string_view component_key = "het_job || ' ' || job_key";
+
+struct Selection {
+  std::string sql;
+  SqlRow parameters;
+};
+
+Selection select_jobs(Database& database, const Query& query, std::string_view condition) {
+  const bool by_node = query.has_key("node") || query.filters.contains("node");
+  Selection selection{fmt::format(
+      "FROM {} WHERE {}", in_current_form(database, by_node ? "job_nodes" : "jobs"), condition)};
+  for (const auto& [column, values] : query.filters) {
+    selection.sql += fmt::format(" AND {} IN ({})", column, placeholders(values.size()));
+    selection.parameters.insert(selection.parameters.end(), values.begin(), values.end());
+  }
+  if (!query.job_ids.empty()) {
+    std::vector<std::string> matches;
+    for (const char* column : {"job_key", "array_job", "array_task", "het_job"}) {
+      matches.push_back(fmt::format("{} IN ({})", column, placeholders(query.job_ids.size())));
+      std::ranges::copy(query.job_ids, std::back_inserter(selection.parameters));
+    }
+    selection.sql += fmt::format(" AND ({})", join(matches, " OR "));
+  }
+  if (query.since) selection.sql += fmt::format(" AND end_s >= {}", *query.since);
+  if (query.before) selection.sql += fmt::format(" AND end_s < {}", *query.before);
+  return selection;
+}
+
+Totals totals_in(std::span<const SqlValue> values, bool include_implausible) {
+  auto next = values.begin();
+  Totals totals;
+  Figures& figures = totals.figures;
+  set_basis(figures, text_in(*next++));
+  const std::string covers = text_in(*next++);
+  const std::string currency = text_in(*next++);
+  const bool implausible = integer_in(*next++) != 0;
+  totals.jobs = integer_in(*next++);
+  totals.incomplete_jobs = integer_in(*next++);
+  totals.reduced_jobs = integer_in(*next++);
+  totals.jobs_with_assumed_factors = integer_in(*next++);
+  for (const FigureColumn& column : figure_columns) figures.*column.member = number_in(*next++);
+  figures.covers = parse_coverage(covers);
+
+  if (!figures.joules) totals.jobs_without_energy = totals.jobs;
+  if (implausible) totals.implausible_jobs = totals.jobs;
+  if (implausible && !include_implausible) {
+    figures.take_energy_of({});
+    totals.incomplete_jobs = totals.reduced_jobs = totals.jobs_with_assumed_factors = 0;
+  }
+  if (figures.joules) totals.coverages[covers] = {totals.jobs, *figures.joules};
+  // A job whose own runs differ in currency has no cost, and then neither has a sum with it.
+  if (figures.joules) totals.costs[currency] = figures.cost.value_or(0);
+  return totals;
+}
+
+bool keys_before(const UsageRow& left, const UsageRow& right) {
+  const auto [one, other] = std::ranges::mismatch(left.keys, right.keys);
+  return one != left.keys.end() && naturally_before(*one, *other);
+}
+
+UsageTable sum_jobs(Database& database, const Query& query, std::string_view condition = "1 = 1") {
+  std::string keys;
+  for (const KeyColumn& key : query.keys) keys += fmt::format("{}, ", key.sql);
+  std::string sums = "count(*), sum(incomplete), sum(reduced), sum(assumed_factors)";
+  for (const FigureColumn& column : figure_columns) {
+    sums += fmt::format(", {}({})", column.kind == FigureColumn::peak ? "max" : "sum", column.name);
+  }
+  const Selection selection = select_jobs(database, query, condition);
+
+  std::map<std::vector<std::string>, Totals> groups;
+  HetJobs het_jobs(query);
+  const auto add_row = [&](const SqlRow& row) {
+    const std::size_t width = query.keys.size();
+    UsageRow sum{.totals = totals_in(std::span(row).subspan(width + 1), query.include_implausible)};
+    sum.keys.reserve(width);
+    for (std::size_t i = 0; i < width; ++i) sum.keys.push_back(query.keys[i].format(row[i]));
+    if (const std::string job = text_in(row[width]); !job.empty()) {
+      het_jobs.add(job, std::move(sum));
+    } else {
+      groups[std::move(sum.keys)].add(sum.totals);
+    }
+  };
+  database.query(fmt::format("SELECT {0}{1}, {2}, {3} {4} GROUP BY {0}{1}, {2}, {5}", keys,
+                             het_job_key, kinds_of_job, sums, selection.sql, component_key),
+                 selection.parameters, add_row);
+  const bool splits_jobs = het_jobs.add_to(groups);
+  UsageTable table{.keys = query.keys, .repeats_jobs = splits_jobs || query.has_key("node")};
+  table.rows.reserve(groups.size());
+  while (!groups.empty()) {
+    auto group = groups.extract(groups.begin());
+    table.rows.push_back({std::move(group.key()), std::move(group.mapped())});
+  }
+  std::ranges::sort(table.rows, keys_before);
+  return table;
+}
+
+Totals total_of(const UsageTable& table) {
+  Totals total;
+  for (const UsageRow& row : table.rows) total.add(row.totals);
+  return total;
+}
+
+}  // namespace
+
+void Totals::add(const Totals& more) {
+  jobs += more.jobs;
+  jobs_without_energy += more.jobs_without_energy;
+  incomplete_jobs += more.incomplete_jobs;
+  implausible_jobs += more.implausible_jobs;
+  reduced_jobs += more.reduced_jobs;
+  jobs_with_assumed_factors += more.jobs_with_assumed_factors;
+  figures.add(more.figures);
+  for (const auto& [covers, part] : more.coverages) {
+    coverages[covers].jobs += part.jobs;
+    coverages[covers].joules += part.joules;
+  }
+  for (const auto& [currency, cost] : more.costs) costs[currency] += cost;
+}
+
+void Totals::count_as_one_job() {
+  if (figures.joules) incomplete_jobs += std::exchange(jobs_without_energy, 0);
+  for (std::int64_t* count : {&jobs, &jobs_without_energy, &incomplete_jobs, &implausible_jobs,
+                              &reduced_jobs, &jobs_with_assumed_factors}) {
+    *count = std::min<std::int64_t>(*count, 1);
+  }
+  for (auto& [covers, part] : coverages) part.jobs = 1;
+}
+
+std::string UsageTable::key_of(const UsageRow& row, std::string_view name) const {
+  const auto key =
+      std::ranges::find_if(keys, [&](const KeyColumn& each) { return each.name == name; });
+  return key == keys.end() ? "" : row.keys[key - keys.begin()];
+}
+
+UsageReport make_usage_report(const AccountPlace& place, const Query& query) {
+  const AccountReader reader = read_account(place);
+  Database& database = *reader.database;
+  UsageReport report{.query = query,
+                     .own_jobs_only = reader.own_jobs_only,
+                     .table = sum_jobs(database, query),
+                     .waiting_in_spool = waiting_in(place.spool).size()};
+  Query ungrouped = query;
+  ungrouped.keys.clear();
+  report.total = total_of(report.table.repeats_jobs ? sum_jobs(database, ungrouped) : report.table);
+
+  if (report.total.implausible_jobs > 0) {
+    Query suspects = query;
+    suspects.keys = keys_by("job");
+    suspects.include_implausible = true;
+    report.implausible = sum_jobs(database, suspects, "implausible <> ''");
+  }
+  if (query.since || query.before) {
+    ungrouped.since = ungrouped.before = std::nullopt;
+    report.undated_jobs = total_of(sum_jobs(database, ungrouped, "end_s IS NULL")).jobs;
+  }
+  if (query.top) {
+    std::vector<UsageRow>& rows = report.table.rows;
+    std::ranges::stable_sort(rows, std::greater(),
+                             [](const UsageRow& row) { return row.totals.figures.joules; });
+    rows.resize(std::min(rows.size(), *query.top));
+  }
+  return report;
+}
+
+}  // namespace jobwatt

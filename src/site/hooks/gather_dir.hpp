@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "run/plugins/privileges.hpp"
+#include "site/hooks/folders.hpp"
+#include "site/hooks/job.hpp"
+#include "site/hooks/site.hpp"
+
+// What site mode keeps in gather-dir, which all machines share. Only the gather user ever writes
+// there.
+
+namespace jobwatt {
+
+/// Makes the folders, as the gather user. Throws Error if they are anyone else's, or open to
+/// others.
+void prepare_gather_dir(const Site& site);
+
+/// For root, before it acts as that user: makes gather-dir itself, if there is none and root may.
+void offer_gather_dir(const Site& site, const UserIds& owner);
+
+/// For good: gives up root for the gather user, prepares the folders and logs there. Throws Error.
+void enter_gather_dir(const Site& site);
+
+struct GatheredJob {
+  explicit GatheredJob(const fs::path& at)
+      : folder(at), pending(at.parent_path().parent_path() / "pending" / at.filename()) {}
+  GatheredJob(const Site& site, const std::string& key)
+      : GatheredJob(site.gather_dir / "jobs" / key) {}
+
+  fs::path folder;
+  /// It is there while the account lacks something that has arrived.
+  fs::path pending;
+
+  /// What `finish` was told.
+  fs::path note() const { return folder / "job"; }
+  /// What each node was told; written once all its files are here.
+  fs::path arrivals() const { return folder / "nodes"; }
+  fs::path runs() const { return folder / "runs"; }
+  /// The run of the whole job, beside which lie those of its steps.
+  fs::path run_of(const SiteJob& job) const { return runs() / job.key(); }
+  /// The outputs have had their one turn.
+  fs::path finished() const { return folder / "finished"; }
+  /// The apid and cmdname of each run whose records a node has yet to write for the user.
+  fs::path for_user() const { return folder / "for-user"; }
+  /// Nothing more will be put there.
+  fs::path concluded() const { return folder / "concluded"; }
+
+  /// Throws Error.
+  void make() const;
+  std::vector<std::string> arrived_nodes() const;
+  std::vector<std::string> missing_nodes(const SiteJob& job) const;
+};
+
+}  // namespace jobwatt

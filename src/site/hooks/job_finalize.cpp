@@ -1,0 +1,155 @@
+#include "site/hooks/job_finalize.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "analysis/load_runs.hpp"
+#include "base/error.hpp"
+#include "run/plugins/conclusion.hpp"
+#include "site/accounting/spool/hand_over.hpp"
+#include "site/accounting/spool/spool.hpp"
+#include "site/hooks/account_entry.hpp"
+#include "site/hooks/log.hpp"
+#include "site/hooks/user_access.hpp"
+#include "site/hooks/user_records.hpp"
+
+namespace jobwatt {
+namespace {
+
+// A job's nodes may end long before its `finish` is due, but hardly this long.
+constexpr Nanos finish_overdue = 1h;
+
+/// As `finish` knows it, or else a node.
+SiteJob gathered_job(const GatheredJob& gathered) {
+  if (auto job = SiteJob::load(gathered.note())) return *job;
+  for (const std::string& node : gathered.arrived_nodes()) {
+    if (auto job = SiteJob::load(gathered.arrivals() / node)) return *job;
+  }
+  throw Error(gathered.folder.native() + " does not say whose job it is");
+}
+
+void account_for(const Site& site, const SiteJob& job, const RunSummary& run) {
+  const JobRecord record = record_of_site_job(job, run, site.settings);
+  save_in_spool(site_spool(site.settings), {&record, 1});
+}
+
+void conclude_run(const Site& site, const GatheredJob& gathered, const JobIdentity& identity,
+                  const RunSummary& run, bool with_outputs) {
+  const fs::path& folder = run.folders.front();
+  PluginSet plugins = site.plugins;
+  const bool defers = geteuid() != 0 && std::erase_if(plugins.outputs, is_user_output) > 0;
+  PluginResults results{post_process(plugins, identity, run, read_stagings(folder))};
+  results.of_outputs = with_outputs ? write_outputs(plugins, identity, run, results.data)
+                                    : read_plugin_results(folder).of_outputs;
+  save_plugin_results(folder, results);
+  if (!with_outputs) return;
+  if (defers) leave_user_records(gathered, folder.filename(), identity);
+  const auto log = [&](const std::string& problem) {
+    log_line(fmt::format("job {}: {}", run.id(), problem));
+  };
+  for (const PluginResult& result : results.data) std::ranges::for_each(result.problems, log);
+  for (const PluginProblem& problem : results.of_outputs) log(problem.text());
+}
+
+/// The steps in their order, and then the job.
+void conclude_runs(const Site& site, const GatheredJob& gathered, const SiteJob& job,
+                   const RunSummary& whole, bool with_outputs) {
+  if (site.plugins.empty()) return;
+  const auto identity = [&](const RunInfo& run, const std::string& cmdname) {
+    return JobIdentity{job.uid(), run.apid, job.text("job-id"), cmdname};
+  };
+  for (const std::string& name : list_folder(gathered.runs())) {
+    if (name == job.key()) continue;
+    attempt("job " + name, [&] {
+      const RunSummary step = load_runs({gathered.runs() / name});
+      const RunInfo& info = step.header.run;
+      if (info.command.empty()) throw Error("the step has left no recording");
+      conclude_run(site, gathered, identity(info, info.command.front()), step, with_outputs);
+    });
+  }
+  attempt("job " + job.key(), [&] {
+    conclude_run(site, gathered, identity(whole.header.run, job.cmdname()), whole, with_outputs);
+  });
+}
+
+void trim_gather_dir(const Site& site, Nanos period) {
+  const fs::path stamp = site.gather_dir / "trimmed";
+  if (age_of(stamp).value_or(period) < period) return;
+  replace_file(stamp, "");
+  const auto drop = [&](const fs::path& folder, bool is_old) {
+    const GatheredJob job(site, folder.filename());
+    const auto known = SiteJob::load(job.note());
+    const bool is_running =
+        !known && list_folder(job.runs()).empty() && job.arrived_nodes().empty();
+    if (is_running || is_there(job.pending)) return false;
+    // Room is made only from jobs that nobody waits for.
+    const bool is_whole = known && is_there(job.concluded()) && job.missing_nodes(*known).empty() &&
+                          list_folder(job.for_user()).empty();
+    if (!is_old && !is_whole) return false;
+    if (known) remove_link_to(site, job, *known);
+    std::error_code executions;
+    return fs::remove_all(folder, executions) > 0 && !executions;
+  };
+  enforce_limits(site.gather_dir / "jobs",
+                 {site.settings.gather_max_mib, site.settings.spool_max_days}, drop);
+}
+
+}  // namespace
+
+void settle(const Site& site, const GatheredJob& gathered, Outputs outputs) {
+  const Descriptor lock = take_lock(gathered.folder / "lock", Lock::exclusive, after(10min));
+  if (!lock) throw Error(cannot("lock", gathered.folder));
+  const SiteJob job = gathered_job(gathered);
+  // A node leaves its note after its files, so one that comes meanwhile is seen here or later.
+  for (bool is_current = false; !is_current;) {
+    const std::vector<std::string> arrived = gathered.arrived_nodes();
+    make_folder(gathered.run_of(job));
+    const RunSummary run = load_job_run(gathered, job);
+    const bool is_accounted = attempt("job " + job.key(), [&] { account_for(site, job, run); });
+    // Whoever reads a log would count a job twice, so its records come at most once.
+    const bool with_outputs = outputs == Outputs::written_once && !is_there(gathered.finished());
+    if (with_outputs) leave_note(gathered.finished());
+    conclude_runs(site, gathered, job, run, with_outputs);
+    if (is_there(gathered.note())) {
+      attempt("job " + job.key() + " stays closed to its user",
+              [&] { open_to_its_user(site, gathered, job); });
+    }
+    if (is_there(gathered.finished())) leave_note(gathered.concluded());
+    if (!is_accounted)
+      throw Error("it is not in the account yet, and waits in " + gathered.folder.native());
+    ::unlink(gathered.pending.c_str());
+    is_current = gathered.arrived_nodes() == arrived;
+    if (!is_current) leave_note(gathered.pending);
+  }
+}
+
+bool flush_account(const Site& site) {
+  const auto problem = flush_spool_within(30s, site.settings);
+  if (problem) log_line(*problem);
+  return !problem;
+}
+
+bool sweep_gather_dir(const Site& site, Nanos trim_period) {
+  const Descriptor sweeping = take_lock(site.gather_dir / "sweep.lock", Lock::exclusive, after(5s));
+  if (!sweeping) return true;
+  bool is_done = true;
+  bool has_settled = false;
+  for (const std::string& key : list_folder(site.gather_dir / "pending")) {
+    const GatheredJob gathered(site, key);
+    const bool is_overdue = age_of(gathered.pending) > finish_overdue;
+    if (!is_there(gathered.folder)) ::unlink(gathered.pending.c_str());
+    if (!is_there(gathered.pending) || (!is_overdue && !is_there(gathered.concluded()))) continue;
+    // Without a `finish` the job may be running still, and is not to have its records yet.
+    const Outputs outputs = is_there(gathered.note()) ? Outputs::written_once : Outputs::skipped;
+    is_done &= attempt("job " + key, [&] { settle(site, gathered, outputs); });
+    has_settled = true;
+  }
+  if (has_settled) is_done &= flush_account(site);
+  trim_gather_dir(site, trim_period);
+  return is_done;
+}
+
+}  // namespace jobwatt

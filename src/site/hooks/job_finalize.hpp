@@ -1,0 +1,22 @@
+#pragma once
+
+#include "site/hooks/gather_dir.hpp"
+
+// From what has been gathered to the account and the outputs. All of it runs as the gather user.
+
+namespace jobwatt {
+
+enum class Outputs { skipped, written_once };
+
+/// Accounts for all that has arrived, however often it has been done before, and post-processes it.
+/// Throws Error, and the job is then still pending.
+void settle(const Site& site, const GatheredJob& gathered, Outputs outputs);
+
+/// Moves what waits in the account's spool into the database. False, and logged, if it still waits.
+bool flush_account(const Site& site);
+
+/// Settles the jobs that late nodes have added to, or whose `finish` never came, and trims the
+/// gathering unless that was done within `trim_period`. False if something failed.
+bool sweep_gather_dir(const Site& site, Nanos trim_period);
+
+}  // namespace jobwatt

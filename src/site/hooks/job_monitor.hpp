@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/descriptor.hpp"
+#include "site/hooks/job.hpp"
+#include "site/hooks/site.hpp"
+
+// A jw-job process stands for one job on one node from its prolog to its epilog. It keeps the job's
+// sampler and the user's lease on readings, and forks a keeper for each step.
+
+namespace jobwatt {
+
+/// The job monitor takes over `lock`, the job's in the spool. Returns once the node has been read,
+/// or that is not worth waiting for. Throws Error.
+void start_job_monitor(const Site& site, const SiteJob& job, const Descriptor& lock);
+
+/// A job monitor that has ended its recording. It keeps the job's lock while this lives.
+struct EndedJobMonitor {
+  Descriptor connection;
+  std::string key;
+};
+
+/// Nothing if no job of that id is being held.
+std::optional<EndedJobMonitor> end_job_monitor(const Site& site, const SiteJob& job);
+
+}  // namespace jobwatt

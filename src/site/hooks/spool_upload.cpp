@@ -1,0 +1,157 @@
+#include "site/hooks/spool_upload.hpp"
+
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include <set>
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/ids.hpp"
+#include "site/hooks/gather_dir.hpp"
+#include "site/hooks/log.hpp"
+#include "site/hooks/node_spool.hpp"
+#include "site/hooks/user_records.hpp"
+
+namespace jobwatt {
+namespace {
+
+/// It appears whole or not at all, and is on storage before the spool's copy goes.
+void copy_as(const UserIds& user, const fs::path& from, const fs::path& to) {
+  const Descriptor source = Descriptor::open(from, O_RDONLY | O_NOFOLLOW);
+  if (!source) throw Error(cannot("read", from));
+  const ActingAs acting(user);
+  make_folder(to.parent_path());
+  const fs::path draft = to.parent_path() / fmt::format(".{}.part", to.filename().native());
+  const Descriptor copy = Descriptor::open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600);
+  ssize_t count = copy ? 1 : -1;
+  while (count > 0) count = ::sendfile(copy.get(), source.get(), nullptr, 1U << 30);
+  if (count == 0 && ::fdatasync(copy.get()) == 0 && ::rename(draft.c_str(), to.c_str()) == 0)
+    return;
+  const std::string problem = cannot("write", to);
+  ::unlink(draft.c_str());
+  throw Error(problem);
+}
+
+void deliver(const Site& site, const UserIds& user, const SpooledJob& spooled, const SiteJob& job) {
+  const GatheredJob gathered(site, job.key());
+  const fs::path arrival = gathered.arrivals() / short_node_name(site.node);
+  bool has_arrived = false;
+  offer_gather_dir(site, user);
+  {
+    const ActingAs acting(user);
+    prepare_gather_dir(site);
+    gathered.make();
+    has_arrived = is_there(arrival);
+  }
+  // By name a recording comes before its summary, which counts only if it is the newer.
+  for (const std::string& run : list_folder(spooled.runs())) {
+    for (const std::string& name : list_folder(spooled.runs() / run)) {
+      if (!name.starts_with('.'))
+        copy_as(user, spooled.runs() / run / name, gathered.runs() / run / name);
+    }
+  }
+  if (!has_arrived) copy_as(user, spooled.note(), arrival);
+  const ActingAs acting(user);
+  leave_note(gathered.pending);
+}
+
+bool is_first_node(const Site& site, const SiteJob& job) {
+  const std::vector<std::string> nodes = job.nodes();
+  return nodes.size() < 2 || short_node_name(nodes.front()) == short_node_name(site.node);
+}
+
+/// One pass over the jobs that have ended on this node.
+class Sweep {
+ public:
+  explicit Sweep(const Site& site) : site_(site) {}
+
+  bool operator()() {
+    // Where the shared file system hangs, one process hangs with it.
+    Descriptor sweeping = take_lock(site_.spool() / "sweep.lock", Lock::exclusive, after(60s));
+    if (!sweeping) return false;
+    const bool are_delivered = for_ended_jobs(false, &Sweep::dispatch);
+    trim_spool(site_);
+    // A home folder that hangs must not keep other users' jobs from being delivered.
+    sweeping.close();
+    return for_ended_jobs(true, &Sweep::write_for_user) && are_delivered;
+  }
+
+ private:
+  using Step = bool (Sweep::*)(const SpooledJob&, const SiteJob&) const;
+
+  bool for_ended_jobs(bool delivered, Step step) {
+    bool is_done = true;
+    for (const SpooledJob& spooled : spooled_jobs(site_)) {
+      const auto job = SiteJob::load(spooled.note());
+      if (!job || is_there(spooled.delivered()) != delivered) continue;
+      const Descriptor claimed = spooled.claim(after(0s));
+      try {
+        // One that is not delivered and cannot be claimed is still running.
+        is_done &= claimed ? (this->*step)(spooled, *job) : !delivered;
+      } catch (const std::exception& error) {
+        const std::string line =
+            fmt::format("job {}: {}; it waits in the spool", job->key(), error.what());
+        if (logged_.insert(line).second) log_line(line);
+        is_done = false;
+      }
+    }
+    return is_done;
+  }
+
+  bool dispatch(const SpooledJob& spooled, const SiteJob& job) const {
+    const UserIds user = UserIds::of(site_.gather_user);
+    deliver(site_, user, spooled, job);
+    // A `finish` that is root writes the user's records itself.
+    if (site_.writes_for_users() && user.uid != 0 && is_first_node(site_, job)) {
+      leave_note(spooled.delivered());
+      fs::remove_all(spooled.runs());
+    } else {
+      spooled.remove();
+    }
+    return true;
+  }
+
+  bool write_for_user(const SpooledJob& spooled, const SiteJob& job) const {
+    const bool are_written = write_user_records(site_, UserIds::of(site_.gather_user), job);
+    if (are_written) spooled.remove();
+    return are_written;
+  }
+
+  const Site& site_;
+  std::set<std::string> logged_;  ///< Each problem is logged once, however often it is met.
+};
+
+}  // namespace
+
+bool sweep_node(const Site& site) { return Sweep(site)(); }
+
+void keep_sweeping_node(const Site& site) {
+  Sweep sweep(site);
+  // The one that is at it already may be about to stop, or slow by now.
+  if (sweep() || poll_until(after(5s), 500ms, std::ref(sweep))) return;
+  const Descriptor turn = take_lock(site.spool() / "retry.lock", Lock::exclusive, after(30s));
+  if (turn) poll_until(after(10min), 10s, std::ref(sweep));
+}
+
+void announce_attempt(const Site& site, const SiteJob& job) {
+  const ActingAs acting(UserIds::of(site.gather_user));
+  const GatheredJob gathered(site, job.key());
+  const auto earlier = SiteJob::load(gathered.note());
+  // If it has just ended it is this job, and a short one.
+  if (earlier && is_there(gathered.finished()) && earlier->time("ended") <= job.time("began")) {
+    ::rename(gathered.folder.c_str(), (gathered.folder.native() + '~' + random_hex(8)).c_str());
+  }
+  if (!job.attempt_before()) return;
+  prepare_gather_dir(site);
+  gathered.make();
+}
+
+bool has_begun(const Site& site, const SiteJob& job) {
+  if (is_there(SpooledJob(site, job.key()).note())) return true;
+  const ActingAs acting(UserIds::of(site.gather_user));
+  return is_there(GatheredJob(site, job.key()).folder);
+}
+
+}  // namespace jobwatt

@@ -1,0 +1,151 @@
+#include "views/live/server/router.hpp"
+
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "base/ids.hpp"
+#include "base/text.hpp"
+#include "views/live/server/ingest.hpp"
+#include "views/live/server/responses.hpp"
+
+namespace jobwatt::live {
+namespace {
+
+constexpr std::size_t largest_delivery_bytes = 1U << 20;
+constexpr std::size_t largest_order_bytes = 4U << 10;
+constexpr int most_orders_under_way = 16;
+constexpr double longest_order_s = 600;
+
+/// A browser names the page that made a request, unless that is ours and only reads.
+bool is_from_another_site(const http::Request& request) {
+  const std::string origin = lower_case(request.origin);
+  const std::string host = lower_case(request.host);
+  return !origin.empty() && origin != "http://" + host && origin != "https://" + host;
+}
+
+http::Response pass_order_on(const fs::path& run, std::string_view body) {
+  const auto request = from_json_text<ControlRequest>(body);
+  const control::ControlCommand order = control::parse_command(request.command);
+  const double timeout_s = request.timeout_s.value_or(to_seconds(control::default_timeout));
+  if (timeout_s <= 0 || timeout_s > longest_order_s) {
+    throw UsageError(fmt::format("the timeout must be above 0 and at most {} s", longest_order_s));
+  }
+  try {
+    return response_with(to_json_text(control::send_order(run, order, from_seconds(timeout_s))));
+  } catch (const Error& error) {
+    return refusal_with(403, error.what());
+  }
+}
+
+}  // namespace
+
+const PageFile* Router::page_file(const Target& target) const {
+  const auto file = std::ranges::find(options_.page, '/' + join(target.path, "/"), &PageFile::path);
+  return file == options_.page.end() ? nullptr : &*file;
+}
+
+Router::Route Router::route_of(const Target& target) const {
+  const std::vector<std::string>& path = target.path;
+  if (path.size() == 1 && path[0] == "metrics") return Route::view;
+  if (path.size() < 3 || path[0] != "api" || path[1] != "v1") {
+    return page_file(target) ? Route::page : Route::none;
+  }
+  if (path.size() == 3 && path[2] == "server") return Route::server;
+  if (path[2] != "runs") return Route::none;
+  if (path.size() == 5 && path[4] == "control") return Route::control;
+  return path.size() == 6 && path[4] == "recordings" ? Route::forwarding : Route::view;
+}
+
+Access Router::access_of(const http::Request& request) const {
+  std::string_view credentials = request.authorization;
+  if (lower_case(take_word(credentials)) != "bearer") return Access::none;
+  return tokens_.access_with(trim(credentials));
+}
+
+/// A browser cannot send a bearer token for the page itself, and a cookie would reach every other
+/// port of the host. So the files, which hold no data, go to anyone: with a refusal, the page still
+/// loads, and uses the token that it has kept or asks for one.
+http::Response Router::page(const http::Request& request, const Target& target) const {
+  const PageFile& file = *page_file(target);
+  const bool is_admitted = file.path != "/" || access_of(request) == Access::full ||
+                           tokens_.access_with(target.text("token")) == Access::full;
+  return response_with(std::string(file.content), file.content_type, is_admitted ? 200 : 401);
+}
+
+std::variant<std::size_t, http::Response> Router::admit(const http::Request& request) {
+  if (is_from_another_site(request)) return refusal(403, "another site's page may not ask this");
+  const Target target(request.target);
+  const Route route = route_of(target);
+  const Access access = access_of(request);
+  if (access == Access::none && (route != Route::page || !request.authorization.empty())) {
+    return refusal(401, request.authorization.empty()
+                            ? R"(this needs the server's token, as "Authorization: Bearer TOKEN")"
+                            : "the token is not this server's");
+  }
+  if (route != Route::forwarding && access == Access::forwarding) {
+    return refusal(403, "this token can only forward recordings");
+  }
+  if (route == Route::none)
+    return refusal(404, "there is no such route; the API is under /api/v1/");
+  const bool posts = route == Route::control || route == Route::forwarding;
+  if (posts ? request.method != "POST" : request.method != "GET" && request.method != "HEAD") {
+    http::Response response = refusal(405, posts ? "this takes POST" : "this takes GET");
+    response.fields.emplace_back("Allow", posts ? "POST" : "GET, HEAD");
+    return response;
+  }
+  if (route == Route::forwarding) return largest_delivery_bytes;
+  return posts ? largest_order_bytes : 0;
+}
+
+http::Response Router::take_delivery(const Target& target, std::string_view bytes) const {
+  if (!folder_.only_run.empty() && target.path[3] != folder_.only_run) {
+    return refusal_with(403, "this server shows only run " + folder_.only_run);
+  }
+  const std::optional<std::int64_t> offset = target.number("offset", 0, INT64_MAX);
+  if (!offset) throw UsageError("the offset is missing");
+  const Delivery delivery{
+      target.path[3], target.path[5], static_cast<std::uint64_t>(*offset), bytes,
+      target.text("requests") == "end" ? INT64_MAX : target.number("requests", 0, INT64_MAX)};
+  const Receipt receipt = accept_delivery(folder_.path, delivery);
+  return response_with(to_json_text(receipt), json_type,
+                       receipt.length < delivery.offset ? 409 : 200);
+}
+
+void Router::steer(std::string run, std::string body, const http::Reply& reply) {
+  if (orders_under_way_ >= most_orders_under_way) {
+    reply(refusal(503, "too many commands are waiting for their answers; ask again"));
+    return;
+  }
+  try {
+    std::thread([this, run = std::move(run), body = std::move(body), reply] {
+      reply(unless_it_fails([&] { return pass_order_on(folder_.run(run), body); }));
+      --orders_under_way_;
+    }).detach();
+    ++orders_under_way_;
+  } catch (const std::system_error& error) {  // login nodes limit threads
+    reply(refusal(503, error.what()));
+  }
+}
+
+void Router::answer(http::Request request, http::Reply reply) {
+  const Target target(request.target);
+  const Route route = route_of(target);
+  if (route == Route::view) {
+    query_worker_.ask(std::move(request.target), std::move(reply));
+  } else if (route == Route::control) {
+    steer(target.path[3], std::move(request.body), reply);
+  } else {
+    reply(unless_it_fails([&] {
+      if (route == Route::forwarding) return take_delivery(target, request.body);
+      if (route == Route::page) return page(request, target);
+      return response_with(to_json_text(ServerView{std::string(version()), options_.grid}));
+    }));
+  }
+}
+
+http::Response Router::refusal(int status, std::string_view why) {
+  return refusal_with(status, why);
+}
+
+}  // namespace jobwatt::live

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+
+#include "views/http/server.hpp"
+#include "views/live/server/query_worker.hpp"
+#include "views/live/server/serve.hpp"
+#include "views/live/target.hpp"
+#include "views/live/tokens.hpp"
+
+namespace jobwatt::live {
+
+/// Decides who may ask what, and passes each request to the thread that it belongs on.
+class Router : public http::Handler {
+ public:
+  Router(const ServeOptions& options, const DataFolder& folder, const Tokens& tokens,
+         QueryWorker& query_worker)
+      : options_(options), folder_(folder), tokens_(tokens), query_worker_(query_worker) {}
+
+  std::variant<std::size_t, http::Response> admit(const http::Request& request) override;
+  void answer(http::Request request, http::Reply reply) override;
+  http::Response refusal(int status, std::string_view why) override;
+
+ private:
+  enum class Route { none, page, server, view, control, forwarding };
+
+  Route route_of(const Target& target) const;
+  const PageFile* page_file(const Target& target) const;
+  Access access_of(const http::Request& request) const;
+  http::Response page(const http::Request& request, const Target& target) const;
+  http::Response take_delivery(const Target& target, std::string_view bytes) const;
+  void steer(std::string run, std::string body, const http::Reply& reply);
+
+  const ServeOptions& options_;
+  const DataFolder& folder_;
+  const Tokens& tokens_;
+  QueryWorker& query_worker_;
+  std::atomic<int> orders_under_way_ = 0;
+};
+
+}  // namespace jobwatt::live
