@@ -45,24 +45,22 @@ SourceThreads::PendingRead ExecutionTable::prepare(const message::Prepare& reque
   member.followed = execution.role != Role::node_only && execution.pid > 0;
   execution.enclosed = member.followed && !members_.empty() && is_enclosed(execution.pid);
 
-  SourceThread::Request order{.read_all = is_idle()};
+  ExecutionInfo info{.key = execution.key,
+                     .is_whole_node = execution.role == Role::node_only,
+                     .is_discovered = execution.role == Role::discovered,
+                     .gpus_for = std::bind_front(chosen_gpus, std::cref(source_threads_), request),
+                     .rank = execution.rank,
+                     .has_begun = execution.begin != Instant(),
+                     .counter_segment = execution.counter_segment};
   if (member.followed) {
-    order.follow = {.pid = execution.pid,
+    info.process = {.pid = execution.pid,
                     .device = execution.device,
                     .enclosed = execution.enclosed,
-                    .is_wrapper = execution.role != Role::discovered && !execution.is_parent};
+                    .is_wrapper = !info.is_discovered && !execution.is_parent};
   }
-  if (execution.role != Role::discovered) {
-    order.enter = {.key = execution.key,
-                   .pid = member.followed ? execution.pid : 0,
-                   .is_whole_node = execution.role == Role::node_only,
-                   .gpus_for = std::bind_front(chosen_gpus, std::cref(source_threads_), request),
-                   .rank = execution.rank,
-                   .has_begun = execution.begin != Instant(),
-                   .parsec_segment = execution.parsec_segment};
-  }
+  const SourceThread::Request reading{.started = std::move(info), .read_all = is_idle()};
   members_.insert_or_assign(request.execution.key, std::move(member));
-  return source_threads_.send(order, first_reading_timeout);
+  return source_threads_.send(reading, first_reading_timeout);
 }
 
 Execution ExecutionTable::completed(const Member& member, Execution execution) {
@@ -85,18 +83,17 @@ void ExecutionTable::begin(const Execution& execution) {
 }
 
 SourceThreads::PendingRead ExecutionTable::end(const Execution& execution) {
-  SourceThread::Request order;
+  SourceThread::Request reading;
   if (auto entry = members_.extract(execution.key)) {
     Member& member = entry.mapped();
     if (member.begun) {
       assign_gpus(member);
       recorder_.note(completed(member, execution));
     }
-    if (member.followed) order.forget = member.request.execution.pid;
-    order.leave = execution.key;
+    reading.ended = execution.key;
   }
-  order.read_all = is_idle();
-  return source_threads_.send(order, last_reading_timeout);
+  reading.read_all = is_idle();
+  return source_threads_.send(reading, last_reading_timeout);
 }
 
 SourceThreads::PendingRead ExecutionTable::lose(Owner owner) {

@@ -82,7 +82,7 @@ bool series_is_wanted(const Settings& settings, const Series& series) {
 
 void check_source_filters(const Settings& settings) {
   std::vector<std::string> names;
-  for (const SourceType& type : source_types()) names.emplace_back(type.name);
+  for (const SourceType& type : sensor_types()) names.emplace_back(type.name);
   const auto check = [&](std::string_view setting, const std::vector<std::string>& patterns) {
     const bool of_series = setting.ends_with("series");
     for (const std::string& pattern : patterns) {

@@ -12,9 +12,9 @@ struct SamplerPlan {
   Settings settings;
   fs::path folder;  ///< The run's, absolute.
   RunInfo run;
-  NodeInfo node;  ///< What the scheduler says of it; the sampler finds out the rest.
-  std::optional<int> (*find_rank)(const Environment&) = nullptr;  ///< For the processes that mark.
-  fs::path cgroup;  ///< The job's, where a scheduler's hook names it.
+  NodeInfo node;                 ///< What the scheduler says of it; the sampler finds out the rest.
+  FindRank find_rank = nullptr;  ///< For the processes that mark.
+  fs::path cgroup;               ///< The job's, where a scheduler's hook names it.
 };
 
 SourceContext source_context(const Settings& settings,

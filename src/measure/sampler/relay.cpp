@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <memory>
 
@@ -12,8 +11,6 @@
 
 namespace jobwatt {
 namespace {
-
-constexpr std::array<std::string_view, 4> gpu_sources{"nvml", "nvml-usage", "amdgpu", "intel-gpu"};
 
 /// Blocks like any slow source, and like any has a thread of its own.
 template <class Answer>
@@ -99,8 +96,7 @@ std::vector<SourceThread::Candidate> relayed_sources(SamplerConnection relay,
   const auto shared = std::make_shared<SamplerConnection>(std::move(relay));
   std::vector<SourceThread::Candidate> candidates;
   for (const SourceType& type : source_types()) {
-    if (std::ranges::count(gpu_sources, type.name) == 0 || !source_is_wanted(settings, type.name))
-      continue;
+    if (!type.reads_gpus || !source_is_wanted(settings, type.name)) continue;
     const auto discover = [shared, name = std::string(type.name)]() -> Discovery {
       const auto offered = ask_relay<SourceCatalog>(*shared, message::Discover{name});
       if (offered.series.empty()) return {};

@@ -27,7 +27,6 @@ void ScheduledSource::describe_news() {
   for (; devices_seen_ < catalog.devices.size(); ++devices_seen_) {
     Device& device = devices.emplace_back(catalog.devices[devices_seen_]);
     device.source = type_->name;
-    measures_job_ |= device.name == device_name::job;
   }
   std::vector<Series> wanted;
   for (; series_seen_ < catalog.series.size(); ++series_seen_) {
@@ -47,9 +46,9 @@ void ScheduledSource::describe_news() {
   recorder_->describe(group_, devices, wanted);
 }
 
-[[gnu::hot]] void ScheduledSource::read() {
+[[gnu::hot]] void ScheduledSource::read(bool is_last) {
   if (lost_) return;
-  sample_.clear();
+  sample_.clear(is_last);
   const Instant before = BootClock::now();
   try {
     source_->read(sample_);

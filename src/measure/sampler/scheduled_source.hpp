@@ -20,13 +20,13 @@ class ScheduledSource {
                   Recorder& recorder, MarkingSignal& marking);
 
   /// Takes one reading. A source that is lost is reported, and not read again.
-  void read();
+  void read(bool is_last = false);
   /// Reads if its time has come. Its times lie on a grid from `origin`, so that sources wake
   /// together.
   void read_if_due(Deadline now, Deadline origin);
 
   Deadline due() const { return std::min(due_, asked_for_); }
-  bool measures_job() const { return measures_job_; }
+  bool measures_job() const { return type_->measures_job; }
   bool has_job_cpu_time() const { return has_job_cpu_time_; }
   std::string_view name() const { return type_->name; }
   Source& source() const { return *source_; }
@@ -56,7 +56,6 @@ class ScheduledSource {
   Deadline asked_for_ = Deadline::max();  ///< By the source, off the grid.
   CpuBudget marking_budget_{200ms, marking_part};
   Nanos last_cost_{};
-  bool measures_job_ = false;
   bool has_job_cpu_time_ = false;
   bool makes_marks_ = false;
   bool follows_marks_ = false;

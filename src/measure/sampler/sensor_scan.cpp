@@ -57,7 +57,7 @@ SourceScan scan_one(const SourceType& type, const Settings& settings, Nanos paus
 
 std::vector<SourceScan> scan_sources(const Settings& settings, Nanos pause) {
   std::vector<std::future<SourceScan>> results;
-  for (const SourceType& type : source_types()) {
+  for (const SourceType& type : sensor_types()) {
     std::packaged_task<SourceScan()> task([&type, settings, pause] {
       if (source_is_wanted(settings, type.name)) return scan_one(type, settings, pause);
       return SourceScan{
@@ -68,7 +68,7 @@ std::vector<SourceScan> scan_sources(const Settings& settings, Nanos pause) {
   }
   const Deadline deadline = after(10s);
   std::vector<SourceScan> scans;
-  for (const SourceType& type : source_types()) {
+  for (const SourceType& type : sensor_types()) {
     std::future<SourceScan>& result = results[scans.size()];
     const bool answered = result.wait_until(deadline) == std::future_status::ready;
     scans.push_back(answered ? result.get()

@@ -12,24 +12,19 @@ namespace {
 
 constexpr SourceThread::RequestId every_request = ~SourceThread::RequestId{0};
 
+/// Requests that came together share one reading, as far as their order allows.
 void serve_one(const std::vector<SourceThread::Request>& requests, ScheduledSource& scheduled) {
+  auto* const job_source = dynamic_cast<JobSource*>(&scheduled.source());
+  bool has_ended = false;
   for (const SourceThread::Request& request : requests) {
-    if (request.enter) scheduled.source().enter(*request.enter);
-    if (request.leave) scheduled.source().leave(*request.leave);
-  }
-  // Requests that came together share one reading, as far as their order allows.
-  bool is_current = false;
-  for (const SourceThread::Request& request : requests) {
-    if (request.follow) {
-      scheduled.source().follow(*request.follow);
-      is_current &= !scheduled.measures_job();
+    if (job_source && request.started) {
+      if (std::exchange(has_ended, false)) scheduled.read(true);
+      job_source->started(*request.started);
     }
-    if (request.forget) {
-      if (!std::exchange(is_current, true)) scheduled.read();
-      scheduled.source().forget(*request.forget);
-    }
+    if (job_source && request.ended) job_source->ended(*request.ended);
+    has_ended |= request.ended.has_value();
   }
-  if (!is_current) scheduled.read();
+  scheduled.read(has_ended);
 }
 
 }  // namespace

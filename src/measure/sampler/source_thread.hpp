@@ -32,11 +32,9 @@ class SourceThread {
 
   /// Each ends with a reading of the sources that measure the job, or of all.
   struct Request {
-    std::optional<FollowedProcess> follow;
-    std::optional<pid_t> forget;
+    std::optional<ExecutionInfo> started;
+    std::optional<std::string> ended;
     bool read_all = false;
-    std::optional<ExecutionInfo> enter;
-    std::optional<std::string> leave;
   };
   using RequestId = std::uint64_t;
 

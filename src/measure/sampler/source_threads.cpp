@@ -7,8 +7,6 @@
 
 #include "base/units.hpp"
 #include "measure/sampler/relay.hpp"
-#include "measure/sources/markers/marker_source.hpp"
-#include "measure/sources/parsec/segment_source.hpp"
 
 namespace jobwatt {
 
@@ -18,9 +16,15 @@ SourceThreads::SourceThreads(const SamplerPlan& plan, Recorder& recorder,
       context_{plan.settings, recorder, after(0s), std::move(on_progress)},
       own_view_(gpu_view(sources_)) {
   sources_.cgroup = plan.cgroup;
+  sources_.counters = plan.settings.counters;
+  sources_.nodes = plan.run.nodes.value_or(1);
+  sources_.marker_address = marker_address(plan);
+  sources_.find_rank = plan.find_rank;
+  sources_.keep_segment = keep_segment;
   std::vector<SourceThread::Candidate> fast;
   for (const SourceType& type : source_types()) {
-    if (!plan.node.measured || !source_is_wanted(plan.settings, type.name)) continue;
+    if (!plan.node.measured || (plan.run.scope == scope::site && !type.runs_as_root)) continue;
+    if (type.is_sensor && !source_is_wanted(plan.settings, type.name)) continue;
     const SourceThread::Candidate candidate{&type,
                                             [this, &type] { return type.discover(sources_); }};
     if (type.can_block) {
@@ -28,17 +32,6 @@ SourceThreads::SourceThreads(const SamplerPlan& plan, Recorder& recorder,
     } else {
       fast.push_back(candidate);
     }
-  }
-  // The site's sampler is root's, and takes nothing from a job's processes.
-  if (plan.node.measured && plan.run.scope != scope::site) {
-    fast.push_back({&marker_source_type, [&plan, keep_segment] {
-                      return listen_for_markers(marker_address(plan), plan.settings.counters,
-                                                plan.find_rank, keep_segment);
-                    }});
-    fast.push_back({&parsec::source_type, [&plan] {
-                      return parsec::follow_segments(plan.settings.counters,
-                                                     plan.run.nodes.value_or(1));
-                    }});
   }
   entries_.emplace_back(std::move(fast), context_, own_view_);
 }

@@ -9,7 +9,8 @@ void Sample::exclude(SeriesIndex series) {
   excluded_[series] = true;
 }
 
-[[gnu::hot]] void Sample::clear() {
+[[gnu::hot]] void Sample::clear(bool is_last) {
+  is_last_ = is_last;
   std::ranges::fill(values_, no_reading);
   failure_.clear();
   warnings_.clear();

@@ -14,6 +14,7 @@
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "measure/sources/gpu_selection.hpp"
+#include "measure/sources/markers/kept_segments.hpp"
 #include "recording/events.hpp"
 #include "recording/marks.hpp"
 #include "recording/series.hpp"
@@ -22,6 +23,8 @@ namespace jobwatt {
 
 /// Which of the scheduler's control groups holds exactly the work that is being measured.
 enum class CgroupScope { none, step, job };
+
+using FindRank = std::optional<int> (*)(const Environment&);
 
 /// All that a source may know of the world. Tests lay out real files under the roots.
 struct SourceContext {
@@ -32,6 +35,13 @@ struct SourceContext {
   CgroupScope cgroup_scope = CgroupScope::none;
   fs::path cgroup;    ///< The job's, where a scheduler's hook names it.
   fs::path site_dir;  ///< Where the site's sampler listens.
+
+  // Only in a run.
+  std::string counters;  ///< The setting of that name.
+  int nodes = 1;
+  std::string marker_address;
+  FindRank find_rank = nullptr;
+  SegmentSink keep_segment;
 };
 
 /// What a source offers. It only ever grows, and the sampler fills in each entry's `source`.
@@ -53,6 +63,8 @@ class Sample {
   }
   /// False if the user excluded it, so that a costly read can be skipped.
   bool wants(SeriesIndex series) const { return series >= excluded_.size() || !excluded_[series]; }
+  /// The job has just ended, so a source whose readings come late should wait for a new one.
+  bool is_last() const { return is_last_; }
   /// A read failed and may work next time. The user sees the first few distinct messages.
   void fail(std::string message) { failure_ = std::move(message); }
   /// The readings are not the whole truth. The user sees the first warning of each code.
@@ -73,7 +85,7 @@ class Sample {
   const std::string& failure() const { return failure_; }
   const std::vector<Notice>& warnings() const { return warnings_; }
   void exclude(SeriesIndex series);
-  void clear();
+  void clear(bool is_last = false);
 
  private:
   std::vector<std::int64_t> values_;
@@ -82,6 +94,7 @@ class Sample {
   std::vector<Notice> warnings_;
   std::optional<Marks> marks_;
   std::optional<Instant> time_;
+  bool is_last_ = false;
 };
 
 /// A jobwatt wrapper whose descendants are the job. It is the reaper of their orphans, and is
@@ -96,13 +109,14 @@ struct FollowedProcess {
 /// A wrapper's execution, as a source of the job's own figures needs to know it.
 struct ExecutionInfo {
   std::string key;
-  pid_t pid = 0;               ///< 0 if it has no processes that the sampler can see.
+  std::optional<FollowedProcess> process;  ///< Nothing if the sampler can see none.
   bool is_whole_node = false;  ///< It stands for all of the job's processes on the node.
+  bool is_discovered = false;  ///< A rank that was recognised inside another execution.
   /// The GPUs of a process with these variables; nothing if they are the execution's own.
   std::function<std::optional<std::vector<std::string>>(const Environment&)> gpus_for;
   std::optional<int> rank;
   bool has_begun = false;  ///< Before this sampler, which has replaced one that died.
-  std::string parsec_segment;
+  std::string counter_segment;
 };
 
 /// A sensor that was found. One thread makes every call, and destroys it.
@@ -115,13 +129,6 @@ class Source {
 
   /// The hot path. Throws Error only if the source is lost for good.
   virtual void read(Sample& sample) = 0;
-
-  // For the sources that measure the job itself. A read comes before each `forget`.
-  virtual void follow(const FollowedProcess& /*process*/) {}
-  virtual void forget(pid_t /*pid*/) {}
-  // For the sources of the job's own figures. A read comes after each of these.
-  virtual void enter(const ExecutionInfo& /*execution*/) {}
-  virtual void leave(const std::string& /*execution*/) {}
 
   /// Whether it has nothing to read until it is asked to, or calls the function that it was given.
   /// It is then read only once a second, with the resources.
@@ -145,6 +152,14 @@ class Source {
   SourceCatalog catalog_;
 };
 
+/// A source that measures the job and not the node. It is read after each of these calls, and the
+/// reading after `ended` is the execution's last.
+class JobSource : public Source {
+ public:
+  virtual void started(const ExecutionInfo& execution) = 0;
+  virtual void ended(const std::string& key) = 0;
+};
+
 /// The outcome of looking for a sensor. A source can come with a problem: part of it is unusable.
 struct Discovery {
   std::unique_ptr<Source> source;
@@ -156,15 +171,23 @@ struct Discovery {
 /// Decides a source's default period.
 enum class Pace { energy, resource };
 
+/// Each source's file defines one of these, and source_types.cpp has a line for it.
 struct SourceType {
   std::string_view name;
   std::string_view description;
-  Pace pace;
-  bool can_block;  ///< It gets a thread of its own, for discovery too.
   Discovery (*discover)(const SourceContext&);
+  Pace pace = Pace::energy;
+  bool can_block = true;      ///< It gets a thread of its own, for discovery too.
+  bool reads_gpus = false;    ///< A device cgroup can hide what it finds from the sampler.
+  bool measures_job = false;  ///< It is read whenever an execution starts or ends.
+  bool is_published = false;  ///< A site's sampler may pass its readings on to users.
+  bool runs_as_root = true;   ///< Site mode uses it.
+  bool is_sensor = true;      ///< If not, no filter turns it off and "jobwatt sensors" omits it.
 };
 
 /// Every source that jobwatt has.
 std::span<const SourceType> source_types();
+/// Those of them that are sensors.
+std::span<const SourceType> sensor_types();
 
 }  // namespace jobwatt

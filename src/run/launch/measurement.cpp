@@ -72,7 +72,7 @@ void Measurement::prepare(int round) {
     execution_.warmup = round < 0;
   }
   parsec::Export exported = parsec_export(membership_, execution_);
-  execution_.parsec_segment = std::move(exported.segment);
+  execution_.counter_segment = std::move(exported.segment);
   parsec_variables_ = std::move(exported.variables);
   const Deadline deadline = after(2s);
   if (agents_) {

@@ -49,7 +49,7 @@ class NodeAgent {
       execution_.key = random_hex(16);
       execution_.round = parse_integer<int>(take_word(line)).value_or(0);
       execution_.warmup = !take_word(line).empty();
-      execution_.parsec_segment = parsec_export(membership_, execution_).segment;
+      execution_.counter_segment = parsec_export(membership_, execution_).segment;
       link_->prepare(execution_);
       say(watch_line::ok);
     } else if (order == watch_line::begin && link_) {

@@ -194,10 +194,9 @@ Descriptor lease_readings(const Site& site, uid_t user) {
 }
 
 std::unique_ptr<Source> find_published_source(const Settings& settings) {
-  for (const std::string_view name : {"powercap", "perf-rapl", "amd-energy"}) {
-    if (!source_is_wanted(settings, name)) continue;
-    const auto type = std::ranges::find(source_types(), name, &SourceType::name);
-    if (auto source = type->discover(source_context(settings)).source) return source;
+  for (const SourceType& type : source_types()) {
+    if (!type.is_published || !source_is_wanted(settings, type.name)) continue;
+    if (auto source = type.discover(source_context(settings)).source) return source;
   }
   return nullptr;
 }

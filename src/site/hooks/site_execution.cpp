@@ -25,8 +25,6 @@ SamplerPlan site_plan(const Site& site, const SiteJob& job, const RunInfo& run) 
   settings.live.clear();  // whoever can watch the server would see every user's jobs
   // Counters lose nothing by it, and every job of the cluster is recorded.
   if (!settings.period) settings.period = 1s;
-  // The first reads what we publish, the second needs a shell, and the third a process to start.
-  settings.exclude_sources.insert(settings.exclude_sources.end(), {"site", "command", "perf-cpu"});
   return plan;
 }
 

@@ -50,7 +50,7 @@ Settings settings_for(const Configuration& configuration, const SensorFilter& fi
   take("warmup-rounds", "warmup_rounds");
 
   std::vector<std::string> excluded = settings.exclude_sources;
-  for (const SourceType& type : source_types()) {
+  for (const SourceType& type : sensor_types()) {
     const std::string backend = backend_of(type.name);
     const bool gives_sensors = type.pace == Pace::energy || backend != type.name;
     if (gives_sensors && !filter.wants_backend(backend)) excluded.emplace_back(type.name);

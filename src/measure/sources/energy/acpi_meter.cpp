@@ -1,10 +1,11 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/energy/power_meter.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
+namespace {
 
 Discovery discover_acpi_meter(const SourceContext& context) {
   std::vector<PowerMeter> meters = find_power_meters(context);
@@ -28,5 +29,13 @@ Discovery discover_acpi_meter(const SourceContext& context) {
   }
   return discovery;
 }
+
+}  // namespace
+
+extern const SourceType acpi_meter_source{
+    .name = "acpi-meter",
+    .description = "Node power from the firmware (ACPI)",
+    .discover = discover_acpi_meter,
+};
 
 }  // namespace jobwatt

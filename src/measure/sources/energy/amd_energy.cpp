@@ -4,10 +4,11 @@
 
 #include "measure/sources/common/file_source.hpp"
 #include "measure/sources/common/hwmon.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/energy/rapl.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
+namespace {
 
 Discovery discover_amd_energy(const SourceContext& context) {
   auto source = std::make_unique<FileSource>();
@@ -31,5 +32,15 @@ Discovery discover_amd_energy(const SourceContext& context) {
   return FileSource::conclude(std::move(source), no_hwmon(context, "amd_energy or zenergy socket"),
                               hwmon_remedy("amd-energy", "amd_energy", "energy*_input"));
 }
+
+}  // namespace
+
+extern const SourceType amd_energy_source{
+    .name = "amd-energy",
+    .description = "AMD socket energy (amd_energy, zenergy)",
+    .discover = discover_amd_energy,
+    .can_block = false,
+    .is_published = true,
+};
 
 }  // namespace jobwatt

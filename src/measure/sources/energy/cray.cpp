@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "measure/sources/common/file_source.hpp"
-#include "measure/sources/discoveries.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -83,8 +83,6 @@ class CraySource final : public FileSource {
   Deadline fresh_until_;
 };
 
-}  // namespace
-
 Discovery discover_cray(const SourceContext& context) {
   const fs::path folder = context.sysfs / "cray/pm_counters";
   std::string absence = "no energy counter in " + folder.native();
@@ -92,5 +90,14 @@ Discovery discover_cray(const SourceContext& context) {
   return FileSource::conclude(std::make_unique<CraySource>(folder), std::move(absence),
                               "chmod a+r " + folder.native() + "/*  # at every boot");
 }
+
+}  // namespace
+
+extern const SourceType cray_source{
+    .name = "cray",
+    .description = "HPE Cray node energy (pm_counters)",
+    .discover = discover_cray,
+    .can_block = false,
+};
 
 }  // namespace jobwatt

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/energy/power_meter.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -32,8 +32,6 @@ Device grace_device(const PowerMeter& meter, const std::vector<PowerMeter>& mete
   return device;
 }
 
-}  // namespace
-
 Discovery discover_grace(const SourceContext& context) {
   const std::vector<PowerMeter> meters = find_power_meters(context);
   auto source = std::make_unique<FileSource>();
@@ -53,5 +51,13 @@ Discovery discover_grace(const SourceContext& context) {
   }
   return discovery;
 }
+
+}  // namespace
+
+extern const SourceType grace_source{
+    .name = "grace",
+    .description = "NVIDIA Grace module and socket power",
+    .discover = discover_grace,
+};
 
 }  // namespace jobwatt

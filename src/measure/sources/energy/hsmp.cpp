@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "measure/sources/common/file_source.hpp"
 #include "measure/sources/common/hwmon.hpp"
-#include "measure/sources/discoveries.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -67,8 +67,6 @@ class HsmpSource final : public Source {
   Descriptor mailbox_;
 };
 
-}  // namespace
-
 Discovery discover_hsmp(const SourceContext& context) {
   auto files = std::make_unique<FileSource>();
   std::size_t socket = 0;
@@ -89,5 +87,13 @@ Discovery discover_hsmp(const SourceContext& context) {
   if (!source->catalog().series.empty()) return {.source = std::move(source)};
   return failed_discovery("get the socket power from", mailbox, std::move(remedy));
 }
+
+}  // namespace
+
+extern const SourceType hsmp_source{
+    .name = "hsmp",
+    .description = "AMD socket power (HSMP)",
+    .discover = discover_hsmp,
+};
 
 }  // namespace jobwatt

@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 #include "measure/sources/common/file_source.hpp"
-#include "measure/sources/discoveries.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -155,8 +155,6 @@ class IpmiSource final : public Source {
   std::array<unsigned char, 32> response_{};
 };
 
-}  // namespace
-
 Discovery discover_ipmi(const SourceContext& context) {
   for (const char* name : {"ipmi0", "ipmi/0", "ipmidev/0"}) {
     const fs::path path = context.devfs / name;
@@ -178,5 +176,13 @@ Discovery discover_ipmi(const SourceContext& context) {
   }
   return absent;
 }
+
+}  // namespace
+
+extern const SourceType ipmi_source{
+    .name = "ipmi",
+    .description = "Node power from the BMC (DCMI)",
+    .discover = discover_ipmi,
+};
 
 }  // namespace jobwatt

@@ -10,9 +10,9 @@
 #include "measure/sources/common/describe.hpp"
 #include "measure/sources/common/perf_event.hpp"
 #include "measure/sources/common/sensor_file.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/energy/rapl.hpp"
 #include "measure/sources/host_facts.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -96,8 +96,6 @@ class PerfRaplSource final : public Source {
   std::vector<Descriptor> counters_;
 };
 
-}  // namespace
-
 Discovery discover_perf_rapl(const SourceContext& context) {
   const fs::path pmu = context.sysfs / "bus/event_source/devices/power";
   const auto type = read_integer(pmu / "type");
@@ -126,5 +124,15 @@ Discovery discover_perf_rapl(const SourceContext& context) {
   }
   return discovery;
 }
+
+}  // namespace
+
+extern const SourceType perf_rapl_source{
+    .name = "perf-rapl",
+    .description = "CPU and DRAM energy (RAPL perf events)",
+    .discover = discover_perf_rapl,
+    .can_block = false,
+    .is_published = true,
+};
 
 }  // namespace jobwatt

@@ -3,9 +3,9 @@
 #include "base/ids.hpp"
 #include "base/text.hpp"
 #include "measure/sources/common/file_source.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/energy/rapl.hpp"
 #include "measure/sources/host_facts.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -44,8 +44,6 @@ void add_zone(FileSource& source, const SourceContext& context, const fs::path& 
                   folder / "energy_uj");
 }
 
-}  // namespace
-
 Discovery discover_powercap(const SourceContext& context) {
   const fs::path root = context.sysfs / "class/powercap";
   const std::vector<std::string> entries = list_folder(root);
@@ -61,5 +59,15 @@ Discovery discover_powercap(const SourceContext& context) {
       udev_remedy("powercap", "powercap",
                   R"(TEST=="energy_uj", RUN+="/bin/chmod a+r /sys%p/energy_uj")"));
 }
+
+}  // namespace
+
+extern const SourceType powercap_source{
+    .name = "powercap",
+    .description = "CPU and DRAM energy (RAPL files)",
+    .discover = discover_powercap,
+    .can_block = false,
+    .is_published = true,
+};
 
 }  // namespace jobwatt

@@ -3,8 +3,8 @@
 #include "base/error.hpp"
 #include "base/packet_socket.hpp"
 #include "base/text.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/energy/site_feed.hpp"
+#include "measure/sources/source.hpp"
 #include "recording/json_payloads.hpp"
 
 namespace jobwatt {
@@ -23,19 +23,17 @@ class SiteSource final : public Source {
     for (const auto& [id, series] : offered.series) add_series(series);
   }
 
-  /// The end of an execution must lie between two readings, so it is worth waiting for the next.
-  void leave(const std::string& /*execution*/) override { wanted_from_ = BootClock::now(); }
-
   void read(Sample& sample) override {
+    // The job's end must lie between two readings, so it is worth waiting for the next.
+    const Instant wanted_from = sample.is_last() ? BootClock::now() : Instant();
     const Deadline deadline = after(feed_timeout);
-    while (auto packet = receive_packet(socket_, time_ > wanted_from_ ? after(0s) : deadline)) {
+    while (auto packet = receive_packet(socket_, time_ > wanted_from ? after(0s) : deadline)) {
       std::string_view rest = *packet;
       time_ = Instant(Nanos(parse_integer(take_word(rest)).value_or(0)));
       values_ = rest;
     }
     if (!socket_) throw Error("the site's sampler has ended, or you have no job here any more");
-    if (time_ <= wanted_from_) sample.fail("the site's sampler has published nothing new");
-    wanted_from_ = {};
+    if (time_ <= wanted_from) sample.fail("the site's sampler has published nothing new");
     if (values_.empty()) return;
     // A reading that is given twice has the same time, and counts once.
     sample.set_time(time_);
@@ -47,12 +45,9 @@ class SiteSource final : public Source {
 
  private:
   Descriptor socket_;
-  Instant wanted_from_;
   Instant time_;
   std::string values_;
 };
-
-}  // namespace
 
 Discovery discover_site(const SourceContext& context) {
   const fs::path path = site_feed::socket_in(context.site_dir);
@@ -72,5 +67,14 @@ Discovery discover_site(const SourceContext& context) {
   if (offered->series.empty()) return {.problem = "the site's sampler has no CPU energy sensor"};
   return {.source = std::make_unique<SiteSource>(std::move(socket), *offered)};
 }
+
+}  // namespace
+
+extern const SourceType site_source{
+    .name = "site",
+    .description = "CPU and DRAM energy from the site's sampler",
+    .discover = discover_site,
+    .runs_as_root = false,  // it reads what site mode publishes
+};
 
 }  // namespace jobwatt

@@ -5,9 +5,9 @@
 
 #include "measure/sources/common/file_source.hpp"
 #include "measure/sources/common/hwmon.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/gpu/amd_cards.hpp"
 #include "measure/sources/gpu/gpu_sleep.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -103,8 +103,6 @@ class AmdGpuSource final : public FileSource {
   std::vector<Sensors> cards_;
 };
 
-}  // namespace
-
 Discovery discover_amdgpu(const SourceContext& context) {
   const std::string root = context.sysfs / "class/drm";
   const std::vector<AmdCard> cards = find_amd_cards(context);
@@ -129,5 +127,14 @@ Discovery discover_amdgpu(const SourceContext& context) {
   if (discovery.problem.empty()) discovery.problem = unmetered;
   return discovery;
 }
+
+}  // namespace
+
+extern const SourceType amdgpu_source{
+    .name = "amdgpu",
+    .description = "AMD GPU energy, power and use",
+    .discover = discover_amdgpu,
+    .reads_gpus = true,
+};
 
 }  // namespace jobwatt

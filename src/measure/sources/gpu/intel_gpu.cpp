@@ -5,9 +5,9 @@
 #include "base/saturating.hpp"
 #include "measure/sources/common/file_source.hpp"
 #include "measure/sources/common/hwmon.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/gpu/drm.hpp"
 #include "measure/sources/gpu/gpu_sleep.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -159,8 +159,6 @@ Gpu intel_gpu(const fs::path& folder, const std::string& card, bool has_meter) {
           .is_integrated = is_integrated};
 }
 
-}  // namespace
-
 Discovery discover_intel_gpu(const SourceContext& context) {
   auto source = std::make_unique<IntelGpuSource>();
   Discovery discovery;
@@ -196,5 +194,14 @@ Discovery discover_intel_gpu(const SourceContext& context) {
   }
   return discovery;
 }
+
+}  // namespace
+
+extern const SourceType intel_gpu_source{
+    .name = "intel-gpu",
+    .description = "Intel GPU energy (i915, xe)",
+    .discover = discover_intel_gpu,
+    .reads_gpus = true,
+};
 
 }  // namespace jobwatt

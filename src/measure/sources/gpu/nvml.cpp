@@ -1,6 +1,6 @@
 #include "measure/sources/common/describe.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/gpu/nvml_source.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -33,10 +33,17 @@ void add_nvidia_energy(NvmlSource& source, const NvidiaGpu& gpu) {
   source.add_field<unsigned>(power, nvml::power, std::identity(), gpu.handle);
 }
 
-}  // namespace
-
 Discovery discover_nvml(const SourceContext& context) {
   return NvmlSource::discover(context, {add_nvidia_meter, nvidia_power, add_nvidia_energy});
 }
+
+}  // namespace
+
+extern const SourceType nvml_source{
+    .name = "nvml",
+    .description = "NVIDIA GPU energy and power",
+    .discover = discover_nvml,
+    .reads_gpus = true,
+};
 
 }  // namespace jobwatt

@@ -1,6 +1,6 @@
 #include "measure/sources/common/describe.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/gpu/nvml_source.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -36,8 +36,21 @@ void add_nvidia_usage(NvmlSource& source, const NvidiaGpu& gpu) {
 }  // namespace
 
 // Apart from energy because a call can take milliseconds, which is too much ten times a second.
+
+namespace {
+
 Discovery discover_nvml_usage(const SourceContext& context) {
   return NvmlSource::discover(context, {add_nvidia_device, nvidia_utilisation, add_nvidia_usage});
 }
+
+}  // namespace
+
+extern const SourceType nvml_usage_source{
+    .name = "nvml-usage",
+    .description = "NVIDIA GPU use, memory, clocks, heat",
+    .discover = discover_nvml_usage,
+    .pace = Pace::resource,
+    .reads_gpus = true,
+};
 
 }  // namespace jobwatt

@@ -3,8 +3,8 @@
 #include "base/saturating.hpp"
 #include "base/text.hpp"
 #include "measure/sources/common/file_source.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/job/slurm_cgroup.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -103,8 +103,6 @@ class CgroupSource final : public FileSource {
   std::string buffer_;
 };
 
-}  // namespace
-
 Discovery discover_cgroup(const SourceContext& context) {
   if (context.cgroup_scope == CgroupScope::none && context.cgroup.empty()) {
     return {.problem = "only used where the measured work is a whole Slurm step or job"};
@@ -113,5 +111,16 @@ Discovery discover_cgroup(const SourceContext& context) {
       std::make_unique<CgroupSource>(context),
       (context.procfs / "self/cgroup").native() + " names no readable cgroup of a Slurm step");
 }
+
+}  // namespace
+
+extern const SourceType cgroup_source{
+    .name = "cgroup",
+    .description = "CPU time, memory and I/O of a Slurm job",
+    .discover = discover_cgroup,
+    .pace = Pace::resource,
+    .can_block = false,
+    .measures_job = true,
+};
 
 }  // namespace jobwatt

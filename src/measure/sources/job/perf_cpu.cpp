@@ -10,7 +10,7 @@
 #include "measure/sources/common/describe.hpp"
 #include "measure/sources/common/perf_event.hpp"
 #include "measure/sources/common/sensor_file.hpp"
-#include "measure/sources/discoveries.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -63,7 +63,7 @@ std::vector<Descriptor> open_cpu_event(const CpuEvent& event, pid_t pid,
   return opened;
 }
 
-class PerfCpuSource final : public Source {
+class PerfCpuSource final : public JobSource {
  public:
   explicit PerfCpuSource(CpuEventOptions options) : options_(std::move(options)) {
     add_device({.name = std::string(device_name::job)});
@@ -72,17 +72,17 @@ class PerfCpuSource final : public Source {
     }
   }
 
-  void follow(const FollowedProcess& process) override {
-    if (process.enclosed) return;
+  void started(const ExecutionInfo& execution) override {
+    if (!execution.process || execution.process->enclosed) return;
     for (SeriesIndex series = 0; series < cpu_events.size(); ++series) {
-      auto events = open_cpu_event(cpu_events[series], process.pid, options_);
+      auto events = open_cpu_event(cpu_events[series], execution.process->pid, options_);
       const int failure = events.empty() ? errno : 0;
-      counters_.push_back({process.pid, series, std::move(events), failure});
+      counters_.push_back({execution.key, series, std::move(events), failure});
     }
   }
 
-  void forget(pid_t pid) override {
-    std::erase_if(counters_, [&](const Counter& counter) { return counter.pid == pid; });
+  void ended(const std::string& key) override {
+    for (Counter& counter : counters_) counter.has_ended |= counter.execution == key;
   }
 
   void read(Sample& sample) override {
@@ -98,6 +98,7 @@ class PerfCpuSource final : public Source {
     for (SeriesIndex series = 0; series < cpu_events.size(); ++series) {
       if (!incomplete[series]) sample.set(series, totals_[series]);
     }
+    std::erase_if(counters_, [](const Counter& counter) { return counter.has_ended; });
   }
 
  private:
@@ -109,11 +110,12 @@ class PerfCpuSource final : public Source {
   };
 
   struct Counter {
-    pid_t pid;
+    std::string execution;
     SeriesIndex series;
     std::vector<Descriptor> events;
     int open_failure;
     Count last;
+    bool has_ended = false;
   };
 
   /// Returns 0 or an errno value.
@@ -145,8 +147,6 @@ class PerfCpuSource final : public Source {
   std::array<std::int64_t, cpu_events.size()> totals_{};
 };
 
-}  // namespace
-
 Discovery discover_perf_cpu(const SourceContext& context) {
   const auto works = [](CpuEventOptions& options) {
     if (!open_cpu_event(cpu_events[0], 0, options).empty()) return true;
@@ -162,5 +162,16 @@ Discovery discover_perf_cpu(const SourceContext& context) {
   }
   return failed_perf_discovery(context, cpu_events[0].quantity, 2);
 }
+
+}  // namespace
+
+extern const SourceType perf_cpu_source{
+    .name = "perf-cpu",
+    .description = "Cycles and instructions of the job",
+    .discover = discover_perf_cpu,
+    .pace = Pace::resource,
+    .measures_job = true,
+    .runs_as_root = false,  // it needs a process that has not started yet
+};
 
 }  // namespace jobwatt

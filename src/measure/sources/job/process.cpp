@@ -10,15 +10,15 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "measure/sources/common/file_source.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/job/resident_memory.hpp"
 #include "measure/sources/job/slurm_cgroup.hpp"
 #include "measure/sources/job/slurm_tasks.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
 
-class ProcessSource final : public Source {
+class ProcessSource final : public JobSource {
  public:
   explicit ProcessSource(const SourceContext& context)
       : cgroup_has_cpu_time_(slurm_counts_cpu_time(context)),
@@ -28,39 +28,12 @@ class ProcessSource final : public Source {
       process_count_ = add_series(gauge_series(device_name::job, quantity::processes, ""));
   }
 
-  void enter(const ExecutionInfo& /*execution*/) override { last_start_ = BootClock::now(); }
-  void leave(const std::string& /*execution*/) override { has_execution_ended_ = true; }
-
-  void follow(const FollowedProcess& process) override {
-    forget(process.pid);
-    has_followed_ = true;
+  void started(const ExecutionInfo& execution) override {
     last_start_ = BootClock::now();
-    if (tasks_) tasks_->update(newest_pid());
-    std::vector<std::size_t> accounts;
-    if (!process.enclosed && !(tasks_ && tasks_->contains(process.pid))) {
-      accounts.push_back(0);
-      if (tasks_) tasks_->exclude(process.pid);
-    }
-    if (!process.device.empty() && process.device != device_name::job) {
-      accounts.push_back(account_named(process.device));
-    }
-    if (accounts.empty()) return;
-    ProcessTree tree(process.pid, newest_pid(), !process.is_wrapper);
-    tree.count_from_now();
-    // A worker that was found by looking may just have ended, but a wrapper waits for us.
-    is_wrapper_hidden_ |= process.is_wrapper && tree.is_empty() && kill(process.pid, 0) == 0;
-    followed_.push_back({process.pid, std::move(tree), accounts});
+    if (execution.process) follow(execution.key, *execution.process);
   }
 
-  void forget(pid_t pid) override {
-    const auto found = std::ranges::find(followed_, pid, &Followed::pid);
-    if (found == followed_.end()) return;
-    for (const std::size_t account : found->accounts) {
-      accounts_[account].forgotten += found->tree.usage();
-    }
-    if (tasks_) tasks_->stop_excluding(pid);
-    followed_.erase(found);
-  }
+  void ended(const std::string& key) override { ended_.push_back(key); }
 
   [[gnu::hot]] void read(Sample& sample) override {
     if (is_wrapper_hidden_) {
@@ -82,9 +55,13 @@ class ProcessSource final : public Source {
       sample.set(account.first_series + 3, account.now->written_bytes);
     }
     if (tasks_) sample.set(process_count_, std::ssize(accounts_[0].processes));
-    if (std::exchange(has_execution_ended_, false)) {
+    if (!ended_.empty()) {
       warn_of_unseen_cpu_time(sample);
       warn_of_unseen_memory(sample);
+    }
+    for (const std::string& key : std::exchange(ended_, {})) {
+      const auto found = std::ranges::find(followed_, key, &Followed::key);
+      if (found != followed_.end()) forget(found->pid);
     }
     reads_sooner_ = next_reading_within() < 1s;
   }
@@ -107,10 +84,41 @@ class ProcessSource final : public Source {
   };
 
   struct Followed {
+    std::string key;
     pid_t pid;
     ProcessTree tree;
     std::vector<std::size_t> accounts;
   };
+
+  void follow(const std::string& key, const FollowedProcess& process) {
+    forget(process.pid);
+    has_followed_ = true;
+    if (tasks_) tasks_->update(newest_pid());
+    std::vector<std::size_t> accounts;
+    if (!process.enclosed && !(tasks_ && tasks_->contains(process.pid))) {
+      accounts.push_back(0);
+      if (tasks_) tasks_->exclude(process.pid);
+    }
+    if (!process.device.empty() && process.device != device_name::job) {
+      accounts.push_back(account_named(process.device));
+    }
+    if (accounts.empty()) return;
+    ProcessTree tree(process.pid, newest_pid(), !process.is_wrapper);
+    tree.count_from_now();
+    // A worker that was found by looking may just have ended, but a wrapper waits for us.
+    is_wrapper_hidden_ |= process.is_wrapper && tree.is_empty() && kill(process.pid, 0) == 0;
+    followed_.push_back({key, process.pid, std::move(tree), accounts});
+  }
+
+  void forget(pid_t pid) {
+    const auto found = std::ranges::find(followed_, pid, &Followed::pid);
+    if (found == followed_.end()) return;
+    for (const std::size_t account : found->accounts) {
+      accounts_[account].forgotten += found->tree.usage();
+    }
+    if (tasks_) tasks_->stop_excluding(pid);
+    followed_.erase(found);
+  }
 
   [[gnu::hot]] void update_accounts() {
     for (Account& account : accounts_) {
@@ -200,7 +208,7 @@ class ProcessSource final : public Source {
   ResidentMemory memory_;
   bool has_followed_ = false;
   bool is_wrapper_hidden_ = false;
-  bool has_execution_ended_ = false;
+  std::vector<std::string> ended_;  ///< They wait for their last reading.
 
   std::optional<Instant>
       last_start_;                  ///< Of an execution or a Slurm task, or the end of such a task.
@@ -208,12 +216,20 @@ class ProcessSource final : public Source {
   bool reads_sooner_ = false;
 };
 
-}  // namespace
-
 Discovery discover_process(const SourceContext& context) {
   const fs::path own = "/proc/self/stat";
   if (!SensorFile(own)) return failed_discovery("read", own);
   return {.source = std::make_unique<ProcessSource>(context)};
 }
+
+}  // namespace
+
+extern const SourceType process_source{
+    .name = "process",
+    .description = "CPU time, memory and I/O of the job",
+    .discover = discover_process,
+    .pace = Pace::resource,
+    .measures_job = true,
+};
 
 }  // namespace jobwatt

@@ -184,7 +184,7 @@ void MarkCollector::look_for_unreachable(Instant now, Marks& marks) {
   if (next_number_ > 0 || !search_.is_due(now)) return;
   std::set<pid_t> wrappers;
   for (const auto& [key, execution] : executions_) {
-    if (execution.info.pid > 0) wrappers.insert(execution.info.pid);
+    if (execution.info.process) wrappers.insert(execution.info.process->pid);
   }
   search_.start(now, std::move(wrappers), address_, listener_failure_);
 }

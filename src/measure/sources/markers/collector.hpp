@@ -9,10 +9,10 @@
 #include "markers/shm/listener.hpp"
 #include "markers/shm/received_memory.hpp"
 #include "markers/shm/tick_clock.hpp"
-#include "measure/sources/markers/marker_source.hpp"
 #include "measure/sources/markers/process_translator.hpp"
 #include "measure/sources/markers/shell_marks.hpp"
 #include "measure/sources/markers/unreachable.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 

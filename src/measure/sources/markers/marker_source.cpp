@@ -9,11 +9,11 @@
 namespace jobwatt {
 namespace {
 
-class MarkerSource : public Source {
+class MarkerSource : public JobSource {
  public:
-  MarkerSource(const std::string& address, const std::string& counters, FindRank find_rank,
-               const SegmentSink& keep_segment)
-      : collector_(address, parse_counter_selectors(counters), find_rank, keep_segment) {
+  explicit MarkerSource(const SourceContext& context)
+      : collector_(context.marker_address, parse_counter_selectors(context.counters),
+                   context.find_rank, context.keep_segment) {
     add_device({.name = std::string(device_name::job)});
   }
 
@@ -27,19 +27,30 @@ class MarkerSource : public Source {
     collector_.set_wake_callback(wake);
   }
 
-  void enter(const ExecutionInfo& execution) override { collector_.enter(execution); }
-  void leave(const std::string& execution) override { collector_.leave(execution); }
+  void started(const ExecutionInfo& execution) override {
+    if (!execution.is_discovered) collector_.enter(execution);
+  }
+  void ended(const std::string& key) override { collector_.leave(key); }
 
  private:
   MarkCollector collector_;
 };
 
+Discovery listen_for_markers(const SourceContext& context) {
+  return {.source = std::make_unique<MarkerSource>(context)};
+}
+
 }  // namespace
 
-Discovery listen_for_markers(const std::string& address, const std::string& counters,
-                             FindRank find_rank, const SegmentSink& keep_segment) {
-  return {.source = std::make_unique<MarkerSource>(address, counters, find_rank, keep_segment)};
-}
+extern const SourceType marker_source{
+    .name = "markers",
+    .description = "The job's regions and counters",
+    .discover = listen_for_markers,
+    .can_block = false,
+    .measures_job = true,
+    .runs_as_root = false,  // site mode takes nothing from a job's processes
+    .is_sensor = false,
+};
 
 std::string marker_address(const std::string& name, const fs::path& socket_dir) {
   std::error_code failure;

@@ -4,9 +4,9 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/meter/kept_command.hpp"
 #include "measure/sources/meter/meter_readings.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -110,8 +110,6 @@ class CommandSource final : public MeterReadings {
   Deadline silence_limit_;
 };
 
-}  // namespace
-
 Discovery discover_command(const SourceContext& context) {
   if (trim(context.meter_command).empty()) return {.problem = "no --meter-command is set"};
   auto source = std::make_unique<CommandSource>(context.meter_command);
@@ -126,5 +124,14 @@ Discovery discover_command(const SourceContext& context) {
   // Even after a failure: a meter that is unreachable now may answer in a second.
   return {.source = std::move(source), .problem = std::move(problem)};
 }
+
+}  // namespace
+
+extern const SourceType command_source{
+    .name = "command",
+    .description = "A wall meter or PDU, through your command",
+    .discover = discover_command,
+    .runs_as_root = false,  // it needs a shell
+};
 
 }  // namespace jobwatt

@@ -1,5 +1,3 @@
-#include "measure/sources/parsec/segment_source.hpp"
-
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +9,7 @@
 #include "base/error.hpp"
 #include "measure/sources/parsec/totals.hpp"
 #include "measure/sources/parsec/variables.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt::parsec {
 namespace {
@@ -43,16 +42,16 @@ struct Followed {
   }
 };
 
-class SegmentSource : public Source {
+class SegmentSource : public JobSource {
  public:
   SegmentSource(const std::string& counters, int nodes)
       : names_(parse_counter_selectors(counters)), nodes_(nodes) {
     add_device({.name = std::string(device_name::job)});
   }
 
-  void enter(const ExecutionInfo& execution) override {
-    if (execution.parsec_segment.empty()) return;
-    const fs::path path = segment_path(execution.parsec_segment);
+  void started(const ExecutionInfo& execution) override {
+    if (execution.counter_segment.empty()) return;
+    const fs::path path = segment_path(execution.counter_segment);
     // A wrapper inside another inherits a name that the user chose.
     const auto has_it = [&](const Followed& each) { return each.path == path && !each.ended; };
     if (std::ranges::any_of(followed_, has_it)) return;
@@ -67,7 +66,7 @@ class SegmentSource : public Source {
     }
   }
 
-  void leave(const std::string& execution) override {
+  void ended(const std::string& execution) override {
     for (Followed& followed : followed_) followed.ended |= followed.execution.key == execution;
   }
 
@@ -145,7 +144,7 @@ class SegmentSource : public Source {
                   "PaRSEC exported no property: its JDF files declare none that is selected"});
     }
     // PaRSEC never removes a segment.
-    if (is_our_segment(followed.execution.parsec_segment)) ::unlink(followed.path.c_str());
+    if (is_our_segment(followed.execution.counter_segment)) ::unlink(followed.path.c_str());
   }
 
   NodeNames names_;
@@ -156,10 +155,23 @@ class SegmentSource : public Source {
   bool has_read_any_ = false;
 };
 
-}  // namespace
-
-Discovery follow_segments(const std::string& counters, int nodes) {
-  return {.source = std::make_unique<SegmentSource>(counters, nodes)};
+Discovery follow_segments(const SourceContext& context) {
+  return {.source = std::make_unique<SegmentSource>(context.counters, context.nodes)};
 }
 
+}  // namespace
 }  // namespace jobwatt::parsec
+
+namespace jobwatt {
+
+extern const SourceType parsec_source{
+    .name = "parsec",
+    .description = "PaRSEC's properties",
+    .discover = parsec::follow_segments,
+    .can_block = false,
+    .measures_job = true,
+    .runs_as_root = false,  // site mode takes nothing from a job's processes
+    .is_sensor = false,
+};
+
+}  // namespace jobwatt

@@ -1,8 +1,8 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/resources/host_source.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -38,10 +38,18 @@ class CpuSource final : public HostSource {
   }
 };
 
-}  // namespace
-
 Discovery discover_cpu(const SourceContext& context) {
   return HostSource::try_out(std::make_unique<CpuSource>(context));
 }
+
+}  // namespace
+
+extern const SourceType cpu_source{
+    .name = "cpu",
+    .description = "CPU time of the node",
+    .discover = discover_cpu,
+    .pace = Pace::resource,
+    .can_block = false,
+};
 
 }  // namespace jobwatt

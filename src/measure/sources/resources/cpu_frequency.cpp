@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "measure/sources/common/file_source.hpp"
-#include "measure/sources/discoveries.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -41,8 +41,6 @@ class CpuFrequencySource final : public Source {
   std::size_t turn_ = 0;
 };
 
-}  // namespace
-
 Discovery discover_cpu_frequency(const SourceContext& context) {
   const fs::path root = context.sysfs / "devices/system/cpu";
   Discovery absent{.problem = "no CPU in " + root.native() + " has cpufreq/scaling_cur_freq"};
@@ -59,5 +57,14 @@ Discovery discover_cpu_frequency(const SourceContext& context) {
   if (cpus.empty()) return absent;
   return {.source = std::make_unique<CpuFrequencySource>(std::move(cpus))};
 }
+
+}  // namespace
+
+extern const SourceType cpu_frequency_source{
+    .name = "cpu-frequency",
+    .description = "Mean CPU frequency",
+    .discover = discover_cpu_frequency,
+    .pace = Pace::resource,
+};
 
 }  // namespace jobwatt

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/resources/traffic_source.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -33,8 +33,6 @@ class DiskSource final : public TrafficSource {
   fs::path disks_;
 };
 
-}  // namespace
-
 Discovery discover_disk(const SourceContext& context) {
   auto source = std::make_unique<DiskSource>(context);
   const fs::path disks = context.sysfs / "block";
@@ -44,5 +42,15 @@ Discovery discover_disk(const SourceContext& context) {
   }
   return HostSource::try_out(std::move(source));
 }
+
+}  // namespace
+
+extern const SourceType disk_source{
+    .name = "disk",
+    .description = "Disk traffic of the node",
+    .discover = discover_disk,
+    .pace = Pace::resource,
+    .can_block = false,
+};
 
 }  // namespace jobwatt

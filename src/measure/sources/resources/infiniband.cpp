@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "measure/sources/common/file_source.hpp"
-#include "measure/sources/discoveries.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -14,8 +14,6 @@ bool lacks_counter(const fs::path& path) {
   Sample ignored;
   return !file.number(ignored);
 }
-
-}  // namespace
 
 Discovery discover_infiniband(const SourceContext& context) {
   // The counters count words of four bytes. Those of 32 bits stop when they are full.
@@ -39,5 +37,14 @@ Discovery discover_infiniband(const SourceContext& context) {
       std::move(source), "no port with counters in " + root.native(),
       readable_remedy("infiniband", "infiniband", R"(ACTION!="remove")", "port_*_data"));
 }
+
+}  // namespace
+
+extern const SourceType infiniband_source{
+    .name = "infiniband",
+    .description = "InfiniBand traffic of each port",
+    .discover = discover_infiniband,
+    .pace = Pace::resource,
+};
 
 }  // namespace jobwatt

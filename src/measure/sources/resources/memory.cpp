@@ -1,7 +1,7 @@
 #include <array>
 
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/resources/host_source.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -25,10 +25,18 @@ class MemorySource final : public HostSource {
   }
 };
 
-}  // namespace
-
 Discovery discover_memory(const SourceContext& context) {
   return HostSource::try_out(std::make_unique<MemorySource>(context));
 }
+
+}  // namespace
+
+extern const SourceType memory_source{
+    .name = "memory",
+    .description = "Memory in use on the node",
+    .discover = discover_memory,
+    .pace = Pace::resource,
+    .can_block = false,
+};
 
 }  // namespace jobwatt

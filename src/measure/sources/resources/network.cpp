@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "measure/sources/discoveries.hpp"
 #include "measure/sources/resources/traffic_source.hpp"
+#include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
@@ -56,10 +56,18 @@ class NetworkSource final : public TrafficSource {
   bool has_hardware_;
 };
 
-}  // namespace
-
 Discovery discover_network(const SourceContext& context) {
   return HostSource::try_out(std::make_unique<NetworkSource>(context));
 }
+
+}  // namespace
+
+extern const SourceType network_source{
+    .name = "network",
+    .description = "Network traffic of the node",
+    .discover = discover_network,
+    .pace = Pace::resource,
+    .can_block = false,
+};
 
 }  // namespace jobwatt

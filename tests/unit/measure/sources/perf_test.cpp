@@ -82,8 +82,8 @@ TEST_F(Perf, ARefusalNamesItsCause) {
 
 TEST_F(Perf, CpuEventsAreInheritedAndScaledPerInterval) {
   ASSERT_TRUE(discover("perf-cpu"));
-  found.source->follow({.pid = 100});
-  found.source->follow({.pid = 101, .enclosed = true});
+  follow({.pid = 100});
+  follow({.pid = 101, .enclosed = true});
   ASSERT_EQ(kernel.perf_events.size(), 3);
   const auto& instructions = kernel.perf_events[2];
   EXPECT_EQ(std::pair(instructions.pid, instructions.cpu), std::pair(100, -1));
@@ -97,8 +97,9 @@ TEST_F(Perf, CpuEventsAreInheritedAndScaledPerInterval) {
   count_job(0, {1100, 50, 20});
   EXPECT_EQ(read().at("job/cycles"), 1400);
 
-  found.source->forget(100);
-  found.source->follow({.pid = 102});
+  forget(100);
+  read();  // its last
+  follow({.pid = 102});
   count_job(1, {5, 1, 1});
   EXPECT_EQ(read().at("job/cycles"), 1405);
 }
@@ -108,12 +109,12 @@ TEST_F(Perf, CpuEventsFallBackOnUserMode) {
     return event.exclude_kernel == 1 ? 0 : EACCES;
   };
   ASSERT_TRUE(discover("perf-cpu"));
-  found.source->follow({.pid = 100});
+  follow({.pid = 100});
   count_job(0, {7, 1, 1});
   EXPECT_EQ(read().at("job/cycles"), 7);
 
   kernel.perf_verdict = [](const perf_event_attr&) { return EMFILE; };
-  found.source->follow({.pid = 101});
+  follow({.pid = 101});
   count_job(0, {8, 2, 2});
   EXPECT_THAT(read(), IsEmpty()) << "a sum without one process is no sum";
   EXPECT_THAT(failure(), HasSubstr("too many open files"));
@@ -133,7 +134,7 @@ class HybridPerf : public Perf {
 TEST_F(HybridPerf, EachKindOfCoreHasItsOwnEventAndTheyAreAddedUnscaled) {
   ASSERT_TRUE(discover("perf-cpu"));
   kernel.perf_events.clear();
-  found.source->follow({.pid = 100});
+  follow({.pid = 100});
   std::vector<std::uint64_t> configs;
   configs.reserve(kernel.perf_events.size());
   for (const auto& event : kernel.perf_events) configs.push_back(event.attributes.config);
@@ -154,7 +155,7 @@ TEST_F(HybridPerf, AKernelThatCannotChooseThePmuGetsOneEvent) {
     return event.config >> 32 ? ENOENT : 0;
   };
   ASSERT_TRUE(discover("perf-cpu"));
-  found.source->follow({.pid = 100});
+  follow({.pid = 100});
   count_job(0, {7, 1, 1});
   EXPECT_EQ(read().at("job/cycles"), 7);
 }

@@ -107,7 +107,7 @@ class JobProcesses : public SimulatedNode {
   }
   /// The codes and messages of the warnings at the end of an execution.
   std::string closing_warnings() {
-    found.source->leave("");
+    forget(0);
     read();
     std::string text;
     for (const Notice& warning : sample.warnings()) text += warning.code + ": " + warning.message;
@@ -130,7 +130,7 @@ TEST_F(JobProcesses, AnOrphanCountsOnceAliveAndDead) {
       test.halt();
     });
   });
-  found.source->follow({.pid = wrapper.pid()});
+  follow({.pid = wrapper.pid()});
   EXPECT_EQ(read().at("job/memory"), 0);
   wrapper.advance();
   const Readings alive = read();
@@ -156,7 +156,7 @@ TEST_F(JobProcesses, ShortLivedProcessesAddUpExactlyWhileBeingRead) {
       usleep(500);
     }
   });
-  found.source->follow({.pid = wrapper.pid()});
+  follow({.pid = wrapper.pid()});
   wrapper.advance();
   const Deadline deadline = after(30s);
   while (written() < 1000 && !passed(deadline)) continue;
@@ -175,7 +175,7 @@ TEST_F(JobProcesses, WhatTheKernelDropsStaysCounted) {
     test.halt();
     write_bytes(5);
   });
-  found.source->follow({.pid = wrapper.pid()});
+  follow({.pid = wrapper.pid()});
   for (const int expected : {1000, 1000, 1005}) {
     wrapper.advance();
     EXPECT_EQ(written(), expected);
@@ -204,7 +204,7 @@ TEST_P(UnwaitedChildren, CountAlthoughTheKernelDropsThem) {
     sigaction(SIGCHLD, &action, nullptr);
     start_unwaited_children(test);
   });
-  found.source->follow({.pid = wrapper.pid()});
+  follow({.pid = wrapper.pid()});
   for (int halt = 0; halt < 3; ++halt) {
     wrapper.advance();
     read();
@@ -227,7 +227,7 @@ TEST_F(JobProcesses, WithoutPerfEventsDroppedChildrenGetAWarning) {
     burn_ticks(10);
     test.halt();
   });
-  found.source->follow({.pid = wrapper.pid()});
+  follow({.pid = wrapper.pid()});
   wrapper.advance();
   const std::int64_t of_child = read().at("job/cpu-time");
   EXPECT_EQ(closing_warnings(), "");
@@ -267,7 +267,7 @@ class ForkedMemory : public JobProcesses, public testing::WithParamInterface<Mem
 
 TEST_P(ForkedMemory, EachPageCountsOnce) {
   const TestWrapper wrapper(forks_of_a_block(GetParam().sharing, GetParam().work));
-  found.source->follow({.pid = wrapper.pid()});
+  follow({.pid = wrapper.pid()});
   wrapper.advance();
   const double truth = 64 * GetParam().blocks;
   double peak = 0;
@@ -295,7 +295,7 @@ TEST_F(JobProcesses, APeakBetweenTwoReadingsIsSeenOnce) {
     munmap(filled_block(MAP_PRIVATE), block_size);
     test.halt();
   });
-  found.source->follow({.pid = wrapper.pid()});
+  follow({.pid = wrapper.pid()});
   wrapper.advance();
   const double before = mebibytes();
   wrapper.advance();
@@ -321,7 +321,7 @@ TEST_F(JobProcesses, AHelperAndItsChildrenAreLeftOut) {
     });
     wait(nullptr);
   });
-  found.source->follow({.pid = wrapper.pid()});
+  follow({.pid = wrapper.pid()});
   wrapper.advance();
   EXPECT_GT(read().at("job/memory"), 0);
   wrapper.advance();
@@ -333,13 +333,14 @@ TEST_F(JobProcesses, ANamedDeviceCarriesOnAndAnEnclosedOneIsNotAdded) {
   for (const int round : {1, 2}) {
     const TestWrapper outer(job);
     const TestWrapper inner(job);
-    found.source->follow({.pid = outer.pid(), .device = "rank-0"});
-    found.source->follow({.pid = inner.pid(), .device = "rank-1", .enclosed = true});
+    follow({.pid = outer.pid(), .device = "rank-0"});
+    follow({.pid = inner.pid(), .device = "rank-1", .enclosed = true});
     outer.advance();
     inner.advance();
     for (const char* name : {"job", "rank-0", "rank-1"}) EXPECT_EQ(written(name), 100 * round);
-    found.source->forget(outer.pid());
-    found.source->forget(inner.pid());
+    forget(outer.pid());
+    forget(inner.pid());
+    read();  // their last
     EXPECT_EQ(read().size(), 4);
     EXPECT_EQ(written(), 100 * round);
   }
@@ -353,7 +354,7 @@ TEST_F(JobProcesses, AJobThatAlreadyRunsCountsFromWhenItIsFollowed) {
     test.halt();
   });
   wrapper.advance();
-  found.source->follow({.pid = wrapper.pid()});
+  follow({.pid = wrapper.pid()});
   wrapper.advance();
   EXPECT_EQ(written(), 5);
 }
@@ -372,7 +373,7 @@ TEST_F(JobProcesses, MoreProcessesThanDescriptorsAreAllCounted) {
   getrlimit(RLIMIT_NOFILE, &usual);
   const rlimit low{64, usual.rlim_max};
   setrlimit(RLIMIT_NOFILE, &low);
-  found.source->follow({.pid = wrapper.pid()});
+  follow({.pid = wrapper.pid()});
   wrapper.advance();
   EXPECT_TRUE(eventually([&] { return written() == 500; }));
   EXPECT_LT(open_descriptors().size(), 40);

@@ -45,7 +45,7 @@ class Resources : public SimulatedNode {
 
 TEST_F(Resources, OnAnEmptyNodeEverySourceSaysWhyItIsAbsent) {
   std::set<std::string_view> names;
-  for (const SourceType& type : source_types()) {
+  for (const SourceType& type : sensor_types()) {
     EXPECT_TRUE(names.insert(type.name).second) << type.name;
     // These do not go through the context's folders.
     if (type.name == "process" || type.name == "perf-cpu" || type.name.starts_with("nvml"))

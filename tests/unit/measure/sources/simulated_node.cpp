@@ -48,6 +48,14 @@ bool SimulatedNode::discover_barred_from(const fs::path& path, std::string_view 
   return is_there;
 }
 
+void SimulatedNode::follow(const FollowedProcess& process) const {
+  dynamic_cast<JobSource&>(*found.source).started({std::to_string(process.pid), process});
+}
+
+void SimulatedNode::forget(pid_t pid) const {
+  dynamic_cast<JobSource&>(*found.source).ended(std::to_string(pid));
+}
+
 Readings SimulatedNode::read() {
   sample.clear();
   found.source->read(sample);

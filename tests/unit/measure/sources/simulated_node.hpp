@@ -37,6 +37,10 @@ class SimulatedNode : public testing::Test {
   /// The same for a user whom the mode of `path` bars, even where the tests run as root.
   bool discover_barred_from(const fs::path& path, std::string_view name);
 
+  /// Starts and ends an execution that has this process.
+  void follow(const FollowedProcess& process) const;
+  void forget(pid_t pid) const;
+
   Readings read();
   const std::string& failure() const { return sample.failure(); }
   const Series& series(const std::string& name) const;
