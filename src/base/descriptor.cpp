@@ -1,9 +1,11 @@
 #include "base/descriptor.hpp"
 
 #include <poll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 
 #include "base/process.hpp"
@@ -27,6 +29,31 @@ Descriptor Descriptor::open(const std::filesystem::path& path, int flags, int mo
   const int earlier = errno;
   ::close(std::exchange(fd_, -1));
   errno = earlier;
+}
+
+namespace {
+
+std::pair<Descriptor, Descriptor> above_standard_streams(const std::array<int, 2>& ends) {
+  const auto moved = [](int fd) {
+    Descriptor end(fd);
+    return fd > STDERR_FILENO ? std::move(end)
+                              : Descriptor(fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  };
+  return {moved(ends[0]), moved(ends[1])};
+}
+
+}  // namespace
+
+std::pair<Descriptor, Descriptor> socket_pair(int type) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) return {};
+  return above_standard_streams(ends);
+}
+
+std::pair<Descriptor, Descriptor> open_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return {};
+  return above_standard_streams(ends);
 }
 
 std::size_t write_all(int fd, std::string_view bytes) {

@@ -34,6 +34,12 @@ class Descriptor {
   int fd_ = -1;
 };
 
+/// Two connected Unix sockets of this type, or empty ones with errno. They are above the standard
+/// streams, which a helper process replaces.
+std::pair<Descriptor, Descriptor> socket_pair(int type);
+/// The same for a pipe, with its reading end first.
+std::pair<Descriptor, Descriptor> open_pipe();
+
 /// Writes until done or failed, and returns the bytes written; errno explains a short count.
 std::size_t write_all(int fd, std::string_view bytes);
 

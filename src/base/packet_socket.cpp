@@ -49,11 +49,9 @@ Descriptor accept_from(const Descriptor& listener) {
 }
 
 std::pair<Descriptor, Descriptor> packet_pair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw Error(cannot("make", "a socket"));
-  }
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
+  auto ends = socket_pair(SOCK_SEQPACKET);
+  if (!ends.first) throw Error(cannot("make", "a socket"));
+  return ends;
 }
 
 std::optional<ucred> peer_of(int socket) {

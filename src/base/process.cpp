@@ -98,6 +98,12 @@ void become_helper(std::string_view role) {
   name.copy(program_invocation_name, line.size() - 1);
 }
 
+void block_all_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, nullptr);
+}
+
 bool spawn_detached(std::string_view role, std::initializer_list<int> kept,
                     const std::function<void()>& body) {
   const pid_t middle = fork();
@@ -108,9 +114,7 @@ bool spawn_detached(std::string_view role, std::initializer_list<int> kept,
     errno = WEXITSTATUS(status);
     return errno == 0;
   }
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, nullptr);
+  block_all_signals();
   setsid();
   if (const pid_t helper = fork(); helper != 0) _exit(helper < 0 ? errno : 0);
   try {

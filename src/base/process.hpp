@@ -56,6 +56,8 @@ inline constexpr std::string_view helper_prefix = "jw-";
 /// aimed at "jobwatt" or at the job by name must not hit it. The arguments of main() are lost.
 void become_helper(std::string_view role);
 
+void block_all_signals();
+
 /// Runs `body` in a helper process that is neither our child nor in our session, and that has
 /// every signal blocked and only the `kept` descriptors. False, with errno, if it cannot be forked.
 bool spawn_detached(std::string_view role, std::initializer_list<int> kept,

@@ -24,13 +24,13 @@ void make_folders(const fs::path& folder) {
 /// Drafts can take gigabytes. A helper removes them once the descriptor that this returns is
 /// closed, which it is however we end. Without a helper they are only left behind.
 Descriptor start_sweeper(const fs::path& folder) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return {};
-  const Descriptor watched(ends[0]);
-  spawn_detached("sweeper", {watched.get()}, [&] {
-    if (await_readable(watched.get(), Deadline::max())) fs::remove_all(folder);
+  auto [watched, held] = open_pipe();
+  const int fd = watched.get();
+  if (fd < 0) return {};
+  spawn_detached("sweeper", {fd}, [&] {
+    if (await_readable(fd, Deadline::max())) fs::remove_all(folder);
   });
-  return Descriptor(ends[1]);
+  return std::move(held);
 }
 
 }  // namespace

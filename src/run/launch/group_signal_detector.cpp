@@ -104,10 +104,9 @@ class RecentSignals {
 }  // namespace
 
 GroupSignalDetector::GroupSignalDetector() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
-  socket_ = Descriptor(ends[0]);
-  const Descriptor theirs(ends[1]);
+  auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
+  if (!ours) return;
+  socket_ = std::move(ours);
   const pid_t wrapper = getpid();
   pid_ = fork();
   if (pid_ == 0) answer_queries(theirs.get(), wrapper);

@@ -73,19 +73,13 @@ bool suits_our_step(const std::string& name) {
 }
 
 /// Both are empty on failure.
-std::pair<Descriptor, Descriptor> stream_pair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return {};
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
-}
-
 }  // namespace
 
 NodeAgents::NodeAgents(const SchedulerJob& job, const std::string& token) {
-  auto answers = stream_pair();
+  auto answers = socket_pair(SOCK_STREAM);
   if (!answers.first) return;
   const auto start_step = [&](int nodes, std::optional<std::size_t> component) {
-    auto orders = stream_pair();
+    auto orders = socket_pair(SOCK_STREAM);
     const int input = orders.second.get();
     const int output = answers.second.get();
     if (input < 0) return;

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "base/child_processes.hpp"
 #include "base/ids.hpp"
 #include "base/proc_folder.hpp"
-#include "measure/sources/job/child_processes.hpp"
 
 namespace jobwatt {
 namespace {

@@ -85,7 +85,7 @@ std::vector<PluginProblem> write_outputs(const PluginSet& plugins, const JobIden
       tasks.push_back(task_for(call, plugins));
     }
   }
-  const std::vector<TaskOutcome> outcomes = run_contained(tasks, cancel);
+  const std::vector<TaskOutcome> outcomes = run_tasks(tasks, cancel);
   std::vector<PluginProblem> problems;
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     for (std::string& remark : remarks_on(outcomes[i], "output", plugins)) {

@@ -104,7 +104,7 @@ std::vector<PluginResult> post_process(const PluginSet& plugins, const JobIdenti
       result.problems.push_back(PluginProblem{plugin.name, "", error.what()}.text());
     }
   }
-  const std::vector<TaskOutcome> outcomes = run_contained(tasks, cancel);
+  const std::vector<TaskOutcome> outcomes = run_tasks(tasks, cancel);
   for (std::size_t i = 0; i < pending.size(); ++i) take_summary(pending[i], outcomes[i], plugins);
   return results;
 }

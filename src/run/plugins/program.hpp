@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "run/plugins/containment.hpp"
 #include "run/plugins/plugin_set.hpp"
+#include "run/plugins/tasks.hpp"
 
 namespace jobwatt {
 

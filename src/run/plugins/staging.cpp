@@ -41,7 +41,7 @@ std::vector<Staged> run_phase(const std::string& flag, const PluginSet& plugins,
     staged.push_back({&plugin});
   }
   node.lines.clear();
-  std::vector<TaskOutcome> outcomes = run_contained(tasks, cancel);
+  std::vector<TaskOutcome> outcomes = run_tasks(tasks, cancel);
   for (std::size_t i = 0; i < staged.size(); ++i) {
     for (std::string& remark : remarks_on(outcomes[i], "staging with " + flag, plugins)) {
       node.problems.push_back({staged[i].plugin->name, node.host, std::move(remark)});

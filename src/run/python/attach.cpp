@@ -157,9 +157,7 @@ void attach_to_parent(const Settings& settings, const std::vector<std::string>& 
   drop_descriptors_except({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
   become_helper("attach");
   // A scheduler's warning goes to every process, and is the parent's to act on.
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, nullptr);
+  block_all_signals();
 
   const SamplerPlan plan = plan_alone(settings, command, environment);
   require_writable(plan.folder);

@@ -1,11 +1,11 @@
 #include <algorithm>
 
+#include "base/child_processes.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "fuzz/target.hpp"
 #include "measure/sources/host_facts.hpp"
-#include "measure/sources/job/child_processes.hpp"
 #include "measure/sources/memory_state.hpp"
 #include "measure/sources/meter/meter_line.hpp"
 #include "support/scratch_folder.hpp"

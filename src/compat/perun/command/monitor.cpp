@@ -56,12 +56,10 @@ void require_readable(const std::string& file, std::string_view advice = {}) {
   if (!read_file(file, 1)) throw UsageError(cannot("read", file) + std::string(advice));
 }
 
-std::pair<Descriptor, Descriptor> socket_pair() {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw Error(cannot("make", "a socket"));
-  }
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
+std::pair<Descriptor, Descriptor> stream_pair() {
+  auto ends = socket_pair(SOCK_STREAM);
+  if (!ends.first) throw Error(cannot("make", "a socket"));
+  return ends;
 }
 
 /// Runs live callbacks beside a program, until the socket that it returns is shut.
@@ -71,7 +69,7 @@ Descriptor start_listener(const std::vector<std::string>& files, const Measureme
   std::vector<std::string> command = python_command("listen");
   command.insert(command.end(), {core_program(), measurement.link().recording()});
   command.insert(command.end(), files.begin(), files.end());
-  auto ends = socket_pair();
+  auto ends = stream_pair();
   const auto listen = [&] {
     ::dup2(ends.second.get(), STDIN_FILENO);
     sigset_t none;
@@ -121,7 +119,7 @@ ExecutionEnd await_script(Supervisor& supervisor, PythonSession& session, int so
   InheritedProcessState inherited_state;
   PythonSession session(monitoring, arguments.operands, false, environment);
   Supervisor supervisor(inherited_state);
-  auto [ours, theirs] = socket_pair();
+  auto [ours, theirs] = stream_pair();
   // The copy is inherited, and lies above the numbers that a script may close or count on.
   const int high = ::fcntl(theirs.get(), F_DUPFD, 200);
   theirs = Descriptor(high >= 0 ? high : ::dup(theirs.get()));
@@ -170,9 +168,7 @@ void attach(const Arguments& arguments, const Configuration& configuration) {
   drop_descriptors_except({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
   become_helper("attach");
   // A scheduler's warning goes to every process, and is the parent's to act on.
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, nullptr);
+  block_all_signals();
 
   const std::string& name = arguments.operands.at(0);
   const Monitoring monitoring(

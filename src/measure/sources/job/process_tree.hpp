@@ -7,9 +7,9 @@
 #include <unordered_set>
 #include <vector>
 
+#include "base/child_processes.hpp"
 #include "base/process.hpp"
 #include "measure/sources/common/sensor_file.hpp"
-#include "measure/sources/job/child_processes.hpp"
 #include "measure/sources/job/task_clocks.hpp"
 
 namespace jobwatt {

@@ -4,8 +4,8 @@
 
 #include <cerrno>
 
+#include "base/child_processes.hpp"
 #include "measure/sources/common/perf_event.hpp"
-#include "measure/sources/job/child_processes.hpp"
 
 namespace jobwatt {
 namespace {

@@ -6,12 +6,12 @@
 
 #include <fmt/format.h>
 
+#include "base/child_processes.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/proc_folder.hpp"
 #include "base/text.hpp"
 #include "markers/shm/registration.hpp"
-#include "measure/sources/job/child_processes.hpp"
 
 namespace jobwatt {
 namespace {

@@ -1,15 +1,44 @@
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/subprocess.hpp"
 #include "base/text.hpp"
-#include "measure/sources/meter/kept_command.hpp"
 #include "measure/sources/meter/meter_readings.hpp"
 #include "measure/sources/source.hpp"
 
 namespace jobwatt {
 namespace {
+
+void become_shell(const std::string& command) {
+  // The command may hold a password, and "sh -c" would show it to every user in ps.
+  const int script = memfd_create("meter-command", 0);
+  if (write_all(script, command) == command.size()) {
+    execl("/bin/sh", "sh", fmt::format("/proc/self/fd/{}", script).c_str(), nullptr);
+  }
+  throw Error(cannot("run", "/bin/sh"));
+}
+
+/// Empty after success, or else such as "exited with status 1: no route to host".
+std::string failure_of(const Subprocess& shell) {
+  const int status = shell.ending().value_or(Subprocess::Ending{}).status.value_or(SIGKILL);
+  if (status == 0) return "";
+  const std::string how = WIFSIGNALED(status)
+                              ? fmt::format("was killed by signal {}", WTERMSIG(status))
+                              : fmt::format("exited with status {}", WEXITSTATUS(status));
+  const std::string_view errors = trim(shell.errors());
+  // A shell may quote the whole command after a syntax error, with any password in it.
+  if (contains(errors, "/proc/self/fd/") && contains(lower_case(errors), "syntax error")) {
+    return how + ": the shell found a syntax error in it";
+  }
+  const std::string_view last_line = errors.substr(errors.rfind('\n') + 1);
+  return errors.empty() ? how : how + ": " + printable(last_line.substr(0, 200));
+}
 
 /// Runs the user's command whenever it is not running, and takes the lines that it prints. So one
 /// that prints once runs for each reading, and one that keeps printing runs once.
@@ -44,9 +73,9 @@ class CommandSource final : public MeterReadings {
     discard_values();
     partial_line_.clear();
     try {
-      running_.emplace(command_);
+      running_.emplace([&] { become_shell(command_); }, Subprocess::Options{.role = "meter"});
     } catch (const Error& error) {
-      sample.fail(error.what());
+      sample.fail(fmt::format("the meter command {}", error.what()));
       return;
     }
     silence_limit_ = after(silence_before_first_line);
@@ -64,8 +93,8 @@ class CommandSource final : public MeterReadings {
         return;
       }
     }
-    if (!running_->ended()) return;
-    const std::string failure = running_->failure();
+    if (!running_->has_ended()) return;
+    const std::string failure = failure_of(*running_);
     running_.reset();
     // Only a command that ends well has surely finished a last line without a newline.
     if (failure.empty()) {
@@ -103,7 +132,7 @@ class CommandSource final : public MeterReadings {
   }
 
   std::string command_;
-  std::optional<KeptCommand> running_;
+  std::optional<Subprocess> running_;
   bool exits_ = false;  ///< It is the kind that prints once, so a reading waits for all its lines.
   std::string partial_line_;
   std::size_t lines_taken_ = 0;  ///< In this reading.

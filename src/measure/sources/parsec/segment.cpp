@@ -10,11 +10,11 @@
 
 #include <fmt/format.h>
 
+#include "base/child_processes.hpp"
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/proc_folder.hpp"
 #include "base/text.hpp"
-#include "measure/sources/job/child_processes.hpp"
 
 namespace jobwatt::parsec {
 namespace {

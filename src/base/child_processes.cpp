@@ -1,4 +1,4 @@
-#include "measure/sources/job/child_processes.hpp"
+#include "base/child_processes.hpp"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -8,10 +8,10 @@
 #include <map>
 #include <utility>
 
+#include "base/files.hpp"
 #include "base/proc_folder.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "measure/sources/common/sensor_file.hpp"
 
 namespace jobwatt {
 namespace {
@@ -37,7 +37,7 @@ std::vector<pid_t> processes_between(pid_t after, pid_t last) {
 
 }  // namespace
 
-bool kernel_lists_children() { return is_present("/proc/thread-self/children"); }
+bool kernel_lists_children() { return ::access("/proc/thread-self/children", F_OK) == 0; }
 
 std::vector<pid_t> parse_children(std::string_view list) {
   std::vector<pid_t> children;

@@ -23,8 +23,8 @@ struct TaskOutcome {
   double seconds = 0;
 };
 
-/// Runs all at the same time, each under a keeper process that ends every descendant, also if this
-/// process dies. When `cancel` is a descriptor and becomes readable, they are ended at once.
-std::vector<TaskOutcome> run_contained(const std::vector<Task>& tasks, int cancel);
+/// Runs all at the same time, each as a Subprocess. When `cancel` is a descriptor and becomes
+/// readable, they are ended at once.
+std::vector<TaskOutcome> run_tasks(const std::vector<Task>& tasks, int cancel);
 
 }  // namespace jobwatt
