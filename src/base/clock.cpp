@@ -5,7 +5,20 @@
 #include <climits>
 #include <ctime>
 
+#include <fmt/chrono.h>
+
 namespace jobwatt {
+namespace {
+
+std::time_t seconds_since_1970(WallTime time) {
+  return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+}
+
+std::string format_date(const std::tm& date, const char* layout) {
+  return fmt::format(fmt::runtime(fmt::format("{{:{}}}", layout)), date);
+}
+
+}  // namespace
 namespace {
 
 Nanos time_on(clockid_t clock) {
@@ -27,12 +40,12 @@ int milliseconds_until(Deadline deadline) {
 }
 
 std::string format_utc(WallTime time, const char* layout) {
-  const std::time_t seconds =
-      std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
-  std::tm parts{};
-  gmtime_r(&seconds, &parts);
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), layout, &parts)};
+  return format_date(fmt::gmtime(seconds_since_1970(time)), layout);
+}
+
+std::string format_local(WallTime time, const char* layout) {
+  tzset();
+  return format_date(fmt::localtime(seconds_since_1970(time)), layout);
 }
 
 }  // namespace jobwatt

@@ -43,5 +43,7 @@ constexpr WallTime to_wall_time(const timespec& time) {
 
 /// UTC in strftime's notation; by default "2026-01-31T09:00:00Z".
 std::string format_utc(WallTime time, const char* layout = "%Y-%m-%dT%H:%M:%SZ");
+/// The same in the local time zone.
+std::string format_local(WallTime time, const char* layout);
 
 }  // namespace jobwatt

@@ -57,15 +57,29 @@ bool naturally_before(std::string_view left, std::string_view right) {
   return strverscmp(std::string(left).c_str(), std::string(right).c_str()) < 0;
 }
 
+AtomicFile::AtomicFile(fs::path path, int mode)
+    : path_(std::move(path)),
+      draft_(path_.parent_path() / ('.' + random_hex(12) + ".part")),
+      file_(Descriptor::open(draft_, O_WRONLY | O_CREAT | O_EXCL, mode)) {}
+
+AtomicFile::~AtomicFile() {
+  if (!draft_.empty()) ::unlink(draft_.c_str());
+}
+
+bool AtomicFile::write(std::string_view bytes) const {
+  return file_ && write_all(file_.get(), bytes) == bytes.size();
+}
+
+bool AtomicFile::commit() {
+  file_.close();
+  if (::rename(draft_.c_str(), path_.c_str()) != 0) return false;
+  draft_.clear();
+  return true;
+}
+
 void replace_file(const fs::path& path, std::string_view content) {
-  const fs::path draft = path.parent_path() / ("." + random_hex(12) + ".part");
-  Descriptor file = Descriptor::open(draft, O_WRONLY | O_CREAT | O_EXCL);
-  const bool written = file && write_all(file.get(), content) == content.size();
-  file.close();
-  if (written && ::rename(draft.c_str(), path.c_str()) == 0) return;
-  const std::string problem = cannot("write", path);
-  ::unlink(draft.c_str());
-  throw Error(problem);
+  AtomicFile file(path);
+  if (!file.write(content) || !file.commit()) throw Error(cannot("write", path));
 }
 
 }  // namespace jobwatt

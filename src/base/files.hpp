@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/descriptor.hpp"
+
 namespace jobwatt {
 
 namespace fs = std::filesystem;
@@ -22,6 +24,26 @@ std::vector<std::string> list_folder(const fs::path& folder);
 
 /// Orders names as people do: "n2" before "n10".
 bool naturally_before(std::string_view left, std::string_view right);
+
+/// A file that appears whole, at `commit`, or not at all.
+class AtomicFile {
+ public:
+  explicit AtomicFile(fs::path path, int mode = 0666);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  /// Empty, with errno, if it could not be made.
+  const Descriptor& file() const { return file_; }
+  // These are false, with errno, on failure.
+  bool write(std::string_view bytes) const;
+  bool commit();
+
+ private:
+  fs::path path_;
+  fs::path draft_;
+  Descriptor file_;
+};
 
 /// The file appears whole or not at all. Throws Error.
 void replace_file(const fs::path& path, std::string_view content);

@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/input_limits.hpp"
+#include "base/json.hpp"
 #include "recording/time_range.hpp"
 
 namespace jobwatt {
@@ -290,11 +291,6 @@ std::optional<Event> event_of_type(std::string_view type, std::index_sequence<in
   return event;
 }
 
-/// A command's arguments need not be UTF-8.
-std::string dump(const json& value) {
-  return value.dump(-1, ' ', false, json::error_handler_t::replace);
-}
-
 }  // namespace
 
 std::string encode_description(const Description& description) {
@@ -304,7 +300,7 @@ std::string encode_description(const Description& description) {
   for (const auto& [id, series] : description.series) {
     object["series"].emplace_back(to_value(series))["id"] = static_cast<std::uint32_t>(id);
   }
-  return dump(object);
+  return json_text(object);
 }
 
 std::string encode_events(std::span<const Event> events) {
@@ -313,7 +309,7 @@ std::string encode_events(std::span<const Event> events) {
     list.push_back(std::visit([](const auto& held) { return to_value(held); }, event));
     list.back()["type"] = event_types[event.index()];
   }
-  return dump(list);
+  return json_text(list);
 }
 
 std::optional<Description> decode_description(std::string_view payload) try {

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "base/input_limits.hpp"
+#include "base/json.hpp"
 
 namespace jobwatt {
 
@@ -16,7 +17,7 @@ namespace {
 
 /// A plugin need not write UTF-8.
 std::string tolerant_dump(const nlohmann::json& value, int indent = -1) {
-  return value.dump(indent, ' ', false, nlohmann::json::error_handler_t::replace);
+  return json_text(value, {.indent = indent});
 }
 
 }  // namespace

@@ -37,10 +37,7 @@ std::int64_t step_number(const Execution& execution) {
 }
 
 std::string local_date(std::time_t time, const char* layout) {
-  std::tm parts{};
-  localtime_r(&time, &parts);
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), layout, &parts)};
+  return format_local(WallTime(std::chrono::seconds(time)), layout);
 }
 
 /// A second shows how the shares change, unless a node's curves would then fill the memory.

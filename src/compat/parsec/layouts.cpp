@@ -34,9 +34,7 @@ void for_each_value(const parsec::Contents& contents, auto&& visit) {
   }
 }
 
-std::string json_line(Object&& object) {
-  return std::move(object).done().dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
-}
+std::string json_line(Object&& object) { return json_text(std::move(object).done()) + '\n'; }
 
 Object rank_object(const RankSnapshot& rank) {
   return Object().add("rank", rank.contents.schema.rank).add("host", text_or_null(rank.host));

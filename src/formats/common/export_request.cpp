@@ -38,7 +38,7 @@ void write_basis_file(const RunSummary& run, const std::string& stem,
                          .add("missing_nodes", run.missing_nodes)
                          .add("warnings", array_of(run.warnings, warning_json))
                          .done();
-  out.write(stem + ".basis.json", basis.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+  out.write(stem + ".basis.json", json_text(basis, {.indent = 2}) + '\n');
 }
 
 std::optional<std::string> whole_node_caveat(const RunSummary& run, std::string_view field) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/host_list.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "views/report/mark_json.hpp"
@@ -128,7 +129,7 @@ std::string merge_json(const MergeResult& result) {
           .add("files", array_of(result.files, [](const fs::path& file) { return file.native(); }))
           .add("warnings", array_of(tasks.warnings, warning_json))
           .done();
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return json_text(json, {.indent = 2}) + '\n';
 }
 
 }  // namespace jobwatt::paraver

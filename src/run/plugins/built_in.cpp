@@ -32,14 +32,7 @@ class Words {
   std::set<std::string> left_;
 };
 
-std::string local_time(WallTime time) {
-  const std::time_t seconds = time.time_since_epoch() / 1s;
-  std::tm parts{};
-  tzset();
-  localtime_r(&seconds, &parts);
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S%Z", &parts)};
-}
+std::string local_time(WallTime time) { return format_local(time, "%Y-%m-%dT%H:%M:%S%Z"); }
 
 std::optional<std::string> timestamp_text(const RunSummary& run, bool as_json) {
   if (!run.started) return std::nullopt;

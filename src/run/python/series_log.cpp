@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/json.hpp"
+
 namespace jobwatt::embed {
 namespace {
 
@@ -10,9 +12,7 @@ constexpr double no_time_s = 1e-9;
 
 }  // namespace
 
-std::string json_line(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
-}
+std::string json_line(const Json& value) { return json_text(value) + '\n'; }
 
 void SeriesLog::describe(const Description& description) {
   tracks_.describe(description);

@@ -23,15 +23,12 @@ void copy_as(const UserIds& user, const fs::path& from, const fs::path& to) {
   if (!source) throw Error(cannot("read", from));
   const ActingAs acting(user);
   make_folder(to.parent_path());
-  const fs::path draft = to.parent_path() / fmt::format(".{}.part", to.filename().native());
-  const Descriptor copy = Descriptor::open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600);
-  ssize_t count = copy ? 1 : -1;
-  while (count > 0) count = ::sendfile(copy.get(), source.get(), nullptr, 1U << 30);
-  if (count == 0 && ::fdatasync(copy.get()) == 0 && ::rename(draft.c_str(), to.c_str()) == 0)
-    return;
-  const std::string problem = cannot("write", to);
-  ::unlink(draft.c_str());
-  throw Error(problem);
+  AtomicFile copy(to, 0600);
+  ssize_t count = copy.file() ? 1 : -1;
+  while (count > 0) count = ::sendfile(copy.file().get(), source.get(), nullptr, 1U << 30);
+  if (count != 0 || ::fdatasync(copy.file().get()) != 0 || !copy.commit()) {
+    throw Error(cannot("write", to));
+  }
 }
 
 void deliver(const Site& site, const UserIds& user, const SpooledJob& spooled, const SiteJob& job) {

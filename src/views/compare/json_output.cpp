@@ -70,7 +70,7 @@ std::string comparison_json(const Comparison& comparison, const std::vector<Gate
                        .add("gates", array_of(gates, gate_json))
                        .add("warnings", array_of(comparison.warnings, warning_json))
                        .done();
-  return all.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return json_text(all, {.indent = 2}) + '\n';
 }
 
 }  // namespace jobwatt::compare

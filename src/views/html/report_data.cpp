@@ -119,22 +119,22 @@ std::string report_data(const RunSummary& run, const Facility& facility, bool al
   const RunCharts charts = chart_run(run);
   std::vector<Table> tables = detail_tables(run, all, most_table_rows);
   tables.insert(tables.begin(), overview(run, facility))->title = "Summary";
-  return Object()
-      .add("headline", headline(run))
-      .add("id", run.id())
-      .add("started", run.started ? format_utc(*run.started, "%Y-%m-%d %H:%M:%S UTC") : "")
-      .add("figures", array_of(key_figures(run, facility), figure_json))
-      .add("warnings",
-           array_of(warning_groups(run.warnings, run.nodes.size() > 1, all), warning_group_json))
-      .add("seconds", charts.length_s)
-      .add("control", array_of(commands_of(run), timed_command_json))
-      .add("charts", array_of(charts.job, chart_json))
-      .add("nodeCount", run.nodes.size())
-      .add("nodes", array_of(charts.nodes, node_charts_json))
-      .add("tables", array_of(tables, table_json))
-      .add("inFull", lines_in_full(tables.front(), overview(run, facility, most_table_rows)))
-      .done()
-      .dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json_text(
+      Object()
+          .add("headline", headline(run))
+          .add("id", run.id())
+          .add("started", run.started ? format_utc(*run.started, "%Y-%m-%d %H:%M:%S UTC") : "")
+          .add("figures", array_of(key_figures(run, facility), figure_json))
+          .add("warnings", array_of(warning_groups(run.warnings, run.nodes.size() > 1, all),
+                                    warning_group_json))
+          .add("seconds", charts.length_s)
+          .add("control", array_of(commands_of(run), timed_command_json))
+          .add("charts", array_of(charts.job, chart_json))
+          .add("nodeCount", run.nodes.size())
+          .add("nodes", array_of(charts.nodes, node_charts_json))
+          .add("tables", array_of(tables, table_json))
+          .add("inFull", lines_in_full(tables.front(), overview(run, facility, most_table_rows)))
+          .done());
 }
 
 }  // namespace jobwatt

@@ -226,7 +226,7 @@ Enum named(std::string_view name, std::string_view what) {
 
 template <class Body>
 std::string to_json_text(Body body) {
-  return written(body).dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  return json_text(written(body)) + '\n';
 }
 
 template <class Body>

@@ -13,7 +13,7 @@ namespace jobwatt {
 namespace {
 
 std::string dump(const Json& value, int indent = -1) {
-  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+  return json_text(value, {.indent = indent});
 }
 
 /// Of a run or a node.

@@ -101,7 +101,7 @@ std::string host_json(const Environment& environment) {
   }
   Json hosts;
   hosts[node.host] = std::move(host);
-  return hosts.dump(4, ' ', true, Json::error_handler_t::replace) + '\n';
+  return json_text(hosts, {.indent = 4, .is_ascii = true}) + '\n';
 }
 
 void export_file(const Arguments& arguments, const Output& out) {

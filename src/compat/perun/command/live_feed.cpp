@@ -106,7 +106,7 @@ class SampleFeed : public RecordSink {
     for (const auto& [id, sensor] : sensors_) {
       if (sensor.value) sample.emplace(node_.host + '_' + sensor.name, *sensor.value);
     }
-    out_(sample.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n');
+    out_(json_text(sample, {.is_ascii = true}) + '\n');
   }
 
   Instant since_;

@@ -58,7 +58,7 @@ void PythonSession::open(int socket) {
                             .add("rank", measurement_.membership().execution.rank.value_or(0))
                             .add("feeds", !launch || launch->local_rank.value_or(launch->rank) == 0)
                             .done();
-  say(greeting.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n');
+  say(json_text(greeting, {.is_ascii = true}) + '\n');
 }
 
 void PythonSession::begin_round(bool stop) {

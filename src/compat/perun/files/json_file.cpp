@@ -210,9 +210,7 @@ Json region_json(const std::string& id, const Region& region) {
       .done();
 }
 
-std::string one_line(const Json& json) {
-  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
-}
+std::string one_line(const Json& json) { return json_text(json, {.is_ascii = true}); }
 
 }  // namespace
 

@@ -174,12 +174,7 @@ std::string safe_name(std::string_view name) {
 
 std::string local_time_text(WallTime time) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
-  const std::time_t since_epoch = seconds.time_since_epoch().count();
-  std::tm parts{};
-  localtime_r(&since_epoch, &parts);
-  std::string text(64, '\0');
-  text.resize(std::strftime(text.data(), text.size(), time_layout, &parts));
-  return fmt::format("{}.{:06}", text, (time - seconds) / 1us);
+  return fmt::format("{}.{:06}", format_local(time, time_layout), (time - seconds) / 1us);
 }
 
 std::optional<WallTime> parse_local_time(const std::string& text) {

@@ -213,7 +213,7 @@ std::string bench_json(const Node& app, const Node& run) {
     if (rounds.values.size() == 1) metric.statistics.reset();
     entries.push_back(bench_entry(run, name.first, name.second, metric));
   }
-  return entries.dump(4, ' ', true, Json::error_handler_t::replace);
+  return json_text(entries, {.indent = 4, .is_ascii = true});
 }
 
 void write_csv(const Node& run, const Output& out) {

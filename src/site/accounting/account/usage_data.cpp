@@ -63,16 +63,12 @@ Json row_json(const std::vector<KeyColumn>& keys, const UsageRow& row) {
   return json;
 }
 
-std::string one_line(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 /// A row to a line, since there may be a million.
 void write_rows(std::string_view name, const UsageTable& table, const Output& out) {
   out(fmt::format(",\n  \"{}\": [", name));
   const char* separator = "\n    ";
   for (const UsageRow& row : table.rows) {
-    out(std::exchange(separator, ",\n    ") + one_line(row_json(table.keys, row)));
+    out(std::exchange(separator, ",\n    ") + json_text(row_json(table.keys, row)));
   }
   out(table.rows.empty() ? "]" : "\n  ]");
 }
@@ -136,13 +132,13 @@ void write_usage_csv(const UsageReport& report, const Output& out) {
 void write_usage_json(const UsageReport& report, const Output& out) {
   const auto moment = [](const std::optional<std::int64_t>& time) {
     const KeyColumn column{.layout = "%Y-%m-%dT%H:%M:%SZ"};
-    return one_line(time ? Json(column.format(*time)) : Json());
+    return json_text(time ? Json(column.format(*time)) : Json());
   };
   out(fmt::format(
       "{{\n  \"schema\": 1,\n  \"own_jobs_only\": {},\n  \"since\": {},\n  \"before\": {}",
       report.own_jobs_only, moment(report.query.since), moment(report.query.before)));
   write_rows("rows", report.table, out);
-  out(",\n  \"total\": " + one_line(totals_json(report.total)));
+  out(",\n  \"total\": " + json_text(totals_json(report.total)));
   write_rows("implausible", report.implausible, out);
   out(fmt::format(",\n  \"undated_jobs\": {}\n}}\n", report.undated_jobs));
 }

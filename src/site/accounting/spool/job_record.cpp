@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/input_limits.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 
 namespace jobwatt {
@@ -118,10 +119,6 @@ NodePart decode_node_part(const RecordJson& json) {
   return part;
 }
 
-std::string json_line(const RecordJson& json) {
-  return json.dump(-1, ' ', false, RecordJson::error_handler_t::replace);
-}
-
 [[noreturn]] void throw_damaged(const RecordJson::exception& error) {
   throw Error(fmt::format("it is damaged ({})", printable(error.what())));
 }
@@ -228,7 +225,7 @@ void JobRecord::set_user(std::int64_t id, std::string_view known_name) {
 std::string encode_records(std::span<const JobRecord> records) {
   std::string lines;
   for (const JobRecord& record : records) {
-    lines += json_line(encode_record(record));
+    lines += json_text(encode_record(record));
     lines += '\n';
   }
   return lines;
@@ -243,7 +240,7 @@ std::vector<JobRecord> decode_records(std::string_view lines) try {
   throw_damaged(error);
 }
 
-std::string encode_claim(const NodeClaim& claim) { return json_line(claim_json(claim)); }
+std::string encode_claim(const NodeClaim& claim) { return json_text(claim_json(claim)); }
 
 NodeClaim decode_claim(std::string_view line) try {
   return claim_in(RecordJson::parse(shallow_json(line)));

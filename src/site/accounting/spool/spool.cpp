@@ -48,18 +48,11 @@ void save_in_spool(const fs::path& spool, std::span<const JobRecord> records) {
   make_spool(spool);
   const Nanos now = std::chrono::system_clock::now().time_since_epoch();
   const std::string name = fmt::format("{}-{}", now.count(), random_hex(8));
-  const fs::path draft = spool / (name + ".part");
-  const fs::path path = spool / (name + std::string(spooled_suffix));
-  const std::string content = encode_records(records);
   const Descriptor folder = Descriptor::open(spool, O_RDONLY | O_DIRECTORY);
-  const Descriptor file = Descriptor::open(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
-  const bool saved = folder && file && give_to_owner_of(spool, file) &&
-                     write_all(file.get(), content) == content.size() && ::fsync(file.get()) == 0 &&
-                     ::rename(draft.c_str(), path.c_str()) == 0;
-  if (!saved) {
-    const std::string problem = cannot("write into", spool);
-    ::unlink(draft.c_str());
-    throw Error(problem);
+  AtomicFile saved(spool / (name + std::string(spooled_suffix)), 0600);
+  if (!folder || !saved.write(encode_records(records)) || !give_to_owner_of(spool, saved.file()) ||
+      ::fsync(saved.file().get()) != 0 || !saved.commit()) {
+    throw Error(cannot("write into", spool));
   }
   ::fsync(folder.get());
 }

@@ -38,9 +38,7 @@ struct Family {
 };
 
 /// Without control characters a JSON string is also a label's value, and it is sound UTF-8.
-std::string quoted_label(const std::string& text) {
-  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
-}
+std::string quoted_label(const std::string& text) { return json_text(Json(text)); }
 
 std::string label(std::string_view name, std::string_view value) {
   constexpr std::string_view replacement = "\xEF\xBF\xBD";
