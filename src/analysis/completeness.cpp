@@ -49,7 +49,7 @@ void check_nodes(std::span<const LoadedRecording> recordings, const RunInfo& inf
       names, [&](const std::string& name) { return short_names.contains(without_domain(name)); });
   // The scheduler's names need not be the hosts' own.
   const std::string which = std::ssize(names) == missing ? ": " + name_a_few(names) : "";
-  run.warnings.push_back({"nodes-missing", "",
+  run.warnings.push_back({"nodes-missing"_warning, "",
                           fmt::format("nothing has arrived from {} of {} nodes{} (if they share no "
                                       "file system, copy their folders together)",
                                       missing, *info.nodes, which)});
@@ -91,7 +91,7 @@ bool has_repeated_command(std::span<const LoadedRecording> recordings) {
 void check_ranks(std::span<const LoadedRecording> recordings, const RunInfo& info,
                  RunSummary& run) {
   if (info.launcher != "torchrun" && has_repeated_command(recordings)) {
-    run.warnings.push_back({"run-reused", "",
+    run.warnings.push_back({"run-reused"_warning, "",
                             "several commands ran under this id, and all are added up under the "
                             "first one's name; give each its own --run-id to keep them apart"});
   }
@@ -108,7 +108,7 @@ void check_ranks(std::span<const LoadedRecording> recordings, const RunInfo& inf
   }
   const std::size_t missing = ranks - arrived.size();
   if (missing == 0) return;
-  run.warnings.push_back({"ranks-missing", "",
+  run.warnings.push_back({"ranks-missing"_warning, "",
                           fmt::format("nothing has arrived from {} of {} ranks: {}", missing, ranks,
                                       name_a_few(absent_ranges(arrived, ranks)))});
   // Some launchers do not say how many nodes there are; this many would hold those ranks.
@@ -134,7 +134,7 @@ void check_clocks(std::span<const LoadedRecording> recordings, RunSummary& run) 
     const double skew = seconds - usual;
     if (std::abs(skew) < 2) continue;
     run.warnings.push_back(
-        {"clock-skew", host,
+        {"clock-skew"_warning, host,
          fmt::format("the wall clock is {} {} the other nodes'; no duration or total depends on it",
                      format_seconds(std::abs(skew)), skew > 0 ? "ahead of" : "behind")});
   }
@@ -208,10 +208,11 @@ void judge_ending(RunSummary& run) {
   if (!running.empty()) run.state = State::running;
   if (run.nodes.size() + run.missing_nodes > 1) {
     if (!running.empty()) {
-      run.warnings.push_back({"nodes-running", "", "still running on " + name_a_few(running)});
+      run.warnings.push_back(
+          {"nodes-running"_warning, "", "still running on " + name_a_few(running)});
     }
     if (!interrupted.empty()) {
-      run.warnings.push_back({"nodes-incomplete", "",
+      run.warnings.push_back({"nodes-incomplete"_warning, "",
                               "interrupted on " + name_a_few(interrupted) +
                                   "; all that was written there is counted"});
     }

@@ -37,7 +37,7 @@ std::vector<LoadedRun> join_copies(std::vector<LoadedRun> runs, std::vector<Warn
       joined.push_back({run.folder});
       joined.back().recordings.reserve(run.recordings.size());
     } else {
-      warnings.push_back({"run-copied", "",
+      warnings.push_back({"run-copied"_warning, "",
                           fmt::format("{} and {} are copies of one run, which counts once",
                                       joined[original].folder.native(), run.folder.native())});
     }

@@ -46,13 +46,13 @@ const Header& leading_header(const std::vector<LoadedRecording>& recordings) {
 }
 
 void check_factors(const Header& other, RunSummary& run) {
-  if (std::ranges::count(run.warnings, "factors-differ", &Warning::code) > 0) return;
+  if (std::ranges::count(run.warnings, "factors-differ"_warning, &Warning::code) > 0) return;
   const Settings used = restore_settings(run.header.settings, {});
   const Settings others = restore_settings(other.settings, {});
   for (const SettingSpec& spec : setting_specs()) {
     if (spec.group != SettingGroup::factors || spec.format(used) == spec.format(others)) continue;
     run.warnings.push_back(
-        {"factors-differ", "",
+        {"factors-differ"_warning, "",
          fmt::format(
              "run {} has {} {}, but the sum takes the first run's factors unless flags give others",
              other.run.id, spec.name, spec.format(others))});
@@ -72,8 +72,9 @@ LoadedRecording load_recording(const fs::path& path, const LoadOptions& options)
   summary = cached ? std::move(*cached) : analyse_recording(path, loaded.file.length);
   summary.state = state_of(loaded);
   if (summary.state == State::running) {
-    std::erase_if(summary.warnings,
-                  [](const Notice& warning) { return warning.code == "recording-truncated"; });
+    std::erase_if(summary.warnings, [](const Notice& warning) {
+      return warning.code == "recording-truncated"_warning;
+    });
   } else if (analysed && !options.analyse_until) {
     cache_summary(path, loaded.file.length, summary);
   }
@@ -109,7 +110,7 @@ std::vector<LoadedRecording> load_folder(const fs::path& folder, const LoadOptio
         }
       });
   for (const std::string& problem : problems) {
-    if (!problem.empty()) run.warnings.push_back({"recording-unreadable", "", problem});
+    if (!problem.empty()) run.warnings.push_back({"recording-unreadable"_warning, "", problem});
   }
   if (options.in_memory) {
     recordings.push_back(*options.in_memory);
@@ -192,7 +193,7 @@ class JobGaps {
     }
     if (run.between_runs_s < 0.001) return;
     run.warnings.push_back(
-        {"time-between-steps", "",
+        {"time-between-steps"_warning, "",
          fmt::format(R"(the total lacks {} between the job's steps, when nothing was measuring; )"
                      R"("jobwatt run" around the whole script measures that too)",
                      format_seconds(run.between_runs_s))});
@@ -250,7 +251,7 @@ void enter_launches(std::vector<LoadedRecording>& recordings, bool only_latest, 
     for (LoadedRecording& recording : recordings) recording.earlier_rounds = 0;
   }
   run.warnings.push_back(
-      {"run-reused", "",
+      {"run-reused"_warning, "",
        fmt::format("run {} holds {} launches{}; --replace starts an id afresh", run.ids.back(),
                    launches,
                    only_latest ? R"(, of which this is the last, and "jobwatt report" adds them up)"
@@ -382,7 +383,7 @@ void find_other_attempts(RunSummary& run) {
   }
   if (run.other_attempts.empty()) return;
   run.warnings.push_back(
-      {"other-attempts", "",
+      {"other-attempts"_warning, "",
        fmt::format(
            R"(job {0} was requeued and also ran as {1}; "jobwatt report --job {0}" adds them up)",
            own.job_id, name_a_few(run.other_attempts))});

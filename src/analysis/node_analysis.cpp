@@ -79,7 +79,7 @@ void NodeAnalysis::add(const Anchor& anchor) {
     const double step =
         to_seconds(anchor.wall - last_anchor_->wall) - to_seconds(anchor.time - last_anchor_->time);
     if (std::abs(step) >= 1) {
-      add(Notice{"clock-step",
+      add(Notice{"clock-step"_warning,
                  fmt::format("the wall clock stepped {} by {}; no duration or total depends on it",
                              step > 0 ? "forward" : "back", format_seconds(std::abs(step)))});
     }
@@ -200,12 +200,13 @@ NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,
   const std::string name = path.filename();
   if (damage.lost_bytes > 0) {
     summary.warnings.push_back(
-        {"recording-damaged", fmt::format("{} bytes of {} are damaged; every intact frame was used",
-                                          damage.lost_bytes, name)});
+        {"recording-damaged"_warning,
+         fmt::format("{} bytes of {} are damaged; every intact frame was used", damage.lost_bytes,
+                     name)});
   }
   if (damage.trailing_bytes > 0) {
     summary.warnings.push_back(
-        {"recording-truncated",
+        {"recording-truncated"_warning,
          fmt::format("{} is cut short or damaged in its last {} bytes; every intact frame was used",
                      name, damage.trailing_bytes)});
   }

@@ -105,7 +105,7 @@ Split split_total(const NodeTotals& totals, const Adder& all, NodeSummary& summa
   } else if (-rest > 0.02 * summary.energy.joules + summary.energy.above_joules +
                          split.cpu.below_joules + split.gpu.below_joules) {
     summary.warnings.push_back(
-        {"parts-exceed-whole",
+        {"parts-exceed-whole"_warning,
          fmt::format("the parts' meters add up to {}, more than the {} of the meter around them",
                      format_si(parts, "J"), format_si(summary.energy.joules, "J"))});
   }

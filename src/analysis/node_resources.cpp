@@ -166,7 +166,7 @@ void warn_of_unseen_steps(NodeSummary& node) {
   }
   const bool has_cpu_time = node.find_series("cgroup/job/cpu-time") != nullptr;
   node.warnings.push_back(
-      {"steps-unseen",
+      {"steps-unseen"_warning,
        fmt::format("the tasks that srun starts were not seen, so the job's {} lack them; to count "
                    "them, wrap each rank: srun jobwatt run -- PROGRAM",
                    has_cpu_time ? "memory and I/O" : "CPU time, memory and I/O")});

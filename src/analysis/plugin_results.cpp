@@ -23,10 +23,10 @@ void append_result(PluginResult& sum, const PluginResult& more) {
 void add_plugin_results(PluginResults results, RunSummary& run) {
   for (PluginResult& result : results.data) {
     for (const std::string& problem : result.problems) {
-      run.warnings.push_back({"plugin-failed", "", problem});
+      run.warnings.push_back({"plugin-failed"_warning, "", problem});
     }
     if (result.state() == "partial") {
-      run.warnings.push_back({"plugin-partial", "",
+      run.warnings.push_back({"plugin-partial"_warning, "",
                               fmt::format("the result of plugin {} lacks {}", result.name,
                                           name_a_few(result.missing_nodes))});
     }
@@ -38,14 +38,14 @@ void add_plugin_results(PluginResults results, RunSummary& run) {
     }
   }
   for (const PluginProblem& problem : results.of_outputs) {
-    run.warnings.push_back({"output-failed", "", problem.text()});
+    run.warnings.push_back({"output-failed"_warning, "", problem.text()});
   }
 }
 
 void add_plugin_results(const fs::path& folder, RunSummary& run) try {
   add_plugin_results(read_plugin_results(folder), run);
 } catch (const Error& error) {
-  run.warnings.push_back({"plugin-failed", "", error.what()});
+  run.warnings.push_back({"plugin-failed"_warning, "", error.what()});
 }
 
 }  // namespace jobwatt

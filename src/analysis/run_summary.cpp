@@ -71,17 +71,17 @@ void warn_of_coverage(RunSummary& run) {
     }
   }
   if (coverages.size() > 1) {
-    run.warnings.push_back({"coverage-differs", "",
+    run.warnings.push_back({"coverage-differs"_warning, "",
                             "the nodes' figures cover different hardware; the total holds all of "
                             "it, and is labelled with what every node covers"});
   }
   if (!without.empty() && run.energy.available()) {
-    run.warnings.push_back(
-        {"nodes-without-energy", "", "the total lacks the energy of " + name_a_few(without)});
+    run.warnings.push_back({"nodes-without-energy"_warning, "",
+                            "the total lacks the energy of " + name_a_few(without)});
   }
   if (run.gpus_allocated > run.gpus_read && run.energy.covers != covers_node) {
     run.warnings.push_back(
-        {"gpus-missing", "",
+        {"gpus-missing"_warning, "",
          fmt::format(R"(the total holds {} of {} GPUs that were allocated (see "jobwatt sensors"))",
                      run.gpus_read, *run.gpus_allocated)});
   }

@@ -21,35 +21,37 @@ void warn_of_faults(const Track& track, bool may_rest, std::vector<Notice>& warn
     warnings.push_back({code, track.series().name() + ' ' + what});
   };
   if (faults.stuck > 0s && !may_rest) {
-    warn("sensor-stuck", fmt::format("was stuck for {}, which is not taken for zero energy",
-                                     format_seconds(to_seconds(faults.stuck))));
+    warn("sensor-stuck"_warning, fmt::format("was stuck for {}, which is not taken for zero energy",
+                                             format_seconds(to_seconds(faults.stuck))));
   }
   if (faults.resets > 0) {
     const std::string doubt = faults.taken_back > 0
                                   ? fmt::format(", and {} of what it counted before may be false",
                                                 format_si(faults.taken_back, "J"))
                                   : "";
-    warn("counter-reset", fmt::format("restarted or stepped back {}; the energy there is missing{}",
-                                      how_often(faults.resets), doubt));
+    warn("counter-reset"_warning,
+         fmt::format("restarted or stepped back {}; the energy there is missing{}",
+                     how_often(faults.resets), doubt));
   }
   if (faults.jumps > 0) {
-    warn("counter-jump", fmt::format("jumped ahead and fell back {}; that is not counted as energy",
-                                     how_often(faults.jumps)));
+    warn("counter-jump"_warning,
+         fmt::format("jumped ahead and fell back {}; that is not counted as energy",
+                     how_often(faults.jumps)));
   }
   if (faults.impossible > 0) {
-    warn("impossible-power",
+    warn("impossible-power"_warning,
          fmt::format("showed an impossible power {} (the limit is {}); the energy there is missing",
                      how_often(faults.impossible), format_si(track.series().limit, "W")));
   }
   if (faults.unread > 0s) {
-    warn("reading-gap",
+    warn("reading-gap"_warning,
          fmt::format("went unread for {}, too long to bridge; the energy there is missing",
                      format_seconds(to_seconds(faults.unread))));
   }
 }
 
 Notice too_short(const Series& series, double seconds) {
-  return {"job-too-short",
+  return {"job-too-short"_warning,
           fmt::format("the job ({}) is shorter than one update of {} ({}); run it for longer",
                       format_seconds(seconds), series.name(),
                       format_seconds(to_seconds(series.update_period)))};
@@ -66,36 +68,38 @@ std::optional<Notice> describe_failure(const CheckResult& verdict, const Track& 
   };
   switch (verdict.status) {
     case MeterStatus::always_zero:
-      if (track.faults().stuck == 0s) return notice("sensor-still", "showed no energy at all");
-      return notice("sensor-stuck",
+      if (track.faults().stuck == 0s)
+        return notice("sensor-still"_warning, "showed no energy at all");
+      return notice("sensor-stuck"_warning,
                     fmt::format("was stuck for {}, which is not taken for zero energy",
                                 format_seconds(to_seconds(track.faults().stuck))));
     case MeterStatus::too_coarse:
-      return notice("sensor-coarse", fmt::format("moves in steps that are too long for a job of {}",
-                                                 format_seconds(round_s)));
+      return notice(
+          "sensor-coarse"_warning,
+          fmt::format("moves in steps that are too long for a job of {}", format_seconds(round_s)));
     case MeterStatus::too_slow:
       return notice(
-          "sensor-coarse",
+          "sensor-coarse"_warning,
           fmt::format("is a mean over {}, which is too long for a job of {}",
                       format_seconds(to_seconds(track.series().window)), format_seconds(round_s)));
     case MeterStatus::too_low:
-      return notice("sensor-implausible",
+      return notice("sensor-implausible"_warning,
                     fmt::format("shows {}, and such hardware draws at least {}", shown, expected));
     case MeterStatus::too_high:
-      return notice("sensor-implausible",
+      return notice("sensor-implausible"_warning,
                     fmt::format("shows {}, and no node draws over {}", shown, expected));
     case MeterStatus::frozen:
-      return notice("sensor-stuck",
+      return notice("sensor-stuck"_warning,
                     fmt::format("kept one value for {} while the load changed by {}",
                                 format_seconds(sums.freeze.seconds),
                                 format_si(sums.freeze.change_watts, "W")));
     case MeterStatus::disagrees:
       return notice(
-          "sensor-implausible",
+          "sensor-implausible"_warning,
           fmt::format("comes to {}, but the same device reports a power of {}", shown, expected));
     case MeterStatus::below_parts:
       return notice(
-          "parts-exceed-whole",
+          "parts-exceed-whole"_warning,
           fmt::format("shows {}, less than the {} of the meters inside it", shown, expected));
     default:
       return std::nullopt;
@@ -175,7 +179,7 @@ Notice explain_no_energy(const NodeTotals& totals, double round_s) {
   if (enabled && cpu && round_s < to_seconds(totals.tracks[*cpu].series().update_period)) {
     return too_short(totals.tracks[*cpu].series(), round_s);
   }
-  return {"no-energy",
+  return {"no-energy"_warning,
           fmt::format(R"(no energy sensor gave a figure, and {} (see "jobwatt sensors"))",
                       enabled ? "there are too few readings of CPU time for an estimate"
                               : "the estimate is turned off")};
@@ -186,7 +190,7 @@ void weed_denials(NodeSummary& summary) {
   bool wanted = summary.energy.estimated || (summary.energy.covers & covers_cpu) == 0;
   std::vector<Notice> kept;
   for (Notice& notice : summary.warnings) {
-    if (notice.code == "sensor-denied") {
+    if (notice.code == "sensor-denied"_warning) {
       if (!std::exchange(wanted, false)) continue;
       notice.message += summary.energy.estimated ? "; CPU energy is estimated" : "";
       notice.message += R"( (see "jobwatt sensors"))";
@@ -217,12 +221,12 @@ void add_sensor_warnings(const NodeTotals& totals, NodeSummary& summary) {
   if (gpus > 0 && summary.header.run.job_id.empty() && (summary.energy.covers & covers_gpu) == 0 &&
       std::ranges::none_of(totals.meters, &Meter::is_gpu)) {
     warnings.push_back(
-        {"gpus-unread",
+        {"gpus-unread"_warning,
          fmt::format(R"(the total lacks {} that could not be read (see "jobwatt sensors"))",
                      count_of(gpus, "GPU"))});
   }
   const bool explained =
-      was_too_short || std::ranges::count(warnings, "no-energy", &Notice::code) > 0;
+      was_too_short || std::ranges::count(warnings, "no-energy"_warning, &Notice::code) > 0;
   if (!summary.energy.available() && !explained) {
     warnings.push_back(explain_no_energy(totals, round_s));
   }

@@ -73,10 +73,13 @@ int show_help(const std::string& text, bool asked) {
 int print_manual(const std::vector<Command>& commands, const std::string& format) {
   if (format == "man") {
     print(man_page(commands));
+  } else if (format == "warnings") {
+    print(warnings_page());
   } else if (format == "bash" || format == "zsh") {
     print(format == "bash" ? bash_completion(commands) : zsh_completion(commands));
   } else {
-    throw UsageError(fmt::format(R"(--format cannot be "{}"; it takes man, bash, zsh)", format));
+    throw UsageError(
+        fmt::format(R"(--format cannot be "{}"; it takes man, bash, zsh, warnings)", format));
   }
   return 0;
 }

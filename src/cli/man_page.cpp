@@ -3,6 +3,7 @@
 #include "base/ids.hpp"
 #include "base/text.hpp"
 #include "cli/manual.hpp"
+#include "recording/warning_codes.hpp"
 
 namespace jobwatt {
 namespace {
@@ -86,6 +87,21 @@ ends as its command did, or with 125 if it refuses to start. Other commands exit
 failure, 2 for wrong usage, or 3 for a failed
 .BR \-\-fail\-above .
 )";
+}
+
+std::string warnings_page() {
+  std::string page = R"(# Warnings
+
+In JSON, each warning has one of these codes beside its message. A code keeps its meaning in later
+releases. [Accuracy](accuracy.md) explains the checks of sensors.
+
+<!-- Made by "jobwatt help --format warnings". -->
+)";
+  for (const auto& [code, meaning] : warning_codes) {
+    page += code.empty() ? fmt::format("\n## {}\n\n| Code | Meaning |\n|---|---|\n", meaning)
+                         : fmt::format("| `{}` | {} |\n", code, meaning);
+  }
+  return page;
 }
 
 }  // namespace jobwatt

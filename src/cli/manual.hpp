@@ -13,4 +13,7 @@ std::string man_page(const std::vector<Command>& commands);
 std::string bash_completion(const std::vector<Command>& commands);
 std::string zsh_completion(const std::vector<Command>& commands);
 
+/// docs/warnings.md.
+std::string warnings_page();
+
 }  // namespace jobwatt

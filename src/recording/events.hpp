@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "recording/warning_codes.hpp"
 
 namespace jobwatt {
 

@@ -175,8 +175,9 @@ void Marks::note(const MarkProblem& problem) {
 }
 
 MarkProblem too_many_names() {
-  return {"marker-limit-node", "a node has over " + std::to_string(max_names_per_node) +
-                                   " nestings of regions, or counters; the rest are left out"};
+  return {"marker-limit-node"_warning,
+          "a node has over " + std::to_string(max_names_per_node) +
+              " nestings of regions, or counters; the rest are left out"};
 }
 
 std::string encode_marks(const Marks& marks) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "recording/warning_codes.hpp"
 
 // What a job says of itself: regions and counters. The fields of these structs, in their order, are
 // the layout of a marks frame, so new ones can only go at the end of `Marks`.

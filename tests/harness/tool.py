@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JOBWATT_TEST_BUILD", ROOT / "build/check")).resolve()
 BINARY = BUILD / "bin/jobwatt"
+WARNING_CODES = set((ROOT / "tests/promises/pinned/warning-codes.txt").read_text().split())
 
 
 def wait_until(condition, seconds=30, pause=0.01):
@@ -79,7 +80,9 @@ class Jobwatt:
         )
 
     def report(self, *arguments):
-        return json.loads(self("report", "--format", "json", *arguments).stdout)
+        report = json.loads(self("report", "--format", "json", *arguments).stdout)
+        assert codes(report) <= WARNING_CODES
+        return report
 
     def measure(self, *arguments, **options):
         self("run", *arguments, **options)

@@ -59,6 +59,12 @@ def test_commands_and_their_flags(jobwatt):
     check_against("flags.txt", found)
 
 
+def test_warning_codes_and_their_reference(jobwatt):
+    page = jobwatt("help", "--format", "warnings").stdout
+    check_against("warning-codes.txt", set(re.findall(r"^\| `(.*)`", page, re.MULTILINE)))
+    assert (ROOT / "docs/warnings.md").read_text() == page
+
+
 def test_the_python_module(monkeypatch):
     monkeypatch.syspath_prepend(BUILD / "python")
     found = set()

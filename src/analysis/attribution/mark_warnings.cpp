@@ -57,7 +57,7 @@ void warn_of_time_shares(RunSummary& run) {
   }
   for (const auto& [obstacle, affected] : names) {
     if (joules[obstacle] <= negligible) continue;
-    run.warnings.push_back({"regions-shared-by-time", "",
+    run.warnings.push_back({"regions-shared-by-time"_warning, "",
                             fmt::format("the energy of {} is a share by time: {}",
                                         quote_a_few(affected), explain(obstacle))});
   }
@@ -75,14 +75,14 @@ void warn_of_counters(RunSummary& run) {
     if (counter.sets > 0 && counter.total()) mixed.push_back(name);
   }
   if (!misnamed.empty()) {
-    run.warnings.push_back({"counter-name", "",
+    run.warnings.push_back({"counter-name"_warning, "",
                             "--counters cannot select what is not named "
                             "namespace:function:property: " +
                                 quote_a_few(misnamed)});
   }
   if (!mixed.empty()) {
     run.warnings.push_back(
-        {"counter-added-and-set", "",
+        {"counter-added-and-set"_warning, "",
          "both added to and set, so the total leaves out what was set: " + quote_a_few(mixed)});
   }
   const std::string selectors = restore_settings(run.header.settings, {}).counters;
@@ -90,7 +90,7 @@ void warn_of_counters(RunSummary& run) {
     const auto selected = [&](const std::string& name) { return selects_counter(selector, name); };
     if (std::ranges::any_of(known, selected)) continue;
     run.warnings.push_back(
-        {"counter-selector-unmatched", "",
+        {"counter-selector-unmatched"_warning, "",
          fmt::format(R"(the selector "{}" matches no counter; the job {})", printable(selector),
                      known.empty() ? "used none" : "has " + quote_a_few(known))});
   }

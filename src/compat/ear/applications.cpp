@@ -120,7 +120,7 @@ void line_up(std::vector<Application>& apps) {
 void explain_loops_alone(const Application& app, std::span<const LoopRow> loops,
                          std::vector<Notice>& notices) {
   notices.push_back(
-      {"loops-only",
+      {"loops-only"_warning,
        fmt::format("{} has loops but no apps row, so its energy lacks the time after the last{}",
                    app.name(),
                    start_by_loops(loops) ? "" : " and up to the first, whose start is not known")});
@@ -186,7 +186,7 @@ std::vector<Application> applications_of(const NodeRows& node, std::vector<Notic
       const bool has_apps = std::ranges::any_of(
           node.by_app, [](const auto& entry) { return !entry.second.apps.empty(); });
       if (has_apps) continue;
-      notices.push_back({"loops-without-clock",
+      notices.push_back({"loops-without-clock"_warning,
                          "loops without a TIMESTAMP do not say how long each lasted, so they give "
                          "no energy; import them with the apps file"});
     }

@@ -53,7 +53,8 @@ std::optional<Span> time_beyond_any_node(const WorkByHost& nodes) {
 }
 
 Notice explain_no_power(const NodeWork& work) {
-  return {"no-energy", work.span() ? "DC_NODE_POWER_W is 0 in every row, which is how EAR says "
+  return {"no-energy"_warning, work.span()
+                                   ? "DC_NODE_POWER_W is 0 in every row, which is how EAR says "
                                      "that it did not measure the node"
                                    : "no row says how long its power was drawn"};
 }
@@ -71,7 +72,7 @@ ImportedRun run_of_job(std::int64_t job, const JobRows& rows) {
         record_node(header, work, job_time.value_or(work.span().value_or(Span{}))));
     if (work.node_watts().empty()) recording.add_event(explain_no_power(work));
     if (!has_clock(work) && work.applications().size() > 1 && !std::exchange(told_of_clock, true)) {
-      recording.add_event(Notice{"no-clock",
+      recording.add_event(Notice{"no-clock"_warning,
                                  "these files have no start times, so steps are taken to follow "
                                  "each other without a pause; the energy does not depend on it"});
     }

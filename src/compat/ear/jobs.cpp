@@ -139,7 +139,7 @@ class JobReader {
       last_nodes[owner.job] = &node;
       if (table.columns().has_misplaced_names() &&
           !std::exchange(told_of_names_[owner.job], true)) {
-        node.notices.push_back({"columns-misnamed",
+        node.notices.push_back({"columns-misnamed"_warning,
                                 "IO_MBS, P.MPI and GBS are left out: under this header EAR wrote "
                                 "their values in another order"});
       }
@@ -158,7 +158,7 @@ class JobReader {
     }
     // A joined file is empty if the nodes wrote none of its kind.
     if (last_nodes.empty() && table.remarks().empty() && !is_joined(file)) {
-      unplaced_.push_back({"input-empty", lacks_rows(file)});
+      unplaced_.push_back({"input-empty"_warning, lacks_rows(file)});
     }
   }
 
@@ -176,8 +176,8 @@ class JobReader {
       last_nodes[owner.job] = &node;
     }
     std::vector<Notice>& notices = last_nodes[owner.job]->notices;
-    if (nodes > 1 && std::ranges::count(notices, "nodes-averaged", &Notice::code) == 0) {
-      notices.push_back({"nodes-averaged",
+    if (nodes > 1 && std::ranges::count(notices, "nodes-averaged"_warning, &Notice::code) == 0) {
+      notices.push_back({"nodes-averaged"_warning,
                          "eacct's summary has only the mean of a step's nodes, so all are shown "
                          "alike; \"eacct -l\" lists each"});
     }
@@ -242,9 +242,9 @@ class JobReader {
   }
 
   void note_conflict(const RowOrigin& dropped, const RowOrigin& kept, NodeRows& node) const {
-    if (std::ranges::count(node.notices, "input-conflict", &Notice::code) > 0) return;
+    if (std::ranges::count(node.notices, "input-conflict"_warning, &Notice::code) > 0) return;
     node.notices.push_back(
-        {"input-conflict",
+        {"input-conflict"_warning,
          fmt::format("{}: {} has other figures for the same application and time; wherever rows "
                      "differ so, the first is used",
                      place(dropped), place(kept))});

@@ -163,8 +163,8 @@ void NodeWork::add_up_power() {
                      difference(combined(of_each(gpu), Combining::sum), gpu_watts_of_steps(gpu)));
   }
   if (const double repeated = plain_joules - integral(sum); repeated > 1e-3 * plain_joules) {
-    notices_.push_back(
-        {"gpus-shared", fmt::format("applications of one step each report the same GPUs, which are "
+    notices_.push_back({"gpus-shared"_warning,
+                        fmt::format("applications of one step each report the same GPUs, which are "
                                     "counted once; adding their rows would give {} more",
                                     format_si(repeated, "J"))});
   }
@@ -181,7 +181,7 @@ void NodeWork::note_doubts() {
         tolerated_difference + 2 * to_seconds(rounding) / app.span.seconds())
       continue;
     notices_.push_back(
-        {"loops-disagree",
+        {"loops-disagree"_warning,
          fmt::format("the loops of {} are scaled by {:.2f} to give the energy of its "
                      "apps row",
                      app.name(), factor)});
@@ -202,7 +202,7 @@ void NodeWork::note_doubts() {
     });
     if (other == inner_.end()) continue;
     notices_.push_back(
-        {"steps-overlap",
+        {"steps-overlap"_warning,
          fmt::format("{} and {} ran at once and are added, though EAR may have given "
                      "both the same power; a batch row (eacct -l -c) would settle it",
                      app->name(), other->name())});

@@ -38,8 +38,9 @@ double plausible(const RowReader& table, ColumnIndex place, double most) {
 double essential(RowReader& table, Column column, double most) {
   const ColumnIndex place = table.columns().find(column);
   if (place && !table.real(place)) {
-    table.remark("input-incomplete", fmt::format("{} has no value, so this row's energy is missing",
-                                                 printable(table.columns().names()[*place])));
+    table.remark("input-incomplete"_warning,
+                 fmt::format("{} has no value, so this row's energy is missing",
+                             printable(table.columns().names()[*place])));
   }
   return plausible(table, place, most);
 }
@@ -97,7 +98,7 @@ double summary_joules(RowReader& table, double by_power) {
   const bool is_rounding = std::abs(stated - by_power) <= (is_in_kwh ? 0.005 : 0.5) * unit;
   if (totals_differ(by_power, stated) && !is_rounding) {
     table.remark(
-        "total-differs",
+        "total-differs"_warning,
         fmt::format("the row states {}, which is kept, but its nodes, time and power give {}",
                     format_si(stated, "J"), format_si(by_power, "J")));
     return stated;
@@ -211,7 +212,7 @@ LoopRow parse_loop(RowReader& table) {
               .figures = figures_of(table)};
   if (row.is_relative && row.timestamp > most_seconds) row.is_relative = false;
   if (columns.has(Column::timestamp) && !table.whole(columns.find(Column::timestamp))) {
-    table.remark("input-incomplete", "TIMESTAMP has no value, so this row is left out");
+    table.remark("input-incomplete"_warning, "TIMESTAMP has no value, so this row is left out");
   }
   return row;
 }

@@ -89,7 +89,7 @@ bool RowReader::next() {
     } else if (auto columns = header_at(cursor_, separator_)) {
       take_header(std::move(*columns));
     } else if (columns_) {
-      remark("input-left-out", "this line has no figures, and is left out");
+      remark("input-left-out"_warning, "this line has no figures, and is left out");
     } else if (std::ranges::count_if(cursor_.cells(), is_typed_number) >= 4) {
       refuse_line("these figures stand above the header; move the header to the top");
     }
@@ -116,7 +116,7 @@ bool RowReader::is_row() {
     return is_one_of(cell, {"total", "totals", "total:", "grand total", "sum", "average", "mean"});
   };
   if (!is_label(text(0)) && !is_label(text(columns_->find(Column::host)))) return true;
-  remark("input-left-out", "this line sums up the others, and is left out");
+  remark("input-left-out"_warning, "this line sums up the others, and is left out");
   return false;
 }
 
@@ -128,8 +128,9 @@ bool RowReader::has_usable_width() {
                         (columns_->allows(cells_) && (!may_be_cut || is_as_before));
   if (cells_ <= names && is_whole) {
     if (may_be_cut && cursor_.cells().size() == columns_->least_cells()) {
-      remark("input-cut", fmt::format(R"(the last line has no line end; check that "{}" is whole)",
-                                      printable(cursor_.cells().back())));
+      remark("input-cut"_warning,
+             fmt::format(R"(the last line has no line end; check that "{}" is whole)",
+                         printable(cursor_.cells().back())));
     }
     return true;
   }
@@ -141,7 +142,7 @@ bool RowReader::has_usable_width() {
   }
   cells_ = cursor_.cells().size() - 1;
   const bool usable = may_be_cut && cells_ >= columns_->least_cells();
-  remark("input-cut",
+  remark("input-cut"_warning,
          fmt::format("the last line is cut short in {}, {}", printable(columns_->names()[cells_]),
                      usable ? "and is used up to there" : "and is left out"));
   return usable;

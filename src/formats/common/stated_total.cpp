@@ -37,9 +37,10 @@ void check_stated_totals(ImportedRun& run, const std::vector<double>& stated_jou
   const auto stated =
       std::ranges::find_if(stated_joules, [&](double each) { return totals_differ(joules, each); });
   if (stated == stated_joules.end()) return;
-  run.front().add_event(Notice{
-      "total-differs", fmt::format("{} states a total of {}, but the imported run has {}", source,
-                                   format_si(*stated, "J"), format_si(joules, "J"))});
+  run.front().add_event(
+      Notice{"total-differs"_warning,
+             fmt::format("{} states a total of {}, but the imported run has {}", source,
+                         format_si(*stated, "J"), format_si(joules, "J"))});
 }
 
 }  // namespace jobwatt

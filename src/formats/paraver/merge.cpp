@@ -89,8 +89,9 @@ class Merger {
     result_.records = scan_.records;
     result_.was_sorted = scan_.sorted;
     if (const auto line = reader_->cut_line()) {
-      warn("trace-truncated", fmt::format("{} is cut short in line {}; every whole record was kept",
-                                          original_.path.native(), *line));
+      warn("trace-truncated"_warning,
+           fmt::format("{} is cut short in line {}; every whole record was kept",
+                       original_.path.native(), *line));
     }
     reader_.reset();
   }
@@ -107,7 +108,7 @@ class Merger {
     }
     const WallTime begun(clocks.begin()->second);
     const bool is_date = begun > WallTime(30 * 365 * 24h);
-    warn("trace-clock-differs",
+    warn("trace-clock-differs"_warning,
          fmt::format("the trace's clock {}, so the two may not be of the same job",
                      is_date ? fmt::format("says that it began at {}, and the run at {}",
                                            format_utc(begun), format_utc(timelines_.origin()))
@@ -136,7 +137,7 @@ class Merger {
       result_.unmeasured_tasks -= std::min(type.calls, result_.unmeasured_tasks);
     }
     if (scan_.tasks == 0 && !request_.task_event.empty()) {
-      warn("no-tasks",
+      warn("no-tasks"_warning,
            fmt::format("the trace has no event of type {} that begins a task", task_type_));
     }
   }
@@ -163,7 +164,7 @@ class Merger {
                 has_tasks ? task_label_.name : std::string(event::region.label), out);
     const std::vector<std::string> caveats = caveats_of(run_, trace.layout);
     write_basis_file(run_, name, caveats, out);
-    for (const std::string& caveat : caveats) warn("trace-caveat", caveat);
+    for (const std::string& caveat : caveats) warn("trace-caveat"_warning, caveat);
   }
 
   const RunSummary& run_;

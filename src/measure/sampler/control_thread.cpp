@@ -57,7 +57,7 @@ class ControlThread {
 
   void admit_workers() {
     const auto refuse = [&](const std::string& why) {
-      recorder_.note(Notice{"workers-lost", "a process cannot be steered: " + why});
+      recorder_.note(Notice{"workers-lost"_warning, "a process cannot be steered: " + why});
     };
     const channel::Received received = listener_.take();
     std::ranges::for_each(received.refusals, refuse);
@@ -122,7 +122,8 @@ void start_control_thread(const SamplerPlan& plan, Recorder& recorder) try {
     steersman->run();
   }).detach();
 } catch (const std::exception& error) {
-  recorder.note(Notice{"workers-lost", std::string("no worker can be steered: ") + error.what()});
+  recorder.note(
+      Notice{"workers-lost"_warning, std::string("no worker can be steered: ") + error.what()});
 }
 
 }  // namespace jobwatt

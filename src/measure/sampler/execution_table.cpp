@@ -127,7 +127,8 @@ void ExecutionTable::assign_gpus(Member& member) {
   if (use == member.gpus) return;
   member.gpus = use;
   recorder_.note(std::move(use));
-  for (const std::string& doubt : selection.doubts) recorder_.note(Notice{"gpu-selection", doubt});
+  for (const std::string& doubt : selection.doubts)
+    recorder_.note(Notice{"gpu-selection"_warning, doubt});
 }
 
 }  // namespace jobwatt

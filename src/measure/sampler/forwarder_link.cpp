@@ -50,7 +50,7 @@ std::optional<Notice> ForwarderLink::finish() {
   const bool goes_on = connection_.is_open();
   if (trouble_.empty()) trouble_ = goes_on ? "it is still on its way" : "the forwarder died";
   return Notice{
-      "forwarding-incomplete",
+      "forwarding-incomplete"_warning,
       fmt::format(
           R"(the server lacks some of this node's recording: {}. {}"jobwatt forward {}" sends the rest)",
           trouble_,

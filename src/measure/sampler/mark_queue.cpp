@@ -16,7 +16,7 @@ void MarkQueue::add(Marks marks) {
   std::size_t bytes = encode_marks(marks).size();
   if (bytes > max_payload_bytes || bytes_ + bytes > max_waiting_bytes) {
     marks = {.source = marks.source,
-             .problems = {{"marks-dropped",
+             .problems = {{"marks-dropped"_warning,
                            "regions and counters came faster than they could be stored, so their "
                            "figures are too low",
                            1}}};

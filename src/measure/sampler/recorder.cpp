@@ -30,7 +30,7 @@ void Recorder::describe(Group group, std::span<const Device> devices,
   if (cells_ + row.size() + 1 > max_readings_per_frame) {
     if (std::exchange(overflowed_, true)) return;
     pending_.events.emplace_back(
-        Notice{"readings-dropped", "storage was too slow, so some readings were dropped"});
+        Notice{"readings-dropped"_warning, "storage was too slow, so some readings were dropped"});
     return;
   }
   cells_ += row.size() + 1;

@@ -131,7 +131,8 @@ void SamplerLink::warn(const Notice& notice) {
 void SamplerLink::wake_if_stopped() {
   if (!sampler_ || sampler_->alive() != true) return;
   if (stat_process(sampler_->pid).value_or(ProcessStat{}).state != 'T') return;
-  warn({"sampler-stopped", "THE SAMPLER WAS STOPPED while the job ran; readings are missing"});
+  warn({"sampler-stopped"_warning,
+        "THE SAMPLER WAS STOPPED while the job ran; readings are missing"});
   kill(sampler_->pid, SIGCONT);
 }
 
@@ -182,7 +183,7 @@ void SamplerLink::handle_events() {
     return;
   }
   elect();
-  warn({"sampler-died",
+  warn({"sampler-died"_warning,
         "THE SAMPLER DIED while the job ran; a new one took over, but the readings and markers of "
         "its last second are missing"});
   for (const auto& [key, open] : open_executions_) {

@@ -53,7 +53,7 @@ void ScheduledSource::describe_news() {
   try {
     source_->read(sample_);
   } catch (const std::exception& error) {
-    report("source-lost", fmt::format("{}; {} is not read again", error.what(), name()));
+    report("source-lost"_warning, fmt::format("{}; {} is not read again", error.what(), name()));
     lost_ = true;
     due_ = asked_for_ = Deadline::max();
     return;
@@ -64,7 +64,7 @@ void ScheduledSource::describe_news() {
     marks->source = name();
     recorder_->add(std::move(*marks));
   }
-  if (!sample_.failure().empty()) report("read-failed", sample_.failure());
+  if (!sample_.failure().empty()) report("read-failed"_warning, sample_.failure());
   for (const Notice& warning : sample_.warnings()) {
     if (reported_.insert(warning.code).second) recorder_->note(warning);
   }
@@ -111,7 +111,8 @@ Nanos ScheduledSource::period_while_marking() const {
 
 void ScheduledSource::report(const char* code, const std::string& message) {
   constexpr std::size_t max_reports = 3;
-  const bool welcome = reported_.size() < max_reports || code != std::string_view("read-failed");
+  const bool welcome =
+      reported_.size() < max_reports || code != std::string_view("read-failed"_warning);
   if (welcome && reported_.insert(message).second) recorder_->note(Notice{code, message});
 }
 

@@ -38,8 +38,9 @@ SourceThread::SourceThread(std::vector<Candidate> candidates, const SourceThread
     std::thread([this, wanted = std::move(candidates)] { run(wanted); }).detach();
   } catch (const std::system_error& error) {
     served_ = every_request;
-    context.recorder.note(Notice{
-        "source-lost", fmt::format("cannot start a thread for {}: {}", name_, error.what())});
+    context.recorder.note(
+        Notice{"source-lost"_warning,
+               fmt::format("cannot start a thread for {}: {}", name_, error.what())});
   }
 }
 
@@ -69,13 +70,13 @@ void SourceThread::find(const Candidate& candidate) {
   try {
     found = candidate.discover();
   } catch (const std::exception& error) {
-    context_.recorder.note(Notice{"source-lost", error.what()});
+    context_.recorder.note(Notice{"source-lost"_warning, error.what()});
   }
   // A sensor that is simply absent is no news.
   if (candidate.type->pace == Pace::energy && !found.problem.empty()) {
-    if (found.source) context_.recorder.note(Notice{"sensor-partial", found.problem});
+    if (found.source) context_.recorder.note(Notice{"sensor-partial"_warning, found.problem});
     if (!found.source && found.denied)
-      context_.recorder.note(Notice{"sensor-denied", found.problem});
+      context_.recorder.note(Notice{"sensor-denied"_warning, found.problem});
   }
   if (!found.source) return;
   found.source->set_wake_callback([this] { wake_signal_.notify(); });

@@ -76,7 +76,7 @@ bool SourceThreads::is_over(const PendingRead& pending) {
   for (Entry* entry : silent) {
     if (std::exchange(entry->reported, true)) continue;
     context_.recorder.note(Notice{
-        "source-hung",
+        "source-hung"_warning,
         fmt::format("{} did not answer within {}; the job did not wait longer",
                     entry->source_thread.name(), format_seconds(to_seconds(pending.timeout)))});
   }

@@ -52,7 +52,7 @@ class Storage {
   void use_path(const fs::path& path);
   void write_backlog();
   void report_error(const std::string& problem) const {
-    listener_.tell({"storage-failed", problem});
+    listener_.tell({"storage-failed"_warning, problem});
   }
 
   fs::path home_;  ///< Its place in the run's folder, wherever that has gone.

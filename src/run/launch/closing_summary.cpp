@@ -33,7 +33,7 @@ bool all_are_summarised(const fs::path& folder) {
 
 bool is_complete(const RunSummary& run) {
   return run.state != State::running && run.missing_nodes == 0 &&
-         std::ranges::count(run.warnings, "ranks-missing", &Warning::code) == 0;
+         std::ranges::count(run.warnings, "ranks-missing"_warning, &Warning::code) == 0;
 }
 
 RunSummary gather(const fs::path& folder, LoadOptions options, const std::atomic<bool>& waiting) {
@@ -46,7 +46,7 @@ RunSummary gather(const fs::path& folder, LoadOptions options, const std::atomic
       options.analyse_until = after(last_try ? analysis_timeout : 50ms);
       RunSummary run = load_runs({folder}, options);
       const bool skipped =
-          std::ranges::count(run.warnings, "recording-unreadable", &Warning::code) > 0;
+          std::ranges::count(run.warnings, "recording-unreadable"_warning, &Warning::code) > 0;
       if (last_try || (is_complete(run) && !skipped)) return run;
     }
     std::this_thread::sleep_for(pause);

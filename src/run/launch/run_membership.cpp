@@ -122,7 +122,7 @@ void join_outer_run(RunMembership& membership, const std::vector<std::string>& c
   if (launch && launch->is_parallel()) refuse_rounds(plan.settings, *launch, command);
   if (plan.settings.rounds > 1 || plan.settings.warmup_rounds > 0) {
     membership.warnings.push_back(
-        {"nested-rounds",
+        {"nested-rounds"_warning,
          "this joins a run that is going on, in which all its rounds count as one"});
   }
   // Inside a wrapped rank the launcher's variables are still there, and name no new rank.
@@ -149,7 +149,7 @@ void join_launch(RunMembership& membership, const std::vector<std::string>& comm
   membership.leads = launch.local_rank.value_or(launch.rank) == 0;
   if (!membership.leads) return;
   membership.warnings.push_back(
-      {"no-launch-id",
+      {"no-launch-id"_warning,
        fmt::format("{} gives its ranks no id in common, so each node is a run of its "
                    "own; give them one with --run-id",
                    launch.launcher)});
@@ -165,7 +165,7 @@ void stand_alone(RunMembership& membership, const std::vector<std::string>& comm
   const std::string program = program_of(command);
   if (is_one_of(program, {"sbatch", "qsub", "bsub", "enqueue_compss"})) {
     membership.warnings.push_back(
-        {"submission-only",
+        {"submission-only"_warning,
          fmt::format("this measures only the submission, not the job that {} submits; use {} in "
                      "the job's script",
                      program,
@@ -228,7 +228,7 @@ Notice this_node_only(const std::vector<std::string>& command, std::string_view 
       starts_ranks(program) ? fmt::format("{} [OPTIONS] jobwatt run -- PROGRAM", program)
                             : fmt::format("srun jobwatt run -- {0}, or mpirun jobwatt run -- {0}",
                                           command.empty() ? "PROGRAM" : shell_words(command));
-  return {"this-node-only",
+  return {"this-node-only"_warning,
           fmt::format("{}, so this measures this node only; to cover all, wrap each rank: {}",
                       reason, remedy)};
 }

@@ -88,7 +88,7 @@ ExecutionEnd run_rounds(Measurement& measurement, const std::vector<std::string>
   }
   if (round < settings.rounds) {
     measurement.link().warn(
-        {"rounds-stopped",
+        {"rounds-stopped"_warning,
          fmt::format("stopped after {} of {} rounds, because the job {}", std::max(round, 0),
                      settings.rounds, supervisor.termination() ? "was told to end" : "failed")});
   }

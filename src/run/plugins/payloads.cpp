@@ -182,8 +182,9 @@ Payload gpustat_payload(const RunSummary& run, PayloadForm form) {
   payload.add_rounded("maxmem", most_bytes);
   payload.add_rounded("summem", all_bytes);
   payload.add_rounded("gpusecs", busy_s);
-  flag_gaps(payload, run,
-            lacks_some || std::ranges::count(run.warnings, "gpus-unread", &Warning::code) > 0);
+  flag_gaps(
+      payload, run,
+      lacks_some || std::ranges::count(run.warnings, "gpus-unread"_warning, &Warning::code) > 0);
   return payload;
 }
 

@@ -87,7 +87,7 @@ class JobMonitor {
     const std::string message =
         "running jobs have filled the spool up to spool-max-mib, so the recording ends here";
     log_line(fmt::format("job {}: {}", job_.key(), message));
-    execution_->link().warn({"spool-full", message});
+    execution_->link().warn({"spool-full"_warning, message});
     execution_->end({.time = BootClock::now(), .lost = true});
     lifeline_.first.close();
     execution_.reset();

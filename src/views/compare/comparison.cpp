@@ -80,32 +80,32 @@ std::string coverage_phrase(const RunSummary& run) {
 void add_warnings_of_side(const char* side, const RunSummary& run, std::vector<Warning>& warnings) {
   if (!run.succeeded()) {
     warnings.push_back(
-        {"did-not-succeed", "",
+        {"did-not-succeed"_warning, "",
          fmt::format("{} did not finish with status 0, so its last round may be cut short", side)});
   }
   if (run.missing_nodes > 0 || run.energy.missing_s > 0.01 * run.duration_s) {
     warnings.push_back(
-        {"energy-incomplete", "",
+        {"energy-incomplete"_warning, "",
          fmt::format("{} lacks nodes or readings, so its energy is too low; see its report",
                      side)});
   }
   if (run.launches > 1) {
     warnings.push_back(
-        {"run-reused", "",
+        {"run-reused"_warning, "",
          fmt::format(
              "{} holds {} launches, whose rounds are all compared; --replace starts an id afresh",
              side, run.launches)});
   }
   if (run.share.is_unresolved()) {
     warnings.push_back(
-        {"shared-hardware", "",
+        {"shared-hardware"_warning, "",
          fmt::format(
              "{}'s share is too small to resolve beside other work, so only its upper bound "
              "is compared; cpu-time and node-energy say more",
              side)});
   } else if (run.share.available() && run.share.joules < 0.9 * run.energy.joules) {
     warnings.push_back(
-        {"shared-hardware", "",
+        {"shared-hardware"_warning, "",
          fmt::format("other work had {} of the energy of {}'s hardware; the job's share depends on "
                      "how busy that work is",
                      percent_phrase(1 - run.share.joules / run.energy.joules), side)});
@@ -122,15 +122,15 @@ std::vector<Warning> warnings_of(const RunSummary& a, const RunSummary& b) {
     }
     return of_a != of_b;
   };
-  if (!differ("hardware-differs", "the hardware differs", hardware_phrase)) {
-    differ("hosts-differ", "the nodes differ, and like ones can draw some percent apart",
+  if (!differ("hardware-differs"_warning, "the hardware differs", hardware_phrase)) {
+    differ("hosts-differ"_warning, "the nodes differ, and like ones can draw some percent apart",
            hosts_phrase);
   }
-  differ("coverage-differs", "the energies cover different hardware", coverage_phrase);
-  if (!differ("basis-differs", "the energies are known in different ways",
+  differ("coverage-differs"_warning, "the energies cover different hardware", coverage_phrase);
+  if (!differ("basis-differs"_warning, "the energies are known in different ways",
               [](const RunSummary& run) { return run.energy.basis(); }) &&
       a.energy.estimated) {
-    warnings.push_back({"energy-estimated", "",
+    warnings.push_back({"energy-estimated"_warning, "",
                         "CPU energy is estimated from CPU time, so it cannot show a change in what "
                         "a busy core draws"});
   }

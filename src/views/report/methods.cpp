@@ -75,7 +75,8 @@ std::string coverage_sentence(const RunSummary& run) {
   if ((covers & covers_dram) != 0) parts.emplace_back("main memory");
   if ((covers & covers_gpu) != 0) parts.emplace_back("the job's GPUs");
   if (parts.empty()) return "The nodes' figures cover no kind of hardware in common.";
-  const bool uneven = std::ranges::count(run.warnings, "coverage-differs", &Warning::code) > 0;
+  const bool uneven =
+      std::ranges::count(run.warnings, "coverage-differs"_warning, &Warning::code) > 0;
   return fmt::format("The figures cover {}, idle power included, and {}.", in_prose(parts),
                      uneven ? "more than that on only some nodes" : "no other part of a node");
 }
@@ -143,7 +144,8 @@ std::string ending_sentence(const RunSummary& run) {
     return fmt::format("The run was cut short: it ended with {}.",
                        ending_phrase(run.exit_code, run.signal));
   }
-  const bool stopped = std::ranges::count(run.warnings, "rounds-stopped", &Warning::code) > 0;
+  const bool stopped =
+      std::ranges::count(run.warnings, "rounds-stopped"_warning, &Warning::code) > 0;
   return stopped ? "The run was cut short: it has fewer rounds than were asked for." : "";
 }
 

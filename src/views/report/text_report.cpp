@@ -34,7 +34,8 @@ std::string closing_text(const RunSummary& run, const Facility& facility) {
     if (result.output)
       table.rows.push_back({"plugin", result.name + ": " + glimpse_of(*result.output)});
   }
-  const bool stored = std::ranges::count(run.warnings, "storage-failed", &Warning::code) == 0;
+  const bool stored =
+      std::ranges::count(run.warnings, "storage-failed"_warning, &Warning::code) == 0;
   if (stored) table.rows.push_back({"saved in", path_phrase(run.folders.front())});
   return fmt::format("jobwatt: {}\n{}", printable(headline(run)), table.text("  "));
 }

@@ -100,8 +100,9 @@ RunSummary Monitoring::await_run(const Measurement& measurement, const Execution
     if (ending.exit_code != 0 || pending_termination())
       deadline = std::min(deadline, after(hurried_timeout));
     RunSummary run = load_runs({folder});
-    const bool is_whole = run.state != State::running && run.missing_nodes == 0 &&
-                          std::ranges::count(run.warnings, "ranks-missing", &Warning::code) == 0;
+    const bool is_whole =
+        run.state != State::running && run.missing_nodes == 0 &&
+        std::ranges::count(run.warnings, "ranks-missing"_warning, &Warning::code) == 0;
     if (is_whole || passed(deadline)) return run;
     std::this_thread::sleep_for(pause);
   }
@@ -141,7 +142,7 @@ void Monitoring::tell_result(const RunSummary& run, const Node& tree,
       has_energy ? format_si(total_of(tree, "energy"), "J") : "no energy",
       format_seconds(total_of(tree, "runtime")), basis_text(tree), join(names, " and "))};
   for (const Warning& warning : run.warnings) {
-    if (warning.code == "regions-shared-by-time") continue;  // perun divides no energy
+    if (warning.code == "regions-shared-by-time"_warning) continue;  // perun divides no energy
     lines.push_back(warning.host.empty() ? warning.message : warning.host + ": " + warning.message);
   }
   constexpr std::size_t most_lines = 6;

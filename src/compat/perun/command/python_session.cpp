@@ -79,8 +79,9 @@ void PythonSession::end_round(const ExecutionEnd& ending, bool last) {
   if (last) {
     const int rounds = monitoring_.settings().rounds;
     if (next_round_ < rounds) {
-      measurement_.link().warn({"rounds-stopped", fmt::format("stopped after {} of {} rounds",
-                                                              std::max(next_round_, 0), rounds)});
+      measurement_.link().warn(
+          {"rounds-stopped"_warning,
+           fmt::format("stopped after {} of {} rounds", std::max(next_round_, 0), rounds)});
     }
     measurement_.link().end(marker_execution_, false);
     ending_ = ending;

@@ -283,12 +283,12 @@ void HostSeries::write(RecordingBuilder& recording) const {
   }
   if (!has_meter) {
     recording.add_event(
-        Notice{"imported", "perun read no energy sensor here, so there is no energy"});
+        Notice{"imported"_warning, "perun read no energy sensor here, so there is no energy"});
   }
   if (std::abs(integrated_joules_ - counted_joules_) >
       tolerated_integration_error * counted_joules_) {
     recording.add_event(
-        Notice{"imported",
+        Notice{"imported"_warning,
                fmt::format("perun's {} of CPU and DRAM, which is kept, comes from few samples; "
                            "its counters gained {}",
                            format_si(integrated_joules_, "J"), format_si(counted_joules_, "J"))});

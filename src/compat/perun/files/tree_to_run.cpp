@@ -186,14 +186,15 @@ RecordingBuilder recording_of(Header header, const ImportedHost& host) {
   }
   for (const Marks& marks : host.marks) recording.add_marks(marks);
   if (host.unmeasured_s > 0) {
-    recording.add_event(Notice{
-        "imported", fmt::format("perun's readings end {} before its regions do, and the energy and "
-                                "the durations lack that time",
-                                format_seconds(host.unmeasured_s))});
+    recording.add_event(
+        Notice{"imported"_warning,
+               fmt::format("perun's readings end {} before its regions do, and the energy and "
+                           "the durations lack that time",
+                           format_seconds(host.unmeasured_s))});
   }
   if (host.lacks_calls) {
-    recording.add_event(
-        Notice{"imported", "the file lists only some calls of its regions, and only those count"});
+    recording.add_event(Notice{
+        "imported"_warning, "the file lists only some calls of its regions, and only those count"});
   }
   return recording;
 }
@@ -237,8 +238,9 @@ ImportedRun recordings_of(const Node& run, const std::string& app, const std::st
     recordings.push_back(recording_of(header, host));
   }
   if (const std::string state = run.text(key::state, "finished"); state != "finished") {
-    recordings.front().add_event(Notice{
-        "imported", fmt::format("the run was {} when its file was written", printable(state))});
+    recordings.front().add_event(
+        Notice{"imported"_warning,
+               fmt::format("the run was {} when its file was written", printable(state))});
   }
   check_stated_totals(recordings, stated_totals(run, settings),
                       "perun's file, before its overhead and PUE,");

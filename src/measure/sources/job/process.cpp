@@ -37,7 +37,7 @@ class ProcessSource final : public JobSource {
 
   [[gnu::hot]] void read(Sample& sample) override {
     if (is_wrapper_hidden_) {
-      sample.warn({"usage-incomplete",
+      sample.warn({"usage-incomplete"_warning,
                    "/proc does not show the job's processes, so its share cannot go by CPU time, "
                    "and its CPU time and memory lack the processes that nobody waited for"});
       return;
@@ -163,7 +163,7 @@ class ProcessSource final : public JobSource {
           "its tasks or their children ended between readings, and Slurm counts no CPU time here; "
           "to count whole tasks, wrap each rank: srun jobwatt run -- PROGRAM";
     }
-    sample.warn({"cpu-time-incomplete",
+    sample.warn({"cpu-time-incomplete"_warning,
                  fmt::format("the job's CPU time and share may lack about {} of CPU time: {}",
                              format_seconds(unseen_s), cause)});
   }
@@ -173,7 +173,7 @@ class ProcessSource final : public JobSource {
     const std::int64_t doubt = memory_.possible_peak_kib() - memory_.peak_kib();
     if (doubt < std::max(least_kib, memory_.peak_kib() / 10)) return;
     sample.warn(
-        {"memory-incomplete",
+        {"memory-incomplete"_warning,
          fmt::format("the job's peak memory may be up to {}: which pages its processes share could "
                      "not be read, or not without slowing them",
                      format_bytes(1024 * static_cast<double>(memory_.possible_peak_kib())))});

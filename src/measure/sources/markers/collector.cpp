@@ -115,7 +115,7 @@ ProcessMarks MarkCollector::read(Marking& marking, Instant now, Marks& marks) {
   if (!reading) {
     marking.ended = true;
     if (marking.shell) execution.shell = nullptr;
-    marks.note({"markers-damaged",
+    marks.note({"markers-damaged"_warning,
                 fmt::format("a process, such as {}, overwrote the memory that holds its markers; "
                             "from then on they are left out",
                             marking.process.pid),

@@ -98,7 +98,7 @@ class SegmentSource : public JobSource {
     const bool has_too_many_ranks = schema.ranks > nodes_ && !followed.execution.is_whole_node;
     const bool has_changed_hands = last && last->contents.schema.rank != schema.rank;
     if (!followed.execution.rank && (has_too_many_ranks || has_changed_hands)) {
-      marks.note({"parsec-segment-shared",
+      marks.note({"parsec-segment-shared"_warning,
                   "several PaRSEC ranks may have written to one segment, or to one on a node that "
                   "is not measured, so their counters are too low; give each its own with "
                   "LAUNCHER [OPTIONS] jobwatt run --parsec -- PROGRAM"});
@@ -129,18 +129,18 @@ class SegmentSource : public JobSource {
     const bool exists = ::access(followed.path.c_str(), F_OK) == 0;
     const std::optional<Snapshot>& last = followed.totals.last();
     if (exists && !followed.failure.empty()) {
-      marks.note({"parsec-segment-unreadable", followed.failure, 1});
+      marks.note({"parsec-segment-unreadable"_warning, followed.failure, 1});
     } else if (followed.stale) {
-      marks.note({"parsec-segment-stale",
+      marks.note({"parsec-segment-stale"_warning,
                   followed.path.native() + " was left by an earlier program, and is ignored", 1});
     } else if (!last && (followed.execution.rank || !has_read_any_)) {
       // A wrapper around the launcher has no segment if the ranks have their own.
-      marks.note({"parsec-no-segment",
+      marks.note({"parsec-no-segment"_warning,
                   "no PaRSEC segment appeared; PaRSEC makes one with its first taskpool, if it "
                   "was built with PARSEC_PROF_TRACE",
                   1});
     } else if (last && last->contents.values[per_eu].empty()) {
-      marks.note({"parsec-no-properties",
+      marks.note({"parsec-no-properties"_warning,
                   "PaRSEC exported no property: its JDF files declare none that is selected"});
     }
     // PaRSEC never removes a segment.

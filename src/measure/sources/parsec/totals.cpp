@@ -78,7 +78,7 @@ std::uint64_t CounterTotals::resets_before(const Snapshot& now) const {
 void CounterTotals::add(Snapshot now, NodeNames& names, Marks& marks) {
   if (const std::uint64_t resets = resets_before(now); resets > 0) {
     counted_.clear();
-    marks.note({"parsec-reset",
+    marks.note({"parsec-reset"_warning,
                 "PaRSEC zeroed its counters for a new taskpool or program, so their totals lack "
                 "what was added after the reading before; a shorter --period loses less",
                 resets});
@@ -112,9 +112,10 @@ void CounterTotals::add_property(const Snapshot& now, Level level, std::size_t p
   for (int block = 0; block < section.blocks; ++block) {
     const Cell cell{block, counter};
     if (totals_.size() >= 2 * max_values && !totals_.contains(cell)) {
-      marks.note({"parsec-limit", fmt::format("a rank's taskpools have over {} values between "
-                                              "them; the rest are left out",
-                                              2 * max_values)});
+      marks.note(
+          {"parsec-limit"_warning, fmt::format("a rank's taskpools have over {} values between "
+                                               "them; the rest are left out",
+                                               2 * max_values)});
       return;
     }
     const auto [total, is_new] = totals_.try_emplace(cell, CounterValue{cell.first, counter});
@@ -128,12 +129,12 @@ void CounterTotals::add_property(const Snapshot& now, Level level, std::size_t p
         counted = value;
       } else {
         marks.note(
-            {"parsec-not-finite",
+            {"parsec-not-finite"_warning,
              described.full_name() + " became infinite or not a number; its total stops there"});
       }
     } else if (add_whole(total->second, std::get<std::int64_t>(std::exchange(counted, value)),
                          std::get<std::int64_t>(value), described.type)) {
-      marks.note({"parsec-wrapped",
+      marks.note({"parsec-wrapped"_warning,
                   described.full_name() +
                       " overflows its 32 bits, so its total is right only if it never gained 4e9 "
                       "between two readings; declare it int64_t or double in the JDF file"});

@@ -59,7 +59,8 @@ class RunReader {
 
   ReadRun read(const fs::path& folder) const {
     const RunSummary run = load_runs({folder});
-    const auto damage = std::ranges::find(run.warnings, "recording-unreadable", &Warning::code);
+    const auto damage =
+        std::ranges::find(run.warnings, "recording-unreadable"_warning, &Warning::code);
     if (run.state == State::running) {
       return {.remark = folder.native() + " is still running; add it when it has ended"};
     }

@@ -62,8 +62,10 @@ bool lacks_something(const RunSummary& run, const Figures& total) {
   return run.missing_nodes > 0 || is_cut_short ||
          total.missing_s > tolerated_missing_part * total.node_s.value_or(0) ||
          std::ranges::any_of(run.warnings, [](const Warning& warning) {
-           return warning.code == "nodes-without-energy" || warning.code == "gpus-missing" ||
-                  warning.code == "this-node-only" || warning.code == "recording-unreadable";
+           return warning.code == "nodes-without-energy"_warning ||
+                  warning.code == "gpus-missing"_warning ||
+                  warning.code == "this-node-only"_warning ||
+                  warning.code == "recording-unreadable"_warning;
          });
 }
 

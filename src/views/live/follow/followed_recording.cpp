@@ -194,9 +194,9 @@ void FollowedRecording::summarise(std::size_t peers) {
                               : NodeAnalysis(reading_->analysis).finish(until);
   if (reading_->marks.is_full()) {
     summary.warnings.push_back(
-        {"lines-left-out", "rates and plots have only the first " +
-                               count_of(MarkTracer::most_lines, "line") +
-                               " of this node's counters and regions; totals have all"});
+        {"lines-left-out"_warning, "rates and plots have only the first " +
+                                       count_of(MarkTracer::most_lines, "line") +
+                                       " of this node's counters and regions; totals have all"});
   }
   adopt(std::move(summary));
   next_summary_ = after((thread_time() - before) * static_cast<int>(peers) * summary_thrift);

@@ -128,7 +128,7 @@ const RunSummary& FollowedRun::summary() {
   std::vector<Warning> problems;
   for (const auto& recording : recordings_) {
     if (!recording->problem().empty()) {
-      problems.push_back({"recording-unreadable", "", recording->problem()});
+      problems.push_back({"recording-unreadable"_warning, "", recording->problem()});
     }
     if (recording->loaded().summary.header.version.empty()) continue;
     const Activity own = recording->activity();
@@ -140,10 +140,10 @@ const RunSummary& FollowedRun::summary() {
     summary_ = summarise_run(folder_, std::move(loaded));
   } catch (const Error& error) {  // recordings that overlap are read again, and may be gone
     summary_ = summarise_run(folder_, {});
-    problems.push_back({"recording-unreadable", "", error.what()});
+    problems.push_back({"recording-unreadable"_warning, "", error.what()});
   }
   std::erase_if(summary_.warnings,
-                [](const Warning& warning) { return warning.code == "nodes-running"; });
+                [](const Warning& warning) { return warning.code == "nodes-running"_warning; });
   std::ranges::move(problems, std::back_inserter(summary_.warnings));
   summary_is_stale_ = false;
   summarised_as_ = now;

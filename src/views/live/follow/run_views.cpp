@@ -119,7 +119,7 @@ RunView FollowedRun::run() {
   std::vector<Warning> warnings = run.warnings;
   if (!silent.empty()) {
     warnings.insert(warnings.begin(),
-                    {"nodes-silent", "",
+                    {"nodes-silent"_warning, "",
                      fmt::format("nothing new has come from {}; power and rates lack {}",
                                  name_a_few(silent), silent.size() == 1 ? "it" : "them")});
   }

@@ -1,0 +1,151 @@
+#pragma once
+
+#include <array>
+#include <stdexcept>
+#include <string_view>
+
+namespace jobwatt {
+
+/// A row without a code is the heading of those after it.
+struct WarningCode {
+  std::string_view code;
+  std::string_view meaning;
+};
+
+/// Scripts match on these, so a code is never renamed or removed. docs/warnings.md is made of them.
+// clang-format off
+inline constexpr auto warning_codes = std::to_array<WarningCode>({
+  {.meaning = "Sensors"},
+  {"counter-jump", "A counter jumped ahead and fell back. The jump is not counted"},
+  {"counter-reset", "A counter restarted or stepped back, so that interval is missing"},
+  {"impossible-power", "A reading was more than the device can draw, so that interval is missing"},
+  {"job-too-short", "The job ended within one update of a sensor"},
+  {"no-energy", "No sensor gave a figure, and there is no estimate"},
+  {"parts-exceed-whole", "A meter shows less than the meters inside it"},
+  {"read-failed", "A sensor could not be read at times"},
+  {"reading-gap", "A sensor went unread for too long to bridge"},
+  {"sensor-coarse", "A meter's steps or its averaging time are too long for the job"},
+  {"sensor-denied", "A sensor is there, and this user may not read it"},
+  {"sensor-implausible", "A meter disagrees with physics, or with the same device's power"},
+  {"sensor-partial", "Only a part of a sensor can be used"},
+  {"sensor-still", "A meter showed no energy at all"},
+  {"sensor-stuck", "A meter kept one value while it should have moved"},
+  {"source-hung", "A source did not answer in time, and the job did not wait for it"},
+  {"source-lost", "A source failed for good"},
+  {.meaning = "The job's resources"},
+  {"cpu-time-incomplete", "The job's CPU time may lack processes that nobody waited for"},
+  {"gpu-selection", "The variables that choose the job's GPUs are doubtful"},
+  {"gpus-missing", "The job was given more GPUs than were read"},
+  {"gpus-unread", "The node has GPUs that could not be read"},
+  {"memory-incomplete", "The job's peak memory may be too low"},
+  {"steps-unseen", "The tasks that srun starts were not seen"},
+  {"usage-incomplete", "/proc does not show the job's processes"},
+  {.meaning = "Recording"},
+  {"clock-skew", "A node's wall clock is 2 s or more off the others'"},
+  {"clock-step", "The wall clock stepped by 1 s or more. No total depends on it"},
+  {"forwarding-incomplete", "The server lacked the end of a recording when the job ended"},
+  {"readings-dropped", "Readings were lost because they could not be written in time"},
+  {"recording-damaged", "A part of a recording is damaged. Its intact frames are used"},
+  {"recording-truncated", "A recording is cut short. Its intact frames are used"},
+  {"recording-unreadable", "A recording cannot be read at all"},
+  {"sampler-died", "The sampler ended while the job went on"},
+  {"sampler-stopped", "The sampler was stopped by a signal while the job went on"},
+  {"spool-full", "A node's spool in site mode has no room"},
+  {"storage-failed", "A recording could not be written in its place"},
+  {.meaning = "Runs and nodes"},
+  {"coverage-differs", "The figures of the nodes, or of two compared runs, cover different hardware"},
+  {"factors-differ", "Runs that are added up had different factors. The first run's are used"},
+  {"nested-rounds", "A jobwatt run joined a run that was going on, in which its rounds count as one"},
+  {"no-launch-id", "The launcher gives its ranks nothing in common, so they make several runs"},
+  {"nodes-incomplete", "The run was interrupted on some nodes"},
+  {"nodes-missing", "Nothing has arrived from some nodes"},
+  {"nodes-running", "Some nodes are still recording"},
+  {"nodes-without-energy", "Some nodes have no energy figure"},
+  {"other-attempts", "The job was requeued, and has more runs"},
+  {"ranks-missing", "Nothing has arrived from some ranks"},
+  {"rounds-stopped", "There are fewer rounds than were asked for"},
+  {"run-copied", "Two folders hold the same run, which counts once"},
+  {"run-reused", "The run holds several launches, or several commands ran at once under its id"},
+  {"submission-only", "The command only submits a job, which is not measured"},
+  {"this-node-only", "Only one of the job's nodes is measured"},
+  {"time-between-steps", "The runs of a job lack the time between them"},
+  {.meaning = "Regions, counters and workers"},
+  {"counter-added-and-set", "A counter was both added to and set"},
+  {"counter-name", "A counter's name does not have the form that selectors need"},
+  {"counter-not-finite", "A counter became infinite or not a number"},
+  {"counter-selector-unmatched", "A selector of --counters matches no counter"},
+  {"marker-empty-name", "A region or counter has no name, and is left out"},
+  {"marker-left-open", "A region was never ended"},
+  {"marker-limit-counters", "A process has too many counters"},
+  {"marker-limit-depth", "Regions are nested too deeply"},
+  {"marker-limit-name", "A name is too long"},
+  {"marker-limit-nestings", "A thread has too many different nestings of regions"},
+  {"marker-limit-node", "A node has too many nestings of regions, or counters"},
+  {"marker-limit-regions", "A process has too many regions"},
+  {"marker-limit-threads", "A process has too many threads that mark"},
+  {"marker-mismatched-end", "A region was ended that was not the innermost open one"},
+  {"markers-damaged", "The memory that a process shares with the sampler was damaged"},
+  {"markers-interrupted", "The sampler was replaced, and the markers of the gap are incomplete"},
+  {"markers-lost", "A process's markers did not reach the sampler"},
+  {"marks-dropped", "Markers were lost because they could not be written in time"},
+  {"regions-shared-by-time", "Regions shared intervals and could not be fitted, so all get the same power"},
+  {"worker-refused", "A worker's number was taken already, or too high"},
+  {"workers-lost", "The workers of a process, or of all, cannot be controlled"},
+  {.meaning = "Plugins"},
+  {"output-failed", "An output plugin failed"},
+  {"plugin-failed", "A data plugin failed"},
+  {"plugin-partial", "A plugin's result lacks some nodes"},
+  {.meaning = "Comparing"},
+  {"basis-differs", "The two energies are known in different ways"},
+  {"did-not-succeed", "One of the runs did not finish with status 0"},
+  {"energy-estimated", "Both energies are estimated from CPU time"},
+  {"energy-incomplete", "One of the runs lacks nodes or readings"},
+  {"hardware-differs", "The runs had different hardware"},
+  {"hosts-differ", "The runs had different nodes of the same kind"},
+  {"shared-hardware", "Other work had much of the hardware during one of the runs"},
+  {.meaning = "Live views"},
+  {"lines-left-out", "A plot lacks some of its lines"},
+  {"nodes-silent", "Some nodes have sent nothing of late, so power and rates lack them"},
+  {.meaning = "Importing"},
+  {"columns-misnamed", "EAR wrote some columns under the wrong names, and they are left out"},
+  {"gpus-shared", "Applications of one step each report the same GPUs, which count once"},
+  {"imported", "The other tool's file lacks something, which is named"},
+  {"input-conflict", "Two rows have different figures for the same thing. The first is used"},
+  {"input-cut", "A file's last line may be cut short"},
+  {"input-empty", "A file has a header and no rows"},
+  {"input-incomplete", "A row lacks a value, so its energy is missing"},
+  {"input-left-out", "A line has no figures, and is left out"},
+  {"loops-disagree", "An application's loops are scaled to give the energy of its apps row"},
+  {"loops-only", "An application has loops and no apps row"},
+  {"loops-without-clock", "Loops without a timestamp give no energy"},
+  {"no-clock", "The files have no start times, so steps are taken to follow each other"},
+  {"nodes-averaged", "eacct's summary has only the mean of a step's nodes"},
+  {"steps-overlap", "Steps ran at once, and EAR may have given both the same power"},
+  {"total-differs", "The file states a total that differs from the imported one by over 1%"},
+  {.meaning = "Paraver traces"},
+  {"no-tasks", "The trace has no event that begins a task"},
+  {"trace-caveat", "The merged trace cannot show all that the run's report says"},
+  {"trace-clock-differs", "The trace's clock does not fit the run's"},
+  {"trace-truncated", "The trace is cut short. Every whole record is kept"},
+  {.meaning = "PaRSEC"},
+  {"parsec-limit", "A rank has too many properties, and the rest are left out"},
+  {"parsec-no-properties", "PaRSEC exported no property"},
+  {"parsec-no-segment", "No PaRSEC segment appeared"},
+  {"parsec-not-finite", "A property became infinite or not a number"},
+  {"parsec-reset", "PaRSEC zeroed its counters between two readings"},
+  {"parsec-segment-shared", "Several ranks may have written to one segment"},
+  {"parsec-segment-stale", "The segment was left by an earlier program"},
+  {"parsec-segment-unreadable", "The segment cannot be read"},
+  {"parsec-wrapped", "A property overflows its 32 bits"},
+});
+// clang-format on
+
+/// "sensor-stuck"_warning compiles only if the table has that code.
+consteval const char* operator""_warning(const char* code, std::size_t size) {
+  for (const WarningCode& each : warning_codes) {
+    if (each.code == std::string_view(code, size)) return code;
+  }
+  throw std::invalid_argument("add the code to warning_codes");
+}
+
+}  // namespace jobwatt
