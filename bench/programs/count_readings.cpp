@@ -11,19 +11,20 @@
 namespace jobwatt {
 namespace {
 
-class Census : public RecordSink {
+class Census : public recording::RecordSink {
  public:
-  void describe(const Description& description) override {
+  void describe(const recording::Description& description) override {
     for (const auto& [id, series] : description.series) {
-      if (counter_ || series.quantity != quantity::energy) continue;
+      if (counter_ || series.quantity != recording::quantity::energy) continue;
       counter_ = id;
       period_ = series.period;
     }
   }
-  void note(const Event& /*event*/) override {}
-  void take(std::span<const Block> blocks) override {
-    for (const Block& block : blocks) {
-      readings_ += std::ssize(block.values) - std::ranges::count(block.values, no_reading);
+  void note(const recording::Event& /*event*/) override {}
+  void take(std::span<const recording::Block> blocks) override {
+    for (const recording::Block& block : blocks) {
+      readings_ +=
+          std::ssize(block.values) - std::ranges::count(block.values, recording::no_reading);
       if (std::ranges::count(block.series, counter_) == 0) continue;
       if (ticks_ == 0) first_ = block.times.front();
       last_ = block.times.back();
@@ -40,7 +41,7 @@ class Census : public RecordSink {
 
  private:
   std::int64_t readings_ = 0;
-  std::optional<SeriesId> counter_;
+  std::optional<recording::SeriesId> counter_;
   Nanos period_{};
   std::int64_t ticks_ = 0;
   Instant first_;
@@ -55,7 +56,7 @@ int main(int count, char** words) try {
   double ticks_taken = 0;
   for (const char* path : std::span(words + 1, count - 1)) {
     jobwatt::Census census;
-    jobwatt::read_recording(path, census);
+    jobwatt::recording::read_recording(path, census);
     readings += census.readings();
     ticks_taken = census.ticks_taken();
   }

@@ -30,9 +30,9 @@ struct Job {
   std::uint32_t regions;
 };
 
-Header header_of(const Job& job, int node) {
-  static const Header local = make_header({});
-  Header header = local;
+recording::Header header_of(const Job& job, int node) {
+  static const recording::Header local = measure::make_header({});
+  recording::Header header = local;
   header.run = {.id = job.folder.filename(),
                 .name = "solver",
                 .command = {"./solver", "--input", "mesh.h5"},
@@ -42,7 +42,7 @@ Header header_of(const Job& job, int node) {
                 .ranks = job.nodes * NodeModel::ranks,
                 .nodes = job.nodes,
                 .node_list = fmt::format("nid[000000-{:06}]", job.nodes - 1),
-                .scope = std::string(scope::step)};
+                .scope = std::string(recording::scope::step)};
   header.node.host = fmt::format("nid{:06}", node);
   header.node.boot_id = random_hex(32);
   header.node.sockets = 2;
@@ -51,41 +51,43 @@ Header header_of(const Job& job, int node) {
   return header;
 }
 
-Anchor anchor_at(Instant time) {
+recording::Anchor anchor_at(Instant time) {
   return {time, WallTime(490'000h + (time - origin)), time.time_since_epoch(), 0s};
 }
 
 /// The node's ranks and their GPUs, as known at `now`.
-std::vector<Event> presence_at(const Job& job, int node, Instant now) {
-  std::vector<Event> events{anchor_at(origin), anchor_at(now)};
+std::vector<recording::Event> presence_at(const Job& job, int node, Instant now) {
+  std::vector<recording::Event> events{anchor_at(origin), anchor_at(now)};
   for (int i = 0; i < NodeModel::ranks; ++i) {
     const int rank = node * NodeModel::ranks + i;
-    Execution execution{.key = digest_hex(std::to_string(rank), 16),
-                        .pid = 50'000 + i,
-                        .launch = "4711.0",
-                        .rank = rank,
-                        .device = NodeModel::rank_device(rank),
-                        .begin = origin + 1ms * (i + 1)};
+    recording::Execution execution{.key = digest_hex(std::to_string(rank), 16),
+                                   .pid = 50'000 + i,
+                                   .launch = "4711.0",
+                                   .rank = rank,
+                                   .device = NodeModel::rank_device(rank),
+                                   .begin = origin + 1ms * (i + 1)};
     if (now >= origin + job.duration) {
-      const Usage usage{to_seconds(job.duration) * 10.123456, 22'000'000'000 + rank, 4096, 1 << 30};
+      const recording::Usage usage{to_seconds(job.duration) * 10.123456, 22'000'000'000 + rank,
+                                   4096, 1 << 30};
       execution.end = {.time = now - 1ms * i, .exit_code = 0, .usage = usage};
     }
     events.emplace_back(execution);
     if (now == origin)
-      events.emplace_back(GpuUse{execution.key, {{NodeModel::gpu_device(i % NodeModel::gpus), 1}}});
+      events.emplace_back(
+          recording::GpuUse{execution.key, {{NodeModel::gpu_device(i % NodeModel::gpus), 1}}});
   }
   return events;
 }
 
 /// What the node's first rank says between two times: it uses its regions in turn, and all of its
 /// counters. It names the regions of the current group of 24.
-Marks marks_between(std::uint32_t regions, int node, Instant begin, Instant end) {
+recording::Marks marks_between(std::uint32_t regions, int node, Instant begin, Instant end) {
   constexpr std::uint32_t counters = 12;
   const int rank = node * NodeModel::ranks;
-  Marks marks{.source = "markers"};
+  recording::Marks marks{.source = "markers"};
   marks.processes[0] = {
       .pid = 50'000, .execution = digest_hex(std::to_string(rank), 16), .rank = rank};
-  ProcessMarks news{.busiest = end - begin};
+  recording::ProcessMarks news{.busiest = end - begin};
   const auto current = static_cast<std::uint32_t>((begin - origin) / 2s % regions);
   const std::uint32_t first = current / usual_regions * usual_regions;
   for (std::uint32_t path = first + 1; path <= std::min(regions, first + usual_regions); ++path)
@@ -101,7 +103,7 @@ Marks marks_between(std::uint32_t regions, int node, Instant begin, Instant end)
 
 void write_node(const Job& job, int node) {
   NodeModel model(node, job.rapl_period, origin);
-  Description description = model.description();
+  recording::Description description = model.description();
   description.header = header_of(job, node);
   const std::string described = encode_description(description);
   const Instant end = origin + job.duration;
@@ -110,21 +112,21 @@ void write_node(const Job& job, int node) {
   Instant next_repeat = origin;
   for (Instant now = origin; now < end; now += frame_period) {
     if (now >= next_repeat) {
-      append_frame(out, FrameKind::description, described);
-      append_frame(out, FrameKind::events, encode_events(presence_at(job, node, now)));
+      append_frame(out, recording::FrameKind::description, described);
+      append_frame(out, recording::FrameKind::events, encode_events(presence_at(job, node, now)));
       next_repeat = now + (now == origin ? 10s : 5min);
     }
     const Instant until = now + frame_period < end ? now + frame_period : end + 1ms;
-    append_frame(out, FrameKind::readings, encode_readings(model.read_until(until)));
+    append_frame(out, recording::FrameKind::readings, encode_readings(model.read_until(until)));
     if (job.marked)
-      append_frame(out, FrameKind::marks,
+      append_frame(out, recording::FrameKind::marks,
                    encode_marks(marks_between(job.regions, node, now, std::min(until, end))));
   }
-  std::vector<Event> ending = presence_at(job, node, end);
-  ending.emplace_back(Closed{end});
-  append_frame(out, FrameKind::description, described);
-  append_frame(out, FrameKind::events, encode_events(ending));
-  replace_file(job.folder / new_recording_name(description.header->node.host), out);
+  std::vector<recording::Event> ending = presence_at(job, node, end);
+  ending.emplace_back(recording::Closed{end});
+  append_frame(out, recording::FrameKind::description, described);
+  append_frame(out, recording::FrameKind::events, encode_events(ending));
+  replace_file(job.folder / recording::new_recording_name(description.header->node.host), out);
 }
 
 }  // namespace

@@ -29,14 +29,14 @@ class NodeModel {
     add_job(node * ranks);
   }
 
-  const Description& description() const { return description_; }
+  const recording::Description& description() const { return description_; }
 
   /// A block for each source, with the ticks since the last call.
-  std::vector<Block> read_until(Instant end) {
-    std::vector<Block> blocks;
+  std::vector<recording::Block> read_until(Instant end) {
+    std::vector<recording::Block> blocks;
     load_.advance(0.9);
     for (Group& group : groups_) {
-      Block& block = blocks.emplace_back(Block{.series = group.ids});
+      recording::Block& block = blocks.emplace_back(recording::Block{.series = group.ids});
       for (; group.due < end; group.due += group.period) {
         const Nanos late = from_seconds(load_.between(60e-6, 160e-6));
         block.times.emplace_back(std::chrono::floor<std::chrono::microseconds>(group.due + late));
@@ -48,7 +48,7 @@ class NodeModel {
 
  private:
   struct Column {
-    Series series;
+    recording::Series series;
     double busy_level;  ///< A gauge's level or a counter's rate, in the series' unit.
     const Zone* zone;
     double total;
@@ -57,7 +57,7 @@ class NodeModel {
     std::string source;
     Nanos period;
     Instant due;
-    std::vector<SeriesId> ids;
+    std::vector<recording::SeriesId> ids;
     std::vector<Column> columns;
   };
 
@@ -73,16 +73,16 @@ class NodeModel {
     groups_.push_back({source, period, origin_});
   }
 
-  void add_device(Device device) {
+  void add_device(recording::Device device) {
     device.source = groups_.back().source;
     description_.devices.push_back(std::move(device));
   }
 
-  void add(Series series, double busy_level, const Zone* zone = nullptr) {
+  void add(recording::Series series, double busy_level, const Zone* zone = nullptr) {
     Group& group = groups_.back();
     series.source = group.source;
     series.period = group.period;
-    group.ids.push_back(static_cast<SeriesId>(description_.series.size()));
+    group.ids.push_back(static_cast<recording::SeriesId>(description_.series.size()));
     description_.series.emplace(group.ids.back(), series);
     group.columns.push_back({std::move(series), busy_level, zone,
                              zone ? zone->joules_before_wrap() : 1e5 * busy_level});
@@ -93,17 +93,18 @@ class NodeModel {
     for (const Zone& zone : zones) {
       const auto dash = zone.device.find('-');
       const auto [device, watts] =
-          rapl_domain(zone.device.substr(0, dash),
-                      dash == std::string::npos ? "" : zone.device.substr(dash + 1), 50);
+          measure::rapl_domain(zone.device.substr(0, dash),
+                               dash == std::string::npos ? "" : zone.device.substr(dash + 1), 50);
       add_device(device);
-      add(energy_series(device.name, {1e-6, rapl_update_period, watts, zone.range_uj()}),
+      add(measure::energy_series(device.name,
+                                 {1e-6, measure::rapl_update_period, watts, zone.range_uj()}),
           zone.busy_watts, &zone);
     }
     begin_source("nvml", 100ms);
     for (int gpu = 0; gpu < gpus; ++gpu) {
-      const Signal milli{1e-3, 100ms, most_watts::gpu};
+      const measure::Signal milli{1e-3, 100ms, measure::most_watts::gpu};
       add_device({.name = gpu_device(gpu),
-                  .kind = DeviceKind::gpu,
+                  .kind = recording::DeviceKind::gpu,
                   .model = "NVIDIA H100 80GB HBM3",
                   .preference = 50});
       add(energy_series(gpu_device(gpu), milli), 650);
@@ -113,54 +114,54 @@ class NodeModel {
     for (int gpu = 0; gpu < gpus; ++gpu) {
       const std::string name = gpu_device(gpu);
       add_device({.name = name, .model = "NVIDIA H100 80GB HBM3"});
-      add(gauge_series(name, quantity::utilisation, "%"), 95);
-      add(gauge_series(name, quantity::memory, "B"), 70e9);
-      add(gauge_series(name, quantity::frequency, "Hz", {1e6}), 1.9e9);
-      add(gauge_series(name, "memory-frequency", "Hz", {1e6}), 2.6e9);
-      add(gauge_series(name, quantity::temperature, "degC"), 70);
+      add(measure::gauge_series(name, recording::quantity::utilisation, "%"), 95);
+      add(measure::gauge_series(name, recording::quantity::memory, "B"), 70e9);
+      add(measure::gauge_series(name, recording::quantity::frequency, "Hz", {1e6}), 1.9e9);
+      add(measure::gauge_series(name, "memory-frequency", "Hz", {1e6}), 2.6e9);
+      add(measure::gauge_series(name, recording::quantity::temperature, "degC"), 70);
     }
   }
 
   void add_host() {
-    const std::string host(device_name::host);
+    const std::string host(recording::device_name::host);
     const auto begin = [&](const std::string& source, const std::string& device) {
       begin_source(source);
       add_device({.name = device});
     };
     begin("cpu", host);
-    add(tick_series(host), 0.9 * cpus);
+    add(measure::tick_series(host), 0.9 * cpus);
     begin("cpu-frequency", host);
-    add(gauge_series(host, quantity::frequency, "Hz", {1e6}), 3e9);
+    add(measure::gauge_series(host, recording::quantity::frequency, "Hz", {1e6}), 3e9);
     begin("memory", host);
-    add(gauge_series(host, quantity::memory, "B", {1024}), 200e9);
+    add(measure::gauge_series(host, recording::quantity::memory, "B", {1024}), 200e9);
     begin("disk", host);
-    add(counter_series(host, quantity::read, "B", {512}), 1e6);
-    add(counter_series(host, quantity::written, "B", {512}), 20e6);
+    add(measure::counter_series(host, recording::quantity::read, "B", {512}), 1e6);
+    add(measure::counter_series(host, recording::quantity::written, "B", {512}), 20e6);
     for (const auto& [source, device] : {std::pair{"network", host}, {"infiniband", "mlx5_0-1"}}) {
       begin(source, device);
-      add(counter_series(device, quantity::received, "B"), 1e9);
-      add(counter_series(device, quantity::sent, "B"), 1e9);
+      add(measure::counter_series(device, recording::quantity::received, "B"), 1e9);
+      add(measure::counter_series(device, recording::quantity::sent, "B"), 1e9);
     }
   }
 
   void add_job(int first_rank) {
     const auto add_usage = [&](const std::string& device, double part) {
       add_device({.name = device});
-      add(tick_series(device), part * 0.9 * cpus);
-      add(gauge_series(device, quantity::memory, "B", {4096}), part * 180e9);
-      add(counter_series(device, quantity::read, "B"), part * 1e6);
-      add(counter_series(device, quantity::written, "B"), part * 20e6);
+      add(measure::tick_series(device), part * 0.9 * cpus);
+      add(measure::gauge_series(device, recording::quantity::memory, "B", {4096}), part * 180e9);
+      add(measure::counter_series(device, recording::quantity::read, "B"), part * 1e6);
+      add(measure::counter_series(device, recording::quantity::written, "B"), part * 20e6);
     };
     begin_source("cgroup");
-    add_usage(std::string(device_name::job), 1);
+    add_usage(std::string(recording::device_name::job), 1);
     begin_source("process");
-    add_usage(std::string(device_name::job), 1);
+    add_usage(std::string(recording::device_name::job), 1);
     for (int i = 0; i < ranks; ++i) add_usage(rank_device(first_rank + i), 1.0 / ranks);
   }
 
   Load load_;
   Instant origin_;
-  Description description_;
+  recording::Description description_;
   std::vector<Group> groups_;
 };
 

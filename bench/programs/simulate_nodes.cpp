@@ -34,20 +34,22 @@ struct Load {
   int nodes;
   int seconds;
   int real_seconds;
-  Anchor anchor = Anchor::now();
+  recording::Anchor anchor = recording::Anchor::now();
   Deadline began = after(0s);
 };
 
 /// Four sockets with their memory, and then counters and gauges in turn.
-Description describe_series() {
-  Description description;
+recording::Description describe_series() {
+  recording::Description description;
   for (int i = 0; i < series_count; ++i) {
     const bool is_meter = i < meter_count;
-    Device device{.source = is_meter ? "powercap" : "resources",
-                  .name = fmt::format("{}-{}", is_meter ? "zone" : "part", is_meter ? i : i / 4)};
-    if (is_meter) device.kind = i % 2 == 0 ? DeviceKind::cpu : DeviceKind::dram;
+    recording::Device device{
+        .source = is_meter ? "powercap" : "resources",
+        .name = fmt::format("{}-{}", is_meter ? "zone" : "part", is_meter ? i : i / 4)};
+    if (is_meter)
+      device.kind = i % 2 == 0 ? recording::DeviceKind::cpu : recording::DeviceKind::dram;
     if (is_meter || i % 4 == 0) description.devices.push_back(device);
-    description.series[static_cast<SeriesId>(i)] = {
+    description.series[static_cast<recording::SeriesId>(i)] = {
         .source = device.source,
         .device = device.name,
         .quantity = is_meter ? "energy" : fmt::format("quantity-{}", i % 4),
@@ -65,10 +67,11 @@ class Node {
       : load_(load),
         number_(number),
         phase_(1'000'000us * number / load.nodes),
-        name_(new_recording_name(host())),
+        name_(recording::new_recording_name(host())),
         client_(load.url, {}),
         random_(number) {
-    for (int i = 0; i < series_count; ++i) block_.series.push_back(static_cast<SeriesId>(i));
+    for (int i = 0; i < series_count; ++i)
+      block_.series.push_back(static_cast<recording::SeriesId>(i));
     block_.values.resize(series_count);
   }
 
@@ -78,7 +81,7 @@ class Node {
     std::this_thread::sleep_until(due);
     std::string frames;
     for (int second = first; second <= last; ++second) frame(second, frames);
-    const live::Answer answer = client_.send(
+    const views::live::Answer answer = client_.send(
         fmt::format("/runs/load/recordings/{}?offset={}", name_, length_), frames, 60s);
     if (answer.status != 200) throw Error(answer.error_text());
     length_ += frames.size();
@@ -96,18 +99,20 @@ class Node {
   Instant time_of(int second) const { return load_.anchor.time + 1s * second + phase_; }
 
   void begin(std::string& frames) const {
-    static const Header local = make_header({});
-    Description description = describe_series();
-    Header& header = description.header.emplace(local);
+    static const recording::Header local = measure::make_header({});
+    recording::Description description = describe_series();
+    recording::Header& header = description.header.emplace(local);
     header.run = {.id = "load", .name = "solver", .ranks = load_.nodes, .nodes = load_.nodes};
     header.node.host = host();
     header.sampler = {};
-    append_frame(frames, FrameKind::description, encode_description(description));
-    append_frame(frames, FrameKind::events,
-                 encode_events(std::vector<Event>{load_.anchor, execution()}));
+    append_frame(frames, recording::FrameKind::description, encode_description(description));
+    append_frame(frames, recording::FrameKind::events,
+                 encode_events(std::vector<recording::Event>{load_.anchor, execution()}));
   }
 
-  Execution execution() const { return {.key = host(), .rank = number_, .begin = time_of(0)}; }
+  recording::Execution execution() const {
+    return {.key = host(), .rank = number_, .begin = time_of(0)};
+  }
 
   void frame(int second, std::string& frames) {
     if (second == 0) begin(frames);
@@ -117,21 +122,22 @@ class Node {
       if (i < meter_count && second > 0) microjoules_ += step;
     }
     block_.times = {time_of(second)};
-    append_frame(frames, FrameKind::readings, encode_readings({&block_, 1}));
+    append_frame(frames, recording::FrameKind::readings, recording::encode_readings({&block_, 1}));
     if (second < load_.seconds) return;
-    Execution ended = execution();
+    recording::Execution ended = execution();
     ended.end = {.time = time_of(second), .exit_code = 0};
-    append_frame(frames, FrameKind::events,
-                 encode_events(std::vector<Event>{ended, Closed{time_of(second)}}));
+    append_frame(
+        frames, recording::FrameKind::events,
+        encode_events(std::vector<recording::Event>{ended, recording::Closed{time_of(second)}}));
   }
 
   const Load& load_;
   int number_;
   Nanos phase_;
   std::string name_;
-  live::Client client_;
+  views::live::Client client_;
   std::minstd_rand random_;
-  Block block_;
+  recording::Block block_;
   std::size_t length_ = 0;
   std::int64_t microjoules_ = 0;
   boost::crc_32_type checksum_;

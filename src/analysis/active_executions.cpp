@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
-void ActiveExecutions::add(const Execution& execution) {
-  Execution& known = executions_.try_emplace(execution.key, execution).first->second;
+void ActiveExecutions::add(const recording::Execution& execution) {
+  recording::Execution& known = executions_.try_emplace(execution.key, execution).first->second;
   if (execution.end) known = execution;
   windows_.reset();
 }
 
-void ActiveExecutions::add(const GpuUse& use) {
-  GpuUse& known = gpu_uses_.try_emplace(use.execution, use).first->second;
+void ActiveExecutions::add(const recording::GpuUse& use) {
+  recording::GpuUse& known = gpu_uses_.try_emplace(use.execution, use).first->second;
   known.devices.insert(use.devices.begin(), use.devices.end());
   gpus_.insert(use.devices.begin(), use.devices.end());
 }
@@ -21,7 +21,7 @@ const std::vector<Window>& ActiveExecutions::windows() {
   constexpr int max_round = 1'000'000;
   std::vector<Window> spans;
   for (const auto& [key, execution] : executions_) {
-    if (execution.warmup || execution.role == Role::discovered) continue;
+    if (execution.warmup || execution.role == recording::Role::discovered) continue;
     spans.push_back({{execution.begin, execution.end ? execution.end->time : Instant::max()},
                      static_cast<std::size_t>(std::clamp(execution.round, 0, max_round))});
   }
@@ -41,4 +41,4 @@ const std::vector<Window>& ActiveExecutions::windows() {
   return merged;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -8,7 +8,7 @@
 #include "analysis/spans.hpp"
 #include "recording/events.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// A stretch of time in which the job was on the node, all in one round.
 struct Window {
@@ -19,12 +19,12 @@ struct Window {
 /// Who was on the node when, and with which GPUs.
 class ActiveExecutions {
  public:
-  void add(const Execution& execution);
-  void add(const GpuUse& use);
+  void add(const recording::Execution& execution);
+  void add(const recording::GpuUse& use);
 
-  const std::map<std::string, Execution>& executions() const { return executions_; }
+  const std::map<std::string, recording::Execution>& executions() const { return executions_; }
   /// The GPUs of each execution, by its key.
-  const std::map<std::string, GpuUse>& gpu_uses() const { return gpu_uses_; }
+  const std::map<std::string, recording::GpuUse>& gpu_uses() const { return gpu_uses_; }
   /// The union over all executions.
   const std::map<std::string, int>& gpus() const { return gpus_; }
 
@@ -33,10 +33,10 @@ class ActiveExecutions {
   const std::vector<Window>& windows();
 
  private:
-  std::map<std::string, Execution> executions_;
-  std::map<std::string, GpuUse> gpu_uses_;
+  std::map<std::string, recording::Execution> executions_;
+  std::map<std::string, recording::GpuUse> gpu_uses_;
   std::map<std::string, int> gpus_;
   std::optional<std::vector<Window>> windows_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -6,7 +6,7 @@
 #include "analysis/tracks.hpp"
 #include "recording/marks.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 class EnergyAccumulator;
 struct NodeTotals;
@@ -18,8 +18,8 @@ class AnalysisObserver {
   /// `not_yet_counted` says for each track whether no other recording has counted it in this span.
   virtual void entered(Span span, const Tracks& tracks, const std::vector<bool>& not_yet_counted,
                        const EnergyAccumulator& accumulator) = 0;
-  virtual void marked(const Marks& marks, const ActiveExecutions& active) = 0;
+  virtual void marked(const recording::Marks& marks, const ActiveExecutions& active) = 0;
   virtual void end_recording(const NodeTotals& totals) = 0;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -14,7 +14,7 @@
 #include "base/units.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 /// How long a living sampler on another node may seem to write nothing.
@@ -31,12 +31,12 @@ Nanos longest_silence(const LoadedRecording& recording) {
 
 std::string_view without_domain(std::string_view host) { return host.substr(0, host.find('.')); }
 
-void check_nodes(std::span<const LoadedRecording> recordings, const RunInfo& info,
+void check_nodes(std::span<const LoadedRecording> recordings, const recording::RunInfo& info,
                  RunSummary& run) {
   std::set<std::string_view> arrived;
   std::set<std::string_view> short_names;
   for (const LoadedRecording& recording : recordings) {
-    const NodeInfo& node = recording.summary.header.node;
+    const recording::NodeInfo& node = recording.summary.header.node;
     if (!node.measured) continue;
     arrived.insert(node.host);
     short_names.insert(without_domain(node.host));
@@ -77,7 +77,8 @@ bool has_repeated_command(std::span<const LoadedRecording> recordings) {
   for (const LoadedRecording& recording : recordings) {
     const std::string_view host = recording.summary.header.node.host;
     for (const ExecutionSummary& execution : recording.summary.executions) {
-      if (execution.role != Role::command || !execution.ended || execution.warmup) continue;
+      if (execution.role != recording::Role::command || !execution.ended || execution.warmup)
+        continue;
       if (!ended
                .emplace(execution.rank ? std::string_view() : host, execution.rank, execution.round)
                .second) {
@@ -88,7 +89,7 @@ bool has_repeated_command(std::span<const LoadedRecording> recordings) {
   return false;
 }
 
-void check_ranks(std::span<const LoadedRecording> recordings, const RunInfo& info,
+void check_ranks(std::span<const LoadedRecording> recordings, const recording::RunInfo& info,
                  RunSummary& run) {
   if (info.launcher != "torchrun" && has_repeated_command(recordings)) {
     run.warnings.push_back({"run-reused"_warning, "",
@@ -101,7 +102,8 @@ void check_ranks(std::span<const LoadedRecording> recordings, const RunInfo& inf
   for (const LoadedRecording& recording : recordings) {
     most_on_a_node = std::max(most_on_a_node, recording.summary.executions.size());
     for (const ExecutionSummary& execution : recording.summary.executions) {
-      if (execution.role == Role::command && execution.rank >= 0 && execution.rank < ranks) {
+      if (execution.role == recording::Role::command && execution.rank >= 0 &&
+          execution.rank < ranks) {
         arrived.insert(*execution.rank);
       }
     }
@@ -146,7 +148,7 @@ void find_exit_status(RunSummary& run) {
   bool any_ended = false;
   for (const NodeSummary& node : run.nodes) {
     for (const ExecutionSummary& execution : node.executions) {
-      if (execution.role != Role::command || !execution.ended) continue;
+      if (execution.role != recording::Role::command || !execution.ended) continue;
       any_ended = true;
       if (execution.exit_code != 0) {
         last_failures[{execution.launch, execution.rank}] = &execution;
@@ -190,7 +192,7 @@ void check_arrivals(std::span<const LoadedRecording> recordings, RunSummary& run
       std::ranges::max_element(recordings, {}, [](const LoadedRecording& each) {
         return std::tuple(each.summary.header.run.nodes, each.summary.header.run.ranks);
       });
-  const RunInfo& info = expects_most->summary.header.run;
+  const recording::RunInfo& info = expects_most->summary.header.run;
   check_nodes(recordings, info, run);
   check_ranks(recordings, info, run);
   check_clocks(recordings, run);
@@ -220,4 +222,4 @@ void judge_ending(RunSummary& run) {
   find_exit_status(run);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -5,7 +5,7 @@
 #include "analysis/node_merge.hpp"
 #include "analysis/run_summary.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// Whether a sampler still writes this recording, has finished it, or died.
 State state_of(const LoadedRecording& recording);
@@ -17,4 +17,4 @@ void check_arrivals(std::span<const LoadedRecording> recordings, RunSummary& run
 /// Sets the state and the exit status from `nodes`, and names the nodes that are incomplete.
 void judge_ending(RunSummary& run);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

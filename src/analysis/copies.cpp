@@ -5,13 +5,13 @@
 
 #include <fmt/format.h>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 /// What no two samplers have in common, and no copying or renaming changes.
 std::string identity_of(const LoadedRecording& recording) {
-  const Header& header = recording.summary.header;
-  const std::optional<Anchor>& anchor = recording.summary.anchor;
+  const recording::Header& header = recording.summary.header;
+  const std::optional<recording::Anchor>& anchor = recording.summary.anchor;
   return fmt::format("{}/{}/{}/{}/{}/{}", header.run.id, header.node.host, header.node.boot_id,
                      header.sampler.pid, header.sampler.start_ticks,
                      anchor ? std::to_string(anchor->time.time_since_epoch().count())
@@ -56,4 +56,4 @@ std::vector<LoadedRun> join_copies(std::vector<LoadedRun> runs, std::vector<Warn
   return joined;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -5,7 +5,7 @@
 #include "analysis/node_merge.hpp"
 #include "analysis/run_summary.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 struct LoadedRun {
   fs::path folder;
@@ -17,4 +17,4 @@ struct LoadedRun {
 /// and adds a warning for each other one.
 std::vector<LoadedRun> join_copies(std::vector<LoadedRun> runs, std::vector<Warning>& warnings);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

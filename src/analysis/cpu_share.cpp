@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 // Less than this is the machine's own housekeeping, not other work.
@@ -15,19 +15,20 @@ constexpr double shortest_telling_s = 0.1;
 
 }  // namespace
 
-void CpuShare::configure(const Header& header, const Tracks& tracks) {
-  const NodeInfo& node = header.node;
+void CpuShare::configure(const recording::Header& header, const Tracks& tracks) {
+  const recording::NodeInfo& node = header.node;
   if (node.allocated_cpus && node.cpus > 0) {
     allocated_part_ = std::clamp(static_cast<double>(*node.allocated_cpus) / node.cpus, 0.0, 1.0);
   }
-  waits_for_steps_ = header.run.scope == scope::site;
-  node_cpu_ = tracks.find("cpu", device_name::host, quantity::cpu_time);
-  job_cpu_ = tracks.find("cgroup", device_name::job, quantity::cpu_time);
+  waits_for_steps_ = header.run.scope == recording::scope::site;
+  node_cpu_ = tracks.find("cpu", recording::device_name::host, recording::quantity::cpu_time);
+  job_cpu_ = tracks.find("cgroup", recording::device_name::job, recording::quantity::cpu_time);
   // The steps of an allocation are the scheduler's children. A sampler that finds them counts them.
-  const bool sees_steps = tracks.find("process", device_name::job, "processes").has_value();
-  if (!job_cpu_ && (header.run.scope != scope::allocation || sees_steps) &&
-      header.run.scope != scope::node) {
-    job_cpu_ = tracks.find("process", device_name::job, quantity::cpu_time);
+  const bool sees_steps =
+      tracks.find("process", recording::device_name::job, "processes").has_value();
+  if (!job_cpu_ && (header.run.scope != recording::scope::allocation || sees_steps) &&
+      header.run.scope != recording::scope::node) {
+    job_cpu_ = tracks.find("process", recording::device_name::job, recording::quantity::cpu_time);
   }
 }
 
@@ -60,4 +61,4 @@ std::string_view CpuShare::rule() const {
   return allocated_part_ < 1 ? "allocated-cpus" : "whole-node";
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -5,13 +5,13 @@
 
 #include "analysis/tracks.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// Decides, interval by interval, which part of the shared hardware's energy is the job's.
 class CpuShare {
  public:
   /// Looks again for the series that it needs.
-  void configure(const Header& header, const Tracks& tracks);
+  void configure(const recording::Header& header, const Tracks& tracks);
 
   std::optional<TrackIndex> node_cpu() const { return node_cpu_; }
   std::optional<TrackIndex> job_cpu() const { return job_cpu_; }
@@ -37,4 +37,4 @@ class CpuShare {
   bool is_alone_ = true;  ///< In the last interval.
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

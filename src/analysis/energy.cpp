@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 void add_amounts(Energy& sum, const Energy& other) {
@@ -58,4 +58,4 @@ void Split::add_elsewhere(const Split& more) {
   other.add_elsewhere(more.other);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

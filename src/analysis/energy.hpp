@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// A set of kinds of hardware.
 using Coverage = std::uint8_t;
@@ -53,4 +53,4 @@ struct Split {
   void add_elsewhere(const Split& more);
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

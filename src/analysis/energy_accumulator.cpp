@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 RoundSums& round_of(SeriesSums& sums, std::size_t round) {
@@ -20,8 +20,8 @@ std::vector<TrackIndex> counted_tracks(const MeterSelection& selection) {
   return tracks;
 }
 
-bool may_stand_by(const EnergyAccumulator::MeterTracks& meter, DeviceKind kind) {
-  return kind == DeviceKind::node && meter.has_siblings;
+bool may_stand_by(const EnergyAccumulator::MeterTracks& meter, recording::DeviceKind kind) {
+  return kind == recording::DeviceKind::node && meter.has_siblings;
 }
 
 std::optional<double> if_finite(double value) {
@@ -30,7 +30,7 @@ std::optional<double> if_finite(double value) {
 
 }  // namespace
 
-void EnergyAccumulator::configure(const Header& header, const Tracks& tracks) {
+void EnergyAccumulator::configure(const recording::Header& header, const Tracks& tracks) {
   model_ = EstimateModel::of(header);
   share_.configure(header, tracks);
   // A series that appears late was missing until now.
@@ -42,13 +42,14 @@ void EnergyAccumulator::configure(const Header& header, const Tracks& tracks) {
 
   meter_tracks_.clear();
   for (std::size_t index = 0; index < tracks.devices().size(); ++index) {
-    const Device& device = tracks.devices()[index];
-    const MeterTracks found{index, tracks.find(device.source, device.name, quantity::energy),
-                            tracks.find(device.source, device.name, quantity::power)};
+    const recording::Device& device = tracks.devices()[index];
+    const MeterTracks found{index,
+                            tracks.find(device.source, device.name, recording::quantity::energy),
+                            tracks.find(device.source, device.name, recording::quantity::power)};
     for (const auto track : {found.counter, found.gauge}) {
       if (!track) continue;
       states_[*track].gives_energy = true;
-      if (device.kind == DeviceKind::gpu) states_[*track].gpu = device.name;
+      if (device.kind == recording::DeviceKind::gpu) states_[*track].gpu = device.name;
     }
     if (found.counter || found.gauge) meter_tracks_.push_back(found);
   }
@@ -141,7 +142,7 @@ bool EnergyAccumulator::is_counted_elsewhere(const TrackState& state, Instant ti
 void EnergyAccumulator::show(Span span, const Tracks& tracks) const {
   std::vector<bool> not_yet_counted(states_.size());
   for (TrackIndex index = 0; index < states_.size(); ++index) {
-    not_yet_counted[index] = tracks[index].series().device == device_name::job
+    not_yet_counted[index] = tracks[index].series().device == recording::device_name::job
                                  ? !includes(elsewhere_.work, span.begin)
                                  : !is_counted_elsewhere(states_[index], span.begin);
   }
@@ -149,7 +150,7 @@ void EnergyAccumulator::show(Span span, const Tracks& tracks) const {
 }
 
 void EnergyAccumulator::find_parts(const Tracks& tracks) {
-  static const Track unknown{Series{}};
+  static const Track unknown{recording::Series{}};
   (share_.node_cpu() ? tracks[*share_.node_cpu()] : unknown).slice(edges_, node_cpu_);
   (share_.job_cpu() ? tracks[*share_.job_cpu()] : unknown).slice(edges_, job_cpu_);
   parts_.resize(node_cpu_.size());
@@ -189,11 +190,12 @@ void EnergyAccumulator::enter_margins(TrackState& state, const Track& track, Spa
 void EnergyAccumulator::check_intervals(const Tracks& tracks, std::span<const Meter> all) {
   const MeterSelection selection = choose_meters(all, duration_s_);
   for (const MeterTracks& meter : meter_tracks_) {
-    const Device& device = tracks.devices()[meter.device];
-    const bool is_wide = device.kind == DeviceKind::node || device.kind == DeviceKind::module;
+    const recording::Device& device = tracks.devices()[meter.device];
+    const bool is_wide =
+        device.kind == recording::DeviceKind::node || device.kind == recording::DeviceKind::module;
     const bool is_only_one = is_wide && !meter.has_siblings;
     std::vector<TrackIndex> parts;
-    if (device.kind == DeviceKind::node || is_only_one) {
+    if (device.kind == recording::DeviceKind::node || is_only_one) {
       for (const Meter* part : meters_inside(device, selection)) parts.push_back(part->track);
     }
     check_shortfall(meter, device.kind, std::span(parts).first(is_only_one ? parts.size() : 0),
@@ -207,7 +209,7 @@ void EnergyAccumulator::check_intervals(const Tracks& tracks, std::span<const Me
   }
 }
 
-void EnergyAccumulator::check_freeze(const MeterTracks& meter, DeviceKind kind,
+void EnergyAccumulator::check_freeze(const MeterTracks& meter, recording::DeviceKind kind,
                                      std::span<const TrackIndex> witnesses, bool by_estimate) {
   // The estimate is only good for a factor of two.
   const double of_estimate = by_estimate ? 0.5 : 0;
@@ -226,7 +228,7 @@ void EnergyAccumulator::check_freeze(const MeterTracks& meter, DeviceKind kind,
   state.sums.freeze = state.freeze_check.longest();
 }
 
-void EnergyAccumulator::check_shortfall(const MeterTracks& meter, DeviceKind kind,
+void EnergyAccumulator::check_shortfall(const MeterTracks& meter, recording::DeviceKind kind,
                                         std::span<const TrackIndex> parts, const Tracks& tracks) {
   const double least = may_stand_by(meter, kind) ? 0 : least_watts(kind);
   for (const auto track : {meter.counter, meter.gauge}) {
@@ -237,7 +239,7 @@ void EnergyAccumulator::check_shortfall(const MeterTracks& meter, DeviceKind kin
       double parts_joules = 0;
       for (const TrackIndex part : parts) parts_joules += states_[part].slices[i].value;
       // A GPU may be switched off, unless its gauge shows that it is on.
-      const bool is_on = kind != DeviceKind::gpu ||
+      const bool is_on = kind != recording::DeviceKind::gpu ||
                          (meter.gauge && states_[*meter.gauge].slices[i].value >= least * seconds);
       state.shortfall_check.add(tracks[*track].series(), state.slices[i], is_on ? least : 0,
                                 parts_joules, seconds);
@@ -290,7 +292,7 @@ std::vector<Meter> EnergyAccumulator::meters(const Tracks& tracks,
   std::vector<DeviceSeries> devices;
   devices.reserve(meter_tracks_.size());
   for (const MeterTracks& entry : meter_tracks_) {
-    const Device& device = tracks.devices()[entry.device];
+    const recording::Device& device = tracks.devices()[entry.device];
     const auto through = [&](std::optional<TrackIndex> track) -> std::optional<Meter> {
       if (!track) return std::nullopt;
       return Meter{&device,
@@ -323,4 +325,4 @@ const SeriesSums* EnergyAccumulator::estimate(const Tracks& tracks) const {
   return status == MeterStatus::valid ? &estimate_.sums : nullptr;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -14,7 +14,7 @@
 #include "analysis/plausibility.hpp"
 #include "analysis/share_history.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// The job's part of the shared hardware's energy in one interval.
 struct SharedInterval {
@@ -36,7 +36,7 @@ class EnergyAccumulator {
       : elsewhere_(std::move(elsewhere)), observer_(observer) {}
 
   /// After every change to either.
-  void configure(const Header& header, const Tracks& tracks);
+  void configure(const recording::Header& header, const Tracks& tracks);
   void enter(const Window& stretch, const Tracks& tracks, const ActiveExecutions& active);
   /// No interval before `time` will be asked for again.
   void forget_before(Instant time);
@@ -88,10 +88,10 @@ class EnergyAccumulator {
   void enter_slices(TrackState& state, const Window& stretch, bool counted_elsewhere);
   static void enter_margins(TrackState& state, const Track& track, Span span, bool continues);
   void check_intervals(const Tracks& tracks, std::span<const Meter> all);
-  void check_freeze(const MeterTracks& meter, DeviceKind kind,
+  void check_freeze(const MeterTracks& meter, recording::DeviceKind kind,
                     std::span<const TrackIndex> witnesses, bool by_estimate);
-  void check_shortfall(const MeterTracks& meter, DeviceKind kind, std::span<const TrackIndex> parts,
-                       const Tracks& tracks);
+  void check_shortfall(const MeterTracks& meter, recording::DeviceKind kind,
+                       std::span<const TrackIndex> parts, const Tracks& tracks);
   double seconds_of_slice(std::size_t i) const { return to_seconds(edges_[i + 1] - edges_[i]); }
   void find_peak(const Tracks& tracks, const MeterSelection& selection);
   void extend_share_history(const MeterSelection& selection);
@@ -120,4 +120,4 @@ class EnergyAccumulator {
   std::vector<double> parts_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -2,9 +2,9 @@
 
 #include "settings/settings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
-EstimateModel EstimateModel::of(const Header& header) {
+EstimateModel EstimateModel::of(const recording::Header& header) {
   const Settings settings = restore_settings(header.settings, {});
   return {.enabled = settings.estimate && header.node.cpus > 0,
           .idle_watts = settings.estimate_idle_watts * header.node.cpus,
@@ -22,4 +22,4 @@ Energy EstimateModel::energy(const Integral& joules) const {
           .estimated = true};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -4,7 +4,7 @@
 #include "analysis/track.hpp"
 #include "recording/header.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// The source of the device that stands for an estimate.
 inline constexpr std::string_view estimate_source = "estimate";
@@ -16,7 +16,7 @@ struct EstimateModel {
   double watts_per_busy_cpu = 0;  ///< On top of that.
   double range_factor = 1;
 
-  static EstimateModel of(const Header& header);
+  static EstimateModel of(const recording::Header& header);
 
   /// Joules from the busy CPU seconds in an interval of this length.
   Integral joules(const Integral& busy, double seconds) const {
@@ -26,4 +26,4 @@ struct EstimateModel {
   Energy energy(const Integral& joules) const;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -2,10 +2,10 @@
 
 #include "base/units.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
-Settings choose_factors(const Header& header, const Settings& current) {
+Settings choose_factors(const recording::Header& header, const Settings& current) {
   Settings factors = restore_settings(header.settings, header.chosen_settings);
   for (const SettingSpec& spec : setting_specs()) {
     const Origin origin = current.origin(spec.name);
@@ -44,4 +44,4 @@ Facility facility_of(const RunSummary& run, const Settings& current) {
   return facility_with(choose_factors(run.header, current), run.share, node_s);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

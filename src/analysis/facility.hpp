@@ -5,7 +5,7 @@
 #include "analysis/run_summary.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// What the job's share came to at the facility's meter.
 struct Facility {
@@ -25,4 +25,4 @@ Facility facility_with(const Settings& factors, const Energy& share, double node
 /// A shared node's overhead is shared as its energy is.
 double part_of_node(const NodeSummary& node);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

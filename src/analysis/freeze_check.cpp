@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 void FreezeCheck::add(const Integral& gauge, const Integral& load, double seconds) {
   // A short interval shows how counters step rather than how the load changes.
@@ -30,4 +30,4 @@ void FreezeCheck::add(const Integral& gauge, const Integral& load, double second
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

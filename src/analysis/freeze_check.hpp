@@ -4,7 +4,7 @@
 
 #include "analysis/track.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// A time for which a power gauge kept exactly one value, although the load changed.
 struct Freeze {
@@ -30,4 +30,4 @@ class FreezeCheck {
   Freeze longest_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

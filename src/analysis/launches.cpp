@@ -5,7 +5,7 @@
 #include <set>
 #include <tuple>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 using RecordingPointers = std::vector<LoadedRecording*>;
@@ -54,7 +54,7 @@ class LaunchCounter {
 
 bool has_own_launch(const NodeSummary& summary) {
   return summary.launch && !summary.measured.empty() && summary.anchor &&
-         summary.header.run.scope != scope::site;
+         summary.header.run.scope != recording::scope::site;
 }
 
 /// No clocks of different nodes are compared in this.
@@ -66,8 +66,8 @@ std::map<LaunchKey, RecordingPointers> group_by_key(RecordingPointers recordings
   std::map<LaunchKey, RecordingPointers> groups;
   for (LoadedRecording* recording : recordings) {
     const NodeSummary& summary = recording->summary;
-    const RunInfo& run = summary.header.run;
-    const NodeInfo& node = summary.header.node;
+    const recording::RunInfo& run = summary.header.run;
+    const recording::NodeInfo& node = summary.header.node;
     if (!summary.launch->id.empty()) {
       groups[{.id = summary.launch->id}].push_back(recording);
       continue;
@@ -75,7 +75,7 @@ std::map<LaunchKey, RecordingPointers> group_by_key(RecordingPointers recordings
     const std::size_t number = counters[{node.host, run.job_id, run.restart}].number_of(summary);
     const bool is_plain =
         std::ranges::none_of(summary.executions, [](const ExecutionSummary& execution) {
-          return execution.rank || execution.role == Role::node_only;
+          return execution.rank || execution.role == recording::Role::node_only;
         });
     groups[{"", run.job_id, run.restart, number, is_plain ? node.host : std::string_view()}]
         .push_back(recording);
@@ -151,4 +151,4 @@ std::size_t number_launches(std::vector<LoadedRecording>& recordings) {
   return launches.size();
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

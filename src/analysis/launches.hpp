@@ -4,7 +4,7 @@
 
 #include "analysis/node_merge.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// Commands under one id make one run. Those that ran side by side are one launch and share their
 /// rounds; one that came later is another launch, and adds rounds of its own. This gives each
@@ -12,4 +12,4 @@ namespace jobwatt {
 /// launches there are.
 std::size_t number_launches(std::vector<LoadedRecording>& recordings);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

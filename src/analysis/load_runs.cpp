@@ -23,7 +23,7 @@
 #include "recording/run_folder.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 using NodeKey = std::pair<std::string, std::string>;
@@ -33,19 +33,19 @@ NodeKey node_key(const NodeSummary& summary) {
 }
 
 bool has_command(const LoadedRecording& recording) {
-  return std::ranges::count(recording.summary.executions, Role::command, &ExecutionSummary::role) >
-         0;
+  return std::ranges::count(recording.summary.executions, recording::Role::command,
+                            &ExecutionSummary::role) > 0;
 }
 
 /// The other nodes of a workflow do not know its command.
-const Header& leading_header(const std::vector<LoadedRecording>& recordings) {
+const recording::Header& leading_header(const std::vector<LoadedRecording>& recordings) {
   const auto leader = std::ranges::find_if(recordings, [](const LoadedRecording& recording) {
     return has_command(recording) && !recording.summary.header.settings.empty();
   });
   return (leader == recordings.end() ? recordings.front() : *leader).summary.header;
 }
 
-void check_factors(const Header& other, RunSummary& run) {
+void check_factors(const recording::Header& other, RunSummary& run) {
   if (std::ranges::count(run.warnings, "factors-differ"_warning, &Warning::code) > 0) return;
   const Settings used = restore_settings(run.header.settings, {});
   const Settings others = restore_settings(other.settings, {});
@@ -72,7 +72,7 @@ LoadedRecording load_recording(const fs::path& path, const LoadOptions& options)
   summary = cached ? std::move(*cached) : analyse_recording(path, loaded.file.length);
   summary.state = state_of(loaded);
   if (summary.state == State::running) {
-    std::erase_if(summary.warnings, [](const Notice& warning) {
+    std::erase_if(summary.warnings, [](const recording::Notice& warning) {
       return warning.code == "recording-truncated"_warning;
     });
   } else if (analysed && !options.analyse_until) {
@@ -85,7 +85,7 @@ LoadedRecording load_recording(const fs::path& path, const LoadOptions& options)
 /// The recordings of one run that say what they are; the others become warnings.
 std::vector<LoadedRecording> load_folder(const fs::path& folder, const LoadOptions& options,
                                          RunSummary& run) {
-  std::vector<fs::path> paths = recordings_in(folder);
+  std::vector<fs::path> paths = recording::recordings_in(folder);
   if (options.in_memory) std::erase(paths, options.in_memory->file.path);
   std::vector<LoadedRecording> recordings(paths.size());
   std::vector<std::string> problems(paths.size());
@@ -97,14 +97,15 @@ std::vector<LoadedRecording> load_folder(const fs::path& folder, const LoadOptio
           problems[i] = error.what();
           return;
         }
-        Header& header = recordings[i].summary.header;
+        recording::Header& header = recordings[i].summary.header;
         if (header.version.empty()) {
           problems[i] = paths[i].native() +
                         " holds no description of itself: it is damaged, or its sampler was killed "
                         "as it began";
         }
         // Every recording repeats these, which would be most of the memory of a large run.
-        if (i >= 16 && (header.run.scope != scope::allocation || !has_command(recordings[i]))) {
+        if (i >= 16 &&
+            (header.run.scope != recording::scope::allocation || !has_command(recordings[i]))) {
           header.settings = {};
           header.run.command = {};
         }
@@ -171,7 +172,7 @@ class JobGaps {
   /// A run takes its times from its first node.
   void add_run(const std::vector<LoadedRecording>& recordings) {
     if (recordings.empty()) return;
-    const Header& first = recordings.front().summary.header;
+    const recording::Header& first = recordings.front().summary.header;
     for (const LoadedRecording& recording : recordings) {
       const NodeSummary& summary = recording.summary;
       if (first.run.job_id.empty() || !summary.anchor ||
@@ -263,7 +264,7 @@ void enter_folder(const fs::path& folder, std::vector<LoadedRecording>& recordin
   run.folders.push_back(folder);
   run.ids.push_back(recordings.empty()
                         ? folder.filename().native()
-                        : run_id_in(folder, recordings.front().summary.header.run.id));
+                        : recording::run_id_in(folder, recordings.front().summary.header.run.id));
   if (recordings.empty()) return;
   enter_launches(recordings, only_latest_launch, run);
   if (run.header.version.empty()) {
@@ -288,7 +289,7 @@ void enter_nodes(std::vector<LoadedRecording> recordings, RunSummary& run) {
   std::erase_if(run.nodes, [](const NodeSummary& node) { return !node.header.node.measured; });
   add_up_nodes(run);
   for (const NodeSummary& node : run.nodes) {
-    for (const Notice& notice : node.warnings) {
+    for (const recording::Notice& notice : node.warnings) {
       run.warnings.push_back({notice.code, node.header.node.host, notice.message});
     }
   }
@@ -340,8 +341,8 @@ RunSummary summarise_run(const fs::path& folder, std::vector<LoadedRecording> re
 
 std::vector<RunSummary> load_each_run(const fs::path& folder) {
   if (::access((folder / ".").c_str(), R_OK) != 0) throw Error(cannot("read", folder));
-  if (!recordings_in(folder).empty()) return {load_runs({folder})};
-  const std::vector<RunLabel> labels = label_runs(folder);
+  if (!recording::recordings_in(folder).empty()) return {load_runs({folder})};
+  const std::vector<recording::RunLabel> labels = recording::label_runs(folder);
   std::vector<RunSummary> runs(labels.size());
   for_each_in_parallel(labels.size(), "Reading runs",
                        [&](std::size_t i) { runs[i] = load_runs({labels[i].folder}); });
@@ -350,7 +351,7 @@ std::vector<RunSummary> load_each_run(const fs::path& folder) {
 
 std::vector<fs::path> runs_of_job(const fs::path& folder, std::string_view job) {
   std::vector<fs::path> runs;
-  for (const RunLabel& label : label_runs(folder)) {
+  for (const recording::RunLabel& label : recording::label_runs(folder)) {
     const std::string_view task = label.run.array_task;
     // Slurm shows the components of a heterogeneous job as "4711+0" and "4711+1".
     const bool is_component =
@@ -369,13 +370,13 @@ std::vector<fs::path> runs_of_job(const fs::path& folder, std::string_view job) 
 }
 
 void find_other_attempts(RunSummary& run) {
-  const RunInfo& own = run.header.run;
+  const recording::RunInfo& own = run.header.run;
   if (run.folders.size() != 1 || own.job_id.empty()) return;
   const fs::path parent = run.folders.front() / "..";
   for (const std::string& name : list_folder(parent)) {
     // Ids that we make hold the job's, which spares opening every run of a large folder.
     if (!contains(name, to_identifier(own.job_id))) continue;
-    const RunInfo other = label_run(parent / name).run;
+    const recording::RunInfo other = recording::label_run(parent / name).run;
     if (other.job_id == own.job_id && other.cluster == own.cluster &&
         other.restart != own.restart) {
       run.other_attempts.push_back(other.id);
@@ -389,4 +390,4 @@ void find_other_attempts(RunSummary& run) {
            own.job_id, name_a_few(run.other_attempts))});
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -7,7 +7,7 @@
 #include "analysis/node_merge.hpp"
 #include "analysis/run_summary.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 struct LoadOptions {
   /// After this, recordings that have no summary yet are left out, and reported as such.
@@ -34,4 +34,4 @@ std::vector<fs::path> runs_of_job(const fs::path& folder, std::string_view job);
 /// Looks beside the run for other attempts of its job, and names them.
 void find_other_attempts(RunSummary& run);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 // A preferred source gives way once it lacks this much more of the time than another does.
@@ -29,7 +29,7 @@ double lost_part(const Meters& meters, double duration_s) {
 
 /// The meters of one kind, all from one source. Sources name and divide the same hardware in
 /// different ways, so a mixture could count some of it twice.
-Meters best_family(std::span<const Meter> meters, DeviceKind kind, double duration_s) {
+Meters best_family(std::span<const Meter> meters, recording::DeviceKind kind, double duration_s) {
   Meters leaders =
       those(meters, [&](const Meter& m) { return m.device->kind == kind && m.is_valid(); });
   std::ranges::stable_sort(leaders, std::greater(),
@@ -69,23 +69,23 @@ double SeriesSums::by_cpu_share() const {
 }
 
 bool Meter::is_gpu() const {
-  return device->kind == DeviceKind::gpu ||
-         (device->kind == DeviceKind::module && device->includes_gpus_of.empty());
+  return device->kind == recording::DeviceKind::gpu ||
+         (device->kind == recording::DeviceKind::module && device->includes_gpus_of.empty());
 }
 
 Coverage Meter::coverage() const {
   const Coverage dram = device->includes_dram ? covers_dram : 0;
   switch (device->kind) {
-    case DeviceKind::node:
+    case recording::DeviceKind::node:
       return covers_node;
-    case DeviceKind::module:
+    case recording::DeviceKind::module:
       return covers_cpu | covers_gpu | dram;
-    case DeviceKind::cpu:
+    case recording::DeviceKind::cpu:
       return covers_cpu | dram;
-    case DeviceKind::dram:
+    case recording::DeviceKind::dram:
       return covers_dram;
-    case DeviceKind::gpu:
-    case DeviceKind::gpu_slot:
+    case recording::DeviceKind::gpu:
+    case recording::DeviceKind::gpu_slot:
       return covers_gpu;
     default:
       return 0;
@@ -105,13 +105,13 @@ Energy Meter::energy(const Integral& amount) const {
 
 MeterSelection choose_meters(std::span<const Meter> meters, double duration_s) {
   MeterSelection selection{
-      .cpus = best_family(meters, DeviceKind::cpu, duration_s),
-      .drams = best_family(meters, DeviceKind::dram, duration_s),
-      .modules = best_family(meters, DeviceKind::module, duration_s),
+      .cpus = best_family(meters, recording::DeviceKind::cpu, duration_s),
+      .drams = best_family(meters, recording::DeviceKind::dram, duration_s),
+      .modules = best_family(meters, recording::DeviceKind::module, duration_s),
       .own_gpus = those(meters, [](const Meter& m) { return m.is_gpu() && m.claimed; }),
       .gpus = those(meters, [](const Meter& m) { return m.is_gpu() && m.is_valid(); }),
-      .gpu_slots = best_family(meters, DeviceKind::gpu_slot, duration_s)};
-  const Meters nodes = best_family(meters, DeviceKind::node, duration_s);
+      .gpu_slots = best_family(meters, recording::DeviceKind::gpu_slot, duration_s)};
+  const Meters nodes = best_family(meters, recording::DeviceKind::node, duration_s);
   const Meters& modules = selection.modules;
   // A laptop's APU has its GPU inside the CPU's own meter, which is the better of the two.
   const bool outranked =
@@ -125,16 +125,16 @@ MeterSelection choose_meters(std::span<const Meter> meters, double duration_s) {
     return selection;
   }
   selection.counted = processors;
-  const Device none;
-  const Device& processor = processors.empty() ? none : *processors.front()->device;
+  const recording::Device none;
+  const recording::Device& processor = processors.empty() ? none : *processors.front()->device;
   if (!processor.includes_gpus_of.empty()) selection.enclosing = processors;
   if (!processor.includes_dram) {
     selection.counted.insert(selection.counted.end(), selection.drams.begin(),
                              selection.drams.end());
   }
   for (const Meter* gpu : selection.own_gpus) {
-    const bool separate =
-        gpu->device->kind == DeviceKind::gpu && gpu->device->source != processor.includes_gpus_of;
+    const bool separate = gpu->device->kind == recording::DeviceKind::gpu &&
+                          gpu->device->source != processor.includes_gpus_of;
     if (separate) selection.counted.push_back(gpu);
   }
   // A sensor that the job was too short for is no reason to guess.
@@ -147,12 +147,12 @@ MeterSelection choose_meters(std::span<const Meter> meters, double duration_s) {
 }
 
 Meters enclosed_gpus(const MeterSelection& selection) {
-  const Device& enclosing = *selection.enclosing.front()->device;
-  if (enclosing.kind == DeviceKind::node && !selection.gpu_slots.empty())
+  const recording::Device& enclosing = *selection.enclosing.front()->device;
+  if (enclosing.kind == recording::DeviceKind::node && !selection.gpu_slots.empty())
     return selection.gpu_slots;
   Meters inside = selection.gpus;
   std::erase_if(inside, [&](const Meter* gpu) {
-    return enclosing.kind == DeviceKind::module &&
+    return enclosing.kind == recording::DeviceKind::module &&
            gpu->device->source != enclosing.includes_gpus_of;
   });
   return inside;
@@ -167,10 +167,10 @@ Parts parts_of(const MeterSelection& selection) {
   }
   Parts parts;
   for (const Meter* meter : selection.counted) {
-    Meters& part = meter->device->kind == DeviceKind::dram ? parts.dram : parts.cpu;
+    Meters& part = meter->device->kind == recording::DeviceKind::dram ? parts.dram : parts.cpu;
     (meter->is_gpu() ? parts.gpu : part).push_back(meter);
   }
   return parts;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -8,7 +8,7 @@
 #include "analysis/shortfall_check.hpp"
 #include "analysis/tracks.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 struct RoundSums {
   Integral not_yet_counted;  ///< Without what an overlapping recording has counted already.
@@ -57,9 +57,9 @@ struct CheckResult {
 
 /// A device that gives energy, through the better of its counter and its power gauge.
 struct Meter {
-  const Device* device = nullptr;
+  const recording::Device* device = nullptr;
   TrackIndex track = 0;
-  const Series* series = nullptr;
+  const recording::Series* series = nullptr;
   const SeriesSums* sums = nullptr;
   bool claimed = false;       ///< A GPU that the job may use.
   bool may_stand_by = false;  ///< One of several power supplies, of which any may draw nothing.
@@ -82,7 +82,7 @@ struct Meter {
 };
 
 /// Sources divide the same hardware in different ways, so only meters of one source are added up.
-inline bool is_same_family(const Device& a, const Device& b) {
+inline bool is_same_family(const recording::Device& a, const recording::Device& b) {
   return a.kind == b.kind && a.source == b.source;
 }
 
@@ -115,4 +115,4 @@ struct Parts {
 
 Parts parts_of(const MeterSelection& selection);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

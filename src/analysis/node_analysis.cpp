@@ -13,7 +13,7 @@
 #include "base/descriptor.hpp"
 #include "base/units.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 // The wait is counted in frames, not seconds: after a suspension, sources resume one by one.
@@ -25,22 +25,22 @@ constexpr std::size_t max_notices = 200;
 constexpr std::size_t max_commands = 1000;
 
 /// Passes on everything but readings.
-class WithoutReadings : public RecordSink {
+class WithoutReadings : public recording::RecordSink {
  public:
-  explicit WithoutReadings(RecordSink& sink) : sink_(sink) {}
-  void describe(const Description& description) override { sink_.describe(description); }
-  void note(const Event& event) override { sink_.note(event); }
-  void take(std::span<const Block> /*blocks*/) override {}
+  explicit WithoutReadings(recording::RecordSink& sink) : sink_(sink) {}
+  void describe(const recording::Description& description) override { sink_.describe(description); }
+  void note(const recording::Event& event) override { sink_.note(event); }
+  void take(std::span<const recording::Block> /*blocks*/) override {}
 
  private:
-  RecordSink& sink_;
+  recording::RecordSink& sink_;
 };
 
 /// Whether a frame is lost before the last valid one. It decodes nothing.
 bool has_damage(const fs::path& path, std::uint64_t length) {
   const Descriptor file = Descriptor::open(path, O_RDONLY | O_NONBLOCK);
-  FrameScanner scanner;
-  const FrameScanner::Handler ignore = [](FrameKind, std::string_view) {};
+  recording::FrameScanner scanner;
+  const recording::FrameScanner::Handler ignore = [](recording::FrameKind, std::string_view) {};
   std::array<char, 1U << 16> chunk;
   for (ssize_t count = 0; (count = ::read(file.get(), chunk.data(),
                                           std::min<std::uint64_t>(chunk.size(), length))) > 0;
@@ -52,9 +52,10 @@ bool has_damage(const fs::path& path, std::uint64_t length) {
 }
 
 std::optional<LaunchInfo> launch_of(const ActiveExecutions& active) {
-  const Execution* first = nullptr;
+  const recording::Execution* first = nullptr;
   for (const auto& [key, execution] : active.executions()) {
-    const bool is_outermost = execution.role == Role::command || execution.role == Role::node_only;
+    const bool is_outermost =
+        execution.role == recording::Role::command || execution.role == recording::Role::node_only;
     if (is_outermost && (!first || execution.begin < first->begin)) first = &execution;
   }
   return first ? std::optional(LaunchInfo{first->launch, first->round}) : std::nullopt;
@@ -62,48 +63,49 @@ std::optional<LaunchInfo> launch_of(const ActiveExecutions& active) {
 
 }  // namespace
 
-void NodeAnalysis::describe(const Description& description) {
+void NodeAnalysis::describe(const recording::Description& description) {
   if (description.header) summary_.header = *description.header;
   tracks_.describe(description);
   accumulator_.configure(summary_.header, tracks_);
 }
 
-void NodeAnalysis::note(const Event& event) {
+void NodeAnalysis::note(const recording::Event& event) {
   std::visit([this](const auto& held) { add(held); }, event);
 }
 
-void NodeAnalysis::add(const Anchor& anchor) {
+void NodeAnalysis::add(const recording::Anchor& anchor) {
   if (!summary_.anchor) summary_.anchor = anchor;
   if (last_anchor_ && anchor.time <= last_anchor_->time) return;
   if (last_anchor_) {
     const double step =
         to_seconds(anchor.wall - last_anchor_->wall) - to_seconds(anchor.time - last_anchor_->time);
     if (std::abs(step) >= 1) {
-      add(Notice{"clock-step"_warning,
-                 fmt::format("the wall clock stepped {} by {}; no duration or total depends on it",
-                             step > 0 ? "forward" : "back", format_seconds(std::abs(step)))});
+      add(recording::Notice{
+          "clock-step"_warning,
+          fmt::format("the wall clock stepped {} by {}; no duration or total depends on it",
+                      step > 0 ? "forward" : "back", format_seconds(std::abs(step)))});
     }
   }
   last_anchor_ = anchor;
 }
 
-void NodeAnalysis::add(const Execution& execution) {
+void NodeAnalysis::add(const recording::Execution& execution) {
   active_.add(execution);
   latest_ = std::max(latest_, execution.end ? execution.end->time : execution.begin);
 }
 
-void NodeAnalysis::add(const Notice& notice) {
-  std::vector<Notice>& known = summary_.warnings;
+void NodeAnalysis::add(const recording::Notice& notice) {
+  std::vector<recording::Notice>& known = summary_.warnings;
   if (known.size() < max_notices && std::ranges::count(known, notice) == 0) known.push_back(notice);
 }
 
-void NodeAnalysis::add(const Closed& closed) {
+void NodeAnalysis::add(const recording::Closed& closed) {
   summary_.closed = true;
   summary_.abandoned = closed.abandoned;
   summary_.memory = closed.memory;
 }
 
-void NodeAnalysis::add(const ControlEvent& control_event) {
+void NodeAnalysis::add(const recording::ControlEvent& control_event) {
   std::vector<RecordedCommand>& known = summary_.commands;
   if (control_event.command.empty() || control_event.workers.empty() ||
       known.size() >= max_commands ||
@@ -113,9 +115,9 @@ void NodeAnalysis::add(const ControlEvent& control_event) {
   known.push_back({control_event.time, control_event.request, control_event.command});
 }
 
-void NodeAnalysis::take(std::span<const Block> blocks) {
+void NodeAnalysis::take(std::span<const recording::Block> blocks) {
   Instant frame_end{};
-  for (const Block& block : blocks) {
+  for (const recording::Block& block : blocks) {
     tracks_.add(block);
     unsettled_readings_ += block.values.size();
     frame_end = std::max(frame_end, block.times.back());
@@ -136,7 +138,7 @@ void NodeAnalysis::take(std::span<const Block> blocks) {
   accumulator_.forget_before(needed);
 }
 
-void NodeAnalysis::take_marks(const Marks& marks) {
+void NodeAnalysis::take_marks(const recording::Marks& marks) {
   // An observer has the figures of the regions already, and they are most of the work.
   if (observer_) return observer_->marked(marks, active_);
   marks_.take(marks);
@@ -188,7 +190,8 @@ NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,
   NodeAnalysis analysis(elsewhere, observer);
   // An observer is to see everything once, so damage has to be found before it looks.
   const bool is_known_damaged = observer != nullptr && has_damage(path, length);
-  Damage damage = is_known_damaged ? Damage() : read_recording(path, analysis, length);
+  recording::Damage damage =
+      is_known_damaged ? recording::Damage() : read_recording(path, analysis, length);
   if (is_known_damaged || (!observer && damage.lost_bytes > 0)) {
     // What was lost may be repeated further on, and the readings before that need it.
     analysis = NodeAnalysis(elsewhere, observer);
@@ -213,4 +216,4 @@ NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,
   return summary;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

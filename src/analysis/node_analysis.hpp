@@ -8,20 +8,20 @@
 #include "analysis/node_summary.hpp"
 #include "recording/reader.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// Turns one recording into figures as it streams by, in memory that does not grow with its length.
 /// Readings wait in their tracks until slow sources and late events have caught up, and are then
 /// entered in the accumulator and forgotten.
-class NodeAnalysis : public RecordSink {
+class NodeAnalysis : public recording::RecordSink {
  public:
   explicit NodeAnalysis(OtherRecordings elsewhere = {}, AnalysisObserver* observer = nullptr)
       : accumulator_(std::move(elsewhere), observer), observer_(observer) {}
 
-  void describe(const Description& description) override;
-  void note(const Event& event) override;
-  void take(std::span<const Block> blocks) override;
-  void take_marks(const Marks& marks) override;
+  void describe(const recording::Description& description) override;
+  void note(const recording::Event& event) override;
+  void take(std::span<const recording::Block> blocks) override;
+  void take_marks(const recording::Marks& marks) override;
 
   /// As if the recording ended here, or at `until`. To look while it goes on, finish a copy.
   NodeSummary finish(Instant until = Instant::max()) &&;
@@ -32,12 +32,12 @@ class NodeAnalysis : public RecordSink {
   const EnergyAccumulator& accumulator() const { return accumulator_; }
 
  private:
-  void add(const Anchor& anchor);
-  void add(const Execution& execution);
-  void add(const GpuUse& use) { active_.add(use); }
-  void add(const Notice& notice);
-  void add(const Closed& closed);
-  void add(const ControlEvent& control_event);
+  void add(const recording::Anchor& anchor);
+  void add(const recording::Execution& execution);
+  void add(const recording::GpuUse& use) { active_.add(use); }
+  void add(const recording::Notice& notice);
+  void add(const recording::Closed& closed);
+  void add(const recording::ControlEvent& control_event);
   void settle(Instant until, bool at_end);
 
   NodeSummary summary_;
@@ -46,7 +46,7 @@ class NodeAnalysis : public RecordSink {
   EnergyAccumulator accumulator_;
   MarkAccumulator marks_;
   AnalysisObserver* observer_;
-  std::optional<Anchor> last_anchor_;
+  std::optional<recording::Anchor> last_anchor_;
   std::deque<Instant> frame_ends_;
   Instant latest_{};
   Instant settled_{};
@@ -60,4 +60,4 @@ NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,
                               const OtherRecordings& elsewhere = {},
                               AnalysisObserver* observer = nullptr);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

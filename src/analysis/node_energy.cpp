@@ -8,7 +8,7 @@
 
 #include "base/units.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 bool holds(const Meters& meters, const Meter& meter) {
@@ -153,7 +153,7 @@ void summarise_energy(const NodeTotals& totals, NodeSummary& summary) {
       totals.selection.needs_estimate && estimate.available()) {
     const DeviceSummary device{.device = {.source = std::string(estimate_source),
                                           .name = "cpu",
-                                          .kind = DeviceKind::cpu,
+                                          .kind = recording::DeviceKind::cpu,
                                           .model = summary.header.node.cpu_model},
                                .counted = true,
                                .energy = estimate};
@@ -161,4 +161,4 @@ void summarise_energy(const NodeTotals& totals, NodeSummary& summary) {
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

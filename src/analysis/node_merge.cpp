@@ -11,7 +11,7 @@
 #include "analysis/node_resources.hpp"
 #include "analysis/overlaps.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 Instant start_of_sampler(const NodeSummary& summary) {
@@ -66,10 +66,11 @@ void drop_repeated_executions(std::vector<ExecutionSummary>& executions) {
   executions = std::move(kept);
 }
 
-void drop_repeated_warnings(std::vector<Notice>& warnings) {
+void drop_repeated_warnings(std::vector<recording::Notice>& warnings) {
   std::set<std::pair<std::string, std::string>> seen;
-  std::erase_if(warnings,
-                [&](const Notice& each) { return !seen.emplace(each.code, each.message).second; });
+  std::erase_if(warnings, [&](const recording::Notice& each) {
+    return !seen.emplace(each.code, each.message).second;
+  });
 }
 
 double part_outside(const NodeSummary& summary, const Spans& taken) {
@@ -215,4 +216,4 @@ void retrace_recordings(const NodeSummary& node, AnalysisObserver& observer) {
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

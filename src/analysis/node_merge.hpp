@@ -5,7 +5,7 @@
 #include "analysis/analysis_observer.hpp"
 #include "analysis/summary_cache.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 struct LoadedRecording {
   RecordingFile file;
@@ -21,4 +21,4 @@ NodeSummary merge_recordings(std::vector<LoadedRecording> recordings);
 /// Analyses a merged node's recordings again in the same way, for an observer. Throws Error.
 void retrace_recordings(const NodeSummary& node, AnalysisObserver& observer);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -10,7 +10,7 @@
 
 #include "base/saturating.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 /// A short execution may lie between two readings, and then only the level between them is known.
@@ -21,24 +21,24 @@ double highest_level(const EnergyAccumulator& accumulator, TrackIndex gauge) {
 }
 
 /// For an execution whose wrapper could not say.
-std::optional<Usage> sampled_usage(const NodeTotals& totals, const std::string& device) {
+std::optional<recording::Usage> sampled_usage(const NodeTotals& totals, const std::string& device) {
   const auto track = [&](std::string_view what) {
     return totals.tracks.find("process", device, what);
   };
   const auto total = [&](std::string_view what) {
     return track(what) ? totals.accumulator.sums(*track(what)).whole.value : 0;
   };
-  if (!track(quantity::cpu_time)) return std::nullopt;
-  const auto memory = track(quantity::memory);
-  return Usage{
-      .cpu_s = total(quantity::cpu_time),
+  if (!track(recording::quantity::cpu_time)) return std::nullopt;
+  const auto memory = track(recording::quantity::memory);
+  return recording::Usage{
+      .cpu_s = total(recording::quantity::cpu_time),
       .max_rss_bytes = saturating_count(memory ? highest_level(totals.accumulator, *memory) : 0),
-      .read_bytes = saturating_count(total(quantity::read)),
-      .written_bytes = saturating_count(total(quantity::written))};
+      .read_bytes = saturating_count(total(recording::quantity::read)),
+      .written_bytes = saturating_count(total(recording::quantity::written))};
 }
 
-ExecutionSummary summarise_execution(const Execution& execution, const std::string& run_id,
-                                     Instant latest) {
+ExecutionSummary summarise_execution(const recording::Execution& execution,
+                                     const std::string& run_id, Instant latest) {
   const std::hash<std::string> hash;
   ExecutionSummary summary{
       .key = hash(execution.key),
@@ -61,9 +61,10 @@ ExecutionSummary summarise_execution(const Execution& execution, const std::stri
 
 /// Adds to `usage` what was sampled beyond all that `reported` holds. A wrapper knows only the
 /// processes that were waited for. Small differences come from rounding, or are the wrapper's own.
-void add_unreported(Usage& usage, const Usage& sampled, const Usage& reported) {
+void add_unreported(recording::Usage& usage, const recording::Usage& sampled,
+                    const recording::Usage& reported) {
   if (sampled.cpu_s > reported.cpu_s * 1.01 + 0.03) usage.cpu_s += sampled.cpu_s - reported.cpu_s;
-  for (const auto bytes : {&Usage::read_bytes, &Usage::written_bytes}) {
+  for (const auto bytes : {&recording::Usage::read_bytes, &recording::Usage::written_bytes}) {
     const std::int64_t more =
         sampled.*bytes - std::clamp<std::int64_t>(reported.*bytes, 0, sampled.*bytes);
     if (more > std::max<std::int64_t>(reported.*bytes / 100, 64 << 10))
@@ -71,37 +72,41 @@ void add_unreported(Usage& usage, const Usage& sampled, const Usage& reported) {
   }
 }
 
-std::string device_of(const Execution& execution) {
-  return execution.device.empty() && execution.role == Role::command ? std::string(device_name::job)
-                                                                     : execution.device;
+std::string device_of(const recording::Execution& execution) {
+  return execution.device.empty() && execution.role == recording::Role::command
+             ? std::string(recording::device_name::job)
+             : execution.device;
 }
 
 /// An execution, and its entry in the node's summary.
 struct ExecutionUsage {
-  const Execution* execution;
-  std::optional<Usage>* usage;
+  const recording::Execution* execution;
+  std::optional<recording::Usage>* usage;
 };
 
 /// A series spans all rounds of a device, so what their wrappers left out of it is given to one of
 /// them: one that reported nothing, or else the last. `others` is the rest of what the series has.
 void complete_from_series(const NodeTotals& totals, const std::string& device,
-                          std::span<const ExecutionUsage> executions, Usage others) {
-  const std::optional<Usage> sampled = sampled_usage(totals, device);
+                          std::span<const ExecutionUsage> executions, recording::Usage others) {
+  const std::optional<recording::Usage> sampled = sampled_usage(totals, device);
   if (!sampled) return;
-  for (const ExecutionUsage& each : executions) others.add(each.usage->value_or(Usage{}));
+  for (const ExecutionUsage& each : executions)
+    others.add(each.usage->value_or(recording::Usage{}));
   bool all_reported = true;
   for (const ExecutionUsage& each : executions) {
     if (*each.usage) continue;
     all_reported = false;
-    const auto rest = [&](auto Usage::* total) {
+    const auto rest = [&](auto recording::Usage::* total) {
       return std::max((*sampled).*total, others.*total) - others.*total;
     };
-    others.add(each.usage->emplace(Usage{rest(&Usage::cpu_s), sampled->max_rss_bytes,
-                                         rest(&Usage::read_bytes), rest(&Usage::written_bytes)}));
+    others.add(each.usage->emplace(recording::Usage{
+        rest(&recording::Usage::cpu_s), sampled->max_rss_bytes, rest(&recording::Usage::read_bytes),
+        rest(&recording::Usage::written_bytes)}));
   }
   // The series of an allocation has the other steps too, and job_usage() takes that.
-  const bool has_steps = device == device_name::job &&
-                         totals.tracks.find("process", device, quantity::processes).has_value();
+  const bool has_steps =
+      device == recording::device_name::job &&
+      totals.tracks.find("process", device, recording::quantity::processes).has_value();
   if (!all_reported || has_steps) return;
   const auto last = std::ranges::max_element(
       executions, {}, [](const ExecutionUsage& each) { return each.execution->begin; });
@@ -122,8 +127,8 @@ void summarise_executions(const NodeTotals& totals, Instant latest, NodeSummary&
     }
   }
   // The job's series holds those of the ranks, so it comes after them.
-  const auto job = by_device.extract(std::string(device_name::job));
-  Usage ranks;
+  const auto job = by_device.extract(std::string(recording::device_name::job));
+  recording::Usage ranks;
   for (const auto& [device, executions] : by_device) {
     complete_from_series(totals, device, executions, {});
     for (const ExecutionUsage& each : executions) {
@@ -142,15 +147,17 @@ void add_usage_to_rounds(const NodeTotals& totals, std::vector<RoundSummary>& ro
       rounds[round].add_usage(execution.end->usage);
     }
   }
-  const auto memory = totals.tracks.find("process", device_name::job, quantity::memory);
+  const auto memory =
+      totals.tracks.find("process", recording::device_name::job, recording::quantity::memory);
   for (const char* source : {"process", "cgroup"}) {
-    const auto cpu = totals.tracks.find(source, device_name::job, quantity::cpu_time);
+    const auto cpu =
+        totals.tracks.find(source, recording::device_name::job, recording::quantity::cpu_time);
     if (!cpu) continue;
     const std::vector<RoundSums>& all_sums = totals.accumulator.sums(*cpu).rounds;
     for (std::size_t round = 0; round < std::min(rounds.size(), all_sums.size()); ++round) {
-      const Usage reported = rounds[round].usage.value_or(Usage{});
+      const recording::Usage reported = rounds[round].usage.value_or(recording::Usage{});
       const double peak = memory ? totals.accumulator.highest(*memory, round).value_or(0) : 0;
-      Usage more{.max_rss_bytes = saturating_count(peak)};
+      recording::Usage more{.max_rss_bytes = saturating_count(peak)};
       add_unreported(more, {.cpu_s = all_sums[round].not_yet_counted.value}, reported);
       rounds[round].add_usage(more);
     }
@@ -159,9 +166,9 @@ void add_usage_to_rounds(const NodeTotals& totals, std::vector<RoundSummary>& ro
 
 /// The tasks of an allocation are the scheduler's children, so only wrapped ones report.
 void warn_of_unseen_steps(NodeSummary& node) {
-  if (node.header.run.scope != scope::allocation || !node.header.node.measured || !node.usage ||
-      node.duration_s <= 0 || node.find_series("process/job/processes") != nullptr ||
-      std::ranges::count(node.executions, Role::nested, &ExecutionSummary::role) > 0) {
+  if (node.header.run.scope != recording::scope::allocation || !node.header.node.measured ||
+      !node.usage || node.duration_s <= 0 || node.find_series("process/job/processes") != nullptr ||
+      std::ranges::count(node.executions, recording::Role::nested, &ExecutionSummary::role) > 0) {
     return;
   }
   const bool has_cpu_time = node.find_series("cgroup/job/cpu-time") != nullptr;
@@ -177,12 +184,13 @@ void summarise_series(const NodeTotals& totals, NodeSummary& summary) {
   for (const auto& [key, execution] : totals.active.executions())
     execution_devices.insert(execution.device);
   for (TrackIndex index = 0; index < totals.tracks.size(); ++index) {
-    const Series& series = totals.tracks[index].series();
+    const recording::Series& series = totals.tracks[index].series();
     const Integral& amount = totals.accumulator.sums(index).whole;
     const double known_s = totals.accumulator.duration_s() - amount.missing_s;
-    const bool shown_elsewhere =
-        series.quantity == quantity::energy || series.quantity == quantity::power ||
-        series.quantity == quantity::epoch || execution_devices.contains(series.device);
+    const bool shown_elsewhere = series.quantity == recording::quantity::energy ||
+                                 series.quantity == recording::quantity::power ||
+                                 series.quantity == recording::quantity::epoch ||
+                                 execution_devices.contains(series.device);
     if (shown_elsewhere || known_s < 1e-9) continue;
     summary.series.push_back({.name = series.name(),
                               .unit = series.unit,
@@ -204,8 +212,8 @@ void summarise_resources(const NodeTotals& totals, Instant latest, NodeSummary& 
   warn_of_unseen_steps(summary);
 }
 
-std::optional<Usage> job_usage(const NodeSummary& node) {
-  std::optional<Usage> usage;
+std::optional<recording::Usage> job_usage(const NodeSummary& node) {
+  std::optional<recording::Usage> usage;
   for (const ExecutionSummary& execution : node.executions) {
     if (!execution.usage || execution.warmup || execution.enclosed) continue;
     if (!usage) usage.emplace();
@@ -216,11 +224,12 @@ std::optional<Usage> job_usage(const NodeSummary& node) {
       const SeriesSummary* series = node.find_series(fmt::format("process/job/{}", what));
       return series ? series->value : 0;
     };
-    const Usage sampled{.cpu_s = total(quantity::cpu_time),
-                        .read_bytes = saturating_count(total(quantity::read)),
-                        .written_bytes = saturating_count(total(quantity::written))};
+    const recording::Usage sampled{
+        .cpu_s = total(recording::quantity::cpu_time),
+        .read_bytes = saturating_count(total(recording::quantity::read)),
+        .written_bytes = saturating_count(total(recording::quantity::written))};
     if (usage) {
-      add_unreported(*usage, sampled, Usage(*usage));
+      add_unreported(*usage, sampled, recording::Usage(*usage));
     } else {
       usage = sampled;
     }
@@ -239,4 +248,4 @@ std::optional<Usage> job_usage(const NodeSummary& node) {
   return usage;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 std::string_view to_string(State state) {
   if (state == State::finished) return "finished";
@@ -15,7 +15,7 @@ void SeriesSummary::add(const SeriesSummary& more) {
   peak = std::max(peak, more.peak);
 }
 
-void RoundSummary::add_usage(const std::optional<Usage>& more) {
+void RoundSummary::add_usage(const std::optional<recording::Usage>& more) {
   if (more) (usage ? *usage : usage.emplace()).add(*more);
 }
 
@@ -34,4 +34,4 @@ const SeriesSummary* NodeSummary::find_series(std::string_view name) const {
   return found == series.end() ? nullptr : &*found;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

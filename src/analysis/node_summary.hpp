@@ -13,14 +13,14 @@
 #include "recording/events.hpp"
 #include "recording/header.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 enum class State { finished, running, interrupted };
 
 std::string_view to_string(State state);
 
 struct DeviceSummary {
-  Device device;
+  recording::Device device;
   bool counted = false;
   bool claimed = false;     ///< A GPU that the job may use.
   bool integrated = false;  ///< From power readings rather than an energy counter.
@@ -34,9 +34,9 @@ struct RoundSummary {
   double duration_s = 0;
   Energy energy;
   Energy share;
-  std::optional<Usage> usage;
+  std::optional<recording::Usage> usage;
 
-  void add_usage(const std::optional<Usage>& more);
+  void add_usage(const std::optional<recording::Usage>& more);
 };
 
 /// How a recording's outermost wrapper was started.
@@ -49,7 +49,7 @@ struct LaunchInfo {
 struct ExecutionSummary {
   std::uint64_t key = 0;
   std::uint64_t launch = 0;
-  Role role = Role::command;
+  recording::Role role = recording::Role::command;
   int round = 0;
   std::optional<int> rank;
   std::optional<std::int16_t> exit_code;
@@ -59,7 +59,7 @@ struct ExecutionSummary {
   bool ended = false;
   Instant begin;
   double duration_s = 0;
-  std::optional<Usage> usage;
+  std::optional<recording::Usage> usage;
 };
 
 /// A series that is no meter.
@@ -83,11 +83,11 @@ struct RecordedCommand {
 
 /// All that a report needs of one recording or, once merged, of one node.
 struct NodeSummary {
-  Header header;
+  recording::Header header;
   State state = State::interrupted;
-  bool closed = false;           ///< The sampler finished in good order...
-  bool abandoned = false;        ///< ...but a wrapper had not.
-  std::optional<Anchor> anchor;  ///< The first.
+  bool closed = false;                      ///< The sampler finished in good order...
+  bool abandoned = false;                   ///< ...but a wrapper had not.
+  std::optional<recording::Anchor> anchor;  ///< The first.
   Spans measured;
   double duration_s = 0;
 
@@ -102,14 +102,14 @@ struct NodeSummary {
   int gpus_read = 0;
 
   std::vector<ExecutionSummary> executions;
-  std::optional<LaunchInfo> launch;   ///< Nothing if all its wrappers are nested.
-  std::optional<Usage> usage;         ///< Of the job on this node.
-  std::optional<MemoryState> memory;  ///< As the job left it.
-  std::optional<TaskTotals> tasks;    ///< Of the executions that ended in good order.
+  std::optional<LaunchInfo> launch;              ///< Nothing if all its wrappers are nested.
+  std::optional<recording::Usage> usage;         ///< Of the job on this node.
+  std::optional<recording::MemoryState> memory;  ///< As the job left it.
+  std::optional<recording::TaskTotals> tasks;    ///< Of the executions that ended in good order.
   std::vector<SeriesSummary> series;
   MarkSummary marks;
   std::vector<RecordedCommand> commands;
-  std::vector<Notice> warnings;
+  std::vector<recording::Notice> warnings;
   /// The paths of the files behind it. Where they overlap, the earlier one is counted.
   std::vector<std::string> recordings;
   /// For each of them, the number of rounds in the run's earlier launches.
@@ -120,4 +120,4 @@ struct NodeSummary {
   const SeriesSummary* find_series(std::string_view name) const;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

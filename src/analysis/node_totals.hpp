@@ -5,7 +5,7 @@
 #include "analysis/energy_accumulator.hpp"
 #include "analysis/share_formula.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// All that is known of a recording once the whole of it has been entered.
 struct NodeTotals {
@@ -24,4 +24,4 @@ struct NodeTotals {
   }
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -6,7 +6,7 @@
 
 #include "analysis/spans.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// Which of a node's recordings were going on at the same time.
 struct NodeConcurrency {
@@ -27,4 +27,4 @@ struct OtherRecordings {
   std::size_t earlier_rounds = 0;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 void append(Spans& spans, const Spans& more) {
@@ -19,7 +19,7 @@ void find_counted_hardware(std::span<const LoadedRecording> recordings,
     const NodeSummary& summary = recordings[i].summary;
     others[i].hardware = hardware.around(summary.measured);
     for (const DeviceSummary& gpu : summary.devices) {
-      if (gpu.device.kind != DeviceKind::gpu) continue;
+      if (gpu.device.kind != recording::DeviceKind::gpu) continue;
       Spans counted = gpus[gpu.device.name].around(summary.measured);
       if (gpu.claimed) append(counted, whole_node.around(summary.measured));
       if (!counted.empty()) others[i].gpus[gpu.device.name] = unite(std::move(counted));
@@ -45,16 +45,16 @@ void find_counted_work(std::span<const LoadedRecording> recordings,
   std::map<std::string_view, SpanUnion> steps;
   const auto width = [&](std::size_t i) {
     const std::string& name = recordings[i].summary.header.run.scope;
-    if (name == scope::node) return 3;
-    if (name == scope::allocation) return 2;
-    return name == scope::step ? 1 : 0;
+    if (name == recording::scope::node) return 3;
+    if (name == recording::scope::allocation) return 2;
+    return name == recording::scope::step ? 1 : 0;
   };
   std::vector<std::size_t> order(recordings.size());
   for (std::size_t i = 0; i < order.size(); ++i) order[i] = i;
   std::ranges::stable_sort(order, std::greater(), width);
   for (const std::size_t i : order) {
     const NodeSummary& summary = recordings[i].summary;
-    const RunInfo& run = summary.header.run;
+    const recording::RunInfo& run = summary.header.run;
     const std::array around{&steps[run.id], &jobs[run.job_id], &node};
     Spans work;
     for (const SpanUnion* outer : around) append(work, outer->around(summary.measured));
@@ -102,4 +102,4 @@ std::vector<OtherRecordings> find_overlaps(std::span<const LoadedRecording> reco
   return others;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 /// A gauge takes the place of a counter that leaves this much more of the energy in doubt.
@@ -80,12 +80,12 @@ void check_alone(Meter& meter, const MeasuredTime& time) {
   meter.margin = margin_of(meter, time);
 
   // A GPU may be switched off for most of the time, so its highest reading is what counts.
-  const bool by_peak = !is_counter && meter.device->kind == DeviceKind::gpu;
+  const bool by_peak = !is_counter && meter.device->kind == recording::DeviceKind::gpu;
   const double watts = by_peak ? sums.levels.highest : highest_mean_watts(meter, time);
   if (watts < least_watts(meter.device->kind) && !meter.may_stand_by) {
     verdict.status = MeterStatus::too_low;
     verdict.expected_watts = least_watts(meter.device->kind);
-  } else if (verdict.watts > most_node_watts && meter.device->kind != DeviceKind::part) {
+  } else if (verdict.watts > most_node_watts && meter.device->kind != recording::DeviceKind::part) {
     verdict.status = MeterStatus::too_high;
     verdict.expected_watts = most_node_watts;
   } else if (!is_counter) {
@@ -114,7 +114,7 @@ void check_shortfall(Meter& meter, const MeasuredTime& time) {
 
 /// Whether the counter lies outside all that the gauge's lag and its few samples can explain.
 bool contradicts(const Meter& gauge, const Meter& counter, const MeasuredTime& time) {
-  const Series& series = *gauge.series;
+  const recording::Series& series = *gauge.series;
   const ValueRange& levels = gauge.sums->levels;
   const double reading_s = to_seconds(std::max<Nanos>({series.period, series.update_period, 1ms}));
   const double readings = known_s(gauge, time) / reading_s;
@@ -185,7 +185,7 @@ double least_mean_watts(const Meters& meters, const MeasuredTime& time) {
   return joules / time.seconds;
 }
 
-void check_family(std::span<Meter> meters, const Device& member, double parts_watts,
+void check_family(std::span<Meter> meters, const recording::Device& member, double parts_watts,
                   MeterStatus failure, const MeasuredTime& time) {
   std::vector<Meter*> family;
   double watts = 0;
@@ -205,7 +205,7 @@ void check_family(std::span<Meter> meters, const Device& member, double parts_wa
 void check_own_parts(std::span<const Meter> meters, Meter& whole, const MeasuredTime& time) {
   Meters parts;
   for (const Meter& meter : meters) {
-    const Device& device = *meter.device;
+    const recording::Device& device = *meter.device;
     if (device.within == whole.device->name && device.source == whole.device->source) {
       parts.push_back(&meter);
     }
@@ -232,18 +232,19 @@ Meter check_device(std::optional<Meter> counter, std::optional<Meter> gauge,
 
 void check_wholes(std::span<Meter> meters, const MeasuredTime& time) {
   // From the inside out, so that a part that has failed is no witness against the whole.
-  for (const DeviceKind kind : {DeviceKind::cpu, DeviceKind::module, DeviceKind::node}) {
+  for (const recording::DeviceKind kind :
+       {recording::DeviceKind::cpu, recording::DeviceKind::module, recording::DeviceKind::node}) {
     for (Meter& meter : meters) {
       if (meter.device->kind != kind || !meter.is_valid()) continue;
-      const Device& device = *meter.device;
+      const recording::Device& device = *meter.device;
       // A node's own parts may overlap, as the applications in EAR's files do.
-      if (kind != DeviceKind::node) check_own_parts(meters, meter, time);
+      if (kind != recording::DeviceKind::node) check_own_parts(meters, meter, time);
       check_family(meters, device, least_watts(kind) + least_watts_of_a_busy_cpu * time.busy_cpus,
                    MeterStatus::too_low, time);
-      if (kind == DeviceKind::cpu) continue;
+      if (kind == recording::DeviceKind::cpu) continue;
       const MeterSelection selection = choose_meters(meters, time.seconds);
       const double modules =
-          kind == DeviceKind::node ? least_mean_watts(selection.modules, time) : 0;
+          kind == recording::DeviceKind::node ? least_mean_watts(selection.modules, time) : 0;
       check_family(meters, device,
                    std::max(modules, least_mean_watts(meters_inside(device, selection), time)),
                    MeterStatus::below_parts, time);
@@ -253,38 +254,40 @@ void check_wholes(std::span<Meter> meters, const MeasuredTime& time) {
 
 }  // namespace
 
-double least_watts(DeviceKind kind) {
+double least_watts(recording::DeviceKind kind) {
   switch (kind) {
-    case DeviceKind::gpu:
+    case recording::DeviceKind::gpu:
       return 1;
-    case DeviceKind::module:
+    case recording::DeviceKind::module:
       return 0.5;
-    case DeviceKind::node:
+    case recording::DeviceKind::node:
       return 0.3;
-    case DeviceKind::cpu:
+    case recording::DeviceKind::cpu:
       return 0.1;
-    case DeviceKind::dram:
+    case recording::DeviceKind::dram:
       return 0.005;
     default:
       return 0;
   }
 }
 
-MeterStatus basic_status(const Series& series, const SeriesSums& sums, const MeasuredTime& time) {
+MeterStatus basic_status(const recording::Series& series, const SeriesSums& sums,
+                         const MeasuredTime& time) {
   if (time.round_s() < to_seconds(series.update_period)) return MeterStatus::too_short;
   if (sums.whole.missing_s >= time.seconds * (1 - 1e-9)) return MeterStatus::unread;
   return sums.whole.value > 0 ? MeterStatus::valid : MeterStatus::always_zero;
 }
 
-Meters meters_inside(const Device& whole, const MeterSelection& selection) {
+Meters meters_inside(const recording::Device& whole, const MeterSelection& selection) {
   Meters inside = selection.cpus;
-  const bool is_node = whole.kind == DeviceKind::node;
+  const bool is_node = whole.kind == recording::DeviceKind::node;
   if (is_node && (inside.empty() || !inside.front()->device->includes_dram)) {
     inside.insert(inside.end(), selection.drams.begin(), selection.drams.end());
   }
   for (const Meter* gpu : selection.gpus) {
-    const Device& device = *gpu->device;
-    if (device.kind == DeviceKind::gpu && (is_node || device.source == whole.includes_gpus_of)) {
+    const recording::Device& device = *gpu->device;
+    if (device.kind == recording::DeviceKind::gpu &&
+        (is_node || device.source == whole.includes_gpus_of)) {
       inside.push_back(gpu);
     }
   }
@@ -310,4 +313,4 @@ std::vector<Meter> check_meters(std::span<const DeviceSeries> devices, const Mea
   return meters;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -8,7 +8,7 @@
 // A meter is believed only while it agrees with physics and with the other meters. The same checks
 // hold for every source: they know kinds of hardware, and no devices.
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// What the meters are weighed against.
 struct MeasuredTime {
@@ -21,10 +21,11 @@ struct MeasuredTime {
 };
 
 /// Less than any such hardware draws while it is on. It is meant to catch a wrong unit.
-double least_watts(DeviceKind kind);
+double least_watts(recording::DeviceKind kind);
 
 /// Whether a series gave anything to go on: `too_short`, `unread`, `still` or `valid`.
-MeterStatus basic_status(const Series& series, const SeriesSums& sums, const MeasuredTime& time);
+MeterStatus basic_status(const recording::Series& series, const SeriesSums& sums,
+                         const MeasuredTime& time);
 
 /// A device's energy counter and power gauge, not yet checked. It has at least one of them.
 struct DeviceSeries {
@@ -37,6 +38,6 @@ struct DeviceSeries {
 std::vector<Meter> check_meters(std::span<const DeviceSeries> devices, const MeasuredTime& time);
 
 /// The meters that have been found valid and lie inside a meter of the node or of a module.
-Meters meters_inside(const Device& whole, const MeterSelection& selection);
+Meters meters_inside(const recording::Device& whole, const MeterSelection& selection);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -7,11 +7,11 @@
 #include "base/error.hpp"
 #include "base/host_list.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 /// Summaries are free text, so those of several runs can only be put one below the other.
-void append_result(PluginResult& sum, const PluginResult& more) {
+void append_result(recording::PluginResult& sum, const recording::PluginResult& more) {
   if (more.output) sum.output = sum.output ? *sum.output + '\n' + *more.output : *more.output;
   sum.nodes += more.nodes;
   std::ranges::copy(more.missing_nodes, std::back_inserter(sum.missing_nodes));
@@ -20,8 +20,8 @@ void append_result(PluginResult& sum, const PluginResult& more) {
 
 }  // namespace
 
-void add_plugin_results(PluginResults results, RunSummary& run) {
-  for (PluginResult& result : results.data) {
+void add_plugin_results(recording::PluginResults results, RunSummary& run) {
+  for (recording::PluginResult& result : results.data) {
     for (const std::string& problem : result.problems) {
       run.warnings.push_back({"plugin-failed"_warning, "", problem});
     }
@@ -30,22 +30,22 @@ void add_plugin_results(PluginResults results, RunSummary& run) {
                               fmt::format("the result of plugin {} lacks {}", result.name,
                                           name_a_few(result.missing_nodes))});
     }
-    const auto known = std::ranges::find(run.plugins, result.name, &PluginResult::name);
+    const auto known = std::ranges::find(run.plugins, result.name, &recording::PluginResult::name);
     if (known == run.plugins.end()) {
       run.plugins.push_back(std::move(result));
     } else {
       append_result(*known, result);
     }
   }
-  for (const PluginProblem& problem : results.of_outputs) {
+  for (const recording::PluginProblem& problem : results.of_outputs) {
     run.warnings.push_back({"output-failed"_warning, "", problem.text()});
   }
 }
 
 void add_plugin_results(const fs::path& folder, RunSummary& run) try {
-  add_plugin_results(read_plugin_results(folder), run);
+  add_plugin_results(recording::read_plugin_results(folder), run);
 } catch (const Error& error) {
   run.warnings.push_back({"plugin-failed"_warning, "", error.what()});
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -12,7 +12,7 @@
 #include "base/host_list.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 std::optional<Imbalance> find_imbalance(const std::vector<NodeSummary>& nodes) {
@@ -89,9 +89,9 @@ void warn_of_coverage(RunSummary& run) {
 
 /// The innermost are the ranks: workers rather than their agent, ranks rather than their launcher.
 int nesting_of(const ExecutionSummary& execution) {
-  if (execution.role == Role::discovered) return 3;
+  if (execution.role == recording::Role::discovered) return 3;
   if (execution.rank) return 2;
-  return execution.role == Role::command ? 1 : 0;
+  return execution.role == recording::Role::command ? 1 : 0;
 }
 
 }  // namespace
@@ -170,4 +170,4 @@ std::vector<RankSummary> ranks_of(const RunSummary& run) {
   return ranks;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

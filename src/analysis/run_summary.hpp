@@ -10,7 +10,7 @@
 #include "base/files.hpp"
 #include "recording/plugin_files.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 struct Warning {
   std::string code;
@@ -27,7 +27,7 @@ struct Imbalance {
 struct RunSummary {
   std::vector<fs::path> folders;
   std::vector<std::string> ids;
-  Header header;  ///< Of one recording, for what they all repeat.
+  recording::Header header;  ///< Of one recording, for what they all repeat.
   State state = State::interrupted;
   std::optional<int> exit_code;
   std::optional<int> signal;
@@ -45,10 +45,10 @@ struct RunSummary {
   std::optional<Imbalance> imbalance;
   int gpus_read = 0;
   std::optional<int> gpus_allocated;
-  std::optional<Usage> usage;  ///< Its memory is the highest node's.
+  std::optional<recording::Usage> usage;  ///< Its memory is the highest node's.
 
   MarkSummary marks;
-  std::vector<PluginResult> plugins;
+  std::vector<recording::PluginResult> plugins;
 
   std::vector<NodeSummary> nodes;
   int missing_nodes = 0;
@@ -74,7 +74,7 @@ struct RankSummary {
   std::optional<int> exit_code;
   std::optional<int> signal;
   double duration_s = 0;
-  std::optional<Usage> usage;
+  std::optional<recording::Usage> usage;
 };
 
 /// By launch and rank. A command that no launcher started is rank 0.
@@ -92,4 +92,4 @@ RoundSpreads spreads_of(const std::vector<RoundSummary>& rounds,
 /// Fills in every total from `run.nodes`.
 void add_up_nodes(RunSummary& run);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

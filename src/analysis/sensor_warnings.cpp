@@ -9,13 +9,13 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 std::string how_often(int count) { return count == 1 ? "once" : fmt::format("{} times", count); }
 
 /// A counter that stands still is not stuck if its device may have slept.
-void warn_of_faults(const Track& track, bool may_rest, std::vector<Notice>& warnings) {
+void warn_of_faults(const Track& track, bool may_rest, std::vector<recording::Notice>& warnings) {
   const Faults& faults = track.faults();
   const auto warn = [&](const char* code, const std::string& what) {
     warnings.push_back({code, track.series().name() + ' ' + what});
@@ -50,7 +50,7 @@ void warn_of_faults(const Track& track, bool may_rest, std::vector<Notice>& warn
   }
 }
 
-Notice too_short(const Series& series, double seconds) {
+recording::Notice too_short(const recording::Series& series, double seconds) {
   return {"job-too-short"_warning,
           fmt::format("the job ({}) is shorter than one update of {} ({}); run it for longer",
                       format_seconds(seconds), series.name(),
@@ -58,13 +58,13 @@ Notice too_short(const Series& series, double seconds) {
 }
 
 /// What the plausibility check found wrong with a series; nothing if its faults say all there is.
-std::optional<Notice> describe_failure(const CheckResult& verdict, const Track& track,
-                                       const SeriesSums& sums, double round_s) {
+std::optional<recording::Notice> describe_failure(const CheckResult& verdict, const Track& track,
+                                                  const SeriesSums& sums, double round_s) {
   const std::string shown = format_si(verdict.watts, "W") +
                             (verdict.seconds > 0 ? " for " + format_seconds(verdict.seconds) : "");
   const std::string expected = format_si(verdict.expected_watts, "W");
   const auto notice = [&](const char* code, const std::string& what) {
-    return Notice{code, track.series().name() + ' ' + what};
+    return recording::Notice{code, track.series().name() + ' ' + what};
   };
   switch (verdict.status) {
     case MeterStatus::always_zero:
@@ -113,7 +113,7 @@ std::string replacement_of(const Meter& failed, const NodeTotals& totals,
   std::vector<std::string> names;
   for (const Meter* meter : totals.selection.counted) {
     const bool is_sibling = is_same_family(*meter->device, *failed.device);
-    if (meter->is_valid() && !is_sibling && meter->device->kind != DeviceKind::gpu &&
+    if (meter->is_valid() && !is_sibling && meter->device->kind != recording::DeviceKind::gpu &&
         (meter->coverage() & failed.coverage()) != 0) {
       names.push_back(meter->device->source + '/' + meter->device->name);
     }
@@ -128,8 +128,8 @@ std::string replacement_of(const Meter& failed, const NodeTotals& totals,
 /// One warning for a meter that failed, and otherwise one for each kind of fault in its series.
 void warn_of_meter(const Meter& meter, const NodeTotals& totals, double round_s,
                    NodeSummary& summary) {
-  const Device& device = *meter.device;
-  const auto counter = totals.tracks.find(device.source, device.name, quantity::energy);
+  const recording::Device& device = *meter.device;
+  const auto counter = totals.tracks.find(device.source, device.name, recording::quantity::energy);
   std::optional<TrackIndex> explained;
   const auto explain = [&](const CheckResult& verdict, TrackIndex track,
                            const std::string& instead) {
@@ -146,16 +146,17 @@ void warn_of_meter(const Meter& meter, const NodeTotals& totals, double round_s,
   } else if (meter.failed_counter) {
     explain(*meter.failed_counter, *counter, "its power readings are used instead");
   } else if (meter.partial_failure) {
-    const bool is_used = std::ranges::count(totals.selection.counted, &meter) > 0 ||
-                         (!totals.selection.enclosing.empty() && device.kind != DeviceKind::node);
+    const bool is_used =
+        std::ranges::count(totals.selection.counted, &meter) > 0 ||
+        (!totals.selection.enclosing.empty() && device.kind != recording::DeviceKind::node);
     explain(*meter.partial_failure, meter.track,
             is_used ? "that time is missing" : replacement_of(meter, totals, summary));
   } else if (meter.sums->steps.above > 0 && totals.selection.enclosing.empty() &&
-             device.kind == DeviceKind::node) {
+             device.kind == recording::DeviceKind::node) {
     // Too much of the job came after its last step.
     explain({MeterStatus::too_coarse}, meter.track, replacement_of(meter, totals, summary));
   }
-  for (const std::string_view what : {quantity::energy, quantity::power}) {
+  for (const std::string_view what : {recording::quantity::energy, recording::quantity::power}) {
     const auto track = totals.tracks.find(device.source, device.name, what);
     if (!track || track == explained) continue;
     warn_of_faults(totals.tracks[*track], meter.series->zero_when_asleep, summary.warnings);
@@ -164,16 +165,16 @@ void warn_of_meter(const Meter& meter, const NodeTotals& totals, double round_s,
 
 /// Whether the total would lack it even if it were valid.
 bool is_of_no_account(const Meter& meter, const MeterSelection& selection) {
-  const Device& device = *meter.device;
-  if (device.kind == DeviceKind::part) return true;
-  if (device.kind == DeviceKind::gpu) return !meter.claimed;
+  const recording::Device& device = *meter.device;
+  if (device.kind == recording::DeviceKind::part) return true;
+  if (device.kind == recording::DeviceKind::gpu) return !meter.claimed;
   // A laptop's APU is inside the CPU's own meter.
   return meter.is_gpu() && !selection.cpus.empty() &&
          device.preference < selection.cpus.front()->device->preference;
 }
 
 /// Why a node that ran for some time has no energy at all, if no meter has said so already.
-Notice explain_no_energy(const NodeTotals& totals, double round_s) {
+recording::Notice explain_no_energy(const NodeTotals& totals, double round_s) {
   const auto cpu = totals.accumulator.share().node_cpu();
   const bool enabled = totals.accumulator.model().enabled;
   if (enabled && cpu && round_s < to_seconds(totals.tracks[*cpu].series().update_period)) {
@@ -188,8 +189,8 @@ Notice explain_no_energy(const NodeTotals& totals, double round_s) {
 /// A closed door matters only if no other was open, and then one is enough to name.
 void weed_denials(NodeSummary& summary) {
   bool wanted = summary.energy.estimated || (summary.energy.covers & covers_cpu) == 0;
-  std::vector<Notice> kept;
-  for (Notice& notice : summary.warnings) {
+  std::vector<recording::Notice> kept;
+  for (recording::Notice& notice : summary.warnings) {
     if (notice.code == "sensor-denied"_warning) {
       if (!std::exchange(wanted, false)) continue;
       notice.message += summary.energy.estimated ? "; CPU energy is estimated" : "";
@@ -206,7 +207,7 @@ void add_sensor_warnings(const NodeTotals& totals, NodeSummary& summary) {
   weed_denials(summary);
   if (summary.measured.empty() || !summary.header.node.measured) return;
   const double round_s = summary.duration_s / static_cast<double>(summary.rounds.size());
-  std::vector<Notice>& warnings = summary.warnings;
+  std::vector<recording::Notice>& warnings = summary.warnings;
   bool was_too_short = false;
   for (const Meter& meter : totals.meters) {
     if (is_of_no_account(meter, totals.selection)) continue;
@@ -225,11 +226,11 @@ void add_sensor_warnings(const NodeTotals& totals, NodeSummary& summary) {
          fmt::format(R"(the total lacks {} that could not be read (see "jobwatt sensors"))",
                      count_of(gpus, "GPU"))});
   }
-  const bool explained =
-      was_too_short || std::ranges::count(warnings, "no-energy"_warning, &Notice::code) > 0;
+  const bool explained = was_too_short || std::ranges::count(warnings, "no-energy"_warning,
+                                                             &recording::Notice::code) > 0;
   if (!summary.energy.available() && !explained) {
     warnings.push_back(explain_no_energy(totals, round_s));
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 void add_terms(ShareFormula& formula, const Meters& meters, const ShareTerm& like = {}) {
@@ -16,14 +16,14 @@ ShareFormula formula_of_parts(const MeterSelection& selection) {
   // APUs are given to jobs like GPUs. A job that has all of them, or none, shares their CPUs.
   const auto apus = [&](bool claimed) {
     return std::ranges::any_of(selection.counted, [&](const Meter* meter) {
-      return meter->device->kind == DeviceKind::module && meter->claimed == claimed;
+      return meter->device->kind == recording::DeviceKind::module && meter->claimed == claimed;
     });
   };
   const bool holds_some_apus = apus(true) && apus(false);
   ShareFormula formula;
   for (const Meter* meter : selection.counted) {
     const bool is_gpu =
-        meter->device->kind == DeviceKind::gpu || (meter->is_gpu() && holds_some_apus);
+        meter->device->kind == recording::DeviceKind::gpu || (meter->is_gpu() && holds_some_apus);
     if (!is_gpu || meter->claimed) formula.terms.push_back({meter, !is_gpu});
   }
   if (selection.needs_estimate) formula.terms.emplace_back();
@@ -43,7 +43,7 @@ ShareFormula formula_of_whole(const MeterSelection& selection, const EnergyAccum
   // An APU that the job has with all the others stays in what is divided by CPU time.
   Meters own = selection.own_gpus;
   std::erase_if(own, [&](const Meter* gpu) {
-    return !gpu->is_valid() || (all_own && gpu->device->kind == DeviceKind::module);
+    return !gpu->is_valid() || (all_own && gpu->device->kind == recording::DeviceKind::module);
   });
 
   ShareFormula formula;
@@ -92,7 +92,7 @@ double share_resolution_joules(const ShareFormula& formula, const EnergyAccumula
                                const Tracks& tracks) {
   const CpuShare& share = accumulator.share();
   if (!share.saw_others()) return 0;
-  const Series& job_cpu = tracks[*share.job_cpu()].series();
+  const recording::Series& job_cpu = tracks[*share.job_cpu()].series();
   // User and system time are each rounded down.
   const double resolution_s = 2 * std::max(job_cpu.scale, to_seconds(job_cpu.update_period));
   const Energy shared = formula.evaluate([&](const ShareTerm& term) {
@@ -111,4 +111,4 @@ Energy with_resolution(Energy share, double resolution_joules) {
   return share;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -6,7 +6,7 @@
 
 #include "analysis/energy_accumulator.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 struct ShareTerm {
   const Meter* meter = nullptr;  ///< Null for the estimate.
@@ -34,4 +34,4 @@ double share_resolution_joules(const ShareFormula& formula, const EnergyAccumula
 /// A share below the resolution gets the range from nothing up to that.
 Energy with_resolution(Energy share, double resolution_joules);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 constexpr std::size_t most_share_slices = 32;
@@ -110,4 +110,4 @@ void ShareHistory::add(const ShareSlice& slice) {
   slices_.erase(first + 1);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -5,7 +5,7 @@
 
 #include "analysis/spans.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// A stretch of time in which a job's part of a node, and the node's power, were about steady.
 struct ShareSlice {
@@ -32,4 +32,4 @@ class ShareHistory {
   std::vector<ShareSlice> slices_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 /// Single intervals are noisier than a mean over the job, so only a gross difference counts.
@@ -20,7 +20,7 @@ void Shortfall::add(const Shortfall& more) {
   is_below_parts |= more.is_below_parts;
 }
 
-void ShortfallCheck::add(const Series& series, const Integral& shown, double least_watts,
+void ShortfallCheck::add(const recording::Series& series, const Integral& shown, double least_watts,
                          double parts_joules, double seconds) {
   if (shown.missing_s > 1e-6) return;
   const double least = std::max(least_watts * seconds, parts_joules);
@@ -40,4 +40,4 @@ void ShortfallCheck::add(const Series& series, const Integral& shown, double lea
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

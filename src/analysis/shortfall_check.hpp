@@ -2,7 +2,7 @@
 
 #include "analysis/track.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// The time in which a meter showed clearly less than it must have.
 struct Shortfall {
@@ -18,8 +18,8 @@ struct Shortfall {
 class ShortfallCheck {
  public:
   /// One interval. A shortfall counts only if it lasts longer than the meter can lag.
-  void add(const Series& series, const Integral& shown, double least_watts, double parts_joules,
-           double seconds);
+  void add(const recording::Series& series, const Integral& shown, double least_watts,
+           double parts_joules, double seconds);
   const Shortfall& total() const { return total_; }
 
  private:
@@ -28,4 +28,4 @@ class ShortfallCheck {
   Shortfall total_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

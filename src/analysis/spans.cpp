@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 Spans::const_iterator first_ending_after(const Spans& spans, Instant time) {
@@ -106,4 +106,4 @@ double Concurrency::equal_part(Span span) const {
   return std::clamp(1 - (ceded_s(span.end) - ceded_s(span.begin)) / span.seconds(), 0.0, 1.0);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -5,7 +5,7 @@
 
 #include "base/clock.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 struct Span {
   Instant begin;
@@ -57,4 +57,4 @@ class Concurrency {
   std::vector<Edge> edges_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -6,7 +6,7 @@
 
 #include <boost/math/distributions/students_t.hpp>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 double mean_of(std::span<const double> values) {
   return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
@@ -50,4 +50,4 @@ std::vector<std::size_t> outliers_of(const std::vector<double>& values) {
   return outliers;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

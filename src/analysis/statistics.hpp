@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 double mean_of(std::span<const double> values);
 double median_of(std::vector<double> values);
@@ -28,4 +28,4 @@ std::optional<Spread> spread_of(std::span<const double> values);
 /// the furthest first.
 std::vector<std::size_t> outliers_of(const std::vector<double>& values);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 using CurveStep = StepCurve::Step;
@@ -88,4 +88,4 @@ IntervalSums::Curves IntervalSums::running_totals(std::size_t intervals) && {
   return std::move(curves_);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -9,7 +9,7 @@
 
 #include "base/clock.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// A stretch of a run's time axis, which begins when its first node does.
 struct Interval {
@@ -64,4 +64,4 @@ class IntervalSums {
   std::uint32_t width_ = 1;  ///< Intervals in a sum; a power of two.
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

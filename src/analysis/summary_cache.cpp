@@ -10,7 +10,7 @@
 #include "base/packing.hpp"
 #include "recording/run_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 std::string cache_key(std::uint64_t length, std::string_view packed) {
@@ -34,7 +34,7 @@ std::optional<NodeSummary> unpack_summary(std::string_view bytes) {
 }
 
 std::optional<NodeSummary> read_cached_summary(const RecordingFile& recording) {
-  const fs::path path = summary_path(recording.path);
+  const fs::path path = recording::summary_path(recording.path);
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   if (to_wall_time(status.st_mtim) < recording.changed) return std::nullopt;
@@ -47,9 +47,9 @@ std::optional<NodeSummary> read_cached_summary(const RecordingFile& recording) {
 void cache_summary(const fs::path& recording, std::uint64_t length,
                    const NodeSummary& summary) try {
   const std::string packed = pack_summary(summary);
-  replace_file(summary_path(recording), cache_key(length, packed) + packed);
+  replace_file(recording::summary_path(recording), cache_key(length, packed) + packed);
 } catch (const Error&) {
   return;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

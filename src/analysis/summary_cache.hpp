@@ -6,7 +6,7 @@
 #include "analysis/node_summary.hpp"
 #include "base/files.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// What is known of a recording without reading it.
 struct RecordingFile {
@@ -28,4 +28,4 @@ std::optional<NodeSummary> read_cached_summary(const RecordingFile& recording);
 /// It is only a cache: a failure is no error.
 void cache_summary(const fs::path& recording, std::uint64_t length, const NodeSummary& summary);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -6,7 +6,7 @@
 #include "analysis/timeline_tracer.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 /// Below this, the file system's clock is a worse judge than the nodes' own.
@@ -22,7 +22,7 @@ std::vector<Nanos> shifts_to_wall(const std::vector<NodeSummary>& nodes) {
   std::ranges::sort(leads);
   std::vector<Nanos> shifts;
   for (const NodeSummary& node : nodes) {
-    const Anchor anchor = node.anchor.value_or(Anchor{});
+    const recording::Anchor anchor = node.anchor.value_or(recording::Anchor{});
     const Nanos error =
         anchor.ahead_of_storage ? *anchor.ahead_of_storage - leads[(leads.size() - 1) / 2] : 0s;
     shifts.push_back(anchor.wall.time_since_epoch() - anchor.time.time_since_epoch() -
@@ -124,4 +124,4 @@ std::vector<TimedCommand> commands_of(const RunSummary& run) {
   return commands;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

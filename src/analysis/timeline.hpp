@@ -12,7 +12,7 @@
 
 // A run over time, from the same analysis as its summary: every curve adds up to its total there.
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// One amount for each interval of a timeline.
 using Curve = std::vector<Integral>;
@@ -22,7 +22,7 @@ using Curve = std::vector<Integral>;
 std::optional<double> known_rate(const Integral& amount, const Interval& interval);
 
 struct SeriesCurve {
-  Series series;
+  recording::Series series;
   Curve amounts;
 };
 
@@ -51,8 +51,8 @@ struct NodeTimeline {
   /// add up to the region's own time.
   std::map<std::string, StepCurve> regions;
   std::map<std::string, CounterCurve> counters;
-  std::map<std::string, Execution> executions;  ///< By key, warm-ups too.
-  std::map<std::string, GpuUse> gpu_uses;       ///< By the key of their execution.
+  std::map<std::string, recording::Execution> executions;  ///< By key, warm-ups too.
+  std::map<std::string, recording::GpuUse> gpu_uses;       ///< By the key of their execution.
 
   Nanos on_axis(Instant time) const { return time.time_since_epoch() + shift; }
   const SeriesCurve* find_series(std::string_view name) const;
@@ -108,4 +108,4 @@ struct TimedCommand {
 /// What `jobwatt control` did to the run, in order, each when it first reached a node.
 std::vector<TimedCommand> commands_of(const RunSummary& run);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

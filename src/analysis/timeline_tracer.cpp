@@ -4,7 +4,7 @@
 
 #include "analysis/node_totals.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 /// Of other hardware over the same time, so that the sum is known for as long as all of it is.
@@ -25,21 +25,22 @@ Curve side_by_side(const std::vector<const Curve*>& curves) {
   return sum;
 }
 
-bool is_metering(const Series& series) {
-  return series.quantity == quantity::energy || series.quantity == quantity::power;
+bool is_metering(const recording::Series& series) {
+  return series.quantity == recording::quantity::energy ||
+         series.quantity == recording::quantity::power;
 }
 
 /// Those that the share may come to need. A GPU is among them only to be taken from a wider meter.
 std::vector<TrackIndex> tracks_divided_by_cpu(const Tracks& tracks,
                                               const EnergyAccumulator& accumulator) {
-  using enum DeviceKind;
-  const bool has_wide_meter = std::ranges::any_of(tracks.devices(), [](const Device& each) {
-    return each.kind == node || each.kind == module;
-  });
+  using enum recording::DeviceKind;
+  const bool has_wide_meter = std::ranges::any_of(
+      tracks.devices(),
+      [](const recording::Device& each) { return each.kind == node || each.kind == module; });
   std::vector<TrackIndex> found;
   if (const auto cpu_time = accumulator.share().node_cpu()) found.push_back(*cpu_time);
   for (const EnergyAccumulator::MeterTracks& meter : accumulator.meter_tracks()) {
-    const DeviceKind kind = tracks.devices()[meter.device].kind;
+    const recording::DeviceKind kind = tracks.devices()[meter.device].kind;
     if (kind == part || kind == platform || kind == other || (kind == gpu && !has_wide_meter))
       continue;
     for (const auto track : {meter.counter, meter.gauge}) {
@@ -57,8 +58,8 @@ std::size_t TimelineTracer::first_interval_after(Instant time) const {
          intervals.begin();
 }
 
-bool TimelineTracer::is_wanted(const Series& series) const {
-  return options_.series && !is_metering(series) && series.quantity != quantity::epoch &&
+bool TimelineTracer::is_wanted(const recording::Series& series) const {
+  return options_.series && !is_metering(series) && series.quantity != recording::quantity::epoch &&
          (!options_.only || options_.only->series.contains(series.name()));
 }
 
@@ -74,9 +75,9 @@ void TimelineTracer::entered(Span span, const Tracks& tracks,
   if (!first_interval_) first_interval_ = first;
   tracks_.resize(tracks.size());
   while (wanted_.size() < tracks.size()) {
-    const Series& series = tracks[wanted_.size()].series();
-    const bool feeds_estimate =
-        series.device == device_name::host && series.quantity == quantity::cpu_time;
+    const recording::Series& series = tracks[wanted_.size()].series();
+    const bool feeds_estimate = series.device == recording::device_name::host &&
+                                series.quantity == recording::quantity::cpu_time;
     wanted_.push_back(is_metering(series) || feeds_estimate || is_wanted(series));
   }
   const std::size_t place = first - *first_interval_;
@@ -143,17 +144,18 @@ void TimelineTracer::add_spread(IntervalSums& sums, StepCurve& curve, double amo
   for (const auto& [interval, part] : tick_parts_) sums.add(curve, interval, amount * part);
 }
 
-void TimelineTracer::add_set_value(const std::string& name, const CounterValue& before,
-                                   const CounterValue& now) {
+void TimelineTracer::add_set_value(const std::string& name, const recording::CounterValue& before,
+                                   const recording::CounterValue& now) {
   const std::size_t interval =
       std::min(first_interval_after(now.last_at), timeline_.intervals.size() - 1);
   counter_changes_.add(counter_changes_.curve(name), interval, now.last - before.last);
   first_sets_.add(first_sets_.curve(name), interval, before.sets == 0 ? 1 : 0);
 }
 
-void TimelineTracer::add_process(const Marks& marks, const ProcessMarks& news, MarkSource& source) {
+void TimelineTracer::add_process(const recording::Marks& marks, const recording::ProcessMarks& news,
+                                 MarkSource& source) {
   const std::optional<CurveNames>& only = options_.only;
-  for (const PathUse& use : news.uses) {
+  for (const recording::PathUse& use : news.uses) {
     if (use.path == 0) continue;
     const auto [known, is_new] = source.regions.try_emplace(use.path);
     if (is_new) {
@@ -162,7 +164,7 @@ void TimelineTracer::add_process(const Marks& marks, const ProcessMarks& news, M
     }
     if (known->second) add_spread(region_seconds_, *known->second, to_seconds(use.own));
   }
-  for (const CounterValue& now : news.counters) {
+  for (const recording::CounterValue& now : news.counters) {
     const auto [known, is_new] =
         source.counters.try_emplace({news.process, now.thread, now.counter});
     auto& [gains, before] = known->second;
@@ -177,12 +179,12 @@ void TimelineTracer::add_process(const Marks& marks, const ProcessMarks& news, M
   }
 }
 
-void TimelineTracer::marked(const Marks& marks, const ActiveExecutions& active) {
+void TimelineTracer::marked(const recording::Marks& marks, const ActiveExecutions& active) {
   if (!options_.marks || timeline_.intervals.empty()) return;
   MarkSource& source = mark_sources_[marks.source];
-  for (const MarkTick& tick : marks.ticks) {
+  for (const recording::MarkTick& tick : marks.ticks) {
     spread_over({tick.begin, tick.end});
-    for (const ProcessMarks& news : tick.processes) {
+    for (const recording::ProcessMarks& news : tick.processes) {
       const auto execution = active.executions().find(marks.processes.at(news.process).execution);
       if (execution == active.executions().end() || !execution->second.warmup)
         add_process(marks, news, source);
@@ -197,7 +199,7 @@ void TimelineTracer::add_curve(Curve& whole, const Curve& of_recording) const {
   for (std::size_t i = 0; i < of_recording.size(); ++i) whole[first + i] += of_recording[i];
 }
 
-void TimelineTracer::add_series(const Series& series, Curve of_recording) {
+void TimelineTracer::add_series(const recording::Series& series, Curve of_recording) {
   const auto is_known = [](const Integral& amount) { return amount.missing_s < -1e-9; };
   if (!is_wanted(series) || std::ranges::none_of(of_recording, is_known)) return;
   const auto [place, is_new] = series_places_.try_emplace(series.name(), timeline_.series.size());
@@ -302,4 +304,4 @@ void TimelineTracer::finish() && {
   take(std::move(first_sets_).running_totals(intervals), &CounterCurve::setters);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -10,7 +10,7 @@
 #include "analysis/timeline.hpp"
 #include "analysis/track_share.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// Fills the intervals of a timeline from the analyses of a node's recordings.
 class TimelineTracer : public AnalysisObserver {
@@ -20,14 +20,14 @@ class TimelineTracer : public AnalysisObserver {
 
   void entered(Span span, const Tracks& tracks, const std::vector<bool>& not_yet_counted,
                const EnergyAccumulator& accumulator) override;
-  void marked(const Marks& marks, const ActiveExecutions& active) override;
+  void marked(const recording::Marks& marks, const ActiveExecutions& active) override;
   void end_recording(const NodeTotals& totals) override;
   void finish() &&;
 
  private:
   struct ThreadCounter {
     StepCurve* gains = nullptr;
-    CounterValue last;
+    recording::CounterValue last;
   };
   /// The curves behind one source's numbers; null for those that are not wanted.
   struct MarkSource {
@@ -42,17 +42,19 @@ class TimelineTracer : public AnalysisObserver {
   };
 
   std::size_t first_interval_after(Instant time) const;
-  bool is_wanted(const Series& series) const;
+  bool is_wanted(const recording::Series& series) const;
   void add_part_by_cpu(TrackIndex index, std::size_t place, const Tracks& tracks,
                        const EnergyAccumulator& accumulator);
   void spread_over(Span tick);
   void add_spread(IntervalSums& sums, StepCurve& curve, double amount) const;
-  void add_set_value(const std::string& name, const CounterValue& before, const CounterValue& now);
-  void add_process(const Marks& marks, const ProcessMarks& news, MarkSource& source);
+  void add_set_value(const std::string& name, const recording::CounterValue& before,
+                     const recording::CounterValue& now);
+  void add_process(const recording::Marks& marks, const recording::ProcessMarks& news,
+                   MarkSource& source);
   void add_curve(Curve& whole, const Curve& of_recording) const;
   void add_meters(const NodeTotals& totals);
   void add_share(const NodeTotals& totals);
-  void add_series(const Series& series, Curve of_recording);
+  void add_series(const recording::Series& series, Curve of_recording);
 
   const NodeSummary& node_;
   const TimelineOptions& options_;
@@ -76,4 +78,4 @@ class TimelineTracer : public AnalysisObserver {
   std::vector<std::pair<std::size_t, double>> tick_parts_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

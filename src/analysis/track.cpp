@@ -4,11 +4,11 @@
 #include <limits>
 #include <utility>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 /// The longest interval that is safe whatever the readings say.
-Nanos longest_bridge(const Series& series) {
+Nanos longest_bridge(const recording::Series& series) {
   if (!series.is_counter) return 2 * std::min<Nanos>(series.period, 24h) + 2s;
   if (series.range <= 0 || series.limit <= 0) return Nanos::max();
   return from_seconds(
@@ -22,7 +22,7 @@ constexpr Nanos longest_doubt = 30s;
 /// Whether two steps in opposite directions can be one glitch, each with some real energy on top.
 bool is_same_glitch(double gain, double fall) { return gain >= fall && gain <= 3 * fall; }
 
-Nanos update_period(const Series& series) {
+Nanos update_period(const recording::Series& series) {
   return std::clamp<Nanos>(series.update_period, 0s, 24h);
 }
 
@@ -38,9 +38,9 @@ struct Track::Readings {
   Readings first(std::size_t ticks) const { return {times.first(ticks), values, stride}; }
 };
 
-Track::Track(Series series)
+Track::Track(recording::Series series)
     : series_(std::move(series)),
-      is_energy_(series_.quantity == quantity::energy),
+      is_energy_(series_.quantity == recording::quantity::energy),
       stuck_after_(std::max<Nanos>(
           {10 * update_period(series_), 1s, std::clamp<Nanos>(series_.period, 0s, 24h) * 3 / 2})),
       slow_after_(std::max<Nanos>(2 * update_period(series_), 250ms)),
@@ -48,7 +48,7 @@ Track::Track(Series series)
       slack_(std::max<Nanos>(2 * update_period(series_), 100ms)),
       longest_bridge_(longest_bridge(series_)) {
   // With a limit, a negative reading is impossible too.
-  const bool gives_energy = is_energy_ || series_.quantity == quantity::power;
+  const bool gives_energy = is_energy_ || series_.quantity == recording::quantity::power;
   if (gives_energy && !series_.is_counter && series_.limit <= 0) series_.limit = 1e12;
 }
 
@@ -83,7 +83,7 @@ double Track::known_s() const {
 }
 
 // Flattened, since this is where an analysis spends most of its time.
-[[gnu::flatten]] void Track::add(const Block& block, std::size_t column,
+[[gnu::flatten]] void Track::add(const recording::Block& block, std::size_t column,
                                  std::span<const std::size_t> restarts) {
   const Readings readings{block.times, block.values.data() + column, block.series.size()};
   const std::size_t ticks = block.times.size();
@@ -142,13 +142,13 @@ inline std::size_t Track::add_plain_counts(const Readings& readings, std::size_t
     const Instant time = readings.times[tick];
     const std::int64_t raw = readings[tick];
     // Two processes may read one GPU; each instant is taken from whichever came first.
-    if (time <= last_read_ || raw == no_reading) continue;
+    if (time <= last_read_ || raw == recording::no_reading) continue;
     if (!restarted && add_plain_counts(readings.first(tick + 1), tick) > tick) continue;
     add_doubtful_count(time, raw, std::exchange(restarted, false));
     last_raw_ = raw;
     last_read_ = time;
   }
-  if (restarted) last_raw_ = no_reading;
+  if (restarted) last_raw_ = recording::no_reading;
 }
 
 inline void Track::extend(Instant time, double gain, double level) {
@@ -181,7 +181,7 @@ bool Track::catches_up(double gain, Nanos still, Nanos interval) const {
 }
 
 void Track::add_doubtful_count(Instant time, std::int64_t raw, bool restarted) {
-  if (last_raw_ == no_reading || restarted) {
+  if (last_raw_ == recording::no_reading || restarted) {
     faults_.resets += points_.empty() ? 0 : 1;
     skip_to(time);
     motion_ = Motion::none;
@@ -320,13 +320,13 @@ bool Track::recovers_from_fall(Instant time, double gain) const {
 
 inline void Track::add_level(Instant time, std::int64_t raw) {
   const double level = static_cast<double>(raw) * series_.scale;
-  if (raw != no_reading && series_.limit > 0 && (level < 0 || level > series_.limit)) {
+  if (raw != recording::no_reading && series_.limit > 0 && (level < 0 || level > series_.limit)) {
     ++faults_.impossible;
-    raw = no_reading;
+    raw = recording::no_reading;
   }
-  const bool continues = std::exchange(last_raw_, raw) != no_reading;
+  const bool continues = std::exchange(last_raw_, raw) != recording::no_reading;
   last_read_ = time;
-  if (raw == no_reading) return;
+  if (raw == recording::no_reading) return;
   if (!continues) {
     skip_to(time, level);
   } else if (const Nanos interval = time - points_.back().time; interval > longest_bridge_) {
@@ -436,4 +436,4 @@ Margin Track::margin_at(Instant time) const {
   return {.below = std::max(0.0, points_[next].level - to_come), .above = to_come};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -9,7 +9,7 @@
 #include "analysis/spans.hpp"
 #include "recording/readings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// What a counter gained, or a gauge's integral over seconds, and how long nothing was known.
 struct Integral {
@@ -55,10 +55,11 @@ struct Faults {
 /// out as a gap. It holds only the readings that have not been forgotten.
 class Track {
  public:
-  explicit Track(Series series);
+  explicit Track(recording::Series series);
 
   /// `restarts` lists the ticks, ascending, at which the hardware is known to have started anew.
-  void add(const Block& block, std::size_t column, std::span<const std::size_t> restarts);
+  void add(const recording::Block& block, std::size_t column,
+           std::span<const std::size_t> restarts);
   /// No more readings will come.
   void close();
   /// Nothing before `time` will be asked for again, and nothing before `settled` may change.
@@ -79,7 +80,7 @@ class Track {
   /// Where the curve begins and ends. What lies between will not change.
   Span known() const { return points_.empty() ? Span{} : Span{first_read_, points_.back().time}; }
 
-  const Series& series() const { return series_; }
+  const recording::Series& series() const { return series_; }
   const Faults& faults() const { return faults_; }
   /// How long it may take to learn what happened at some instant.
   Nanos delay() const;
@@ -133,7 +134,7 @@ class Track {
   double known_s() const;
   Integral sum_at(Instant time, std::size_t next_point) const;
 
-  Series series_;
+  recording::Series series_;
   bool is_energy_;
   Nanos stuck_after_;
   Nanos slow_after_;
@@ -142,7 +143,7 @@ class Track {
   std::vector<Point> points_;
   Instant first_read_;
   Instant last_read_ = Instant::min();
-  std::int64_t last_raw_ = no_reading;
+  std::int64_t last_raw_ = recording::no_reading;
   Faults faults_;
   Motion motion_ = Motion::none;
   Step last_step_;  ///< Not kept up while the motion is steady.
@@ -152,4 +153,4 @@ class Track {
   Instant settled_ = Instant::min();
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 /// A few of the kernel's ticks, in which CPU time is counted.
@@ -58,4 +58,4 @@ double TrackShare::part_in(Span span, const Drawn& drawn, const EnergyAccumulato
   return others > 0 ? std::clamp(1 - others / drawn(span), 0.0, 1.0) : 1;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -5,7 +5,7 @@
 
 #include "analysis/energy_accumulator.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// The job's part of one meter's energy in spans that are shorter than the accumulator's intervals.
 /// Within an interval the share goes to the times at which the job used CPU time, up to all that
@@ -26,4 +26,4 @@ class TrackShare {
   std::vector<SharedInterval> pieces_;  ///< Of the interval that was divided last.
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

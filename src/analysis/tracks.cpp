@@ -4,18 +4,19 @@
 
 #include <fmt/format.h>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 constexpr TrackIndex no_track = ~TrackIndex{0};
 constexpr std::size_t max_series = std::size_t{1} << 20;
 
 /// A gauge whose source knows no limit gets that of a node, unless it may measure anything.
-Series with_limit(Series series, const std::vector<Device>& devices) {
-  if (series.quantity != quantity::power || series.limit > 0) return series;
-  const bool is_in_node = std::ranges::any_of(devices, [&](const Device& device) {
+recording::Series with_limit(recording::Series series,
+                             const std::vector<recording::Device>& devices) {
+  if (series.quantity != recording::quantity::power || series.limit > 0) return series;
+  const bool is_in_node = std::ranges::any_of(devices, [&](const recording::Device& device) {
     return device.name == series.device && device.source == series.source &&
-           device.kind != DeviceKind::part;
+           device.kind != recording::DeviceKind::part;
   });
   if (is_in_node) series.limit = most_node_watts;
   return series;
@@ -23,9 +24,9 @@ Series with_limit(Series series, const std::vector<Device>& devices) {
 
 }  // namespace
 
-void Tracks::describe(const Description& description) {
-  for (const Device& device : description.devices) {
-    const auto same = [&](const Device& known) {
+void Tracks::describe(const recording::Description& description) {
+  for (const recording::Device& device : description.devices) {
+    const auto same = [&](const recording::Device& known) {
       return known.name == device.name && known.source == device.source;
     };
     if (std::ranges::none_of(devices_, same)) devices_.push_back(device);
@@ -41,24 +42,24 @@ void Tracks::describe(const Description& description) {
     if (is_new)
       delay_ = std::max(delay_, tracks_.emplace_back(with_limit(series, devices_)).delay());
     by_id_[slot] = entry->second;
-    if (series.quantity == quantity::epoch) epochs_.push_back({id});
+    if (series.quantity == recording::quantity::epoch) epochs_.push_back({id});
   }
 }
 
-void Tracks::find_restarts(const Block& block) {
+void Tracks::find_restarts(const recording::Block& block) {
   restarts_.clear();
   for (Epoch& epoch : epochs_) {
     const std::size_t column = std::ranges::find(block.series, epoch.series) - block.series.begin();
     for (std::size_t tick = 0; column < block.series.size() && tick < block.times.size(); ++tick) {
       const std::int64_t value = block.at(tick, column);
-      if (value == no_reading) continue;
-      if (epoch.value != no_reading && value != epoch.value) restarts_.push_back(tick);
+      if (value == recording::no_reading) continue;
+      if (epoch.value != recording::no_reading && value != epoch.value) restarts_.push_back(tick);
       epoch.value = value;
     }
   }
 }
 
-void Tracks::add(const Block& block) {
+void Tracks::add(const recording::Block& block) {
   find_restarts(block);
   for (std::size_t column = 0; column < block.series.size(); ++column) {
     const auto slot = static_cast<std::size_t>(block.series[column]);
@@ -89,4 +90,4 @@ std::optional<TrackIndex> Tracks::find(std::string_view source, std::string_view
   return entry->second;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

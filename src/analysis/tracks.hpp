@@ -9,7 +9,7 @@
 #include "analysis/track.hpp"
 #include "recording/header.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// A track's place in `Tracks`, which never changes.
 using TrackIndex = std::size_t;
@@ -20,9 +20,9 @@ inline constexpr double most_node_watts = 50'000;
 /// The devices of a recording, and a track for each of its series.
 class Tracks {
  public:
-  void describe(const Description& description);
+  void describe(const recording::Description& description);
   /// Columns of series that were never described are passed over.
-  void add(const Block& block);
+  void add(const recording::Block& block);
   /// Nothing before `time` will be asked for again, and nothing before `settled` may change.
   void forget_before(Instant time, Instant settled);
   void close();
@@ -31,7 +31,7 @@ class Tracks {
   const Track& operator[](TrackIndex index) const { return tracks_[index]; }
   std::optional<TrackIndex> find(std::string_view source, std::string_view device,
                                  std::string_view quantity) const;
-  const std::vector<Device>& devices() const { return devices_; }
+  const std::vector<recording::Device>& devices() const { return devices_; }
   /// The longest of the tracks' delays.
   Nanos delay() const { return delay_; }
   /// The earliest time from which a track may still be revised.
@@ -39,13 +39,13 @@ class Tracks {
 
  private:
   struct Epoch {
-    SeriesId series;
-    std::int64_t value = no_reading;
+    recording::SeriesId series;
+    std::int64_t value = recording::no_reading;
   };
 
-  void find_restarts(const Block& block);
+  void find_restarts(const recording::Block& block);
 
-  std::vector<Device> devices_;
+  std::vector<recording::Device> devices_;
   std::vector<Track> tracks_;
   std::unordered_map<std::string, TrackIndex> by_name_;
   std::vector<TrackIndex> by_id_;
@@ -54,4 +54,4 @@ class Tracks {
   Nanos delay_{};
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

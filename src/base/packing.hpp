@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <ranges>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -19,13 +20,17 @@
 // Plain structs to bytes and back, with no list of fields to maintain. The layout follows the
 // structs, so it serves only between copies of one build: caches and messages, never recordings.
 
-namespace jobwatt {
+namespace cereal {
 
 template <class Archive, class Struct>
-  requires std::is_aggregate_v<Struct>
+  requires std::is_aggregate_v<Struct> && (!std::ranges::range<Struct>)
 void serialize(Archive& archive, Struct& value) {
   boost::pfr::for_each_field(value, [&](auto& field) { archive(field); });
 }
+
+}  // namespace cereal
+
+namespace jobwatt {
 
 template <class Value>
 std::string pack(const Value& value) {

@@ -13,7 +13,7 @@
 #include "recording/run_folder.hpp"
 #include "site/hooks/user_access.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 Option flag_of(const SettingSpec& spec) {
   Option flag{std::string(spec.name), std::string(spec.placeholder), std::string(spec.help)};
@@ -53,28 +53,28 @@ std::optional<Nanos> Invocation::duration(const std::string& name) const {
 
 Settings Invocation::settings() const {
   Settings settings = load_settings(inputs);
-  check_source_filters(settings);
+  measure::check_source_filters(settings);
   return settings;
 }
 
-RunSummary Invocation::chosen_runs(const Settings& settings) const {
+analysis::RunSummary Invocation::chosen_runs(const Settings& settings) const {
   std::vector<fs::path> folders;
   for (const std::string& place : operands.empty() ? std::vector{settings.out} : operands) {
     std::vector<fs::path> found;
     try {
-      found = has("job") ? runs_of_job(place, option("job"))
-                         : std::vector{resolve_run(place, settings.out)};
+      found = has("job") ? analysis::runs_of_job(place, option("job"))
+                         : std::vector{recording::resolve_run(place, settings.out)};
     } catch (const Error&) {
       // Site mode may have measured it, unless another place was named.
       if (has("job") == operands.empty()) {
-        found = has("job") ? site_runs_of_job(settings, option("job"))
-                           : site_run_with_id(settings, place);
+        found = has("job") ? site::site_runs_of_job(settings, option("job"))
+                           : site::site_run_with_id(settings, place);
       }
       if (found.empty()) throw;
     }
     folders.insert(folders.end(), found.begin(), found.end());
   }
-  RunSummary run = load_runs(folders, {.show_progress = true});
+  analysis::RunSummary run = analysis::load_runs(folders, {.show_progress = true});
   find_other_attempts(run);
   return run;
 }
@@ -90,4 +90,4 @@ void print_now(std::string_view text) {
   if (std::fflush(stdout) != 0) throw Error(cannot("write", "standard output"));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

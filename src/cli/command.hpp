@@ -9,10 +9,12 @@
 
 #include "settings/loading.hpp"
 
-namespace jobwatt {
-
+namespace jobwatt::analysis {
 struct Facility;
 struct RunSummary;
+}  // namespace jobwatt::analysis
+
+namespace jobwatt::cli {
 
 /// A flag of one command that is no setting.
 struct Option {
@@ -42,7 +44,7 @@ struct Invocation {
   std::optional<Nanos> duration(const std::string& name) const;
   Settings settings() const;
   /// The sum of the runs that the operands and --job name; by default the latest. Throws Error.
-  RunSummary chosen_runs(const Settings& settings) const;
+  analysis::RunSummary chosen_runs(const Settings& settings) const;
 };
 
 /// A subcommand. Each is one file, which only declares its arguments and calls the layers below.
@@ -77,7 +79,7 @@ Command mark_command();
 Command watch_command();
 Command adopt_command();
 /// HTML is written by jobwatt-extras alone, which passes the means.
-using HtmlWriter = void (*)(const RunSummary&, const Facility&, bool all,
+using HtmlWriter = void (*)(const analysis::RunSummary&, const analysis::Facility&, bool all,
                             const std::function<void(std::string_view)>&);
 Command report_command(HtmlWriter write_html);
 Command compare_command();
@@ -107,4 +109,4 @@ Command acct_flush_command();
 Command ear_command();
 Command perun_command();
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

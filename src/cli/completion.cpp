@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "cli/manual.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 /// Arms of a shell's `case` on "COMMAND:PREVIOUS:CURRENT" that set `offers`. Where none does, the
@@ -75,4 +75,4 @@ if [[ -n $offers ]]; then compadd -- ${{=offers}}; else _files; fi
                      completion_cases(commands));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

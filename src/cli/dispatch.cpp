@@ -16,7 +16,7 @@
 #include "cli/manual.hpp"
 #include "cli/parser.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 constexpr int exit_failure = 1;
@@ -190,4 +190,4 @@ void run_program(const std::vector<std::string>& arguments, const std::vector<Co
   _exit(status);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

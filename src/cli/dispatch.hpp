@@ -5,7 +5,7 @@
 
 #include "cli/command.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 enum class Program { core, extras };
 
@@ -21,4 +21,4 @@ Command handed_to_extras(const std::string& name);
 [[noreturn]] void hand_to_extras(const std::vector<std::string>& arguments,
                                  std::string_view feature);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -11,12 +11,12 @@
 #define IN_EXTRAS(name, command) handed_to_extras(name)
 #endif
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 #ifdef JOBWATT_EXTRAS
 constexpr Program this_program = Program::extras;
-constexpr HtmlWriter html_writer = write_html_report;
+constexpr HtmlWriter html_writer = views::write_html_report;
 #else
 constexpr Program this_program = Program::core;
 constexpr HtmlWriter html_writer = nullptr;
@@ -62,7 +62,7 @@ std::vector<Command> all_commands() {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::cli
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if memory has run out
   std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
@@ -70,5 +70,5 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if
   if (const std::string_view name = program_invocation_short_name; name.starts_with("site-")) {
     arguments.insert(arguments.begin(), {"site", std::string(name.substr(name.find('-') + 1))});
   }
-  jobwatt::run_program(arguments, jobwatt::all_commands(), jobwatt::this_program);
+  jobwatt::cli::run_program(arguments, jobwatt::cli::all_commands(), jobwatt::cli::this_program);
 }

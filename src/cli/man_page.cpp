@@ -5,7 +5,7 @@
 #include "cli/manual.hpp"
 #include "recording/warning_codes.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 std::string roff(std::string_view text) {
@@ -104,4 +104,4 @@ releases. [Accuracy](accuracy.md) explains the checks of sensors.
   return page;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -7,7 +7,7 @@
 
 // Made from the commands' own declarations, so that they cannot go out of date.
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 std::string man_page(const std::vector<Command>& commands);
 std::string bash_completion(const std::vector<Command>& commands);
@@ -16,4 +16,4 @@ std::string zsh_completion(const std::vector<Command>& commands);
 /// docs/warnings.md.
 std::string warnings_page();
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -10,7 +10,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 const char* group_title(SettingGroup group) {
@@ -160,4 +160,4 @@ bool parse_arguments(const Command& command, std::vector<std::string> arguments,
   return true;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -8,7 +8,7 @@
 
 #include "base/saturating.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 Anchor Anchor::now() {
   return {.time = BootClock::now(),
@@ -49,4 +49,4 @@ Usage TaskTotals::usage() const {
           .written_bytes = written_bytes};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

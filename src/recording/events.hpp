@@ -11,7 +11,7 @@
 #include "base/clock.hpp"
 #include "recording/warning_codes.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 /// Ties the recording's clock to the others.
 struct Anchor {
@@ -144,4 +144,4 @@ struct ControlEvent {
 
 using Event = std::variant<Anchor, Execution, GpuUse, Notice, Closed, ControlEvent>;
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

@@ -6,7 +6,7 @@
 #include <memory>
 #include <utility>
 
-namespace jobwatt {
+namespace jobwatt::recording {
 namespace {
 
 constexpr std::string_view magic = "\xF7JW";
@@ -115,4 +115,4 @@ bool FrameScanner::deliver(std::string_view frame, const Handler& handle) {
   return true;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 enum class FrameKind : std::uint8_t {
   description = 1,
@@ -45,4 +45,4 @@ class FrameScanner {
   std::uint64_t skipped_ = 0;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

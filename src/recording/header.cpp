@@ -5,7 +5,7 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 namespace {
 
 const std::string& own_pid_namespace() {
@@ -35,4 +35,4 @@ std::optional<bool> ProcessIdentity::alive() const {
   return stat && stat->start_ticks == start_ticks && stat->state != 'Z';
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

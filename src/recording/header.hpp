@@ -8,7 +8,7 @@
 
 #include "recording/series.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 /// What "the job" means on a node.
 namespace scope {
@@ -84,4 +84,4 @@ struct Description {
   std::map<SeriesId, Series> series;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

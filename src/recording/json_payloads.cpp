@@ -13,7 +13,7 @@
 #include "base/json.hpp"
 #include "recording/time_range.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 namespace {
 
 using nlohmann::json;
@@ -348,4 +348,4 @@ std::optional<std::vector<Event>> decode_events(std::string_view payload) try {
   return std::nullopt;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

@@ -9,7 +9,7 @@
 #include "recording/events.hpp"
 #include "recording/header.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 /// Raised only by a change that older readers would misread; they skip what is merely new.
 inline constexpr int recording_format = 1;
@@ -22,4 +22,4 @@ std::optional<Description> decode_description(std::string_view payload);
 /// Nothing if malformed. Events of an unknown type are left out.
 std::optional<std::vector<Event>> decode_events(std::string_view payload);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

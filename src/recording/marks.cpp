@@ -12,7 +12,7 @@
 #include "recording/time_range.hpp"
 #include "recording/varint.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 namespace {
 
 /// Writes any of the structs field by field, as docs/recording-format.md describes.
@@ -194,4 +194,4 @@ std::optional<Marks> decode_marks(std::string_view payload) {
   return marks;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

@@ -13,7 +13,7 @@
 // What a job says of itself: regions and counters. The fields of these structs, in their order, are
 // the layout of a marks frame, so new ones can only go at the end of `Marks`.
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 /// A region as reached through those around it. Path 0 is outside every region.
 struct PathName {
@@ -121,4 +121,4 @@ std::string encode_marks(const Marks& marks);
 /// Nothing if malformed, or if it uses a number that it does not explain.
 std::optional<Marks> decode_marks(std::string_view payload);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

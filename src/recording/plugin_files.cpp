@@ -8,7 +8,7 @@
 #include "base/input_limits.hpp"
 #include "base/json.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PluginProblem, plugin, host, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeStaging, host, ranks, lines, problems)
@@ -97,4 +97,4 @@ std::string as_json_object(std::string_view line) {
   return fmt::format(R"({{"output": {}}})", tolerant_dump(line));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

@@ -11,7 +11,7 @@
 // What plugins leave in a run's folder. They run outside the measured time, after the recordings
 // are closed, so these are files of their own.
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 struct PluginProblem {
   std::string plugin;
@@ -67,4 +67,4 @@ PluginResults read_plugin_results(const fs::path& run);
 /// `line` itself if it is a JSON object, or else {"output": "LINE"}.
 std::string as_json_object(std::string_view line);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

@@ -12,7 +12,7 @@
 #include "recording/json_payloads.hpp"
 #include "recording/time_range.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 namespace {
 
 bool has_possible_times(const Block& block) {
@@ -88,4 +88,4 @@ Damage read_recording(const fs::path& path, RecordSink& sink, std::uint64_t leng
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

@@ -12,7 +12,7 @@
 #include "recording/marks.hpp"
 #include "recording/readings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 /// Receives what a recording holds, in its order. Descriptions and events may come repeatedly.
 class RecordSink {
@@ -56,4 +56,4 @@ class RecordingReader {
 Damage read_recording(const fs::path& path, RecordSink& sink, std::uint64_t length = UINT64_MAX,
                       const std::function<bool()>& enough = {});
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

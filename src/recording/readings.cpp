@@ -9,7 +9,7 @@
 
 // The layout is in docs/recording-format.md. All arithmetic is modulo 2^64, so any value survives.
 
-namespace jobwatt {
+namespace jobwatt::recording {
 namespace {
 
 using CodeWord = std::uint64_t;
@@ -197,4 +197,4 @@ std::span<const Block> ReadingsDecoder::decode(std::string_view payload) {
   return {blocks_.data(), count};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

@@ -8,7 +8,7 @@
 
 #include "recording/series.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 /// Series that were read together, over some ticks. `values` holds one row per tick.
 struct Block {
@@ -38,4 +38,4 @@ class ReadingsDecoder {
   std::vector<Block> blocks_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

@@ -12,7 +12,7 @@
 #include "base/ids.hpp"
 #include "recording/reader.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 namespace {
 
 constexpr std::string_view recording_suffix = ".jwr";
@@ -183,4 +183,4 @@ fs::path resolve_run(const fs::path& path, const fs::path& runs) {
   return labels.back().folder;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

@@ -8,7 +8,7 @@
 #include "base/files.hpp"
 #include "recording/header.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 std::string recording_name(std::string_view host, std::string_view tag);
 /// A name that no other sampler will choose: "n1.3fa9c2d0.jwr".
@@ -53,4 +53,4 @@ std::vector<RunLabel> label_runs(const fs::path& folder);
 /// Throws Error.
 fs::path resolve_run(const fs::path& path, const fs::path& runs);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

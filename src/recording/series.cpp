@@ -1,6 +1,6 @@
 #include "recording/series.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 std::string_view to_string(DeviceKind kind) {
   switch (kind) {
@@ -26,4 +26,4 @@ std::string_view to_string(DeviceKind kind) {
   return "other";
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

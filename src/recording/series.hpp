@@ -8,7 +8,7 @@
 
 #include "base/clock.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 /// What a device is. For an energy meter this decides whether and how it enters a total.
 enum class DeviceKind {
@@ -96,4 +96,4 @@ enum class SeriesId : std::uint32_t {};
 /// Stands in a reading's place when the read failed.
 inline constexpr std::int64_t no_reading = std::numeric_limits<std::int64_t>::min();
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

@@ -7,7 +7,7 @@
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 void RecordingTail::skip_to_last(std::uint64_t bytes) {
   std::error_code absent;
@@ -31,4 +31,4 @@ void RecordingTail::advance() {
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

@@ -5,7 +5,7 @@
 
 #include "recording/reader.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 /// Reads a recording that is still being written.
 class RecordingTail {
@@ -24,4 +24,4 @@ class RecordingTail {
   std::uint64_t offset_ = 0;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace jobwatt {
+namespace jobwatt::recording {
 
 constexpr std::uint64_t zigzag(std::uint64_t value) { return (value << 1) ^ (0 - (value >> 63)); }
 constexpr std::uint64_t unzigzag(std::uint64_t value) { return (value >> 1) ^ (0 - (value & 1)); }
@@ -50,4 +50,4 @@ class VarintInput {
   bool failed_ = false;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

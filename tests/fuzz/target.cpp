@@ -44,23 +44,23 @@ std::vector<Part> parts_of(std::string_view input) {
   return parts;
 }
 
-void show(const RunSummary& run) {
+void show(const analysis::RunSummary& run) {
   require(std::isfinite(run.energy.joules) && std::isfinite(run.share.joules), "energy is finite");
   require(run.energy.joules >= 0 && run.duration_s >= 0, "energy and time are not negative");
   if (run.rounds.size() > 100) return;  // only slow
-  const Facility facility = facility_of(run, {});
-  const Output nowhere = [](std::string_view /*text*/) {};
-  write_json_report(run, facility, nowhere);
-  write_text_report(run, facility, true, nowhere);
-  const Timelines timelines(run, {.max_intervals = 50});
+  const analysis::Facility facility = facility_of(run, {});
+  const views::Output nowhere = [](std::string_view /*text*/) {};
+  views::write_json_report(run, facility, nowhere);
+  views::write_text_report(run, facility, true, nowhere);
+  const analysis::Timelines timelines(run, {.max_intervals = 50});
   for (std::size_t node = 0; node < run.nodes.size(); ++node) timelines.of(node);
 }
 
-void show(const ImportedRun& imported) {
+void show(const formats::ImportedRun& imported) {
   const ScratchFolder runs;
-  OutputFolder out(runs.path());
-  const RunSummary run = load_runs({save_run(imported, out).value()});
-  for (const Warning& warning : run.warnings) {
+  formats::OutputFolder out(runs.path());
+  const analysis::RunSummary run = analysis::load_runs({save_run(imported, out).value()});
+  for (const analysis::Warning& warning : run.warnings) {
     require(!warning.code.starts_with("recording-"), "an import makes a sound recording");
   }
   show(run);

@@ -45,8 +45,8 @@ struct Part {
 std::vector<Part> parts_of(std::string_view input);
 
 /// Writes every report of a run, and traces its timeline.
-void show(const RunSummary& run);
+void show(const analysis::RunSummary& run);
 /// The same for what an importer made, which must be a sound recording.
-void show(const ImportedRun& imported);
+void show(const formats::ImportedRun& imported);
 
 }  // namespace jobwatt::fuzz

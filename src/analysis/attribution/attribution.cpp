@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 constexpr std::size_t crowd_column =
@@ -265,4 +265,4 @@ MeterShares MeterAttribution::shares(const RegionTree& tree) const {
   return result;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

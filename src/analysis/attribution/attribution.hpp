@@ -8,7 +8,7 @@
 #include "analysis/attribution/power_fit.hpp"
 #include "analysis/attribution/region_tree.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 struct PathTime {
   std::uint32_t path;
@@ -89,4 +89,4 @@ class MeterAttribution {
   NoFit flaw_ = NoFit::estimate;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 constexpr std::size_t stretch_rows = 256;
@@ -80,4 +80,4 @@ bool LagCheck::lags(const std::vector<Terms>& model) const {
                              [&](const auto& response) { return error_of(response) < threshold; });
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -4,7 +4,7 @@
 
 #include "analysis/attribution/least_squares.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// Finds out whether a sensor follows the program late, or smooths it over several intervals.
 /// It keeps the stretch of consecutive intervals in which the program changed the most.
@@ -33,4 +33,4 @@ class LagCheck {
   Stretch latest_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

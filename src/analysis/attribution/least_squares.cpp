@@ -5,7 +5,7 @@
 
 #include <Eigen/Cholesky>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 using Eigen::Index;
@@ -180,4 +180,4 @@ double Moments::squared_error(const std::vector<double>& coefficients) const {
   return std::max(error, 0.0);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 struct Term {
   std::size_t column;
@@ -43,4 +43,4 @@ class Moments {
   double target_squares_ = 0;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 /// Gives each entry the number that `numbers` has for it, and drops those that have none.
@@ -36,13 +36,15 @@ Spans measured_parts(Span span, const std::vector<Window>& windows) {
 
 }  // namespace
 
-std::map<std::uint32_t, std::uint32_t> MarkAccumulator::number_paths(const Marks& marks) {
+std::map<std::uint32_t, std::uint32_t> MarkAccumulator::number_paths(
+    const recording::Marks& marks) {
   std::map<std::uint32_t, std::uint32_t> numbers{{0, 0}};
   for (const auto& [number, path] : marks.paths) {
     const auto parent = numbers.find(path.parent);
     if (parent == numbers.end()) continue;
-    if (tree_.paths() > max_names_per_node + 1 && !tree_.has_path(parent->second, path.region)) {
-      summary_.add(too_many_names());
+    if (tree_.paths() > recording::max_names_per_node + 1 &&
+        !tree_.has_path(parent->second, path.region)) {
+      summary_.add(recording::too_many_names());
       continue;
     }
     numbers[number] = tree_.path(parent->second, path.region);
@@ -51,11 +53,13 @@ std::map<std::uint32_t, std::uint32_t> MarkAccumulator::number_paths(const Marks
   return numbers;
 }
 
-std::map<std::uint32_t, std::uint32_t> MarkAccumulator::number_counters(const Marks& marks) {
+std::map<std::uint32_t, std::uint32_t> MarkAccumulator::number_counters(
+    const recording::Marks& marks) {
   std::map<std::uint32_t, std::uint32_t> numbers;
   for (const auto& [number, counter] : marks.counters) {
-    if (counter_names_.size() > max_names_per_node && !counter_numbers_.contains(counter.name)) {
-      summary_.add(too_many_names());
+    if (counter_names_.size() > recording::max_names_per_node &&
+        !counter_numbers_.contains(counter.name)) {
+      summary_.add(recording::too_many_names());
       continue;
     }
     const auto [known, is_new] = counter_numbers_.try_emplace(counter.name, counter_names_.size());
@@ -65,26 +69,27 @@ std::map<std::uint32_t, std::uint32_t> MarkAccumulator::number_counters(const Ma
   return numbers;
 }
 
-void MarkAccumulator::take(const Marks& marks) {
-  for (const MarkProblem& problem : marks.problems) summary_.add(problem);
+void MarkAccumulator::take(const recording::Marks& marks) {
+  for (const recording::MarkProblem& problem : marks.problems) summary_.add(problem);
   const auto paths = number_paths(marks);
   const auto counters = number_counters(marks);
-  std::map<std::uint32_t, std::shared_ptr<const MarkedProcess>> processes;
+  std::map<std::uint32_t, std::shared_ptr<const recording::MarkedProcess>> processes;
   for (const auto& [number, process] : marks.processes) {
-    processes[number] = std::make_shared<const MarkedProcess>(process);
+    processes[number] = std::make_shared<const recording::MarkedProcess>(process);
   }
 
-  for (const MarkTick& tick : marks.ticks) {
+  for (const recording::MarkTick& tick : marks.ticks) {
     Tick& held = waiting_.emplace_back(Tick{{tick.begin, tick.end}});
-    for (const ProcessMarks& news : tick.processes) {
+    for (const recording::ProcessMarks& news : tick.processes) {
       std::uint64_t recorded = 0;
-      for (const RegionEvents& timeline : news.timelines) recorded += timeline.edges.size();
+      for (const recording::RegionEvents& timeline : news.timelines)
+        recorded += timeline.edges.size();
       summary_.edges += news.edges;
       summary_.thinned_edges += news.edges - std::min(recorded, news.edges);
-      ProcessMarks kept{news.process, news.ended, news.busiest, news.unmarked_moments,
-                        news.edges,   news.uses,  news.counters};
-      renumber(kept.uses, &PathUse::path, paths);
-      renumber(kept.counters, &CounterValue::counter, counters);
+      recording::ProcessMarks kept{news.process, news.ended, news.busiest, news.unmarked_moments,
+                                   news.edges,   news.uses,  news.counters};
+      renumber(kept.uses, &recording::PathUse::path, paths);
+      renumber(kept.counters, &recording::CounterValue::counter, counters);
       held.entries.push_back(
           {{marks.source, news.process}, processes.at(news.process), std::move(kept)});
     }
@@ -113,11 +118,11 @@ void MarkAccumulator::settle(Instant until, Instant latest, const std::vector<Wi
 }
 
 void MarkAccumulator::count(const Entry& entry) {
-  for (const PathUse& use : entry.marks.uses) {
+  for (const recording::PathUse& use : entry.marks.uses) {
     path_totals_[use.path].calls += use.calls;
     path_totals_[use.path].seconds += to_seconds(use.own);
   }
-  for (const CounterValue& value : entry.marks.counters) {
+  for (const recording::CounterValue& value : entry.marks.counters) {
     live_counters_[entry.key][{value.counter, value.thread}] = value;
   }
   if (!entry.marks.ended) return;
@@ -127,7 +132,7 @@ void MarkAccumulator::count(const Entry& entry) {
 /// Until the summary is made, `last_at` is on the recording's clock.
 void MarkAccumulator::fold(const CounterValues& values) {
   for (const auto& [key, value] : values) {
-    const CounterName& counter = counter_names_[value.counter];
+    const recording::CounterName& counter = counter_names_[value.counter];
     summary_.counters[counter.name].add({counter.type, value.whole, value.real, value.sets,
                                          value.sum, value.maximum, value.last,
                                          WallTime(value.last_at.time_since_epoch())});
@@ -141,7 +146,7 @@ MarkSummary MarkAccumulator::summarise(const NodeTotals& totals, const NodeSumma
     counter.last_at =
         node.anchor->wall + (Instant(counter.last_at.time_since_epoch()) - node.anchor->time);
   }
-  for (const CounterName& counter : counter_names_) {
+  for (const recording::CounterName& counter : counter_names_) {
     if (!summary_.counters.contains(counter.name)) summary_.add_unselected(counter.name);
   }
 
@@ -162,4 +167,4 @@ MarkSummary MarkAccumulator::summarise(const NodeTotals& totals, const NodeSumma
   return std::move(summary_);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

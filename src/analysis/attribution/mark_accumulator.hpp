@@ -9,13 +9,13 @@
 #include "analysis/attribution/node_attribution.hpp"
 #include "analysis/node_summary.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// The regions and counters of one recording. Ticks wait here until the meters have caught up, and
 /// are then divided among the regions and forgotten.
 class MarkAccumulator {
  public:
-  void take(const Marks& marks);
+  void take(const recording::Marks& marks);
 
   /// Enters the ticks that end by `until`. Only time in `windows` and before `latest` counts.
   void settle(Instant until, Instant latest, const std::vector<Window>& windows,
@@ -35,8 +35,8 @@ class MarkAccumulator {
   /// With this accumulator's numbers for paths and counters.
   struct Entry {
     ProcessKey key;
-    std::shared_ptr<const MarkedProcess> process;
-    ProcessMarks marks;
+    std::shared_ptr<const recording::MarkedProcess> process;
+    recording::ProcessMarks marks;
   };
   struct Tick {
     Span span;
@@ -46,21 +46,21 @@ class MarkAccumulator {
     std::uint64_t calls = 0;
     double seconds = 0;
   };
-  using CounterValues = std::map<std::pair<std::uint32_t, std::uint32_t>, CounterValue>;
+  using CounterValues = std::map<std::pair<std::uint32_t, std::uint32_t>, recording::CounterValue>;
 
-  std::map<std::uint32_t, std::uint32_t> number_paths(const Marks& marks);
-  std::map<std::uint32_t, std::uint32_t> number_counters(const Marks& marks);
+  std::map<std::uint32_t, std::uint32_t> number_paths(const recording::Marks& marks);
+  std::map<std::uint32_t, std::uint32_t> number_counters(const recording::Marks& marks);
   void count(const Entry& entry);
   void fold(const CounterValues& values);
 
   std::deque<Tick> waiting_;
   RegionTree tree_;
   std::vector<PathTotal> path_totals_;
-  std::vector<CounterName> counter_names_;
+  std::vector<recording::CounterName> counter_names_;
   std::map<std::string, std::uint32_t> counter_numbers_;
   std::map<ProcessKey, CounterValues> live_counters_;
   MarkSummary summary_;
   NodeAttribution attribution_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

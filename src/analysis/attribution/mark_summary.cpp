@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 template <class Key>
@@ -41,7 +41,8 @@ std::optional<double> CounterSummary::total() const {
 }
 
 std::optional<std::int64_t> CounterSummary::exact_total() const {
-  return total() && real == 0 && type <= CounterType::int64 ? std::optional(whole) : std::nullopt;
+  return total() && real == 0 && type <= recording::CounterType::int64 ? std::optional(whole)
+                                                                       : std::nullopt;
 }
 
 void CounterSummary::add(const CounterSummary& more) {
@@ -91,7 +92,7 @@ void MarkSummary::keep_within(const Energy& total, const Energy& share) {
   }
 }
 
-void MarkSummary::add(const MarkProblem& problem) {
+void MarkSummary::add(const recording::MarkProblem& problem) {
   constexpr std::size_t max_codes = 64;
   if (problems.size() == max_codes && !problems.contains(problem.code)) return;
   const auto [known, is_new] = problems.try_emplace(problem.code, problem);
@@ -134,4 +135,4 @@ std::vector<const std::pair<const std::string, RegionSummary>*> by_own_energy(
   return order;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -12,7 +12,7 @@
 #include "analysis/spans.hpp"
 #include "recording/marks.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 struct RegionFigures {
   double duration_s = 0;  ///< Summed over threads, ranks and rounds.
@@ -40,7 +40,7 @@ struct RegionSummary {
 };
 
 struct CounterSummary {
-  CounterType type = CounterType::float64;
+  recording::CounterType type = recording::CounterType::float64;
   std::int64_t whole = 0;  ///< What was added is this plus `real`, which takes what would overflow.
   double real = 0;
   std::uint64_t sets = 0;
@@ -61,8 +61,8 @@ struct CounterSummary {
 struct MarkSummary {
   std::map<std::string, RegionSummary> regions;
   std::map<std::string, CounterSummary> counters;
-  std::set<std::string> unselected_counters;    ///< A few.
-  std::map<std::string, MarkProblem> problems;  ///< By code.
+  std::set<std::string> unselected_counters;               ///< A few.
+  std::map<std::string, recording::MarkProblem> problems;  ///< By code.
   double unmarked_margin_joules = 0;
   /// When any region was open. Past a few hundred, the last span takes in the rest.
   Spans marked;
@@ -77,7 +77,7 @@ struct MarkSummary {
   /// Scales the regions down where they add up to more than there is.
   void keep_within(const Energy& total, const Energy& share);
 
-  void add(const MarkProblem& problem);
+  void add(const recording::MarkProblem& problem);
   void add_unselected(const std::string& counter);
   void add_elsewhere(const MarkSummary& more);
 };
@@ -86,4 +86,4 @@ struct MarkSummary {
 std::vector<const std::pair<const std::string, RegionSummary>*> by_own_energy(
     const MarkSummary& marks);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

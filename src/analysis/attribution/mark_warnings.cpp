@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 std::string_view explain(NoFit obstacle) {
@@ -107,4 +107,4 @@ void add_mark_warnings(RunSummary& run) {
   warn_of_counters(run);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

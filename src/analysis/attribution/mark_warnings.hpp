@@ -2,9 +2,9 @@
 
 #include "analysis/run_summary.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// Mistakes in markers, limits reached, selectors that matched nothing and fits that failed.
 void add_mark_warnings(RunSummary& run);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

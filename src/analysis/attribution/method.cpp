@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 std::string_view to_string(Attribution attribution) {
   constexpr std::array names{"interval", "fit", "time-share"};
@@ -15,4 +15,4 @@ std::string_view to_string(NoFit obstacle) {
   return names.at(static_cast<std::size_t>(obstacle));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// How a region's energy was found.
 enum class Attribution {
@@ -26,4 +26,4 @@ enum class NoFit {
 std::string_view to_string(Attribution attribution);
 std::string_view to_string(NoFit obstacle);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

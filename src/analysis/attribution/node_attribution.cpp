@@ -4,10 +4,10 @@
 #include <bit>
 #include <functional>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
-bool uses_gpu(const MarkedProcess& process, const std::string& gpu,
+bool uses_gpu(const recording::MarkedProcess& process, const std::string& gpu,
               const ActiveExecutions& active) {
   if (process.gpus) return std::ranges::count(*process.gpus, gpu) > 0;
   const auto use = active.gpu_uses().find(process.execution);
@@ -16,13 +16,14 @@ bool uses_gpu(const MarkedProcess& process, const std::string& gpu,
 
 /// The regions' times in a tick, without any energy yet.
 MeterInterval activity_of(Span tick, std::span<const ProcessActivity> activities,
-                          const std::function<bool(const MarkedProcess&)>& counts) {
+                          const std::function<bool(const recording::MarkedProcess&)>& counts) {
   std::map<std::uint32_t, double> seconds;
   std::uint64_t marked_moments = 0;
   Nanos busiest{};
   for (const ProcessActivity& activity : activities) {
     if (activity.marks->uses.empty() || !counts(*activity.process)) continue;
-    for (const PathUse& use : activity.marks->uses) seconds[use.path] += to_seconds(use.own);
+    for (const recording::PathUse& use : activity.marks->uses)
+      seconds[use.path] += to_seconds(use.own);
     marked_moments |= ~activity.marks->unmarked_moments;
     busiest = std::max(busiest, activity.marks->busiest);
   }
@@ -148,8 +149,8 @@ class RegionTotals {
 };
 
 RegionTotals::Part part_of(const Meter& meter) {
-  if (meter.is_gpu() || meter.device->kind == DeviceKind::gpu_slot) return &Split::gpu;
-  return meter.device->kind == DeviceKind::dram ? &Split::dram : &Split::cpu;
+  if (meter.is_gpu() || meter.device->kind == recording::DeviceKind::gpu_slot) return &Split::gpu;
+  return meter.device->kind == recording::DeviceKind::dram ? &Split::dram : &Split::cpu;
 }
 
 /// Under a meter of the whole node the parts come from other meters, which need not agree with it.
@@ -199,18 +200,19 @@ void NodeAttribution::add(Span tick, const Spans& measured,
   const Tracks& tracks = inputs.tracks;
   const EnergyAccumulator& accumulator = inputs.accumulator;
   const MeterInterval of_all = activity_of(tick, activities, [](const auto&) { return true; });
-  const bool enclosed = std::ranges::any_of(tracks.devices(), [](const Device& device) {
-    return device.kind == DeviceKind::node || !device.includes_gpus_of.empty();
+  const bool enclosed = std::ranges::any_of(tracks.devices(), [](const recording::Device& device) {
+    return device.kind == recording::DeviceKind::node || !device.includes_gpus_of.empty();
   });
-  const auto add_meter = [&](const Device& device, TrackIndex index) {
+  const auto add_meter = [&](const recording::Device& device, TrackIndex index) {
     const Track& track = tracks[index];
     const auto amount_in = [&](Span span) { return track.between(span); };
-    if (device.kind != DeviceKind::gpu || enclosed) {
+    if (device.kind != recording::DeviceKind::gpu || enclosed) {
       meters_[index].add(
           with_energy(of_all, track, measured, amount_in), measured,
           [&](Span span) { return amount_in(span).value; }, inputs);
     }
-    if (device.kind != DeviceKind::gpu || !inputs.active.gpus().contains(device.name)) return;
+    if (device.kind != recording::DeviceKind::gpu || !inputs.active.gpus().contains(device.name))
+      return;
     const MeterInterval of_users = activity_of(tick, activities, [&](const auto& process) {
       return uses_gpu(process, device.name, inputs.active);
     });
@@ -219,7 +221,7 @@ void NodeAttribution::add(Span tick, const Spans& measured,
     own_gpus_[index].add(interval, inputs.tree);
   };
   for (const EnergyAccumulator::MeterTracks& meter : accumulator.meter_tracks()) {
-    const Device& device = tracks.devices()[meter.device];
+    const recording::Device& device = tracks.devices()[meter.device];
     if (Meter{&device}.coverage() == 0) continue;
     if (meter.counter) add_meter(device, *meter.counter);
     if (meter.gauge) add_meter(device, *meter.gauge);
@@ -242,7 +244,7 @@ const NodeAttribution::Division* NodeAttribution::division_of(const Meter* meter
 }
 
 const MeterAttribution* NodeAttribution::attribution_of(const ShareTerm& term) const {
-  if (term.meter && term.meter->device->kind == DeviceKind::gpu && !term.by_cpu_time) {
+  if (term.meter && term.meter->device->kind == recording::DeviceKind::gpu && !term.by_cpu_time) {
     const auto found = own_gpus_.find(term.meter->track);
     return found == own_gpus_.end() ? nullptr : &found->second;
   }
@@ -288,7 +290,7 @@ void NodeAttribution::summarise(const NodeTotals& totals, const RegionTree& tree
   for (const Meter* part : parts_inside(selection)) {
     regions.add_to_split(whole_of(part), energy_of(part), part_of(*part));
     const Division* of_all = division_of(part);
-    if (part->device->kind != DeviceKind::gpu || !of_all) continue;
+    if (part->device->kind != recording::DeviceKind::gpu || !of_all) continue;
     regions.move_to_users(solve(&of_all->whole), whole_of(part));
   }
   for (auto& [name, region] : summary.regions) {
@@ -297,4 +299,4 @@ void NodeAttribution::summarise(const NodeTotals& totals, const RegionTree& tree
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

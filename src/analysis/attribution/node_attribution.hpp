@@ -9,11 +9,11 @@
 #include "analysis/node_totals.hpp"
 #include "analysis/track_share.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 struct ProcessActivity {
-  const MarkedProcess* process;
-  const ProcessMarks* marks;  ///< With the paths numbered as in the tree.
+  const recording::MarkedProcess* process;
+  const recording::ProcessMarks* marks;  ///< With the paths numbered as in the tree.
 };
 
 /// Divides the energy of every meter of a node, since those that count are known only at the end.
@@ -56,4 +56,4 @@ class NodeAttribution {
   Division estimate_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 constexpr std::size_t max_blocks = 32;
@@ -146,4 +146,4 @@ PowerFit::Outcome PowerFit::solve() const {
   return {.model = std::move(result)};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -7,7 +7,7 @@
 #include "analysis/attribution/least_squares.hpp"
 #include "analysis/attribution/method.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// The power of each column. The sum of watts times seconds over an interval is its energy.
 struct PowerModel {
@@ -50,4 +50,4 @@ class PowerFit {
   LagCheck lag_check_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

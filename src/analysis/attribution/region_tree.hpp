@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// Region names, and the paths by which regions were nested. Both are numbered in the order in
 /// which they are met. Path 0 is outside every region, and region 0 stands for that.
@@ -49,4 +49,4 @@ class RegionTree {
   std::map<Step, std::uint32_t> children_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -3,7 +3,7 @@
 #include "cli/command.hpp"
 #include "run/launch/adoption.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 /// Hidden: the Slurm plugin executes it as the parent of a task.
 Command adopt_command() {
@@ -17,8 +17,8 @@ Command adopt_command() {
             if (!(task > 0) || !gate || invocation.operands.empty()) {
               throw UsageError(R"("jobwatt adopt" is started by the Slurm plugin, not by hand)");
             }
-            adopt_task({*task, *gate}, invocation.option("options"), invocation.operands);
+            run::adopt_task({*task, *gate}, invocation.option("options"), invocation.operands);
           }};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

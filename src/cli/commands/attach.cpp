@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 /// Hidden: Python's `Sampler` starts it.
 Command attach_command() {
@@ -13,10 +13,10 @@ Command attach_command() {
           .settings = {"name", "run-id", "replace", "socket-dir", "sync-period"},
           .options = {{"live"}},
           .run = [](const Invocation& invocation) {
-            embed::attach_to_parent(invocation.settings(), invocation.operands,
-                                    invocation.has("live"), print_now);
+            run::python::attach_to_parent(invocation.settings(), invocation.operands,
+                                          invocation.has("live"), print_now);
             return 0;
           }};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

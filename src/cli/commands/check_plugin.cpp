@@ -1,7 +1,7 @@
 #include "cli/command.hpp"
 #include "run/plugins/check.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 Command check_plugin_command() {
   return {.name = "site check-plugin",
@@ -14,14 +14,15 @@ Command check_plugin_command() {
                       {"output", "PROGRAM", "An output plugin to give the result to"},
                       {"as-site", "", "With a site's environment, and its rules for root's files"}},
           .run = [](const Invocation& invocation) {
-            const CheckRequest request{
-                .operands = invocation.operands,
-                .name = invocation.option("name"),
-                .output_program = invocation.option("output"),
-                .arg = invocation.option("arg"),
-                .owner = invocation.has("as-site") ? PluginOwner::site : PluginOwner::user};
+            const run::CheckRequest request{.operands = invocation.operands,
+                                            .name = invocation.option("name"),
+                                            .output_program = invocation.option("output"),
+                                            .arg = invocation.option("arg"),
+                                            .owner = invocation.has("as-site")
+                                                         ? run::PluginOwner::site
+                                                         : run::PluginOwner::user};
             return check_plugins(request, invocation.settings(), print_now) ? 0 : 1;
           }};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

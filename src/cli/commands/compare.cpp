@@ -6,7 +6,7 @@
 #include "recording/run_folder.hpp"
 #include "views/compare/output.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 constexpr int exit_regression = 3;
@@ -15,22 +15,24 @@ int compare_two(const Invocation& invocation) {
   if (invocation.operands.size() != 2) {
     throw UsageError(R"(compare takes two runs, before and after; "jobwatt list" shows them)");
   }
-  std::vector<compare::Gate> gates;
-  if (invocation.has("fail-above")) gates = compare::parse_gates(invocation.option("fail-above"));
+  std::vector<views::compare::Gate> gates;
+  if (invocation.has("fail-above"))
+    gates = views::compare::parse_gates(invocation.option("fail-above"));
   const Settings settings = invocation.settings();
   const auto load = [&](const std::string& place) {
-    return load_runs({resolve_run(place, settings.out)}, {.show_progress = true});
+    return analysis::load_runs({recording::resolve_run(place, settings.out)},
+                               {.show_progress = true});
   };
-  const RunSummary a = load(invocation.operands[0]);
-  const RunSummary b = load(invocation.operands[1]);
-  const compare::Comparison comparison = compare::compare_runs(a, b);
-  gates = compare::judge_gates(std::move(gates), comparison);
+  const analysis::RunSummary a = load(invocation.operands[0]);
+  const analysis::RunSummary b = load(invocation.operands[1]);
+  const views::compare::Comparison comparison = views::compare::compare_runs(a, b);
+  gates = views::compare::judge_gates(std::move(gates), comparison);
 
   const std::string format = invocation.option("format", "text");
-  if (format == "text") print(compare::comparison_text(comparison, gates));
-  if (format == "markdown") print(compare::comparison_markdown(comparison, gates));
-  if (format == "json") print(compare::comparison_json(comparison, gates));
-  return std::ranges::any_of(gates, &compare::Gate::failed) ? exit_regression : 0;
+  if (format == "text") print(views::compare::comparison_text(comparison, gates));
+  if (format == "markdown") print(views::compare::comparison_markdown(comparison, gates));
+  if (format == "json") print(views::compare::comparison_json(comparison, gates));
+  return std::ranges::any_of(gates, &views::compare::Gate::failed) ? exit_regression : 0;
 }
 
 }  // namespace
@@ -54,4 +56,4 @@ Command compare_command() {
       .run = compare_two};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 Command config_command() {
   using enum SettingGroup;
@@ -14,4 +14,4 @@ Command config_command() {
           }};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

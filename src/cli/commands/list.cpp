@@ -2,7 +2,7 @@
 #include "cli/command.hpp"
 #include "views/report/report.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 Command list_command() {
   return {.name = "list",
@@ -12,11 +12,12 @@ Command list_command() {
           .groups = {SettingGroup::storage},
           .options = {{"format", "FORMAT", "text or json [text]", {"text", "json"}}},
           .run = [](const Invocation& invocation) {
-            const auto runs =
-                load_each_run(invocation.only_operand().value_or(invocation.settings().out));
-            print(invocation.option("format") == "json" ? list_json(runs) : list_text(runs));
+            const auto runs = analysis::load_each_run(
+                invocation.only_operand().value_or(invocation.settings().out));
+            print(invocation.option("format") == "json" ? views::list_json(runs)
+                                                        : views::list_text(runs));
             return 0;
           }};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

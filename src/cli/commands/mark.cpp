@@ -2,7 +2,7 @@
 #include "cli/command.hpp"
 #include "measure/sources/markers/marker_source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 int mark(const Invocation& invocation) {
@@ -10,7 +10,7 @@ int mark(const Invocation& invocation) {
   if (words.size() != 2 || (words[0] != "begin" && words[0] != "end") || words[1].empty()) {
     throw UsageError(R"(jobwatt mark takes "begin" or "end", and then the name of a region)");
   }
-  send_shell_mark(invocation.inputs.environment, words[0] == "begin", words[1]);
+  measure::send_shell_mark(invocation.inputs.environment, words[0] == "begin", words[1]);
   return 0;
 }
 
@@ -24,4 +24,4 @@ Command mark_command() {
           .run = mark};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

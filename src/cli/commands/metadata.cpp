@@ -4,7 +4,7 @@
 #include "recording/run_folder.hpp"
 #include "views/report/report.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 Command metadata_command() {
   return {.name = "metadata",
@@ -16,15 +16,15 @@ Command metadata_command() {
           .run = [](const Invocation& invocation) {
             const Settings settings = invocation.settings();
             if (const auto place = invocation.only_operand()) {
-              const RunSummary run =
-                  load_runs({resolve_run(*place, settings.out)}, {.show_progress = true});
-              print(metadata_json(run.nodes, run.header));
+              const analysis::RunSummary run = analysis::load_runs(
+                  {recording::resolve_run(*place, settings.out)}, {.show_progress = true});
+              print(views::metadata_json(run.nodes, run.header));
             } else {
-              const NodeSummary node = scan_node(settings);
-              print(metadata_json({node}, node.header));
+              const analysis::NodeSummary node = measure::scan_node(settings);
+              print(views::metadata_json({node}, node.header));
             }
             return 0;
           }};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -7,17 +7,17 @@
 #include "compat/parsec/subjects.hpp"
 #include "recording/run_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
-peek::PeekOptions peek_request(const Invocation& invocation) {
-  using enum peek::Layout;
-  const std::map<std::string, peek::Layout> layouts{
+compat::peek::PeekOptions peek_request(const Invocation& invocation) {
+  using enum compat::peek::Layout;
+  const std::map<std::string, compat::peek::Layout> layouts{
       {"text", text}, {"json", json}, {"parsec", parsec}, {"xml", xml}};
-  peek::PeekOptions request{.layout = layouts.at(invocation.option(
-                                "format", invocation.has("parsec") ? "parsec" : "text")),
-                            .rank = parse_integer<int>(invocation.option("rank")),
-                            .every = parse_duration(invocation.option("every", "1s"))};
+  compat::peek::PeekOptions request{.layout = layouts.at(invocation.option(
+                                        "format", invocation.has("parsec") ? "parsec" : "text")),
+                                    .rank = parse_integer<int>(invocation.option("rank")),
+                                    .every = parse_duration(invocation.option("every", "1s"))};
   if (invocation.has("rank") && request.rank.value_or(-1) < 0) {
     throw UsageError(R"(--rank takes a number from 0, and not ")" + invocation.option("rank") +
                      '"');
@@ -38,16 +38,17 @@ int run_peek(const Invocation& invocation) {
     throw UsageError(R"(say "jobwatt peek [RUN] header|data", or )"
                      R"("jobwatt peek --parsec NAME_OR_FILE header|data")");
   }
-  const peek::PeekOptions request = peek_request(invocation);
-  if (part == "data" && request.layout == peek::Layout::xml) {
+  const compat::peek::PeekOptions request = peek_request(invocation);
+  if (part == "data" && request.layout == compat::peek::Layout::xml) {
     throw UsageError("PaRSEC's XML holds only the header; for data, use --format parsec");
   }
   const std::string runs = invocation.settings().out;
-  const auto subject =
-      invocation.has("parsec")
-          ? peek::watch_segment(invocation.option("parsec"))
-          : peek::watch_run(resolve_run(operands.size() == 2 ? operands.front() : runs, runs));
-  (part == "header" ? peek::show_header : peek::show_data)(*subject, request, print_now);
+  const auto subject = invocation.has("parsec")
+                           ? compat::peek::watch_segment(invocation.option("parsec"))
+                           : compat::peek::watch_run(recording::resolve_run(
+                                 operands.size() == 2 ? operands.front() : runs, runs));
+  (part == "header" ? compat::peek::show_header : compat::peek::show_data)(*subject, request,
+                                                                           print_now);
   return 0;
 }
 
@@ -71,4 +72,4 @@ Command peek_command() {
       .run = run_peek};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -7,7 +7,7 @@
 #include "cli/dispatch.hpp"
 #include "views/report/methods.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 int report(const Invocation& invocation, HtmlWriter write_html) {
@@ -18,16 +18,17 @@ int report(const Invocation& invocation, HtmlWriter write_html) {
     throw UsageError(R"(the HTML report is for a browser; add "> report.html" to save it)");
   if (format == "html" && !write_html) hand_to_extras(invocation.arguments, "the HTML report");
   const Settings settings = invocation.settings();
-  const RunSummary run = invocation.chosen_runs(settings);
-  const Facility facility = facility_of(run, settings);
+  const analysis::RunSummary run = invocation.chosen_runs(settings);
+  const analysis::Facility facility = facility_of(run, settings);
   if (invocation.has("methods")) {
-    print(methods_paragraph(run, facility));
+    print(views::methods_paragraph(run, facility));
     return 0;
   }
   if (format == "html") write_html(run, facility, invocation.has("all"), print);
-  if (format == "json") write_json_report(run, facility, print);
-  if (format == "text") write_text_report(run, facility, invocation.has("all"), print);
-  if (format == "markdown") write_markdown_report(run, facility, invocation.has("all"), print);
+  if (format == "json") views::write_json_report(run, facility, print);
+  if (format == "text") views::write_text_report(run, facility, invocation.has("all"), print);
+  if (format == "markdown")
+    views::write_markdown_report(run, facility, invocation.has("all"), print);
   return 0;
 }
 
@@ -51,4 +52,4 @@ Command report_command(HtmlWriter write_html) {
       .run = [write_html](const Invocation& invocation) { return report(invocation, write_html); }};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -2,7 +2,7 @@
 #include "cli/command.hpp"
 #include "run/launch/wrapper.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 Command run_command() {
   using enum SettingGroup;
@@ -15,8 +15,8 @@ Command run_command() {
           .run = [](const Invocation& invocation) -> int {
             if (invocation.operands.empty())
               throw UsageError("name a command: jobwatt run -- ./app");
-            run_wrapped(invocation.settings(), invocation.operands);
+            run::run_wrapped(invocation.settings(), invocation.operands);
           }};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

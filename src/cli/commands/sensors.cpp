@@ -1,7 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/sensor_listing.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 Command sensors_command() {
   return {.name = "sensors",
@@ -10,9 +10,9 @@ Command sensors_command() {
           .groups = {SettingGroup::sensors, SettingGroup::estimate},
           .run = [](const Invocation& invocation) {
             const Settings settings = invocation.settings();
-            print(sensor_listing(scan_sources(settings, 300ms), settings));
+            print(sensor_listing(measure::scan_sources(settings, 300ms), settings));
             return 0;
           }};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -2,7 +2,7 @@
 #include "recording/run_folder.hpp"
 #include "run/python/run_series.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 /// Hidden: Python's `load` starts it.
 Command series_command() {
@@ -12,15 +12,16 @@ Command series_command() {
           .options = {{"counters"}, {"folder"}},
           .run = [](const Invocation& invocation) {
             const std::string runs = invocation.settings().out;
-            const fs::path run = resolve_run(invocation.only_operand().value_or(runs), runs);
+            const fs::path run =
+                recording::resolve_run(invocation.only_operand().value_or(runs), runs);
             if (invocation.has("folder")) {
               print(fs::absolute(run).native());
             } else {
-              (invocation.has("counters") ? embed::write_counters : embed::write_series)(run,
-                                                                                         print);
+              (invocation.has("counters") ? run::python::write_counters
+                                          : run::python::write_series)(run, print);
             }
             return 0;
           }};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

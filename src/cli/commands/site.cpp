@@ -1,7 +1,7 @@
 #include "cli/command.hpp"
 #include "site/hooks/hooks.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 Command site_command(std::string name, std::string summary, std::string example) {
@@ -13,7 +13,7 @@ Command site_command(std::string name, std::string summary, std::string example)
           .settings = {"node-name", "site-dir"}};
 }
 
-Command hook_command(const std::string& name, std::string summary, HookWork work) {
+Command hook_command(const std::string& name, std::string summary, site::HookWork work) {
   Command command = site_command(
       name, std::move(summary),
       "jobwatt site " + name + " --job-id 88.server --uid 1500 --nodes n1,n2 --command ./solver");
@@ -34,7 +34,7 @@ Command hook_command(const std::string& name, std::string summary, HookWork work
       {"cgroup", "DIR", "Its cgroup on this node, for its CPU time"}};
   command.is_hook = true;
   command.run = [work](const Invocation& invocation) {
-    HookCall call{.inputs = invocation.inputs};
+    site::HookCall call{.inputs = invocation.inputs};
     call.flags.variables.insert(invocation.options.begin(), invocation.options.end());
     run_hook(std::move(call), work);
     return 0;
@@ -46,24 +46,24 @@ Command hook_command(const std::string& name, std::string summary, HookWork work
 
 Command site_prolog_command() {
   return hook_command("prolog", "For a scheduler: begin to measure a job on this node",
-                      site_prolog);
+                      site::site_prolog);
 }
 
 Command site_epilog_command() {
   return hook_command("epilog", "For a scheduler: end that, and deliver this node's files",
-                      site_epilog);
+                      site::site_epilog);
 }
 
 Command site_finish_command() {
   return hook_command("finish", "For a scheduler: account for a job, and write its records",
-                      site_finish);
+                      site::site_finish);
 }
 
 Command site_sweep_command() {
   Command command = site_command("sweep", "Deliver, account for and trim whatever is waiting here",
                                  "jobwatt site sweep");
   command.run = [](const Invocation& invocation) {
-    sweep_site(invocation.inputs);
+    site::sweep_site(invocation.inputs);
     return 0;
   };
   return command;
@@ -73,11 +73,11 @@ Command site_check_command() {
   Command command = site_command("check", "Verify site mode's installation on this machine",
                                  "sudo jobwatt site check");
   command.run = [](const Invocation& invocation) {
-    const SiteCheck check = check_site(invocation.inputs);
+    const site::SiteCheck check = site::check_site(invocation.inputs);
     print(check.text);
     return check.passed ? 0 : 1;
   };
   return command;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -1,7 +1,7 @@
 #include "cli/command.hpp"
 #include "run/launch/session.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 Command start_command() {
   using enum SettingGroup;
@@ -12,9 +12,9 @@ Command start_command() {
       .groups = {storage, sensors, estimate, factors, plugins},
       .settings = {"name", "run-id", "replace", "quiet", "this-node", "socket-dir", "sync-period"},
       .run = [](const Invocation& invocation) {
-        start_session(invocation.settings());
+        run::start_session(invocation.settings());
         return 0;
       }};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -1,7 +1,7 @@
 #include "cli/command.hpp"
 #include "run/launch/session.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 Command stop_command() {
   return {.name = "stop",
@@ -9,9 +9,9 @@ Command stop_command() {
           .example = "jobwatt stop",
           .settings = {"run-id", "quiet", "socket-dir"},
           .run = [](const Invocation& invocation) {
-            stop_session(invocation.settings());
+            run::stop_session(invocation.settings());
             return 0;
           }};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

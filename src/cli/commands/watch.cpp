@@ -1,13 +1,13 @@
 #include "cli/command.hpp"
 #include "run/launch/node_agents.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 /// Hidden: `jobwatt run` starts it on each node of an allocation.
 Command watch_command() {
   return {.name = "watch", .run = [](const Invocation& invocation) {
-            return watch_node(invocation.inputs.environment);
+            return run::watch_node(invocation.inputs.environment);
           }};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

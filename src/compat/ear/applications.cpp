@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 Instant at_second(std::int64_t second) { return Instant(std::chrono::seconds(second)); }
@@ -118,7 +118,7 @@ void line_up(std::vector<Application>& apps) {
 }
 
 void explain_loops_alone(const Application& app, std::span<const LoopRow> loops,
-                         std::vector<Notice>& notices) {
+                         std::vector<recording::Notice>& notices) {
   notices.push_back(
       {"loops-only"_warning,
        fmt::format("{} has loops but no apps row, so its energy lacks the time after the last{}",
@@ -169,7 +169,8 @@ Stretches Application::levels(const FigureSelector& metric) const {
   return levels;
 }
 
-std::vector<Application> applications_of(const NodeRows& node, std::vector<Notice>& notices) {
+std::vector<Application> applications_of(const NodeRows& node,
+                                         std::vector<recording::Notice>& notices) {
   std::vector<Application> apps;
   for (const auto& [id, rows] : node.by_app) {
     const std::span<const LoopRow> loops(
@@ -196,4 +197,4 @@ std::vector<Application> applications_of(const NodeRows& node, std::vector<Notic
   return apps;
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -8,7 +8,7 @@
 #include "compat/ear/jobs.hpp"
 #include "compat/ear/stretches.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 
 /// Picks one figure of a row.
 struct FigureSelector {
@@ -22,13 +22,13 @@ struct FigureSelector {
 /// An apps row with its loops, or either alone, at its place in time. It points into the rows.
 struct Application {
   struct Window {
-    Span span;
+    analysis::Span span;
     const RowFigures* figures;
   };
 
   AppId id;
   const AppRow* row = nullptr;
-  Span span;
+  analysis::Span span;
   bool has_clock = false;  ///< Otherwise it only follows the step before it.
   std::vector<Window> windows;
 
@@ -46,6 +46,7 @@ struct Application {
 
 /// By step, without rows that repeat others. Those that give no stretch of time are left out, with
 /// a notice that says why.
-std::vector<Application> applications_of(const NodeRows& node, std::vector<Notice>& notices);
+std::vector<Application> applications_of(const NodeRows& node,
+                                         std::vector<recording::Notice>& notices);
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -9,7 +9,7 @@
 
 #include "base/text.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 /// Each column's names, today's first.
@@ -249,4 +249,4 @@ bool Columns::is_text(std::size_t place) const {
                              [&](const char* part) { return contains(key, part); });
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 
 enum class FileKind {
   apps,   ///< A row for each job, step, application and node.
@@ -121,4 +121,4 @@ std::string_view name_of(Column column, FileKind kind = FileKind::apps);
 /// "DC_NODE_POWER" are both "DCNODEPOWER".
 std::string column_key(std::string_view name);
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 
 bool CsvCursor::next(char separator) {
   if (end_ >= text_.size()) return false;
@@ -81,4 +81,4 @@ bool CsvCursor::take_quoted(char separator) {
   return true;
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

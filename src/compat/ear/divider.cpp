@@ -5,7 +5,7 @@
 
 #include "compat/ear/quantities.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 /// Idle processes share alike, and none has the 0 W that EAR's readers take for "not measured".
@@ -19,7 +19,9 @@ void add_figures(RowFigures& sum, const RowFigures& more) {
   }
 }
 
-bool is_own_gpu(const DeviceSummary& each) { return each.claimed && each.energy.available(); }
+bool is_own_gpu(const analysis::DeviceSummary& each) {
+  return each.claimed && each.energy.available();
+}
 
 }  // namespace
 
@@ -43,26 +45,28 @@ RowFigures RowSums::over(double seconds) const {
   return figures;
 }
 
-Divider::Divider(const NodeSummary& node, const NodeTimeline& timeline,
+Divider::Divider(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
                  const std::vector<Process>& processes)
     : timeline_(timeline),
       shares_{{Column::dram_watts, {&timeline.dram}}},
-      job_usage_(usage_of(device_name::job)) {
+      job_usage_(usage_of(recording::device_name::job)) {
   // PCK_POWER_W is a meter's name, so an estimate has no place there.
   if (!node.split.cpu.estimated) shares_.push_back({Column::package_watts, {&timeline.cpu}});
   for (const auto& figure : node_counterparts) {
-    if (const Curve* curve = series(figure.device, figure.quantity)) {
+    if (const analysis::Curve* curve = series(figure.device, figure.quantity)) {
       (figure.is_shared ? shares_ : means_).push_back({figure.column, {curve, 1 / figure.factor}});
     }
   }
   const bool has_own_gpus = std::ranges::any_of(node.devices, is_own_gpu);
-  std::map<std::string_view, const Curve*> parts;
+  std::map<std::string_view, const analysis::Curve*> parts;
   for (std::size_t i = 0; i < node.devices.size(); ++i) {
-    const Device& device = node.devices[i].device;
-    if (has_own_gpus ? is_own_gpu(node.devices[i]) : device.kind == DeviceKind::gpu_slot) {
+    const recording::Device& device = node.devices[i].device;
+    if (has_own_gpus ? is_own_gpu(node.devices[i])
+                     : device.kind == recording::DeviceKind::gpu_slot) {
       add_gpu(device, timeline.devices[i], processes);
     }
-    if (device.kind == DeviceKind::part && device.source == ear_quantity::source) {
+    if (device.kind == recording::DeviceKind::part &&
+        device.source == formats::ear_quantity::source) {
       parts[device.name] = &timeline.devices[i];
     }
   }
@@ -70,12 +74,13 @@ Divider::Divider(const NodeSummary& node, const NodeTimeline& timeline,
   for (const Process& process : processes) {
     const std::string& device = process.execution->device;
     own_usage_.push_back(usage_of(device));
-    weights_.push_back(weighs_by_power_ ? parts[device] : series(device, quantity::cpu_time));
+    weights_.push_back(weighs_by_power_ ? parts[device]
+                                        : series(device, recording::quantity::cpu_time));
   }
 }
 
-const Curve* Divider::series(std::string_view device, std::string_view quantity) const {
-  const auto found = std::ranges::find_if(timeline_.series, [&](const SeriesCurve& each) {
+const analysis::Curve* Divider::series(std::string_view device, std::string_view quantity) const {
+  const auto found = std::ranges::find_if(timeline_.series, [&](const analysis::SeriesCurve& each) {
     return each.series.device == device && each.series.quantity == quantity;
   });
   return found == timeline_.series.end() ? nullptr : &found->amounts;
@@ -83,21 +88,22 @@ const Curve* Divider::series(std::string_view device, std::string_view quantity)
 
 Divider::Feeds Divider::usage_of(std::string_view device) const {
   Feeds feeds;
-  if (const Curve* cpu = series(device, quantity::cpu_time)) {
+  if (const analysis::Curve* cpu = series(device, recording::quantity::cpu_time)) {
     feeds.push_back({Column::cpu_percent, {cpu, 100}});
   }
-  for (const std::string_view direction : {quantity::read, quantity::written}) {
-    if (const Curve* bytes = series(device, direction))
+  for (const std::string_view direction :
+       {recording::quantity::read, recording::quantity::written}) {
+    if (const analysis::Curve* bytes = series(device, direction))
       feeds.push_back({Column::io_mbs, {bytes, 1e-6}});
   }
   return feeds;
 }
 
-void Divider::add_gpu(const Device& device, const Curve& joules,
+void Divider::add_gpu(const recording::Device& device, const analysis::Curve& joules,
                       const std::vector<Process>& processes) {
   Gpu& gpu = gpus_.emplace_back(Gpu{&joules});
   for (const auto& figure : gpu_counterparts) {
-    if (const Curve* curve = series(device.name, figure.quantity)) {
+    if (const analysis::Curve* curve = series(device.name, figure.quantity)) {
       gpu.means.push_back({figure.column, {curve, 1 / figure.factor}});
     }
   }
@@ -108,7 +114,7 @@ void Divider::add_gpu(const Device& device, const Curve& joules,
   }
 }
 
-double Divider::amount(const Curve& curve, std::size_t interval, double seconds) const {
+double Divider::amount(const analysis::Curve& curve, std::size_t interval, double seconds) const {
   return curve.empty() ? 0
                        : curve[interval].value * seconds / timeline_.intervals[interval].seconds();
 }
@@ -117,7 +123,7 @@ std::vector<double> Divider::parts_in(std::size_t interval,
                                       std::span<const std::size_t> present) const {
   std::vector<double> parts;
   for (const std::size_t process : present) {
-    const Curve* curve = weights_[process];
+    const analysis::Curve* curve = weights_[process];
     const auto rate = curve && !curve->empty()
                           ? known_rate((*curve)[interval], timeline_.intervals[interval])
                           : std::nullopt;
@@ -194,4 +200,4 @@ std::vector<RowSums> Divider::divide(std::size_t interval, double seconds,
   return all_sums;
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

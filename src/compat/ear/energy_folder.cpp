@@ -18,7 +18,7 @@
 #include "views/report/overview.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 std::string first_bytes(const fs::path& file) {
@@ -47,49 +47,51 @@ bool are_of_a_run(const std::vector<fs::path>& files) {
 }
 
 bool holds_a_run(const fs::path& folder) {
-  return std::ranges::any_of(runs_in(folder),
-                             [](const fs::path& run) { return !recordings_in(run).empty(); });
+  return std::ranges::any_of(recording::runs_in(folder), [](const fs::path& run) {
+    return !recording::recordings_in(run).empty();
+  });
 }
 
 /// In the words of compss_genenergy, which scripts look for.
-std::string totals_text(const RunSummary& run) {
+std::string totals_text(const analysis::RunSummary& run) {
   const auto figure = [](std::optional<double> value) {
     return value ? fmt::format("{:.3f}", *value) : "unknown";
   };
   return fmt::format(
       "{}\n\t- Total Average Power : {} Watts (W)\n\t- Total Accumulated Energy : {} Joules (J)\n"
       "\t- Basis : {}\n",
-      printable(headline(run)), figure(run.mean_watts()),
+      printable(views::headline(run)), figure(run.mean_watts()),
       figure(run.energy.available() ? std::optional(run.energy.joules) : std::nullopt),
-      basis_phrase(run.energy));
+      views::basis_phrase(run.energy));
 }
 
-std::string finish(const RunSummary& run, OutputFolder& out) {
-  out.write("average_power.png", draw_average_power(run, PictureFormat::png));
-  out.write("accumulated_energy.png", draw_accumulated_energy(run, PictureFormat::png));
+std::string finish(const analysis::RunSummary& run, formats::OutputFolder& out) {
+  out.write("average_power.png", draw_average_power(run, formats::PictureFormat::png));
+  out.write("accumulated_energy.png", draw_accumulated_energy(run, formats::PictureFormat::png));
   write_paraver_trace(run, std::nullopt, "loops", out);
   std::string text;
-  for (const fs::path& file : out.commit()) text += printable(path_phrase(file)) + '\n';
-  for (const std::string& warning : warning_lines(run, false)) print_message(warning);
+  for (const fs::path& file : out.commit()) text += printable(views::path_phrase(file)) + '\n';
+  for (const std::string& warning : views::warning_lines(run, false)) print_message(warning);
   return text + totals_text(run);
 }
 
 std::string from_run(const fs::path& folder, const fs::path& destination) {
-  const RunSummary run = load_runs({folder}, {.show_progress = true});
-  OutputFolder out(destination);
+  const analysis::RunSummary run = analysis::load_runs({folder}, {.show_progress = true});
+  formats::OutputFolder out(destination);
   write_ear_files(run, NodeFiles::none, default_window, out);
   return finish(run, out);
 }
 
 std::string from_files(const std::vector<fs::path>& files, const fs::path& destination) {
   const std::map<std::int64_t, JobRows> jobs = read_jobs(files);
-  OutputFolder out(destination);
+  formats::OutputFolder out(destination);
   std::vector<fs::path> folders;
-  OutputFolder imported(out.scratch());
-  for (const ImportedRun& run : runs_of(jobs)) folders.push_back(save_run(run, imported).value());
-  const RunSummary run = load_runs(folders, {.show_progress = true});
+  formats::OutputFolder imported(out.scratch());
+  for (const formats::ImportedRun& run : runs_of(jobs))
+    folders.push_back(save_run(run, imported).value());
+  const analysis::RunSummary run = analysis::load_runs(folders, {.show_progress = true});
   join_files(files, jobs, destination, out);
-  if (const auto caveat = whole_node_caveat(run, name_of(Column::node_watts)))
+  if (const auto caveat = formats::whole_node_caveat(run, name_of(Column::node_watts)))
     print_message(*caveat);
   return finish(run, out);
 }
@@ -102,14 +104,14 @@ std::string generate_energy_files(const fs::path& input, const fs::path& runs,
   if (fs::is_regular_file(input, unknown)) {
     throw Error(fmt::format("{} is a file; name the folder that it is in", input.native()));
   }
-  if (!fs::is_directory(input, unknown) || !recordings_in(input).empty()) {
-    const fs::path run = resolve_run(input, runs);
+  if (!fs::is_directory(input, unknown) || !recording::recordings_in(input).empty()) {
+    const fs::path run = recording::resolve_run(input, runs);
     return from_run(run, out.value_or(run));
   }
   for (const fs::path& folder : {input, input / "energy"}) {
     const std::vector<fs::path> files = ear_files_in(folder);
     if (are_of_a_run(files) && holds_a_run(folder)) {
-      return from_run(resolve_run(folder, runs), out.value_or(folder));
+      return from_run(recording::resolve_run(folder, runs), out.value_or(folder));
     }
     if (!files.empty()) return from_files(files, out.value_or(folder));
   }
@@ -118,4 +120,4 @@ std::string generate_energy_files(const fs::path& input, const fs::path& runs,
       input.native()));
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

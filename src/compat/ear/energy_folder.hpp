@@ -5,7 +5,7 @@
 
 #include "base/files.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 
 /// Does what compss_genenergy does, for a folder of EAR's files, a COMPSs log folder or a run,
 /// which may also be named by its id among `runs`. The files go where the input is, unless `out` is
@@ -13,4 +13,4 @@ namespace jobwatt::ear {
 std::string generate_energy_files(const fs::path& input, const fs::path& runs,
                                   const std::optional<fs::path>& out);
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -18,18 +18,18 @@
 #include "compat/ear/row_writer.hpp"
 #include "formats/common/csv_cell.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 /// EAR's readers want a number, which only a scheduler's job has.
-std::int64_t job_number(const RunSummary& run) {
+std::int64_t job_number(const analysis::RunSummary& run) {
   const std::string& id = run.header.run.job_id;
   const auto own = parse_integer(id.substr(0, id.find_first_not_of("0123456789")));
   return own.value_or(1 + *parse_integer(digest_hex(run.id(), 7), 16));
 }
 
 /// A scheduler's step, as in the launch "slurm-4711.3", or else the round.
-std::int64_t step_number(const Execution& execution) {
+std::int64_t step_number(const recording::Execution& execution) {
   const std::size_t dot = execution.launch.rfind('.');
   const auto step =
       dot == std::string::npos ? std::nullopt : parse_integer(execution.launch.substr(dot + 1));
@@ -41,16 +41,16 @@ std::string local_date(std::time_t time, const char* layout) {
 }
 
 /// A second shows how the shares change, unless a node's curves would then fill the memory.
-Nanos step_for(const RunSummary& run, Seconds window) {
+Nanos step_for(const analysis::RunSummary& run, Seconds window) {
   std::size_t most_executions = 1;
-  for (const NodeSummary& node : run.nodes)
+  for (const analysis::NodeSummary& node : run.nodes)
     most_executions = std::max(most_executions, node.executions.size());
   return run.duration_s * static_cast<double>(most_executions) < 1e6 ? Seconds(1) : window;
 }
 
 class EarFiles {
  public:
-  EarFiles(const RunSummary& run, OutputFolder& out, WallTime origin)
+  EarFiles(const analysis::RunSummary& run, formats::OutputFolder& out, WallTime origin)
       : out_(out),
         job_(std::to_string(job_number(run))),
         origin_(std::chrono::floor<Seconds>(origin.time_since_epoch())),
@@ -60,7 +60,7 @@ class EarFiles {
     all_loops_.write(loops_.header());
   }
 
-  void add_node(const NodeSummary& node, const std::vector<ProcessRows>& processes,
+  void add_node(const analysis::NodeSummary& node, const std::vector<ProcessRows>& processes,
                 NodeFiles names) {
     std::string apps;
     std::string loops;
@@ -97,7 +97,8 @@ class EarFiles {
     return name;
   }
 
-  RowWriter::Cells owner_of(const NodeSummary& node, const Execution& execution) {
+  RowWriter::Cells owner_of(const analysis::NodeSummary& node,
+                            const recording::Execution& execution) {
     // ear2prv takes rows with one APPID for one application, whatever their nodes.
     const std::int64_t step = step_number(execution);
     std::int64_t app = std::max(execution.pid, 1);
@@ -105,15 +106,16 @@ class EarFiles {
     return {{"JOBID", job_},
             {"STEPID", std::to_string(step)},
             {"APPID", std::to_string(app)},
-            {"NODENAME", csv_cell(node.header.node.host, ';')}};
+            {"NODENAME", formats::csv_cell(node.header.node.host, ';')}};
   }
 
-  std::string app_row(RowWriter::Cells cells, const NodeSummary& node, const ProcessRows& rows) {
+  std::string app_row(RowWriter::Cells cells, const analysis::NodeSummary& node,
+                      const ProcessRows& rows) {
     const auto date = [&](Seconds time) { return local_date((origin_ + time).count(), "%F %T"); };
-    const RunInfo& info = node.header.run;
+    const recording::RunInfo& info = node.header.run;
     cells.insert({{"USERID", ""},
                   {"GROUPID", ""},
-                  {"JOBNAME", csv_cell(info.name.empty() ? info.id : info.name, ';')},
+                  {"JOBNAME", formats::csv_cell(info.name.empty() ? info.id : info.name, ';')},
                   {"USER_ACC", ""},
                   {"ENERGY_TAG", basis_tag(node.energy)},
                   {"POLICY", "monitoring"},
@@ -140,13 +142,13 @@ class EarFiles {
     return loops_.row(cells, loop.figures);
   }
 
-  OutputFolder& out_;
+  formats::OutputFolder& out_;
   std::string job_;
   Seconds origin_;
   RowWriter apps_{FileKind::apps};
   RowWriter loops_{FileKind::loops};
-  OutputFile all_apps_;
-  OutputFile all_loops_;
+  formats::OutputFile all_apps_;
+  formats::OutputFile all_loops_;
   std::set<std::string> file_names_;
   std::set<std::pair<std::int64_t, std::int64_t>> app_ids_;
   std::int64_t next_spare_app_ = 10'000'001;  ///< Above any PID.
@@ -154,19 +156,19 @@ class EarFiles {
 
 }  // namespace
 
-void write_ear_files(const RunSummary& run, NodeFiles node_files, Seconds window,
-                     OutputFolder& out) {
-  const Timelines timelines(
+void write_ear_files(const analysis::RunSummary& run, NodeFiles node_files, Seconds window,
+                     formats::OutputFolder& out) {
+  const analysis::Timelines timelines(
       run, {.step = step_for(run, window), .max_intervals = INT32_MAX, .marks = false});
   EarFiles files(run, out, timelines.origin());
   ProgressBar bar("Writing EAR's files", run.nodes.size());
   for (std::size_t node = 0; node < run.nodes.size(); bar.show(++node)) {
-    const NodeTimeline timeline = timelines.of(node);
+    const analysis::NodeTimeline timeline = timelines.of(node);
     files.add_node(run.nodes[node], rows_of_node(run.nodes[node], timeline, window), node_files);
   }
   std::vector<std::string> notes{"these columns are 0, which in EAR also means not measured: " +
                                  join(files.close(), ", ")};
-  if (const auto caveat = whole_node_caveat(run, name_of(Column::node_watts))) {
+  if (const auto caveat = formats::whole_node_caveat(run, name_of(Column::node_watts))) {
     notes.push_back(*caveat);
   }
   for (const std::string& note : notes) print_message(note);
@@ -175,7 +177,7 @@ void write_ear_files(const RunSummary& run, NodeFiles node_files, Seconds window
   write_basis_file(run, "ear", notes, out);
 }
 
-void export_ear(const ExportRequest& request) {
+void export_ear(const formats::ExportRequest& request) {
   const Nanos window = request.step.value_or(default_window);
   if (window % 1s != 0s) {
     throw UsageError(fmt::format("--step cannot be {} for ear, whose times are whole seconds",
@@ -187,4 +189,4 @@ void export_ear(const ExportRequest& request) {
                   std::chrono::floor<Seconds>(window), request.out);
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -4,7 +4,7 @@
 
 #include "formats/common/export_request.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 
 enum class NodeFiles {
   none,
@@ -15,9 +15,9 @@ enum class NodeFiles {
 inline constexpr std::chrono::seconds default_window{10};
 
 /// The two joined files, a pair for each node, and a file with the basis. Throws Error.
-void write_ear_files(const RunSummary& run, NodeFiles node_files, std::chrono::seconds window,
-                     OutputFolder& out);
+void write_ear_files(const analysis::RunSummary& run, NodeFiles node_files,
+                     std::chrono::seconds window, formats::OutputFolder& out);
 
-void export_ear(const ExportRequest& request);
+void export_ear(const formats::ExportRequest& request);
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -3,11 +3,11 @@
 #include "compat/ear/jobs.hpp"
 #include "formats/common/importing.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 
 /// A run for each job.
-std::vector<ImportedRun> runs_of(const std::map<std::int64_t, JobRows>& jobs);
+std::vector<formats::ImportedRun> runs_of(const std::map<std::int64_t, JobRows>& jobs);
 
-Importer importer();
+formats::Importer importer();
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

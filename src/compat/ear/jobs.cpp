@@ -13,7 +13,7 @@
 #include "base/text.hpp"
 #include "compat/ear/parse_row.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 /// EAR's database keeps fewer digits than its files do, and so may a spreadsheet.
@@ -152,7 +152,7 @@ class JobReader {
       row.origin = {file, table.line()};
       if (is_new(row, rows.apps, node)) rows.apps.push_back(std::move(row));
     }
-    for (const Notice& remark : table.remarks()) {
+    for (const recording::Notice& remark : table.remarks()) {
       if (last_nodes.empty()) unplaced_.push_back(remark);
       for (const auto& [job, node] : last_nodes) node->notices.push_back(remark);
     }
@@ -175,8 +175,9 @@ class JobReader {
       if (is_new(row, known, node)) known.push_back(row);
       last_nodes[owner.job] = &node;
     }
-    std::vector<Notice>& notices = last_nodes[owner.job]->notices;
-    if (nodes > 1 && std::ranges::count(notices, "nodes-averaged"_warning, &Notice::code) == 0) {
+    std::vector<recording::Notice>& notices = last_nodes[owner.job]->notices;
+    if (nodes > 1 &&
+        std::ranges::count(notices, "nodes-averaged"_warning, &recording::Notice::code) == 0) {
       notices.push_back({"nodes-averaged"_warning,
                          "eacct's summary has only the mean of a step's nodes, so all are shown "
                          "alike; \"eacct -l\" lists each"});
@@ -242,7 +243,8 @@ class JobReader {
   }
 
   void note_conflict(const RowOrigin& dropped, const RowOrigin& kept, NodeRows& node) const {
-    if (std::ranges::count(node.notices, "input-conflict"_warning, &Notice::code) > 0) return;
+    if (std::ranges::count(node.notices, "input-conflict"_warning, &recording::Notice::code) > 0)
+      return;
     node.notices.push_back(
         {"input-conflict"_warning,
          fmt::format("{}: {} has other figures for the same application and time; wherever rows "
@@ -257,7 +259,7 @@ class JobReader {
   std::map<std::int64_t, JobRows> summaries_of_means_;
   std::map<std::int64_t, UnnamedNodes> unnamed_;
   std::map<std::int64_t, bool> told_of_names_;
-  std::vector<Notice> unplaced_;  ///< Of files that name no job.
+  std::vector<recording::Notice> unplaced_;  ///< Of files that name no job.
 };
 
 }  // namespace
@@ -266,4 +268,4 @@ std::map<std::int64_t, JobRows> read_jobs(const std::vector<fs::path>& files) {
   return JobReader(files).read();
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

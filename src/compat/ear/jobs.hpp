@@ -8,7 +8,7 @@
 #include "compat/ear/row.hpp"
 #include "recording/events.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 
 // What compss_genenergy calls the files that it joins from those of the nodes.
 inline constexpr std::string_view joined_apps_name = "out_jobs.loops.csv";
@@ -21,7 +21,7 @@ struct AppRows {
 
 struct NodeRows {
   std::map<AppId, AppRows> by_app;
-  std::vector<Notice> notices;  ///< Of what is amiss in its files.
+  std::vector<recording::Notice> notices;  ///< Of what is amiss in its files.
   /// What eacct's summary gives. A job's first node has that of them all.
   std::optional<double> stated_joules;
 };
@@ -33,4 +33,4 @@ using JobRows = std::map<std::string, NodeRows>;
 /// joined, comes once. Throws Error, also if there is none.
 std::map<std::int64_t, JobRows> read_jobs(const std::vector<fs::path>& files);
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -10,7 +10,7 @@
 #include "compat/ear/row_writer.hpp"
 #include "formats/common/csv_cell.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 /// By file.
@@ -62,7 +62,7 @@ class JoinedHeader {
     for (std::string& name : names) {
       for (char& c : name)
         c = c == ' ' ? '_' : static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-      name = csv_cell(name, ';');
+      name = formats::csv_cell(name, ';');
     }
     return join(names, ";") + '\n';
   }
@@ -80,7 +80,7 @@ std::string in_ears_spelling(const RowReader& table, std::size_t place) {
     if (cell == "-nan" || cell == "-inf") return std::string(cell);
     if (auto number = table.plain_number(place)) return std::move(*number);
   }
-  return csv_cell(cell, ';');
+  return formats::csv_cell(cell, ';');
 }
 
 struct JoinedRow {
@@ -100,7 +100,8 @@ JoinedRow respell_row(const RowReader& table, const std::vector<std::size_t>& pl
           in_place && table.columns().allows(table.cells()) ? places.size() : 0};
 }
 
-void write_joined(const std::vector<fs::path>& files, const LinesByFile& lines, OutputFile file) {
+void write_joined(const std::vector<fs::path>& files, const LinesByFile& lines,
+                  formats::OutputFile file) {
   JoinedHeader header;
   std::vector<JoinedRow> rows;
   ProgressBar bar("Joining EAR's files", files.size());
@@ -130,7 +131,7 @@ void write_joined(const std::vector<fs::path>& files, const LinesByFile& lines, 
 }  // namespace
 
 void join_files(const std::vector<fs::path>& files, const std::map<std::int64_t, JobRows>& jobs,
-                const fs::path& folder, OutputFolder& out) {
+                const fs::path& folder, formats::OutputFolder& out) {
   for (const FileKind kind : {FileKind::apps, FileKind::loops}) {
     const std::string_view name = kind == FileKind::apps ? joined_apps_name : joined_loops_name;
     const LinesByFile lines = lines_of(jobs, kind);
@@ -146,4 +147,4 @@ void join_files(const std::vector<fs::path>& files, const std::map<std::int64_t,
   }
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

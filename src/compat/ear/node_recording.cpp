@@ -8,14 +8,14 @@
 #include "compat/ear/basis_tag.hpp"
 #include "compat/ear/quantities.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 constexpr std::string_view job_execution = "job";
 
 /// A gauge is straight between its readings, so each level takes one at either end.
-std::vector<Reading> gauge_readings(const Stretches& levels) {
-  std::vector<Reading> readings;
+std::vector<formats::Reading> gauge_readings(const Stretches& levels) {
+  std::vector<formats::Reading> readings;
   for (std::size_t i = 0; i < levels.size(); ++i) {
     const auto& [span, value] = levels[i];
     const bool is_followed = i + 1 < levels.size() && levels[i + 1].span.begin <= span.end + 1ns;
@@ -28,8 +28,8 @@ std::vector<Reading> gauge_readings(const Stretches& levels) {
   return readings;
 }
 
-std::vector<Reading> counter_readings(const Stretches& rates) {
-  std::vector<Reading> readings;
+std::vector<formats::Reading> counter_readings(const Stretches& rates) {
+  std::vector<formats::Reading> readings;
   double total = 0;
   for (const auto& [span, rate] : rates) {
     if (readings.empty() || readings.back().time < span.begin)
@@ -40,39 +40,43 @@ std::vector<Reading> counter_readings(const Stretches& rates) {
   return readings;
 }
 
-Device device_called(std::string_view name, DeviceKind kind = DeviceKind::other) {
-  return {.source = std::string(ear_quantity::source), .name = std::string(name), .kind = kind};
+recording::Device device_called(std::string_view name,
+                                recording::DeviceKind kind = recording::DeviceKind::other) {
+  return {.source = std::string(formats::ear_quantity::source),
+          .name = std::string(name),
+          .kind = kind};
 }
 
 class NodeRecorder {
  public:
-  NodeRecorder(const Header& header, const NodeWork& work) : builder_(header), work_(work) {}
+  NodeRecorder(const recording::Header& header, const NodeWork& work)
+      : builder_(header), work_(work) {}
 
-  RecordingBuilder record(Span span) && {
-    builder_.add_event(Execution{.key = std::string(job_execution),
-                                 .role = Role::node_only,
-                                 .begin = span.begin,
-                                 .end = ExecutionEnd{.time = span.end}});
+  formats::RecordingBuilder record(analysis::Span span) && {
+    builder_.add_event(recording::Execution{.key = std::string(job_execution),
+                                            .role = recording::Role::node_only,
+                                            .begin = span.begin,
+                                            .end = recording::ExecutionEnd{.time = span.end}});
     add_meters();
     add_applications(span);
     for (const auto& counterpart : node_counterparts) {
       add_figure(device_called(counterpart.device), counterpart,
                  FigureSelector::node(counterpart.column));
     }
-    for (const Notice& notice : work_.notices()) builder_.add_event(notice);
+    for (const recording::Notice& notice : work_.notices()) builder_.add_event(notice);
     return std::move(builder_);
   }
 
  private:
-  void add_power(const Device& device, const Stretches& watts) {
+  void add_power(const recording::Device& device, const Stretches& watts) {
     if (watts.empty()) return;
-    builder_.add_series(device,
-                        {.quantity = std::string(quantity::power), .unit = "W", .scale = 1e-6},
-                        gauge_readings(watts));
+    builder_.add_series(
+        device, {.quantity = std::string(recording::quantity::power), .unit = "W", .scale = 1e-6},
+        gauge_readings(watts));
   }
 
   template <class Which>
-  void add_figure(const Device& device, const Counterpart<Which>& figure,
+  void add_figure(const recording::Device& device, const Counterpart<Which>& figure,
                   const FigureSelector& metric) {
     const Stretches levels =
         scaled(figure.is_shared ? work_.sum(metric) : work_.mean(metric), figure.factor);
@@ -88,9 +92,10 @@ class NodeRecorder {
   /// Returns their power.
   Stretches add_gpus() {
     std::vector<Stretches> watts;
-    GpuUse use{.execution = std::string(job_execution)};
+    recording::GpuUse use{.execution = std::string(job_execution)};
     for (const int number : work_.gpus()) {
-      const Device gpu = device_called(fmt::format("gpu{}", number), DeviceKind::gpu);
+      const recording::Device gpu =
+          device_called(fmt::format("gpu{}", number), recording::DeviceKind::gpu);
       add_power(gpu, watts.emplace_back(work_.gpu_watts(number)));
       use.devices[gpu.name] = 1;
       for (const auto& counterpart : gpu_counterparts) {
@@ -103,42 +108,43 @@ class NodeRecorder {
 
   void add_meters() {
     const Basis basis = basis_of_tag(work_.label() ? work_.label()->tag : "");
-    const bool is_whole = basis.covers == covers_node;
-    if (is_whole) add_power(device_called("node", DeviceKind::node), work_.node_watts());
+    const bool is_whole = basis.covers == analysis::covers_node;
+    if (is_whole) add_power(device_called("node", recording::DeviceKind::node), work_.node_watts());
 
     const Stretches gpus = add_gpus();
     const Stretches dram = work_.sum(FigureSelector::node(Column::dram_watts));
-    add_power(device_called("dram", DeviceKind::dram), dram);
-    Device cpu = device_called("package", DeviceKind::cpu);
+    add_power(device_called("dram", recording::DeviceKind::dram), dram);
+    recording::Device cpu = device_called("package", recording::DeviceKind::cpu);
     if (is_whole) {
       add_power(cpu, work_.sum(FigureSelector::node(Column::package_watts)));
-    } else if ((basis.covers & covers_cpu) != 0) {
-      if (basis.estimated) cpu = {std::string(estimate_source), "cpu", DeviceKind::cpu};
-      cpu.includes_dram = dram.empty() && (basis.covers & covers_dram) != 0;
+    } else if ((basis.covers & analysis::covers_cpu) != 0) {
+      if (basis.estimated)
+        cpu = {std::string(analysis::estimate_source), "cpu", recording::DeviceKind::cpu};
+      cpu.includes_dram = dram.empty() && (basis.covers & analysis::covers_dram) != 0;
       add_power(cpu, difference(difference(work_.node_watts(), gpus), dram));
     }
   }
 
   /// Each is an execution, and where there are several, a part of the node's meter.
-  void add_applications(Span job) {
+  void add_applications(analysis::Span job) {
     const std::vector<Application>& apps = work_.applications();
     const bool is_measured = !basis_of_tag(work_.label() ? work_.label()->tag : "").estimated;
     std::map<std::string, int> uses;
     for (const Application& app : apps) {
-      const Span span = work_.reach_of(app);
+      const analysis::Span span = work_.reach_of(app);
       if (span.begin >= span.end) continue;
       std::string name = app.name();
       if (const int use = ++uses[name]; use > 1) name += fmt::format(".{}", use);
-      builder_.add_event(
-          Execution{.key = name,
-                    .role = Role::nested,
-                    .pid = static_cast<int>(app.id.app),
-                    .launch = fmt::format("{}.{}", builder_.header().run.id, app.id.step),
-                    .device = name,
-                    .begin = span.begin,
-                    .end = ExecutionEnd{.time = span.end}});
+      builder_.add_event(recording::Execution{
+          .key = name,
+          .role = recording::Role::nested,
+          .pid = static_cast<int>(app.id.app),
+          .launch = fmt::format("{}.{}", builder_.header().run.id, app.id.step),
+          .device = name,
+          .begin = span.begin,
+          .end = recording::ExecutionEnd{.time = span.end}});
       if (apps.size() == 1 || !is_measured) continue;
-      Device part = device_called(name, DeviceKind::part);
+      recording::Device part = device_called(name, recording::DeviceKind::part);
       part.within = "node";
       Stretches watts = clipped(app.levels(FigureSelector::node(Column::node_watts)), span);
       if (watts.empty()) continue;
@@ -149,14 +155,15 @@ class NodeRecorder {
     }
   }
 
-  RecordingBuilder builder_;
+  formats::RecordingBuilder builder_;
   const NodeWork& work_;
 };
 
 }  // namespace
 
-RecordingBuilder record_node(const Header& header, const NodeWork& work, Span span) {
+formats::RecordingBuilder record_node(const recording::Header& header, const NodeWork& work,
+                                      analysis::Span span) {
   return NodeRecorder(header, work).record(span);
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -8,14 +8,14 @@
 
 #include "base/units.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 /// EAR's times are whole seconds, so neighbours can seem to overlap by this much.
 constexpr Nanos rounding = 1s;
 constexpr double tolerated_difference = 0.05;
 
-Nanos common_time(const Span& left, const Span& right) {
+Nanos common_time(const analysis::Span& left, const analysis::Span& right) {
   return std::min(left.end, right.end) - std::max(left.begin, right.begin);
 }
 
@@ -52,17 +52,17 @@ void NodeWork::sort_out(std::vector<Application> apps) {
   }
 }
 
-std::optional<Span> NodeWork::span() const {
-  Spans spans;
+std::optional<analysis::Span> NodeWork::span() const {
+  analysis::Spans spans;
   for (const Application& app : enclosing_) spans.push_back(app.span);
   for (const Application& app : inner_) spans.push_back(reach_of(app));
   spans = unite(std::move(spans));
   if (spans.empty()) return std::nullopt;
-  return Span{spans.front().begin, spans.back().end};
+  return analysis::Span{spans.front().begin, spans.back().end};
 }
 
 /// A step that sticks out of its batch script does so only by rounding.
-Span NodeWork::reach_of(const Application& app) const {
+analysis::Span NodeWork::reach_of(const Application& app) const {
   for (const Application& outer : enclosing_) {
     const bool inside = common_time(app.span, outer.span) >= -rounding;
     if (!inside && app.has_clock && outer.has_clock) continue;
@@ -210,4 +210,4 @@ void NodeWork::note_doubts() {
   }
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -5,7 +5,7 @@
 
 #include "compat/ear/applications.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 
 /// What a job did on one node, with each joule counted once. EAR's rows overlap: the batch script's
 /// contains the steps', a step's contains its applications', and each of those has every GPU that
@@ -18,9 +18,9 @@ class NodeWork {
   /// Those that add up, without the ones around them.
   const std::vector<Application>& applications() const { return inner_; }
   /// From the first begin to the last end; nothing if no row has a length.
-  std::optional<Span> span() const;
+  std::optional<analysis::Span> span() const;
   /// The time for which one of its applications counts.
-  Span reach_of(const Application& app) const;
+  analysis::Span reach_of(const Application& app) const;
   /// Its most telling apps row.
   const AppRow* label() const;
   std::vector<int> gpus() const;
@@ -32,7 +32,7 @@ class NodeWork {
   Stretches mean(const FigureSelector& metric) const;
 
   /// What was amiss in the rows, and what was assumed.
-  const std::vector<Notice>& notices() const { return notices_; }
+  const std::vector<recording::Notice>& notices() const { return notices_; }
 
  private:
   void sort_out(std::vector<Application> apps);
@@ -45,7 +45,7 @@ class NodeWork {
   std::vector<Application> inner_;
   std::vector<Application> enclosing_;  ///< Disjoint; several if the job was requeued.
   Stretches node_watts_;
-  std::vector<Notice> notices_;
+  std::vector<recording::Notice> notices_;
 };
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

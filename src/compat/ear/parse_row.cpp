@@ -12,7 +12,7 @@
 #include "formats/common/stated_total.hpp"
 #include "recording/time_range.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 using ColumnIndex = std::optional<std::size_t>;
@@ -96,7 +96,7 @@ double summary_joules(RowReader& table, double by_power) {
   if (!table.real(place)) return by_power;
   // eacct rounds to whole joules, or to hundredths of a kWh, which time and power are finer than.
   const bool is_rounding = std::abs(stated - by_power) <= (is_in_kwh ? 0.005 : 0.5) * unit;
-  if (totals_differ(by_power, stated) && !is_rounding) {
+  if (formats::totals_differ(by_power, stated) && !is_rounding) {
     table.remark(
         "total-differs"_warning,
         fmt::format("the row states {}, which is kept, but its nodes, time and power give {}",
@@ -110,7 +110,8 @@ std::optional<std::int64_t> unix_time(const RowReader& table, Column column) {
   const ColumnIndex place = table.columns().find(column);
   const auto time = table.whole(place);
   if (!time || time == 0 || time == unset_time) return std::nullopt;
-  if (*time < 0 || *time > latest_time / 1s) table.refuse(*place, "which is no time in seconds");
+  if (*time < 0 || *time > recording::latest_time / 1s)
+    table.refuse(*place, "which is no time in seconds");
   return time;
 }
 
@@ -217,4 +218,4 @@ LoopRow parse_loop(RowReader& table) {
   return row;
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -5,7 +5,7 @@
 
 // Each reads the row that the table is at, and throws Error for a value that cannot be right.
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 
 /// Some loops of EAR 3 name none.
 inline constexpr std::int64_t unknown_job = -1;
@@ -28,4 +28,4 @@ RowOwner parse_owner(const RowReader& table);
 AppRow parse_app(RowReader& table, const AppId& id);
 LoopRow parse_loop(RowReader& table);
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

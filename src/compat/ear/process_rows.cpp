@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 using std::chrono::ceil;
@@ -39,7 +39,7 @@ class ProcessTotals {
       const Seconds begin = std::max(first_, index * window_);
       const Seconds end = std::min(last_, (index + 1) * window_);
       // Over the node's time rather than its own, or the shares would add up to too much.
-      const Interval measured{std::max<Nanos>(begin, process_.node_time.begin), end};
+      const analysis::Interval measured{std::max<Nanos>(begin, process_.node_time.begin), end};
       rows.loops.push_back({begin, end, sums.over(measured.seconds())});
     }
     if (rows.loops.empty()) {
@@ -60,8 +60,8 @@ class ProcessTotals {
 
 }  // namespace
 
-std::vector<ProcessRows> rows_of_node(const NodeSummary& node, const NodeTimeline& timeline,
-                                      Seconds window) {
+std::vector<ProcessRows> rows_of_node(const analysis::NodeSummary& node,
+                                      const analysis::NodeTimeline& timeline, Seconds window) {
   const std::vector<Process> processes = processes_of(timeline);
   const Divider divider(node, timeline, processes);
   std::vector<ProcessTotals> totals;
@@ -72,8 +72,8 @@ std::vector<ProcessRows> rows_of_node(const NodeSummary& node, const NodeTimelin
   std::vector<std::size_t> present;
   std::size_t arrived = 0;
   for (std::size_t index = 0; index < timeline.intervals.size(); ++index) {
-    const Interval& interval = timeline.intervals[index];
-    for (Interval piece{.end = interval.begin}; piece.end < interval.end;) {
+    const analysis::Interval& interval = timeline.intervals[index];
+    for (analysis::Interval piece{.end = interval.begin}; piece.end < interval.end;) {
       piece = {piece.end, std::min(interval.end, *edges.upper_bound(piece.end))};
       while (arrived < processes.size() && processes[arrived].time.begin <= piece.begin) {
         present.push_back(arrived++);
@@ -90,4 +90,4 @@ std::vector<ProcessRows> rows_of_node(const NodeSummary& node, const NodeTimelin
   return rows;
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

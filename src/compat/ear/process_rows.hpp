@@ -5,7 +5,7 @@
 
 #include "compat/ear/divider.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 
 using Seconds = std::chrono::seconds;
 
@@ -26,7 +26,7 @@ struct ProcessRows {
 
 /// Loops end at multiples of `window`, so that those of one node can be added. Like EAR's, they
 /// leave out the last fraction of a second.
-std::vector<ProcessRows> rows_of_node(const NodeSummary& node, const NodeTimeline& timeline,
-                                      Seconds window);
+std::vector<ProcessRows> rows_of_node(const analysis::NodeSummary& node,
+                                      const analysis::NodeTimeline& timeline, Seconds window);
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -2,30 +2,32 @@
 
 #include <algorithm>
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 /// Workers rather than their agent, ranks rather than their launcher.
-int depth_of(const Execution& execution) {
-  if (execution.role == Role::discovered) return 4;
+int depth_of(const recording::Execution& execution) {
+  if (execution.role == recording::Role::discovered) return 4;
   if (execution.rank) return 3;
-  if (execution.role == Role::nested) return 2;
-  return execution.role == Role::command ? 1 : 0;
+  if (execution.role == recording::Role::nested) return 2;
+  return execution.role == recording::Role::command ? 1 : 0;
 }
 
-std::vector<Interval> unbroken_stretches(const std::vector<Interval>& intervals) {
-  std::vector<Interval> stretches;
-  for (const Interval& interval : intervals) {
+std::vector<analysis::Interval> unbroken_stretches(
+    const std::vector<analysis::Interval>& intervals) {
+  std::vector<analysis::Interval> stretches;
+  for (const analysis::Interval& interval : intervals) {
     if (stretches.empty() || stretches.back().end < interval.begin) stretches.push_back(interval);
     stretches.back().end = interval.end;
   }
   return stretches;
 }
 
-std::vector<Process> executions_in(const Interval& stretch, const NodeTimeline& timeline) {
+std::vector<Process> executions_in(const analysis::Interval& stretch,
+                                   const analysis::NodeTimeline& timeline) {
   std::vector<Process> executions;
   for (const auto& [key, execution] : timeline.executions) {
-    const Interval time{
+    const analysis::Interval time{
         std::max(stretch.begin, timeline.on_axis(execution.begin)),
         execution.end ? std::min(stretch.end, timeline.on_axis(execution.end->time)) : stretch.end};
     if (!execution.warmup && time.begin < time.end)
@@ -36,7 +38,8 @@ std::vector<Process> executions_in(const Interval& stretch, const NodeTimeline& 
 }
 
 /// The innermost of the executions that were there for most of it.
-const Execution* execution_during(const Interval& gap, const std::vector<Process>& executions) {
+const recording::Execution* execution_during(const analysis::Interval& gap,
+                                             const std::vector<Process>& executions) {
   return std::ranges::max_element(
              executions, {},
              [&](const Process& each) {
@@ -47,7 +50,7 @@ const Execution* execution_during(const Interval& gap, const std::vector<Process
       ->execution;
 }
 
-void add_stretch(const Interval& stretch, const std::vector<Process>& executions,
+void add_stretch(const analysis::Interval& stretch, const std::vector<Process>& executions,
                  std::vector<Process>& processes) {
   int innermost = 0;
   for (const Process& each : executions) innermost = std::max(innermost, depth_of(*each.execution));
@@ -71,13 +74,13 @@ void add_stretch(const Interval& stretch, const std::vector<Process>& executions
 
 }  // namespace
 
-std::vector<Process> processes_of(const NodeTimeline& timeline) {
+std::vector<Process> processes_of(const analysis::NodeTimeline& timeline) {
   std::vector<Process> processes;
-  for (const Interval& stretch : unbroken_stretches(timeline.intervals)) {
+  for (const analysis::Interval& stretch : unbroken_stretches(timeline.intervals)) {
     const std::vector<Process> executions = executions_in(stretch, timeline);
     if (!executions.empty()) add_stretch(stretch, executions, processes);
   }
   return processes;
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

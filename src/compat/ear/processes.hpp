@@ -4,16 +4,16 @@
 
 #include "analysis/timeline.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 
 /// What gets a row of its own: a rank or a worker, or whatever ran while there was none.
 struct Process {
-  const Execution* execution;  ///< In the timeline.
-  Interval time;
-  Interval node_time;  ///< The unbroken stretch of measured time that it lies in.
+  const recording::Execution* execution;  ///< In the timeline.
+  analysis::Interval time;
+  analysis::Interval node_time;  ///< The unbroken stretch of measured time that it lies in.
 };
 
 /// By their begin. Together they cover all the time for which the node was measured.
-std::vector<Process> processes_of(const NodeTimeline& timeline);
+std::vector<Process> processes_of(const analysis::NodeTimeline& timeline);
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -8,7 +8,7 @@
 
 #include "compat/ear/columns.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 
 /// What a row measured, in EAR's units. As in EAR, what was not measured is zero.
 struct RowFigures {
@@ -57,4 +57,4 @@ struct LoopRow {
   RowFigures figures;
 };
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -12,7 +12,7 @@
 #include "base/text_file.hpp"
 #include "compat/ear/typed_number.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 bool is_typed_number(std::string_view cell) { return TypedNumber::of(cell).is_number(); }
@@ -207,10 +207,10 @@ void RowReader::refuse_line(std::string_view why) const {
 
 void RowReader::remark(const std::string& code, std::string_view what) {
   constexpr int most_of_a_code = 5;
-  const auto earlier = std::ranges::count(remarks_, code, &Notice::code);
+  const auto earlier = std::ranges::count(remarks_, code, &recording::Notice::code);
   if (earlier > most_of_a_code) return;
   remarks_.push_back({code, fmt::format("{}:{}: {}{}", path_.native(), line(), what,
                                         earlier < most_of_a_code ? "" : "; there may be more")});
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -11,7 +11,7 @@
 #include "compat/ear/csv_cursor.hpp"
 #include "recording/events.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 
 /// What kind of EAR file begins with these bytes, if any does.
 std::optional<FileKind> kind_of_file(std::string_view first_bytes);
@@ -46,7 +46,7 @@ class RowReader {
   [[noreturn]] void refuse(std::size_t place, std::string_view why) const;
   /// Of the current line. Only a few of each code are kept.
   void remark(const std::string& code, std::string_view what);
-  const std::vector<Notice>& remarks() const { return remarks_; }
+  const std::vector<recording::Notice>& remarks() const { return remarks_; }
 
  private:
   [[noreturn]] void refuse_line(std::string_view why) const;
@@ -64,7 +64,7 @@ class RowReader {
   std::size_t headers_ = 0;
   std::size_t cells_ = 0;
   std::size_t last_cells_ = 0;
-  std::vector<Notice> remarks_;
+  std::vector<recording::Notice> remarks_;
 };
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 constexpr int gpus_in_header = 8;
@@ -97,4 +97,4 @@ std::vector<std::string> RowWriter::unfilled() const {
   return names;
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -7,7 +7,7 @@
 
 #include "compat/ear/row.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 
 /// Spells rows under EAR 5.1's header, followed by the columns that later readers look for.
 class RowWriter {
@@ -29,4 +29,4 @@ class RowWriter {
   std::vector<bool> filled_;
 };
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

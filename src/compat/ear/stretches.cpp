@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 /// A small error in a total makes a great one in a short gap.
 constexpr double highest_likely_rise = 1.25;
 
-Stretches with_gaps_at(const Stretches& levels, Span span, double value) {
+Stretches with_gaps_at(const Stretches& levels, analysis::Span span, double value) {
   Stretches whole;
   Instant reached = span.begin;
   for (const Stretch& level : levels) {
@@ -50,10 +50,11 @@ Stretches scaled(Stretches levels, double factor) {
   return levels;
 }
 
-Stretches clipped(const Stretches& levels, Span span) {
+Stretches clipped(const Stretches& levels, analysis::Span span) {
   Stretches inside;
   for (const Stretch& level : levels) {
-    const Span part{std::max(level.span.begin, span.begin), std::min(level.span.end, span.end)};
+    const analysis::Span part{std::max(level.span.begin, span.begin),
+                              std::min(level.span.end, span.end)};
     if (part.begin < part.end) inside.push_back({part, level.value});
   }
   return inside;
@@ -85,7 +86,7 @@ Stretches difference(const Stretches& whole, const Stretches& part) {
   return part.empty() ? whole : combined({whole, scaled(part, -1)}, Combining::sum);
 }
 
-bool fill_gaps(Stretches& levels, Span span, double total) {
+bool fill_gaps(Stretches& levels, analysis::Span span, double total) {
   const double gap_s = span.seconds() - known_seconds(levels);
   if (gap_s <= 0) return false;
   double highest = total / span.seconds();
@@ -96,7 +97,7 @@ bool fill_gaps(Stretches& levels, Span span, double total) {
   return true;
 }
 
-double fit(Stretches& levels, Span span, double total) {
+double fit(Stretches& levels, analysis::Span span, double total) {
   if (fill_gaps(levels, span, total)) return 1;
   levels = with_gaps_at(levels, span, total / span.seconds());
   const double factor = total / integral(levels);
@@ -104,4 +105,4 @@ double fit(Stretches& levels, Span span, double total) {
   return factor;
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

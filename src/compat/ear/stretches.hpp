@@ -4,10 +4,10 @@
 
 #include "analysis/spans.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 
 struct Stretch {
-  Span span;
+  analysis::Span span;
   double value = 0;
 };
 
@@ -18,7 +18,7 @@ using Stretches = std::vector<Stretch>;
 double integral(const Stretches& levels);
 double known_seconds(const Stretches& levels);
 Stretches scaled(Stretches levels, double factor);
-Stretches clipped(const Stretches& levels, Span span);
+Stretches clipped(const Stretches& levels, analysis::Span span);
 
 enum class Combining { sum, mean, highest };
 
@@ -28,8 +28,8 @@ Stretches difference(const Stretches& whole, const Stretches& part);
 
 /// Fills the gaps in `span`, within which `levels` lie, with what they leave of `total`. If that
 /// would take an unlikely level, it changes nothing and returns false.
-bool fill_gaps(Stretches& levels, Span span, double total);
+bool fill_gaps(Stretches& levels, analysis::Span span, double total);
 /// The same, but failing that it fills them with the mean and scales all. Returns the factor.
-double fit(Stretches& levels, Span span, double total);
+double fit(Stretches& levels, analysis::Span span, double total);
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "compat/ear/csv_cursor.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 std::string_view take_digits(std::string_view& text) {
@@ -59,4 +59,4 @@ std::optional<char> decimal_mark_of(std::string_view text, char separator) {
   return point ? '.' : ',';
 }
 
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

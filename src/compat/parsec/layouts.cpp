@@ -10,22 +10,22 @@
 #include "views/report/json_parts.hpp"
 #include "views/report/table.hpp"
 
-namespace jobwatt::peek {
+namespace jobwatt::compat::peek {
 namespace {
 
-using parsec::Level;
+using measure::parsec::Level;
 
 /// Without the stand-ins for fields that a counter's name lacks.
-std::string name_of(const parsec::Property& property) {
+std::string name_of(const measure::parsec::Property& property) {
   return property.space == "_" && property.task_class == "_" ? property.name : property.full_name();
 }
 
 const char* owner_of(Level level) { return std::array{"node", "vp", "thread"}.at(level); }
 
 /// Calls `visit(level, block, name, value)`.
-void for_each_value(const parsec::Contents& contents, auto&& visit) {
-  for (const Level level : parsec::levels) {
-    const parsec::Section& section = contents.schema.sections[level];
+void for_each_value(const measure::parsec::Contents& contents, auto&& visit) {
+  for (const Level level : measure::parsec::levels) {
+    const measure::parsec::Section& section = contents.schema.sections[level];
     for (int block = 0; block < section.blocks; ++block) {
       for (std::size_t i = 0; i < section.properties.size(); ++i) {
         visit(level, block, name_of(section.properties[i]), contents.at(level, block, i));
@@ -42,13 +42,14 @@ Object rank_object(const RankSnapshot& rank) {
 
 /// What all ranks have between them.
 struct AllNames {
-  std::map<std::string, std::pair<parsec::Type, Level>> counters;
+  std::map<std::string, std::pair<measure::parsec::Type, Level>> counters;
   std::set<std::string> regions;
 
   explicit AllNames(const JobSnapshot& view) {
     for (const RankSnapshot& rank : view.ranks) {
-      for (const Level level : parsec::levels) {
-        for (const parsec::Property& each : rank.contents.schema.sections[level].properties) {
+      for (const Level level : measure::parsec::levels) {
+        for (const measure::parsec::Property& each :
+             rank.contents.schema.sections[level].properties) {
           counters.try_emplace(name_of(each), each.type, level);
         }
       }
@@ -58,7 +59,7 @@ struct AllNames {
 };
 
 int threads_of(const RankSnapshot& rank) {
-  return rank.contents.schema.sections[parsec::per_eu].blocks;
+  return rank.contents.schema.sections[measure::parsec::per_eu].blocks;
 }
 
 std::string header_json(const JobSnapshot& view) {
@@ -94,7 +95,7 @@ std::string data_json(const JobSnapshot& view) {
   const auto rank_json = [&](const RankSnapshot& rank) {
     Json counters = Json::array();
     for_each_value(rank.contents, [&](Level level, int block, const std::string& name,
-                                      const parsec::Value& value) {
+                                      const measure::parsec::Value& value) {
       counters.push_back(Object()
                              .add("name", name)
                              .add(owner_of(level), block)
@@ -112,9 +113,9 @@ std::string data_json(const JobSnapshot& view) {
                        .add("ranks", array_of(view.ranks, rank_json)));
 }
 
-std::string tables_text(std::initializer_list<const Table*> tables) {
+std::string tables_text(std::initializer_list<const views::Table*> tables) {
   std::string text;
-  for (const Table* table : tables) {
+  for (const views::Table* table : tables) {
     if (!table->rows.empty()) text += (text.empty() ? "" : "\n") + table->text("");
   }
   return text;
@@ -124,10 +125,10 @@ std::string host_cell(const RankSnapshot& rank) { return rank.host.empty() ? "-"
 
 std::string header_tables(const JobSnapshot& view) {
   const AllNames names(view);
-  Table ranks{.headings = {">Rank", "Host", ">Threads"}};
-  Table counters{.headings = {"Counter", "Type", "Per"}};
-  Table regions{.headings = {"Region"}};
-  Table series{.headings = {"Series", "Unit"}};
+  views::Table ranks{.headings = {">Rank", "Host", ">Threads"}};
+  views::Table counters{.headings = {"Counter", "Type", "Per"}};
+  views::Table regions{.headings = {"Region"}};
+  views::Table series{.headings = {"Series", "Unit"}};
   for (const RankSnapshot& rank : view.ranks) {
     ranks.rows.push_back({std::to_string(rank.contents.schema.rank), host_cell(rank),
                           std::to_string(threads_of(rank))});
@@ -141,16 +142,16 @@ std::string header_tables(const JobSnapshot& view) {
 }
 
 std::string data_tables(const JobSnapshot& view) {
-  Table counters{.headings = {">Rank", "Host", ">Thread", "Counter", ">Value"}};
-  Table regions{.headings = {">Rank", "Host", "Region", ">Calls", ">Own time"}};
+  views::Table counters{.headings = {">Rank", "Host", ">Thread", "Counter", ">Value"}};
+  views::Table regions{.headings = {">Rank", "Host", "Region", ">Calls", ">Own time"}};
   for (const RankSnapshot& rank : view.ranks) {
     const std::string number = std::to_string(rank.contents.schema.rank);
     for_each_value(rank.contents, [&](Level level, int block, const std::string& name,
-                                      const parsec::Value& value) {
+                                      const measure::parsec::Value& value) {
       counters.rows.push_back(
           {number, host_cell(rank),
-           level == parsec::per_eu ? std::to_string(block)
-                                   : fmt::format("{} {}", owner_of(level), block),
+           level == measure::parsec::per_eu ? std::to_string(block)
+                                            : fmt::format("{} {}", owner_of(level), block),
            name, std::visit([](auto held) { return fmt::format("{}", held); }, value)});
     });
     for (const auto& [name, use] : rank.regions) {
@@ -169,8 +170,8 @@ std::string data_tables(const JobSnapshot& view) {
 std::string header_text(const JobSnapshot& view, Layout layout) {
   if (layout == Layout::json) return header_json(view);
   if (layout == Layout::text) return header_tables(view);
-  const parsec::Schema schema =
-      view.ranks.empty() ? parsec::Schema() : view.ranks.front().contents.schema;
+  const measure::parsec::Schema schema =
+      view.ranks.empty() ? measure::parsec::Schema() : view.ranks.front().contents.schema;
   return (layout == Layout::parsec ? outline_text(schema) : "") + xml_text(schema);
 }
 
@@ -180,9 +181,9 @@ std::string data_text(const JobSnapshot& view, Layout layout, bool is_first) {
   std::string text;
   for (const RankSnapshot& rank : view.ranks) {
     if (is_first && text.empty()) text = outline_text(rank.contents.schema);
-    text += parsec::data_text(rank.contents);
+    text += data_text(rank.contents);
   }
   return text;
 }
 
-}  // namespace jobwatt::peek
+}  // namespace jobwatt::compat::peek

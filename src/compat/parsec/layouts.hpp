@@ -4,7 +4,7 @@
 
 #include "compat/parsec/view.hpp"
 
-namespace jobwatt::peek {
+namespace jobwatt::compat::peek {
 
 enum class Layout { text, json, parsec, xml };
 
@@ -14,4 +14,4 @@ std::string header_text(const JobSnapshot& view, Layout layout);
 /// One round of values. `is_first` adds what PaRSEC's reader prints only once.
 std::string data_text(const JobSnapshot& view, Layout layout, bool is_first);
 
-}  // namespace jobwatt::peek
+}  // namespace jobwatt::compat::peek

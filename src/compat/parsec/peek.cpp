@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 
-namespace jobwatt::peek {
+namespace jobwatt::compat::peek {
 namespace {
 
 /// The end of a job is noticed this soon, however seldom values are wanted.
@@ -25,11 +25,11 @@ JobSnapshot narrowed(JobSnapshot view, std::optional<int> rank, bool may_still_c
 
 }  // namespace
 
-void show_header(SnapshotSource& subject, const PeekOptions& request, const Output& out) {
+void show_header(SnapshotSource& subject, const PeekOptions& request, const views::Output& out) {
   out(header_text(narrowed(subject.look(), request.rank, false), request.layout));
 }
 
-void show_data(SnapshotSource& subject, const PeekOptions& request, const Output& out) {
+void show_data(SnapshotSource& subject, const PeekOptions& request, const views::Output& out) {
   Deadline due = after(0s);
   for (bool is_first = true;;) {
     const bool is_due = passed(due);
@@ -43,4 +43,4 @@ void show_data(SnapshotSource& subject, const PeekOptions& request, const Output
   }
 }
 
-}  // namespace jobwatt::peek
+}  // namespace jobwatt::compat::peek

@@ -5,7 +5,7 @@
 #include "compat/parsec/layouts.hpp"
 #include "views/report/report.hpp"
 
-namespace jobwatt::peek {
+namespace jobwatt::compat::peek {
 
 struct PeekOptions {
   Layout layout = Layout::text;
@@ -14,7 +14,7 @@ struct PeekOptions {
 };
 
 // Both throw Error.
-void show_header(SnapshotSource& subject, const PeekOptions& request, const Output& out);
-void show_data(SnapshotSource& subject, const PeekOptions& request, const Output& out);
+void show_header(SnapshotSource& subject, const PeekOptions& request, const views::Output& out);
+void show_data(SnapshotSource& subject, const PeekOptions& request, const views::Output& out);
 
-}  // namespace jobwatt::peek
+}  // namespace jobwatt::compat::peek

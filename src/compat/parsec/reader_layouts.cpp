@@ -8,8 +8,10 @@
 #include "base/ids.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt::parsec {
+namespace jobwatt::compat::peek {
 namespace {
+
+using namespace measure::parsec;
 
 using Properties = std::span<const Property>;
 
@@ -113,4 +115,4 @@ std::string data_text(const Contents& contents) {
   return text + "}\n";
 }
 
-}  // namespace jobwatt::parsec
+}  // namespace jobwatt::compat::peek

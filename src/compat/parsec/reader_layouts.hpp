@@ -6,15 +6,15 @@
 
 // What PaRSEC's own reader prints, byte for byte.
 
-namespace jobwatt::parsec {
+namespace jobwatt::compat::peek {
 
 /// The sections, namespaces and task classes, which come before all else.
-std::string outline_text(const Schema& schema);
+std::string outline_text(const measure::parsec::Schema& schema);
 
 /// Characters that no tag may hold become underscores.
-std::string xml_text(const Schema& schema);
+std::string xml_text(const measure::parsec::Schema& schema);
 
 /// One round of values.
-std::string data_text(const Contents& contents);
+std::string data_text(const measure::parsec::Contents& contents);
 
-}  // namespace jobwatt::parsec
+}  // namespace jobwatt::compat::peek

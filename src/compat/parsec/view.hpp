@@ -7,7 +7,7 @@
 
 #include "measure/sources/parsec/segment.hpp"
 
-namespace jobwatt::peek {
+namespace jobwatt::compat::peek {
 
 struct RegionUse {
   std::uint64_t calls = 0;
@@ -17,7 +17,7 @@ struct RegionUse {
 /// A rank in the shape of a PaRSEC segment, whose execution units are its threads.
 struct RankSnapshot {
   std::string host;  ///< Empty for a segment.
-  parsec::Contents contents;
+  measure::parsec::Contents contents;
   std::map<std::string, RegionUse> regions;
 };
 
@@ -40,4 +40,4 @@ class SnapshotSource {
   virtual JobSnapshot look() = 0;
 };
 
-}  // namespace jobwatt::peek
+}  // namespace jobwatt::compat::peek

@@ -10,26 +10,29 @@
 #include "compat/parsec/subjects.hpp"
 #include "recording/run_folder.hpp"
 
-namespace jobwatt::peek {
+namespace jobwatt::compat::peek {
 namespace {
 
 using Processes = std::vector<const ProcessCounts*>;
 using RankKey = std::pair<int, std::string>;  ///< With its host.
 
 /// A name of another form than namespace:function:property is all property.
-parsec::Property property_of(const std::string& name, CounterType type) {
-  using enum parsec::Type;
-  const parsec::Type letter = std::array{int32, int64, float32, float64}.at(static_cast<int>(type));
+measure::parsec::Property property_of(const std::string& name, recording::CounterType type) {
+  using enum measure::parsec::Type;
+  const measure::parsec::Type letter =
+      std::array{int32, int64, float32, float64}.at(static_cast<int>(type));
   if (!is_counter_name(name)) return {"_", "_", name, letter};
   const std::vector<std::string_view> fields = split(name, ':');
   return {std::string(fields[0]), std::string(fields[1]), std::string(fields[2]), letter};
 }
 
 /// The last value that was set, or else the total.
-parsec::Value current_value(const CounterValue& value, parsec::Type type) {
+measure::parsec::Value current_value(const recording::CounterValue& value,
+                                     measure::parsec::Type type) {
   const double real = value.sets > 0 ? value.last : value.real;
   const std::int64_t whole = value.sets > 0 ? 0 : value.whole;
-  const bool fits = !parsec::is_real(type) && std::abs(real) < 0x1p63 && real == std::trunc(real);
+  const bool fits =
+      !measure::parsec::is_real(type) && std::abs(real) < 0x1p63 && real == std::trunc(real);
   std::int64_t sum = 0;
   if (fits && !__builtin_add_overflow(whole, static_cast<std::int64_t>(real), &sum)) return sum;
   return static_cast<double>(whole) + real;
@@ -37,7 +40,7 @@ parsec::Value current_value(const CounterValue& value, parsec::Type type) {
 
 /// The threads of a rank's processes are numbered on from one process to the next.
 RankSnapshot rank_view(const RankKey& key, const Processes& processes,
-                       const std::map<std::string, CounterType>& types) {
+                       const std::map<std::string, recording::CounterType>& types) {
   RankSnapshot view{.host = key.second, .contents = {{.rank = key.first}}};
   std::map<std::string, std::size_t> places;
   for (const ProcessCounts* counts : processes) {
@@ -48,23 +51,25 @@ RankSnapshot rank_view(const RankKey& key, const Processes& processes,
     }
   }
 
-  parsec::Section& threads = view.contents.schema.sections[parsec::per_eu];
-  std::vector<parsec::Value> zeros;
+  measure::parsec::Section& threads = view.contents.schema.sections[measure::parsec::per_eu];
+  std::vector<measure::parsec::Value> zeros;
   std::size_t bytes = 0;
   for (auto& [name, place] : places) {
     place = threads.properties.size();
-    parsec::Property& added = threads.properties.emplace_back(property_of(name, types.at(name)));
-    added.offset = std::exchange(bytes, bytes + parsec::size_of(added.type));
+    measure::parsec::Property& added =
+        threads.properties.emplace_back(property_of(name, types.at(name)));
+    added.offset = std::exchange(bytes, bytes + measure::parsec::size_of(added.type));
     zeros.push_back(current_value({}, added.type));
   }
-  threads.pages_per_block = static_cast<int>((bytes + parsec::page_bytes - 1) / parsec::page_bytes);
-  view.contents.schema.sections[parsec::per_vp].blocks = 1;
+  threads.pages_per_block =
+      static_cast<int>((bytes + measure::parsec::page_bytes - 1) / measure::parsec::page_bytes);
+  view.contents.schema.sections[measure::parsec::per_vp].blocks = 1;
 
-  std::vector<parsec::Value>& values = view.contents.values[parsec::per_eu];
+  std::vector<measure::parsec::Value>& values = view.contents.values[measure::parsec::per_eu];
   for (const ProcessCounts* counts : processes) {
     const int first = threads.blocks;
     for (const auto& [cell, value] : counts->counters) {
-      if (cell.first >= parsec::max_blocks) break;  // no process has so many
+      if (cell.first >= measure::parsec::max_blocks) break;  // no process has so many
       const int thread = first + static_cast<int>(cell.first);
       for (; threads.blocks <= thread; ++threads.blocks) {
         values.insert(values.end(), zeros.begin(), zeros.end());
@@ -78,11 +83,11 @@ RankSnapshot rank_view(const RankKey& key, const Processes& processes,
 
 /// The ranks of a recording's latest round, even those that have counted nothing.
 void gather_ranks(const LiveRecording& recording, std::map<RankKey, Processes>& ranks) {
-  const Execution* latest = nullptr;
+  const recording::Execution* latest = nullptr;
   for (const auto& [key, execution] : recording.executions) {
     if (latest == nullptr || execution.begin > latest->begin) latest = &execution;
   }
-  const auto is_current = [&](const Execution& execution) {
+  const auto is_current = [&](const recording::Execution& execution) {
     return execution.round == latest->round && execution.warmup == latest->warmup &&
            (!execution.warmup || !execution.end || execution.end->time > latest->begin);
   };
@@ -103,7 +108,7 @@ class RunSnapshots : public SnapshotSource {
   explicit RunSnapshots(fs::path folder) : folder_(std::move(folder)) {}
 
   JobSnapshot look() override {
-    const std::vector<fs::path> listed = recordings_in(folder_);
+    const std::vector<fs::path> listed = recording::recordings_in(folder_);
     // The run may have been removed, and its id used again.
     if (!listed.empty()) {
       const std::set<fs::path> present(listed.begin(), listed.end());
@@ -112,7 +117,7 @@ class RunSnapshots : public SnapshotSource {
     for (const fs::path& path : listed) recordings_.try_emplace(path, path);
     JobSnapshot view;
     std::map<RankKey, Processes> ranks;
-    std::map<std::string, CounterType> types;
+    std::map<std::string, recording::CounterType> types;
     int size = 1;
     for (auto& [path, recording] : recordings_) {
       view.running |= recording.advance();
@@ -122,7 +127,7 @@ class RunSnapshots : public SnapshotSource {
       size = std::max(size, recording.header.run.ranks.value_or(1));
     }
     // A node may have joined meanwhile, or a sampler have taken over from one that died.
-    if (!view.running) view.running = recordings_in(folder_).size() > recordings_.size();
+    if (!view.running) view.running = recording::recordings_in(folder_).size() > recordings_.size();
 
     if (ranks.empty() && !recordings_.empty()) {
       ranks.try_emplace({0, recordings_.begin()->second.header.node.host});
@@ -145,4 +150,4 @@ std::unique_ptr<SnapshotSource> watch_run(const fs::path& folder) {
   return std::make_unique<RunSnapshots>(folder);
 }
 
-}  // namespace jobwatt::peek
+}  // namespace jobwatt::compat::peek

@@ -2,7 +2,7 @@
 
 #include "compat/parsec/subjects.hpp"
 
-namespace jobwatt::peek {
+namespace jobwatt::compat::peek {
 namespace {
 
 class SegmentSnapshots : public SnapshotSource {
@@ -11,11 +11,12 @@ class SegmentSnapshots : public SnapshotSource {
 
   JobSnapshot look() override {
     if (last_ && ::access(path_.c_str(), F_OK) != 0) return {.ranks = {{"", last_->contents}}};
-    parsec::Snapshot now = parsec::read_segment_patiently(path_);
+    measure::parsec::Snapshot now = measure::parsec::read_segment_patiently(path_);
     bool running = now.running;
     // PaRSEC leaves its flag set when it exits.
-    if (running && last_ && last_->has_same_bytes(now) && !parsec::may_have_writer(path_)) {
-      now = parsec::read_segment_patiently(path_);
+    if (running && last_ && last_->has_same_bytes(now) &&
+        !measure::parsec::may_have_writer(path_)) {
+      now = measure::parsec::read_segment_patiently(path_);
       running = !last_->has_same_bytes(now);
     }
     last_ = std::move(now);
@@ -24,7 +25,7 @@ class SegmentSnapshots : public SnapshotSource {
 
  private:
   fs::path path_;
-  std::optional<parsec::Snapshot> last_;
+  std::optional<measure::parsec::Snapshot> last_;
 };
 
 }  // namespace
@@ -34,7 +35,7 @@ std::unique_ptr<SnapshotSource> watch_segment(const std::string& place) {
   const bool is_file =
       fs::is_regular_file(place, absent) || place.find('/', 1) != std::string::npos;
   return std::make_unique<SegmentSnapshots>(is_file ? fs::path(place)
-                                                    : parsec::segment_path(place));
+                                                    : measure::parsec::segment_path(place));
 }
 
-}  // namespace jobwatt::peek
+}  // namespace jobwatt::compat::peek

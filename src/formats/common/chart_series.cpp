@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-namespace jobwatt {
+namespace jobwatt::formats {
 namespace {
 
 constexpr std::size_t most_traced_series = 64;
@@ -13,10 +13,10 @@ constexpr float unknown_level = std::numeric_limits<float>::quiet_NaN();
 
 class NodeTracer {
  public:
-  NodeTracer(const NodeTimeline& timeline, const TimeGrid& grid)
+  NodeTracer(const analysis::NodeTimeline& timeline, const TimeGrid& grid)
       : timeline_(timeline), grid_(grid) {
     places_.reserve(timeline.intervals.size());
-    for (const Interval& interval : timeline.intervals) {
+    for (const analysis::Interval& interval : timeline.intervals) {
       places_.push_back({static_cast<std::size_t>(interval.begin / grid.step), interval.seconds()});
     }
   }
@@ -41,14 +41,14 @@ class NodeTracer {
     traces_.try_emplace(std::move(name), std::move(levels));
   }
 
-  void add_curve(ChartSeriesName name, const Curve& curve) {
+  void add_curve(ChartSeriesName name, const analysis::Curve& curve) {
     if (curve.empty()) return;
     add(std::move(name), [&](std::size_t i) { return known_rate(curve[i], interval(i)); });
   }
 
   /// Of several meters, one may be missing where the others are not. Spreading their sum over the
   /// known time would invent a peak.
-  void add_meters(ChartSeriesName name, const Curve& curve) {
+  void add_meters(ChartSeriesName name, const analysis::Curve& curve) {
     if (curve.empty()) return;
     add(std::move(name), [&](std::size_t i) -> std::optional<double> {
       if (curve[i].missing_s > 0.01 * places_[i].seconds) return std::nullopt;
@@ -56,7 +56,7 @@ class NodeTracer {
     });
   }
 
-  void add_steps(ChartSeriesName name, const StepCurve& curve,
+  void add_steps(ChartSeriesName name, const analysis::StepCurve& curve,
                  std::optional<double> between_steps) {
     auto step = curve.steps.begin();
     add(std::move(name), [&](std::size_t i) {
@@ -74,26 +74,28 @@ class NodeTracer {
     double seconds;
   };
 
-  const Interval& interval(std::size_t i) const { return timeline_.intervals[i]; }
+  const analysis::Interval& interval(std::size_t i) const { return timeline_.intervals[i]; }
 
-  const NodeTimeline& timeline_;
+  const analysis::NodeTimeline& timeline_;
   TimeGrid grid_;
   std::vector<Place> places_;
   ChartSeries traces_;
 };
 
 /// The devices that make up the total and, where those hold others, the parts inside.
-void trace_power(const NodeSummary& node, const NodeTimeline& timeline, NodeTracer& tracer) {
+void trace_power(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
+                 NodeTracer& tracer) {
   tracer.add_meters(power_trace(""), timeline.total);
   tracer.add_meters(power_trace(std::string(share_line)), timeline.share);
-  const bool is_enclosed = std::ranges::any_of(node.devices, [](const DeviceSummary& each) {
-    return each.counted && each.device.kind == DeviceKind::node;
-  });
+  const bool is_enclosed =
+      std::ranges::any_of(node.devices, [](const analysis::DeviceSummary& each) {
+        return each.counted && each.device.kind == recording::DeviceKind::node;
+      });
   bool has_gpus = false;
   for (std::size_t i = 0; i < node.devices.size(); ++i) {
-    const DeviceSummary& each = node.devices[i];
+    const analysis::DeviceSummary& each = node.devices[i];
     if (!each.energy.available() || !(each.counted || each.claimed) ||
-        each.device.kind == DeviceKind::node)
+        each.device.kind == recording::DeviceKind::node)
       continue;
     has_gpus |= each.claimed;
     tracer.add_curve(power_trace(each.device.name + (each.energy.estimated ? " (estimated)" : "")),
@@ -105,17 +107,18 @@ void trace_power(const NodeSummary& node, const NodeTimeline& timeline, NodeTrac
   if (!has_gpus) tracer.add_meters(power_trace("gpu"), timeline.gpu);
 }
 
-StepCurve mean_level(const CounterCurve& counter) {
-  StepCurve mean = counter.levels;
-  for (StepCurve::Step& step : mean.steps) {
+analysis::StepCurve mean_level(const analysis::CounterCurve& counter) {
+  analysis::StepCurve mean = counter.levels;
+  for (analysis::StepCurve::Step& step : mean.steps) {
     step.value /= std::max(1.0, counter.setters.at(step.first).value_or(1));
   }
   return mean;
 }
 
-ChartSeriesName resource_trace(const Series& series) {
+ChartSeriesName resource_trace(const recording::Series& series) {
   const std::string line = series.source + '/' + series.device;
-  if (series.quantity == quantity::cpu_time) return {ChartKind::resource, "CPU use", "CPUs", line};
+  if (series.quantity == recording::quantity::cpu_time)
+    return {ChartKind::resource, "CPU use", "CPUs", line};
   return {ChartKind::resource, series.quantity, series.unit + (series.is_counter ? "/s" : ""), line,
           !series.is_counter};
 }
@@ -126,16 +129,16 @@ ChartSeriesName power_trace(std::string line) {
   return {ChartKind::power, "Power", "W", std::move(line)};
 }
 
-CurveNames choose_traces(const RunSummary& run) {
-  CurveNames choice;
+analysis::CurveNames choose_traces(const analysis::RunSummary& run) {
+  analysis::CurveNames choice;
   for (const auto* region : by_own_energy(run.marks)) {
     if (choice.regions.size() < most_traced_regions) choice.regions.insert(region->first);
   }
   for (const auto& [name, counter] : run.marks.counters) {
     if (choice.counters.size() < most_traced_counters) choice.counters.insert(name);
   }
-  for (const NodeSummary& node : run.nodes) {
-    for (const SeriesSummary& series : node.series) {
+  for (const analysis::NodeSummary& node : run.nodes) {
+    for (const analysis::SeriesSummary& series : node.series) {
       if (choice.series.size() < most_traced_series &&
           series.name.find("/rank-") == std::string::npos)
         choice.series.insert(series.name);
@@ -144,7 +147,7 @@ CurveNames choose_traces(const RunSummary& run) {
   return choice;
 }
 
-ChartSeries trace_node(const NodeSummary& node, const NodeTimeline& timeline,
+ChartSeries trace_node(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
                        const TimeGrid& grid) {
   NodeTracer tracer(timeline, grid);
   trace_power(node, timeline, tracer);
@@ -187,4 +190,4 @@ ChartSeries ChartSeriesSum::result() && {
   return traces;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -10,7 +10,7 @@
 
 // What charts are thinned from: each quantity in every step of one grid, which all nodes share.
 
-namespace jobwatt {
+namespace jobwatt::formats {
 
 struct TimeGrid {
   Nanos step{};
@@ -37,9 +37,10 @@ inline constexpr std::size_t most_traced_regions = 24;
 inline constexpr std::size_t most_traced_counters = 12;
 
 /// As many as a page can show: the regions with the most energy, and no series of a single rank.
-CurveNames choose_traces(const RunSummary& run);
+analysis::CurveNames choose_traces(const analysis::RunSummary& run);
 
-ChartSeries trace_node(const NodeSummary& node, const NodeTimeline& timeline, const TimeGrid& grid);
+ChartSeries trace_node(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
+                       const TimeGrid& grid);
 
 /// In each step, the nodes that know a quantity make up the job's.
 class ChartSeriesSum {
@@ -55,4 +56,4 @@ class ChartSeriesSum {
   std::map<ChartSeriesName, std::vector<Step>> sums_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -14,7 +14,7 @@
 #include "formats/common/chart_series.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 namespace {
 
 /// The most bins of a line. With the limits below, they keep a page of 1,000 nodes under 5 MB.
@@ -56,8 +56,8 @@ ChartLine thinned(std::string name, std::span<const float> steps, std::size_t pe
 
 /// What a set of charts is about: the job, or one node.
 struct ChartSubject {
-  const Energy& energy;
-  const MarkSummary& marks;
+  const analysis::Energy& energy;
+  const analysis::MarkSummary& marks;
   std::size_t nodes;
   bool is_shared;
 };
@@ -65,7 +65,7 @@ struct ChartSubject {
 std::string chart_note(const ChartSeriesName& name, const ChartSubject& subject,
                        const TimeGrid& grid, std::size_t per_bin) {
   std::vector<std::string> parts;
-  if (name.kind == ChartKind::power) parts.push_back(power_basis(subject.energy));
+  if (name.kind == ChartKind::power) parts.push_back(views::power_basis(subject.energy));
   if (name.kind == ChartKind::power && subject.is_shared)
     parts.emplace_back("all lines but the share are the hardware's, with others' work");
   if (name.kind == ChartKind::regions) parts.emplace_back("threads whose innermost region it is");
@@ -93,7 +93,7 @@ bool coincide(const ChartLine& one, const ChartLine& other) {
   });
 }
 
-void tidy_lines(Chart& chart, const MarkSummary& marks) {
+void tidy_lines(Chart& chart, const analysis::MarkSummary& marks) {
   std::vector<ChartLine>& lines = chart.lines;
   std::ranges::sort(lines, naturally_before, &ChartLine::name);
   if (chart.kind == ChartKind::regions) {
@@ -137,10 +137,10 @@ std::vector<Chart> charts_of(const ChartSeries& traces, const ChartSubject& subj
   return charts;
 }
 
-std::vector<NodeCharts> nodes_to_chart(const RunSummary& run) {
+std::vector<NodeCharts> nodes_to_chart(const analysis::RunSummary& run) {
   std::vector<NodeCharts> chosen;
   if (run.nodes.size() < 2) return chosen;
-  for (const NodeSummary& node : run.nodes) chosen.push_back({&node});
+  for (const analysis::NodeSummary& node : run.nodes) chosen.push_back({&node});
   if (chosen.size() <= most_charted_nodes) return chosen;
   std::ranges::stable_sort(chosen, std::greater(),
                            [](const NodeCharts& each) { return each.node->energy.joules; });
@@ -151,13 +151,14 @@ std::vector<NodeCharts> nodes_to_chart(const RunSummary& run) {
 /// Traces the nodes on all cores, and adds them up.
 class RunTracer {
  public:
-  RunTracer(const RunSummary& run, const CurveNames& names, std::optional<Nanos> step = {})
+  RunTracer(const analysis::RunSummary& run, const analysis::CurveNames& names,
+            std::optional<Nanos> step = {})
       : run_(run),
         most_steps_(most_steps(run, names)),
         timelines_(run, {.step = step,
                          .max_intervals = most_steps_,
                          .marks = !names.regions.empty() || !names.counters.empty(),
-                         .share = is_shared(run),
+                         .share = views::is_shared(run),
                          .only = names}) {
     // Runs that are added up can lie far apart, which makes the axis longer than any node's time.
     const Nanos length = std::max(timelines_.length(), 1ns);
@@ -177,15 +178,16 @@ class RunTracer {
       const std::scoped_lock lock(adding);
       sum.add(traces);
     });
-    return {
-        to_seconds(timelines_.length()),
-        charts_of(std::move(sum).result(),
-                  {run_.energy, run_.marks, run_.nodes.size(), is_shared(run_)}, grid_, limits)};
+    return {to_seconds(timelines_.length()),
+            charts_of(std::move(sum).result(),
+                      {run_.energy, run_.marks, run_.nodes.size(), views::is_shared(run_)}, grid_,
+                      limits)};
   }
 
  private:
   /// Every core holds a node's timeline, so these are shorter where there are many.
-  static std::size_t most_steps(const RunSummary& run, const CurveNames& names) {
+  static std::size_t most_steps(const analysis::RunSummary& run,
+                                const analysis::CurveNames& names) {
     constexpr std::size_t most_traced_levels = 3'000'000;
     constexpr std::size_t steps_of_all_nodes = 400'000;
     const std::size_t lines = 1 + run.nodes.front().devices.size() + names.regions.size() +
@@ -198,32 +200,33 @@ class RunTracer {
     return std::min(by_memory, std::max(steps_of_all_nodes / run.nodes.size(), half_seconds));
   }
 
-  const RunSummary& run_;
+  const analysis::RunSummary& run_;
   std::size_t most_steps_;
-  Timelines timelines_;
+  analysis::Timelines timelines_;
   TimeGrid grid_;
 };
 
 }  // namespace
 
-RunCharts chart_run(const RunSummary& run) {
+RunCharts chart_run(const analysis::RunSummary& run) {
   if (run.nodes.empty()) return {};
   const RunTracer tracer(run, choose_traces(run));
   const TimeGrid& grid = tracer.grid();
   const std::size_t per_cell = steps_per_bin(
       grid,
       std::clamp<std::size_t>(heat_map_cells / run.nodes.size(), 60, job_bins.power_and_marks));
-  Chart heat_map{ChartKind::nodes,
-                 "Power of each node",
-                 power_basis(run.energy) + (is_shared(run) ? "; with others' work" : ""),
-                 "W",
-                 to_seconds(grid.step * per_cell),
-                 std::vector<ChartLine>(run.nodes.size())};
+  Chart heat_map{
+      ChartKind::nodes,
+      "Power of each node",
+      views::power_basis(run.energy) + (views::is_shared(run) ? "; with others' work" : ""),
+      "W",
+      to_seconds(grid.step * per_cell),
+      std::vector<ChartLine>(run.nodes.size())};
   const std::vector<float> unknown(grid.steps, std::numeric_limits<float>::quiet_NaN());
   std::vector<NodeCharts> nodes = nodes_to_chart(run);
 
   RunCharts charts = tracer.chart(job_bins, [&](std::size_t i, const ChartSeries& traces) {
-    const NodeSummary& node = run.nodes[i];
+    const analysis::NodeSummary& node = run.nodes[i];
     const auto total = traces.find(power_trace(""));
     heat_map.lines[i] =
         thinned(node.header.node.host, total == traces.end() ? unknown : total->second, per_cell);
@@ -231,7 +234,7 @@ RunCharts chart_run(const RunSummary& run) {
     const auto chosen = std::ranges::find(nodes, &node, &NodeCharts::node);
     if (chosen != nodes.end())
       chosen->charts =
-          charts_of(traces, {node.energy, node.marks, 1, is_shared(run)}, grid, node_bins);
+          charts_of(traces, {node.energy, node.marks, 1, views::is_shared(run)}, grid, node_bins);
   });
   charts.nodes = std::move(nodes);
   if (run.nodes.size() > 1 && !charts.job.empty() && charts.job.front().kind == ChartKind::power)
@@ -239,9 +242,10 @@ RunCharts chart_run(const RunSummary& run) {
   return charts;
 }
 
-RunCharts chart_power(const RunSummary& run, std::optional<Nanos> step, std::size_t bins) {
+RunCharts chart_power(const analysis::RunSummary& run, std::optional<Nanos> step,
+                      std::size_t bins) {
   if (run.nodes.empty()) return {};
   return RunTracer(run, {}, step).chart({bins, bins}, [](std::size_t, const ChartSeries&) {});
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

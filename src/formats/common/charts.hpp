@@ -8,7 +8,7 @@
 
 // A run over time, thinned to what a screen can show.
 
-namespace jobwatt {
+namespace jobwatt::formats {
 
 /// A quantity in equal bins of time from the run's start. NaN stands where nothing is known.
 struct ChartLine {
@@ -33,7 +33,7 @@ struct Chart {
 };
 
 struct NodeCharts {
-  const NodeSummary* node = nullptr;
+  const analysis::NodeSummary* node = nullptr;
   std::vector<Chart> charts;
 };
 
@@ -45,9 +45,9 @@ struct RunCharts {
 };
 
 /// Every chart of a run, in a size that hardly grows with it. Throws Error.
-RunCharts chart_run(const RunSummary& run);
+RunCharts chart_run(const analysis::RunSummary& run);
 
 /// Only the job's power, if there is any reading of it, in at most `bins`. Throws Error.
-RunCharts chart_power(const RunSummary& run, std::optional<Nanos> step, std::size_t bins);
+RunCharts chart_power(const analysis::RunSummary& run, std::optional<Nanos> step, std::size_t bins);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 
 std::string csv_cell(std::string_view text, char separator) {
   std::string cell = printable(text);
@@ -17,4 +17,4 @@ std::string csv_cell(std::string_view text, char separator) {
   return quoted + '"';
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

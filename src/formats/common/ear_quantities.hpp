@@ -3,7 +3,7 @@
 #include <string_view>
 
 /// Gauges that only EAR measures, which an imported run keeps and a trace gives EAR's labels again.
-namespace jobwatt::ear_quantity {
+namespace jobwatt::formats::ear_quantity {
 
 inline constexpr std::string_view source = "ear";
 
@@ -14,4 +14,4 @@ inline constexpr std::string_view memory_bandwidth = "memory-bandwidth";  ///< G
 inline constexpr std::string_view io_bandwidth = "io-bandwidth";          ///< MB/s
 inline constexpr std::string_view flop_rate = "flop-rate";                ///< GFLOP/s
 
-}  // namespace jobwatt::ear_quantity
+}  // namespace jobwatt::formats::ear_quantity

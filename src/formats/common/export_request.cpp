@@ -6,23 +6,23 @@
 #include "views/report/json_parts.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 
 std::string ExportRequest::stem() const {
   const std::string id = to_identifier(run.id());
   return is_identifier(id) ? id : "run";
 }
 
-void write_basis_file(const RunSummary& run, const std::string& stem,
+void write_basis_file(const analysis::RunSummary& run, const std::string& stem,
                       const std::vector<std::string>& notes, OutputFolder& out) {
-  const auto node_json = [](const NodeSummary& node) {
+  const auto node_json = [](const analysis::NodeSummary& node) {
     return Object()
         .add("host", node.header.node.host)
-        .add("energy", energy_json(node.energy))
-        .add("split", split_json(node.split))
+        .add("energy", views::energy_json(node.energy))
+        .add("split", views::split_json(node.split))
         .done();
   };
-  const auto warning_json = [](const Warning& warning) {
+  const auto warning_json = [](const analysis::Warning& warning) {
     return Object()
         .add("code", warning.code)
         .add("host", text_or_null(warning.host))
@@ -32,7 +32,7 @@ void write_basis_file(const RunSummary& run, const std::string& stem,
   const Json basis = Object()
                          .add("schema", 1)
                          .add("id", run.id())
-                         .add("energy", energy_json(run.energy))
+                         .add("energy", views::energy_json(run.energy))
                          .add("notes", Json(notes))
                          .add("nodes", array_of(run.nodes, node_json))
                          .add("missing_nodes", run.missing_nodes)
@@ -41,12 +41,13 @@ void write_basis_file(const RunSummary& run, const std::string& stem,
   out.write(stem + ".basis.json", json_text(basis, {.indent = 2}) + '\n');
 }
 
-std::optional<std::string> whole_node_caveat(const RunSummary& run, std::string_view field) {
-  const Energy& energy = run.energy;
+std::optional<std::string> whole_node_caveat(const analysis::RunSummary& run,
+                                             std::string_view field) {
+  const analysis::Energy& energy = run.energy;
   if (!energy.available()) return fmt::format("{} is empty: this run has no energy", field);
-  if (energy.covers == covers_node && !energy.estimated) return std::nullopt;
+  if (energy.covers == analysis::covers_node && !energy.estimated) return std::nullopt;
   return fmt::format("{} stands for a whole node's measurement, but here it is: {}", field,
-                     basis_phrase(energy));
+                     views::basis_phrase(energy));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -13,7 +13,7 @@
 #include "base/text.hpp"
 #include "recording/run_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 namespace {
 
 using FilesByImporter = std::map<const Importer*, std::vector<fs::path>>;
@@ -81,7 +81,8 @@ std::optional<fs::path> save_run(const ImportedRun& run, OutputFolder& out) {
   std::set<std::string> names;
   for (const RecordingBuilder& recording : run) {
     const std::string bytes = recording.bytes();
-    const std::string name = recording_name(recording.header().node.host, digest_hex(bytes, 8));
+    const std::string name =
+        recording::recording_name(recording.header().node.host, digest_hex(bytes, 8));
     replace_file(draft / name, bytes);
     names.insert(name);
   }
@@ -91,7 +92,8 @@ std::optional<fs::path> save_run(const ImportedRun& run, OutputFolder& out) {
   if (errno != ENOTEMPTY && errno != EEXIST) throw Error(cannot("create", folder));
   fs::remove_all(draft);
   std::set<std::string> there;
-  for (const fs::path& recording : recordings_in(folder)) there.insert(recording.filename());
+  for (const fs::path& recording : recording::recordings_in(folder))
+    there.insert(recording.filename());
   return there == names ? std::optional(folder) : std::nullopt;
 }
 
@@ -121,4 +123,4 @@ std::vector<fs::path> import_runs(const std::vector<fs::path>& paths,
                       : fmt::format(" (imported: {})", count_of(folders.size(), "other run"))));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -9,7 +9,7 @@
 #include "formats/common/output_folder.hpp"
 #include "formats/common/recording_builder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 
 /// The recordings of one run. Their headers have the same id, which `is_identifier` accepts.
 using ImportedRun = std::vector<RecordingBuilder>;
@@ -32,4 +32,4 @@ std::vector<fs::path> import_runs(const std::vector<fs::path>& paths,
 /// nothing if another run has its id. Throws Error.
 std::optional<fs::path> save_run(const ImportedRun& run, OutputFolder& out);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

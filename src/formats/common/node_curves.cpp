@@ -6,25 +6,26 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 namespace {
 
-auto amounts_in(const Curve& curve) {
+auto amounts_in(const analysis::Curve& curve) {
   return [&curve](std::size_t i) { return curve[i]; };
 }
 
 /// Where it has no step, a rate is zero and a level is unknown.
-NodeCurve curve_of_steps(NodeCurve curve, const StepCurve& steps, const NodeTimeline& timeline) {
+NodeCurve curve_of_steps(NodeCurve curve, const analysis::StepCurve& steps,
+                         const analysis::NodeTimeline& timeline) {
   curve.steps = &steps;
   curve.amount = [&steps, &timeline, is_level = curve.is_level](std::size_t i) {
     const double seconds = timeline.intervals[i].seconds();
     const std::optional<double> value = steps.at(i);
-    return Integral{value.value_or(0) * seconds, is_level && !value ? seconds : 0};
+    return analysis::Integral{value.value_or(0) * seconds, is_level && !value ? seconds : 0};
   };
   return curve;
 }
 
-void add_counter_curves(const NodeSummary& node, const NodeTimeline& timeline,
+void add_counter_curves(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
                         std::vector<NodeCurve>& curves) {
   for (const auto& [name, counter] : timeline.counters) {
     const auto summary = node.marks.counters.find(name);
@@ -39,8 +40,9 @@ void add_counter_curves(const NodeSummary& node, const NodeTimeline& timeline,
 
 }  // namespace
 
-std::optional<double> NodeCurve::height(std::size_t index, const Interval& interval) const {
-  const Integral part = amount(index);
+std::optional<double> NodeCurve::height(std::size_t index,
+                                        const analysis::Interval& interval) const {
+  const analysis::Integral part = amount(index);
   const std::optional<double> known = known_rate(part, interval);
   // A sum of meters has the joules of the others while one is missing.
   if (is_level || (!known && part.value == 0)) return known;
@@ -54,15 +56,18 @@ std::string NodeCurve::height_unit() const {
   return (unit.empty() ? "1" : unit) + "/s";
 }
 
-std::string basis_and_coverage(const Energy& energy) {
-  return fmt::format("{}, {}", energy.basis(), join(coverage_names(energy.covers), " + "));
+std::string basis_and_coverage(const analysis::Energy& energy) {
+  return fmt::format("{}, {}", energy.basis(),
+                     join(analysis::coverage_names(energy.covers), " + "));
 }
 
-std::vector<NodeCurve> curves_of(const NodeSummary& node, const NodeTimeline& timeline) {
+std::vector<NodeCurve> curves_of(const analysis::NodeSummary& node,
+                                 const analysis::NodeTimeline& timeline) {
   using Kind = NodeCurve::Kind;
   std::vector<NodeCurve> curves;
-  const auto add_joules = [&](Kind kind, std::string name, const Curve& curve, const Energy& energy,
-                              const DeviceSummary* device = nullptr) {
+  const auto add_joules = [&](Kind kind, std::string name, const analysis::Curve& curve,
+                              const analysis::Energy& energy,
+                              const analysis::DeviceSummary* device = nullptr) {
     if (curve.empty() || !energy.available()) return;
     curves.push_back({kind, std::move(name), "J", false, amounts_in(curve), &energy, device});
   };
@@ -71,7 +76,7 @@ std::vector<NodeCurve> curves_of(const NodeSummary& node, const NodeTimeline& ti
   add_joules(Kind::part, "dram", timeline.dram, node.split.dram);
   add_joules(Kind::part, "gpu", timeline.gpu, node.split.gpu);
   for (std::size_t i = 0; i < node.devices.size(); ++i) {
-    const DeviceSummary& listed = node.devices[i];
+    const analysis::DeviceSummary& listed = node.devices[i];
     add_joules(Kind::device, listed.device.source + '/' + listed.device.name, timeline.devices[i],
                listed.energy, &listed);
   }
@@ -90,8 +95,9 @@ std::vector<NodeCurve> curves_of(const NodeSummary& node, const NodeTimeline& ti
   return curves;
 }
 
-Timelines timelines_of(const RunSummary& run, const TimelineOptions& options) {
-  Timelines timelines(run, options);
+analysis::Timelines timelines_of(const analysis::RunSummary& run,
+                                 const analysis::TimelineOptions& options) {
+  analysis::Timelines timelines(run, options);
   if (options.step && timelines.step() != *options.step) {
     print_message(fmt::format(
         "the step is {}, since {} would give a node more than {} values of each series",
@@ -100,4 +106,4 @@ Timelines timelines_of(const RunSummary& run, const TimelineOptions& options) {
   return timelines;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -7,7 +7,7 @@
 
 #include "analysis/timeline.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 
 /// One of a node's curves, for a format that treats them all alike.
 struct NodeCurve {
@@ -17,19 +17,20 @@ struct NodeCurve {
   std::string name;  ///< "total", "cpu", "powercap/package-0", "memory/host/memory", "solve"
   std::string unit;  ///< Of a level, or of what adds up: "J".
   bool is_level = false;
-  std::function<Integral(std::size_t interval)> amount;
-  const Energy* energy = nullptr;  ///< How it is known, if it is joules.
-  const DeviceSummary* device = nullptr;
-  const Series* series = nullptr;
-  const StepCurve* steps = nullptr;  ///< What a region's or a counter's amounts come from.
+  std::function<analysis::Integral(std::size_t interval)> amount;
+  const analysis::Energy* energy = nullptr;  ///< How it is known, if it is joules.
+  const analysis::DeviceSummary* device = nullptr;
+  const recording::Series* series = nullptr;
+  const analysis::StepCurve* steps =
+      nullptr;  ///< What a region's or a counter's amounts come from.
 
   /// A level's mean, or an amount per second that keeps the integral. Nothing where none is known.
-  std::optional<double> height(std::size_t index, const Interval& interval) const;
+  std::optional<double> height(std::size_t index, const analysis::Interval& interval) const;
   /// The first later interval in which `height` may differ, or SIZE_MAX.
   std::size_t next_change(std::size_t index) const {
     return steps ? steps->next_change(index) : index + 1;
   }
-  bool lacks_readings(std::size_t index, const Interval& interval) const {
+  bool lacks_readings(std::size_t index, const analysis::Interval& interval) const {
     return amount(index).missing_s > interval.seconds() / 1000;
   }
   /// Of `height`: "W", "B/s".
@@ -37,13 +38,15 @@ struct NodeCurve {
 };
 
 /// "measured, cpu + dram", for where a format can label an interval, and what to say otherwise.
-std::string basis_and_coverage(const Energy& energy);
+std::string basis_and_coverage(const analysis::Energy& energy);
 inline constexpr std::string_view missing_readings = "readings are missing";
 
 /// They refer to both arguments.
-std::vector<NodeCurve> curves_of(const NodeSummary& node, const NodeTimeline& timeline);
+std::vector<NodeCurve> curves_of(const analysis::NodeSummary& node,
+                                 const analysis::NodeTimeline& timeline);
 
 /// Says so if a run is too long for the step that was asked for.
-Timelines timelines_of(const RunSummary& run, const TimelineOptions& options);
+analysis::Timelines timelines_of(const analysis::RunSummary& run,
+                                 const analysis::TimelineOptions& options);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -12,7 +12,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 namespace {
 
 void make_folders(const fs::path& folder) {
@@ -106,4 +106,4 @@ std::vector<fs::path> OutputFolder::commit() {
   return files;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

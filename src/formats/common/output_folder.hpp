@@ -7,7 +7,7 @@
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 
 /// A file that is written piece by piece. Everything throws Error.
 class OutputFile {
@@ -62,4 +62,4 @@ class OutputFolder {
   std::vector<fs::path> names_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

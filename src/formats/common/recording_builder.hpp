@@ -8,7 +8,7 @@
 #include "recording/header.hpp"
 #include "recording/marks.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 
 /// An imported recording has no clock but the wall's.
 inline Instant imported_instant(WallTime time) { return Instant(time.time_since_epoch()); }
@@ -23,30 +23,31 @@ class RecordingBuilder {
  public:
   /// It fills in the version, and by default turns the estimate off. The setting `period`, if the
   /// header has it, becomes the step of timelines.
-  explicit RecordingBuilder(Header header);
+  explicit RecordingBuilder(recording::Header header);
 
   /// `series` takes its source and device from `device`, and without a period the longest time
   /// between readings. Values are rounded to its scale. Times ascend.
-  void add_series(const Device& device, Series series, const std::vector<Reading>& readings);
+  void add_series(const recording::Device& device, recording::Series series,
+                  const std::vector<Reading>& readings);
   /// The node counts as measured during its executions.
-  void add_event(Event event) { events_.push_back(std::move(event)); }
-  void add_marks(const Marks& marks);
+  void add_event(recording::Event event) { events_.push_back(std::move(event)); }
+  void add_marks(const recording::Marks& marks);
 
-  const Header& header() const { return *description_.header; }
+  const recording::Header& header() const { return *description_.header; }
   /// The same data gives the same bytes.
   std::string bytes() const;
 
  private:
   struct RawReading {
     Instant time;
-    SeriesId series;
+    recording::SeriesId series;
     std::int64_t raw;
   };
 
-  Description description_;
-  std::vector<Event> events_;
+  recording::Description description_;
+  std::vector<recording::Event> events_;
   std::string mark_frames_;
   std::vector<RawReading> readings_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

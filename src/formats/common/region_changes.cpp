@@ -7,33 +7,34 @@
 
 #include "recording/reader.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 namespace {
 
 using OpenRegions = std::vector<std::string>;
 
 /// Each change is held back until the next, which tells whether edges are missing between them.
-class RegionFollower : public RecordSink {
+class RegionFollower : public recording::RecordSink {
  public:
-  RegionFollower(const NodeTimeline& timeline, const std::function<void(const RegionChange&)>& take)
+  RegionFollower(const analysis::NodeTimeline& timeline,
+                 const std::function<void(const RegionChange&)>& take)
       : timeline_(timeline), take_(take) {}
 
-  void describe(const Description& /*description*/) override {}
-  void note(const Event& /*event*/) override {}
-  void take(std::span<const Block> /*blocks*/) override {}
+  void describe(const recording::Description& /*description*/) override {}
+  void note(const recording::Event& /*event*/) override {}
+  void take(std::span<const recording::Block> /*blocks*/) override {}
 
-  void take_marks(const Marks& marks) override {
+  void take_marks(const recording::Marks& marks) override {
     std::map<std::uint32_t, OpenRegions> paths{{0, {}}};
     for (const auto& [number, path] : marks.paths) {
       (paths[number] = paths[path.parent]).push_back(path.region);
     }
-    for (const MarkTick& tick : marks.ticks) {
+    for (const recording::MarkTick& tick : marks.ticks) {
       latest_ = std::max(latest_, tick.end);
-      for (const ProcessMarks& news : tick.processes) {
-        const MarkedProcess& marked = marks.processes.at(news.process);
+      for (const recording::ProcessMarks& news : tick.processes) {
+        const recording::MarkedProcess& marked = marks.processes.at(news.process);
         const auto execution = timeline_.executions.find(marked.execution);
-        const Execution around =
-            execution == timeline_.executions.end() ? Execution() : execution->second;
+        const recording::Execution around =
+            execution == timeline_.executions.end() ? recording::Execution() : execution->second;
         if (around.warmup) continue;
         const auto [entry, is_new] = processes_.try_emplace({marks.source, news.process});
         Process& process = entry->second;
@@ -70,13 +71,13 @@ class RegionFollower : public RecordSink {
     open.emplace_back(thinned_region);
   }
 
-  void follow(Process& process, const ProcessMarks& news, const MarkTick& tick,
-              const std::map<std::uint32_t, OpenRegions>& paths) {
+  void follow(Process& process, const recording::ProcessMarks& news,
+              const recording::MarkTick& tick, const std::map<std::uint32_t, OpenRegions>& paths) {
     std::uint64_t recorded = 0;
-    for (const RegionEvents& timeline : news.timelines) {
+    for (const recording::RegionEvents& timeline : news.timelines) {
       recorded += timeline.edges.size() + timeline.thinned;
       Instant time = tick.begin;
-      for (const RegionEdge& edge : timeline.edges) {
+      for (const recording::RegionEdge& edge : timeline.edges) {
         time += edge.gap;
         const auto [entry, is_new] =
             process.threads.try_emplace(timeline.thread, Thread{tick.begin});
@@ -108,7 +109,7 @@ class RegionFollower : public RecordSink {
     take_({process.number, process.name, number, time, thread.open});
   }
 
-  const NodeTimeline& timeline_;
+  const analysis::NodeTimeline& timeline_;
   const std::function<void(const RegionChange&)>& take_;
   std::map<std::pair<std::string, std::uint32_t>, Process> processes_;
   std::size_t count_ = 0;
@@ -117,7 +118,7 @@ class RegionFollower : public RecordSink {
 
 }  // namespace
 
-void read_region_changes(const NodeSummary& node, const NodeTimeline& timeline,
+void read_region_changes(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
                          const std::function<void(const RegionChange&)>& take) {
   if (node.marks.edges == 0 || timeline.intervals.empty()) return;
   RegionFollower follower(timeline, take);
@@ -127,4 +128,4 @@ void read_region_changes(const NodeSummary& node, const NodeTimeline& timeline,
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

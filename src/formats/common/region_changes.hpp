@@ -8,7 +8,7 @@
 
 #include "analysis/timeline.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 
 /// Stands for the regions of a stretch whose begins and ends were too many to be recorded.
 inline constexpr std::string_view thinned_region = "(too many to show)";
@@ -23,13 +23,13 @@ struct RegionChange {
 };
 
 /// Whether its regions' changes show all that happened.
-inline bool has_all_edges(const NodeSummary& node) {
+inline bool has_all_edges(const analysis::NodeSummary& node) {
   return node.marks.edges > 0 && node.marks.thinned_edges == 0;
 }
 
 /// Each thread's changes come in order, and its last leaves nothing open. Warm-ups are left out.
 /// Throws Error.
-void read_region_changes(const NodeSummary& node, const NodeTimeline& timeline,
+void read_region_changes(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
                          const std::function<void(const RegionChange&)>& take);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

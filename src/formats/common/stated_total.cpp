@@ -8,15 +8,15 @@
 #include "analysis/node_analysis.hpp"
 #include "base/units.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 namespace {
 
 /// As a report will find it.
 double imported_joules(const ImportedRun& run) {
   double joules = 0;
   for (const RecordingBuilder& recording : run) {
-    NodeAnalysis analysis;
-    RecordingReader reader(analysis);
+    analysis::NodeAnalysis analysis;
+    recording::RecordingReader reader(analysis);
     reader.feed(recording.bytes());
     reader.finish();
     joules += std::move(analysis).finish().energy.joules;
@@ -38,9 +38,9 @@ void check_stated_totals(ImportedRun& run, const std::vector<double>& stated_jou
       std::ranges::find_if(stated_joules, [&](double each) { return totals_differ(joules, each); });
   if (stated == stated_joules.end()) return;
   run.front().add_event(
-      Notice{"total-differs"_warning,
-             fmt::format("{} states a total of {}, but the imported run has {}", source,
-                         format_si(*stated, "J"), format_si(joules, "J"))});
+      recording::Notice{"total-differs"_warning,
+                        fmt::format("{} states a total of {}, but the imported run has {}", source,
+                                    format_si(*stated, "J"), format_si(joules, "J"))});
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

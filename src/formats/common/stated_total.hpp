@@ -5,7 +5,7 @@
 
 #include "formats/common/importing.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 
 /// Whether two figures for the same energy are more than 1% apart.
 bool totals_differ(double joules, double stated_joules);
@@ -15,4 +15,4 @@ bool totals_differ(double joules, double stated_joules);
 void check_stated_totals(ImportedRun& run, const std::vector<double>& stated_joules,
                          std::string_view source);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -9,7 +9,7 @@
 #include "formats/common/csv_cell.hpp"
 #include "formats/common/node_curves.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 namespace {
 
 constexpr std::string_view headings =
@@ -25,7 +25,7 @@ std::string date_cell(WallTime time) {
                      time.time_since_epoch() % 1s / 1us);
 }
 
-std::string time_cells(const std::optional<WallTime>& origin, const Interval& interval) {
+std::string time_cells(const std::optional<WallTime>& origin, const analysis::Interval& interval) {
   return fmt::format("{},{:.9f},{:.9f}", origin ? date_cell(*origin + interval.begin) : "",
                      to_seconds(interval.begin), interval.seconds());
 }
@@ -35,7 +35,7 @@ std::string number_cell(std::optional<double> value) {
 }
 
 /// It stands in every row, so it must not grow with the number of runs that are added up.
-std::string run_cell(const RunSummary& run) {
+std::string run_cell(const analysis::RunSummary& run) {
   constexpr std::size_t most_named_runs = 20;
   if (run.ids.size() <= most_named_runs) return csv_cell(run.id());
   return csv_cell(fmt::format("{} and {} more", run.ids.front(), run.ids.size() - 1));
@@ -52,20 +52,20 @@ struct CurveCells {
         unit(csv_cell(curve.unit)) {
     if (!curve.energy) return;
     basis = fmt::format("{},{}", curve.energy->basis(),
-                        join(coverage_names(curve.energy->covers), "+"));
+                        join(analysis::coverage_names(curve.energy->covers), "+"));
   }
 };
 
 void write_node(const std::string& place, const std::optional<WallTime>& origin,
-                const NodeTimeline& timeline, const std::vector<NodeCurve>& curves,
+                const analysis::NodeTimeline& timeline, const std::vector<NodeCurve>& curves,
                 OutputFile& file) {
   const std::vector<CurveCells> cells(curves.begin(), curves.end());
   for (std::size_t i = 0; i < timeline.intervals.size(); ++i) {
-    const Interval& interval = timeline.intervals[i];
+    const analysis::Interval& interval = timeline.intervals[i];
     const std::string time = time_cells(origin, interval);
     for (std::size_t c = 0; c < curves.size(); ++c) {
       const NodeCurve& curve = curves[c];
-      const Integral amount = curve.amount(i);
+      const analysis::Integral amount = curve.amount(i);
       const std::optional<double> height = curve.height(i, interval);
       const std::optional<double> value = curve.is_level || !height ? height : amount.value;
       file.write(
@@ -79,16 +79,16 @@ void write_node(const std::string& place, const std::optional<WallTime>& origin,
 }  // namespace
 
 void export_csv(const ExportRequest& request) {
-  const RunSummary& run = request.run;
-  const Timelines timelines = timelines_of(run, {.step = request.step});
+  const analysis::RunSummary& run = request.run;
+  const analysis::Timelines timelines = timelines_of(run, {.step = request.step});
   std::optional<WallTime> origin;
   if (run.started) origin = timelines.origin();
   OutputFile file = request.out.open(request.stem() + ".csv");
   file.write(headings);
   ProgressBar progress("Writing nodes", run.nodes.size());
   for (std::size_t i = 0; i < run.nodes.size(); ++i) {
-    const NodeSummary& node = run.nodes[i];
-    const NodeTimeline timeline = timelines.of(i);
+    const analysis::NodeSummary& node = run.nodes[i];
+    const analysis::NodeTimeline timeline = timelines.of(i);
     write_node(run_cell(run) + ',' + csv_cell(node.header.node.host), origin, timeline,
                curves_of(node, timeline), file);
     progress.show(i + 1);
@@ -96,4 +96,4 @@ void export_csv(const ExportRequest& request) {
   file.close();
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 namespace {
 
 /// Each node is placed by its own clock, so it does not matter how well the nodes' clocks agree.
-std::map<std::size_t, Nanos> starts_by(Alignment::Method method, const RunSummary& run,
-                                       const Timelines& timelines,
+std::map<std::size_t, Nanos> starts_by(Alignment::Method method, const analysis::RunSummary& run,
+                                       const analysis::Timelines& timelines,
                                        const std::map<std::size_t, Nanos>& clocks, Nanos length) {
   std::map<std::size_t, Nanos> starts;
   for (const auto& [index, clock] : clocks) {
-    const NodeSummary& node = run.nodes[index];
+    const analysis::NodeSummary& node = run.nodes[index];
     if (!node.anchor) continue;
     const Nanos anchored = method == Alignment::Method::unix_time
                                ? node.anchor->wall.time_since_epoch()
@@ -39,7 +39,7 @@ std::string_view to_string(Alignment::Method method) {
   return "start";
 }
 
-Alignment align_trace(const RunSummary& run, const Timelines& timelines,
+Alignment align_trace(const analysis::RunSummary& run, const analysis::Timelines& timelines,
                       const std::map<std::size_t, Nanos>& clocks, Nanos trace_length,
                       std::optional<Nanos> offset) {
   using Method = Alignment::Method;
@@ -60,4 +60,4 @@ Alignment align_trace(const RunSummary& run, const Timelines& timelines,
   return {Method::start, std::vector<Nanos>(nodes)};
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -7,7 +7,7 @@
 
 #include "analysis/timeline.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 struct Alignment {
   enum class Method { unix_time, monotonic_time, offset, start };
@@ -23,8 +23,8 @@ std::string_view to_string(Alignment::Method method);
 
 /// `clocks` has what the clocks of some of the run's nodes showed at the trace's time 0. One counts
 /// if it puts the trace in the time for which its node was measured. An `offset` overrides them.
-Alignment align_trace(const RunSummary& run, const Timelines& timelines,
+Alignment align_trace(const analysis::RunSummary& run, const analysis::Timelines& timelines,
                       const std::map<std::size_t, Nanos>& clocks, Nanos trace_length,
                       std::optional<Nanos> offset);
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

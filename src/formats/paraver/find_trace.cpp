@@ -8,7 +8,7 @@
 #include "base/host_list.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 fs::path find_trace(const fs::path& folder) {
   std::error_code absent;
@@ -38,4 +38,4 @@ fs::path find_trace(const fs::path& folder) {
       place.native()));
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -11,7 +11,7 @@
 #include "base/host_list.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 namespace {
 
 /// Without a port and a domain. The dots of an address start no domain.
@@ -111,4 +111,4 @@ std::vector<std::string> match_hosts(const TraceLayout& layout,
   return matches;
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -6,7 +6,7 @@
 
 #include "formats/paraver/trace_layout.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 /// A node as messages and --host-map call it: by its name or, if it has none, its number.
 std::string name_of_node(const TraceLayout& layout, std::size_t index);
@@ -17,4 +17,4 @@ std::vector<std::string> match_hosts(const TraceLayout& layout,
                                      const std::vector<std::string>& hosts,
                                      std::string_view host_map);
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 namespace {
 
 /// Types share their lists, so a small file can have many.
@@ -78,4 +78,4 @@ std::string_view standard_sections() {
          "1    Running\n";
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 struct EventLabel {
   std::string name;
@@ -25,4 +25,4 @@ std::string format_labels(const EventLabels& labels);
 /// What a .pcf of our own starts with: options and states.
 std::string_view standard_sections();
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

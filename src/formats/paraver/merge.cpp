@@ -21,7 +21,7 @@
 #include "formats/paraver/trace_scan.hpp"
 #include "formats/paraver/views.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 namespace {
 
 constexpr std::uint32_t compss_task_type = 8'000'000;
@@ -29,7 +29,7 @@ constexpr std::uint32_t compss_task_type = 8'000'000;
 /// The steps of a merge, in the order in which they are taken.
 class Merger {
  public:
-  Merger(const RunSummary& run, const MergeRequest& request, const fs::path& trace)
+  Merger(const analysis::RunSummary& run, const MergeRequest& request, const fs::path& trace)
       : run_(run),
         request_(request),
         timelines_(timelines_of(run, {.step = request.step})),
@@ -59,7 +59,7 @@ class Merger {
 
   void match_nodes() {
     std::vector<std::string> hosts;
-    for (const NodeSummary& node : run_.nodes) {
+    for (const analysis::NodeSummary& node : run_.nodes) {
       // A host that restarted is several nodes of a run, and the first stands for all.
       first_of_host_.try_emplace(node.header.node.host, hosts.size());
       hosts.push_back(node.header.node.host);
@@ -118,7 +118,7 @@ class Merger {
   void account_for_tasks(const TaskLog& log) {
     const EventLabel label{task_label_.name.empty() ? "Task" : task_label_.name, 0,
                            task_label_.values};
-    std::vector<MarkSummary> by_node(run_.nodes.size());
+    std::vector<analysis::MarkSummary> by_node(run_.nodes.size());
     for_each_in_parallel(by_node.size(), "Dividing energy among tasks", [&](std::size_t i) {
       const std::size_t group = first_of_host_.at(run_.nodes[i].header.node.host);
       if (!log.has(group)) return;
@@ -126,11 +126,11 @@ class Merger {
       by_node[i] =
           energy_of_tasks(run_.nodes[i], {log, group}, {start, start + scan_.length}, label);
     });
-    RunSummary& tasks = result_.tasks;
+    analysis::RunSummary& tasks = result_.tasks;
     tasks.ids = run_.ids;
     tasks.energy = run_.energy;
     tasks.split = run_.split;
-    for (const MarkSummary& marks : by_node) tasks.marks.add_elsewhere(marks);
+    for (const analysis::MarkSummary& marks : by_node) tasks.marks.add_elsewhere(marks);
     add_mark_warnings(tasks);
     result_.unmeasured_tasks = scan_.tasks;
     for (const auto& [name, type] : tasks.marks.regions) {
@@ -167,9 +167,9 @@ class Merger {
     for (const std::string& caveat : caveats) warn("trace-caveat"_warning, caveat);
   }
 
-  const RunSummary& run_;
+  const analysis::RunSummary& run_;
   const MergeRequest& request_;
-  Timelines timelines_;
+  analysis::Timelines timelines_;
   std::optional<TraceReader> reader_;
   OriginalTrace original_;
   std::uint32_t task_type_;
@@ -183,7 +183,7 @@ class Merger {
 
 }  // namespace
 
-MergeResult merge_trace(const RunSummary& run, const MergeRequest& request) {
+MergeResult merge_trace(const analysis::RunSummary& run, const MergeRequest& request) {
   if (run.nodes.empty()) throw Error("run " + run.id() + " has no node that was measured");
   std::error_code absent;
   const bool is_log_folder = fs::is_directory(request.trace, absent);
@@ -202,4 +202,4 @@ MergeResult merge_trace(const RunSummary& run, const MergeRequest& request) {
   return Merger(run, request, trace).merge(out, name);
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

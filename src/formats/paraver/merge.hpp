@@ -8,7 +8,7 @@
 #include "analysis/run_summary.hpp"
 #include "formats/paraver/alignment.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 struct MergeRequest {
   fs::path trace;  ///< A file, or a COMPSs log folder.
@@ -30,14 +30,14 @@ struct MergeResult {
   bool was_sorted = true;
   std::vector<NodeMatch> nodes;
   Alignment alignment;
-  Energy before_trace;  ///< The trace has no time for this part of the run.
+  analysis::Energy before_trace;  ///< The trace has no time for this part of the run.
   /// The run's energy, with the types of task as its regions and the warnings of the merge.
-  RunSummary tasks;
+  analysis::RunSummary tasks;
   std::uint64_t unmeasured_tasks = 0;
   std::vector<fs::path> files;
 };
 
 /// Writes a copy of a trace that also has the run in it. Throws Error.
-MergeResult merge_trace(const RunSummary& run, const MergeRequest& request);
+MergeResult merge_trace(const analysis::RunSummary& run, const MergeRequest& request);
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -10,7 +10,7 @@
 #include "views/report/mark_tables.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 namespace {
 
 std::string alignment_phrase(const Alignment& alignment) {
@@ -31,7 +31,7 @@ std::string alignment_phrase(const Alignment& alignment) {
   return "by start, since the trace and the run have no clock in common; --offset moves it";
 }
 
-void add_node_rows(const MergeResult& result, bool all, Table& table) {
+void add_node_rows(const MergeResult& result, bool all, views::Table& table) {
   std::vector<std::string> matched;
   std::vector<std::string> only_in_trace;
   std::vector<std::string> only_in_run;
@@ -55,14 +55,15 @@ void add_node_rows(const MergeResult& result, bool all, Table& table) {
 }
 
 /// The tables of regions, in the words of tasks.
-std::vector<Table> task_tables(const RunSummary& tasks, bool all) {
-  std::vector<Table> tables = mark_tables(tasks, all ? SIZE_MAX : 24);
-  std::erase_if(tables, [](const Table& table) { return table.rows.empty(); });
+std::vector<views::Table> task_tables(const analysis::RunSummary& tasks, bool all) {
+  std::vector<views::Table> tables = views::mark_tables(tasks, all ? SIZE_MAX : 24);
+  std::erase_if(tables, [](const views::Table& table) { return table.rows.empty(); });
   if (tables.empty()) return tables;
-  for (Table& table : tables) table.headings.front() = "task";
+  for (views::Table& table : tables) table.headings.front() = "task";
   tables.back().title = "Tasks' energy by device";
-  Table& types = tables.front();
-  types.title = fmt::format("Tasks ({}; time is summed over threads)", basis_phrase(tasks.energy));
+  views::Table& types = tables.front();
+  types.title =
+      fmt::format("Tasks ({}; time is summed over threads)", views::basis_phrase(tasks.energy));
   // Tasks do not nest, so what is their own is all of them.
   types.headings = {"task", ">calls", ">time", ">energy", ">share", ">power", "attribution"};
   for (std::vector<std::string>& row : types.rows) row.erase(row.begin() + 2, row.begin() + 4);
@@ -73,42 +74,43 @@ std::vector<Table> task_tables(const RunSummary& tasks, bool all) {
 }  // namespace
 
 std::string merge_text(const MergeResult& result, bool all) {
-  const RunSummary& tasks = result.tasks;
-  Table table{.headings = {"", ""}};
+  const analysis::RunSummary& tasks = result.tasks;
+  views::Table table{.headings = {"", ""}};
   table.rows.push_back(
       {"records", fmt::format("{}, all kept{}", result.records,
                               result.was_sorted ? "" : ", and now in order of time")});
   add_node_rows(result, all, table);
   table.rows.push_back({"aligned", alignment_phrase(result.alignment)});
-  table.rows.push_back({"energy", energy_phrase(tasks.energy)});
+  table.rows.push_back({"energy", views::energy_phrase(tasks.energy)});
   if (result.before_trace.joules > 0) {
-    table.rows.push_back({"before the trace", joules_phrase(result.before_trace) +
+    table.rows.push_back({"before the trace", views::joules_phrase(result.before_trace) +
                                                   " of that, which the trace does not show"});
   }
   if (result.unmeasured_tasks > 0) {
     table.rows.push_back({"not measured", count_of(result.unmeasured_tasks, "task") +
                                               " began at a time or on a node that the run lacks"});
   }
-  for (const Warning& warning : tasks.warnings) table.rows.push_back({"warning", warning.message});
+  for (const analysis::Warning& warning : tasks.warnings)
+    table.rows.push_back({"warning", warning.message});
   table.rows.push_back(
-      {"saved as", path_phrase(result.files.front()) + ", with its .pcf, .row and views"});
+      {"saved as", views::path_phrase(result.files.front()) + ", with its .pcf, .row and views"});
 
-  std::string text =
-      printable(fmt::format("Merged run {} with {}", tasks.id(), path_phrase(result.trace))) +
-      '\n' + table.text("  ");
-  for (const Table& each : task_tables(tasks, all)) text += '\n' + each.text("  ");
+  std::string text = printable(fmt::format("Merged run {} with {}", tasks.id(),
+                                           views::path_phrase(result.trace))) +
+                     '\n' + table.text("  ");
+  for (const views::Table& each : task_tables(tasks, all)) text += '\n' + each.text("  ");
   return text;
 }
 
 std::string merge_json(const MergeResult& result) {
-  const RunSummary& tasks = result.tasks;
+  const analysis::RunSummary& tasks = result.tasks;
   const auto node_json = [](const NodeMatch& node) {
     return Object()
         .add("trace", text_or_null(node.in_trace))
         .add("run", text_or_null(node.in_run))
         .done();
   };
-  const auto warning_json = [](const Warning& warning) {
+  const auto warning_json = [](const analysis::Warning& warning) {
     return Object().add("code", warning.code).add("message", warning.message).done();
   };
   const Json json =
@@ -121,10 +123,10 @@ std::string merge_json(const MergeResult& result) {
           .add("nodes", array_of(result.nodes, node_json))
           .add("aligned_by", to_string(result.alignment.method))
           .add("offset_s", to_seconds(result.alignment.typical_start))
-          .add("energy", energy_json(tasks.energy))
-          .add("before_trace", energy_json(result.before_trace))
-          .add("tasks", regions_json(tasks))
-          .add("outside_tasks", energy_json(tasks.marks.unmarked(tasks.energy)))
+          .add("energy", views::energy_json(tasks.energy))
+          .add("before_trace", views::energy_json(result.before_trace))
+          .add("tasks", views::regions_json(tasks))
+          .add("outside_tasks", views::energy_json(tasks.marks.unmarked(tasks.energy)))
           .add("unmeasured_tasks", result.unmeasured_tasks)
           .add("files", array_of(result.files, [](const fs::path& file) { return file.native(); }))
           .add("warnings", array_of(tasks.warnings, warning_json))
@@ -132,4 +134,4 @@ std::string merge_json(const MergeResult& result) {
   return json_text(json, {.indent = 2}) + '\n';
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -4,10 +4,10 @@
 
 #include "formats/paraver/merge.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 /// With `all`, lists and tables are not cut short.
 std::string merge_text(const MergeResult& result, bool all);
 std::string merge_json(const MergeResult& result);
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -11,7 +11,7 @@
 #include "formats/common/region_changes.hpp"
 #include "formats/paraver/trace_writer.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 namespace {
 
 using Height = std::function<double(std::size_t interval)>;
@@ -33,14 +33,14 @@ constexpr auto imported_from_ear = std::to_array<Imported>({
 
 class RowMaker {
  public:
-  RowMaker(const NodeSummary& node, const NodeTimeline& timeline,
+  RowMaker(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
            const std::vector<NodeCurve>& curves, RunLabels& labels)
       : node_(node), timeline_(timeline), curves_(curves), labels_(labels) {
     for (const auto& [key, use] : timeline.gpu_uses) {
       for (const auto& [name, count] : use.devices) gpus_.insert(name);
     }
     for (const auto& [key, execution] : timeline.executions) {
-      if (execution.device != device_name::job) ranks_.insert(execution.device);
+      if (execution.device != recording::device_name::job) ranks_.insert(execution.device);
     }
   }
 
@@ -92,9 +92,9 @@ class RowMaker {
   }
 
   /// An accelerator slot stands in only where the GPUs in it have no meter.
-  bool is_gpu_meter(const DeviceSummary& listed) const {
-    if (listed.device.kind != DeviceKind::gpu_slot) return listed.claimed;
-    return std::ranges::none_of(node_.devices, [](const DeviceSummary& each) {
+  bool is_gpu_meter(const analysis::DeviceSummary& listed) const {
+    if (listed.device.kind != recording::DeviceKind::gpu_slot) return listed.claimed;
+    return std::ranges::none_of(node_.devices, [](const analysis::DeviceSummary& each) {
       return each.claimed && each.energy.available();
     });
   }
@@ -122,13 +122,14 @@ class RowMaker {
   }
 
   void add_series(const NodeCurve& curve) {
-    const Series& series = *curve.series;
+    const recording::Series& series = *curve.series;
     const bool of_gpu = gpus_.contains(series.device);
-    if (of_gpu && series.quantity == quantity::utilisation &&
+    if (of_gpu && series.quantity == recording::quantity::utilisation &&
         add_ear(series.device, event::gpu_utilisation, height_of(&curve))) {
       return;
     }
-    if (series.quantity == quantity::frequency && (of_gpu || series.device == device_name::host) &&
+    if (series.quantity == recording::quantity::frequency &&
+        (of_gpu || series.device == recording::device_name::host) &&
         add_ear(of_gpu ? series.device : "", of_gpu ? event::gpu_frequency : event::cpu_frequency,
                 height_of(&curve, 1e-3))) {
       return;
@@ -170,24 +171,26 @@ class RowMaker {
   }
 
   void add_derived() {
-    const std::string_view mover =
-        find(device_name::job, quantity::read) ? device_name::job : device_name::host;
-    if (const NodeCurve* read = find(mover, quantity::read)) {
+    const std::string_view mover = find(recording::device_name::job, recording::quantity::read)
+                                       ? recording::device_name::job
+                                       : recording::device_name::host;
+    if (const NodeCurve* read = find(mover, recording::quantity::read)) {
       add_ear("", event::io,
-              [in = height_of(read), out = height_of(find(mover, quantity::written))](
+              [in = height_of(read), out = height_of(find(mover, recording::quantity::written))](
                   std::size_t i) { return (in(i) + out(i)) / 1e6; });
     }
-    if (const NodeCurve* instructions = find(device_name::job, quantity::instructions)) {
+    if (const NodeCurve* instructions =
+            find(recording::device_name::job, recording::quantity::instructions)) {
       add_ear("", event::cpi,
-              [cycles = height_of(find(device_name::job, quantity::cycles)),
+              [cycles = height_of(find(recording::device_name::job, recording::quantity::cycles)),
                done = height_of(instructions)](std::size_t i) {
                 return done(i) > 0 ? cycles(i) / done(i) : 0;
               });
     }
   }
 
-  const NodeSummary& node_;
-  const NodeTimeline& timeline_;
+  const analysis::NodeSummary& node_;
+  const analysis::NodeTimeline& timeline_;
   const std::vector<NodeCurve>& curves_;
   RunLabels& labels_;
   std::set<std::string> gpus_;
@@ -197,9 +200,10 @@ class RowMaker {
 
 }  // namespace
 
-std::vector<NodeRow> rows_of(const NodeSummary& node, const NodeTimeline& timeline,
+std::vector<NodeRow> rows_of(const analysis::NodeSummary& node,
+                             const analysis::NodeTimeline& timeline,
                              const std::vector<NodeCurve>& curves, RunLabels& labels) {
   return RowMaker(node, timeline, curves, labels).make();
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

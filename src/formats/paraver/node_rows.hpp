@@ -8,7 +8,7 @@
 #include "formats/common/node_curves.hpp"
 #include "formats/paraver/run_labels.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 struct EventSeries {
   std::uint32_t type = 0;
@@ -23,7 +23,8 @@ struct NodeRow {
 };
 
 /// The node, then each of the job's GPUs and ranks. They refer to the arguments.
-std::vector<NodeRow> rows_of(const NodeSummary& node, const NodeTimeline& timeline,
+std::vector<NodeRow> rows_of(const analysis::NodeSummary& node,
+                             const analysis::NodeTimeline& timeline,
                              const std::vector<NodeCurve>& curves, RunLabels& labels);
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -8,7 +8,7 @@
 #include "base/text_file.hpp"
 #include "formats/paraver/run_events.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 namespace {
 
 /// Empty if there is none, since a trace needs neither its .pcf nor its .row.
@@ -80,4 +80,4 @@ void OriginalTrace::copy_lines(bool sorted, const fs::path& scratch,
   }
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -6,7 +6,7 @@
 #include "formats/paraver/trace_reader.hpp"
 #include "formats/paraver/trace_writer.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 /// A trace that a run is merged into, with what its .pcf and .row say. Failures throw Error.
 struct OriginalTrace {
@@ -25,4 +25,4 @@ struct OriginalTrace {
   void copy_lines(bool sorted, const fs::path& scratch, const TraceWriter::LineSink& take) const;
 };
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

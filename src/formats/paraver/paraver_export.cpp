@@ -7,17 +7,18 @@
 #include "formats/paraver/run_records.hpp"
 #include "formats/paraver/views.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 
-std::vector<std::string> write_paraver_trace(const RunSummary& run, std::optional<Nanos> step,
-                                             const std::string& stem, OutputFolder& out) {
+std::vector<std::string> write_paraver_trace(const analysis::RunSummary& run,
+                                             std::optional<Nanos> step, const std::string& stem,
+                                             OutputFolder& out) {
   using namespace paraver;
   if (run.nodes.empty()) throw Error("run " + run.id() + " has no node that was measured");
-  const Timelines timelines = timelines_of(run, {.step = step});
+  const analysis::Timelines timelines = timelines_of(run, {.step = step});
   TraceWriter trace(out);
   trace.layout.set_date(timelines.origin());
   RunRows placement{.with_states = true};
-  for (const NodeSummary& node : run.nodes) {
+  for (const analysis::NodeSummary& node : run.nodes) {
     placement.nodes.push_back({trace.layout.add_node(node.header.node.host)});
   }
   add_run(trace, run, timelines, placement);
@@ -36,4 +37,4 @@ void export_paraver(const ExportRequest& request) {
   std::ranges::for_each(caveats, print_message);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -5,7 +5,7 @@
 #include <functional>
 #include <tuple>
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 void RecordSorter::add(Key key, std::string_view bytes) {
   if (entries_.empty()) {
@@ -100,4 +100,4 @@ const RecordSorter::Record* RecordSorter::next() {
   return &batches_[last_batch_].first;
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -8,7 +8,7 @@
 
 #include "formats/paraver/scratch_file.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 /// Sorts any amount of records in a fixed amount of memory. Those with equal keys keep their order.
 class RecordSorter {
@@ -61,4 +61,4 @@ class RecordSorter {
   std::size_t last_batch_ = 0;
 };
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

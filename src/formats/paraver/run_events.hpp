@@ -6,7 +6,7 @@
 // The event types that a run becomes, counted from a first one. Those below 200 have EAR's labels
 // and scale, and the numbers that COMPSs gives them, since a view finds its events by either.
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 inline constexpr std::uint32_t usual_first_type = 9'100'000;
 /// How many numbers are ours, from the first on.
@@ -37,4 +37,4 @@ inline constexpr EventKind region{201, "Region"};
 inline constexpr std::uint32_t first_free_offset = 1000;
 }  // namespace event
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

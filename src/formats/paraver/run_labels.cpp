@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 RunLabels::RunLabels(EventLabels& labels, std::uint32_t first_type)
     : labels_(labels), first_type_(first_type) {
@@ -43,4 +43,4 @@ std::int64_t RunLabels::value(EventKind kind, const std::string& name) {
   return entry->second;
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

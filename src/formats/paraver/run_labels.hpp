@@ -7,7 +7,7 @@
 #include "formats/paraver/labels.hpp"
 #include "formats/paraver/run_events.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 /// Gives numbers to what a run has, as it is met, and labels them.
 class RunLabels {
@@ -29,4 +29,4 @@ class RunLabels {
   std::map<std::uint32_t, std::map<std::string, std::int64_t>> values_;
 };
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -13,13 +13,13 @@
 #include "formats/common/region_changes.hpp"
 #include "formats/paraver/node_rows.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 namespace {
 
 /// A value is stamped at the end of the time that it describes, and a 0 marks where that begins.
 /// One that the next interval repeats is left out.
 void write_row(TraceWriter& trace, ThreadId thread, const NodeRow& row,
-               const std::vector<Interval>& intervals, Nanos trace_start) {
+               const std::vector<analysis::Interval>& intervals, Nanos trace_start) {
   std::vector<EventValue> held;
   std::vector<EventValue> due;
   Nanos held_until = Nanos::min();
@@ -59,10 +59,10 @@ void write_row(TraceWriter& trace, ThreadId thread, const NodeRow& row,
   trace.add_events(thread, held_until, held);
 }
 
-double joules_before(const NodeTimeline& timeline, Nanos time) {
+double joules_before(const analysis::NodeTimeline& timeline, Nanos time) {
   double joules = 0;
   for (std::size_t i = 0; i < timeline.total.size(); ++i) {
-    const Interval& interval = timeline.intervals[i];
+    const analysis::Interval& interval = timeline.intervals[i];
     joules += timeline.total[i].value *
               std::clamp(to_seconds(time - interval.begin) / interval.seconds(), 0.0, 1.0);
   }
@@ -71,13 +71,14 @@ double joules_before(const NodeTimeline& timeline, Nanos time) {
 
 class RunWriter {
  public:
-  RunWriter(TraceWriter& trace, const RunSummary& run, const RunRows& placement)
+  RunWriter(TraceWriter& trace, const analysis::RunSummary& run, const RunRows& placement)
       : trace_(trace),
         with_states_(placement.with_states),
         labels_(trace.labels, placement.first_type),
         nodes_(trace.layout.add_application("Nodes of " + run.id())) {}
 
-  void add_node(const NodeSummary& node, const NodeTimeline& timeline, NodePlace place) {
+  void add_node(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
+                NodePlace place) {
     const std::string& host = node.header.node.host;
     const TaskId task = trace_.layout.add_task(nodes_, place.node, host);
     const std::vector<NodeCurve> curves = curves_of(node, timeline);
@@ -87,7 +88,7 @@ class RunWriter {
       write_row(trace_, thread, row, timeline.intervals, place.trace_start);
       for (const EventSeries& metric : row.metrics) written_.insert(metric.type);
     }
-    for (const Span& span : with_states_ ? node.measured : Spans()) {
+    for (const analysis::Span& span : with_states_ ? node.measured : analysis::Spans()) {
       trace_.add_running_state({task, 1}, timeline.on_axis(span.begin) - place.trace_start,
                                timeline.on_axis(span.end) - place.trace_start);
     }
@@ -105,7 +106,8 @@ class RunWriter {
   }
 
  private:
-  void add_regions(const NodeSummary& node, const NodeTimeline& timeline, NodePlace place) {
+  void add_regions(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
+                   NodePlace place) {
     TraceLayout& layout = trace_.layout;
     const std::string& host = node.header.node.host;
     std::map<std::size_t, TaskId> tasks;
@@ -139,13 +141,13 @@ class RunWriter {
 
 }  // namespace
 
-double add_run(TraceWriter& trace, const RunSummary& run, const Timelines& timelines,
-               const RunRows& placement) {
+double add_run(TraceWriter& trace, const analysis::RunSummary& run,
+               const analysis::Timelines& timelines, const RunRows& placement) {
   RunWriter writer(trace, run, placement);
   ProgressBar progress("Writing nodes", run.nodes.size());
   double early_joules = 0;
   for (std::size_t i = 0; i < run.nodes.size(); ++i) {
-    const NodeTimeline timeline = timelines.of(i);
+    const analysis::NodeTimeline timeline = timelines.of(i);
     writer.add_node(run.nodes[i], timeline, placement.nodes[i]);
     early_joules += joules_before(timeline, placement.nodes[i].trace_start);
     progress.show(i + 1);
@@ -154,7 +156,7 @@ double add_run(TraceWriter& trace, const RunSummary& run, const Timelines& timel
   return early_joules;
 }
 
-std::vector<std::string> caveats_of(const RunSummary& run, const TraceLayout& layout) {
+std::vector<std::string> caveats_of(const analysis::RunSummary& run, const TraceLayout& layout) {
   std::vector<std::string> caveats;
   if (const auto caveat = whole_node_caveat(run, event::node_power.label))
     caveats.push_back(*caveat);
@@ -167,4 +169,4 @@ std::vector<std::string> caveats_of(const RunSummary& run, const TraceLayout& la
   return caveats;
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

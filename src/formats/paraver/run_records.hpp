@@ -7,7 +7,7 @@
 #include "formats/paraver/run_events.hpp"
 #include "formats/paraver/trace_writer.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 /// Where a node of a run goes in a trace.
 struct NodePlace {
@@ -24,10 +24,10 @@ struct RunRows {
 
 /// Adds an application with a task for each node, and one with a task for each process that has
 /// regions. Returns the joules that are left out since they came before the trace's start.
-double add_run(TraceWriter& trace, const RunSummary& run, const Timelines& timelines,
-               const RunRows& placement);
+double add_run(TraceWriter& trace, const analysis::RunSummary& run,
+               const analysis::Timelines& timelines, const RunRows& placement);
 
 /// What someone who opens the trace should know of its power and its size.
-std::vector<std::string> caveats_of(const RunSummary& run, const TraceLayout& layout);
+std::vector<std::string> caveats_of(const analysis::RunSummary& run, const TraceLayout& layout);
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 void ScratchFile::append(std::string_view bytes) {
   pending_ += bytes;
@@ -41,4 +41,4 @@ void ScratchFile::read(std::uint64_t offset, std::span<char> into) const {
   if (!into.empty()) pending_.copy(into.data(), into.size(), offset - stored_);
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -8,7 +8,7 @@
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 /// A file without a name, for what does not fit in memory. It lies beside the output, since a
 /// cluster's /tmp is often memory. Small amounts never reach the disk. Failures throw Error.
@@ -30,4 +30,4 @@ class ScratchFile {
   std::string pending_;
 };
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -3,11 +3,12 @@
 #include "analysis/node_summary.hpp"
 #include "formats/paraver/task_ticks.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 /// Analyses a node's recordings again with a trace's tasks in place of their regions. `edges` are
 /// the node's, and `trace` is when the trace lasted on its clock. Throws Error.
-MarkSummary energy_of_tasks(const NodeSummary& node, const TaskLog::Cursor& edges, Span trace,
-                            const EventLabel& label);
+analysis::MarkSummary energy_of_tasks(const analysis::NodeSummary& node,
+                                      const TaskLog::Cursor& edges, analysis::Span trace,
+                                      const EventLabel& label);
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

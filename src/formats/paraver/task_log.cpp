@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 TaskLog::TaskLog(const fs::path& scratch_folder)
     : sorter_(std::in_place, scratch_folder, 32U << 20), file_(scratch_folder) {}
@@ -35,4 +35,4 @@ const TaskEdge* TaskLog::Cursor::peek() {
   return edges_.empty() ? nullptr : &edges_[next_];
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

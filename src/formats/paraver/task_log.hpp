@@ -8,7 +8,7 @@
 #include "formats/paraver/record_sorter.hpp"
 #include "formats/paraver/trace_layout.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 /// From here on a thread runs a task of this type, or none if it is 0.
 struct TaskEdge {
@@ -50,4 +50,4 @@ class TaskLog {
   std::map<std::size_t, std::pair<std::uint64_t, std::uint64_t>> ranges_;
 };
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 void TaskTicks::change(std::int64_t type, int threads, Instant now) {
   if (type == 0) return;
@@ -26,16 +26,18 @@ void TaskTicks::run_until(Instant end) {
   for (const auto& [thread, type] : std::exchange(types_, {})) change(type, -1, trace_.end);
 }
 
-ProcessMarks TaskTicks::take(Instant now, Marks* names) {
+recording::ProcessMarks TaskTicks::take(Instant now, recording::Marks* names) {
   any_.settle(now);
   // The time with any task running is known exactly, so there is no need for sampled moments.
-  ProcessMarks news{.busiest = std::exchange(any_.time, {}), .unmarked_moments = ~std::uint64_t{0}};
+  recording::ProcessMarks news{.busiest = std::exchange(any_.time, {}),
+                               .unmarked_moments = ~std::uint64_t{0}};
   for (auto& [type, sums] : all_sums_) {
     sums.settle(now);
-    const PathUse use{0, std::exchange(sums.calls, 0), std::exchange(sums.time, {})};
+    const recording::PathUse use{0, std::exchange(sums.calls, 0), std::exchange(sums.time, {})};
     if (!names) continue;
-    if (paths_.size() >= max_names_per_node && !paths_.contains(type)) {
-      if (!std::exchange(is_past_limit_, true)) names->problems.push_back(too_many_names());
+    if (paths_.size() >= recording::max_names_per_node && !paths_.contains(type)) {
+      if (!std::exchange(is_past_limit_, true))
+        names->problems.push_back(recording::too_many_names());
       continue;
     }
     const std::uint32_t path = paths_.try_emplace(type, paths_.size() + 1).first->second;
@@ -49,12 +51,12 @@ ProcessMarks TaskTicks::take(Instant now, Marks* names) {
   return news;
 }
 
-void TaskTicks::add_tick(Span span, Marks& marks) {
+void TaskTicks::add_tick(analysis::Span span, recording::Marks& marks) {
   run_until(span.begin);
   take(span.begin, nullptr);
   run_until(span.end);
-  ProcessMarks news = take(span.end, &marks);
+  recording::ProcessMarks news = take(span.end, &marks);
   if (!news.uses.empty()) marks.ticks.push_back({span.begin, span.end, {std::move(news)}});
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -9,17 +9,17 @@
 #include "formats/paraver/task_log.hpp"
 #include "recording/marks.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 /// Tells what a node's tasks did, as a sampler would have told it of regions of the same names.
 class TaskTicks {
  public:
   /// `trace` is when the trace lasted, on the node's clock.
-  TaskTicks(TaskLog::Cursor edges, Span trace, const EventLabel& label)
+  TaskTicks(TaskLog::Cursor edges, analysis::Span trace, const EventLabel& label)
       : edges_(std::move(edges)), trace_(trace), label_(label) {}
 
   /// Adds a tick of process 0, unless no task ran in it. Spans come in order.
-  void add_tick(Span span, Marks& marks);
+  void add_tick(analysis::Span span, recording::Marks& marks);
 
  private:
   /// The time that some threads have spent, since it was last taken.
@@ -35,10 +35,10 @@ class TaskTicks {
   void run_until(Instant end);
   void change(std::int64_t type, int threads, Instant now);
   /// What has happened since the last call.
-  ProcessMarks take(Instant now, Marks* names);
+  recording::ProcessMarks take(Instant now, recording::Marks* names);
 
   TaskLog::Cursor edges_;
-  Span trace_;
+  analysis::Span trace_;
   const EventLabel& label_;
   std::map<ThreadId, std::int64_t> types_;  ///< What each thread runs.
   std::map<std::int64_t, SeriesSums> all_sums_;
@@ -48,4 +48,4 @@ class TaskTicks {
   bool is_past_limit_ = false;
 };
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 namespace {
 
 /// More objects than any trace has, so that a damaged count cannot exhaust memory.
@@ -250,4 +250,4 @@ std::string TraceLayout::rows() const {
   return join(blocks, "\n");
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -7,7 +7,7 @@
 
 #include "base/clock.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 // Paraver counts every kind of object from 1.
 
@@ -67,4 +67,4 @@ struct TraceLayout {
   std::string rows() const;
 };
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

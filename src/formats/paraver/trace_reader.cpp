@@ -12,7 +12,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 namespace {
 
 constexpr std::size_t chunk_bytes = 1U << 18;
@@ -178,4 +178,4 @@ fs::path companion_of(const fs::path& trace, std::string_view extension) {
   return plain += extension;
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -13,7 +13,7 @@
 
 struct gzFile_s;
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 struct TraceLine {
   enum class Kind { communicator, comment, event, other_record };
@@ -71,4 +71,4 @@ class TraceReader {
 /// "run.prv.gz" and ".pcf" give "run.pcf".
 fs::path companion_of(const fs::path& trace, std::string_view extension);
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 namespace {
 
 /// Extrae's "RAW clock() value from system", in nanoseconds.
@@ -97,4 +97,4 @@ TraceScan scan_trace(TraceReader& reader, std::uint32_t task_type,
   return scan;
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -8,7 +8,7 @@
 #include "formats/paraver/task_log.hpp"
 #include "formats/paraver/trace_reader.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 /// What has to be known of a trace before it is copied.
 struct TraceScan {
@@ -26,4 +26,4 @@ struct TraceScan {
 TraceScan scan_trace(TraceReader& reader, std::uint32_t task_type,
                      const std::vector<std::optional<std::size_t>>& groups, TaskLog& log);
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 namespace {
 
 constexpr int state_record = 1;
@@ -85,4 +85,4 @@ void TraceWriter::write(const std::string& name, const Original& original) {
   out_.write(name + ".row", layout.rows());
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

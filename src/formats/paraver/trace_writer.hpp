@@ -11,7 +11,7 @@
 #include "formats/paraver/record_sorter.hpp"
 #include "formats/paraver/trace_layout.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 
 /// EAR's and COMPSs's views divide every metric by this.
 inline constexpr double ear_scale = 1e6;
@@ -71,4 +71,4 @@ class TraceWriter {
   std::string line_;
 };
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

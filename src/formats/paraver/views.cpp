@@ -8,7 +8,7 @@
 #include "formats/paraver/run_events.hpp"
 #include "formats/paraver/trace_writer.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 namespace {
 
 struct ViewWindow {
@@ -115,4 +115,4 @@ void write_views(const std::string& name, std::uint32_t first_type, std::uint32_
                          {"Tasks", task_type, task_label, "thread", names_at_begin}}));
 }
 
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

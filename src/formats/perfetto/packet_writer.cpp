@@ -2,7 +2,7 @@
 
 #include <protozero/pbf_writer.hpp>
 
-namespace jobwatt::perfetto {
+namespace jobwatt::formats::perfetto {
 namespace {
 
 using ProtoWriter = protozero::pbf_writer;
@@ -133,4 +133,4 @@ void PacketWriter::end(TrackId track, Nanos time) {
   write_event(track, time, track_event::slice_end, [](ProtoWriter& /*event*/) {});
 }
 
-}  // namespace jobwatt::perfetto
+}  // namespace jobwatt::formats::perfetto

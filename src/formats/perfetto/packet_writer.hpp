@@ -7,7 +7,7 @@
 #include "base/clock.hpp"
 #include "formats/common/output_folder.hpp"
 
-namespace jobwatt::perfetto {
+namespace jobwatt::formats::perfetto {
 
 enum class TrackId : std::uint64_t { none };
 
@@ -38,4 +38,4 @@ class PacketWriter {
   std::uint64_t tracks_ = 0;
 };
 
-}  // namespace jobwatt::perfetto
+}  // namespace jobwatt::formats::perfetto

@@ -10,7 +10,7 @@
 #include "formats/common/region_changes.hpp"
 #include "formats/perfetto/packet_writer.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 namespace {
 
 using perfetto::PacketWriter;
@@ -19,7 +19,8 @@ using perfetto::TrackId;
 /// The tracks of one node.
 class NodeTracks {
  public:
-  NodeTracks(PacketWriter& writer, const NodeSummary& node, const NodeTimeline& timeline)
+  NodeTracks(PacketWriter& writer, const analysis::NodeSummary& node,
+             const analysis::NodeTimeline& timeline)
       : writer_(writer),
         node_(node),
         timeline_(timeline),
@@ -73,7 +74,7 @@ class NodeTracks {
   }
 
   bool pauses_after(std::size_t i) const {
-    const std::vector<Interval>& intervals = timeline_.intervals;
+    const std::vector<analysis::Interval>& intervals = timeline_.intervals;
     return i + 1 == intervals.size() || intervals[i + 1].begin > intervals[i].end;
   }
 
@@ -83,7 +84,7 @@ class NodeTracks {
     double shown = 0;
     bool is_shown = false;
     for (std::size_t i = 0; i < timeline_.intervals.size(); ++i) {
-      const Interval& interval = timeline_.intervals[i];
+      const analysis::Interval& interval = timeline_.intervals[i];
       const std::optional<double> height = curve.height(i, interval);
       if (is_shown ? height != shown : height.has_value()) {
         writer_.set(track, interval.begin, height.value_or(0));
@@ -103,7 +104,7 @@ class NodeTracks {
     const std::string known = basis_and_coverage(*power.energy);
     std::optional<bool> shown;
     for (std::size_t i = 0; i < timeline_.intervals.size(); ++i) {
-      const Interval& interval = timeline_.intervals[i];
+      const analysis::Interval& interval = timeline_.intervals[i];
       const bool missing = power.lacks_readings(i, interval);
       if (shown && shown != missing) writer_.end(track, interval.begin);
       if (shown != missing) {
@@ -133,8 +134,8 @@ class NodeTracks {
   }
 
   PacketWriter& writer_;
-  const NodeSummary& node_;
-  const NodeTimeline& timeline_;
+  const analysis::NodeSummary& node_;
+  const analysis::NodeTimeline& timeline_;
   TrackId root_;
   std::vector<std::size_t> before_pauses_;  ///< The last interval is one of these.
   std::map<std::string, TrackId> groups_;
@@ -144,8 +145,8 @@ class NodeTracks {
 }  // namespace
 
 void export_perfetto(const ExportRequest& request) {
-  const RunSummary& run = request.run;
-  const Timelines timelines = timelines_of(run, {.step = request.step});
+  const analysis::RunSummary& run = request.run;
+  const analysis::Timelines timelines = timelines_of(run, {.step = request.step});
   OutputFile file = request.out.open(request.stem() + ".pftrace");
   PacketWriter writer(file, timelines.origin());
   ProgressBar progress("Writing nodes", run.nodes.size());
@@ -158,4 +159,4 @@ void export_perfetto(const ExportRequest& request) {
                    request.out);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -12,7 +12,7 @@
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 namespace {
 
 /// Pixels to a unit, which is enough for print and for dense screens.
@@ -142,4 +142,4 @@ std::string Canvas::finish() {
   return std::move(cairo_->file);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -8,7 +8,7 @@
 
 #include "formats/pictures/pictures.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 
 struct Ink {
   std::uint32_t rgb = 0;
@@ -68,4 +68,4 @@ class Canvas {
   std::unique_ptr<Cairo> cairo_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -2,12 +2,12 @@
 
 #include "formats/pictures/pictures.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 namespace {
 
 void export_pictures(const ExportRequest& request, PictureFormat format,
                      const std::string& ending) {
-  const RunSummary& run = request.run;
+  const analysis::RunSummary& run = request.run;
   request.out.write("average_power" + ending, draw_average_power(run, format));
   request.out.write("accumulated_energy" + ending, draw_accumulated_energy(run, format));
   request.out.write("power_over_time" + ending, draw_power_over_time(run, format, request.step));
@@ -23,4 +23,4 @@ void export_svg(const ExportRequest& request) {
   export_pictures(request, PictureFormat::svg, ".svg");
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -2,10 +2,10 @@
 
 #include "formats/common/export_request.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 
 /// average_power, accumulated_energy and power_over_time.
 void export_png(const ExportRequest& request);
 void export_svg(const ExportRequest& request);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -10,7 +10,7 @@
 #include "formats/pictures/sheet.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 namespace {
 
 constexpr double tallest_row = 30;
@@ -26,7 +26,7 @@ struct NodeBar {
   double estimated = 0;  ///< Part of the whole.
 };
 
-NodeBar bar_of(const NodeSummary& node, double factor, std::string figure) {
+NodeBar bar_of(const analysis::NodeSummary& node, double factor, std::string figure) {
   if (!node.energy.available()) return {node.header.node.host, "no figure"};
   return {node.header.node.host, std::move(figure), node.energy.joules * factor,
           node.energy.estimated_joules * factor};
@@ -39,8 +39,9 @@ std::string extremes_line(const std::vector<NodeBar>& bars) {
                      highest->figure);
 }
 
-std::string draw_bars(const RunSummary& run, PictureFormat format, const std::string& title,
-                      std::string_view unit, const std::vector<NodeBar>& bars) {
+std::string draw_bars(const analysis::RunSummary& run, PictureFormat format,
+                      const std::string& title, std::string_view unit,
+                      const std::vector<NodeBar>& bars) {
   const auto count = static_cast<double>(bars.size());
   const double row = std::min(tallest_row, tallest_bars / std::max(count, 1.0));
   const auto stride = static_cast<std::size_t>(std::ceil(least_labelled_row / row));
@@ -49,7 +50,7 @@ std::string draw_bars(const RunSummary& run, PictureFormat format, const std::st
   const double footer_top = legend_top + (run.energy.estimated ? legend_height(2) : 0);
   Canvas canvas(format, sheet_width, footer_top + (stride > 1 ? text_line_height : 0) + 12);
   write_caption(canvas, title, run,
-                unit == "W" ? power_basis(run.energy) : basis_phrase(run.energy));
+                unit == "W" ? views::power_basis(run.energy) : views::basis_phrase(run.energy));
 
   const TextStyle host_style{.ink = inks::text, .align = Align::right};
   double most = 0;
@@ -93,30 +94,31 @@ std::string draw_bars(const RunSummary& run, PictureFormat format, const std::st
   return canvas.finish();
 }
 
-std::string title_with_total(const RunSummary& run, const char* what, const std::string& total) {
+std::string title_with_total(const analysis::RunSummary& run, const char* what,
+                             const std::string& total) {
   return fmt::format("{}: {}", what, run.energy.available() ? total + " in total" : "no figure");
 }
 
 }  // namespace
 
-std::string draw_average_power(const RunSummary& run, PictureFormat format) {
+std::string draw_average_power(const analysis::RunSummary& run, PictureFormat format) {
   std::vector<NodeBar> bars;
   bars.reserve(run.nodes.size());
-  for (const NodeSummary& node : run.nodes) {
+  for (const analysis::NodeSummary& node : run.nodes) {
     bars.push_back(bar_of(node, node.duration_s > 0 ? 1 / node.duration_s : 0,
-                          watts_phrase(node.energy, node.duration_s)));
+                          views::watts_phrase(node.energy, node.duration_s)));
   }
-  const std::string total = watts_phrase(run.energy, run.duration_s);
+  const std::string total = views::watts_phrase(run.energy, run.duration_s);
   return draw_bars(run, format, title_with_total(run, "Average power", total), "W", bars);
 }
 
-std::string draw_accumulated_energy(const RunSummary& run, PictureFormat format) {
+std::string draw_accumulated_energy(const analysis::RunSummary& run, PictureFormat format) {
   std::vector<NodeBar> bars;
   bars.reserve(run.nodes.size());
-  for (const NodeSummary& node : run.nodes)
-    bars.push_back(bar_of(node, 1, joules_phrase(node.energy)));
-  const std::string total = joules_phrase(run.energy);
+  for (const analysis::NodeSummary& node : run.nodes)
+    bars.push_back(bar_of(node, 1, views::joules_phrase(node.energy)));
+  const std::string total = views::joules_phrase(run.energy);
   return draw_bars(run, format, title_with_total(run, "Accumulated energy", total), "J", bars);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

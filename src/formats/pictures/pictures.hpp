@@ -8,16 +8,16 @@
 // Each function returns the bytes of a file, whose caption gives the basis and the coverage of its
 // figures. They throw Error.
 
-namespace jobwatt {
+namespace jobwatt::formats {
 
 enum class PictureFormat { png, svg };
 
 /// A bar for each node, under the total.
-std::string draw_average_power(const RunSummary& run, PictureFormat format);
-std::string draw_accumulated_energy(const RunSummary& run, PictureFormat format);
+std::string draw_average_power(const analysis::RunSummary& run, PictureFormat format);
+std::string draw_accumulated_energy(const analysis::RunSummary& run, PictureFormat format);
 
 /// The job's total and its devices. Without a `step`, it is the sampling period.
-std::string draw_power_over_time(const RunSummary& run, PictureFormat format,
+std::string draw_power_over_time(const analysis::RunSummary& run, PictureFormat format,
                                  std::optional<Nanos> step);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -6,7 +6,7 @@
 #include "formats/pictures/pictures.hpp"
 #include "formats/pictures/sheet.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 namespace {
 
 constexpr Box power_area{84, caption_height, sheet_width - sheet_margin - 8, caption_height + 300};
@@ -71,7 +71,7 @@ void draw_power_line(Canvas& canvas, const PowerScale& scale, const ChartLine& l
 
 }  // namespace
 
-std::string draw_power_over_time(const RunSummary& run, PictureFormat format,
+std::string draw_power_over_time(const analysis::RunSummary& run, PictureFormat format,
                                  std::optional<Nanos> step) {
   const RunCharts charts = chart_power(run, step, power_bins);
   const Chart chart = charts.job.empty() ? Chart{.note = "nothing was read"} : charts.job.front();
@@ -93,4 +93,4 @@ std::string draw_power_over_time(const RunSummary& run, PictureFormat format,
   return canvas.finish();
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

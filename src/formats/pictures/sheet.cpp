@@ -8,7 +8,7 @@
 
 #include "views/report/overview.hpp"
 
-namespace jobwatt {
+namespace jobwatt::formats {
 namespace {
 
 constexpr double most_ticks = 8;
@@ -29,11 +29,11 @@ std::vector<Tick> round_ticks(double most, double size, const std::string& unit)
 
 }  // namespace
 
-void write_caption(Canvas& canvas, const std::string& title, const RunSummary& run,
+void write_caption(Canvas& canvas, const std::string& title, const analysis::RunSummary& run,
                    const std::string& note) {
   constexpr double room = sheet_width - 2 * sheet_margin;
   canvas.write({sheet_margin, 30}, title, {.size = 18, .ink = inks::text, .bold = true}, room);
-  canvas.write({sheet_margin, 56}, headline(run), {.ink = inks::text}, room);
+  canvas.write({sheet_margin, 56}, views::headline(run), {.ink = inks::text}, room);
   // The note gets smaller rather than lose a word.
   const double size = 12 * std::min(1.0, 0.99 * room / std::max(1.0, canvas.width_of(note, {})));
   canvas.write({sheet_margin, 56 + text_line_height}, note, {.size = size}, room);
@@ -66,4 +66,4 @@ void draw_legend(Canvas& canvas, double left, double top, const std::vector<Lege
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -7,7 +7,7 @@
 
 // What all pictures have: a caption, axes and a legend.
 
-namespace jobwatt {
+namespace jobwatt::formats {
 
 inline constexpr double sheet_width = 900;
 inline constexpr double sheet_margin = 24;
@@ -15,7 +15,7 @@ inline constexpr double caption_height = 100;
 inline constexpr double text_line_height = 20;
 
 /// A title, the run's headline, and what the figures rest on.
-void write_caption(Canvas& canvas, const std::string& title, const RunSummary& run,
+void write_caption(Canvas& canvas, const std::string& title, const analysis::RunSummary& run,
                    const std::string& note);
 
 struct Tick {
@@ -35,4 +35,4 @@ struct LegendEntry {
 double legend_height(std::size_t entries);
 void draw_legend(Canvas& canvas, double left, double top, const std::vector<LegendEntry>& entries);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::formats

@@ -12,7 +12,7 @@
 #include "base/text.hpp"
 #include "markers/shm/worker_table.hpp"
 
-namespace jobwatt::control {
+namespace jobwatt::markers {
 namespace {
 
 constexpr int everyone = -1;
@@ -87,8 +87,8 @@ ControlCommand parse_command(std::string_view text) {
   std::ranges::sort(order.cores);
   order.cores.erase(std::ranges::unique(order.cores).begin(), order.cores.end());
   if (order.cores.empty()) return order;
-  if (std::cmp_greater_equal(order.cores.back(), channel::max_workers)) {
-    refuse_order(text, fmt::format("names a core above {}", channel::max_workers - 1));
+  if (std::cmp_greater_equal(order.cores.back(), max_workers)) {
+    refuse_order(text, fmt::format("names a core above {}", max_workers - 1));
   }
   if (order.cores.front() == everyone) order.cores.clear();
   return order;
@@ -99,4 +99,4 @@ bool begins_command(std::string_view word) {
   return action_named(lowered) || number_named(lowered) || only_reads_well(lowered);
 }
 
-}  // namespace jobwatt::control
+}  // namespace jobwatt::markers

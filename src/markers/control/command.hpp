@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace jobwatt::control {
+namespace jobwatt::markers {
 
 enum class Action { status, park, wake };
 
@@ -34,4 +34,4 @@ inline constexpr std::string_view command_help =
 "all" or -1 stands for every rank or every core.
 )";
 
-}  // namespace jobwatt::control
+}  // namespace jobwatt::markers

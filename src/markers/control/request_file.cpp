@@ -10,7 +10,7 @@
 #include "base/ids.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt::control {
+namespace jobwatt::markers {
 namespace {
 
 constexpr std::string_view withdrawn = "withdrawn";
@@ -84,4 +84,4 @@ std::vector<PostedCommand> RequestReader::take_new() {
   return requests;
 }
 
-}  // namespace jobwatt::control
+}  // namespace jobwatt::markers

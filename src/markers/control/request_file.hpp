@@ -10,7 +10,7 @@
 // Orders reach the nodes as lines of a file in the run's folder, which only its owner can write:
 // "ID ORDER", or "ID withdrawn" for one that nobody waits for any more.
 
-namespace jobwatt::control {
+namespace jobwatt::markers {
 
 struct PostedCommand {
   std::string id;
@@ -39,4 +39,4 @@ class RequestReader {
   std::uint64_t offset_ = 0;
 };
 
-}  // namespace jobwatt::control
+}  // namespace jobwatt::markers

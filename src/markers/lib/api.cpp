@@ -7,44 +7,44 @@
 
 namespace {
 
-using jobwatt::channel::Problem;
-using jobwatt::channel::ThreadWriter;
-namespace marker = jobwatt::marker;
+using jobwatt::markers::Problem;
+using jobwatt::markers::ThreadWriter;
+namespace lib = jobwatt::markers::lib;
 
 inline ThreadWriter* writer_for(std::uint32_t id) {
-  if (ThreadWriter* writer = marker::this_writer) [[likely]] {
+  if (ThreadWriter* writer = lib::this_writer) [[likely]] {
     return writer;
   }
-  return id != 0 && jobwatt_measured() != 0 ? marker::enter_thread() : nullptr;
+  return id != 0 && jobwatt_measured() != 0 ? lib::enter_thread() : nullptr;
 }
 
-inline jobwatt::channel::Ticks ticks_now() {
-  return jobwatt::channel::read_ticks(marker::tick_source);
+inline jobwatt::markers::Ticks ticks_now() {
+  return jobwatt::markers::read_ticks(lib::tick_source);
 }
 
 template <class Table>
 std::uint32_t look_up(Table& table, const char* name, std::uint16_t type, Problem if_full) {
-  const std::size_t length = name ? ::strnlen(name, jobwatt::channel::max_name_bytes + 1) : 0;
+  const std::size_t length = name ? ::strnlen(name, jobwatt::markers::max_name_bytes + 1) : 0;
   if (length == 0) {
-    marker::report(Problem::empty_name);
+    lib::report(Problem::empty_name);
     return 0;
   }
-  if (length > jobwatt::channel::max_name_bytes) marker::report(Problem::long_name);
+  if (length > jobwatt::markers::max_name_bytes) lib::report(Problem::long_name);
   const int earlier = errno;
   const std::uint32_t id = table.intern({name, length}, type);
   errno = earlier;
-  if (id == 0) marker::report(if_full);
+  if (id == 0) lib::report(if_full);
   return id;
 }
 
 }  // namespace
 
 jobwatt_region jobwatt_region_get(const char* name) {
-  return {look_up(marker::names.regions, name, 0, Problem::too_many_regions)};
+  return {look_up(lib::names.regions, name, 0, Problem::too_many_regions)};
 }
 
 jobwatt_counter jobwatt_counter_get(const char* name, jobwatt_type type) {
-  return {look_up(marker::names.counters, name, static_cast<std::uint16_t>(type & 3),
+  return {look_up(lib::names.counters, name, static_cast<std::uint16_t>(type & 3),
                   Problem::too_many_counters)};
 }
 

@@ -17,11 +17,8 @@
 
 #include "markers/shm/mapping.hpp"
 
-namespace jobwatt::marker {
+namespace jobwatt::markers::lib {
 namespace {
-
-using channel::Segment;
-using channel::TickSource;
 
 /// Growing a file past the limit would raise SIGXFSZ, and kill the job.
 bool may_grow_file_to(std::size_t bytes) {
@@ -86,28 +83,28 @@ int make_sealed_memory(const char* name, std::size_t bytes) {
 SharedMemory make_segment(TickSource clock) {
   const int fd = make_sealed_memory("jobwatt-markers", sizeof(Segment));
   if (fd < 0) return {};
-  Segment* segment = channel::map_segment(PROT_NONE, MAP_SHARED, fd);
+  Segment* segment = map_segment(PROT_NONE, MAP_SHARED, fd);
   if (segment && ::mprotect(segment, offsetof(Segment, threads), PROT_READ | PROT_WRITE) == 0) {
     segment->clock.set(clock);
-    segment->ready.set(channel::magic);
+    segment->ready.set(magic);
     return {segment, fd};
   }
   const int failure = errno;
-  if (segment) channel::Unmap()(segment);
+  if (segment) Unmap()(segment);
   ::close(fd);
   errno = failure;
   return {};
 }
 
-bool open_slot(channel::ThreadSlot& slot) {
+bool open_slot(ThreadSlot& slot) {
   const std::size_t into_page = reinterpret_cast<std::uintptr_t>(&slot) % ::getpagesize();
   return ::mprotect(reinterpret_cast<char*>(&slot) - into_page, into_page + sizeof slot,
                     PROT_READ | PROT_WRITE) == 0;
 }
 
-bool hand_over(const channel::Destination& receiver, int fd) {
+bool hand_over(const Destination& receiver, int fd) {
   // As they are now, and not as they were at exec: scripts often choose their own GPU.
-  std::array<char, channel::max_message_text> text{};
+  std::array<char, max_message_text> text{};
   std::size_t used = 0;
   for (char** entry = environ; entry && *entry; ++entry) {
     const std::size_t size = std::strlen(*entry) + 1;
@@ -115,7 +112,7 @@ bool hand_over(const channel::Destination& receiver, int fd) {
     std::memcpy(&text[used], *entry, size);
     used += size;
   }
-  return receiver.send(channel::MessageKind::segment, 0, {text.data(), used}, fd);
+  return receiver.send(MessageKind::segment, 0, {text.data(), used}, fd);
 }
 
-}  // namespace jobwatt::marker
+}  // namespace jobwatt::markers::lib

@@ -9,10 +9,10 @@
 
 // What the library asks of the operating system.
 
-namespace jobwatt::marker {
+namespace jobwatt::markers::lib {
 
 /// The cycle counter where it runs at one rate and in step on every CPU.
-channel::TickSource best_tick_source();
+TickSource best_tick_source();
 
 /// A marker may stand between a failed call and the test of its errno, and it must not be where a
 /// thread is cancelled.
@@ -35,14 +35,14 @@ class ErrnoGuard {
 int make_sealed_memory(const char* name, std::size_t bytes);
 
 struct SharedMemory {
-  channel::Segment* segment = nullptr;  ///< Null on failure, and errno says why.
+  Segment* segment = nullptr;  ///< Null on failure, and errno says why.
   int fd = -1;
 };
 
 /// The threads' slots are left inaccessible, so that mlockall() does not fill them.
-SharedMemory make_segment(channel::TickSource clock);
-bool open_slot(channel::ThreadSlot& slot);
+SharedMemory make_segment(TickSource clock);
+bool open_slot(ThreadSlot& slot);
 
-bool hand_over(const channel::Destination& receiver, int fd);
+bool hand_over(const Destination& receiver, int fd);
 
-}  // namespace jobwatt::marker
+}  // namespace jobwatt::markers::lib

@@ -12,18 +12,15 @@
 
 int jobwatt_active = 0;
 
-namespace jobwatt::marker {
+namespace jobwatt::markers::lib {
 
-constinit channel::Destination sampler;
-constinit channel::NameTables names;
-channel::TickSource tick_source;
-constinit thread_local channel::ThreadWriter* this_writer
-    __attribute__((tls_model("initial-exec"))) = nullptr;
+constinit Destination sampler;
+constinit NameTables names;
+TickSource tick_source;
+constinit thread_local ThreadWriter* this_writer __attribute__((tls_model("initial-exec"))) =
+    nullptr;
 
 namespace {
-
-using channel::Segment;
-using channel::ThreadWriter;
 
 struct ThreadSlot {
   std::atomic<bool> vacated;
@@ -36,7 +33,7 @@ struct ThreadState {
 };
 
 constinit std::atomic<Segment*> shared_segment;
-constinit std::array<ThreadSlot, channel::max_threads> seats{};
+constinit std::array<ThreadSlot, max_threads> seats{};
 constinit std::atomic<std::uint32_t> seats_used;
 constinit thread_local ThreadState notes __attribute__((tls_model("initial-exec"))) = {};
 pthread_key_t thread_exit_key;
@@ -50,13 +47,13 @@ Segment* connect() {
   if (Segment* known = shared_segment.load()) return known;
   const SharedMemory made = make_segment(tick_source);
   if (made.segment == nullptr) {
-    sampler.send(channel::MessageKind::no_segment, errno, "");
+    sampler.send(MessageKind::no_segment, errno, "");
     set_active(false);
     return nullptr;
   }
   Segment* rival = nullptr;
   if (!shared_segment.compare_exchange_strong(rival, made.segment)) {
-    channel::Unmap()(made.segment);
+    Unmap()(made.segment);
   } else if (!hand_over(sampler, made.fd)) {
     set_active(false);
   }
@@ -72,7 +69,7 @@ ThreadWriter* take_seat(Segment& segment) {
     }
   }
   do {
-    if (used == channel::max_threads) return nullptr;
+    if (used == max_threads) return nullptr;
   } while (!seats_used.compare_exchange_weak(used, used + 1));
   segment.threads_used.fetch_add(1);
   if (!open_slot(segment.threads[used])) return nullptr;
@@ -82,7 +79,7 @@ ThreadWriter* take_seat(Segment& segment) {
 void leave_thread(void* /*value*/) {
   ThreadWriter* writer = this_writer;
   if (writer == nullptr) return;
-  writer->close_all(channel::read_ticks(tick_source));
+  writer->close_all(read_ticks(tick_source));
   this_writer = nullptr;
   seats[writer->slot()].vacated.store(true);
 }
@@ -98,12 +95,12 @@ void start_afresh_in_child() {
     seats[seat].vacated = false;
     if (ThreadWriter* writer = seats[seat].writer.exchange(nullptr)) ThreadWriter::destroy(writer);
   }
-  if (Segment* parents = shared_segment.exchange(nullptr)) channel::Unmap()(parents);
+  if (Segment* parents = shared_segment.exchange(nullptr)) Unmap()(parents);
 }
 
 [[gnu::constructor]] void on_load() {
   const ErrnoGuard errno_guard;
-  sampler = channel::Destination::parse(::secure_getenv(channel::address_variable));
+  sampler = Destination::parse(::secure_getenv(address_variable));
   if (!sampler) return;
   tick_source = best_tick_source();
   set_active(::pthread_key_create(&thread_exit_key, leave_thread) == 0 &&
@@ -113,7 +110,7 @@ void start_afresh_in_child() {
 /// Other threads may still be marking, so nothing is taken down.
 [[gnu::destructor]] void on_process_exit() {
   if (Segment* segment = shared_segment.load()) {
-    segment->exited_at.set(channel::read_ticks(tick_source));
+    segment->exited_at.set(read_ticks(tick_source));
   }
 }
 
@@ -127,7 +124,7 @@ ThreadWriter* enter_thread() {
   this_writer = take_seat(*segment);
   if (this_writer == nullptr) {
     notes.refused = true;
-    segment->report(channel::Problem::too_many_threads);
+    segment->report(Problem::too_many_threads);
     return nullptr;
   }
   this_writer->inherit(notes.inherited_depth);
@@ -136,10 +133,10 @@ ThreadWriter* enter_thread() {
   return this_writer;
 }
 
-void report(channel::Problem problem) {
+void report(Problem problem) {
   if (jobwatt_measured() == 0) return;
   const ErrnoGuard errno_guard;
   if (Segment* segment = connect()) segment->report(problem);
 }
 
-}  // namespace jobwatt::marker
+}  // namespace jobwatt::markers::lib

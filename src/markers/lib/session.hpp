@@ -6,21 +6,20 @@
 
 // This process's link to the sampler. It is made by the first marker, and again after a fork.
 
-namespace jobwatt::marker {
+namespace jobwatt::markers::lib {
 
-extern channel::Destination sampler;
-extern channel::NameTables names;
-extern channel::TickSource tick_source;
+extern Destination sampler;
+extern NameTables names;
+extern TickSource tick_source;
 
 /// Null until the thread's first marker. With this model, reaching it takes no call.
-extern constinit thread_local channel::ThreadWriter* this_writer
-    __attribute__((tls_model("initial-exec")));
+extern constinit thread_local ThreadWriter* this_writer __attribute__((tls_model("initial-exec")));
 
 /// Gives this thread a writer. Null if the process is not measured or has too many threads.
-[[gnu::cold]] channel::ThreadWriter* enter_thread();
+[[gnu::cold]] ThreadWriter* enter_thread();
 
-[[gnu::cold]] void report(channel::Problem problem);
+[[gnu::cold]] void report(Problem problem);
 
 void forget_workers_in_child();
 
-}  // namespace jobwatt::marker
+}  // namespace jobwatt::markers::lib

@@ -7,12 +7,8 @@
 #include "markers/shm/mapping.hpp"
 #include "markers/shm/worker_table.hpp"
 
-namespace jobwatt::marker {
+namespace jobwatt::markers::lib {
 namespace {
-
-using channel::WorkerCell;
-using channel::WorkerState;
-using channel::WorkerTable;
 
 constexpr std::int64_t nap_ns = 250'000'000;
 
@@ -25,12 +21,12 @@ WorkerTable* connect_worker_table() {
   const int fd = make_sealed_memory("jobwatt-workers", sizeof(WorkerTable));
   if (fd < 0) return nullptr;
   auto* made = static_cast<WorkerTable*>(
-      channel::map_pages(sizeof(WorkerTable), PROT_READ | PROT_WRITE, MAP_SHARED, fd));
+      map_pages(sizeof(WorkerTable), PROT_READ | PROT_WRITE, MAP_SHARED, fd));
   WorkerTable* rival = nullptr;
   if (made && !shared_table.compare_exchange_strong(rival, made)) {
     ::munmap(made, sizeof(WorkerTable));
   } else if (made) {
-    hand_over(sampler.followed_by(channel::control_suffix), fd);
+    hand_over(sampler.followed_by(control_suffix), fd);
   }
   ::close(fd);
   return shared_table.load();
@@ -55,16 +51,16 @@ WorkerCell* cell_of(jobwatt_worker worker) {
 void stay_parked(WorkerCell& cell, const WorkerTable& table) {
   std::uint32_t heard = table.heartbeat;
   std::int64_t silent_ns = 0;
-  while (cell.asked != 0 && silent_ns < channel::heartbeat_timeout_ns) {
-    const channel::Ticks before = channel::monotonic_ns();
+  while (cell.asked != 0 && silent_ns < heartbeat_timeout_ns) {
+    const Ticks before = monotonic_ns();
     cell.await_release({.tv_nsec = nap_ns});
-    silent_ns += std::min(nap_ns, static_cast<std::int64_t>(channel::monotonic_ns() - before));
+    silent_ns += std::min(nap_ns, static_cast<std::int64_t>(monotonic_ns() - before));
     if (const std::uint32_t beat = table.heartbeat; beat != heard) {
       heard = beat;
       silent_ns = 0;
     }
   }
-  if (silent_ns >= channel::heartbeat_timeout_ns) cell.asked = 0;
+  if (silent_ns >= heartbeat_timeout_ns) cell.asked = 0;
 }
 
 }  // namespace
@@ -78,42 +74,42 @@ void forget_workers_in_child() {
   }
 }
 
-}  // namespace jobwatt::marker
+}  // namespace jobwatt::markers::lib
+
+using namespace jobwatt::markers;
 
 jobwatt_worker jobwatt_worker_register(int core) {
-  namespace channel = jobwatt::channel;
   if (jobwatt_measured() == 0) return {};
-  const jobwatt::marker::ErrnoGuard errno_guard;
-  channel::WorkerTable* table = jobwatt::marker::connect_worker_table();
+  const lib::ErrnoGuard errno_guard;
+  WorkerTable* table = lib::connect_worker_table();
   if (table == nullptr) return {};
   const auto first = static_cast<std::uint32_t>(std::max(core, 0));
-  const std::uint32_t end = std::min(channel::max_workers, core < 0 ? UINT32_MAX : first + 1);
+  const std::uint32_t end = std::min(max_workers, core < 0 ? UINT32_MAX : first + 1);
   for (std::uint32_t number = first; number < end; ++number) {
-    if (jobwatt::marker::take_cell(*table, number)) {
+    if (lib::take_cell(*table, number)) {
       return {reinterpret_cast<const std::uint32_t*>(&table->workers[number].asked)};
     }
   }
-  jobwatt::marker::report(channel::Problem::worker_refused);
+  lib::report(Problem::worker_refused);
   return {};
 }
 
 void jobwatt_worker_poll(jobwatt_worker worker) {
-  using jobwatt::channel::WorkerState;
-  jobwatt::channel::WorkerCell* cell = jobwatt::marker::cell_of(worker);
-  const jobwatt::channel::WorkerTable* table = jobwatt::marker::shared_table.load();
+  WorkerCell* cell = lib::cell_of(worker);
+  const WorkerTable* table = lib::shared_table.load();
   if (cell == nullptr || cell->asked == 0 || table == nullptr) return;
   WorkerState expected = WorkerState::running;
   if (!cell->state.compare_exchange_strong(expected, WorkerState::parked)) return;
-  const jobwatt::marker::ErrnoGuard errno_guard;
-  jobwatt::marker::stay_parked(*cell, *table);
+  const lib::ErrnoGuard errno_guard;
+  lib::stay_parked(*cell, *table);
   expected = WorkerState::parked;
   cell->state.compare_exchange_strong(expected, WorkerState::running);
 }
 
 void jobwatt_worker_unregister(jobwatt_worker worker) {
-  jobwatt::channel::WorkerCell* cell = jobwatt::marker::cell_of(worker);
+  WorkerCell* cell = lib::cell_of(worker);
   if (cell == nullptr) return;
-  const jobwatt::marker::ErrnoGuard errno_guard;
-  cell->state = jobwatt::channel::WorkerState::absent;
+  const lib::ErrnoGuard errno_guard;
+  cell->state = WorkerState::absent;
   cell->release();
 }

@@ -11,7 +11,7 @@
 // pages in use exist. Every figure is one word that is right by itself, so the reader needs no
 // lock and no retry however fast the job writes.
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 
 /// "jwmark" and a version, which changes with this layout and with the messages of handover.hpp.
 inline constexpr std::uint64_t magic = 0x6a77'6d61'726b'0001;
@@ -141,4 +141,4 @@ struct Segment {
   }
 };
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

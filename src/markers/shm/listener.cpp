@@ -13,7 +13,7 @@
 #include "base/error.hpp"
 #include "base/packet_socket.hpp"
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 namespace {
 
 constexpr std::size_t max_waiting_messages = 16384;
@@ -124,4 +124,4 @@ void MarkerListener::refuse(std::string reason) {
   received_.refusals.push_back(std::move(reason));
 }
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

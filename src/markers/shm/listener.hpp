@@ -12,7 +12,7 @@
 #include "base/descriptor.hpp"
 #include "markers/shm/registration.hpp"
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 
 struct MarkerMessage {
   MessageHead head;
@@ -65,4 +65,4 @@ class MarkerListener {
   std::thread thread_;
 };
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

@@ -6,7 +6,7 @@
 
 #include "markers/shm/layout.hpp"
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 
 /// Null on failure, and errno says why. A core dump would fill every page, so it is left out.
 inline void* map_pages(std::size_t bytes, int protection, int flags, int fd) {
@@ -29,4 +29,4 @@ struct Unmap {
 
 using MappedSegment = std::unique_ptr<Segment, Unmap>;
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

@@ -8,7 +8,7 @@
 
 #include "markers/shm/layout.hpp"
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 
 /// A process's private copy of a name. Its characters follow it.
 struct Name {
@@ -101,4 +101,4 @@ struct NameTables {
   NameTable<max_counters> counters;
 };
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

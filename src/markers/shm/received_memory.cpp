@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "markers/shm/mapping.hpp"
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 
 ReceivedMemory::ReceivedMemory(const Descriptor& memory, std::size_t bytes, bool writable)
     : bytes_(bytes) {
@@ -43,4 +43,4 @@ bool is_abandoned(const Descriptor& memory) {
   return ::flock(memory.get(), LOCK_SH | LOCK_NB) == 0;
 }
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

@@ -4,7 +4,7 @@
 
 #include "base/descriptor.hpp"
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 
 /// True once the process that made the memory has let go of it.
 bool is_abandoned(const Descriptor& memory);
@@ -34,4 +34,4 @@ class ReceivedMemory {
   void* pages_ = nullptr;
 };
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

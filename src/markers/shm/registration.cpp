@@ -11,7 +11,7 @@
 
 // This file is also part of libjobwatt, and so may call nothing but libc.
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 namespace {
 
 /// Anyone can take the name of a socket once its sampler has gone.
@@ -76,4 +76,4 @@ bool Destination::send(MessageKind kind, std::int32_t detail, std::string_view t
   return sent;
 }
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

@@ -12,7 +12,7 @@
 
 // How a process reaches the sampler: it connects, sends one message and hangs up.
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 
 /// Holds "EXECUTION,ADDRESS": the key of the wrapper's execution, and a socket's path or "@NAME".
 inline constexpr const char* address_variable = "JOBWATT_MARKERS";
@@ -63,4 +63,4 @@ struct Destination {
   bool send(MessageKind kind, std::int32_t detail, std::string_view text, int fd = -1) const;
 };
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

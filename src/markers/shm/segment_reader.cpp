@@ -6,7 +6,7 @@
 #include <tuple>
 #include <utility>
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 namespace {
 
 struct Damaged : std::exception {};
@@ -234,4 +234,4 @@ void SegmentReader::read_problems(SegmentReading& reading) {
   }
 }
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

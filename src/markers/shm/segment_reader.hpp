@@ -7,7 +7,7 @@
 
 #include "markers/shm/layout.hpp"
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 
 /// The stretch of time between two reads, on the clock that a segment uses.
 struct TickSpan {
@@ -122,4 +122,4 @@ class SegmentReader {
   bool skips_next_ = false;
 };
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

@@ -4,7 +4,7 @@
 
 // This file is also part of libjobwatt, and so may call nothing but libc.
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 
 ThreadWriter* ThreadWriter::create(Segment& segment, std::uint32_t slot, const NameTables& names) {
   void* pages = ::mmap(nullptr, sizeof(ThreadWriter), PROT_READ | PROT_WRITE,
@@ -135,4 +135,4 @@ void ThreadWriter::set(std::uint32_t counter, double value, Ticks now) {
   cell->sets.set(sets + 1);
 }
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

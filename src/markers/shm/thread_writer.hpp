@@ -7,7 +7,7 @@
 #include "markers/shm/layout.hpp"
 #include "markers/shm/name_table.hpp"
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 
 /// Fills one ThreadSlot. It takes no index or pointer from shared memory, so damage there cannot
 /// crash the job. It lives in zeroed pages, most of which it never touches, and has no constructor.
@@ -139,4 +139,4 @@ class ThreadWriter {
   std::array<CounterCell*, id_bound(max_counters)> counter_cells_;
 };
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 
 /// The tightest of a few tries, since an interrupt between the two clocks would spoil the rate.
 TickClock::Moment TickClock::now() {
@@ -33,4 +33,4 @@ TickSpan TickClock::span(TickSource source) const {
   return {from_.cycles, to_.cycles, origin_.cycles, rate};
 }
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

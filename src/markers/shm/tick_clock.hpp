@@ -2,7 +2,7 @@
 
 #include "markers/shm/segment_reader.hpp"
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 
 /// The sampler's view of both tick sources. It learns the rate of the cycle counter as it goes.
 class TickClock {
@@ -23,4 +23,4 @@ class TickClock {
   Moment to_ = origin_;
 };
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <ctime>
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 
 using Ticks = std::uint64_t;
 
@@ -35,4 +35,4 @@ inline Ticks read_ticks(TickSource source) {
   return monotonic_ns();
 }
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

@@ -13,7 +13,7 @@
 // The memory through which a sampler steers the workers of one process. Unlike a segment of
 // markers, both sides write it.
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 
 /// A sampler that allows control listens for boards at the markers' address followed by this.
 inline constexpr const char* control_suffix = ".c";
@@ -44,4 +44,4 @@ struct WorkerTable {
   std::array<WorkerCell, max_workers> workers;
 };
 
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

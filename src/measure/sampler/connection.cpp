@@ -6,10 +6,7 @@
 #include "base/packet_socket.hpp"
 #include "base/packing.hpp"
 
-namespace jobwatt {
-namespace message {
-using jobwatt::serialize;  // NOLINT(misc-unused-using-decls): cereal finds it by its argument
-}  // namespace message
+namespace jobwatt::measure {
 
 std::pair<SamplerConnection, SamplerConnection> SamplerConnection::pair() {
   auto [first, second] = packet_pair();
@@ -35,4 +32,4 @@ bool SamplerConnection::peer_is_same_user() const {
 
 pid_t SamplerConnection::peer_pid() const { return peer_of(fd()).value_or(ucred{}).pid; }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -14,27 +14,27 @@
 #include "recording/events.hpp"
 #include "recording/header.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// Between a wrapper and its sampler.
 namespace message {
 
 /// Follow my processes and take a reading: an execution is about to begin.
 struct Prepare {
-  Execution execution;
+  recording::Execution execution;
   Environment gpu_variables;
   std::string gpu_view;
 };
 struct Ready {
   std::string execution;
-  ProcessIdentity sampler;
+  recording::ProcessIdentity sampler;
   std::string recording;
 };
 struct Begin {
-  Execution execution;
+  recording::Execution execution;
 };
 struct End {
-  Execution execution;
+  recording::Execution execution;
   bool leaving = false;  ///< No other round follows.
 };
 struct Done {
@@ -49,7 +49,7 @@ struct KeepSegment {
 };
 /// Write what you have now, for one who follows the recording and will know it by the anchor.
 struct Flush {
-  std::optional<Anchor> anchor;
+  std::optional<recording::Anchor> anchor;
 };
 
 // Between a sampler and a relay, which reads the GPUs that the sampler may not open.
@@ -86,7 +86,7 @@ struct StageAfter {
 /// A Notice from a wrapper is recorded; one from the sampler is for the user at once.
 using SamplerMessage =
     std::variant<message::Prepare, message::Ready, message::Begin, message::End, message::Done,
-                 Notice, message::OfferRelay, message::RelayAnswer, message::Discover,
+                 recording::Notice, message::OfferRelay, message::RelayAnswer, message::Discover,
                  SourceCatalog, message::Read, message::Values, message::Flush,
                  message::StageBefore, message::StageAfter, message::KeepSegment>;
 
@@ -114,4 +114,4 @@ class SamplerConnection {
   Descriptor socket_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

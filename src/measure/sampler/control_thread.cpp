@@ -9,7 +9,7 @@
 #include "measure/sampler/worker_set.hpp"
 #include "recording/run_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 constexpr Nanos control_period = 100ms;
@@ -18,8 +18,9 @@ constexpr Nanos worker_timeout = 2s;
 /// All nodes of a run together open the file of requests at most about once in this time.
 constexpr Nanos opening_gap = 1ms;
 
-bool is_in_transit(const WorkerReport& worker) {
-  return worker.state == worker_state::parking || worker.state == worker_state::waking;
+bool is_in_transit(const recording::WorkerReport& worker) {
+  return worker.state == recording::worker_state::parking ||
+         worker.state == recording::worker_state::waking;
 }
 
 class ControlThread {
@@ -28,11 +29,11 @@ class ControlThread {
   ControlThread(const SamplerPlan& plan, Recorder& recorder)
       : plan_(plan),
         recorder_(recorder),
-        listener_(marker_address(plan) + channel::control_suffix) {}
+        listener_(marker_address(plan) + markers::control_suffix) {}
 
   [[noreturn]] void run() {
-    make_run_folder(plan_.folder);  // the writer reports a failure
-    control::RequestReader requests(plan_.folder);
+    recording::make_run_folder(plan_.folder);  // the writer reports a failure
+    markers::RequestReader requests(plan_.folder);
     const Nanos reading_period = std::min<Nanos>(opening_gap * plan_.run.nodes.value_or(1), 5s);
     for (Deadline next_reading{};; std::this_thread::sleep_for(control_period)) {
       workers_.beat();
@@ -41,7 +42,7 @@ class ControlThread {
       answer();
       if (!passed(next_reading)) continue;
       next_reading = after(reading_period);
-      for (control::PostedCommand& request : requests.take_new()) {
+      for (markers::PostedCommand& request : requests.take_new()) {
         workers_.carry_out(request.order);
         waiting_.push_back({std::move(request), BootClock::now(), after(worker_timeout)});
       }
@@ -50,18 +51,19 @@ class ControlThread {
 
  private:
   struct Waiting {
-    control::PostedCommand request;
+    markers::PostedCommand request;
     Instant since;
     Deadline deadline;
   };
 
   void admit_workers() {
     const auto refuse = [&](const std::string& why) {
-      recorder_.note(Notice{"workers-lost"_warning, "a process cannot be steered: " + why});
+      recorder_.note(
+          recording::Notice{"workers-lost"_warning, "a process cannot be steered: " + why});
     };
-    const channel::Received received = listener_.take();
+    const markers::Received received = listener_.take();
     std::ranges::for_each(received.refusals, refuse);
-    for (const channel::MarkerMessage& message : received.messages) {
+    for (const markers::MarkerMessage& message : received.messages) {
       const Environment variables = Environment::parse(message.text);
       try {
         workers_.admit(message.memory,
@@ -74,34 +76,35 @@ class ControlThread {
 
   void record_changes() {
     const Instant now = BootClock::now();
-    if (std::vector<WorkerReport> changes = workers_.take_changes(); !changes.empty()) {
-      recorder_.note(ControlEvent{.time = now, .workers = std::move(changes)});
+    if (std::vector<recording::WorkerReport> changes = workers_.take_changes(); !changes.empty()) {
+      recorder_.note(recording::ControlEvent{.time = now, .workers = std::move(changes)});
     }
     if (!group_ && workers_.empty()) return;
     if (!group_) {
-      const Device device{.source = "control", .name = std::string(device_name::job)};
-      const Series series{.source = device.source,
-                          .device = device.name,
-                          .quantity = "parked-workers",
-                          .period = control_period};
+      const recording::Device device{.source = "control",
+                                     .name = std::string(recording::device_name::job)};
+      const recording::Series series{.source = device.source,
+                                     .device = device.name,
+                                     .quantity = "parked-workers",
+                                     .period = control_period};
       group_ = recorder_.new_group();
       recorder_.describe(*group_, {&device, 1}, {&series, 1});
     }
-    const std::int64_t parked =
-        std::ranges::count(workers_.states(), worker_state::parked, &WorkerReport::state);
+    const std::int64_t parked = std::ranges::count(
+        workers_.states(), recording::worker_state::parked, &recording::WorkerReport::state);
     recorder_.add(*group_, now, {&parked, 1});
   }
 
   void answer() {
     std::erase_if(waiting_, [&](const Waiting& each) {
-      const control::ControlCommand& order = each.request.order;
-      std::vector<WorkerReport> workers = workers_.states(order);
-      const bool acts = order.action != control::Action::status;
+      const markers::ControlCommand& order = each.request.order;
+      std::vector<recording::WorkerReport> workers = workers_.states(order);
+      const bool acts = order.action != markers::Action::status;
       if (acts && std::ranges::any_of(workers, is_in_transit) && !passed(each.deadline)) {
         return false;
       }
-      recorder_.note(
-          ControlEvent{each.since, each.request.id, acts ? order.text() : "", std::move(workers)});
+      recorder_.note(recording::ControlEvent{each.since, each.request.id, acts ? order.text() : "",
+                                             std::move(workers)});
       recorder_.hurry();
       return true;
     });
@@ -109,8 +112,8 @@ class ControlThread {
 
   const SamplerPlan& plan_;
   Recorder& recorder_;
-  channel::MarkerListener listener_;
-  control::WorkerSet workers_;
+  markers::MarkerListener listener_;
+  WorkerSet workers_;
   std::vector<Waiting> waiting_;
   std::optional<Recorder::Group> group_;
 };
@@ -122,8 +125,8 @@ void start_control_thread(const SamplerPlan& plan, Recorder& recorder) try {
     steersman->run();
   }).detach();
 } catch (const std::exception& error) {
-  recorder.note(
-      Notice{"workers-lost"_warning, std::string("no worker can be steered: ") + error.what()});
+  recorder.note(recording::Notice{"workers-lost"_warning,
+                                  std::string("no worker can be steered: ") + error.what()});
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -4,7 +4,7 @@
 
 #include "base/process.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 // With the write that follows, these stay within the 2 s and 1 s for which a wrapper waits.
@@ -39,15 +39,15 @@ bool ExecutionTable::is_enclosed(pid_t pid) const {
 SourceThreads::PendingRead ExecutionTable::prepare(const message::Prepare& request, Owner owner,
                                                    pid_t pid) {
   Member member{.request = request, .owner = owner};
-  Execution& execution = member.request.execution;
-  if (execution.role != Role::discovered && !execution.names_pid) execution.pid = pid;
+  recording::Execution& execution = member.request.execution;
+  if (execution.role != recording::Role::discovered && !execution.names_pid) execution.pid = pid;
   if (execution.is_parent) execution.pid = stat_process(pid).value_or(ProcessStat{}).parent;
-  member.followed = execution.role != Role::node_only && execution.pid > 0;
+  member.followed = execution.role != recording::Role::node_only && execution.pid > 0;
   execution.enclosed = member.followed && !members_.empty() && is_enclosed(execution.pid);
 
   ExecutionInfo info{.key = execution.key,
-                     .is_whole_node = execution.role == Role::node_only,
-                     .is_discovered = execution.role == Role::discovered,
+                     .is_whole_node = execution.role == recording::Role::node_only,
+                     .is_discovered = execution.role == recording::Role::discovered,
                      .gpus_for = std::bind_front(chosen_gpus, std::cref(source_threads_), request),
                      .rank = execution.rank,
                      .has_begun = execution.begin != Instant(),
@@ -63,13 +63,14 @@ SourceThreads::PendingRead ExecutionTable::prepare(const message::Prepare& reque
   return source_threads_.send(reading, first_reading_timeout);
 }
 
-Execution ExecutionTable::completed(const Member& member, Execution execution) {
+recording::Execution ExecutionTable::completed(const Member& member,
+                                               recording::Execution execution) {
   execution.pid = member.request.execution.pid;
   execution.enclosed = member.request.execution.enclosed;
   return execution;
 }
 
-void ExecutionTable::begin(const Execution& execution) {
+void ExecutionTable::begin(const recording::Execution& execution) {
   const auto entry = members_.find(execution.key);
   if (entry == members_.end()) return;
   Member& member = entry->second;
@@ -82,7 +83,7 @@ void ExecutionTable::begin(const Execution& execution) {
   }
 }
 
-SourceThreads::PendingRead ExecutionTable::end(const Execution& execution) {
+SourceThreads::PendingRead ExecutionTable::end(const recording::Execution& execution) {
   SourceThread::Request reading;
   if (auto entry = members_.extract(execution.key)) {
     Member& member = entry.mapped();
@@ -97,12 +98,12 @@ SourceThreads::PendingRead ExecutionTable::end(const Execution& execution) {
 }
 
 SourceThreads::PendingRead ExecutionTable::lose(Owner owner) {
-  std::vector<Execution> orphans;
+  std::vector<recording::Execution> orphans;
   for (const auto& [key, member] : members_) {
     if (member.owner == owner) orphans.push_back(member.request.execution);
   }
   SourceThreads::PendingRead last;
-  for (Execution& execution : orphans) {
+  for (recording::Execution& execution : orphans) {
     execution.end = {.time = BootClock::now(), .lost = true};
     last = end(execution);
   }
@@ -119,7 +120,7 @@ void ExecutionTable::assign_gpus(Member& member) {
   const std::vector<Gpu> gpus = source_threads_.gpus(member.request.gpu_view);
   if (gpus.empty()) return;
   const GpuSelection selection = select_gpus(gpus, member.request.gpu_variables);
-  GpuUse use{.execution = member.request.execution.key};
+  recording::GpuUse use{.execution = member.request.execution.key};
   for (const Gpu& gpu : gpus) {
     if (std::ranges::count(selection.devices, gpu.device) == 0) continue;
     use.devices[gpu.device] += std::max(1, static_cast<int>(gpu.instance_uuids.size()));
@@ -128,7 +129,7 @@ void ExecutionTable::assign_gpus(Member& member) {
   member.gpus = use;
   recorder_.note(std::move(use));
   for (const std::string& doubt : selection.doubts)
-    recorder_.note(Notice{"gpu-selection"_warning, doubt});
+    recorder_.note(recording::Notice{"gpu-selection"_warning, doubt});
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

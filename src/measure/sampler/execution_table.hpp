@@ -7,7 +7,7 @@
 #include "measure/sampler/connection.hpp"
 #include "measure/sampler/source_threads.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// The executions that a sampler is measuring. It records them, and has the source threads follow
 /// them.
@@ -21,8 +21,8 @@ class ExecutionTable {
 
   /// `pid` is the wrapper's, as the sampler numbers it.
   SourceThreads::PendingRead prepare(const message::Prepare& request, Owner owner, pid_t pid);
-  void begin(const Execution& execution);
-  SourceThreads::PendingRead end(const Execution& execution);
+  void begin(const recording::Execution& execution);
+  SourceThreads::PendingRead end(const recording::Execution& execution);
   /// Ends every execution of a wrapper that has vanished.
   SourceThreads::PendingRead lose(Owner owner);
 
@@ -35,21 +35,23 @@ class ExecutionTable {
     Owner owner;
     bool followed = false;
     bool begun = false;
-    GpuUse gpus;
+    recording::GpuUse gpus;
 
     /// A watch that does not begin keeps a process's markers read from one round to the next.
-    bool only_holds_markers() const { return request.execution.role == Role::node_only && !begun; }
+    bool only_holds_markers() const {
+      return request.execution.role == recording::Role::node_only && !begun;
+    }
   };
 
   bool is_idle() const;
   bool is_enclosed(pid_t pid) const;
   void assign_gpus(Member& member);
   /// The wrapper's copy, with what only the sampler knows.
-  static Execution completed(const Member& member, Execution execution);
+  static recording::Execution completed(const Member& member, recording::Execution execution);
 
   SourceThreads& source_threads_;
   Recorder& recorder_;
   std::map<std::string, Member> members_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -9,7 +9,7 @@
 #include "base/programs.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 // The last wrapper waits for the sampler for 1 s in all.
@@ -38,18 +38,18 @@ ForwarderLink::ForwarderLink(const SamplerPlan& plan, const fs::path& recording)
   }
 }
 
-std::optional<Notice> ForwarderLink::finish() {
+std::optional<recording::Notice> ForwarderLink::finish() {
   if (plan_.settings.live.empty()) return std::nullopt;
   const Deadline deadline = after(last_bytes_timeout);
   connection_.send(message::Flush{});
   while (const std::optional<SamplerMessage> message = connection_.receive(deadline)) {
-    const auto* notice = std::get_if<Notice>(&*message);
+    const auto* notice = std::get_if<recording::Notice>(&*message);
     if (!notice) return std::nullopt;
     trouble_ = notice->message;
   }
   const bool goes_on = connection_.is_open();
   if (trouble_.empty()) trouble_ = goes_on ? "it is still on its way" : "the forwarder died";
-  return Notice{
+  return recording::Notice{
       "forwarding-incomplete"_warning,
       fmt::format(
           R"(the server lacks some of this node's recording: {}. {}"jobwatt forward {}" sends the rest)",
@@ -61,4 +61,4 @@ std::optional<Notice> ForwarderLink::finish() {
           shell_words({"--live", plan_.settings.live, plan_.folder}))};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -5,7 +5,7 @@
 #include "measure/sampler/connection.hpp"
 #include "measure/sampler/plan.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// How long a forwarder outlives its sampler, for a server that is away.
 inline constexpr Nanos forwarder_timeout = 5min;
@@ -18,7 +18,7 @@ class ForwarderLink {
 
   /// Once the recording is whole: waits a moment, since a scheduler kills what outlives the job,
   /// and returns what the user should know if the server still lacks some of it.
-  std::optional<Notice> finish();
+  std::optional<recording::Notice> finish();
 
  private:
   const SamplerPlan& plan_;
@@ -26,4 +26,4 @@ class ForwarderLink {
   std::string trouble_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -4,17 +4,17 @@
 
 #include "recording/frame.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 constexpr std::size_t usual_frame_bytes = std::size_t{1} << 20;
-constexpr std::size_t max_waiting_bytes = 2 * max_payload_bytes;
+constexpr std::size_t max_waiting_bytes = 2 * recording::max_payload_bytes;
 
 }  // namespace
 
-void MarkQueue::add(Marks marks) {
+void MarkQueue::add(recording::Marks marks) {
   std::size_t bytes = encode_marks(marks).size();
-  if (bytes > max_payload_bytes || bytes_ + bytes > max_waiting_bytes) {
+  if (bytes > recording::max_payload_bytes || bytes_ + bytes > max_waiting_bytes) {
     marks = {.source = marks.source,
              .problems = {{"marks-dropped"_warning,
                            "regions and counters came faster than they could be stored, so their "
@@ -32,9 +32,9 @@ void MarkQueue::add(Marks marks) {
   bytes_ += bytes;
 }
 
-std::vector<Marks> MarkQueue::take() {
+std::vector<recording::Marks> MarkQueue::take() {
   bytes_ = 0;
   return std::exchange(frames_, {});
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

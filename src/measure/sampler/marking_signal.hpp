@@ -7,7 +7,7 @@
 
 #include "base/clock.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// Tells every thread of the sampler whether the job is marking regions.
 class MarkingSignal {
@@ -33,4 +33,4 @@ class MarkingSignal {
   std::vector<std::function<void()>> wakeups_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 /// In a linked work tree or a submodule, ".git" is a file that says where the repository is.
@@ -74,4 +74,4 @@ bool may_be_in_git_stash(const fs::path& path, WallTime since) {
   return false;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

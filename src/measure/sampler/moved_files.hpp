@@ -9,7 +9,7 @@
 
 // What has become of an open recording that a job or a user may have moved, removed or replaced.
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// It changes when this node moves or removes the file or a folder above it.
 fs::path kernel_name_of(const Descriptor& file);
@@ -28,4 +28,4 @@ std::optional<fs::path> find_moved_recording(const fs::path& former, const Descr
 /// `since` is when the file was made, by the file system's clock.
 bool may_be_in_git_stash(const fs::path& path, WallTime since);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -14,7 +14,7 @@
 #include "measure/sources/host_facts.hpp"
 #include "measure/sources/markers/marker_source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 bool matches(const std::string& pattern, const std::string& name) {
@@ -36,12 +36,12 @@ SourceContext source_context(const Settings& settings, std::string_view job_scop
                         .devfs = settings.devfs,
                         .meter_command = settings.meter_command,
                         .site_dir = settings.site_dir};
-  if (job_scope == scope::step) context.cgroup_scope = CgroupScope::step;
-  if (job_scope == scope::allocation) context.cgroup_scope = CgroupScope::job;
+  if (job_scope == recording::scope::step) context.cgroup_scope = CgroupScope::step;
+  if (job_scope == recording::scope::allocation) context.cgroup_scope = CgroupScope::job;
   return context;
 }
 
-NodeInfo describe_node(const Settings& settings, NodeInfo node) {
+recording::NodeInfo describe_node(const Settings& settings, recording::NodeInfo node) {
   const HostFacts facts = read_host_facts(source_context(settings));
   node.host = settings.node_name.empty() ? host_name() : settings.node_name;
   node.boot_id = facts.boot_id;
@@ -54,12 +54,12 @@ NodeInfo describe_node(const Settings& settings, NodeInfo node) {
   return node;
 }
 
-Header make_header(const SamplerPlan& plan) {
-  Header header{.version = std::string(version()),
-                .run = plan.run,
-                .node = describe_node(plan.settings, plan.node),
-                .sampler = ProcessIdentity::of(getpid()),
-                .settings = format_settings(plan.settings)};
+recording::Header make_header(const SamplerPlan& plan) {
+  recording::Header header{.version = std::string(version()),
+                           .run = plan.run,
+                           .node = describe_node(plan.settings, plan.node),
+                           .sampler = recording::ProcessIdentity::of(getpid()),
+                           .settings = format_settings(plan.settings)};
   for (const auto& [name, origin] : plan.settings.origins) header.chosen_settings.push_back(name);
   return header;
 }
@@ -74,9 +74,9 @@ bool source_is_wanted(const Settings& settings, std::string_view source) {
   return passes(settings.include_sources, settings.exclude_sources, std::string(source));
 }
 
-bool series_is_wanted(const Settings& settings, const Series& series) {
+bool series_is_wanted(const Settings& settings, const recording::Series& series) {
   // Without it a restart would pass for energy.
-  if (series.quantity == quantity::epoch) return true;
+  if (series.quantity == recording::quantity::epoch) return true;
   return passes(settings.include_series, settings.exclude_series, series.name());
 }
 
@@ -103,11 +103,13 @@ void check_source_filters(const Settings& settings) {
   check("exclude-series", settings.exclude_series);
 }
 
-Nanos reading_period(const Settings& settings, Pace pace, const std::vector<Series>& series) {
+Nanos reading_period(const Settings& settings, Pace pace,
+                     const std::vector<recording::Series>& series) {
   Nanos period = settings.period.value_or(pace == Pace::energy ? energy_period : 1s);
   if (series.empty()) return period;
-  period = std::max(period, std::ranges::min(series, {}, &Series::update_period).update_period);
-  for (const Series& each : series) {
+  period = std::max(period,
+                    std::ranges::min(series, {}, &recording::Series::update_period).update_period);
+  for (const recording::Series& each : series) {
     if (each.range <= 0 || each.limit <= 0) continue;
     const double fastest_wrap_s = static_cast<double>(each.range) * each.scale / each.limit;
     if (fastest_wrap_s / 4 < to_seconds(period)) period = from_seconds(fastest_wrap_s / 4);
@@ -117,4 +119,4 @@ Nanos reading_period(const Settings& settings, Pace pace, const std::vector<Seri
   return std::max<Nanos>(period, 1ms);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

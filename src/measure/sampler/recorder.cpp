@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 Recorder::Group Recorder::new_group() {
   const std::lock_guard lock(mutex_);
@@ -10,48 +10,48 @@ Recorder::Group Recorder::new_group() {
   return static_cast<Group>(pending_.blocks.size() - 1);
 }
 
-void Recorder::describe(Group group, std::span<const Device> devices,
-                        std::span<const Series> series) {
+void Recorder::describe(Group group, std::span<const recording::Device> devices,
+                        std::span<const recording::Series> series) {
   const std::lock_guard lock(mutex_);
-  Description& description = pending_.description;
+  recording::Description& description = pending_.description;
   description.devices.insert(description.devices.end(), devices.begin(), devices.end());
-  Block& block = pending_.blocks[static_cast<std::size_t>(group)];
+  recording::Block& block = pending_.blocks[static_cast<std::size_t>(group)];
   if (!block.times.empty() && !series.empty()) {
     outgrown_.push_back(std::exchange(block, {.series = block.series}));
   }
-  for (const Series& added : series) {
-    block.series.push_back(static_cast<SeriesId>(next_series_++));
+  for (const recording::Series& added : series) {
+    block.series.push_back(static_cast<recording::SeriesId>(next_series_++));
     description.series.emplace(block.series.back(), added);
   }
 }
 
 [[gnu::hot]] void Recorder::add(Group group, Instant time, std::span<const std::int64_t> row) {
   const std::lock_guard lock(mutex_);
-  if (cells_ + row.size() + 1 > max_readings_per_frame) {
+  if (cells_ + row.size() + 1 > recording::max_readings_per_frame) {
     if (std::exchange(overflowed_, true)) return;
-    pending_.events.emplace_back(
-        Notice{"readings-dropped"_warning, "storage was too slow, so some readings were dropped"});
+    pending_.events.emplace_back(recording::Notice{
+        "readings-dropped"_warning, "storage was too slow, so some readings were dropped"});
     return;
   }
   cells_ += row.size() + 1;
-  Block& block = pending_.blocks[static_cast<std::size_t>(group)];
+  recording::Block& block = pending_.blocks[static_cast<std::size_t>(group)];
   block.times.push_back(time);
   block.values.insert(block.values.end(), row.begin(), row.end());
 }
 
-void Recorder::add(Marks marks) {
+void Recorder::add(recording::Marks marks) {
   const std::lock_guard lock(mutex_);
   marks_.add(std::move(marks));
 }
 
-void Recorder::note(Event event) {
+void Recorder::note(recording::Event event) {
   const std::lock_guard lock(mutex_);
   pending_.events.push_back(std::move(event));
 }
 
 void Recorder::hurry() { urgent_.notify(); }
 
-void Recorder::close(const Closed& closed) {
+void Recorder::close(const recording::Closed& closed) {
   const std::lock_guard lock(mutex_);
   pending_.events.emplace_back(closed);
   pending_.last = true;
@@ -73,8 +73,8 @@ void Recorder::take(Deadline due, Batch& batch) {
   std::ranges::move(outgrown_, batch.blocks.begin());
   outgrown_.clear();
   for (std::size_t i = 0; i < pending_.blocks.size(); ++i) {
-    Block& from = pending_.blocks[i];
-    Block& to = batch.blocks[older + i];
+    recording::Block& from = pending_.blocks[i];
+    recording::Block& to = batch.blocks[older + i];
     to.series = from.series;
     to.times.clear();
     to.values.clear();
@@ -83,4 +83,4 @@ void Recorder::take(Deadline due, Batch& batch) {
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -11,7 +11,7 @@
 #include "recording/marks.hpp"
 #include "recording/readings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// Collects what the sampler's threads produce for the one that writes. No call here waits for
 /// storage, and what waits for it is bounded.
@@ -22,22 +22,23 @@ class Recorder {
 
   /// All that has come since the last one.
   struct Batch {
-    Description description;
-    std::vector<Event> events;
-    std::vector<Block> blocks;
-    std::vector<Marks> marks;  ///< Each makes a frame.
+    recording::Description description;
+    std::vector<recording::Event> events;
+    std::vector<recording::Block> blocks;
+    std::vector<recording::Marks> marks;  ///< Each makes a frame.
     bool last = false;
   };
 
   Group new_group();
   /// The group's rows have one more value for each of `series` from now on.
-  void describe(Group group, std::span<const Device> devices, std::span<const Series> series);
+  void describe(Group group, std::span<const recording::Device> devices,
+                std::span<const recording::Series> series);
   void add(Group group, Instant time, std::span<const std::int64_t> row);
-  void add(Marks marks);
-  void note(Event event);
+  void add(recording::Marks marks);
+  void note(recording::Event event);
   /// Has the next batch taken now rather than when it is due.
   void hurry();
-  void close(const Closed& closed);
+  void close(const recording::Closed& closed);
 
   /// For the writer: waits until `due`, then swaps the contents with `batch`, reusing its memory.
   void take(Deadline due, Batch& batch);
@@ -46,11 +47,11 @@ class Recorder {
   std::mutex mutex_;
   WakeSignal urgent_;
   Batch pending_;  ///< With one block for each group.
-  std::vector<Block> outgrown_;
+  std::vector<recording::Block> outgrown_;
   std::uint32_t next_series_ = 0;
   std::size_t cells_ = 0;
   MarkQueue marks_;
   bool overflowed_ = false;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

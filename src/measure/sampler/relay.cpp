@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "measure/sampler/plan.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 /// Blocks like any slow source, and like any has a thread of its own.
@@ -28,8 +28,8 @@ class RelayedSource final : public Source {
   RelayedSource(std::shared_ptr<SamplerConnection> relay, std::string name,
                 const SourceCatalog& offered)
       : relay_(std::move(relay)), name_(std::move(name)) {
-    for (const Device& device : offered.devices) add_device(device);
-    for (const Series& series : offered.series) add_series(series);
+    for (const recording::Device& device : offered.devices) add_device(device);
+    for (const recording::Series& series : offered.series) add_series(series);
     for (const Gpu& gpu : offered.gpus) add_gpu(gpu);
   }
 
@@ -107,4 +107,4 @@ std::vector<SourceThread::Candidate> relayed_sources(SamplerConnection relay,
   return candidates;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

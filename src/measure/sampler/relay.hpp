@@ -9,7 +9,7 @@
 // A scheduler can give each rank a device cgroup that hides all GPUs but its own, so the sampler,
 // a child of one rank, cannot open the others'. Such a rank forks a relay, which reads them for it.
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// Names the GPU device files that this process may open. Processes with the same view see the
 /// same GPUs under the same numbers.
@@ -22,4 +22,4 @@ void serve_relay(SamplerConnection sampler, const SourceContext& context);
 std::vector<SourceThread::Candidate> relayed_sources(SamplerConnection relay,
                                                      const Settings& settings);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

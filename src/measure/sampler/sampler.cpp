@@ -25,7 +25,7 @@
 #include "measure/sources/memory_state.hpp"
 #include "recording/run_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 // A wrapper stops waiting long before this. Exiting with it would lose the end of a run whenever a
@@ -57,7 +57,7 @@ class Sampler {
             [this](MarkerSegment segment) { queue_for_keeping(std::move(segment)); }),
         executions_(source_threads_, recorder_),
         header_(make_header(plan)),
-        path_(plan.folder / new_recording_name(header_.node.host)),
+        path_(plan.folder / recording::new_recording_name(header_.node.host)),
         forwarder_(plan, path_) {}
 
   [[noreturn]] void serve(SamplerConnection first) {
@@ -94,12 +94,13 @@ class Sampler {
   void wake() const { eventfd_write(wakeup_.get(), 1); }
 
   void start_threads() try {
-    const Storage::Listener listener{.tell = [this](const Notice& notice) { report_error(notice); },
-                                     .moved =
-                                         [this](const fs::path& path) {
-                                           const std::lock_guard lock(news_mutex_);
-                                           moved_to_ = path == path_ ? fs::path() : path;
-                                         }};
+    const Storage::Listener listener{
+        .tell = [this](const recording::Notice& notice) { report_error(notice); },
+        .moved =
+            [this](const fs::path& path) {
+              const std::lock_guard lock(news_mutex_);
+              moved_to_ = path == path_ ? fs::path() : path;
+            }};
     std::packaged_task<std::string()> writing([this, listener] {
       return write_recording(recorder_, header_, path_, plan_.settings.sync_period, listener);
     });
@@ -107,13 +108,13 @@ class Sampler {
     std::thread(std::move(writing)).detach();
     if (plan_.settings.allow_control && plan_.node.measured) start_control_thread(plan_, recorder_);
   } catch (const std::system_error& error) {
-    wrappers_.front().connection.send(Notice{
+    wrappers_.front().connection.send(recording::Notice{
         .message = fmt::format(R"(the sampler cannot start a thread: {}; see "ulimit -u -v")",
                                errno_text(error.code().value()))});
     _exit(1);
   }
 
-  void report_error(const Notice& notice) {
+  void report_error(const recording::Notice& notice) {
     const std::lock_guard lock(news_mutex_);
     errors_.push_back(notice);
     if (!notice.code.empty()) recorder_.note(notice);
@@ -147,7 +148,7 @@ class Sampler {
 
   void pass_on_errors() {
     const std::lock_guard lock(news_mutex_);
-    std::erase_if(errors_, [&](const Notice& error_text) {
+    std::erase_if(errors_, [&](const recording::Notice& error_text) {
       return std::ranges::any_of(wrappers_, [&](const Wrapper& wrapper) {
         return wrapper.has_prepared && wrapper.connection.send(error_text);
       });
@@ -226,7 +227,7 @@ class Sampler {
     recorder_.hurry();
   }
 
-  void handle(Wrapper& /*wrapper*/, const Notice& notice) { recorder_.note(notice); }
+  void handle(Wrapper& /*wrapper*/, const recording::Notice& notice) { recorder_.note(notice); }
   void handle(Wrapper& /*wrapper*/, const auto& /*not_for_a_sampler*/) {}
 
   void send_answer(const Wrapper& wrapper, SamplerMessage& answer) {
@@ -258,7 +259,7 @@ class Sampler {
     // A wrapper that has connected just now finds the socket closed, and elects again.
     if (listener_) sampler_socket_name(plan_).clear();
     listener_.close();
-    Closed closed{BootClock::now(), abandoned_};
+    recording::Closed closed{BootClock::now(), abandoned_};
     if (source_is_wanted(plan_.settings, "memory")) {
       closed.memory = read_memory_state(source_context(plan_.settings));
     }
@@ -278,13 +279,13 @@ class Sampler {
   Descriptor listener_;
   Descriptor wakeup_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   std::mutex news_mutex_;  ///< For the next three, which other threads write.
-  std::vector<Notice> errors_;
+  std::vector<recording::Notice> errors_;
   std::list<MarkerSegment> segments_;
   fs::path moved_to_;
   Recorder recorder_;
   SourceThreads source_threads_;
   ExecutionTable executions_;
-  Header header_;
+  recording::Header header_;
   fs::path path_;
   ForwarderLink forwarder_;
   std::future<std::string> written_;
@@ -307,4 +308,4 @@ void run_sampler(const SamplerPlan& plan, Descriptor listener, SamplerConnection
   Sampler(plan, std::move(listener)).serve(std::move(first));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

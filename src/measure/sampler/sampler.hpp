@@ -4,7 +4,7 @@
 #include "measure/sampler/plan.hpp"
 #include "measure/sampler/socket_name.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// Where the wrappers of one run on one node meet.
 SocketName sampler_socket_name(const SamplerPlan& plan);
@@ -14,4 +14,4 @@ SocketName sampler_socket_name(const SamplerPlan& plan);
 [[noreturn]] void run_sampler(const SamplerPlan& plan, Descriptor listener,
                               SamplerConnection first);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -10,7 +10,7 @@
 #include "measure/sampler/relay.hpp"
 #include "measure/sampler/sampler.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 constexpr Nanos ready_timeout = 2s;
@@ -67,12 +67,12 @@ void SamplerLink::offer_relay() {
                  [&] { serve_relay(std::move(relay), source_context(plan_.settings)); });
 }
 
-void SamplerLink::request(const Execution& execution) {
+void SamplerLink::request(const recording::Execution& execution) {
   open_executions_.try_emplace(execution.key, OpenExecution{execution});
   connection_.send(message::Prepare{execution, gpu_variables_, gpu_view_});
 }
 
-void SamplerLink::prepare(const Execution& execution) {
+void SamplerLink::prepare(const recording::Execution& execution) {
   const Deadline deadline = after(ready_timeout);
   while (connection_.is_open()) {
     request(execution);
@@ -91,23 +91,23 @@ void SamplerLink::prepare(const Execution& execution) {
   }
 }
 
-void SamplerLink::prepare_by(const Execution& execution, Deadline deadline) {
+void SamplerLink::prepare_by(const recording::Execution& execution, Deadline deadline) {
   request(execution);
   await(execution.key, false, deadline);
 }
 
-void SamplerLink::begin(const Execution& execution) {
+void SamplerLink::begin(const recording::Execution& execution) {
   if (!open_executions_.contains(execution.key)) request(execution);
   open_executions_[execution.key] = {execution, true};
   connection_.send(message::Begin{execution});
 }
 
-void SamplerLink::end(const Execution& execution, bool leaving) {
+void SamplerLink::end(const recording::Execution& execution, bool leaving) {
   handle_events();
   wake_if_stopped();
   connection_.send(message::End{execution, leaving});
   open_executions_.erase(execution.key);
-  if (!connection_.is_open() || execution.role == Role::discovered) return;
+  if (!connection_.is_open() || execution.role == recording::Role::discovered) return;
   has_answered_ = await(execution.key, true, after(finish_timeout));
   kept_segments_.forget(execution.key);
   if (!has_answered_) {
@@ -123,7 +123,7 @@ void SamplerLink::end(const Execution& execution, bool leaving) {
   }
 }
 
-void SamplerLink::warn(const Notice& notice) {
+void SamplerLink::warn(const recording::Notice& notice) {
   print_message(notice.message);
   connection_.send(notice);
 }
@@ -154,7 +154,7 @@ std::optional<SamplerMessage> SamplerLink::take(Deadline deadline) {
   Descriptor attached;
   std::optional<SamplerMessage> message = connection_.receive(deadline, &attached);
   if (!message) return std::nullopt;
-  if (const auto* notice = std::get_if<Notice>(&*message)) {
+  if (const auto* notice = std::get_if<recording::Notice>(&*message)) {
     // Samplers that cannot start all give the same reason.
     if (std::exchange(last_notice_, notice->message) != notice->message)
       print_message(notice->message);
@@ -167,7 +167,7 @@ std::optional<SamplerMessage> SamplerLink::take(Deadline deadline) {
   } else if (const auto* done = std::get_if<message::Done>(&*message)) {
     rescued_to_ = done->rescued_to;
     if (done->packed_summary.empty()) return message;
-    if (auto summary = unpack_summary(done->packed_summary)) {
+    if (auto summary = analysis::unpack_summary(done->packed_summary)) {
       unstored_ = {{.path = recording_}, std::move(*summary)};
     }
   }
@@ -192,4 +192,4 @@ void SamplerLink::handle_events() {
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

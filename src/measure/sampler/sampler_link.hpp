@@ -8,7 +8,7 @@
 #include "measure/sampler/connection.hpp"
 #include "measure/sampler/plan.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// A wrapper's tie to its node's sampler, which it finds or starts, and replaces if it dies.
 /// Trouble is told to the user and never thrown, and every wait has a deadline: the job runs
@@ -18,17 +18,19 @@ class SamplerLink {
   SamplerLink(SamplerPlan plan, const Environment& environment);
 
   /// Returns once the node has been read.
-  void prepare(const Execution& execution);
+  void prepare(const recording::Execution& execution);
   /// The same for a caller that would rather lack the first moments than wait.
-  void prepare_by(const Execution& execution, Deadline deadline);
+  void prepare_by(const recording::Execution& execution, Deadline deadline);
   /// Never waits. An execution that was not prepared is prepared on the way.
-  void begin(const Execution& execution);
+  void begin(const recording::Execution& execution);
   /// Returns once the node has been read again and, for the last to leave it, all is written.
-  void end(const Execution& execution, bool leaving);
+  void end(const recording::Execution& execution, bool leaving);
   /// Never waits.
-  void flush(const std::optional<Anchor>& anchor = {}) { connection_.send(message::Flush{anchor}); }
+  void flush(const std::optional<recording::Anchor>& anchor = {}) {
+    connection_.send(message::Flush{anchor});
+  }
   /// For the user now, and for the report.
-  void warn(const Notice& notice);
+  void warn(const recording::Notice& notice);
 
   /// When this is readable, call `handle_events`. It may change with every call.
   int fd() const { return connection_.fd(); }
@@ -41,7 +43,7 @@ class SamplerLink {
     return unstored_ || rescued_to_.empty() ? plan_.folder : rescued_to_.parent_path();
   }
   /// With the recording's summary, if the recording could not be stored in its run.
-  LoadOptions load_options() const { return {.in_memory = unstored_}; }
+  analysis::LoadOptions load_options() const { return {.in_memory = unstored_}; }
   /// Where the recording is, if it was moved or could not be stored in its run.
   const fs::path& rescued_to() const { return rescued_to_; }
   /// Whether other wrappers were still on the node when this one left.
@@ -51,14 +53,14 @@ class SamplerLink {
 
  private:
   struct OpenExecution {
-    Execution execution;
+    recording::Execution execution;
     bool has_begun = false;
   };
 
   void elect();
   void start_sampler(Descriptor listener);
   void offer_relay();
-  void request(const Execution& execution);
+  void request(const recording::Execution& execution);
   bool await(const std::string& key, bool for_done, Deadline deadline);
   /// The next message, once it has been acted on.
   std::optional<SamplerMessage> take(Deadline deadline);
@@ -68,16 +70,16 @@ class SamplerLink {
   Environment gpu_variables_;
   std::string gpu_view_;
   SamplerConnection connection_;
-  std::optional<ProcessIdentity> sampler_;
+  std::optional<recording::ProcessIdentity> sampler_;
   std::map<std::string, OpenExecution> open_executions_;
   KeptSegments kept_segments_;
   std::string last_notice_;
   int replacements_ = 0;
   fs::path recording_;
-  std::optional<LoadedRecording> unstored_;
+  std::optional<analysis::LoadedRecording> unstored_;
   fs::path rescued_to_;
   bool has_answered_ = true;
   bool left_others_ = false;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -6,7 +6,7 @@
 
 #include "measure/sampler/plan.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 ScheduledSource::ScheduledSource(const SourceType& type, std::unique_ptr<Source> source,
                                  const Settings& settings, Recorder& recorder,
@@ -23,19 +23,19 @@ ScheduledSource::ScheduledSource(const SourceType& type, std::unique_ptr<Source>
 void ScheduledSource::describe_news() {
   const SourceCatalog& catalog = source_->catalog();
   period_ = reading_period(*settings_, type_->pace, catalog.series);
-  std::vector<Device> devices;
+  std::vector<recording::Device> devices;
   for (; devices_seen_ < catalog.devices.size(); ++devices_seen_) {
-    Device& device = devices.emplace_back(catalog.devices[devices_seen_]);
+    recording::Device& device = devices.emplace_back(catalog.devices[devices_seen_]);
     device.source = type_->name;
   }
-  std::vector<Series> wanted;
+  std::vector<recording::Series> wanted;
   for (; series_seen_ < catalog.series.size(); ++series_seen_) {
-    Series series = catalog.series[series_seen_];
+    recording::Series series = catalog.series[series_seen_];
     series.source = type_->name;
     series.period = period_;
     if (series_is_wanted(*settings_, series)) {
-      has_job_cpu_time_ |=
-          series.device == device_name::job && series.quantity == quantity::cpu_time;
+      has_job_cpu_time_ |= series.device == recording::device_name::job &&
+                           series.quantity == recording::quantity::cpu_time;
       recorded_.push_back(series_seen_);
       wanted.push_back(std::move(series));
     } else {
@@ -59,13 +59,13 @@ void ScheduledSource::describe_news() {
     return;
   }
   const Instant taken = sample_.time().value_or(before + (BootClock::now() - before) / 2);
-  if (std::optional<Marks> marks = sample_.take_marks()) {
+  if (std::optional<recording::Marks> marks = sample_.take_marks()) {
     makes_marks_ = true;
     marks->source = name();
     recorder_->add(std::move(*marks));
   }
   if (!sample_.failure().empty()) report("read-failed"_warning, sample_.failure());
-  for (const Notice& warning : sample_.warnings()) {
+  for (const recording::Notice& warning : sample_.warnings()) {
     if (reported_.insert(warning.code).second) recorder_->note(warning);
   }
   const Nanos wait = source_->next_reading_within();
@@ -113,7 +113,8 @@ void ScheduledSource::report(const char* code, const std::string& message) {
   constexpr std::size_t max_reports = 3;
   const bool welcome =
       reported_.size() < max_reports || code != std::string_view("read-failed"_warning);
-  if (welcome && reported_.insert(message).second) recorder_->note(Notice{code, message});
+  if (welcome && reported_.insert(message).second)
+    recorder_->note(recording::Notice{code, message});
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -11,7 +11,7 @@
 #include "measure/sources/source.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// A source as the sampler runs it: filtered, timed and recorded.
 class ScheduledSource {
@@ -63,4 +63,4 @@ class ScheduledSource {
   bool lost_ = false;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

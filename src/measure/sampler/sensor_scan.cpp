@@ -6,22 +6,22 @@
 #include "base/error.hpp"
 #include "measure/sampler/plan.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 using Status = SourceScan::Status;
 
-std::optional<double> scanned_value(const Series& series, std::int64_t first, std::int64_t second,
-                                    Nanos between) {
-  if (second == no_reading) return std::nullopt;
+std::optional<double> scanned_value(const recording::Series& series, std::int64_t first,
+                                    std::int64_t second, Nanos between) {
+  if (second == recording::no_reading) return std::nullopt;
   if (!series.is_counter) return static_cast<double>(second) * series.scale;
-  if (first == no_reading || (second < first && series.range == 0)) return std::nullopt;
+  if (first == recording::no_reading || (second < first && series.range == 0)) return std::nullopt;
   const std::int64_t gain = second - first + (second < first ? series.range : 0);
   return static_cast<double>(gain) * series.scale / to_seconds(between);
 }
 
 SourceScan scan_one(const SourceType& type, const Settings& settings, Nanos pause) {
-  const Discovery found = type.discover(source_context(settings, scope::allocation));
+  const Discovery found = type.discover(source_context(settings, recording::scope::allocation));
   SourceScan scan{.type = &type, .problem = found.problem, .remedy = found.remedy};
   if (!found.source) {
     scan.status = found.denied ? Status::denied : Status::absent;
@@ -45,7 +45,7 @@ SourceScan scan_one(const SourceType& type, const Settings& settings, Nanos paus
   scan.period = reading_period(settings, type.pace, catalog.series);
   scan.devices = catalog.devices;
   for (SeriesIndex i = 0; i < catalog.series.size(); ++i) {
-    Series series = catalog.series[i];
+    recording::Series series = catalog.series[i];
     series.source = type.name;
     scan.readings.push_back({series, series_is_wanted(settings, series),
                              scanned_value(series, first.value(i), second.value(i), between)});
@@ -79,13 +79,13 @@ std::vector<SourceScan> scan_sources(const Settings& settings, Nanos pause) {
   return scans;
 }
 
-NodeSummary scan_node(const Settings& settings) {
-  NodeSummary node{.header = make_header({.settings = settings})};
+analysis::NodeSummary scan_node(const Settings& settings) {
+  analysis::NodeSummary node{.header = make_header({.settings = settings})};
   for (const SourceScan& scan : scan_sources(settings, 0s)) {
     if (scan.type->pace != Pace::energy) continue;
-    for (const Device& device : scan.devices) node.devices.push_back({.device = device});
+    for (const recording::Device& device : scan.devices) node.devices.push_back({.device = device});
   }
   return node;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

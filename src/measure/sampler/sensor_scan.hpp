@@ -8,13 +8,13 @@
 #include "measure/sources/source.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// What one source has to offer on this machine, to this user, with these settings.
 struct SourceScan {
   enum class Status { found, absent, denied, excluded, hung };
   struct Reading {
-    Series series;
+    recording::Series series;
     bool wanted = true;
     std::optional<double> value;  ///< In the series' unit; for a counter, per second.
   };
@@ -24,7 +24,7 @@ struct SourceScan {
   std::string problem;
   std::string remedy;
   Nanos period{};
-  std::vector<Device> devices;
+  std::vector<recording::Device> devices;
   std::vector<Reading> readings;
 };
 
@@ -33,6 +33,6 @@ struct SourceScan {
 std::vector<SourceScan> scan_sources(const Settings& settings, Nanos pause);
 
 /// This machine as a run would record it, without figures.
-NodeSummary scan_node(const Settings& settings);
+analysis::NodeSummary scan_node(const Settings& settings);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -11,7 +11,7 @@
 
 #include "base/ids.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 // Messages have the layout of one release, so releases do not meet.
 SocketName::SocketName(std::string_view purpose, fs::path folder)
@@ -75,4 +75,4 @@ SamplerConnection accept_own(const Descriptor& listener) {
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

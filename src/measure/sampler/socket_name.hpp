@@ -6,7 +6,7 @@
 #include "base/files.hpp"
 #include "measure/sampler/connection.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// A Unix socket's name that this user's processes on a node can all derive. It is abstract, so
 /// nothing is left behind, unless a folder is given.
@@ -40,4 +40,4 @@ class SocketName {
 /// The next connection that is waiting from this user; closed if there is none.
 SamplerConnection accept_own(const Descriptor& listener);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

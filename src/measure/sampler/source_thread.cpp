@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 constexpr SourceThread::RequestId every_request = ~SourceThread::RequestId{0};
@@ -39,8 +39,8 @@ SourceThread::SourceThread(std::vector<Candidate> candidates, const SourceThread
   } catch (const std::system_error& error) {
     served_ = every_request;
     context.recorder.note(
-        Notice{"source-lost"_warning,
-               fmt::format("cannot start a thread for {}: {}", name_, error.what())});
+        recording::Notice{"source-lost"_warning,
+                          fmt::format("cannot start a thread for {}: {}", name_, error.what())});
   }
 }
 
@@ -70,13 +70,14 @@ void SourceThread::find(const Candidate& candidate) {
   try {
     found = candidate.discover();
   } catch (const std::exception& error) {
-    context_.recorder.note(Notice{"source-lost"_warning, error.what()});
+    context_.recorder.note(recording::Notice{"source-lost"_warning, error.what()});
   }
   // A sensor that is simply absent is no news.
   if (candidate.type->pace == Pace::energy && !found.problem.empty()) {
-    if (found.source) context_.recorder.note(Notice{"sensor-partial"_warning, found.problem});
+    if (found.source)
+      context_.recorder.note(recording::Notice{"sensor-partial"_warning, found.problem});
     if (!found.source && found.denied)
-      context_.recorder.note(Notice{"sensor-denied"_warning, found.problem});
+      context_.recorder.note(recording::Notice{"sensor-denied"_warning, found.problem});
   }
   if (!found.source) return;
   found.source->set_wake_callback([this] { wake_signal_.notify(); });
@@ -129,4 +130,4 @@ void SourceThread::serve(const std::vector<Request>& requests) {
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -10,7 +10,7 @@
 #include "measure/sampler/scheduled_source.hpp"
 #include "measure/sampler/wake_signal.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// What source threads have in common. It outlives them.
 struct SourceThreadContext {
@@ -69,4 +69,4 @@ class SourceThread {
   std::atomic<Deadline> busy_since_ = after(0s);
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

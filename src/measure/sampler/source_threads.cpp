@@ -8,7 +8,7 @@
 #include "base/units.hpp"
 #include "measure/sampler/relay.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 SourceThreads::SourceThreads(const SamplerPlan& plan, Recorder& recorder,
                              std::function<void()> on_progress, const SegmentSink& keep_segment)
@@ -23,7 +23,8 @@ SourceThreads::SourceThreads(const SamplerPlan& plan, Recorder& recorder,
   sources_.keep_segment = keep_segment;
   std::vector<SourceThread::Candidate> fast;
   for (const SourceType& type : source_types()) {
-    if (!plan.node.measured || (plan.run.scope == scope::site && !type.runs_as_root)) continue;
+    if (!plan.node.measured || (plan.run.scope == recording::scope::site && !type.runs_as_root))
+      continue;
     if (type.is_sensor && !source_is_wanted(plan.settings, type.name)) continue;
     const SourceThread::Candidate candidate{&type,
                                             [this, &type] { return type.discover(sources_); }};
@@ -75,7 +76,7 @@ bool SourceThreads::is_over(const PendingRead& pending) {
   }
   for (Entry* entry : silent) {
     if (std::exchange(entry->reported, true)) continue;
-    context_.recorder.note(Notice{
+    context_.recorder.note(recording::Notice{
         "source-hung"_warning,
         fmt::format("{} did not answer within {}; the job did not wait longer",
                     entry->source_thread.name(), format_seconds(to_seconds(pending.timeout)))});
@@ -83,4 +84,4 @@ bool SourceThreads::is_over(const PendingRead& pending) {
   return true;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

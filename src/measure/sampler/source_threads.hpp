@@ -9,7 +9,7 @@
 #include "measure/sampler/plan.hpp"
 #include "measure/sampler/source_thread.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// All of a sampler's source threads: one for the fast sources, and one for each that can block.
 class SourceThreads {
@@ -52,4 +52,4 @@ class SourceThreads {
   std::deque<Entry> entries_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

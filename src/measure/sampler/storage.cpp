@@ -14,7 +14,7 @@
 #include "measure/sampler/moved_files.hpp"
 #include "recording/run_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 constexpr std::size_t max_backlog_bytes = std::size_t{16} << 20;
@@ -24,7 +24,7 @@ Descriptor create_in_run(const fs::path& path) {
   Descriptor file;
   // A job that is cleaning up may remove the folder again before the file is in it.
   for (int attempt = 0; attempt < 3 && !file; ++attempt) {
-    if (make_run_folder(path.parent_path())) {
+    if (recording::make_run_folder(path.parent_path())) {
       file = Descriptor::open(path, O_RDWR | O_CREAT | O_EXCL);
     }
     if (!file && errno != ENOENT) break;
@@ -93,7 +93,7 @@ bool Storage::copy_to(const fs::path& path) {
       ::rename(draft.c_str(), path.c_str()) != 0) {
     const int failure = errno;
     ::unlink(draft.c_str());
-    remove_run_folder_if_unused(path.parent_path());
+    recording::remove_run_folder_if_unused(path.parent_path());
     errno = failure;
     return false;
   }
@@ -178,7 +178,7 @@ void Storage::keep_in_place(IfRemoved if_removed) {
     rescue(cannot("put back", home_));
   } else if (is_parked) {
     ::unlink(before.c_str());
-    remove_run_folder_if_unused(before.parent_path());
+    recording::remove_run_folder_if_unused(before.parent_path());
   }
 }
 
@@ -211,7 +211,7 @@ bool Storage::close() {
                        !copy_to_temporary_folder();
   file_.close();
   if (length_ == 0 && ::unlink(path_.c_str()) == 0)
-    remove_run_folder_if_unused(path_.parent_path());
+    recording::remove_run_folder_if_unused(path_.parent_path());
   if (length_ == 0 || is_gone) {
     listener_.moved({});
     report_error("THIS RUN IS NOT SAVED");
@@ -223,4 +223,4 @@ bool Storage::close() {
   return !has_left_run_;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

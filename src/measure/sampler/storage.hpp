@@ -9,7 +9,7 @@
 #include "base/files.hpp"
 #include "recording/events.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// Where a recording is saved if it finds no place in its run.
 fs::path rescue_path(const fs::path& recording);
@@ -21,7 +21,8 @@ fs::path rescue_path(const fs::path& recording);
 class Storage {
  public:
   struct Listener {
-    std::function<void(const Notice&)> tell;     ///< One without a code is not for the report.
+    std::function<void(const recording::Notice&)>
+        tell;                                    ///< One without a code is not for the report.
     std::function<void(const fs::path&)> moved;  ///< With the new `path()`.
   };
 
@@ -69,4 +70,4 @@ class Storage {
   bool has_gaps_ = false;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

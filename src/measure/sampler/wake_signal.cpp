@@ -4,7 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 void WakeSignal::notify() {
   if (rung_.exchange(1) == 0) syscall(SYS_futex, &rung_, FUTEX_WAKE_PRIVATE, 1);
@@ -19,4 +19,4 @@ void WakeSignal::notify() {
   return rung_.exchange(0) != 0;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

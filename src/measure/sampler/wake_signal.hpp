@@ -4,7 +4,7 @@
 
 #include "base/clock.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// Wakes one thread from a timed sleep. A sleep costs one system call; a condition variable's costs
 /// two, which shows in a thread that does little else.
@@ -18,4 +18,4 @@ class WakeSignal {
   std::atomic<int> rung_ = 0;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -6,56 +6,59 @@
 
 #include "base/error.hpp"
 
-namespace jobwatt::control {
+namespace jobwatt::measure {
 namespace {
 
-using channel::WorkerCell;
-using channel::WorkerState;
+using markers::WorkerCell;
+using markers::WorkerState;
 
 constexpr std::size_t max_processes = 4096;
 
 std::string_view state_of(const WorkerCell& cell) {
   const WorkerState state = cell.state;
   const bool asked = cell.asked != 0;
-  if (state == WorkerState::running) return asked ? worker_state::parking : worker_state::running;
-  if (state == WorkerState::parked) return asked ? worker_state::parked : worker_state::waking;
-  return worker_state::gone;
+  if (state == WorkerState::running)
+    return asked ? recording::worker_state::parking : recording::worker_state::running;
+  if (state == WorkerState::parked)
+    return asked ? recording::worker_state::parked : recording::worker_state::waking;
+  return recording::worker_state::gone;
 }
 
 }  // namespace
 
 int WorkerSet::Process::bound() const {
-  return static_cast<int>(std::min(table().bound.load(), channel::max_workers));
+  return static_cast<int>(std::min(table().bound.load(), markers::max_workers));
 }
 
 void WorkerSet::admit(const Descriptor& memory, int rank) {
   if (processes_.size() == max_processes) {
     throw Error(fmt::format("over {} processes have workers", max_processes));
   }
-  processes_.push_back({channel::ReceivedMemory(memory, sizeof(channel::WorkerTable), true), rank});
+  processes_.push_back({markers::ReceivedMemory(memory, sizeof(markers::WorkerTable), true), rank});
 }
 
 void WorkerSet::beat() {
   for (const Process& process : processes_) ++process.table().heartbeat;
 }
 
-void WorkerSet::carry_out(const ControlCommand& order) {
+void WorkerSet::carry_out(const markers::ControlCommand& order) {
   for (const Process& process : processes_) {
     for (int core = 0, bound = process.bound(); core < bound; ++core) {
       WorkerCell& cell = process.table().workers[core];
-      if (!order.concerns(process.rank, core) || state_of(cell) == worker_state::gone) continue;
-      if (order.action == Action::park) cell.asked = 1;
-      if (order.action == Action::wake) cell.release();
+      if (!order.concerns(process.rank, core) || state_of(cell) == recording::worker_state::gone)
+        continue;
+      if (order.action == markers::Action::park) cell.asked = 1;
+      if (order.action == markers::Action::wake) cell.release();
     }
   }
 }
 
-std::vector<WorkerReport> WorkerSet::states(const ControlCommand& order) const {
-  std::vector<WorkerReport> reports;
+std::vector<recording::WorkerReport> WorkerSet::states(const markers::ControlCommand& order) const {
+  std::vector<recording::WorkerReport> reports;
   for (const Process& process : processes_) {
     for (int core = 0, bound = process.bound(); core < bound; ++core) {
       const std::string_view state = state_of(process.table().workers[core]);
-      if (order.concerns(process.rank, core) && state != worker_state::gone) {
+      if (order.concerns(process.rank, core) && state != recording::worker_state::gone) {
         reports.push_back({process.rank, core, std::string(state)});
       }
     }
@@ -63,15 +66,16 @@ std::vector<WorkerReport> WorkerSet::states(const ControlCommand& order) const {
   return reports;
 }
 
-std::vector<WorkerReport> WorkerSet::take_changes() {
-  std::vector<WorkerReport> changes;
+std::vector<recording::WorkerReport> WorkerSet::take_changes() {
+  std::vector<recording::WorkerReport> changes;
   for (auto process = processes_.begin(); process != processes_.end();) {
     const bool ended = process->memory.abandoned();
     std::vector<std::string_view>& reported = process->reported;
-    reported.resize(std::max<std::size_t>(reported.size(), process->bound()), worker_state::gone);
+    reported.resize(std::max<std::size_t>(reported.size(), process->bound()),
+                    recording::worker_state::gone);
     for (int core = 0; core < std::ssize(reported); ++core) {
       const std::string_view state =
-          ended ? worker_state::gone : state_of(process->table().workers[core]);
+          ended ? recording::worker_state::gone : state_of(process->table().workers[core]);
       if (std::exchange(reported[core], state) != state) {
         changes.push_back({process->rank, core, std::string(state)});
       }
@@ -81,4 +85,4 @@ std::vector<WorkerReport> WorkerSet::take_changes() {
   return changes;
 }
 
-}  // namespace jobwatt::control
+}  // namespace jobwatt::measure

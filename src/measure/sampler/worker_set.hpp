@@ -8,7 +8,7 @@
 #include "markers/shm/worker_table.hpp"
 #include "recording/events.hpp"
 
-namespace jobwatt::control {
+namespace jobwatt::measure {
 
 /// The workers of all processes on a node. It trusts nothing that it reads from their memory.
 class WorkerSet {
@@ -19,23 +19,23 @@ class WorkerSet {
 
   /// Keeps parked workers parked.
   void beat();
-  void carry_out(const ControlCommand& order);
+  void carry_out(const markers::ControlCommand& order);
   /// Of those that the order concerns.
-  std::vector<WorkerReport> states(const ControlCommand& order = {}) const;
+  std::vector<recording::WorkerReport> states(const markers::ControlCommand& order = {}) const;
   /// Those that have come, gone or changed since the last call.
-  std::vector<WorkerReport> take_changes();
+  std::vector<recording::WorkerReport> take_changes();
 
  private:
   struct Process {
-    channel::ReceivedMemory memory;
+    markers::ReceivedMemory memory;
     int rank;
     std::vector<std::string_view> reported;
 
-    channel::WorkerTable& table() const { return memory.as<channel::WorkerTable>(); }
+    markers::WorkerTable& table() const { return memory.as<markers::WorkerTable>(); }
     int bound() const;
   };
 
   std::list<Process> processes_;
 };
 
-}  // namespace jobwatt::control
+}  // namespace jobwatt::measure

@@ -7,7 +7,7 @@
 #include "analysis/summary_cache.hpp"
 #include "recording/json_payloads.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 // A little under the second that a killed run may lack, to leave time for the write itself.
@@ -21,31 +21,32 @@ constexpr std::size_t analyse_from_bytes = std::size_t{32} << 10;
 /// Turns batches into frames, and now and then repeats what a damaged file could not do without.
 class Framer {
  public:
-  explicit Framer(const Header& header) { known_.header = header; }
+  explicit Framer(const recording::Header& header) { known_.header = header; }
 
-  void add_anchor(const Anchor& anchor) {
+  void add_anchor(const recording::Anchor& anchor) {
     if (!first_anchor_) first_anchor_ = anchor;
     events_.emplace_back(anchor);
   }
 
   void frame(Recorder::Batch& batch, std::string& out) {
-    Description& news = batch.description;
+    recording::Description& news = batch.description;
     known_.devices.insert(known_.devices.end(), news.devices.begin(), news.devices.end());
     known_.series.insert(news.series.begin(), news.series.end());
-    for (Event& event : batch.events) remember(events_.emplace_back(std::move(event)));
+    for (recording::Event& event : batch.events) remember(events_.emplace_back(std::move(event)));
 
     if (batch.last || passed(next_repeat_)) {
       repeat(out);
     } else if (!news.devices.empty() || !news.series.empty()) {
-      append_frame(out, FrameKind::description, encode_description(news));
+      append_frame(out, recording::FrameKind::description, encode_description(news));
     }
-    for (const Marks& marks : batch.marks) append_frame(out, FrameKind::marks, encode_marks(marks));
+    for (const recording::Marks& marks : batch.marks)
+      append_frame(out, recording::FrameKind::marks, encode_marks(marks));
     // The end is announced only after the last readings, so that a cut file does not pass for
     // whole.
     if (batch.last) frame_readings(batch.blocks, out);
-    for (std::span<const Event> rest = events_; !rest.empty();) {
+    for (std::span<const recording::Event> rest = events_; !rest.empty();) {
       const auto some = rest.first(std::min(rest.size(), events_per_frame));
-      append_frame(out, FrameKind::events, encode_events(some));
+      append_frame(out, recording::FrameKind::events, encode_events(some));
       rest = rest.subspan(some.size());
     }
     events_.clear();
@@ -53,48 +54,51 @@ class Framer {
   }
 
  private:
-  static void frame_readings(const std::vector<Block>& blocks, std::string& out) {
-    if (std::ranges::all_of(blocks, [](const Block& block) { return block.times.empty(); })) return;
-    append_frame(out, FrameKind::readings, encode_readings(blocks));
+  static void frame_readings(const std::vector<recording::Block>& blocks, std::string& out) {
+    if (std::ranges::all_of(blocks,
+                            [](const recording::Block& block) { return block.times.empty(); }))
+      return;
+    append_frame(out, recording::FrameKind::readings, encode_readings(blocks));
   }
 
-  void remember(const Event& event) {
-    if (const auto* execution = std::get_if<Execution>(&event)) {
+  void remember(const recording::Event& event) {
+    if (const auto* execution = std::get_if<recording::Execution>(&event)) {
       if (execution->end) {
         open_executions_.erase(execution->key);
       } else {
         open_executions_.emplace(execution->key, *execution);
       }
-    } else if (const auto* use = std::get_if<GpuUse>(&event)) {
+    } else if (const auto* use = std::get_if<recording::GpuUse>(&event)) {
       gpus_.devices.insert(use->devices.begin(), use->devices.end());
     }
   }
 
   void repeat(std::string& out) {
-    append_frame(out, FrameKind::description, encode_description(known_));
+    append_frame(out, recording::FrameKind::description, encode_description(known_));
     const bool first = next_repeat_ == Deadline();
     next_repeat_ = after(first ? 10s : anchor_period);
     if (first) return;
     for (const auto& [key, execution] : open_executions_) events_.emplace_back(execution);
     if (!gpus_.devices.empty()) events_.emplace_back(gpus_);
-    events_.insert(events_.begin(), {*first_anchor_, Anchor::now()});
+    events_.insert(events_.begin(), {*first_anchor_, recording::Anchor::now()});
   }
 
-  Description known_;
-  std::vector<Event> events_;
-  std::optional<Anchor> first_anchor_;
-  std::map<std::string, Execution> open_executions_;
-  GpuUse gpus_;
+  recording::Description known_;
+  std::vector<recording::Event> events_;
+  std::optional<recording::Anchor> first_anchor_;
+  std::map<std::string, recording::Execution> open_executions_;
+  recording::GpuUse gpus_;
   Deadline next_repeat_{};
 };
 
 }  // namespace
 
-std::string write_recording(Recorder& recorder, const Header& header, const fs::path& path,
-                            Nanos sync_period, const Storage::Listener& listener) {
-  const Anchor before = Anchor::now();
+std::string write_recording(Recorder& recorder, const recording::Header& header,
+                            const fs::path& path, Nanos sync_period,
+                            const Storage::Listener& listener) {
+  const recording::Anchor before = recording::Anchor::now();
   Storage storage(path, listener);
-  Anchor anchor = Anchor::now();
+  recording::Anchor anchor = recording::Anchor::now();
   // A slow file system would pass for a wrong clock.
   if (storage.created() && anchor.time - before.time < 1s) {
     anchor.ahead_of_storage = anchor.wall - *storage.created();
@@ -102,8 +106,8 @@ std::string write_recording(Recorder& recorder, const Header& header, const fs::
   Framer framer(header);
   framer.add_anchor(anchor);
 
-  NodeAnalysis analysis;
-  RecordingReader reader(analysis);
+  analysis::NodeAnalysis analysis;
+  recording::RecordingReader reader(analysis);
   Recorder::Batch batch;
   std::string frames;
   std::string unanalysed;
@@ -116,7 +120,8 @@ std::string write_recording(Recorder& recorder, const Header& header, const fs::
     frames.clear();
     framer.frame(batch, frames);
     // Other nodes can tell only from its growth that this recording is alive.
-    if (frames.empty() && passed(next_heartbeat)) append_frame(frames, FrameKind::heartbeat, {});
+    if (frames.empty() && passed(next_heartbeat))
+      append_frame(frames, recording::FrameKind::heartbeat, {});
     if (frames.empty()) continue;
     next_heartbeat = after(heartbeat_period);
     storage.append(frames);
@@ -131,10 +136,10 @@ std::string write_recording(Recorder& recorder, const Header& header, const fs::
   }
 
   const bool in_place = storage.close();
-  const NodeSummary summary = std::move(analysis).finish();
+  const analysis::NodeSummary summary = std::move(analysis).finish();
   if (!in_place) return pack_summary(summary);
   cache_summary(storage.path(), storage.length(), summary);
   return {};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

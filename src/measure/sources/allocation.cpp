@@ -9,7 +9,7 @@
 #include "measure/sources/common/sensor_file.hpp"
 #include "measure/sources/host_facts.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 std::vector<int> affinity_cpus(const SourceContext& context) {
@@ -79,4 +79,4 @@ bool is_allocated_no_gpu(const SourceContext& context, const Environment& enviro
   return allocated_threads(context, std::max(*cpus, of_job)) < std::ssize(online_cpus(context));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 bool continues_name(char c) {
@@ -46,4 +46,4 @@ std::optional<std::string> value_set_by(const std::vector<std::string>& command,
   return std::nullopt;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

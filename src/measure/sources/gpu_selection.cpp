@@ -8,7 +8,7 @@
 #include "measure/sources/allocation.hpp"
 #include "measure/sources/command_variables.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 constexpr std::string_view cuda_devices = "CUDA_VISIBLE_DEVICES";
@@ -250,4 +250,4 @@ GpuSelection select_gpus(const std::vector<Gpu>& gpus, const Environment& variab
   return GpuChooser(gpus, variables).choose();
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -5,7 +5,7 @@
 
 #include "base/environment.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 struct SourceContext;
 
@@ -40,4 +40,4 @@ Environment job_gpu_variables(const SourceContext& context, const Environment& e
 /// The GPUs that a process with these variables may use. `gpus` is in each vendor's own order.
 GpuSelection select_gpus(const std::vector<Gpu>& gpus, const Environment& variables);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

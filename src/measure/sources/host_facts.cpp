@@ -13,7 +13,7 @@
 #include "measure/sources/common/sensor_file.hpp"
 #include "measure/sources/gpu/amd_cards.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 /// The kernel makes this file CPU by CPU, slowly, so only the start of the first is read.
@@ -119,4 +119,4 @@ bool has_amd_cpu(const SourceContext& context) {
   return vendor == "AuthenticAMD" || vendor == "HygonGenuine";
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -6,7 +6,7 @@
 
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// What a node is. Whatever cannot be found out is empty or 0.
 struct HostFacts {
@@ -25,4 +25,4 @@ std::set<int> online_cpus(const SourceContext& context);
 
 bool has_amd_cpu(const SourceContext& context);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "measure/sources/common/sensor_file.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 std::optional<std::int64_t> leading_number_in(const fs::path& file) {
@@ -18,7 +18,7 @@ std::optional<std::int64_t> leading_number_in(const fs::path& file) {
 }
 
 /// Lines look like "Node 0, zone   Normal   512   96   3 ...".
-void read_free_blocks(const fs::path& file, MemoryState& state) {
+void read_free_blocks(const fs::path& file, recording::MemoryState& state) {
   const std::string text = read_file(file).value_or("");
   for (std::string_view line : split(text, '\n')) {
     if (take_word(line) != "Node") continue;
@@ -32,9 +32,9 @@ void read_free_blocks(const fs::path& file, MemoryState& state) {
 
 }  // namespace
 
-std::optional<MemoryState> read_memory_state(const SourceContext& context) {
+std::optional<recording::MemoryState> read_memory_state(const SourceContext& context) {
   const std::string meminfo = read_file(context.procfs / "meminfo").value_or("");
-  MemoryState state{.page_bytes = sysconf(_SC_PAGESIZE)};
+  recording::MemoryState state{.page_bytes = sysconf(_SC_PAGESIZE)};
   for (const char* key : {"MemTotal", "MemFree", "Active(anon)", "Inactive(anon)", "Active(file)",
                           "Inactive(file)", "Slab"}) {
     if (const auto kib = keyed_number(meminfo, fmt::format("{}:", key))) state.kib[key] = *kib;
@@ -54,4 +54,4 @@ std::optional<MemoryState> read_memory_state(const SourceContext& context) {
   return state;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

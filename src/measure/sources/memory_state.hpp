@@ -5,9 +5,9 @@
 #include "measure/sources/source.hpp"
 #include "recording/events.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// Nothing if /proc/meminfo cannot be read.
-std::optional<MemoryState> read_memory_state(const SourceContext& context);
+std::optional<recording::MemoryState> read_memory_state(const SourceContext& context);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 void Sample::exclude(SeriesIndex series) {
   if (series >= excluded_.size()) excluded_.resize(series + 1);
@@ -11,10 +11,10 @@ void Sample::exclude(SeriesIndex series) {
 
 [[gnu::hot]] void Sample::clear(bool is_last) {
   is_last_ = is_last;
-  std::ranges::fill(values_, no_reading);
+  std::ranges::fill(values_, recording::no_reading);
   failure_.clear();
   warnings_.clear();
   time_.reset();
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -19,7 +19,14 @@
 #include "recording/marks.hpp"
 #include "recording/series.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
+
+// A source describes itself in the recording's terms.
+using recording::Device;
+using recording::DeviceKind;
+using recording::Series;
+namespace device_name = recording::device_name;
+namespace quantity = recording::quantity;
 
 /// Which of the scheduler's control groups holds exactly the work that is being measured.
 enum class CgroupScope { none, step, job };
@@ -58,7 +65,7 @@ using SeriesIndex = std::size_t;
 class Sample {
  public:
   void set(SeriesIndex series, std::int64_t raw) {
-    if (series >= values_.size()) values_.resize(series + 1, no_reading);
+    if (series >= values_.size()) values_.resize(series + 1, recording::no_reading);
     values_[series] = raw;
   }
   /// False if the user excluded it, so that a costly read can be skipped.
@@ -68,22 +75,22 @@ class Sample {
   /// A read failed and may work next time. The user sees the first few distinct messages.
   void fail(std::string message) { failure_ = std::move(message); }
   /// The readings are not the whole truth. The user sees the first warning of each code.
-  void warn(Notice warning) { warnings_.push_back(std::move(warning)); }
+  void warn(recording::Notice warning) { warnings_.push_back(std::move(warning)); }
 
   /// For readings that another process took earlier.
   void set_time(Instant time) { time_ = time; }
 
   /// For a source of regions or of the job's own counters, which are no series.
-  void set_marks(Marks marks) { marks_ = std::move(marks); }
+  void set_marks(recording::Marks marks) { marks_ = std::move(marks); }
 
   // The sampler's side.
-  std::optional<Marks> take_marks() { return std::exchange(marks_, {}); }
+  std::optional<recording::Marks> take_marks() { return std::exchange(marks_, {}); }
   std::int64_t value(SeriesIndex series) const {
-    return series < values_.size() ? values_[series] : no_reading;
+    return series < values_.size() ? values_[series] : recording::no_reading;
   }
   std::optional<Instant> time() const { return time_; }
   const std::string& failure() const { return failure_; }
-  const std::vector<Notice>& warnings() const { return warnings_; }
+  const std::vector<recording::Notice>& warnings() const { return warnings_; }
   void exclude(SeriesIndex series);
   void clear(bool is_last = false);
 
@@ -91,8 +98,8 @@ class Sample {
   std::vector<std::int64_t> values_;
   std::vector<bool> excluded_;
   std::string failure_;
-  std::vector<Notice> warnings_;
-  std::optional<Marks> marks_;
+  std::vector<recording::Notice> warnings_;
+  std::optional<recording::Marks> marks_;
   std::optional<Instant> time_;
   bool is_last_ = false;
 };
@@ -190,4 +197,4 @@ std::span<const SourceType> source_types();
 /// Those of them that are sensors.
 std::span<const SourceType> sensor_types();
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -10,7 +10,7 @@
     return type;                  \
   }()
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 std::span<const SourceType> source_types() {
   // In the order of "jobwatt sensors".
@@ -53,4 +53,4 @@ std::span<const SourceType> sensor_types() {
   return sensors;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

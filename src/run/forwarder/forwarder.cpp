@@ -23,7 +23,7 @@
 #include "views/live/tokens.hpp"
 #include "views/live/view_json.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::run {
 namespace {
 
 constexpr std::uint64_t bytes_per_request = 64U << 10;
@@ -49,39 +49,39 @@ class Sender {
   }
 
  private:
-  Client& client();
-  void pass_on(const Receipt& receipt);
+  views::live::Client& client();
+  void pass_on(const views::live::Receipt& receipt);
 
   fs::path recording_;
   const Settings& settings_;
   const Environment& environment_;
-  std::optional<Client> client_;
+  std::optional<views::live::Client> client_;
   std::optional<std::uint64_t> copied_;
   std::optional<std::uint64_t> requests_end_;
 };
 
-Client& Sender::client() {
+views::live::Client& Sender::client() {
   if (client_) return *client_;
-  const std::optional<std::string> token = find_forward_token(environment_);
+  const std::optional<std::string> token = views::live::find_forward_token(environment_);
   if (!token) {
     throw Error(fmt::format("there is no token to forward with; set {} to the server's",
-                            forward_token_variable));
+                            views::live::forward_token_variable));
   }
   return client_.emplace(settings_.live, settings_, *token);
 }
 
 /// This node may share its folder with other nodes, or with the server.
-void Sender::pass_on(const Receipt& receipt) {
+void Sender::pass_on(const views::live::Receipt& receipt) {
   const fs::path run = recording_.parent_path();
   requests_end_ = receipt.requests_end;
   if (receipt.requests.empty()) return;
-  const std::string known = read_file(control::request_file(run)).value_or("");
+  const std::string known = read_file(markers::request_file(run)).value_or("");
   std::string fresh;
   for (std::string_view rest = receipt.requests; !rest.empty();) {
     const std::string line = std::string(take_line(rest)) + '\n';
     if (!contains(known, line)) fresh += line;
   }
-  if (!fresh.empty()) control::append_requests(run, fresh);
+  if (!fresh.empty()) markers::append_requests(run, fresh);
 }
 
 std::uint64_t Sender::send(const Descriptor& file) {
@@ -95,18 +95,19 @@ std::uint64_t Sender::send(const Descriptor& file) {
   if (count < 0) throw Error(cannot("read", recording_));
   bytes.resize(count);
 
-  std::string route = fmt::format("/runs/{}/recordings/{}?offset={}",
-                                  url_encoded(recording_.parent_path().filename().native()),
-                                  url_encoded(recording_.filename().native()), offset);
+  std::string route =
+      fmt::format("/runs/{}/recordings/{}?offset={}",
+                  views::live::url_encoded(recording_.parent_path().filename().native()),
+                  views::live::url_encoded(recording_.filename().native()), offset);
   if (settings_.allow_control) {
     route += "&requests=" + (requests_end_ ? std::to_string(*requests_end_) : "end");
   }
-  const Answer answer = client().send(route, bytes, request_timeout);
+  const views::live::Answer answer = client().send(route, bytes, request_timeout);
   if (answer.status != 200 && answer.status != 409) {
     client_.reset();  // a server may have saved another token since
     throw Error(fmt::format("{} refuses: {}", printable(settings_.live), answer.error_text()));
   }
-  const auto receipt = from_json_text<Receipt>(answer.body);
+  const auto receipt = views::live::from_json_text<views::live::Receipt>(answer.body);
   if (answer.status == 200 && receipt.length < offset + bytes.size()) {
     throw Error(printable(settings_.live) + R"( answers unlike "jobwatt serve")");
   }
@@ -117,7 +118,7 @@ std::uint64_t Sender::send(const Descriptor& file) {
 
 /// A sampler moves its recording when the disk fails it, and restores one that the job removed.
 void reopen(Descriptor& file, const fs::path& recording) {
-  for (const fs::path& place : {recording, rescue_path(recording)}) {
+  for (const fs::path& place : {recording, measure::rescue_path(recording)}) {
     Descriptor found = Descriptor::open(place, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
     struct stat status{};
     if (!found || ::fstat(found.get(), &status) != 0) continue;
@@ -139,7 +140,7 @@ Nanos retry_pause(int failures) {
 class RecordingUploader {
  public:
   RecordingUploader(const fs::path& recording, const Settings& settings,
-                    const Environment& environment, SamplerConnection& sampler)
+                    const Environment& environment, measure::SamplerConnection& sampler)
       : recording_(recording), sender_(recording, settings, environment), sampler_(sampler) {}
 
   /// Makes a request if there is cause. Returns false if that failed.
@@ -155,7 +156,8 @@ class RecordingUploader {
       ++failures_;
       trouble = error.what();
     }
-    if (std::exchange(trouble_, trouble) != trouble) sampler_.send(Notice{.message = trouble});
+    if (std::exchange(trouble_, trouble) != trouble)
+      sampler_.send(recording::Notice{.message = trouble});
     return failures_ == 0;
   }
 
@@ -169,7 +171,7 @@ class RecordingUploader {
  private:
   fs::path recording_;
   Sender sender_;
-  SamplerConnection& sampler_;
+  measure::SamplerConnection& sampler_;
   Descriptor file_;
   Deadline ask_for_orders_;
   std::string trouble_;
@@ -188,7 +190,7 @@ std::string forward_run(const fs::path& run, const Settings& settings,
                         const Environment& environment) {
   std::signal(SIGPIPE, SIG_IGN);
   const fs::path folder = fs::canonical(run);
-  const std::vector<fs::path> recordings = recordings_in(folder);
+  const std::vector<fs::path> recordings = recording::recordings_in(folder);
   std::uint64_t sent = 0;
   for (const fs::path& recording : recordings) {
     const Descriptor file = Descriptor::open(recording, O_RDONLY | O_NONBLOCK);
@@ -206,22 +208,22 @@ void forward_for_sampler(const fs::path& recording, const Settings& settings,
                          const Environment& environment) {
   become_helper("forward");
   std::signal(SIGPIPE, SIG_IGN);
-  SamplerConnection sampler{Descriptor(STDIN_FILENO)};
+  measure::SamplerConnection sampler{Descriptor(STDIN_FILENO)};
   RecordingUploader uploader(recording, settings, environment, sampler);
   do {
     uploader.take_turn(settings.allow_control);
   } while (!sampler.receive(after(uploader.pause())) && sampler.is_open());
 
   // The recording is whole.
-  for (const Deadline give_up = after(forwarder_timeout); !passed(give_up);) {
+  for (const Deadline give_up = after(measure::forwarder_timeout); !passed(give_up);) {
     // Until a failure, a signal to the whole job must not cost the end of its run.
     if (!uploader.take_turn(false)) accept_signals();
     if (uploader.is_up_to_date()) {
-      sampler.send(message::Done{});
+      sampler.send(measure::message::Done{});
       return;
     }
     std::this_thread::sleep_for(uploader.pause());
   }
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::run

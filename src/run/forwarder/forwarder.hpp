@@ -6,7 +6,7 @@
 #include "base/files.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::run {
 
 /// Sends the server of `settings.live` what it lacks of a run. Returns what it did, for the user.
 /// Throws Error.
@@ -18,4 +18,4 @@ std::string forward_run(const fs::path& run, const Settings& settings,
 void forward_for_sampler(const fs::path& recording, const Settings& settings,
                          const Environment& environment);
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::run

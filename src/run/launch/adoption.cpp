@@ -11,11 +11,11 @@
 #include "run/plugins/plugin_set.hpp"
 #include "settings/option_text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 void check_for_task(const Settings& settings) {
-  check_source_filters(settings);
+  measure::check_source_filters(settings);
   load_plugins(settings, PluginOwner::user);
   if (settings.rounds > 1 || settings.warmup_rounds > 0) {
     throw UsageError(
@@ -49,4 +49,4 @@ void adopt_task(const ForkedJob& task, std::string_view options,
   exit_like(ending_of(status));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -14,7 +14,7 @@
 #include "base/error.hpp"
 #include "views/report/report.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 constexpr Nanos nodes_timeout = 2s;
@@ -31,12 +31,13 @@ bool all_are_summarised(const fs::path& folder) {
   return unsummarised <= 0;
 }
 
-bool is_complete(const RunSummary& run) {
-  return run.state != State::running && run.missing_nodes == 0 &&
-         std::ranges::count(run.warnings, "ranks-missing"_warning, &Warning::code) == 0;
+bool is_complete(const analysis::RunSummary& run) {
+  return run.state != analysis::State::running && run.missing_nodes == 0 &&
+         std::ranges::count(run.warnings, "ranks-missing"_warning, &analysis::Warning::code) == 0;
 }
 
-RunSummary gather(const fs::path& folder, LoadOptions options, const std::atomic<bool>& waiting) {
+analysis::RunSummary gather(const fs::path& folder, analysis::LoadOptions options,
+                            const std::atomic<bool>& waiting) {
   options.only_latest_launch = true;
   const Deadline deadline = after(nodes_timeout);
   for (Nanos pause = 10ms;; pause = std::min<Nanos>(2 * pause, 200ms)) {
@@ -44,9 +45,9 @@ RunSummary gather(const fs::path& folder, LoadOptions options, const std::atomic
     // A sampler that died leaves no summary, so the first look is a thorough one.
     if (last_try || pause == 10ms || all_are_summarised(folder)) {
       options.analyse_until = after(last_try ? analysis_timeout : 50ms);
-      RunSummary run = load_runs({folder}, options);
-      const bool skipped =
-          std::ranges::count(run.warnings, "recording-unreadable"_warning, &Warning::code) > 0;
+      analysis::RunSummary run = load_runs({folder}, options);
+      const bool skipped = std::ranges::count(run.warnings, "recording-unreadable"_warning,
+                                              &analysis::Warning::code) > 0;
       if (last_try || (is_complete(run) && !skipped)) return run;
     }
     std::this_thread::sleep_for(pause);
@@ -55,13 +56,13 @@ RunSummary gather(const fs::path& folder, LoadOptions options, const std::atomic
 
 }  // namespace
 
-void print_closing_summary(const fs::path& folder, const LoadOptions& options,
+void print_closing_summary(const fs::path& folder, const analysis::LoadOptions& options,
                            const Settings& settings,
                            const std::function<bool()>& keep_waiting) try {
   const auto waiting = std::make_shared<std::atomic<bool>>(keep_waiting());
   std::packaged_task<std::string()> task([=] {
-    const RunSummary run = gather(folder, options, *waiting);
-    return closing_text(run, facility_of(run, settings));
+    const analysis::RunSummary run = gather(folder, options, *waiting);
+    return views::closing_text(run, facility_of(run, settings));
   });
   std::future<std::string> text = task.get_future();
   std::thread(std::move(task)).detach();
@@ -76,4 +77,4 @@ void print_closing_summary(const fs::path& folder, const LoadOptions& options,
       fmt::format(R"(no summary: {}; try "jobwatt report {}")", error.what(), folder.native()));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -14,7 +14,7 @@
 
 #include "base/process.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 struct SignalQuery {
@@ -137,4 +137,4 @@ void GroupSignalDetector::wake_me_with(pid_t job) {
   send(socket_.get(), &query, sizeof query, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

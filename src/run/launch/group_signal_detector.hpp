@@ -4,7 +4,7 @@
 
 #include "base/descriptor.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// A tiny child in the wrapper's process group, which blocks every signal. A signal sent to the
 /// wrapper alone looks just like one sent to its group, which the job has had already; the
@@ -30,4 +30,4 @@ class GroupSignalDetector {
   int questions_ = 0;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

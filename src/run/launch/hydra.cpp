@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "recording/header.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 // The kernel lowers a socket's peek offset by every byte that is read, and PMI never peeks. So an
@@ -61,7 +61,7 @@ std::string hydra_key(const Environment& environment, const SchedulerJob& job) {
   std::string intel_id = environment.text("I_MPI_HYDRA_UUID");
   if (proxy == ancestors.end()) return intel_id.empty() ? step : intel_id;
   if (environment.integer("MPI_LOCALNRANKS") == environment.integer("PMI_SIZE")) {
-    return ProcessIdentity::of(*proxy).key();
+    return recording::ProcessIdentity::of(*proxy).key();
   }
   const std::string port = control_port(*proxy);
   if (port.empty() && !intel_id.empty()) return intel_id;
@@ -80,4 +80,4 @@ void take_leave_of_hydra() {
   if (offset == untouched_offset && is_proxy(getppid())) ask_hydra(socket, "cmd=finalize\n", 1s);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -5,7 +5,7 @@
 #include "base/environment.hpp"
 #include "run/launch/scheduler.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// What the ranks of one launch by Hydra have in common, and no others. MPICH's puts no such id
 /// in the environment, so as a last resort this asks it over PMI.
@@ -15,4 +15,4 @@ std::string hydra_key(const Environment& environment, const SchedulerJob& job);
 /// goodbye, so if only `hydra_key` has spoken, this says it.
 void take_leave_of_hydra();
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -9,7 +9,7 @@
 #include "base/environment.hpp"
 #include "base/process.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 InheritedProcessState::InheritedProcessState() : descriptors_(open_descriptors()) {
   // A closed standard stream stays closed for the job, but none of our sockets may take its number.
@@ -41,4 +41,4 @@ void InheritedProcessState::let_go() {
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <vector>
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// What the wrapper was started with, which the job must be started with too. Make it before
 /// anything opens a descriptor or forks.
@@ -23,4 +23,4 @@ class InheritedProcessState {
   std::vector<int> descriptors_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

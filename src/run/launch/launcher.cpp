@@ -13,7 +13,7 @@
 #include "recording/header.hpp"
 #include "run/launch/hydra.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 using KeyFinder = std::string (*)(const Environment&, const SchedulerJob&);
@@ -42,7 +42,7 @@ std::string torchrun_key(const Environment& environment, const SchedulerJob& job
     if (const auto attempt = error_file.rfind("/attempt_"); attempt != std::string::npos) {
       return error_file.substr(0, attempt);
     }
-    return ProcessIdentity::of(getppid()).key();
+    return recording::ProcessIdentity::of(getppid()).key();
   }
   return run.empty() && job.exists() ? environment.text("MASTER_ADDR") : run;
 }
@@ -167,4 +167,4 @@ std::optional<int> rank_in(const Environment& environment) {
   return std::nullopt;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -8,7 +8,7 @@
 #include "base/environment.hpp"
 #include "run/launch/scheduler.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// This process as one rank of a parallel launch.
 struct Launch {
@@ -36,4 +36,4 @@ std::optional<Launch> detect_launch(const Environment& environment, const Schedu
 /// Only the rank, from no more than the variables that libjobwatt passes on.
 std::optional<int> rank_in(const Environment& environment);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

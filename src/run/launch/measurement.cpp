@@ -14,11 +14,11 @@
 #include "run/launch/parsec_export.hpp"
 #include "run/launch/supervisor.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 Measurement::Measurement(RunMembership membership, const Environment& environment)
     : membership_(std::move(membership)) {
-  SamplerPlan& plan = membership_.plan;
+  measure::SamplerPlan& plan = membership_.plan;
   if (membership_.needs_agents) {
     agents_.emplace(membership_.job, token().encode());
     if (agents_->count() == 0) {
@@ -39,7 +39,7 @@ Measurement::Measurement(RunMembership membership, const Environment& environmen
 }
 
 RunToken Measurement::token() const {
-  const SamplerPlan& plan = membership_.plan;
+  const measure::SamplerPlan& plan = membership_.plan;
   RunToken token = membership_.outer.value_or(
       RunToken{.folder = plan.folder,
                .run = plan.run,
@@ -47,7 +47,7 @@ RunToken Measurement::token() const {
                .job_key = membership_.job.key(),
                .round = execution_.round,
                .warmup = execution_.warmup,
-               .wrapper = ProcessIdentity::of(getpid()),
+               .wrapper = recording::ProcessIdentity::of(getpid()),
                .recording = link_ ? link_->recording().filename() : ""});
   if (membership_.launch) token.launch_id = membership_.launch->id;
   return token;
@@ -71,7 +71,7 @@ void Measurement::prepare(int round) {
     execution_.round = std::max(round, 0);
     execution_.warmup = round < 0;
   }
-  parsec::Export exported = parsec_export(membership_, execution_);
+  measure::parsec::Export exported = parsec_export(membership_, execution_);
   execution_.counter_segment = std::move(exported.segment);
   parsec_variables_ = std::move(exported.variables);
   const Deadline deadline = after(2s);
@@ -80,12 +80,14 @@ void Measurement::prepare(int round) {
                                              execution_.warmup ? " warmup" : ""));
   }
   link_->prepare(execution_);
-  for (const Notice& warning : std::exchange(membership_.warnings, {})) link_->warn(warning);
+  for (const recording::Notice& warning : std::exchange(membership_.warnings, {}))
+    link_->warn(warning);
   if (agents_) agents_->await_answers(deadline);
 }
 
 Environment Measurement::job_variables() const {
-  Environment environment = marker_variables(execution_.key, marker_address(membership_.plan));
+  Environment environment =
+      measure::marker_variables(execution_.key, marker_address(membership_.plan));
   environment.variables[run_variable] = token().encode();
   // After "sbatch --export=NONE", srun hands on only the variables that this one names.
   if (const std::string& names = membership_.job.exported; !names.empty()) {
@@ -104,7 +106,7 @@ void Measurement::begin() {
   link_->begin(execution_);
 }
 
-void Measurement::end(const ExecutionEnd& ending, bool last) {
+void Measurement::end(const recording::ExecutionEnd& ending, bool last) {
   const Deadline deadline = after(1500ms);
   if (agents_) agents_->notify_all_wrappers(last ? watch_line::finish : watch_line::end);
   execution_.end = ending;
@@ -126,4 +128,4 @@ bool Measurement::wait_for(int fd, Deadline deadline) {
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -7,7 +7,7 @@
 #include "run/launch/plugin_link.hpp"
 #include "run/launch/run_membership.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// One wrapper's part in a run: its own node's sampler and, in an allocation, the other nodes'.
 class Measurement {
@@ -19,15 +19,15 @@ class Measurement {
   /// What the job needs in its environment, once the round is prepared.
   Environment job_variables() const;
   void begin();
-  void end(const ExecutionEnd& ending, bool last);
+  void end(const recording::ExecutionEnd& ending, bool last);
 
   /// Looks after the samplers until `fd` is readable, which returns true, or the deadline passes.
   bool wait_for(int fd, Deadline deadline);
 
   const RunMembership& membership() const { return membership_; }
-  const Execution& execution() const { return execution_; }
-  SamplerLink& link() { return *link_; }
-  const SamplerLink& link() const { return *link_; }
+  const recording::Execution& execution() const { return execution_; }
+  measure::SamplerLink& link() { return *link_; }
+  const measure::SamplerLink& link() const { return *link_; }
 
  private:
   RunToken token() const;
@@ -35,10 +35,10 @@ class Measurement {
 
   RunMembership membership_;
   std::optional<NodeAgents> agents_;
-  std::optional<SamplerLink> link_;
+  std::optional<measure::SamplerLink> link_;
   std::optional<PluginLink> plugins_;
-  Execution execution_;
+  recording::Execution execution_;
   Environment parsec_variables_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

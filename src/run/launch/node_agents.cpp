@@ -14,7 +14,7 @@
 #include "base/process.hpp"
 #include "base/programs.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 constexpr Nanos launch_timeout = 15s;
@@ -131,4 +131,4 @@ void NodeAgents::handle_events() {
   next_reassurance_ = after(100ms);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -6,7 +6,7 @@
 #include "run/launch/run_membership.hpp"
 #include "run/launch/watch_protocol.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// A Slurm step with one `jobwatt watch` on each node of the allocation, or one for each component
 /// of a heterogeneous job. It overlaps the job's own steps, so it takes no CPU, memory or GPU from
@@ -43,4 +43,4 @@ class NodeAgents {
 /// The life of `jobwatt watch`. Returns its exit status.
 int watch_node(const Environment& environment);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

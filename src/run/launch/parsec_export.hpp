@@ -3,9 +3,10 @@
 #include "measure/sources/parsec/variables.hpp"
 #include "run/launch/run_membership.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// How the job of this execution exports PaRSEC's properties; empty without --parsec.
-parsec::Export parsec_export(const RunMembership& membership, const Execution& execution);
+measure::parsec::Export parsec_export(const RunMembership& membership,
+                                      const recording::Execution& execution);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

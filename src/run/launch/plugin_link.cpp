@@ -10,7 +10,7 @@
 #include "run/launch/plugin_runner.hpp"
 #include "run/launch/supervisor.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 constexpr Nanos slack_of_a_phase = 5s;
@@ -29,11 +29,11 @@ Nanos longest_timeout(const auto& plugins, auto timeout) {
 
 PluginLink::PluginLink(const RunMembership& membership) : membership_(membership) {
   if (membership.plugins.data.empty()) return;
-  SocketName::Election election = plugin_runner_socket_name(membership.plan).elect();
+  measure::SocketName::Election election = plugin_runner_socket_name(membership.plan).elect();
   connection_ = std::move(election.winner);
   if (connection_.is_open()) return;
   try {
-    auto ends = SamplerConnection::pair();
+    auto ends = measure::SamplerConnection::pair();
     const auto life = [&] {
       run_plugin_runner(membership, std::move(election.listener), std::move(ends.second));
     };
@@ -52,20 +52,21 @@ Deadline PluginLink::first_phase_deadline() const {
 
 void PluginLink::stage_before() {
   if (!connection_.is_open()) return;
-  connection_.send(message::StageBefore{});
+  connection_.send(measure::message::StageBefore{});
   await_answer(first_phase_deadline(), 0s, membership_.leads);
 }
 
-void PluginLink::stage_after(const ExecutionEnd& ending, const SamplerLink& sampler) {
+void PluginLink::stage_after(const recording::ExecutionEnd& ending,
+                             const measure::SamplerLink& sampler) {
   if (!connection_.is_open()) return;
   const bool failed = ending.signal || ending.exit_code > 0;
   const bool will_restart = failed && membership_.launch && membership_.launch->will_restart;
   const bool is_last_rank = membership_.execution.rank > 0 &&
                             membership_.plan.run.ranks == *membership_.execution.rank + 1;
-  connection_.send(message::StageAfter{.leads = membership_.leads && !will_restart,
-                                       .stands_in = is_last_rank && !will_restart,
-                                       .failed = failed,
-                                       .folder = sampler.rescued_to().parent_path()});
+  connection_.send(measure::message::StageAfter{.leads = membership_.leads && !will_restart,
+                                                .stands_in = is_last_rank && !will_restart,
+                                                .failed = failed,
+                                                .folder = sampler.rescued_to().parent_path()});
   const PluginSet& plugins = membership_.plugins;
   const Nanos gathering = plugins.gather_timeout > 0s ? plugins.gather_timeout : 10'000h;
   // A node that arrives meanwhile has the last phases repeated.
@@ -80,7 +81,7 @@ void PluginLink::await_answer(Deadline deadline, Nanos grace, bool tells) {
   bool was_signalled = false;
   while (connection_.is_open() && !passed(deadline)) {
     const auto message = connection_.receive(std::min(deadline, after(100ms)));
-    const auto* notice = message ? std::get_if<Notice>(&*message) : nullptr;
+    const auto* notice = message ? std::get_if<recording::Notice>(&*message) : nullptr;
     if (message && !notice) return;
     if (notice && tells) print_message(printable(notice->message));
     if (!was_signalled && pending_termination()) {
@@ -94,4 +95,4 @@ void PluginLink::await_answer(Deadline deadline, Nanos grace, bool tells) {
   connection_ = {};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -3,7 +3,7 @@
 #include "measure/sampler/sampler_link.hpp"
 #include "run/launch/run_membership.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// A wrapper's tie to the process that runs its node's plugins, which it finds or starts. Without
 /// plugins it does nothing at all. Trouble is told to the user and never thrown.
@@ -16,14 +16,14 @@ class PluginLink {
   /// Returns once the node's plugins have had their first phase.
   void stage_before();
   /// For the last to leave the node, returns once they have had all others that are the node's.
-  void stage_after(const ExecutionEnd& ending, const SamplerLink& sampler);
+  void stage_after(const recording::ExecutionEnd& ending, const measure::SamplerLink& sampler);
 
  private:
   /// A signal that asks us to end is obeyed after `grace`.
   void await_answer(Deadline deadline, Nanos grace, bool tells);
 
   const RunMembership& membership_;
-  SamplerConnection connection_;
+  measure::SamplerConnection connection_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

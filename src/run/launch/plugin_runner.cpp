@@ -16,7 +16,7 @@
 #include "run/plugins/staging.hpp"
 #include "run/plugins/trust.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 // One rank of a short job can end before the next has begun.
@@ -36,25 +36,26 @@ class PluginRunner {
         folder_(plan_.folder),
         listener_(std::move(listener)) {}
 
-  void serve(SamplerConnection first) {
+  void serve(measure::SamplerConnection first) {
     wrappers_.push_back({std::move(first)});
     while (handle_events()) continue;
     if (listener_) plugin_runner_socket_name(plan_).clear();
     listener_.close();
     if (has_begun_) finish();
     spool_.reset();
-    for (const Wrapper& wrapper : wrappers_) wrapper.connection.send(message::Done{});
+    for (const Wrapper& wrapper : wrappers_) wrapper.connection.send(measure::message::Done{});
   }
 
  private:
   struct Wrapper {
-    SamplerConnection connection;
+    measure::SamplerConnection connection;
     std::optional<Deadline> held_until;  ///< Once its job has ended.
   };
 
   /// False once the job is over on this node. Then only wrappers that wait for the end are left.
   bool handle_events() {
-    for (auto peer = accept_own(listener_); peer.is_open(); peer = accept_own(listener_)) {
+    for (auto peer = measure::accept_own(listener_); peer.is_open();
+         peer = measure::accept_own(listener_)) {
       wrappers_.push_back({std::move(peer)});
     }
     for (Wrapper& wrapper : wrappers_) listen_to(wrapper);
@@ -70,7 +71,7 @@ class PluginRunner {
       std::erase_if(wrappers_, [&](const Wrapper& wrapper) {
         const Deadline until = wrapper.held_until.value_or(Deadline::max());
         const bool is_released = passed(until);
-        if (is_released) wrapper.connection.send(message::Done{});
+        if (is_released) wrapper.connection.send(measure::message::Done{});
         if (!is_released) deadline = std::min(deadline, until);
         return is_released;
       });
@@ -83,7 +84,7 @@ class PluginRunner {
 
   void listen_to(Wrapper& wrapper) {
     while (const auto message = wrapper.connection.receive(after(0s))) {
-      if (const auto* ending = std::get_if<message::StageAfter>(&*message)) {
+      if (const auto* ending = std::get_if<measure::message::StageAfter>(&*message)) {
         leads_ |= ending->leads;
         stands_in_ |= ending->stands_in;
         failed_ |= ending->failed;
@@ -93,8 +94,8 @@ class PluginRunner {
       }
       ++ranks_;
       if (!std::exchange(has_begun_, true)) begin(wrapper.connection.fd());
-      for (const Notice& notice : notices_) wrapper.connection.send(notice);
-      wrapper.connection.send(message::Ready{});
+      for (const recording::Notice& notice : notices_) wrapper.connection.send(notice);
+      wrapper.connection.send(measure::message::Ready{});
     }
   }
 
@@ -113,7 +114,7 @@ class PluginRunner {
   void begin(int cancel) {
     if (plan_.node.measured && plugins_.stages()) {
       choose_spool();
-      for (const PluginProblem& problem :
+      for (const recording::PluginProblem& problem :
            stage_before(plugins_, apid_of(plan_.run), host_, cancel)) {
         notices_.push_back({.message = problem.text()});
       }
@@ -122,11 +123,11 @@ class PluginRunner {
   }
 
   /// Or the leader, which is held longer.
-  const SamplerConnection& last_to_leave() const {
+  const measure::SamplerConnection& last_to_leave() const {
     return std::ranges::max_element(wrappers_, {}, &Wrapper::held_until)->connection;
   }
 
-  NodeStaging staging(int cancel) {
+  recording::NodeStaging staging(int cancel) {
     if (!wrappers_.empty()) return stage_after(plugins_, apid_of(plan_.run), host_, cancel);
     Spool(plugins_, apid_of(plan_.run)).clear();
     return {.host = host_,
@@ -140,7 +141,7 @@ class PluginRunner {
     if (wrappers_.empty()) plugins_.cap_timeouts(longest_unattended);
     StagedNodes arrivals(folder_, plan_.run, host_);
     if (plan_.node.measured) {
-      NodeStaging staged = staging(cancel);
+      recording::NodeStaging staged = staging(cancel);
       staged.ranks = ranks_;
       arrivals.add(staged);
       try {
@@ -165,31 +166,32 @@ class PluginRunner {
     if (!conclusion.unsaved_because.empty()) {
       say("the plugins' results are not saved: " + conclusion.unsaved_because);
     }
-    RunSummary run;
+    analysis::RunSummary run;
     add_plugin_results(conclusion.results, run);
-    for (const PluginResult& result : run.plugins) {
+    for (const recording::PluginResult& result : run.plugins) {
       if (is_astray && result.output)
         say(fmt::format("plugin {}: {}", result.name, result.output->substr(0, 4096)));
     }
-    for (const Warning& warning : run.warnings) {
-      const bool was_said = std::ranges::count(notices_, warning.message, &Notice::message) > 0;
+    for (const analysis::Warning& warning : run.warnings) {
+      const bool was_said =
+          std::ranges::count(notices_, warning.message, &recording::Notice::message) > 0;
       if ((is_astray || plan_.settings.quiet) && !was_said) say(warning.message);
     }
   }
 
   void say(const std::string& text) {
-    if (!wrappers_.empty()) last_to_leave().send(Notice{.message = text});
+    if (!wrappers_.empty()) last_to_leave().send(recording::Notice{.message = text});
   }
 
   const RunMembership& membership_;
-  const SamplerPlan& plan_;
+  const measure::SamplerPlan& plan_;
   PluginSet plugins_;
   std::string host_;
   fs::path folder_;
   Descriptor listener_;
   std::optional<PrivateFolder> spool_;
   std::list<Wrapper> wrappers_;
-  std::vector<Notice> notices_;  ///< Of the first phase.
+  std::vector<recording::Notice> notices_;  ///< Of the first phase.
   Deadline ranks_due_{};
   int ranks_ = 0;
   bool has_begun_ = false;
@@ -200,14 +202,14 @@ class PluginRunner {
 
 }  // namespace
 
-SocketName plugin_runner_socket_name(const SamplerPlan& plan) {
+measure::SocketName plugin_runner_socket_name(const measure::SamplerPlan& plan) {
   return {fmt::format("plugins {} {}", plan.folder.native(), plan.settings.node_name),
           plan.settings.socket_dir};
 }
 
 void run_plugin_runner(const RunMembership& membership, Descriptor listener,
-                       SamplerConnection first) {
+                       measure::SamplerConnection first) {
   PluginRunner(membership, std::move(listener)).serve(std::move(first));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -20,14 +20,14 @@
 // leave it alone. And a rename never overwrites a folder that holds something, so of the ranks that
 // chose a name while the earlier run was still in place, only one succeeds.
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 // The sampler of a job that was killed just now needs a moment to finish.
 constexpr Nanos wait_for_earlier_run = 1s;
 
 /// Empty for a command that is alone in its launch.
-fs::path launch_file(const SamplerPlan& plan, const std::optional<Launch>& launch,
+fs::path launch_file(const measure::SamplerPlan& plan, const std::optional<Launch>& launch,
                      const SchedulerJob& job) {
   if (!launch || !(launch->is_parallel() || launch->launcher == "torchrun")) return {};
   // The id of a torchrun on several nodes is the user's choice, and comes again the next time.
@@ -54,25 +54,25 @@ fs::path next_kept_folder(const fs::path& folder) {
 
 /// It reads little, since every rank asks it of every node's recording.
 bool is_being_written(const fs::path& path) try {
-  LoadedRecording recording{.file = RecordingFile::at(path)};
+  analysis::LoadedRecording recording{.file = analysis::RecordingFile::at(path)};
   std::error_code absent;
-  const auto summarised = fs::last_write_time(summary_path(path), absent);
+  const auto summarised = fs::last_write_time(recording::summary_path(path), absent);
   if (!absent && summarised >= fs::last_write_time(path, absent)) return false;
-  const std::optional<Header> header = read_header(path);
+  const std::optional<recording::Header> header = recording::read_header(path);
   if (!header) return std::chrono::system_clock::now() - recording.file.changed < 5s;
   recording.summary.header = *header;
-  return state_of(recording) == State::running;
+  return state_of(recording) == analysis::State::running;
 } catch (const Error&) {
   return false;  // another rank has moved it
 }
 
-bool is_going_on(const SamplerPlan& plan, const std::vector<fs::path>& recordings) {
+bool is_going_on(const measure::SamplerPlan& plan, const std::vector<fs::path>& recordings) {
   return sampler_socket_name(plan).connect().is_open() ||
          std::ranges::any_of(recordings, is_being_written);
 }
 
 /// False if another process was first.
-bool keep_as(const fs::path& kept, const SamplerPlan& plan) {
+bool keep_as(const fs::path& kept, const measure::SamplerPlan& plan) {
   const std::string id = kept.filename();
   if (!is_identifier(id)) {
     throw UsageError(
@@ -93,7 +93,7 @@ bool keep_as(const fs::path& kept, const SamplerPlan& plan) {
 
 }  // namespace
 
-void replace_earlier_run(const SamplerPlan& plan, const std::optional<Launch>& launch,
+void replace_earlier_run(const measure::SamplerPlan& plan, const std::optional<Launch>& launch,
                          const SchedulerJob& job) {
   if (plan.settings.run_id.empty()) {
     if (plan.settings.origin("replace").precedence != Precedence::flag) return;
@@ -105,7 +105,7 @@ void replace_earlier_run(const SamplerPlan& plan, const std::optional<Launch>& l
   while (!is_claimed()) {
     // The order matters: the name first, then what is in the folder, and then whose it is.
     const fs::path kept = next_kept_folder(plan.folder);
-    const std::vector<fs::path> recordings = recordings_in(plan.folder);
+    const std::vector<fs::path> recordings = recording::recordings_in(plan.folder);
     const bool is_busy = is_going_on(plan, recordings);
     if (is_claimed()) return;
     if (!is_busy && (recordings.empty() || keep_as(kept, plan))) break;
@@ -118,7 +118,8 @@ void replace_earlier_run(const SamplerPlan& plan, const std::optional<Launch>& l
     std::this_thread::sleep_for(50ms);
   }
   // If the folder cannot be written, the sampler says so.
-  if (!claim.empty() && make_run_folder(plan.folder)) Descriptor::open(claim, O_WRONLY | O_CREAT);
+  if (!claim.empty() && recording::make_run_folder(plan.folder))
+    Descriptor::open(claim, O_WRONLY | O_CREAT);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -14,7 +14,7 @@
 #include "measure/sources/allocation.hpp"
 #include "run/launch/replacement.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 std::string program_of(const std::vector<std::string>& command) {
@@ -42,7 +42,7 @@ bool wraps_ranks(const std::vector<std::string>& command) {
 
 /// The ranks of a node have a parent in common, if nothing else.
 std::string node_id(const Launch& launch) {
-  const std::string key = ProcessIdentity::of(launch.local_parent).key();
+  const std::string key = recording::ProcessIdentity::of(launch.local_parent).key();
   return fmt::format("{}-{}-{}", launch.launcher, to_identifier(host_name(), 32),
                      digest_hex(key, 12));
 }
@@ -98,7 +98,7 @@ void tell_ignored_flags(const Settings& own, const RunToken& outer) {
 
 void join_outer_run(RunMembership& membership, const std::vector<std::string>& command) {
   const RunToken& outer = *membership.outer;
-  SamplerPlan& plan = membership.plan;
+  measure::SamplerPlan& plan = membership.plan;
   Settings own = std::exchange(plan.settings, outer.settings);
   plan.settings.node_name = own.node_name;
   if (own.parsec) plan.settings.parsec = true;
@@ -107,7 +107,7 @@ void join_outer_run(RunMembership& membership, const std::vector<std::string>& c
   plan.run.id = outer.run.id;
   plan.run.name = outer.run.name;
   plan.run.scope = outer.run.scope;
-  membership.execution.role = Role::nested;
+  membership.execution.role = recording::Role::nested;
   membership.execution.round = outer.round;
   membership.execution.warmup = outer.warmup;
 
@@ -132,11 +132,11 @@ void join_outer_run(RunMembership& membership, const std::vector<std::string>& c
 void join_launch(RunMembership& membership, const std::vector<std::string>& command) {
   const Launch& launch = *membership.launch;
   const Settings& settings = membership.plan.settings;
-  RunInfo& run = membership.plan.run;
+  recording::RunInfo& run = membership.plan.run;
   if (launch.is_parallel()) refuse_rounds(settings, launch, command);
   take_rank(membership, launch);
   run.launcher = launch.launcher;
-  if (launch.launcher == "slurm") run.scope = scope::step;
+  if (launch.launcher == "slurm") run.scope = recording::scope::step;
   if (run.id.empty()) run.id = launch.id;
   membership.leads = launch.rank == 0;
   if (!run.id.empty()) {
@@ -157,9 +157,9 @@ void join_launch(RunMembership& membership, const std::vector<std::string>& comm
 
 void stand_alone(RunMembership& membership, const std::vector<std::string>& command) {
   const SchedulerJob& job = membership.job;
-  SamplerPlan& plan = membership.plan;
+  measure::SamplerPlan& plan = membership.plan;
   if (plan.run.id.empty()) plan.run.id = fresh_id(job);
-  if (command.empty()) plan.run.scope = scope::node;
+  if (command.empty()) plan.run.scope = recording::scope::node;
   membership.leads = true;
 
   const std::string program = program_of(command);
@@ -175,7 +175,7 @@ void stand_alone(RunMembership& membership, const std::vector<std::string>& comm
   }
   if (plan.settings.this_node || membership.launch) return;
   if (job.scheduler == "slurm") {
-    plan.run.scope = scope::allocation;
+    plan.run.scope = recording::scope::allocation;
     plan.run.nodes = job.nodes;
     plan.run.node_list = job.node_list;
     plan.node.measured = job.on_allocated_node;
@@ -196,8 +196,8 @@ void stand_alone(RunMembership& membership, const std::vector<std::string>& comm
   }
 }
 
-SamplerPlan plan_of(const Settings& settings, const std::vector<std::string>& command,
-                    const std::string& name, const SchedulerJob& job) {
+measure::SamplerPlan plan_of(const Settings& settings, const std::vector<std::string>& command,
+                             const std::string& name, const SchedulerJob& job) {
   std::vector<std::string> components(job.components.size());
   std::ranges::transform(job.components, components.begin(), &JobComponent::id);
   return {.settings = settings,
@@ -211,18 +211,19 @@ SamplerPlan plan_of(const Settings& settings, const std::vector<std::string>& co
                   .uid = getuid(),
                   .het_job = components.empty() ? "" : job.id,
                   .het_components = components},
-          .node = {.allocated_cpus = allocated_threads(source_context(settings), job.cpus_here),
-                   .allocated_gpus = job.gpus_here}};
+          .node = {
+              .allocated_cpus = allocated_threads(measure::source_context(settings), job.cpus_here),
+              .allocated_gpus = job.gpus_here}};
 }
 
-fs::path folder_of(const SamplerPlan& plan) {
+fs::path folder_of(const measure::SamplerPlan& plan) {
   std::error_code no_working_directory;
   return (fs::absolute(plan.settings.out, no_working_directory) / plan.run.id).lexically_normal();
 }
 
 }  // namespace
 
-Notice this_node_only(const std::vector<std::string>& command, std::string_view reason) {
+recording::Notice this_node_only(const std::vector<std::string>& command, std::string_view reason) {
   const std::string program = program_of(command);
   const std::string remedy =
       starts_ranks(program) ? fmt::format("{} [OPTIONS] jobwatt run -- PROGRAM", program)
@@ -256,7 +257,7 @@ RunMembership place_wrapper(const Settings& settings, const std::vector<std::str
     membership.plan.folder = folder_of(membership.plan);
   }
   if (membership.plan.settings.parsec) refuse_shared_segment(command);
-  if (command.empty()) membership.execution.role = Role::node_only;
+  if (command.empty()) membership.execution.role = recording::Role::node_only;
   if (!membership.execution.warmup) {
     membership.plugins = load_plugins(membership.plan.settings, PluginOwner::user);
   }
@@ -264,14 +265,14 @@ RunMembership place_wrapper(const Settings& settings, const std::vector<std::str
   return membership;
 }
 
-SamplerPlan plan_alone(const Settings& settings, const std::vector<std::string>& command,
-                       const Environment& environment) {
+measure::SamplerPlan plan_alone(const Settings& settings, const std::vector<std::string>& command,
+                                const Environment& environment) {
   const SchedulerJob job = SchedulerJob::of(environment);
-  SamplerPlan plan = plan_of(settings, command, program_of(command), job);
+  measure::SamplerPlan plan = plan_of(settings, command, program_of(command), job);
   if (plan.run.id.empty()) plan.run.id = fresh_id(job);
   plan.folder = folder_of(plan);
   if (settings.replace) replace_earlier_run(plan, std::nullopt, job);
   return plan;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -10,23 +10,23 @@
 #include "run/launch/run_token.hpp"
 #include "run/plugins/plugin_set.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// Which run a wrapper belongs to, and its part in it.
 struct RunMembership {
-  SamplerPlan plan;
-  Execution execution;  ///< What all its executions have in common.
+  measure::SamplerPlan plan;
+  recording::Execution execution;  ///< What all its executions have in common.
   PluginSet plugins;
   SchedulerJob job;
   std::optional<Launch> launch;
   std::optional<RunToken> outer;  ///< The run that it joins, if it is nested.
   bool leads = false;             ///< It prints the run's one summary.
   bool needs_agents = false;      ///< It measures a Slurm allocation's other nodes too.
-  std::vector<Notice> warnings;
+  std::vector<recording::Notice> warnings;
 };
 
 /// The warning that other nodes go unmeasured, with the command that would cover them.
-Notice this_node_only(const std::vector<std::string>& command, std::string_view reason);
+recording::Notice this_node_only(const std::vector<std::string>& command, std::string_view reason);
 
 /// An empty command stands for `jobwatt start`. With --replace, the id's earlier run is moved
 /// aside. Throws UsageError for what cannot be measured right.
@@ -34,7 +34,7 @@ RunMembership place_wrapper(const Settings& settings, const std::vector<std::str
                             const Environment& environment);
 
 /// A run of this node that is part of neither a launch nor an outer run.
-SamplerPlan plan_alone(const Settings& settings, const std::vector<std::string>& command,
-                       const Environment& environment);
+measure::SamplerPlan plan_alone(const Settings& settings, const std::vector<std::string>& command,
+                                const Environment& environment);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

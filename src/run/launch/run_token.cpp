@@ -13,7 +13,7 @@
 
 // It is NAME=VALUE entries in hexadecimal, which no launcher's quoting can harm.
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 constexpr std::string_view setting_prefix = "setting.";
@@ -80,13 +80,13 @@ RunToken decode(const Environment& entries) {
 bool has_ended(const RunToken& token) {
   if (const auto alive = token.wrapper.alive()) return !*alive;
   // On another node. Its sampler is the cheaper detector; the file system is shared by all.
-  if (sampler_socket_name({.settings = token.settings, .folder = token.folder})
+  if (measure::sampler_socket_name({.settings = token.settings, .folder = token.folder})
           .connect()
           .is_open()) {
     return false;
   }
   return !token.recording.empty() &&
-         ::access(summary_path(token.folder / token.recording).c_str(), F_OK) == 0;
+         ::access(recording::summary_path(token.folder / token.recording).c_str(), F_OK) == 0;
 }
 
 }  // namespace
@@ -138,4 +138,4 @@ std::optional<RunToken> RunToken::find(const Environment& environment,
   return std::nullopt;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -7,7 +7,7 @@
 #include "measure/sampler/plan.hpp"
 #include "run/launch/scheduler.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 inline constexpr const char* run_variable = "JOBWATT_RUN";
 
@@ -15,13 +15,13 @@ inline constexpr const char* run_variable = "JOBWATT_RUN";
 /// node.
 struct RunToken {
   fs::path folder;
-  RunInfo run;        ///< Without the command and the node list, which can be long.
-  Settings settings;  ///< Only the inherited ones are encoded.
+  recording::RunInfo run;  ///< Without the command and the node list, which can be long.
+  Settings settings;       ///< Only the inherited ones are encoded.
   std::string job_key;
   std::string launch_id;  ///< Of the launch that the outer wrapper is a rank of.
   int round = 0;
   bool warmup = false;
-  ProcessIdentity wrapper;
+  recording::ProcessIdentity wrapper;
   std::string recording;  ///< The name of the outer wrapper's.
 
   std::string encode() const;
@@ -34,4 +34,4 @@ struct RunToken {
 std::string encode_sensor_secrets(const Settings& settings);
 void apply_sensor_secrets(Settings& settings, std::string_view encoded);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -14,7 +14,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 std::optional<int> slurm_gpus(const Environment& environment, bool in_step) {
@@ -136,4 +136,4 @@ std::string SchedulerJob::key() const {
   return restart > 0 ? fmt::format("{}-r{}", text, restart) : text;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -6,7 +6,7 @@
 
 #include "base/environment.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 struct JobComponent {
   std::string id;
@@ -38,4 +38,4 @@ struct SchedulerJob {
   std::string key() const;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -13,7 +13,7 @@
 #include "run/launch/closing_summary.hpp"
 #include "run/launch/measurement.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 /// Past the subshells of "$(...)" and "(...)", which are forks with the same command line.
@@ -27,44 +27,45 @@ pid_t calling_shell() {
 }
 
 /// The process whose end is the job's: the batch script or, outside one, the calling shell.
-ProcessIdentity session_owner(const SchedulerJob& job) {
+recording::ProcessIdentity session_owner(const SchedulerJob& job) {
   // A runtime may call us from a short-lived shell of its own, so the script is looked for upwards.
   const std::vector<pid_t> ancestors = ancestors_of(getpid());
   const auto script = std::ranges::adjacent_find(ancestors, [](pid_t /*child*/, pid_t parent) {
     const std::string name = read_trimmed(proc_folder(parent) / "comm").value_or("");
     return name == "slurmstepd" || name == "salloc" || name == "pbs_mom" || name == "res";
   });
-  return ProcessIdentity::of(job.exists() && script != ancestors.end() ? *script : calling_shell());
+  return recording::ProcessIdentity::of(
+      job.exists() && script != ancestors.end() ? *script : calling_shell());
 }
 
-SocketName session_socket_name(const Settings& settings, const SchedulerJob& job) {
+measure::SocketName session_socket_name(const Settings& settings, const SchedulerJob& job) {
   std::string key = settings.run_id.empty() ? job.key() : settings.run_id;
   if (key.empty()) key = std::to_string(calling_shell());
   return {"session " + key, settings.socket_dir};
 }
 
 void hold(const RunMembership& membership, const Environment& environment,
-          const ProcessIdentity& owner, const Descriptor& listener,
-          const SamplerConnection& starter) {
+          const recording::ProcessIdentity& owner, const Descriptor& listener,
+          const measure::SamplerConnection& starter) {
   Measurement measurement(membership, environment);
   measurement.prepare(0);
   measurement.begin();
   // A caller that captures our messages waits for the last holder of the pipe.
   dup2(STDIN_FILENO, STDERR_FILENO);
-  starter.send(message::Ready{});
+  starter.send(measure::message::Ready{});
 
-  SamplerConnection stopper;
+  measure::SamplerConnection stopper;
   while (!stopper.is_open() && owner.alive() != false) {
-    if (measurement.wait_for(listener.get(), after(200ms))) stopper = accept_own(listener);
+    if (measurement.wait_for(listener.get(), after(200ms))) stopper = measure::accept_own(listener);
     // One that says nothing is a second `start`, which only looked whether we are here.
     if (!stopper.receive(after(1s))) stopper = {};
   }
-  if (!membership.plugins.data.empty()) stopper.send(message::StageAfter{});
+  if (!membership.plugins.data.empty()) stopper.send(measure::message::StageAfter{});
   measurement.end({.time = BootClock::now()}, true);
   session_socket_name(membership.plan.settings, membership.job).clear();
-  const SamplerLink& link = measurement.link();
+  const measure::SamplerLink& link = measurement.link();
   const fs::path& recording = link.rescued_to().empty() ? link.recording() : link.rescued_to();
-  stopper.send(message::Ready{.recording = recording});
+  stopper.send(measure::message::Ready{.recording = recording});
 }
 
 }  // namespace
@@ -77,15 +78,15 @@ void start_session(const Settings& settings) {
         fmt::format("this job is being measured already, as run {}", membership.plan.run.id));
     return;
   }
-  const SocketName place = session_socket_name(settings, membership.job);
+  const measure::SocketName place = session_socket_name(settings, membership.job);
   if (place.connect().is_open())
     throw Error(R"(a run is started already; end it with "jobwatt stop")");
   place.clear();
   Descriptor listener = place.listen();
   if (!listener) throw Error(cannot("make", R"(the socket for "jobwatt stop")"));
 
-  const ProcessIdentity owner = session_owner(membership.job);
-  auto ends = SamplerConnection::pair();
+  const recording::ProcessIdentity owner = session_owner(membership.job);
+  auto ends = measure::SamplerConnection::pair();
   const auto life = [&] { hold(membership, environment, owner, listener, ends.second); };
   if (!spawn_detached("session", {listener.get(), ends.second.fd(), STDERR_FILENO}, life)) {
     throw Error(cannot("start", "the measurement"));
@@ -102,17 +103,17 @@ void start_session(const Settings& settings) {
 void stop_session(const Settings& settings) {
   const Environment environment = Environment::current();
   const SchedulerJob job = SchedulerJob::of(environment);
-  SamplerConnection holder = session_socket_name(settings, job).connect();
+  measure::SamplerConnection holder = session_socket_name(settings, job).connect();
   if (!holder.peer_is_same_user()) {
     if (RunToken::find(environment, job)) return;  // `start` left it to the run around us
     throw Error(
         R"(nothing was started here; "jobwatt start" must come first, in the same job or shell, or with the same --run-id)");
   }
-  holder.send(message::End{});
+  holder.send(measure::message::End{});
   auto reply = holder.receive(after(5s));
-  if (reply && std::holds_alternative<message::StageAfter>(*reply))
+  if (reply && std::holds_alternative<measure::message::StageAfter>(*reply))
     reply = holder.receive(Deadline::max());
-  const auto* stopped = reply ? std::get_if<message::Ready>(&*reply) : nullptr;
+  const auto* stopped = reply ? std::get_if<measure::message::Ready>(&*reply) : nullptr;
   if (!stopped || stopped->recording.empty())
     throw Error(R"(the measurement did not end in good order; see "jobwatt list")");
   holder.receive(after(1s));  // until it has exited, so that another `start` finds the name free
@@ -121,4 +122,4 @@ void stop_session(const Settings& settings) {
                         [] { return true; });
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -5,7 +5,7 @@
 // `jobwatt start` and `stop`: a run with no command, for scripts that others generate. A helper
 // stands in for the wrapper between the two, and ends by itself when the job does.
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// Returns once every node has been read. Throws Error.
 void start_session(const Settings& settings);
@@ -13,4 +13,4 @@ void start_session(const Settings& settings);
 /// Ends the session of this job, or of this shell, and prints its summary. Throws Error.
 void stop_session(const Settings& settings);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

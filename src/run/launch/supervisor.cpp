@@ -11,7 +11,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 bool asks_to_end(int signal) {
@@ -94,7 +94,7 @@ void Supervisor::adopt(pid_t job) {
   io_before_ = reaped_io();
 }
 
-std::optional<ExecutionEnd> Supervisor::handle_events() {
+std::optional<recording::ExecutionEnd> Supervisor::handle_events() {
   signalfd_siginfo info{};
   while (::read(signals_.get(), &info, sizeof info) == sizeof info) {
     const auto signal = static_cast<int>(info.ssi_signo);
@@ -133,8 +133,8 @@ void Supervisor::stop_as(int signal) {
   suffer(signal);
 }
 
-std::optional<ExecutionEnd> Supervisor::reap() {
-  std::optional<ExecutionEnd> ending;
+std::optional<recording::ExecutionEnd> Supervisor::reap() {
+  std::optional<recording::ExecutionEnd> ending;
   int status = 0;
   rusage used{};
   for (pid_t child = 0; (child = wait4(-1, &status, WNOHANG | WUNTRACED, &used)) > 0;) {
@@ -174,14 +174,14 @@ std::optional<int> pending_termination() {
   return std::nullopt;
 }
 
-ExecutionEnd ending_of(int status) {
-  ExecutionEnd ending{.time = BootClock::now()};
+recording::ExecutionEnd ending_of(int status) {
+  recording::ExecutionEnd ending{.time = BootClock::now()};
   if (WIFEXITED(status)) ending.exit_code = WEXITSTATUS(status);
   if (WIFSIGNALED(status)) ending.signal = WTERMSIG(status);
   return ending;
 }
 
-void exit_like(const ExecutionEnd& ending) {
+void exit_like(const recording::ExecutionEnd& ending) {
   if (ending.signal) {
     prctl(PR_SET_DUMPABLE, 0);  // our core would replace the job's
     suffer(*ending.signal);
@@ -189,4 +189,4 @@ void exit_like(const ExecutionEnd& ending) {
   _exit(ending.signal ? 128 + *ending.signal : ending.exit_code.value_or(0));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

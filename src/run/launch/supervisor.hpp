@@ -13,7 +13,7 @@
 #include "run/launch/group_signal_detector.hpp"
 #include "run/launch/inherited_state.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// Stands between the job and its caller so that neither can tell: it passes signals down, and
 /// stops and exit statuses up. From its construction on, all signals are blocked.
@@ -29,7 +29,7 @@ class Supervisor {
   /// When this is readable, call `handle_events`.
   int fd() const { return signals_.get(); }
   /// Returns the job's ending once it has one.
-  std::optional<ExecutionEnd> handle_events();
+  std::optional<recording::ExecutionEnd> handle_events();
 
   pid_t job() const { return job_; }
   /// The last signal that asked the job to end, even if it came when there was no job.
@@ -38,13 +38,13 @@ class Supervisor {
  private:
   void forward(int signal);
   void stop_as(int signal);
-  std::optional<ExecutionEnd> reap();
+  std::optional<recording::ExecutionEnd> reap();
 
   const InheritedProcessState& inherited_state_;
   Descriptor signals_;
   std::optional<GroupSignalDetector> detector_;
   pid_t job_ = 0;
-  TaskTotals usage_;
+  recording::TaskTotals usage_;
   ProcessIo io_before_;
   bool stopped_job_ = false;
   std::optional<int> termination_;
@@ -54,9 +54,9 @@ class Supervisor {
 std::optional<int> pending_termination();
 
 /// From the status that wait() gave just now.
-ExecutionEnd ending_of(int status);
+recording::ExecutionEnd ending_of(int status);
 
 /// Ends this process in the same way: with the same status, or by the same signal.
-[[noreturn]] void exit_like(const ExecutionEnd& ending);
+[[noreturn]] void exit_like(const recording::ExecutionEnd& ending);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

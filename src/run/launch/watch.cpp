@@ -16,7 +16,7 @@
 #include "run/launch/parsec_export.hpp"
 #include "run/launch/plugin_link.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 // SIGTERM may be the job's end or only a warning from "sbatch --signal". An agent that stayed
@@ -73,9 +73,9 @@ class NodeAgent {
  private:
   RunMembership& membership_;
   const Environment& environment_;
-  std::optional<SamplerLink> link_;
+  std::optional<measure::SamplerLink> link_;
   std::optional<PluginLink> plugins_;
-  Execution execution_;
+  recording::Execution execution_;
 };
 
 }  // namespace
@@ -95,7 +95,7 @@ int watch_node(const Environment& environment) {
   RunMembership membership = place_wrapper(own, {}, environment);
   if (!membership.outer)
     throw UsageError(R"("jobwatt watch" is started by "jobwatt run", not by hand)");
-  membership.execution = {.role = Role::node_only};
+  membership.execution = {.role = recording::Role::node_only};
   NodeAgent agent(membership, environment);
   say(watch_line::ok);
 
@@ -128,4 +128,4 @@ int watch_node(const Environment& environment) {
   return 0;  // a failed step would become the job's derived exit code
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 std::optional<std::string> LineReader::next(Deadline deadline) {
   while (pending_.find('\n') == std::string::npos) {
@@ -22,4 +22,4 @@ std::optional<std::string> LineReader::next(Deadline deadline) {
   return line;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -6,7 +6,7 @@
 
 #include "base/descriptor.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// The lines that pass between a wrapper and its agents on other nodes. srun copies its standard
 /// input to every task and gathers their output, so nodes need no connection and no clock in
@@ -41,4 +41,4 @@ class LineReader {
   std::string pending_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -8,7 +8,7 @@
 #include "base/ids.hpp"
 #include "base/proc_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 std::optional<int> worker_rank(pid_t pid) {
@@ -43,7 +43,7 @@ void Workers::update(pid_t torchrun) {
     if (!rank) continue;
     if (const auto earlier = gone_.extract(*rank)) link_.end(earlier.mapped(), false);
     link_.begin(running_[child] = {.key = random_hex(16),
-                                   .role = Role::discovered,
+                                   .role = recording::Role::discovered,
                                    .pid = child,
                                    .launch = agent_.launch + "/workers",
                                    .rank = rank,
@@ -54,7 +54,7 @@ void Workers::update(pid_t torchrun) {
   }
 }
 
-void Workers::finish(const ExecutionEnd& ending) {
+void Workers::finish(const recording::ExecutionEnd& ending) {
   for (auto& [pid, execution] : running_) {
     execution.end = {.time = ending.time};
     gone_.insert_or_assign(*execution.rank, execution);
@@ -65,4 +65,4 @@ void Workers::finish(const ExecutionEnd& ending) {
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -8,25 +8,27 @@
 
 #include "measure/sampler/sampler_link.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// Makes each worker of a wrapped torchrun a rank, although no wrapper is around it.
 class Workers {
  public:
   static bool are_started_by(const std::vector<std::string>& command);
 
-  Workers(SamplerLink& link, Execution agent) : link_(link), agent_(std::move(agent)) {}
+  Workers(measure::SamplerLink& link, recording::Execution agent)
+      : link_(link), agent_(std::move(agent)) {}
 
   /// Looks among the children of torchrun for workers that have come or gone.
   void update(pid_t torchrun);
   /// If torchrun succeeded, so did its last workers.
-  void finish(const ExecutionEnd& ending);
+  void finish(const recording::ExecutionEnd& ending);
 
  private:
-  SamplerLink& link_;
-  Execution agent_;
-  std::map<pid_t, Execution> running_;
-  std::map<int, Execution> gone_;  ///< By rank. Whether one failed is known only from what follows.
+  measure::SamplerLink& link_;
+  recording::Execution agent_;
+  std::map<pid_t, recording::Execution> running_;
+  std::map<int, recording::Execution>
+      gone_;  ///< By rank. Whether one failed is known only from what follows.
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

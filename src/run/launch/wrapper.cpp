@@ -11,11 +11,11 @@
 #include "run/launch/supervisor.hpp"
 #include "run/launch/workers.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
-ExecutionEnd await_job(Supervisor& supervisor, Measurement& measurement,
-                       const std::vector<std::string>& command) {
+recording::ExecutionEnd await_job(Supervisor& supervisor, Measurement& measurement,
+                                  const std::vector<std::string>& command) {
   std::optional<Workers> workers;
   if (Workers::are_started_by(command))
     workers.emplace(measurement.link(), measurement.execution());
@@ -35,9 +35,10 @@ void release(const ForkedJob& job, const Environment& variables) {
   }
 }
 
-void summarise(const Measurement& measurement, const ExecutionEnd& ending, Supervisor& supervisor) {
+void summarise(const Measurement& measurement, const recording::ExecutionEnd& ending,
+               Supervisor& supervisor) {
   const RunMembership& membership = measurement.membership();
-  const SamplerLink& link = measurement.link();
+  const measure::SamplerLink& link = measurement.link();
   const bool failed = ending.exit_code != 0;
   // A later attempt will print the one summary.
   if (failed && membership.launch && membership.launch->will_restart) return;
@@ -54,16 +55,17 @@ void summarise(const Measurement& measurement, const ExecutionEnd& ending, Super
   });
 }
 
-ExecutionEnd run_rounds(Measurement& measurement, const std::vector<std::string>& command,
-                        InheritedProcessState& inherited_state, std::optional<ForkedJob> forked,
-                        const WrapperHooks& hooks) {
+recording::ExecutionEnd run_rounds(Measurement& measurement,
+                                   const std::vector<std::string>& command,
+                                   InheritedProcessState& inherited_state,
+                                   std::optional<ForkedJob> forked, const WrapperHooks& hooks) {
   const Settings& settings = measurement.membership().plan.settings;
   int round = -settings.warmup_rounds;
   measurement.prepare(round);
   if (hooks.before_job) hooks.before_job(measurement);
   // Until here a signal ends the wrapper, as it would end a job that is still starting.
   Supervisor supervisor(inherited_state);
-  ExecutionEnd ending;
+  recording::ExecutionEnd ending;
   for (;;) {
     const Environment variables = measurement.job_variables();
     measurement.begin();
@@ -104,10 +106,11 @@ void run_wrapped(const Settings& settings, const std::vector<std::string>& comma
   InheritedProcessState inherited_state;
   const Environment environment = Environment::current();
   Measurement measurement(place_wrapper(settings, command, environment), environment);
-  const ExecutionEnd ending = run_rounds(measurement, command, inherited_state, forked, hooks);
+  const recording::ExecutionEnd ending =
+      run_rounds(measurement, command, inherited_state, forked, hooks);
   if (hooks.after_run) hooks.after_run(measurement, ending);
   take_leave_of_hydra();
   exit_like(ending);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

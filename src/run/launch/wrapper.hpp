@@ -7,9 +7,10 @@
 #include <string>
 #include <vector>
 
+#include "recording/events.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// A job that is forked already and waits to hear its variables, one NAME=VALUE a line, until
 /// `gate` is closed. That is how the Slurm plugin hands over a task.
@@ -19,12 +20,11 @@ struct ForkedJob {
 };
 
 class Measurement;
-struct ExecutionEnd;
 
 /// For a command that is built on `jobwatt run`. Either may be empty.
 struct WrapperHooks {
   std::function<void(const Measurement&)> before_job;  ///< Once the node has been read.
-  std::function<void(const Measurement&, const ExecutionEnd&)> after_run;
+  std::function<void(const Measurement&, const recording::ExecutionEnd&)> after_run;
 };
 
 /// `jobwatt run`: measures the command, and ends this process as the command ended. Throws only
@@ -32,4 +32,4 @@ struct WrapperHooks {
 [[noreturn]] void run_wrapped(const Settings& settings, const std::vector<std::string>& command,
                               std::optional<ForkedJob> forked = {}, const WrapperHooks& hooks = {});
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

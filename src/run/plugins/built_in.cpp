@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "run/plugins/payloads.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 /// The words of an `arg`. Whichever are never asked for were not understood.
@@ -34,11 +34,11 @@ class Words {
 
 std::string local_time(WallTime time) { return format_local(time, "%Y-%m-%dT%H:%M:%S%Z"); }
 
-std::optional<std::string> timestamp_text(const RunSummary& run, bool as_json) {
+std::optional<std::string> timestamp_text(const analysis::RunSummary& run, bool as_json) {
   if (!run.started) return std::nullopt;
   // Between rounds, time passes that is not measured.
   Nanos elapsed = from_seconds(run.duration_s);
-  for (const NodeSummary& node : run.nodes) {
+  for (const analysis::NodeSummary& node : run.nodes) {
     if (node.measured.empty()) continue;
     elapsed = std::max(elapsed, node.measured.back().end - node.measured.front().begin);
   }
@@ -59,19 +59,19 @@ std::vector<std::string> built_in_plugins() {
   return {"energy", "taskstats", "timestamp", "memory", "nodeuse", "gpustat"};
 }
 
-PluginResult built_in_result(const std::string& name, const std::string& arg, const RunSummary& run,
-                             bool as_json) {
+recording::PluginResult built_in_result(const std::string& name, const std::string& arg,
+                                        const analysis::RunSummary& run, bool as_json) {
   Words words(arg);
   const bool is_list = words.take("json-list");
   const bool is_dict = words.take("json-dict") || as_json || (name == "memory" && !is_list);
   const PayloadForm form = is_dict ? PayloadForm::dict : PayloadForm::list;
 
-  PluginResult result{.name = name};
+  recording::PluginResult result{.name = name};
   std::vector<std::string> hosts;
   if (name == "memory") {
     const bool by_zone = words.take("extended-buddy");
     std::vector<std::string> lines;
-    for (const NodeSummary& node : run.nodes) {
+    for (const analysis::NodeSummary& node : run.nodes) {
       const auto payload = memory_payload(node, form, by_zone);
       if (!payload) continue;
       lines.push_back(payload->text());
@@ -79,7 +79,7 @@ PluginResult built_in_result(const std::string& name, const std::string& arg, co
     }
     if (!lines.empty()) result.output = join(lines, "\n");
   } else {
-    for (const NodeSummary& node : run.nodes) hosts.push_back(node.header.node.host);
+    for (const analysis::NodeSummary& node : run.nodes) hosts.push_back(node.header.node.host);
   }
   if (name == "energy") result.output = energy_payload(run, form).text();
   if (name == "taskstats")
@@ -91,7 +91,7 @@ PluginResult built_in_result(const std::string& name, const std::string& arg, co
   result.nodes = static_cast<int>(hosts.size());
   result.missing_nodes = nodes_lacking(run, hosts);
   const auto report_error = [&](const std::string& message) {
-    result.problems.push_back(PluginProblem{name, "", message}.text());
+    result.problems.push_back(recording::PluginProblem{name, "", message}.text());
   };
   if (!result.output) report_error("the recording holds nothing to make it from");
   if (const std::vector<std::string> unknown = words.left(); !unknown.empty()) {
@@ -101,12 +101,12 @@ PluginResult built_in_result(const std::string& name, const std::string& arg, co
   return result;
 }
 
-std::vector<std::string> nodes_lacking(const RunSummary& run,
+std::vector<std::string> nodes_lacking(const analysis::RunSummary& run,
                                        const std::vector<std::string>& present) {
   const std::set<std::string_view> here(present.begin(), present.end());
   std::vector<std::string> lacking;
   std::set<std::string_view> known;
-  for (const NodeSummary& node : run.nodes) {
+  for (const analysis::NodeSummary& node : run.nodes) {
     if (!here.contains(node.header.node.host)) lacking.push_back(node.header.node.host);
     known.insert(short_name(node.header.node.host));
   }
@@ -123,4 +123,4 @@ std::vector<std::string> nodes_lacking(const RunSummary& run,
   return lacking;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

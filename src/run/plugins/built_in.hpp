@@ -5,18 +5,18 @@
 
 #include "analysis/run_summary.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// The names of the data plugins that are computed from a recording.
 std::vector<std::string> built_in_plugins();
 
 /// `arg` has words such as "json-dict" and "xpacct". With `as_json` each line is a JSON object,
 /// whatever they say.
-PluginResult built_in_result(const std::string& name, const std::string& arg, const RunSummary& run,
-                             bool as_json = false);
+recording::PluginResult built_in_result(const std::string& name, const std::string& arg,
+                                        const analysis::RunSummary& run, bool as_json = false);
 
 /// The nodes that the run should have beyond `present`, by name as far as names are known.
-std::vector<std::string> nodes_lacking(const RunSummary& run,
+std::vector<std::string> nodes_lacking(const analysis::RunSummary& run,
                                        const std::vector<std::string>& present);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -18,7 +18,7 @@
 #include "run/plugins/trust.hpp"
 #include "settings/plugin_tables.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 /// "disk" for disk_stage.py, and for disk/stage.
@@ -108,7 +108,7 @@ class Check {
   }
 
   bool run() {
-    std::vector<PluginResult> results;
+    std::vector<recording::PluginResult> results;
     for (const DataPlugin& plugin : plugins_.data) {
       print_(fmt::format("plugin {}\n", plugin.name));
       if (plugin.is_built_in()) say("ok", "it is built in");
@@ -139,9 +139,10 @@ class Check {
     return problems.empty();
   }
 
-  static std::vector<std::string> messages_of(const std::vector<PluginProblem>& problems) {
+  static std::vector<std::string> messages_of(
+      const std::vector<recording::PluginProblem>& problems) {
     std::vector<std::string> messages(problems.size());
-    std::ranges::transform(problems, messages.begin(), &PluginProblem::message);
+    std::ranges::transform(problems, messages.begin(), &recording::PluginProblem::message);
     return messages;
   }
 
@@ -153,20 +154,20 @@ class Check {
     }
   }
 
-  std::optional<PluginResult> check(const DataPlugin& plugin) {
+  std::optional<recording::PluginResult> check(const DataPlugin& plugin) {
     PluginSet alone = plugins_;
     alone.data = {plugin};
     last_step_ = BootClock::now();
     const bool began = judge("staging with --pre", messages_of(stage_before(alone, job_.apid, "")));
     if (!began) return std::nullopt;
-    const NodeStaging node = stage_after(alone, job_.apid, "");
+    const recording::NodeStaging node = stage_after(alone, job_.apid, "");
     if (!judge("staging with --post", messages_of(node.problems))) return std::nullopt;
     const std::string& staged = node.lines.at(plugin.name);
     say("staged", staged.empty() ? "(an empty file)" : staged.substr(0, 400));
     if (contains(staged, "\n"))
       say("note", "each node has one line, so gathering joins these with blanks");
 
-    PluginResult result = post_process(alone, job_, {}, {node, node}).front();
+    recording::PluginResult result = post_process(alone, job_, {}, {node, node}).front();
     for (std::string& problem : result.problems) problem.erase(0, problem.find(": ") + 2);
     if (result.problems.empty() && result.output == "") {
       result.problems.emplace_back("its summary is empty, so there would be no record");
@@ -180,7 +181,7 @@ class Check {
     return result;
   }
 
-  void check(const OutputPlugin& output, const std::vector<PluginResult>& results) {
+  void check(const OutputPlugin& output, const std::vector<recording::PluginResult>& results) {
     print_(fmt::format("output {}\n", output.name));
     PluginSet alone = plugins_;
     alone.outputs = {output};
@@ -205,4 +206,4 @@ bool check_plugins(const CheckRequest& request, Settings settings,
   return Check(chosen_plugins(request, std::move(settings)), print).run();
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

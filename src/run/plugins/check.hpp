@@ -7,7 +7,7 @@
 
 #include "run/plugins/plugin_set.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 struct CheckRequest {
   /// Names of plugins that are declared, or a staging program and its post-processing one.
@@ -24,4 +24,4 @@ struct CheckRequest {
 bool check_plugins(const CheckRequest& request, Settings settings,
                    const std::function<void(std::string_view)>& print);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -16,17 +16,17 @@
 // When a node arrives late, post-process and save again, but write no outputs: whoever reads a
 // log would count the job twice.
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// Gathers and post-processes what the nodes staged, and computes the built-in plugins from `run`.
 /// Each result names the nodes that it lacks: those of `run`, and of its node list.
-std::vector<PluginResult> post_process(const PluginSet& plugins, const JobIdentity& job,
-                                       const RunSummary& run,
-                                       const std::vector<NodeStaging>& stagings, int cancel = -1);
+std::vector<recording::PluginResult> post_process(
+    const PluginSet& plugins, const JobIdentity& job, const analysis::RunSummary& run,
+    const std::vector<recording::NodeStaging>& stagings, int cancel = -1);
 
 /// The output "user" needs root, unless this process is the job's user already.
-std::vector<PluginProblem> write_outputs(const PluginSet& plugins, const JobIdentity& job,
-                                         const RunSummary& run,
-                                         const std::vector<PluginResult>& results, int cancel = -1);
+std::vector<recording::PluginProblem> write_outputs(
+    const PluginSet& plugins, const JobIdentity& job, const analysis::RunSummary& run,
+    const std::vector<recording::PluginResult>& results, int cancel = -1);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -5,9 +5,9 @@
 #include "base/error.hpp"
 #include "run/plugins/trust.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
-GatherFolder::GatherFolder(const PluginSet& plugins, const RunSummary& run)
+GatherFolder::GatherFolder(const PluginSet& plugins, const analysis::RunSummary& run)
     : path_(plugins.gather_dir), keeps_files_(plugins.keeps_files) {
   std::error_code unknown;
   if (path_.empty() && !run.folders.empty())
@@ -30,4 +30,4 @@ fs::path GatherFolder::fresh(const std::string& name) {
   return files_.back();
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -7,14 +7,14 @@
 #include "analysis/run_summary.hpp"
 #include "run/plugins/spool.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// Where one job's gathered lines and summaries are handed to programs: in `gather_dir` or, if that
 /// is not ours alone, in a private folder.
 class GatherFolder {
  public:
   /// Throws Error.
-  GatherFolder(const PluginSet& plugins, const RunSummary& run);
+  GatherFolder(const PluginSet& plugins, const analysis::RunSummary& run);
   GatherFolder(const GatherFolder&) = delete;
   GatherFolder& operator=(const GatherFolder&) = delete;
   ~GatherFolder();
@@ -29,4 +29,4 @@ class GatherFolder {
   std::vector<fs::path> files_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

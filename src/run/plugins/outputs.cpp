@@ -10,12 +10,12 @@
 #include "run/plugins/program.hpp"
 #include "run/plugins/sinks.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 /// The payloads alone, since OpenPBS evaluates each line.
-std::string summary_text(const PluginResult& result, const PluginSet& plugins,
-                         const RunSummary& run) {
+std::string summary_text(const recording::PluginResult& result, const PluginSet& plugins,
+                         const analysis::RunSummary& run) {
   std::string output = *result.output;
   const auto plugin = std::ranges::find(plugins.data, result.name, &DataPlugin::name);
   if (plugins.use_json && plugin != plugins.data.end() && plugin->is_built_in()) {
@@ -25,7 +25,7 @@ std::string summary_text(const PluginResult& result, const PluginSet& plugins,
   for (const std::string_view line : split(output, '\n')) {
     const std::string_view payload = payload_of(line, result.name);
     if (payload.empty()) continue;
-    text += (plugins.use_json ? as_json_object(payload) : std::string(payload)) + '\n';
+    text += (plugins.use_json ? recording::as_json_object(payload) : std::string(payload)) + '\n';
   }
   return text;
 }
@@ -47,9 +47,9 @@ Task built_in_task(const OutputPlugin& output, const PluginSet& plugins, const J
 
 }  // namespace
 
-std::vector<PluginProblem> write_outputs(const PluginSet& plugins, const JobIdentity& job,
-                                         const RunSummary& run,
-                                         const std::vector<PluginResult>& results, int cancel) {
+std::vector<recording::PluginProblem> write_outputs(
+    const PluginSet& plugins, const JobIdentity& job, const analysis::RunSummary& run,
+    const std::vector<recording::PluginResult>& results, int cancel) {
   const JobIdentity safe = job.made_safe();
   const std::vector<std::string> records = record_lines(safe, results);
   if (records.empty()) return {};
@@ -63,7 +63,7 @@ std::vector<PluginProblem> write_outputs(const PluginSet& plugins, const JobIden
     const bool needs_files =
         !std::ranges::all_of(plugins.outputs, &fs::path::empty, &OutputPlugin::program);
     if (needs_files) folder.emplace(plugins, run);
-    for (const PluginResult& result : results) {
+    for (const recording::PluginResult& result : results) {
       if (!needs_files || !result.output) continue;
       const fs::path file = folder->fresh(fmt::format("{}.{}.out", result.name, safe.apid));
       replace_file(file, summary_text(result, plugins, run));
@@ -86,7 +86,7 @@ std::vector<PluginProblem> write_outputs(const PluginSet& plugins, const JobIden
     }
   }
   const std::vector<TaskOutcome> outcomes = run_tasks(tasks, cancel);
-  std::vector<PluginProblem> problems;
+  std::vector<recording::PluginProblem> problems;
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     for (std::string& remark : remarks_on(outcomes[i], "output", plugins)) {
       problems.push_back({plugins.outputs[i].name, "", std::move(remark)});
@@ -95,4 +95,4 @@ std::vector<PluginProblem> write_outputs(const PluginSet& plugins, const JobIden
   return problems;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 std::string Payload::quoted(std::string_view text) const {
   std::string safe(text);
@@ -47,4 +47,4 @@ std::string Payload::text() const {
   return (is_dict() ? '{' : '[') + join(entries_, ", ") + (is_dict() ? '}' : ']');
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// RUR's "json-list" is no JSON but a Python list, in which keys and values alternate.
 enum class PayloadForm { list, dict };
@@ -36,4 +36,4 @@ class Payload {
   std::vector<std::string> entries_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -5,19 +5,20 @@
 
 #include <fmt/format.h>
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
-void flag_gaps(Payload& payload, const RunSummary& run, bool lacks_more = false) {
-  payload.flag("incomplete", lacks_more || run.state != State::finished || run.missing_nodes > 0);
+void flag_gaps(Payload& payload, const analysis::RunSummary& run, bool lacks_more = false) {
+  payload.flag("incomplete",
+               lacks_more || run.state != analysis::State::finished || run.missing_nodes > 0);
   if (run.missing_nodes > 0) payload.add("missing_nodes", run.missing_nodes);
 }
 
 /// The CPU time of the wrappers' descendants that nobody waited for.
-double unreaped_s(const NodeSummary& node, double seen_s) {
+double unreaped_s(const analysis::NodeSummary& node, double seen_s) {
   constexpr double tick_s = 0.01;
   double rest_s = -seen_s;
-  for (const ExecutionSummary& execution : node.executions) {
+  for (const analysis::ExecutionSummary& execution : node.executions) {
     if (execution.usage && !execution.warmup && !execution.enclosed)
       rest_s += execution.usage->cpu_s;
   }
@@ -25,13 +26,13 @@ double unreaped_s(const NodeSummary& node, double seen_s) {
 }
 
 /// The CPU time, in microseconds, of processes that no wrapper saw end.
-std::int64_t unsplit_time(const NodeSummary& node) {
+std::int64_t unsplit_time(const analysis::NodeSummary& node) {
   if (!node.usage) return 0;
   const double seen_s = node.tasks ? node.tasks->usage().cpu_s : 0;
   const double rest_s = node.usage->cpu_s - seen_s;
   const std::string& scope = node.header.run.scope;
-  const bool saw_all =
-      node.state == State::finished && (scope == scope::processes || scope == scope::step);
+  const bool saw_all = node.state == analysis::State::finished &&
+                       (scope == recording::scope::processes || scope == recording::scope::step);
   if (node.tasks && saw_all) return std::llround(unreaped_s(node, seen_s) * 1e6);
   // A cgroup also holds the scheduler's helpers, and ours.
   const bool is_noise = node.tasks && rest_s < std::max(0.25, 0.05 * seen_s);
@@ -39,11 +40,12 @@ std::int64_t unsplit_time(const NodeSummary& node) {
 }
 
 /// The steps of an allocation are the scheduler's children, so they may have gone unseen.
-bool may_miss_steps(const NodeSummary& node) {
-  return node.header.run.scope == scope::allocation &&
+bool may_miss_steps(const analysis::NodeSummary& node) {
+  return node.header.run.scope == recording::scope::allocation &&
          node.find_series("cgroup/job/cpu-time") == nullptr &&
          node.find_series("process/job/processes") == nullptr &&
-         std::ranges::count(node.executions, Role::nested, &ExecutionSummary::role) == 0;
+         std::ranges::count(node.executions, recording::Role::nested,
+                            &analysis::ExecutionSummary::role) == 0;
 }
 
 /// For each order, the free memory in blocks of at least that order.
@@ -59,7 +61,7 @@ std::vector<std::string> free_percentages(const std::vector<std::int64_t>& block
   return percentages;
 }
 
-void add_free_blocks(Payload& payload, const MemoryState& memory, std::int64_t boot_kib,
+void add_free_blocks(Payload& payload, const recording::MemoryState& memory, std::int64_t boot_kib,
                      bool by_zone) {
   std::vector<std::int64_t> all;
   for (const auto& [zone, blocks] : memory.free_blocks) {
@@ -80,20 +82,22 @@ Payload numbers_of(const std::map<std::string, std::int64_t>& numbers, PayloadFo
   return payload;
 }
 
-const SeriesSummary* series_of_device(const NodeSummary& node, const Device& device,
-                                      std::string_view what) {
+const analysis::SeriesSummary* series_of_device(const analysis::NodeSummary& node,
+                                                const recording::Device& device,
+                                                std::string_view what) {
   const std::string suffix = fmt::format("/{}/{}", device.name, what);
-  const auto series = std::ranges::find_if(
-      node.series, [&](const SeriesSummary& each) { return each.name.ends_with(suffix); });
+  const auto series = std::ranges::find_if(node.series, [&](const analysis::SeriesSummary& each) {
+    return each.name.ends_with(suffix);
+  });
   return series == node.series.end() ? nullptr : &*series;
 }
 
 }  // namespace
 
-Payload energy_payload(const RunSummary& run, PayloadForm form) {
+Payload energy_payload(const analysis::RunSummary& run, PayloadForm form) {
   Payload payload(form);
   // Records are added up, so jobs that share a node must not each claim all of it.
-  const Energy& used = run.share.available() ? run.share : run.energy;
+  const analysis::Energy& used = run.share.available() ? run.share : run.energy;
   if (used.available()) payload.add_rounded("energy_used", used.joules);
   if (payload.is_dict()) payload.add("nodes", std::ssize(run.nodes));
   if (!used.available()) {
@@ -102,7 +106,7 @@ Payload energy_payload(const RunSummary& run, PayloadForm form) {
   }
   const bool is_shared = std::llround(used.joules) < std::llround(run.energy.joules);
   if (payload.is_dict() && !is_shared) {
-    const auto add_part = [&](const char* key, const Energy& part) {
+    const auto add_part = [&](const char* key, const analysis::Energy& part) {
       if (part.available()) payload.add_rounded(key, part.joules);
     };
     add_part("accel_energy_used", run.split.gpu);
@@ -111,9 +115,9 @@ Payload energy_payload(const RunSummary& run, PayloadForm form) {
   }
   payload.flag("estimated", used.estimated);
   if (used.estimated) payload.add_rounded("estimated_energy", used.estimated_joules);
-  if (used.covers != covers_node) {
+  if (used.covers != analysis::covers_node) {
     payload.flag("partial_node", true);
-    for (const std::string& part : coverage_names(used.covers))
+    for (const std::string& part : analysis::coverage_names(used.covers))
       payload.flag("covers_" + part, true);
   }
   payload.flag("shared_node", is_shared);
@@ -121,27 +125,29 @@ Payload energy_payload(const RunSummary& run, PayloadForm form) {
   const bool has_gap = used.missing_s > std::min(1.0, 0.01 * run.duration_s);
   if (has_gap) payload.add_rounded("missing_seconds", std::ceil(used.missing_s));
   flag_gaps(payload, run,
-            has_gap || !std::ranges::all_of(run.nodes, &Energy::available, &NodeSummary::energy));
+            has_gap || !std::ranges::all_of(run.nodes, &analysis::Energy::available,
+                                            &analysis::NodeSummary::energy));
   return payload;
 }
 
-Payload taskstats_payload(const RunSummary& run, PayloadForm form, bool extended) {
+Payload taskstats_payload(const analysis::RunSummary& run, PayloadForm form, bool extended) {
   Payload payload(form);
   if (!run.usage) {
     payload.flag("unavailable", true);
     return payload;
   }
-  TaskTotals totals;
+  recording::TaskTotals totals;
   std::int64_t unsplit_us = 0;
   bool lacks_some = false;
-  for (const NodeSummary& node : run.nodes) {
-    const Usage sampled = node.usage.value_or(Usage{});
-    totals.add(node.tasks.value_or(TaskTotals{.max_rss_bytes = sampled.max_rss_bytes,
-                                              .read_bytes = sampled.read_bytes,
-                                              .written_bytes = sampled.written_bytes}));
+  for (const analysis::NodeSummary& node : run.nodes) {
+    const recording::Usage sampled = node.usage.value_or(recording::Usage{});
+    totals.add(node.tasks.value_or(recording::TaskTotals{.max_rss_bytes = sampled.max_rss_bytes,
+                                                         .read_bytes = sampled.read_bytes,
+                                                         .written_bytes = sampled.written_bytes}));
     unsplit_us += unsplit_time(node);
     // A site sees every step, so a node without one has run nothing.
-    lacks_some |= (!node.tasks && node.header.run.scope != scope::site) || may_miss_steps(node);
+    lacks_some |=
+        (!node.tasks && node.header.run.scope != recording::scope::site) || may_miss_steps(node);
   }
   payload.add("utime", totals.user_us + unsplit_us);
   payload.add("stime", totals.system_us);
@@ -161,16 +167,18 @@ Payload taskstats_payload(const RunSummary& run, PayloadForm form, bool extended
   return payload;
 }
 
-Payload gpustat_payload(const RunSummary& run, PayloadForm form) {
+Payload gpustat_payload(const analysis::RunSummary& run, PayloadForm form) {
   double most_bytes = 0;
   double all_bytes = 0;
   double busy_s = 0;
   bool lacks_some = run.gpus_allocated > run.gpus_read;
-  for (const NodeSummary& node : run.nodes) {
-    for (const DeviceSummary& gpu : node.devices) {
+  for (const analysis::NodeSummary& node : run.nodes) {
+    for (const analysis::DeviceSummary& gpu : node.devices) {
       if (!gpu.claimed) continue;
-      const SeriesSummary* memory = series_of_device(node, gpu.device, quantity::memory);
-      const SeriesSummary* busy = series_of_device(node, gpu.device, quantity::utilisation);
+      const analysis::SeriesSummary* memory =
+          series_of_device(node, gpu.device, recording::quantity::memory);
+      const analysis::SeriesSummary* busy =
+          series_of_device(node, gpu.device, recording::quantity::utilisation);
       const double bytes = memory ? memory->peak.value_or(memory->value / memory->known_s) : 0;
       most_bytes = std::max(most_bytes, bytes);
       all_bytes += bytes;
@@ -182,16 +190,16 @@ Payload gpustat_payload(const RunSummary& run, PayloadForm form) {
   payload.add_rounded("maxmem", most_bytes);
   payload.add_rounded("summem", all_bytes);
   payload.add_rounded("gpusecs", busy_s);
-  flag_gaps(
-      payload, run,
-      lacks_some || std::ranges::count(run.warnings, "gpus-unread"_warning, &Warning::code) > 0);
+  flag_gaps(payload, run,
+            lacks_some || std::ranges::count(run.warnings, "gpus-unread"_warning,
+                                             &analysis::Warning::code) > 0);
   return payload;
 }
 
-Payload nodeuse_payload(const RunSummary& run, PayloadForm form) {
+Payload nodeuse_payload(const analysis::RunSummary& run, PayloadForm form) {
   std::vector<std::string> hosts;
   hosts.reserve(run.nodes.size());
-  for (const NodeSummary& node : run.nodes) hosts.push_back(node.header.node.host);
+  for (const analysis::NodeSummary& node : run.nodes) hosts.push_back(node.header.node.host);
   Payload payload(form);
   payload.add("nodes", std::ssize(hosts));
   payload.add("nids", hosts);
@@ -199,7 +207,8 @@ Payload nodeuse_payload(const RunSummary& run, PayloadForm form) {
   return payload;
 }
 
-std::optional<Payload> memory_payload(const NodeSummary& node, PayloadForm form, bool by_zone) {
+std::optional<Payload> memory_payload(const analysis::NodeSummary& node, PayloadForm form,
+                                      bool by_zone) {
   if (!node.memory) return std::nullopt;
   const auto& kib = node.memory->kib;
   const auto crays_or = [&](const char* crays, const char* other) {
@@ -224,4 +233,4 @@ std::optional<Payload> memory_payload(const NodeSummary& node, PayloadForm form,
   return payload;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -8,13 +8,14 @@
 // The records of the built-in plugins. RUR's own keys come first and in its order; what it has no
 // key for follows as whole numbers, the only values that all its consumers accept.
 
-namespace jobwatt {
+namespace jobwatt::run {
 
-Payload energy_payload(const RunSummary& run, PayloadForm form);
-Payload taskstats_payload(const RunSummary& run, PayloadForm form, bool extended);
-Payload gpustat_payload(const RunSummary& run, PayloadForm form);
-Payload nodeuse_payload(const RunSummary& run, PayloadForm form);
+Payload energy_payload(const analysis::RunSummary& run, PayloadForm form);
+Payload taskstats_payload(const analysis::RunSummary& run, PayloadForm form, bool extended);
+Payload gpustat_payload(const analysis::RunSummary& run, PayloadForm form);
+Payload nodeuse_payload(const analysis::RunSummary& run, PayloadForm form);
 /// Nothing if the node's recording has no end.
-std::optional<Payload> memory_payload(const NodeSummary& node, PayloadForm form, bool by_zone);
+std::optional<Payload> memory_payload(const analysis::NodeSummary& node, PayloadForm form,
+                                      bool by_zone);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -12,7 +12,7 @@
 #include "run/plugins/trust.hpp"
 #include "settings/plugin_tables.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 std::vector<std::string> built_in_names(bool of_outputs) {
@@ -142,4 +142,4 @@ Settings with_staging_of(const PluginSet& plugins, Settings settings) {
   return settings;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

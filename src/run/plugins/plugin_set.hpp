@@ -7,7 +7,7 @@
 #include "base/files.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 // A timeout of 0 means no limit.
 
@@ -66,4 +66,4 @@ PluginSet load_plugins(const Settings& settings, PluginOwner owner);
 /// stage them, and that name no file which those nodes might lack.
 Settings with_staging_of(const PluginSet& plugins, Settings settings);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

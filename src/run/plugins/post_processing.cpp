@@ -11,7 +11,7 @@
 #include "run/plugins/gather_folder.hpp"
 #include "run/plugins/program.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 constexpr std::size_t largest_summary_bytes = 16U << 20;
@@ -19,14 +19,14 @@ constexpr std::size_t largest_summary_bytes = 16U << 20;
 constexpr std::size_t most_problems = 8;
 
 /// A result whose output is the nodes' lines.
-PluginResult gathered(const DataPlugin& plugin, const RunSummary& run,
-                      const std::vector<NodeStaging>& stagings) {
-  PluginResult result{.name = plugin.name};
+recording::PluginResult gathered(const DataPlugin& plugin, const analysis::RunSummary& run,
+                                 const std::vector<recording::NodeStaging>& stagings) {
+  recording::PluginResult result{.name = plugin.name};
   std::vector<std::string> hosts;
   std::vector<std::string> lines;
   std::size_t problems = 0;
-  for (const NodeStaging& node : stagings) {
-    for (const PluginProblem& problem : node.problems) {
+  for (const recording::NodeStaging& node : stagings) {
+    for (const recording::PluginProblem& problem : node.problems) {
       if (problem.plugin == plugin.name && ++problems <= most_problems) {
         result.problems.push_back(problem.text());
       }
@@ -36,7 +36,7 @@ PluginResult gathered(const DataPlugin& plugin, const RunSummary& run,
     std::ranges::replace(lines.emplace_back(node.lines.at(plugin.name)), '\n', ' ');
   }
   const auto report_error = [&](const std::string& message) {
-    result.problems.push_back(PluginProblem{plugin.name, "", message}.text());
+    result.problems.push_back(recording::PluginProblem{plugin.name, "", message}.text());
   };
   if (problems > most_problems) report_error(count_of(problems - most_problems, "more problem"));
   if (lines.empty() && problems == 0) report_error("no node has staged anything");
@@ -47,7 +47,7 @@ PluginResult gathered(const DataPlugin& plugin, const RunSummary& run,
 }
 
 struct Pending {
-  PluginResult* result;
+  recording::PluginResult* result;
   fs::path summary;
 };
 
@@ -66,23 +66,23 @@ void take_summary(const Pending& pending, const TaskOutcome& outcome, const Plug
   }
   for (std::string& remark : remarks) {
     pending.result->problems.push_back(
-        PluginProblem{pending.result->name, "", std::move(remark)}.text());
+        recording::PluginProblem{pending.result->name, "", std::move(remark)}.text());
   }
 }
 
 }  // namespace
 
-std::vector<PluginResult> post_process(const PluginSet& plugins, const JobIdentity& job,
-                                       const RunSummary& run,
-                                       const std::vector<NodeStaging>& stagings, int cancel) {
+std::vector<recording::PluginResult> post_process(
+    const PluginSet& plugins, const JobIdentity& job, const analysis::RunSummary& run,
+    const std::vector<recording::NodeStaging>& stagings, int cancel) {
   const std::string apid = job.made_safe().apid;
-  std::vector<PluginResult> results;
+  std::vector<recording::PluginResult> results;
   results.reserve(plugins.data.size());  // `pending` points into it
   std::optional<GatherFolder> folder;
   std::vector<Pending> pending;
   std::vector<Task> tasks;
   for (const DataPlugin& plugin : plugins.data) {
-    PluginResult& result =
+    recording::PluginResult& result =
         results.emplace_back(plugin.is_built_in() ? built_in_result(plugin.name, plugin.arg, run)
                                                   : gathered(plugin, run, stagings));
     if (plugin.is_built_in() || !result.output) continue;
@@ -101,7 +101,7 @@ std::vector<PluginResult> post_process(const PluginSet& plugins, const JobIdenti
                                 plugin.post_timeout},
                                plugins));
     } catch (const Error& error) {
-      result.problems.push_back(PluginProblem{plugin.name, "", error.what()}.text());
+      result.problems.push_back(recording::PluginProblem{plugin.name, "", error.what()}.text());
     }
   }
   const std::vector<TaskOutcome> outcomes = run_tasks(tasks, cancel);
@@ -109,4 +109,4 @@ std::vector<PluginResult> post_process(const PluginSet& plugins, const JobIdenti
   return results;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -16,7 +16,7 @@
 
 #include "base/error.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 UserIds ids_in(const passwd* entry, const std::string& wanted) {
@@ -81,4 +81,4 @@ void admit_only(const fs::path& folder, uid_t user) {
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

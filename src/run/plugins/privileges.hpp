@@ -7,7 +7,7 @@
 
 #include "base/files.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 struct UserIds {
   uid_t uid = 0;
@@ -37,4 +37,4 @@ void become_user(const UserIds& user);
 /// Lets a user read in a folder, and nobody else but its owner, by a POSIX ACL. Throws Error.
 void admit_only(const fs::path& folder, uid_t user);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -16,7 +16,7 @@
 #include "base/units.hpp"
 #include "run/plugins/trust.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 constexpr rlim_t largest_file_bytes = rlim_t{64} << 20;
@@ -184,4 +184,4 @@ std::string read_result(const fs::path& file, std::size_t limit) {
   return std::string(trim(to_plain_utf8(bytes)));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

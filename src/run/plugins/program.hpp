@@ -6,7 +6,7 @@
 #include "run/plugins/plugin_set.hpp"
 #include "run/plugins/tasks.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// One run of one of a plugin's programs.
 struct ProgramCall {
@@ -31,4 +31,4 @@ std::vector<std::string> remarks_on(const TaskOutcome& outcome, std::string_view
 /// is longer than `limit`.
 std::string read_result(const fs::path& file, std::size_t limit);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "run/plugins/built_in.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 /// Nothing in a record is quoted, and its readers look for ", " and ": ".
@@ -23,7 +23,7 @@ std::string one_word(std::string_view text, std::string_view also_unsafe) {
   return word;
 }
 
-std::string gaps_of(const PluginResult& result) {
+std::string gaps_of(const recording::PluginResult& result) {
   Payload payload(PayloadForm::dict);
   payload.add_text("plugin_name", result.name);
   payload.add_text("state", result.state());
@@ -38,18 +38,18 @@ JobIdentity JobIdentity::made_safe() const {
           one_word(cmdname, ":[]{}'\"\\;`$")};
 }
 
-std::string apid_of(const RunInfo& run) {
+std::string apid_of(const recording::RunInfo& run) {
   if (!run.apid.empty()) return run.apid;
   // 48 bits are exact in any language's numbers.
   return std::to_string(parse_integer(digest_hex(run.id, 12), 16).value_or(0));
 }
 
-JobIdentity identity_of(const RunSummary& run) {
-  const RunInfo& info = run.header.run;
+JobIdentity identity_of(const analysis::RunSummary& run) {
+  const recording::RunInfo& info = run.header.run;
   struct stat folder{.st_uid = getuid()};
   if (!info.uid && !run.folders.empty()) ::stat(run.folders.front().c_str(), &folder);
   return {.uid = info.uid.value_or(folder.st_uid),
-          .apid = apid_of(run.ids.size() > 1 ? RunInfo{.id = run.id()} : info),
+          .apid = apid_of(run.ids.size() > 1 ? recording::RunInfo{.id = run.id()} : info),
           .jobid = info.job_id.empty() ? "0" : info.job_id,
           .cmdname = info.command.empty() ? info.name : info.command.front()};
 }
@@ -60,7 +60,7 @@ std::string_view payload_of(std::string_view line, std::string_view plugin) {
 }
 
 std::vector<std::string> record_lines(const JobIdentity& job,
-                                      const std::vector<PluginResult>& results) {
+                                      const std::vector<recording::PluginResult>& results) {
   const JobIdentity safe = job.made_safe();
   std::vector<std::string> lines;
   const auto add = [&](std::string_view plugin, std::string_view payload) {
@@ -68,7 +68,7 @@ std::vector<std::string> record_lines(const JobIdentity& job,
                                 safe.uid, safe.apid, safe.jobid, safe.cmdname, one_word(plugin, ""),
                                 printable(payload)));
   };
-  for (const PluginResult& result : results) {
+  for (const recording::PluginResult& result : results) {
     const std::string output = result.output.value_or("");
     for (const std::string_view line : split(output, '\n')) {
       if (!trim(line).empty()) add(result.name, payload_of(line, result.name));
@@ -78,17 +78,18 @@ std::vector<std::string> record_lines(const JobIdentity& job,
   return lines;
 }
 
-std::string all_records(const RunSummary& run, PayloadForm form) {
+std::string all_records(const analysis::RunSummary& run, PayloadForm form) {
   const std::vector<std::string> built_in = built_in_plugins();
-  std::vector<PluginResult> results;
+  std::vector<recording::PluginResult> results;
   for (const std::string& name : built_in) {
-    PluginResult result = built_in_result(name, form == PayloadForm::dict ? "json-dict" : "", run);
+    recording::PluginResult result =
+        built_in_result(name, form == PayloadForm::dict ? "json-dict" : "", run);
     if (result.output) results.push_back(std::move(result));
   }
-  for (const PluginResult& result : run.plugins) {
+  for (const recording::PluginResult& result : run.plugins) {
     if (std::ranges::count(built_in, result.name) == 0) results.push_back(result);
   }
   return join(record_lines(identity_of(run), results), "\n") + '\n';
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -10,7 +10,7 @@
 #include "base/error.hpp"
 #include "run/plugins/conclusion.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 using Outlook = StagedNodes::Outlook;
@@ -56,17 +56,17 @@ bool await_nodes(StagedNodes& arrivals, const PluginSet& plugins, const PostProc
 Conclusion conclude(const PluginSet& plugins, const fs::path& folder, const StagedNodes& arrivals,
                     bool is_final, int cancel) {
   Conclusion conclusion;
-  PluginResults& results = conclusion.results;
+  recording::PluginResults& results = conclusion.results;
   try {
     // For a result that will be replaced, the nodes that go on are not worth a long analysis.
-    const RunSummary run =
-        load_runs({folder}, {.analyse_until = is_final ? Deadline::max() : after(1s)});
+    const analysis::RunSummary run =
+        analysis::load_runs({folder}, {.analyse_until = is_final ? Deadline::max() : after(1s)});
     const JobIdentity job = identity_of(run);
     results.data = post_process(plugins, job, run, arrivals.stagings(), cancel);
     if (is_final && claim(folder, "outputs")) {
       results.of_outputs = write_outputs(plugins, job, run, results.data, cancel);
     } else {
-      results.of_outputs = read_plugin_results(folder).of_outputs;
+      results.of_outputs = recording::read_plugin_results(folder).of_outputs;
     }
     save_plugin_results(folder, results);
   } catch (const Error& error) {
@@ -80,7 +80,7 @@ Conclusion conclude(const PluginSet& plugins, const fs::path& folder, const Stag
 std::optional<Conclusion> conclude_run(const PluginSet& plugins, const fs::path& folder,
                                        StagedNodes& arrivals, const PostProcessor& node) {
   // Results that are there already were made without this node.
-  const bool is_late = ::access(plugin_results_path(folder).c_str(), F_OK) == 0;
+  const bool is_late = ::access(recording::plugin_results_path(folder).c_str(), F_OK) == 0;
   const bool is_asked = node.leads || (is_late && node.has_peers);
   if (!is_asked && !node.stands_in) return std::nullopt;
   if (node.leads) claim(folder, "leader");
@@ -99,4 +99,4 @@ std::optional<Conclusion> conclude_run(const PluginSet& plugins, const fs::path&
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -5,7 +5,7 @@
 #include "run/plugins/plugin_set.hpp"
 #include "run/plugins/staged_nodes.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// A node's part in the last three phases of a user's run. The leading node goes through them; if
 /// the job is still running elsewhere it leaves the outputs to the node that ends last.
@@ -18,7 +18,7 @@ struct PostProcessor {
 };
 
 struct Conclusion {
-  PluginResults results;
+  recording::PluginResults results;
   std::string unsaved_because;
 };
 
@@ -26,4 +26,4 @@ struct Conclusion {
 std::optional<Conclusion> conclude_run(const PluginSet& plugins, const fs::path& folder,
                                        StagedNodes& arrivals, const PostProcessor& node);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -10,7 +10,7 @@
 #include "settings/ini_file.hpp"
 #include "settings/plugin_tables.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
@@ -113,4 +113,4 @@ RurConf read_rur_conf(const fs::path& path) {
   return conf;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

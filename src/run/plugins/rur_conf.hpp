@@ -6,7 +6,7 @@
 #include "base/files.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// What a rur.conf says. Keys that mean nothing here, such as debug_level, are passed over.
 struct RurConf {
@@ -26,4 +26,4 @@ inline bool is_crays(std::string_view program) { return program.starts_with("/op
 /// Throws Error with file, line and cause.
 RurConf read_rur_conf(const fs::path& path);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

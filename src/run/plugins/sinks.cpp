@@ -18,7 +18,7 @@
 #include "run/plugins/privileges.hpp"
 #include "run/plugins/trust.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 // Without O_NONBLOCK, a named pipe that nobody reads would hold us until the timeout.
@@ -148,4 +148,4 @@ void write_for_user(const JobIdentity& job, const std::string& arg,
   append_records(Descriptor::open(usual, append_flags, 0600), usual, records);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -9,7 +9,7 @@
 // The outputs that are built in. Each is the body of a task: it may block, may change the process's
 // user for good, and throws Error.
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// The rule for root and for a site. Unlike the others, it is harmless to call.
 std::optional<std::string> why_unfit_for_a_log(const fs::path& file, PluginOwner owner);
@@ -23,4 +23,4 @@ void send_to_syslog(const fs::path& socket, const std::vector<std::string>& reco
 void write_for_user(const JobIdentity& job, const std::string& arg,
                     const std::vector<std::string>& records, PluginOwner owner);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -12,7 +12,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 bool names_apid(std::string_view file, const std::string& apid) {
@@ -97,4 +97,4 @@ fs::path temporary_folder(PluginOwner owner) {
   return ::access(own.c_str(), W_OK) == 0 ? own : "/tmp";
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

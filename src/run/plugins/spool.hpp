@@ -7,7 +7,7 @@
 
 #include "run/plugins/plugin_set.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// The files that one job's plugins have on a node: in the spool and, since a plugin may ignore
 /// --outputfile for a default of its own, in /var/spool/RUR.
@@ -48,4 +48,4 @@ class PrivateFolder {
 /// $TMPDIR for a user who has one, or else /tmp.
 fs::path temporary_folder(PluginOwner owner);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

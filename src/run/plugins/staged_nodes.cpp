@@ -10,18 +10,18 @@
 #include "recording/reader.hpp"
 #include "recording/run_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
-class HeaderSink : public RecordSink {
+class HeaderSink : public recording::RecordSink {
  public:
-  void describe(const Description& description) override {
+  void describe(const recording::Description& description) override {
     if (description.header) header = description.header;
   }
-  void note(const Event& /*event*/) override {}
-  void take(std::span<const Block> /*blocks*/) override {}
+  void note(const recording::Event& /*event*/) override {}
+  void take(std::span<const recording::Block> /*blocks*/) override {}
 
-  std::optional<Header> header;
+  std::optional<recording::Header> header;
 };
 
 /// From the recording's start alone: analysing it would take long, and tell no more.
@@ -30,21 +30,22 @@ bool is_being_recorded(const fs::path& recording) try {
   read_recording(recording, sink, UINT64_MAX, [&] { return sink.header.has_value(); });
   // One that is still empty has a sampler that waits for the plugins' first phase.
   if (!sink.header) return true;
-  return state_of({RecordingFile::at(recording), {.header = *sink.header}}) == State::running;
+  return analysis::state_of({analysis::RecordingFile::at(recording), {.header = *sink.header}}) ==
+         analysis::State::running;
 } catch (const Error&) {
   return false;
 }
 
 }  // namespace
 
-StagedNodes::StagedNodes(fs::path folder, const RunInfo& run, std::string_view own_host)
+StagedNodes::StagedNodes(fs::path folder, const recording::RunInfo& run, std::string_view own_host)
     : folder_(std::move(folder)),
       nodes_(run.nodes),
       ranks_(run.ranks),
-      own_host_(staging_path({}, own_host).stem()) {}
+      own_host_(recording::staging_path({}, own_host).stem()) {}
 
-void StagedNodes::add(const NodeStaging& staging) {
-  by_host_.insert_or_assign(staging_path({}, staging.host).stem(), staging);
+void StagedNodes::add(const recording::NodeStaging& staging) {
+  by_host_.insert_or_assign(recording::staging_path({}, staging.host).stem(), staging);
 }
 
 StagedNodes::Outlook StagedNodes::look() {
@@ -53,8 +54,9 @@ StagedNodes::Outlook StagedNodes::look() {
   are_complete_ = false;
   for (const std::string& name : names) {
     if (name.ends_with(".jwr")) recordings_.push_back(name);
-    if (!name.ends_with(staging_suffix) || by_host_.contains(fs::path(name).stem())) continue;
-    if (const auto staging = read_staging(folder_ / name)) add(*staging);
+    if (!name.ends_with(recording::staging_suffix) || by_host_.contains(fs::path(name).stem()))
+      continue;
+    if (const auto staging = recording::read_staging(folder_ / name)) add(*staging);
   }
   const std::set<std::string_view> listed(names.begin(), names.end());
   std::set<std::string> awaited;
@@ -63,7 +65,7 @@ StagedNodes::Outlook StagedNodes::look() {
     const std::string host = fs::path(name).stem().stem();
     if (by_host_.contains(host) || host == own_host_) continue;
     awaited.insert(host);
-    if (listed.contains(summary_path(name).native())) return Outlook::staging;
+    if (listed.contains(recording::summary_path(name).native())) return Outlook::staging;
     if (outlook == Outlook::settled && is_being_recorded(folder_ / name))
       outlook = Outlook::running;
   }
@@ -80,11 +82,11 @@ bool StagedNodes::lacks_unknown_nodes(std::size_t known) const {
   return ranks_ > ranks;
 }
 
-std::vector<NodeStaging> StagedNodes::stagings() const {
-  std::vector<NodeStaging> stagings;
+std::vector<recording::NodeStaging> StagedNodes::stagings() const {
+  std::vector<recording::NodeStaging> stagings;
   stagings.reserve(by_host_.size());
   for (const auto& [host, staging] : by_host_) stagings.push_back(staging);
-  std::ranges::sort(stagings, naturally_before, &NodeStaging::host);
+  std::ranges::sort(stagings, naturally_before, &recording::NodeStaging::host);
   return stagings;
 }
 
@@ -94,4 +96,4 @@ std::string StagedNodes::digest() const {
   return digest_hex(seen, 16);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -7,7 +7,7 @@
 #include "recording/header.hpp"
 #include "recording/plugin_files.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// Which nodes of a run have staged, as far as its folder tells.
 class StagedNodes {
@@ -20,17 +20,17 @@ class StagedNodes {
   };
 
   /// Its own host is never waited for: it has staged, or is a login node.
-  StagedNodes(fs::path folder, const RunInfo& run, std::string_view own_host);
+  StagedNodes(fs::path folder, const recording::RunInfo& run, std::string_view own_host);
 
   /// Takes one that may not have reached the folder.
-  void add(const NodeStaging& staging);
+  void add(const recording::NodeStaging& staging);
   /// From one listing of the folder.
   Outlook look();
   /// Whether, at the last look, every node had staged.
   bool are_complete() const { return are_complete_; }
 
   /// In the order of their hosts' names.
-  std::vector<NodeStaging> stagings() const;
+  std::vector<recording::NodeStaging> stagings() const;
   /// The same for all who have seen the same recordings and stagings.
   std::string digest() const;
 
@@ -41,9 +41,9 @@ class StagedNodes {
   std::optional<int> nodes_;
   std::optional<int> ranks_;
   std::string own_host_;
-  std::map<std::string, NodeStaging> by_host_;  ///< As the names of its files spell it.
+  std::map<std::string, recording::NodeStaging> by_host_;  ///< As the names of its files spell it.
   std::vector<std::string> recordings_;
   bool are_complete_ = false;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

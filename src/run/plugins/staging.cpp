@@ -12,7 +12,7 @@
 #include "run/plugins/spool.hpp"
 #include "run/plugins/trust.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 constexpr std::size_t largest_staged_bytes = 1U << 20;
@@ -28,7 +28,7 @@ struct Staged {
 /// Runs the plugins that have a line in `node`, adds their problems, and returns those that
 /// succeeded.
 std::vector<Staged> run_phase(const std::string& flag, const PluginSet& plugins, const Spool& spool,
-                              const std::string& apid, NodeStaging& node, int cancel) {
+                              const std::string& apid, recording::NodeStaging& node, int cancel) {
   std::vector<Staged> staged;
   std::vector<Task> tasks;
   for (const DataPlugin& plugin : plugins.data) {
@@ -66,22 +66,24 @@ std::string staged_text(const Staged& staged, const Spool& spool) {
 
 }  // namespace
 
-std::vector<PluginProblem> problem_for_each(const PluginSet& plugins, const std::string& host,
-                                            const std::string& message) {
-  std::vector<PluginProblem> problems;
+std::vector<recording::PluginProblem> problem_for_each(const PluginSet& plugins,
+                                                       const std::string& host,
+                                                       const std::string& message) {
+  std::vector<recording::PluginProblem> problems;
   for (const DataPlugin& plugin : plugins.data) {
     if (!plugin.is_built_in()) problems.push_back({plugin.name, host, message});
   }
   return problems;
 }
 
-std::vector<PluginProblem> stage_before(const PluginSet& plugins, const std::string& apid,
-                                        const std::string& host, int cancel) try {
+std::vector<recording::PluginProblem> stage_before(const PluginSet& plugins,
+                                                   const std::string& apid, const std::string& host,
+                                                   int cancel) try {
   if (!plugins.stages()) return {};
   prepare_own_folder(plugins.spool);
   const Spool spool(plugins, apid);
   spool.clear();  // of a job that was killed, and has come back with the same number
-  NodeStaging note{.host = host};
+  recording::NodeStaging note{.host = host};
   for (const DataPlugin& plugin : plugins.data) {
     if (!plugin.is_built_in()) note.lines.try_emplace(plugin.name);
   }
@@ -95,12 +97,12 @@ std::vector<PluginProblem> stage_before(const PluginSet& plugins, const std::str
   return problem_for_each(plugins, host, error.what());
 }
 
-NodeStaging stage_after(const PluginSet& plugins, const std::string& apid, const std::string& host,
-                        int cancel) try {
+recording::NodeStaging stage_after(const PluginSet& plugins, const std::string& apid,
+                                   const std::string& host, int cancel) try {
   if (!plugins.stages()) return {.host = host};
   prepare_own_folder(plugins.spool);
-  const fs::path note = staging_path(plugins.spool, note_name(apid));
-  std::optional<NodeStaging> node = read_staging(note);
+  const fs::path note = recording::staging_path(plugins.spool, note_name(apid));
+  std::optional<recording::NodeStaging> node = recording::read_staging(note);
   // Without a first reading, the second would pass for the job's own.
   if (!node) throw Error("staging with --pre did not happen here, so --post is left out");
   node->host = host;
@@ -119,4 +121,4 @@ NodeStaging stage_after(const PluginSet& plugins, const std::string& apid, const
   return {.host = host, .problems = problem_for_each(plugins, host, error.what())};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -10,19 +10,21 @@
 // first is in the spool. Neither throws, and neither does anything unless `plugins.stages()`.
 // When `cancel` is a descriptor and becomes readable, the programs are ended at once.
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// The problems are for a log; `stage_after` returns them again.
-std::vector<PluginProblem> stage_before(const PluginSet& plugins, const std::string& apid,
-                                        const std::string& host, int cancel = -1);
+std::vector<recording::PluginProblem> stage_before(const PluginSet& plugins,
+                                                   const std::string& apid, const std::string& host,
+                                                   int cancel = -1);
 
 /// Takes the staged files out of the spool. `save_staging` puts the result in the run's folder,
 /// from where it travels as the node's recording does.
-NodeStaging stage_after(const PluginSet& plugins, const std::string& apid, const std::string& host,
-                        int cancel = -1);
+recording::NodeStaging stage_after(const PluginSet& plugins, const std::string& apid,
+                                   const std::string& host, int cancel = -1);
 
 /// The same problem for every plugin that stages.
-std::vector<PluginProblem> problem_for_each(const PluginSet& plugins, const std::string& host,
-                                            const std::string& message);
+std::vector<recording::PluginProblem> problem_for_each(const PluginSet& plugins,
+                                                       const std::string& host,
+                                                       const std::string& message);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -15,7 +15,7 @@
 #include "base/units.hpp"
 #include "run/plugins/plugin_set.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 constexpr std::size_t flood_bytes = 1U << 20;
@@ -111,4 +111,4 @@ std::vector<TaskOutcome> run_tasks(const std::vector<Task>& tasks, int cancel) {
   return outcomes;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -7,7 +7,7 @@
 
 #include "base/clock.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// Work that may hang, crash, flood its output or leave children.
 struct Task {
@@ -27,4 +27,4 @@ struct TaskOutcome {
 /// readable, they are ended at once.
 std::vector<TaskOutcome> run_tasks(const std::vector<Task>& tasks, int cancel);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 constexpr int most_links = 40;
@@ -96,4 +96,4 @@ void prepare_own_folder(const fs::path& folder) {
   if (reason) throw Error(fmt::format("{} is not safe to use: {}", folder.native(), *reason));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -5,7 +5,7 @@
 
 #include "base/files.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 
 /// Why someone other than root could change what `path` is: through the file, a link, or a folder
 /// on the way. Nothing if nobody can.
@@ -17,4 +17,4 @@ std::optional<std::string> why_unsafe_to_write_in(const fs::path& folder);
 /// Makes the folder if there is none. Throws Error if others could plant files in it.
 void prepare_own_folder(const fs::path& folder);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::run

@@ -19,7 +19,7 @@
 #include "run/launch/watch_protocol.hpp"
 #include "run/python/round_reader.hpp"
 
-namespace jobwatt::embed {
+namespace jobwatt::run::python {
 namespace {
 
 constexpr Nanos idle_pause = 500ms;
@@ -37,12 +37,13 @@ void require_writable(const fs::path& folder) {
 
 class PythonSampler {
  public:
-  PythonSampler(SamplerPlan plan, const Environment& environment, bool live, const Output& out)
+  PythonSampler(measure::SamplerPlan plan, const Environment& environment, bool live,
+                const views::Output& out)
       : plan_(std::move(plan)),
         link_(plan_, environment),
         live_(live),
         out_(out),
-        reader_(live ? out : Output()) {}
+        reader_(live ? out : views::Output()) {}
 
   /// An execution that never begins has every sensor found and read once.
   void get_ready() {
@@ -73,7 +74,7 @@ class PythonSampler {
     return order != "close";
   }
 
-  void leave(const ExecutionEnd& ending) {
+  void leave(const recording::ExecutionEnd& ending) {
     execution_.end = ending;
     link_.end(execution_, true);
   }
@@ -113,7 +114,7 @@ class PythonSampler {
   }
 
   void await_batch() {
-    const Anchor anchor = Anchor::now();
+    const recording::Anchor anchor = recording::Anchor::now();
     reader_.look_for(anchor);
     link_.flush(anchor);
     const Deadline deadline = after(storage_timeout);
@@ -136,13 +137,13 @@ class PythonSampler {
     tail_->advance();
   }
 
-  SamplerPlan plan_;
-  SamplerLink link_;
+  measure::SamplerPlan plan_;
+  measure::SamplerLink link_;
   bool live_;
-  const Output& out_;
+  const views::Output& out_;
   RoundReader reader_;
-  std::optional<RecordingTail> tail_;
-  Execution execution_;
+  std::optional<recording::RecordingTail> tail_;
+  recording::Execution execution_;
   Instant prepared_;
   int rounds_ = 0;
   Deadline next_look_{};
@@ -151,7 +152,7 @@ class PythonSampler {
 }  // namespace
 
 void attach_to_parent(const Settings& settings, const std::vector<std::string>& command, bool live,
-                      const Output& out) {
+                      const views::Output& out) {
   const pid_t parent = getppid();
   const Environment environment = Environment::current();
   drop_descriptors_except({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
@@ -159,7 +160,7 @@ void attach_to_parent(const Settings& settings, const std::vector<std::string>& 
   // A scheduler's warning goes to every process, and is the parent's to act on.
   block_all_signals();
 
-  const SamplerPlan plan = plan_alone(settings, command, environment);
+  const measure::SamplerPlan plan = plan_alone(settings, command, environment);
   require_writable(plan.folder);
   PythonSampler sampler(plan, environment, live, out);
   sampler.get_ready();
@@ -173,4 +174,4 @@ void attach_to_parent(const Settings& settings, const std::vector<std::string>& 
   sampler.leave({.time = BootClock::now(), .lost = true});
 }
 
-}  // namespace jobwatt::embed
+}  // namespace jobwatt::run::python

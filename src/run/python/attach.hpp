@@ -6,7 +6,7 @@
 #include "settings/settings.hpp"
 #include "views/report/report.hpp"
 
-namespace jobwatt::embed {
+namespace jobwatt::run::python {
 
 /// Measures the parent process as a run of its own on this node, in rounds that the parent orders
 /// with lines on standard input. Times are nanoseconds of CLOCK_BOOTTIME. Answers are lines of
@@ -20,6 +20,6 @@ namespace jobwatt::embed {
 ///
 /// The end of the input, or of the parent, interrupts an open round. Throws Error.
 void attach_to_parent(const Settings& settings, const std::vector<std::string>& command, bool live,
-                      const Output& out);
+                      const views::Output& out);
 
-}  // namespace jobwatt::embed
+}  // namespace jobwatt::run::python

@@ -4,10 +4,10 @@
 
 #include "analysis/completeness.hpp"
 
-namespace jobwatt::embed {
+namespace jobwatt::run::python {
 namespace {
 
-Block rows_since(const Block& block, Instant since) {
+recording::Block rows_since(const recording::Block& block, Instant since) {
   const auto first = std::ranges::lower_bound(block.times, since);
   const auto skipped = (first - block.times.begin()) * std::ssize(block.series);
   return {{first, block.times.end()},
@@ -17,18 +17,18 @@ Block rows_since(const Block& block, Instant since) {
 
 }  // namespace
 
-void RoundReader::open(const Execution& execution, Instant since) {
+void RoundReader::open(const recording::Execution& execution, Instant since) {
   Round& round = round_.emplace(
-      Round{execution.key, since, {execution.begin, Instant::max()}, NodeAnalysis()});
+      Round{execution.key, since, {execution.begin, Instant::max()}, analysis::NodeAnalysis()});
   round.analysis.describe(known_);
   round.log.describe(known_);
-  round.analysis.note(Anchor::now());
-  for (const Notice& notice : notices_) round.analysis.note(notice);
+  round.analysis.note(recording::Anchor::now());
+  for (const recording::Notice& notice : notices_) round.analysis.note(notice);
 }
 
-void RoundReader::describe(const Description& description) {
+void RoundReader::describe(const recording::Description& description) {
   if (description.header) known_.header = description.header;
-  for (const Device& device : description.devices) {
+  for (const recording::Device& device : description.devices) {
     if (std::ranges::count(known_.devices, device) == 0) known_.devices.push_back(device);
   }
   known_.series.insert(description.series.begin(), description.series.end());
@@ -37,35 +37,36 @@ void RoundReader::describe(const Description& description) {
   round_->log.describe(description);
 }
 
-void RoundReader::note(const Event& event) {
-  if (const auto* anchor = std::get_if<Anchor>(&event); anchor && anchor->time == wanted_anchor_) {
+void RoundReader::note(const recording::Event& event) {
+  if (const auto* anchor = std::get_if<recording::Anchor>(&event);
+      anchor && anchor->time == wanted_anchor_) {
     seen_anchor_ = anchor->time;
   }
   // What is wrong with a sensor is said once, and holds for every later round.
-  if (const auto* notice = std::get_if<Notice>(&event)) notices_.push_back(*notice);
+  if (const auto* notice = std::get_if<recording::Notice>(&event)) notices_.push_back(*notice);
   if (!round_) return;
-  const auto* execution = std::get_if<Execution>(&event);
+  const auto* execution = std::get_if<recording::Execution>(&event);
   if (execution == nullptr) {
     round_->analysis.note(event);
   } else if (execution->key == round_->execution) {
-    Execution only = *execution;
+    recording::Execution only = *execution;
     only.round = 0;
     round_->analysis.note(only);
   }
 }
 
-void RoundReader::take(std::span<const Block> blocks) {
+void RoundReader::take(std::span<const recording::Block> blocks) {
   if (!round_) return;
-  std::vector<Block> kept;
-  for (const Block& block : blocks) {
-    Block rows = rows_since(block, round_->since);
+  std::vector<recording::Block> kept;
+  for (const recording::Block& block : blocks) {
+    recording::Block rows = rows_since(block, round_->since);
     if (!rows.times.empty()) round_->log.add(kept.emplace_back(std::move(rows)));
   }
   if (!kept.empty()) round_->analysis.take(kept);
   if (!live_) return;
 
   std::multimap<Instant, Json> samples;
-  for (const Block& block : kept) {
+  for (const recording::Block& block : kept) {
     for (std::size_t tick = 0; tick < block.times.size(); ++tick) {
       const Instant time = block.times[tick];
       if (time < round_->span.begin || time > round_->span.end) continue;
@@ -79,29 +80,29 @@ void RoundReader::take(std::span<const Block> blocks) {
 std::string RoundReader::close(const Settings& settings, const fs::path& folder) {
   Round round = std::move(*round_);
   round_.reset();
-  NodeSummary node = std::move(round.analysis).finish();
-  node.state = State::finished;
-  RunSummary run{.folders = {folder},
-                 .ids = {node.header.run.id},
-                 .header = node.header,
-                 .started = node.started()};
-  for (const Notice& notice : node.warnings) {
+  analysis::NodeSummary node = std::move(round.analysis).finish();
+  node.state = analysis::State::finished;
+  analysis::RunSummary run{.folders = {folder},
+                           .ids = {node.header.run.id},
+                           .header = node.header,
+                           .started = node.started()};
+  for (const recording::Notice& notice : node.warnings) {
     run.warnings.push_back({notice.code, node.header.node.host, notice.message});
   }
   run.nodes.push_back(std::move(node));
   judge_ending(run);
   add_up_nodes(run);
   std::string report;
-  write_json_report(run, facility_of(run, settings),
-                    [&](std::string_view part) { report += part; });
+  views::write_json_report(run, facility_of(run, settings),
+                           [&](std::string_view part) { report += part; });
 
   round.log.close();
   Json series = Json::array();
-  for (TrackIndex index = 0; index < round.log.size(); ++index) {
+  for (analysis::TrackIndex index = 0; index < round.log.size(); ++index) {
     if (round.log.has_readings(index)) series.push_back(round.log.series_json(index, round.span));
   }
   return json_line(
       Object().add("summary", Json::parse(report)).add("series", std::move(series)).done());
 }
 
-}  // namespace jobwatt::embed
+}  // namespace jobwatt::run::python

@@ -6,44 +6,44 @@
 #include "run/python/series_log.hpp"
 #include "views/report/report.hpp"
 
-namespace jobwatt::embed {
+namespace jobwatt::run::python {
 
 /// Takes a recording as it grows, and gives each round an analysis of its own.
-class RoundReader : public RecordSink {
+class RoundReader : public recording::RecordSink {
  public:
   /// `live` may be empty. It gets a line for each sample of a round.
-  explicit RoundReader(Output live) : live_(std::move(live)) {}
+  explicit RoundReader(views::Output live) : live_(std::move(live)) {}
 
   /// Readings from before `since` are not the round's.
-  void open(const Execution& execution, Instant since);
+  void open(const recording::Execution& execution, Instant since);
   bool is_open() const { return round_.has_value(); }
   /// Live samples stop here, although the readings that close the round are still to come.
   void end_at(Instant time) { round_->span.end = time; }
   /// The round's report and series, as a line.
   std::string close(const Settings& settings, const fs::path& folder);
 
-  bool has_seen(const Anchor& anchor) const { return seen_anchor_ == anchor.time; }
-  void look_for(const Anchor& anchor) { wanted_anchor_ = anchor.time; }
+  bool has_seen(const recording::Anchor& anchor) const { return seen_anchor_ == anchor.time; }
+  void look_for(const recording::Anchor& anchor) { wanted_anchor_ = anchor.time; }
 
-  void describe(const Description& description) override;
-  void note(const Event& event) override;
-  void take(std::span<const Block> blocks) override;
+  void describe(const recording::Description& description) override;
+  void note(const recording::Event& event) override;
+  void take(std::span<const recording::Block> blocks) override;
 
  private:
   struct Round {
     std::string execution;
     Instant since;
-    Span span;
-    NodeAnalysis analysis;
+    analysis::Span span;
+    analysis::NodeAnalysis analysis;
     SeriesLog log;
   };
 
-  Output live_;
-  Description known_;
-  std::vector<Notice> notices_;
+  views::Output live_;
+  recording::Description known_;
+  std::vector<recording::Notice> notices_;
   std::optional<Round> round_;
   Instant wanted_anchor_;
   Instant seen_anchor_;
 };
 
-}  // namespace jobwatt::embed
+}  // namespace jobwatt::run::python

@@ -7,30 +7,31 @@
 #include "recording/run_folder.hpp"
 #include "run/python/series_log.hpp"
 
-namespace jobwatt::embed {
+namespace jobwatt::run::python {
 namespace {
 
 /// Where and when a recording was made.
-class RecordingOrigin : public RecordSink {
+class RecordingOrigin : public recording::RecordSink {
  public:
-  void describe(const Description& description) override {
+  void describe(const recording::Description& description) override {
     if (description.header) host_ = description.header->node.host;
   }
-  void note(const Event& event) override {
-    if (const auto* anchor = std::get_if<Anchor>(&event); anchor && !anchor_) anchor_ = *anchor;
-    if (const auto* execution = std::get_if<Execution>(&event)) {
+  void note(const recording::Event& event) override {
+    if (const auto* anchor = std::get_if<recording::Anchor>(&event); anchor && !anchor_)
+      anchor_ = *anchor;
+    if (const auto* execution = std::get_if<recording::Execution>(&event)) {
       first_begin_ = std::min(first_begin_.value_or(execution->begin), execution->begin);
       executions_.try_emplace(execution->key, *execution);
     }
   }
-  void take(std::span<const Block> /*blocks*/) override {}
+  void take(std::span<const recording::Block> /*blocks*/) override {}
 
  protected:
   /// Without an execution, nothing was measured.
   bool is_usable() const { return anchor_ && first_begin_; }
   Instant origin() const { return *first_begin_; }
-  Execution execution(const std::string& key) const {
-    return executions_.contains(key) ? executions_.at(key) : Execution();
+  recording::Execution execution(const std::string& key) const {
+    return executions_.contains(key) ? executions_.at(key) : recording::Execution();
   }
   std::string line(Json object) const {
     object["host"] = host_;
@@ -41,27 +42,27 @@ class RecordingOrigin : public RecordSink {
 
  private:
   std::string host_;
-  std::optional<Anchor> anchor_;
+  std::optional<recording::Anchor> anchor_;
   std::optional<Instant> first_begin_;
-  std::map<std::string, Execution> executions_;
+  std::map<std::string, recording::Execution> executions_;
 };
 
 class SensorLines : public RecordingOrigin {
  public:
-  void describe(const Description& description) override {
+  void describe(const recording::Description& description) override {
     RecordingOrigin::describe(description);
     log_.describe(description);
   }
-  void take(std::span<const Block> blocks) override {
-    for (const Block& block : blocks) {
+  void take(std::span<const recording::Block> blocks) override {
+    for (const recording::Block& block : blocks) {
       log_.add(block);
       latest_ = std::max(latest_, block.times.back());
     }
   }
 
-  void write(const Output& out) {
+  void write(const views::Output& out) {
     log_.close();
-    for (TrackIndex index = 0; is_usable() && index < log_.size(); ++index) {
+    for (analysis::TrackIndex index = 0; is_usable() && index < log_.size(); ++index) {
       if (log_.has_readings(index)) out(line(log_.series_json(index, {origin(), latest_})));
     }
   }
@@ -73,10 +74,10 @@ class SensorLines : public RecordingOrigin {
 
 class CounterLines : public RecordingOrigin {
  public:
-  void take_marks(const Marks& marks) override {
-    for (const MarkTick& tick : marks.ticks) {
-      for (const ProcessMarks& news : tick.processes) {
-        for (const CounterValue& value : news.counters) {
+  void take_marks(const recording::Marks& marks) override {
+    for (const recording::MarkTick& tick : marks.ticks) {
+      for (const recording::ProcessMarks& news : tick.processes) {
+        for (const recording::CounterValue& value : news.counters) {
           History& history = histories_[{marks.counters.at(value.counter).name, marks.source,
                                          news.process, value.thread}];
           history.process = marks.processes.at(news.process);
@@ -87,11 +88,11 @@ class CounterLines : public RecordingOrigin {
     }
   }
 
-  void write(const Output& out) const {
+  void write(const views::Output& out) const {
     if (!is_usable()) return;
     const auto seconds = [&](Instant time) { return to_seconds(time - origin()); };
     for (const auto& [key, history] : histories_) {
-      const Execution around = execution(history.process.execution);
+      const recording::Execution around = execution(history.process.execution);
       if (around.warmup) continue;
       out(line(Object()
                    .add("name", std::get<0>(key))
@@ -107,12 +108,12 @@ class CounterLines : public RecordingOrigin {
 
  private:
   struct History {
-    MarkedProcess process;
+    recording::MarkedProcess process;
     std::vector<Instant> times;
     std::vector<double> values;
   };
 
-  static double current_value(const CounterValue& value) {
+  static double current_value(const recording::CounterValue& value) {
     return value.sets > 0 ? value.last : static_cast<double>(value.whole) + value.real;
   }
 
@@ -121,8 +122,8 @@ class CounterLines : public RecordingOrigin {
 };
 
 template <class Lines>
-void write_lines(const fs::path& run, const Output& out) {
-  for (const fs::path& recording : recordings_in(run)) {
+void write_lines(const fs::path& run, const views::Output& out) {
+  for (const fs::path& recording : recording::recordings_in(run)) {
     Lines lines;
     read_recording(recording, lines);
     lines.write(out);
@@ -131,7 +132,11 @@ void write_lines(const fs::path& run, const Output& out) {
 
 }  // namespace
 
-void write_series(const fs::path& run, const Output& out) { write_lines<SensorLines>(run, out); }
-void write_counters(const fs::path& run, const Output& out) { write_lines<CounterLines>(run, out); }
+void write_series(const fs::path& run, const views::Output& out) {
+  write_lines<SensorLines>(run, out);
+}
+void write_counters(const fs::path& run, const views::Output& out) {
+  write_lines<CounterLines>(run, out);
+}
 
-}  // namespace jobwatt::embed
+}  // namespace jobwatt::run::python

@@ -6,12 +6,12 @@
 // A run's time series as lines of JSON. Times count from each line's "origin_unix_ns". Both throw
 // Error.
 
-namespace jobwatt::embed {
+namespace jobwatt::run::python {
 
 /// A line for each series of each recording.
-void write_series(const fs::path& run, const Output& out);
+void write_series(const fs::path& run, const views::Output& out);
 
 /// A line for each of the job's own counters in each thread.
-void write_counters(const fs::path& run, const Output& out);
+void write_counters(const fs::path& run, const views::Output& out);
 
-}  // namespace jobwatt::embed
+}  // namespace jobwatt::run::python

@@ -5,7 +5,7 @@
 
 #include "base/json.hpp"
 
-namespace jobwatt::embed {
+namespace jobwatt::run::python {
 namespace {
 
 constexpr double no_time_s = 1e-9;
@@ -14,7 +14,7 @@ constexpr double no_time_s = 1e-9;
 
 std::string json_line(const Json& value) { return json_text(value) + '\n'; }
 
-void SeriesLog::describe(const Description& description) {
+void SeriesLog::describe(const recording::Description& description) {
   tracks_.describe(description);
   readings_.resize(tracks_.size());
   for (const auto& [id, series] : description.series) {
@@ -24,7 +24,7 @@ void SeriesLog::describe(const Description& description) {
   }
 }
 
-void SeriesLog::add(const Block& block) {
+void SeriesLog::add(const recording::Block& block) {
   tracks_.add(block);
   for (std::size_t column = 0; column < block.series.size(); ++column) {
     const auto index = indices_.find(block.series[column]);
@@ -38,25 +38,25 @@ void SeriesLog::add(const Block& block) {
   }
 }
 
-Json SeriesLog::value_json(TrackIndex index, std::size_t reading, Instant origin) const {
-  const Track& track = tracks_[index];
+Json SeriesLog::value_json(analysis::TrackIndex index, std::size_t reading, Instant origin) const {
+  const analysis::Track& track = tracks_[index];
   const std::int64_t raw = readings_[index].raw[reading];
-  if (raw == no_reading) return {};
+  if (raw == recording::no_reading) return {};
   if (!track.series().is_counter) return static_cast<double>(raw) * track.series().scale;
   return track.between({origin, readings_[index].times[reading]}).value;
 }
 
-Json SeriesLog::rate_json(TrackIndex index, std::size_t reading) const {
+Json SeriesLog::rate_json(analysis::TrackIndex index, std::size_t reading) const {
   if (reading == 0 || !tracks_[index].series().is_counter) return {};
   const std::vector<Instant>& times = readings_[index].times;
-  const Span span{times[reading - 1], times[reading]};
-  const Integral gain = tracks_[index].between(span);
+  const analysis::Span span{times[reading - 1], times[reading]};
+  const analysis::Integral gain = tracks_[index].between(span);
   return when(gain.missing_s < no_time_s, gain.value / span.seconds());
 }
 
-Json SeriesLog::metrics_json(TrackIndex index, Span span) const {
-  const Track& track = tracks_[index];
-  const Integral amount = track.between(span);
+Json SeriesLog::metrics_json(analysis::TrackIndex index, analysis::Span span) const {
+  const analysis::Track& track = tracks_[index];
+  const analysis::Integral amount = track.between(span);
   const double known_s = span.seconds() - amount.missing_s;
   const bool is_known = known_s > no_time_s;
   const Json mean = is_known ? Json(amount.value / known_s) : Json();
@@ -72,17 +72,17 @@ Json SeriesLog::metrics_json(TrackIndex index, Span span) const {
   return std::move(metrics).add("mean", mean).add("peak", when(std::isfinite(peak), peak)).done();
 }
 
-Json SeriesLog::sample_json(const Block& block, std::size_t tick, Instant origin) const {
+Json SeriesLog::sample_json(const recording::Block& block, std::size_t tick, Instant origin) const {
   Json values = Json::object();
   Json rates = Json::object();
-  for (const SeriesId id : block.series) {
+  for (const recording::SeriesId id : block.series) {
     const auto found = indices_.find(id);
     if (found == indices_.end()) continue;
-    const TrackIndex index = found->second;
+    const analysis::TrackIndex index = found->second;
     const std::vector<Instant>& times = readings_[index].times;
     const auto time = std::ranges::lower_bound(times, block.times[tick]);
     if (time == times.end() || *time != block.times[tick]) continue;
-    const Series& series = tracks_[index].series();
+    const recording::Series& series = tracks_[index].series();
     values[series.name()] = value_json(index, time - times.begin(), origin);
     if (series.is_counter) rates[series.name()] = rate_json(index, time - times.begin());
   }
@@ -93,7 +93,7 @@ Json SeriesLog::sample_json(const Block& block, std::size_t tick, Instant origin
       .done();
 }
 
-Json SeriesLog::series_json(TrackIndex index, Span span) const {
+Json SeriesLog::series_json(analysis::TrackIndex index, analysis::Span span) const {
   const Readings& kept = readings_[index];
   Json times = Json::array();
   Json raw = Json::array();
@@ -101,11 +101,11 @@ Json SeriesLog::series_json(TrackIndex index, Span span) const {
   Json rates = Json::array();
   for (std::size_t i = 0; i < kept.times.size(); ++i) {
     times.push_back(to_seconds(kept.times[i] - span.begin));
-    raw.push_back(when(kept.raw[i] != no_reading, kept.raw[i]));
+    raw.push_back(when(kept.raw[i] != recording::no_reading, kept.raw[i]));
     values.push_back(value_json(index, i, span.begin));
     rates.push_back(rate_json(index, i));
   }
-  const Series& series = tracks_[index].series();
+  const recording::Series& series = tracks_[index].series();
   return Object()
       .add("source", series.source)
       .add("device", series.device)
@@ -121,4 +121,4 @@ Json SeriesLog::series_json(TrackIndex index, Span span) const {
       .done();
 }
 
-}  // namespace jobwatt::embed
+}  // namespace jobwatt::run::python

@@ -6,25 +6,25 @@
 #include "analysis/tracks.hpp"
 #include "views/report/json_parts.hpp"
 
-namespace jobwatt::embed {
+namespace jobwatt::run::python {
 
 std::string json_line(const Json& value);
 
 /// Keeps every reading, beside what analysis makes of it.
 class SeriesLog {
  public:
-  void describe(const Description& description);
-  void add(const Block& block);
+  void describe(const recording::Description& description);
+  void add(const recording::Block& block);
   /// No more readings will come.
   void close() { tracks_.close(); }
 
   /// A row of a block that was added, with counters counted from `origin`.
-  Json sample_json(const Block& block, std::size_t tick, Instant origin) const;
+  Json sample_json(const recording::Block& block, std::size_t tick, Instant origin) const;
 
   std::size_t size() const { return tracks_.size(); }
-  bool has_readings(TrackIndex index) const { return !readings_[index].times.empty(); }
+  bool has_readings(analysis::TrackIndex index) const { return !readings_[index].times.empty(); }
   /// A series with all its readings, and its metrics over `span`, from whose begin times count.
-  Json series_json(TrackIndex index, Span span) const;
+  Json series_json(analysis::TrackIndex index, analysis::Span span) const;
 
  private:
   struct Readings {
@@ -33,14 +33,14 @@ class SeriesLog {
   };
 
   /// A gauge's level, or what a counter has gained since `origin`.
-  Json value_json(TrackIndex index, std::size_t reading, Instant origin) const;
+  Json value_json(analysis::TrackIndex index, std::size_t reading, Instant origin) const;
   /// A counter's gain per second since the reading before.
-  Json rate_json(TrackIndex index, std::size_t reading) const;
-  Json metrics_json(TrackIndex index, Span span) const;
+  Json rate_json(analysis::TrackIndex index, std::size_t reading) const;
+  Json metrics_json(analysis::TrackIndex index, analysis::Span span) const;
 
-  Tracks tracks_;
-  std::map<SeriesId, TrackIndex> indices_;
+  analysis::Tracks tracks_;
+  std::map<recording::SeriesId, analysis::TrackIndex> indices_;
   std::vector<Readings> readings_;
 };
 
-}  // namespace jobwatt::embed
+}  // namespace jobwatt::run::python

@@ -7,18 +7,20 @@
 #include "recording/run_folder.hpp"
 #include "site/accounting/spool/run_record.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
-RunSummary load_job_run(const GatheredJob& gathered, const SiteJob& job) {
+analysis::RunSummary load_job_run(const GatheredJob& gathered, const SiteJob& job) {
   const fs::path folder = gathered.run_of(job);
-  const RunInfo info = job.run();
-  RunSummary run{.folders = {folder}, .ids = {info.id}, .missing_nodes = info.nodes.value_or(1)};
-  if (!recordings_in(folder).empty()) run = load_runs({folder});
+  const recording::RunInfo info = job.run();
+  analysis::RunSummary run{
+      .folders = {folder}, .ids = {info.id}, .missing_nodes = info.nodes.value_or(1)};
+  if (!recording::recordings_in(folder).empty()) run = analysis::load_runs({folder});
   run.header.run = info;  // only `finish` is told the job's name
   return run;
 }
 
-JobRecord record_of_site_job(const SiteJob& job, const RunSummary& run, const Settings& settings) {
+JobRecord record_of_site_job(const SiteJob& job, const analysis::RunSummary& run,
+                             const Settings& settings) {
   const WallTime end = job.time("ended").value_or(std::chrono::system_clock::now());
   // The account knows an amendment by the overlap of their times, even if no node had come at
   // first.
@@ -68,4 +70,4 @@ std::vector<fs::path> gathered_runs_at(const fs::path& path) {
   return runs;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -22,11 +22,11 @@
 #include "site/hooks/node_spool.hpp"
 #include "site/hooks/publisher.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 void expect_roots_alone(const fs::path& program) {
-  if (const auto doubt = why_not_roots_alone(program)) throw Error(*doubt);
+  if (const auto doubt = run::why_not_roots_alone(program)) throw Error(*doubt);
 }
 
 void check_settings_file(const Site& site, Findings& findings) {
@@ -50,9 +50,9 @@ void check_plugins(const Site& site, Findings& findings) {
                   programs.begin()->empty() ? "built in" : programs.begin()->native());
     });
   };
-  for (const DataPlugin& plugin : site.plugins.data)
+  for (const run::DataPlugin& plugin : site.plugins.data)
     check(plugin.name, {plugin.stage, plugin.post});
-  for (const OutputPlugin& output : site.plugins.outputs) check(output.name, {output.program});
+  for (const run::OutputPlugin& output : site.plugins.outputs) check(output.name, {output.program});
   const std::string limits =
       fmt::format("the scheduler waits at most {}, and finish {} for nodes",
                   format_duration(site.hook_limit), format_duration(site.plugins.gather_timeout));
@@ -109,7 +109,7 @@ void check_sensors(const Site& site, Findings& findings) {
                          R"(there is no CPU energy counter to publish (see "jobwatt sensors"))");
   }
   std::vector<std::string> names;
-  for (const Device& device : source->catalog().devices) names.push_back(device.name);
+  for (const recording::Device& device : source->catalog().devices) names.push_back(device.name);
   findings.ok("sensors", "CPU energy from " + name_a_few(names));
 }
 
@@ -122,10 +122,10 @@ void check_access(const Site& site, Findings& findings) {
   };
   expect(site.config, R_OK);
   expect(site.settings.rur_conf, R_OK);
-  for (const OutputPlugin& output : site.plugins.outputs) {
+  for (const run::OutputPlugin& output : site.plugins.outputs) {
     if (!output.program.empty() || output.name != "file") continue;
     const fs::path log = output.arg;
-    if (const auto reason = why_unfit_for_a_log(log, PluginOwner::site)) {
+    if (const auto reason = why_unfit_for_a_log(log, run::PluginOwner::site)) {
       findings.fail("access", fmt::format("{} is not written, because {}", output.arg, *reason));
     } else {
       expect(is_there(log) ? log : log.parent_path(), W_OK);
@@ -135,7 +135,7 @@ void check_access(const Site& site, Findings& findings) {
 
 void check_users_access(const Site& site, Findings& findings) try {
   // This shows whether the file system has ACLs, and opens only the hosts' names, to root.
-  admit_only(site.gather_dir / "checked", 0);
+  run::admit_only(site.gather_dir / "checked", 0);
   for (fs::path way = site.gather_dir; way.has_relative_path();) {
     way = way.parent_path();
     if ((fs::status(way).permissions() & fs::perms::others_exec) != fs::perms::none) continue;
@@ -213,4 +213,4 @@ SiteCheck check_site(const SettingInputs& inputs) {
   return {findings.text(), findings.failures() == 0};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -9,7 +9,7 @@
 #include "run/plugins/trust.hpp"
 #include "site/hooks/findings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 /// Our link, or the site's own script that runs it or the command.
@@ -27,7 +27,7 @@ void check_script(const Site& site, const std::string& key, const std::string& h
   for (const std::string& pattern : site.slurm.all(lower_case(key))) {
     for (const fs::path& program : matching_files(pattern)) {
       if (!runs_hook(program, hook)) continue;
-      if (const auto doubt = why_not_roots_alone(program)) return findings.fail(key, *doubt);
+      if (const auto doubt = run::why_not_roots_alone(program)) return findings.fail(key, *doubt);
       return findings.ok(key, program.native());
     }
   }
@@ -110,7 +110,7 @@ void check_spank_line(const Site& site, const SpankLine& line, Findings& finding
                     line.file.native(), line.plugin.native(),
                     line.plugin.is_absolute() ? "there" : "in PluginDir", spank_advice("write")));
   }
-  if (const auto doubt = why_not_roots_alone(*plugin)) return findings.fail("SPANK", *doubt);
+  if (const auto doubt = run::why_not_roots_alone(*plugin)) return findings.fail("SPANK", *doubt);
   if ((fs::status(*plugin).permissions() & fs::perms::others_read) == fs::perms::none) {
     return findings.fail(
         "SPANK",
@@ -163,4 +163,4 @@ void check_slurm(const Site& site, Findings& findings) {
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

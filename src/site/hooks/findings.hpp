@@ -6,7 +6,7 @@
 
 #include "site/hooks/site.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// What "jobwatt site check" has to say, a line for each thing.
 class Findings {
@@ -31,4 +31,4 @@ class Findings {
 /// Whether slurm.conf and plugstack.conf call us as they should.
 void check_slurm(const Site& site, Findings& findings);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -6,7 +6,7 @@
 #include "site/hooks/job_finalize.hpp"
 #include "site/hooks/log.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 // After this, a late node is left to the next job's `finish`, or to a sweep.
@@ -58,4 +58,4 @@ void site_finish(const Site& site, SiteJob job, const Release& release) {
   poll_until(after(amending_time), 2s, is_settled);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 struct FolderUse {
@@ -87,4 +87,4 @@ bool poll_until(Deadline deadline, Nanos longest_pause, const std::function<bool
   return true;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

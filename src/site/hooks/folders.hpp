@@ -10,7 +10,7 @@
 // What a node's spool and the gather folder have in common: a folder for each job, locks and
 // limits.
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 enum class Lock { shared, exclusive };
 
@@ -45,4 +45,4 @@ std::uint64_t enforce_limits(const fs::path& parent, const Limits& limits,
 /// passed.
 bool poll_until(Deadline deadline, Nanos longest_pause, const std::function<bool()>& is_done);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -11,14 +11,14 @@
 // What site mode keeps in gather-dir, which all machines share. Only the gather user ever writes
 // there.
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// Makes the folders, as the gather user. Throws Error if they are anyone else's, or open to
 /// others.
 void prepare_gather_dir(const Site& site);
 
 /// For root, before it acts as that user: makes gather-dir itself, if there is none and root may.
-void offer_gather_dir(const Site& site, const UserIds& owner);
+void offer_gather_dir(const Site& site, const run::UserIds& owner);
 
 /// For good: gives up root for the gather user, prepares the folders and logs there. Throws Error.
 void enter_gather_dir(const Site& site);
@@ -53,4 +53,4 @@ struct GatheredJob {
   std::vector<std::string> missing_nodes(const SiteJob& job) const;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -14,7 +14,7 @@
 #include "base/text.hpp"
 #include "site/hooks/log.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 // Until the settings say otherwise; they may be on a file system that hangs.
@@ -88,4 +88,4 @@ void spawn_site_helper(std::string_view role, std::initializer_list<int> kept,
   if (!spawn_detached(role, kept, life)) throw Error(cannot("start", fmt::format("jw-{}", role)));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -8,7 +8,7 @@
 #include "site/hooks/job.hpp"
 #include "site/hooks/site.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// What a scheduler's hook was called with.
 struct HookCall {
@@ -32,4 +32,4 @@ void leave_callers_world();
 void spawn_site_helper(std::string_view role, std::initializer_list<int> kept,
                        const std::function<void()>& body);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -6,7 +6,7 @@
 
 // The site commands. The first three are each a `HookWork`.
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 void site_prolog(const Site& site, SiteJob job, const Release& release);
 void site_epilog(const Site& site, SiteJob job, const Release& release);
@@ -23,4 +23,4 @@ struct SiteCheck {
 
 SiteCheck check_site(const SettingInputs& inputs);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -13,7 +13,7 @@
 #include "base/text.hpp"
 #include "site/accounting/spool/job_record.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 constexpr std::int64_t apids_per_job = steps_with_apid + 1;
@@ -163,26 +163,26 @@ std::string SiteJob::cmdname() const {
   return facts_.find("command").value_or(facts_.find("job-name").value_or("N/A"));
 }
 
-RunInfo SiteJob::run() const {
-  RunInfo run{.id = key(),
-              .name = facts_.find("job-name").value_or("job " + text("job-id")),
-              .cluster = text("cluster"),
-              .job_id = text("job-id"),
-              .array_task = text("array-task"),
-              .restart = number("restart").value_or(0),
-              .nodes = std::max(1, static_cast<int>(nodes().size())),
-              .node_list = text("nodes"),
-              .scope = std::string(scope::site),
-              .uid = uid_,
-              .apid = text("apid"),
-              .het_job = text("het-job")};
+recording::RunInfo SiteJob::run() const {
+  recording::RunInfo run{.id = key(),
+                         .name = facts_.find("job-name").value_or("job " + text("job-id")),
+                         .cluster = text("cluster"),
+                         .job_id = text("job-id"),
+                         .array_task = text("array-task"),
+                         .restart = number("restart").value_or(0),
+                         .nodes = std::max(1, static_cast<int>(nodes().size())),
+                         .node_list = text("nodes"),
+                         .scope = std::string(recording::scope::site),
+                         .uid = uid_,
+                         .apid = text("apid"),
+                         .het_job = text("het-job")};
   if (facts_.has("command")) run.command = {text("command")};
   if (run.apid.empty()) run.apid = std::to_string(number_of_job(run.job_id) * apids_per_job);
   return run;
 }
 
-RunInfo SiteJob::run_of_step(std::int64_t step) const {
-  RunInfo of_step = run();
+recording::RunInfo SiteJob::run_of_step(std::int64_t step) const {
+  recording::RunInfo of_step = run();
   of_step.id += fmt::format(".{}", step);
   of_step.apid = std::to_string(number_of_job(of_step.job_id) * apids_per_job + step + 1);
   return of_step;
@@ -192,4 +192,4 @@ std::string short_node_name(std::string_view node) {
   return to_identifier(node.substr(0, node.find('.')), 63);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

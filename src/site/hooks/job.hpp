@@ -11,7 +11,7 @@
 #include "base/files.hpp"
 #include "recording/header.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// Values by name, as site mode's notes and orders hold them.
 using Facts = Environment;
@@ -56,8 +56,8 @@ class SiteJob {
   /// Tells it from the other jobs that are on a node now: "4711".
   std::string socket_name() const;
   std::string cmdname() const;
-  RunInfo run() const;
-  RunInfo run_of_step(std::int64_t step) const;
+  recording::RunInfo run() const;
+  recording::RunInfo run_of_step(std::int64_t step) const;
 
  private:
   Facts facts_;
@@ -67,4 +67,4 @@ class SiteJob {
 /// A node's name as it is compared: without its domain.
 std::string short_node_name(std::string_view node);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -16,7 +16,7 @@
 #include "site/hooks/user_access.hpp"
 #include "site/hooks/user_records.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 // A job's nodes may end long before its `finish` is due, but hardly this long.
@@ -31,41 +31,43 @@ SiteJob gathered_job(const GatheredJob& gathered) {
   throw Error(gathered.folder.native() + " does not say whose job it is");
 }
 
-void account_for(const Site& site, const SiteJob& job, const RunSummary& run) {
+void account_for(const Site& site, const SiteJob& job, const analysis::RunSummary& run) {
   const JobRecord record = record_of_site_job(job, run, site.settings);
   save_in_spool(site_spool(site.settings), {&record, 1});
 }
 
-void conclude_run(const Site& site, const GatheredJob& gathered, const JobIdentity& identity,
-                  const RunSummary& run, bool with_outputs) {
+void conclude_run(const Site& site, const GatheredJob& gathered, const run::JobIdentity& identity,
+                  const analysis::RunSummary& run, bool with_outputs) {
   const fs::path& folder = run.folders.front();
-  PluginSet plugins = site.plugins;
+  run::PluginSet plugins = site.plugins;
   const bool defers = geteuid() != 0 && std::erase_if(plugins.outputs, is_user_output) > 0;
-  PluginResults results{post_process(plugins, identity, run, read_stagings(folder))};
+  recording::PluginResults results{
+      post_process(plugins, identity, run, recording::read_stagings(folder))};
   results.of_outputs = with_outputs ? write_outputs(plugins, identity, run, results.data)
-                                    : read_plugin_results(folder).of_outputs;
+                                    : recording::read_plugin_results(folder).of_outputs;
   save_plugin_results(folder, results);
   if (!with_outputs) return;
   if (defers) leave_user_records(gathered, folder.filename(), identity);
   const auto log = [&](const std::string& problem) {
     log_line(fmt::format("job {}: {}", run.id(), problem));
   };
-  for (const PluginResult& result : results.data) std::ranges::for_each(result.problems, log);
-  for (const PluginProblem& problem : results.of_outputs) log(problem.text());
+  for (const recording::PluginResult& result : results.data)
+    std::ranges::for_each(result.problems, log);
+  for (const recording::PluginProblem& problem : results.of_outputs) log(problem.text());
 }
 
 /// The steps in their order, and then the job.
 void conclude_runs(const Site& site, const GatheredJob& gathered, const SiteJob& job,
-                   const RunSummary& whole, bool with_outputs) {
+                   const analysis::RunSummary& whole, bool with_outputs) {
   if (site.plugins.empty()) return;
-  const auto identity = [&](const RunInfo& run, const std::string& cmdname) {
-    return JobIdentity{job.uid(), run.apid, job.text("job-id"), cmdname};
+  const auto identity = [&](const recording::RunInfo& run, const std::string& cmdname) {
+    return run::JobIdentity{job.uid(), run.apid, job.text("job-id"), cmdname};
   };
   for (const std::string& name : list_folder(gathered.runs())) {
     if (name == job.key()) continue;
     attempt("job " + name, [&] {
-      const RunSummary step = load_runs({gathered.runs() / name});
-      const RunInfo& info = step.header.run;
+      const analysis::RunSummary step = analysis::load_runs({gathered.runs() / name});
+      const recording::RunInfo& info = step.header.run;
       if (info.command.empty()) throw Error("the step has left no recording");
       conclude_run(site, gathered, identity(info, info.command.front()), step, with_outputs);
     });
@@ -107,7 +109,7 @@ void settle(const Site& site, const GatheredJob& gathered, Outputs outputs) {
   for (bool is_current = false; !is_current;) {
     const std::vector<std::string> arrived = gathered.arrived_nodes();
     make_folder(gathered.run_of(job));
-    const RunSummary run = load_job_run(gathered, job);
+    const analysis::RunSummary run = load_job_run(gathered, job);
     const bool is_accounted = attempt("job " + job.key(), [&] { account_for(site, job, run); });
     // Whoever reads a log would count a job twice, so its records come at most once.
     const bool with_outputs = outputs == Outputs::written_once && !is_there(gathered.finished());
@@ -152,4 +154,4 @@ bool sweep_gather_dir(const Site& site, Nanos trim_period) {
   return is_done;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -4,7 +4,7 @@
 
 // From what has been gathered to the account and the outputs. All of it runs as the gather user.
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 enum class Outputs { skipped, written_once };
 
@@ -19,4 +19,4 @@ bool flush_account(const Site& site);
 /// gathering unless that was done within `trim_period`. False if something failed.
 bool sweep_gather_dir(const Site& site, Nanos trim_period);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

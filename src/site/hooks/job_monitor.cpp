@@ -17,7 +17,7 @@
 #include "site/hooks/site_execution.hpp"
 #include "site/hooks/step_monitor.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 constexpr Nanos spool_check_period = 30s;
@@ -32,7 +32,8 @@ class JobMonitor {
   JobMonitor(const Site& site, const SiteJob& job, const Descriptor& lock, Descriptor listener)
       : site_(site), job_(job), lock_(lock), listener_(std::move(listener)) {
     const Deadline deadline = after(site.settings.start_wait);
-    execution_.emplace(site, job, job.run(), Execution{.role = Role::node_only});
+    execution_.emplace(site, job, job.run(),
+                       recording::Execution{.role = recording::Role::node_only});
     renew_lease();
     execution_->prepare(deadline);
     execution_->begin();
@@ -132,4 +133,4 @@ std::optional<EndedJobMonitor> end_job_monitor(const Site& site, const SiteJob& 
   return EndedJobMonitor{std::move(connection), key.value_or(job.key())};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

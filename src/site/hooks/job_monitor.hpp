@@ -10,7 +10,7 @@
 // A jw-job process stands for one job on one node from its prolog to its epilog. It keeps the job's
 // sampler and the user's lease on readings, and forks a keeper for each step.
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// The job monitor takes over `lock`, the job's in the spool. Returns once the node has been read,
 /// or that is not worth waiting for. Throws Error.
@@ -25,4 +25,4 @@ struct EndedJobMonitor {
 /// Nothing if no job of that id is being held.
 std::optional<EndedJobMonitor> end_job_monitor(const Site& site, const SiteJob& job);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

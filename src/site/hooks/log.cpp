@@ -7,7 +7,7 @@
 #include "base/descriptor.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 constexpr off_t max_log_bytes = 1 << 20;
@@ -53,4 +53,4 @@ bool attempt(std::string_view subject, const std::function<void()>& work) try {
   return false;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -8,7 +8,7 @@
 
 // Site mode has no terminal, and Slurm drops what a script that succeeds has printed.
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// From now on, for this process and those that it forks.
 void log_in(const fs::path& folder);
@@ -21,4 +21,4 @@ void listen_to_log(std::function<void(std::string_view)> listener);
 /// Logs what `work` throws, after `subject`. False if it did.
 bool attempt(std::string_view subject, const std::function<void()>& work);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -13,11 +13,11 @@
 //
 // slurmstepd gets "ok", and before it a number: the milliseconds that it should wait for that.
 
-namespace jobwatt::site_order {
+namespace jobwatt::site::site_order {
 
 inline constexpr std::string_view step = "step";
 inline constexpr std::string_view end = "end";
 inline constexpr std::string_view epilog = "epilog";
 inline constexpr std::string_view ok = "ok";
 
-}  // namespace jobwatt::site_order
+}  // namespace jobwatt::site::site_order

@@ -9,7 +9,7 @@
 #include "site/hooks/site_execution.hpp"
 #include "site/hooks/spool_upload.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 void site_prolog(const Site& site, SiteJob job, const Release& release) {
   // Going on after the scheduler has, it could start a job monitor that no epilog would end.
@@ -57,4 +57,4 @@ void site_epilog(const Site& site, SiteJob job, const Release& release) {
   keep_sweeping_node(site);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "site/hooks/log.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 /// NAME.APID, from a job that never had its epilog.
@@ -77,4 +77,4 @@ std::uint64_t trim_spool(const Site& site) {
   return bytes;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

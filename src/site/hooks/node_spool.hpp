@@ -6,7 +6,7 @@
 #include "site/hooks/folders.hpp"
 #include "site/hooks/site.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// A job's folder in a node's spool. Whoever works for the job holds its lock, shared; when nobody
 /// does, the job has ended here, in whatever way, and is ready to be delivered.
@@ -34,4 +34,4 @@ std::vector<SpooledJob> spooled_jobs(const Site& site);
 std::uint64_t trim_spool(const Site& site);
 Limits spool_limits(const Site& site);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -19,7 +19,7 @@
 #include "site/hooks/folders.hpp"
 #include "site/hooks/hook.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 // More than a node has cores for, and few enough that one user cannot use up our descriptors.
@@ -70,21 +70,24 @@ class Publisher {
   };
 
   static Instant next_tick() {
-    return Instant((BootClock::now().time_since_epoch() / site_feed::period + 1) *
-                   site_feed::period);
+    return Instant((BootClock::now().time_since_epoch() / measure::site_feed::period + 1) *
+                   measure::site_feed::period);
   }
 
   /// Sockets and memory only: a single core's counter would tell more of a neighbour's work.
   void describe() {
-    Description offered;
-    const SourceCatalog catalog = source_ ? source_->catalog() : SourceCatalog{};
-    for (SeriesIndex index = 0; index < catalog.series.size(); ++index) {
-      Series series = catalog.series[index];
-      const auto device = std::ranges::find(catalog.devices, series.device, &Device::name);
-      if (device->kind != DeviceKind::cpu && device->kind != DeviceKind::dram) continue;
-      series.update_period = std::max(series.update_period, site_feed::period);
+    recording::Description offered;
+    const measure::SourceCatalog catalog = source_ ? source_->catalog() : measure::SourceCatalog{};
+    for (measure::SeriesIndex index = 0; index < catalog.series.size(); ++index) {
+      recording::Series series = catalog.series[index];
+      const auto device =
+          std::ranges::find(catalog.devices, series.device, &recording::Device::name);
+      if (device->kind != recording::DeviceKind::cpu && device->kind != recording::DeviceKind::dram)
+        continue;
+      series.update_period = std::max(series.update_period, measure::site_feed::period);
       offered.devices.push_back(*device);
-      offered.series.emplace(static_cast<SeriesId>(published_.size()), std::move(series));
+      offered.series.emplace(static_cast<recording::SeriesId>(published_.size()),
+                             std::move(series));
       published_.push_back(index);
     }
     description_ = encode_description(offered);
@@ -99,7 +102,7 @@ class Publisher {
     const Descriptor lock = lock_publisher(site_);
     if (has_leases()) return false;
     ::unlink(lease_socket(site_).c_str());
-    ::unlink(site_feed::socket_in(site_.settings.site_dir).c_str());
+    ::unlink(measure::site_feed::socket_in(site_.settings.site_dir).c_str());
     return true;
   }
 
@@ -139,9 +142,9 @@ class Publisher {
     const Instant time = BootClock::now();
     source_->read(sample_);
     latest_ = std::to_string(time.time_since_epoch().count());
-    for (const SeriesIndex index : published_) {
+    for (const measure::SeriesIndex index : published_) {
       const std::int64_t raw = sample_.value(index);
-      latest_ += raw == no_reading ? " -" : fmt::format(" {}", raw);
+      latest_ += raw == recording::no_reading ? " -" : fmt::format(" {}", raw);
     }
     // One that does not keep up only misses readings.
     std::erase_if(readers_, [&](const auto& reader) {
@@ -152,18 +155,18 @@ class Publisher {
   const Site& site_;
   Descriptor for_leases_;
   Descriptor for_readers_;
-  std::unique_ptr<Source> source_;
-  std::vector<SeriesIndex> published_;
+  std::unique_ptr<measure::Source> source_;
+  std::vector<measure::SeriesIndex> published_;
   std::string description_;
   std::string latest_;
-  Sample sample_;
+  measure::Sample sample_;
   std::vector<Lease> leases_;
   std::set<uid_t> users_;
   std::multimap<uid_t, Descriptor> readers_;
 };
 
 Descriptor start_publisher(const Site& site) {
-  const fs::path feed = site_feed::socket_in(site.settings.site_dir);
+  const fs::path feed = measure::site_feed::socket_in(site.settings.site_dir);
   Descriptor for_readers = listen_at(feed, 0666);
   if (!for_readers) throw Error(cannot("listen at", feed));
 #ifdef SO_PASSRIGHTS
@@ -193,12 +196,12 @@ Descriptor lease_readings(const Site& site, uid_t user) {
   return lease;
 }
 
-std::unique_ptr<Source> find_published_source(const Settings& settings) {
-  for (const SourceType& type : source_types()) {
-    if (!type.is_published || !source_is_wanted(settings, type.name)) continue;
-    if (auto source = type.discover(source_context(settings)).source) return source;
+std::unique_ptr<measure::Source> find_published_source(const Settings& settings) {
+  for (const measure::SourceType& type : measure::source_types()) {
+    if (!type.is_published || !measure::source_is_wanted(settings, type.name)) continue;
+    if (auto source = type.discover(measure::source_context(settings)).source) return source;
   }
   return nullptr;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -14,7 +14,7 @@
 #include "run/plugins/trust.hpp"
 #include "site/hooks/job.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 /// Empty if there is none.
@@ -29,14 +29,14 @@ Settings site_settings(const SettingInputs& inputs, const fs::path& config) {
       .flags = inputs.flags, .config_file = "/dev/null", .reads_files = !config.empty()};
   if (own.reads_files) {
     if (::access(config.c_str(), R_OK) != 0) throw UsageError(cannot("read", config));
-    if (const auto doubt = why_not_roots_alone(config)) {
+    if (const auto doubt = run::why_not_roots_alone(config)) {
       throw UsageError(
           fmt::format("site mode takes no settings from {}: {}", config.native(), *doubt));
     }
     own.environment.variables["JOBWATT_SITE_CONFIG"] = config;
   }
   Settings settings = load_settings(own);
-  check_source_filters(settings);
+  measure::check_source_filters(settings);
   for (const char* name : {"site-dir", "gather-dir", "plugin-spool", "acct-spool", "rur-conf"}) {
     const std::string path = find_setting(name)->format(settings);
     if (path.empty() || path.starts_with('/')) continue;
@@ -68,7 +68,7 @@ fs::path gather_dir_of(const Settings& settings) {
     return gather_dir_or_default(settings.gather_dir);
   }
   try {
-    return gather_dir_or_default(load_plugins(settings, PluginOwner::site).gather_dir);
+    return gather_dir_or_default(load_plugins(settings, run::PluginOwner::site).gather_dir);
   } catch (const Error&) {
     return gather_dir_or_default({});  // as the hooks do
   }
@@ -83,20 +83,20 @@ Site::Site(const SettingInputs& inputs)
           {settings.node_name, inputs.environment.text("SLURMD_NODENAME"), host_name()})),
       gather_user(first_known({settings.gather_user, slurm.value("slurmuser"), own_user_name()})) {
   try {
-    plugins = load_plugins(settings, PluginOwner::site);
+    plugins = load_plugins(settings, run::PluginOwner::site);
   } catch (const Error& error) {
     plugin_problem = error.what();
   }
   if (plugins.empty()) {
-    plugins = {.owner = PluginOwner::site,
-               .spool = first_known({settings.plugin_spool, default_site_spool}),
+    plugins = {.owner = run::PluginOwner::site,
+               .spool = first_known({settings.plugin_spool, run::default_site_spool}),
                .gather_dir = settings.gather_dir,
                .gather_timeout = settings.gather_timeout};
   }
   gather_dir = gather_dir_or_default(plugins.gather_dir);
   // A node needs the time of its plugins before it can deliver, so gathering may take longer.
   const Nanos gathering = plugins.gather_timeout > 0s ? plugins.gather_timeout : 2 * hook_limit;
-  plugins.cap_timeouts(std::max(hook_limit - time_to_end_a_plugin - 1s, hook_limit / 4));
+  plugins.cap_timeouts(std::max(hook_limit - run::time_to_end_a_plugin - 1s, hook_limit / 4));
   plugins.gather_timeout = gathering;
 }
 
@@ -104,7 +104,7 @@ void Site::prepare_node() const {
   if (geteuid() != 0) throw Error("site mode has to run as root on a node");
   for (const fs::path& folder :
        {plugins.spool, spool(), fs::path(settings.site_dir), job_sockets(), private_sockets()}) {
-    prepare_own_folder(folder);
+    run::prepare_own_folder(folder);
   }
   for (const fs::path& folder : {spool(), job_sockets(), private_sockets()})
     ::chmod(folder.c_str(), 0700);
@@ -113,9 +113,9 @@ void Site::prepare_node() const {
 
 Nanos Site::staging_time() const {
   Nanos longest{};
-  for (const DataPlugin& plugin : plugins.data) {
+  for (const run::DataPlugin& plugin : plugins.data) {
     if (!plugin.is_built_in())
-      longest = std::max(longest, plugin.stage_timeout + time_to_end_a_plugin);
+      longest = std::max(longest, plugin.stage_timeout + run::time_to_end_a_plugin);
   }
   return longest;
 }
@@ -130,4 +130,4 @@ bool Site::is_controller() const {
 
 bool Site::writes_for_users() const { return std::ranges::any_of(plugins.outputs, is_user_output); }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -6,9 +6,9 @@
 #include "settings/loading.hpp"
 #include "site/hooks/slurm_conf.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
-inline bool is_user_output(const OutputPlugin& output) {
+inline bool is_user_output(const run::OutputPlugin& output) {
   return output.program.empty() && output.name == "user";
 }
 
@@ -24,7 +24,7 @@ struct Site {
   fs::path config;
   Settings settings;
   SlurmConf slurm;
-  PluginSet plugins;
+  run::PluginSet plugins;
   std::string plugin_problem;  ///< Why there are no plugins. Jobs are accounted for all the same.
   Nanos hook_limit{};          ///< How long the scheduler may be kept waiting.
   std::string node;
@@ -46,4 +46,4 @@ struct Site {
   bool writes_for_users() const;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

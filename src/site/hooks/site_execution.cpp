@@ -10,15 +10,16 @@
 #include "site/hooks/log.hpp"
 #include "site/hooks/node_spool.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
-SamplerPlan site_plan(const Site& site, const SiteJob& job, const RunInfo& run) {
-  SamplerPlan plan{.settings = site.settings,
-                   .folder = run_folder_of(site, job, run),
-                   .run = run,
-                   .node = {.allocated_cpus = job.number("cpus")},
-                   .cgroup = job.text("cgroup")};
+measure::SamplerPlan site_plan(const Site& site, const SiteJob& job,
+                               const recording::RunInfo& run) {
+  measure::SamplerPlan plan{.settings = site.settings,
+                            .folder = run_folder_of(site, job, run),
+                            .run = run,
+                            .node = {.allocated_cpus = job.number("cpus")},
+                            .cgroup = job.text("cgroup")};
   Settings& settings = plan.settings;
   settings.node_name = site.node;
   settings.socket_dir = site.private_sockets();
@@ -44,15 +45,16 @@ Environment gpu_choice(const SiteJob& job, const std::optional<std::string>& gpu
            {"ZE_FLAT_DEVICE_HIERARCHY", "COMPOSITE"}}};
 }
 
-void log_problems(const RunInfo& run, const std::vector<PluginProblem>& problems) {
-  for (const PluginProblem& problem : problems)
+void log_problems(const recording::RunInfo& run,
+                  const std::vector<recording::PluginProblem>& problems) {
+  for (const recording::PluginProblem& problem : problems)
     log_line(fmt::format("job {}: {}", run.id, problem.text()));
 }
 
 }  // namespace
 
-SiteExecution::SiteExecution(const Site& site, const SiteJob& job, const RunInfo& run,
-                             Execution execution, const std::optional<std::string>& gpus)
+SiteExecution::SiteExecution(const Site& site, const SiteJob& job, const recording::RunInfo& run,
+                             recording::Execution execution, const std::optional<std::string>& gpus)
     : execution_(std::move(execution)), link_(site_plan(site, job, run), gpu_choice(job, gpus)) {
   execution_.key = random_hex(16);
 }
@@ -62,7 +64,7 @@ void SiteExecution::begin() {
   link_.begin(execution_);
 }
 
-void SiteExecution::end(const ExecutionEnd& ending) {
+void SiteExecution::end(const recording::ExecutionEnd& ending) {
   execution_.end = ending;
   link_.end(execution_, true);
   if (!link_.rescued_to().empty()) {
@@ -73,21 +75,22 @@ void SiteExecution::end(const ExecutionEnd& ending) {
 
 void SiteExecution::await_recording() const {
   if (link_.has_answered()) return;
-  poll_until(after(10s), 100ms, [&] { return is_there(summary_path(link_.recording())); });
+  poll_until(after(10s), 100ms,
+             [&] { return is_there(recording::summary_path(link_.recording())); });
 }
 
-fs::path run_folder_of(const Site& site, const SiteJob& job, const RunInfo& run) {
+fs::path run_folder_of(const Site& site, const SiteJob& job, const recording::RunInfo& run) {
   return SpooledJob(site, job.key()).runs() / run.id;
 }
 
-void stage_run_before(const Site& site, const RunInfo& run) {
+void stage_run_before(const Site& site, const recording::RunInfo& run) {
   // They come again with those of the second phase, and are logged then.
   stage_before(site.plugins, run.apid, site.node);
 }
 
-void stage_run_after(const Site& site, const SiteJob& job, const RunInfo& run) {
+void stage_run_after(const Site& site, const SiteJob& job, const recording::RunInfo& run) {
   if (!site.plugins.stages()) return;
-  const NodeStaging staging = stage_after(site.plugins, run.apid, site.node);
+  const recording::NodeStaging staging = stage_after(site.plugins, run.apid, site.node);
   log_problems(run, staging.problems);
   attempt("job " + run.id, [&] {
     fs::create_directories(run_folder_of(site, job, run));
@@ -95,4 +98,4 @@ void stage_run_after(const Site& site, const SiteJob& job, const RunInfo& run) {
   });
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

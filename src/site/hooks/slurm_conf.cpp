@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 std::string without_blanks_at_equals(std::string_view line) {
@@ -87,4 +87,4 @@ std::vector<fs::path> matching_files(const fs::path& pattern) {
   return files;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

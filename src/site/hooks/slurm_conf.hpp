@@ -9,7 +9,7 @@
 #include "base/environment.hpp"
 #include "base/files.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// The few things that site mode has to know of slurm.conf. Asking slurmctld would delay each job.
 class SlurmConf {
@@ -35,4 +35,4 @@ class SlurmConf {
 /// The files that a shell pattern names.
 std::vector<fs::path> matching_files(const fs::path& pattern);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

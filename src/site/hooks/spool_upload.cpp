@@ -14,14 +14,14 @@
 #include "site/hooks/node_spool.hpp"
 #include "site/hooks/user_records.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 /// It appears whole or not at all, and is on storage before the spool's copy goes.
-void copy_as(const UserIds& user, const fs::path& from, const fs::path& to) {
+void copy_as(const run::UserIds& user, const fs::path& from, const fs::path& to) {
   const Descriptor source = Descriptor::open(from, O_RDONLY | O_NOFOLLOW);
   if (!source) throw Error(cannot("read", from));
-  const ActingAs acting(user);
+  const run::ActingAs acting(user);
   make_folder(to.parent_path());
   AtomicFile copy(to, 0600);
   ssize_t count = copy.file() ? 1 : -1;
@@ -31,13 +31,14 @@ void copy_as(const UserIds& user, const fs::path& from, const fs::path& to) {
   }
 }
 
-void deliver(const Site& site, const UserIds& user, const SpooledJob& spooled, const SiteJob& job) {
+void deliver(const Site& site, const run::UserIds& user, const SpooledJob& spooled,
+             const SiteJob& job) {
   const GatheredJob gathered(site, job.key());
   const fs::path arrival = gathered.arrivals() / short_node_name(site.node);
   bool has_arrived = false;
   offer_gather_dir(site, user);
   {
-    const ActingAs acting(user);
+    const run::ActingAs acting(user);
     prepare_gather_dir(site);
     gathered.make();
     has_arrived = is_there(arrival);
@@ -50,7 +51,7 @@ void deliver(const Site& site, const UserIds& user, const SpooledJob& spooled, c
     }
   }
   if (!has_arrived) copy_as(user, spooled.note(), arrival);
-  const ActingAs acting(user);
+  const run::ActingAs acting(user);
   leave_note(gathered.pending);
 }
 
@@ -98,7 +99,7 @@ class Sweep {
   }
 
   bool dispatch(const SpooledJob& spooled, const SiteJob& job) const {
-    const UserIds user = UserIds::of(site_.gather_user);
+    const run::UserIds user = run::UserIds::of(site_.gather_user);
     deliver(site_, user, spooled, job);
     // A `finish` that is root writes the user's records itself.
     if (site_.writes_for_users() && user.uid != 0 && is_first_node(site_, job)) {
@@ -111,7 +112,7 @@ class Sweep {
   }
 
   bool write_for_user(const SpooledJob& spooled, const SiteJob& job) const {
-    const bool are_written = write_user_records(site_, UserIds::of(site_.gather_user), job);
+    const bool are_written = write_user_records(site_, run::UserIds::of(site_.gather_user), job);
     if (are_written) spooled.remove();
     return are_written;
   }
@@ -133,7 +134,7 @@ void keep_sweeping_node(const Site& site) {
 }
 
 void announce_attempt(const Site& site, const SiteJob& job) {
-  const ActingAs acting(UserIds::of(site.gather_user));
+  const run::ActingAs acting(run::UserIds::of(site.gather_user));
   const GatheredJob gathered(site, job.key());
   const auto earlier = SiteJob::load(gathered.note());
   // If it has just ended it is this job, and a short one.
@@ -147,8 +148,8 @@ void announce_attempt(const Site& site, const SiteJob& job) {
 
 bool has_begun(const Site& site, const SiteJob& job) {
   if (is_there(SpooledJob(site, job.key()).note())) return true;
-  const ActingAs acting(UserIds::of(site.gather_user));
+  const run::ActingAs acting(run::UserIds::of(site.gather_user));
   return is_there(GatheredJob(site, job.key()).folder);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

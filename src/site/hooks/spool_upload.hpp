@@ -6,7 +6,7 @@
 // How a node's files get to the gather folder: root opens them, and the gather user writes the
 // copies.
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// Delivers every job that has ended on this node, writes the users' records that have come back,
 /// and trims the spool. False if a job is still waiting for either.
@@ -22,4 +22,4 @@ void announce_attempt(const Site& site, const SiteJob& job);
 /// Whether such an attempt has had a prolog, here or on another node.
 bool has_begun(const Site& site, const SiteJob& job);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

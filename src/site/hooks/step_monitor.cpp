@@ -13,7 +13,7 @@
 #include "site/hooks/monitor_protocol.hpp"
 #include "site/hooks/site_execution.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 // A step's nodes and GPUs are known only from its environment, which its user can write. So they
@@ -40,10 +40,11 @@ std::optional<std::string> gpus_of_step(const SiteJob& job, const Facts& order) 
   return both.empty() ? "none" : join(both, ",");
 }
 
-std::optional<RunInfo> own_run(const Site& site, const SiteJob& job, const Facts& order) {
+std::optional<recording::RunInfo> own_run(const Site& site, const SiteJob& job,
+                                          const Facts& order) {
   const auto step = parse_integer(order.text("step"));
   if (!site.settings.step_records || !(step >= 0 && step < steps_with_apid)) return std::nullopt;
-  RunInfo run = job.run_of_step(*step);
+  recording::RunInfo run = job.run_of_step(*step);
   run.command = {order.text("command")};
   run.name = fs::path(order.text("command")).filename();
   run.launcher = "slurm";
@@ -52,18 +53,18 @@ std::optional<RunInfo> own_run(const Site& site, const SiteJob& job, const Facts
   return run;
 }
 
-ExecutionEnd ending_in(const Facts& order) {
+recording::ExecutionEnd ending_in(const Facts& order) {
   const auto number = [&](std::string_view name) {
     return std::max<std::int64_t>(parse_integer(order.text(name)).value_or(0), 0);
   };
-  TaskTotals tasks{.user_us = number("user-us"),
-                   .system_us = number("system-us"),
-                   .max_rss_bytes = number("max-rss-bytes"),
-                   .read_bytes = number("read-bytes"),
-                   .written_bytes = number("written-bytes"),
-                   .minor_faults = number("minor-faults"),
-                   .major_faults = number("major-faults")};
-  ExecutionEnd ending{.time = BootClock::now(), .usage = tasks.usage()};
+  recording::TaskTotals tasks{.user_us = number("user-us"),
+                              .system_us = number("system-us"),
+                              .max_rss_bytes = number("max-rss-bytes"),
+                              .read_bytes = number("read-bytes"),
+                              .written_bytes = number("written-bytes"),
+                              .minor_faults = number("minor-faults"),
+                              .major_faults = number("major-faults")};
+  recording::ExecutionEnd ending{.time = BootClock::now(), .usage = tasks.usage()};
   const std::string statuses = order.text("statuses");
   int worst = -1;
   for (std::string_view rest = statuses; const auto status = parse_integer<int>(take_word(rest));) {
@@ -76,8 +77,8 @@ ExecutionEnd ending_in(const Facts& order) {
   return ending;
 }
 
-ExecutionEnd await_step_end(Descriptor& stepd, const Descriptor& lifeline,
-                            std::list<SiteExecution>& executions) {
+recording::ExecutionEnd await_step_end(Descriptor& stepd, const Descriptor& lifeline,
+                                       std::list<SiteExecution>& executions) {
   for (;;) {
     std::vector<pollfd> watched{{stepd.get(), POLLIN}, {lifeline.get(), POLLIN}};
     for (SiteExecution& execution : executions) watched.push_back({execution.link().fd(), POLLIN});
@@ -93,16 +94,16 @@ ExecutionEnd await_step_end(Descriptor& stepd, const Descriptor& lifeline,
 
 void keep_step(const Site& site, const SiteJob& job, const Facts& order, Descriptor& stepd,
                const Descriptor& lifeline) {
-  const std::optional<RunInfo> run = own_run(site, job, order);
+  const std::optional<recording::RunInfo> run = own_run(site, job, order);
   const Nanos longest = (run ? site.staging_time() : 0s) + site.settings.start_wait + 2s;
   const auto ask_for_time = [&] { send_packet(stepd, std::to_string(longest / 1ms)); };
   ask_for_time();
   if (run) stage_run_before(site, *run);
 
   const Deadline deadline = after(site.settings.start_wait);
-  const Execution execution{.pid = peer_of(stepd.get()).value_or(ucred{}).pid,
-                            .launch = order.text("step"),
-                            .names_pid = true};
+  const recording::Execution execution{.pid = peer_of(stepd.get()).value_or(ucred{}).pid,
+                                       .launch = order.text("step"),
+                                       .names_pid = true};
   std::list<SiteExecution> executions;
   if (run) executions.emplace_back(site, job, *run, execution, gpus_of_step(job, order));
   executions.emplace_back(site, job, job.run(), execution);
@@ -110,7 +111,7 @@ void keep_step(const Site& site, const SiteJob& job, const Facts& order, Descrip
   for (SiteExecution& each : executions) each.begin();
   send_packet(stepd, site_order::ok);
 
-  const ExecutionEnd ending = await_step_end(stepd, lifeline, executions);
+  const recording::ExecutionEnd ending = await_step_end(stepd, lifeline, executions);
   ask_for_time();
   for (SiteExecution& each : executions) each.end(ending);
   if (run) stage_run_after(site, job, *run);
@@ -118,4 +119,4 @@ void keep_step(const Site& site, const SiteJob& job, const Facts& order, Descrip
   for (const SiteExecution& each : executions) each.await_recording();
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -4,7 +4,7 @@
 #include "site/hooks/job.hpp"
 #include "site/hooks/site.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// The life of a jw-step process. It makes the processes below the slurmstepd at the other end of
 /// `stepd` an execution in the job's run, and a run of their own. It gives up when `lifeline`
@@ -12,4 +12,4 @@ namespace jobwatt {
 void keep_step(const Site& site, const SiteJob& job, const Facts& order, Descriptor& stepd,
                const Descriptor& lifeline);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -6,7 +6,7 @@
 #include "site/hooks/log.hpp"
 #include "site/hooks/spool_upload.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 void sweep_site(const SettingInputs& inputs) {
   const Site site(inputs);
@@ -24,4 +24,4 @@ void sweep_site(const SettingInputs& inputs) {
   if (!is_done) throw Error(R"(some jobs are still waiting; see "jobwatt site check")");
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

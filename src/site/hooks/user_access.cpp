@@ -7,7 +7,7 @@
 #include "base/ids.hpp"
 #include "recording/run_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 fs::path links_of_user(const fs::path& gather_dir, uid_t user) {
@@ -40,22 +40,22 @@ void open_to_its_user(const Site& site, const GatheredJob& gathered, const SiteJ
   constexpr mode_t pass = 0011;
   constexpr mode_t read = 0044;
   // The modes within count only for those whom this lets in.
-  admit_only(gathered.folder, job.uid());
+  run::admit_only(gathered.folder, job.uid());
   add_permissions(gathered.note(), read);
   add_permissions(gathered.runs(), read | pass);
   for (const std::string& name : list_folder(gathered.runs())) {
     const fs::path run = gathered.runs() / name;
     add_permissions(run, read | pass);
-    for (const fs::path& recording : recordings_in(run)) {
+    for (const fs::path& recording : recording::recordings_in(run)) {
       add_permissions(recording, read);
-      add_permissions(summary_path(recording), read);
+      add_permissions(recording::summary_path(recording), read);
     }
   }
 
   const fs::path links = links_of_user(site.gather_dir, job.uid());
   make_folder(links.parent_path());
   make_folder(links);
-  admit_only(links, job.uid());
+  run::admit_only(links, job.uid());
   const fs::path link = links / job.key();
   if (::symlink(gathered.run_of(job).lexically_relative(links).c_str(), link.c_str()) != 0 &&
       errno != EEXIST) {
@@ -94,4 +94,4 @@ std::vector<fs::path> site_run_with_id(const Settings& settings, std::string_vie
   return {};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

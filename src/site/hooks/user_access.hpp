@@ -8,7 +8,7 @@
 // Users read their own jobs where they lie in gather-dir. An ACL opens a job's folder to its user
 // alone, and gather-dir/users/UID has a link to each of that user's runs.
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// As the gather user, whenever files have arrived. Throws Error.
 void open_to_its_user(const Site& site, const GatheredJob& gathered, const SiteJob& job);
@@ -23,4 +23,4 @@ std::vector<fs::path> site_runs_of_job(const Settings& settings, std::string_vie
 /// The same for the id of a job's run or of a step's: "lumi-4711", "lumi-4711.0".
 std::vector<fs::path> site_run_with_id(const Settings& settings, std::string_view id);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

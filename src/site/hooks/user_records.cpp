@@ -9,44 +9,45 @@
 #include "run/plugins/conclusion.hpp"
 #include "site/hooks/log.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 void leave_user_records(const GatheredJob& gathered, const std::string& run,
-                        const JobIdentity& identity) {
+                        const run::JobIdentity& identity) {
   make_folder(gathered.for_user());
   replace_file(gathered.for_user() / run,
                format_facts({{{"apid", identity.apid}, {"cmdname", identity.cmdname}}}));
 }
 
-bool write_user_records(const Site& site, const UserIds& gather_user, const SiteJob& job) {
+bool write_user_records(const Site& site, const run::UserIds& gather_user, const SiteJob& job) {
   const GatheredJob gathered(site, job.key());
   std::vector<std::string> runs;
   {
-    const ActingAs acting(gather_user);
+    const run::ActingAs acting(gather_user);
     if (!is_there(gathered.concluded())) return false;
     runs = list_folder(gathered.for_user());
   }
   // The job's own come last, as in the other outputs.
   std::ranges::stable_partition(runs, [&](const std::string& run) { return run != job.key(); });
-  PluginSet only_user = site.plugins;
+  run::PluginSet only_user = site.plugins;
   std::erase_if(only_user.outputs, std::not_fn(is_user_output));
   for (const std::string& run : runs) {
     Facts facts;
-    PluginResults results;
+    recording::PluginResults results;
     {
-      const ActingAs acting(gather_user);
+      const run::ActingAs acting(gather_user);
       facts = Facts::parse(read_file(gathered.for_user() / run).value_or(""));
       if (::unlink((gathered.for_user() / run).c_str()) != 0) continue;
-      results = read_plugin_results(gathered.runs() / run);
+      results = recording::read_plugin_results(gathered.runs() / run);
     }
     // Whose they are is taken from this node's own note.
-    const JobIdentity identity{job.uid(), facts.text("apid"), job.text("job-id"),
-                               facts.text("cmdname")};
-    for (const PluginProblem& problem : write_outputs(only_user, identity, {}, results.data)) {
+    const run::JobIdentity identity{job.uid(), facts.text("apid"), job.text("job-id"),
+                                    facts.text("cmdname")};
+    for (const recording::PluginProblem& problem :
+         write_outputs(only_user, identity, {}, results.data)) {
       log_line(fmt::format("job {}: {}", run, problem.text()));
     }
   }
   return true;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -12,7 +12,7 @@
 #include "base/units.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt::compare {
+namespace jobwatt::views::compare {
 namespace {
 
 RoundValues combined(const RoundValues& left, const RoundValues& right, auto&& operation) {
@@ -32,12 +32,13 @@ std::set<std::string> names_in(const SamplesByName& a, const SamplesByName& b) {
   return names;
 }
 
-bool has_unresolved_share(const RunSummary& run, const std::string& region) {
+bool has_unresolved_share(const analysis::RunSummary& run, const std::string& region) {
   const auto found = run.marks.regions.find(region);
   return found != run.marks.regions.end() && found->second.own.share.is_unresolved();
 }
 
-std::vector<ComparedMetric> metrics_of(const RunSummary& run_a, const RunSummary& run_b) {
+std::vector<ComparedMetric> metrics_of(const analysis::RunSummary& run_a,
+                                       const analysis::RunSummary& run_b) {
   RoundFigures a = figures_by_round(run_a);
   RoundFigures b = figures_by_round(run_b);
   const bool bound_a = run_a.share.is_unresolved();
@@ -66,18 +67,20 @@ std::vector<ComparedMetric> metrics_of(const RunSummary& run_a, const RunSummary
   return metrics;
 }
 
-std::string hosts_phrase(const RunSummary& run) {
+std::string hosts_phrase(const analysis::RunSummary& run) {
   std::vector<std::string> hosts;
   hosts.reserve(run.nodes.size());
-  for (const NodeSummary& node : run.nodes) hosts.push_back(node.header.node.host);
+  for (const analysis::NodeSummary& node : run.nodes) hosts.push_back(node.header.node.host);
   return name_a_few(hosts, 3);
 }
 
-std::string coverage_phrase(const RunSummary& run) {
-  return run.energy.covers == 0 ? "nothing" : join(coverage_names(run.energy.covers), " + ");
+std::string coverage_phrase(const analysis::RunSummary& run) {
+  return run.energy.covers == 0 ? "nothing"
+                                : join(analysis::coverage_names(run.energy.covers), " + ");
 }
 
-void add_warnings_of_side(const char* side, const RunSummary& run, std::vector<Warning>& warnings) {
+void add_warnings_of_side(const char* side, const analysis::RunSummary& run,
+                          std::vector<analysis::Warning>& warnings) {
   if (!run.succeeded()) {
     warnings.push_back(
         {"did-not-succeed"_warning, "",
@@ -112,8 +115,9 @@ void add_warnings_of_side(const char* side, const RunSummary& run, std::vector<W
   }
 }
 
-std::vector<Warning> warnings_of(const RunSummary& a, const RunSummary& b) {
-  std::vector<Warning> warnings;
+std::vector<analysis::Warning> warnings_of(const analysis::RunSummary& a,
+                                           const analysis::RunSummary& b) {
+  std::vector<analysis::Warning> warnings;
   const auto differ = [&](const char* code, const char* what, auto&& phrase) {
     const std::string of_a(phrase(a));
     const std::string of_b(phrase(b));
@@ -128,7 +132,7 @@ std::vector<Warning> warnings_of(const RunSummary& a, const RunSummary& b) {
   }
   differ("coverage-differs"_warning, "the energies cover different hardware", coverage_phrase);
   if (!differ("basis-differs"_warning, "the energies are known in different ways",
-              [](const RunSummary& run) { return run.energy.basis(); }) &&
+              [](const analysis::RunSummary& run) { return run.energy.basis(); }) &&
       a.energy.estimated) {
     warnings.push_back({"energy-estimated"_warning, "",
                         "CPU energy is estimated from CPU time, so it cannot show a change in what "
@@ -151,8 +155,8 @@ std::optional<Difference> ComparedMetric::difference(double confidence) const {
   return found;
 }
 
-Comparison compare_runs(const RunSummary& a, const RunSummary& b) {
+Comparison compare_runs(const analysis::RunSummary& a, const analysis::RunSummary& b) {
   return {a, b, metrics_of(a, b), warnings_of(a, b)};
 }
 
-}  // namespace jobwatt::compare
+}  // namespace jobwatt::views::compare

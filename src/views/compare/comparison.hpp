@@ -7,7 +7,7 @@
 #include "views/compare/difference.hpp"
 #include "views/compare/round_figures.hpp"
 
-namespace jobwatt::compare {
+namespace jobwatt::views::compare {
 
 /// One figure in both runs. A side that lacks it is empty.
 struct ComparedMetric {
@@ -26,13 +26,13 @@ struct ComparedMetric {
 };
 
 struct Comparison {
-  const RunSummary& a;
-  const RunSummary& b;
+  const analysis::RunSummary& a;
+  const analysis::RunSummary& b;
   std::vector<ComparedMetric> metrics;
-  std::vector<Warning> warnings;  ///< Why the two may not be comparable.
+  std::vector<analysis::Warning> warnings;  ///< Why the two may not be comparable.
 };
 
 /// The runs must outlive it. Throws Error.
-Comparison compare_runs(const RunSummary& a, const RunSummary& b);
+Comparison compare_runs(const analysis::RunSummary& a, const analysis::RunSummary& b);
 
-}  // namespace jobwatt::compare
+}  // namespace jobwatt::views::compare

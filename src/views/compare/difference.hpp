@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-namespace jobwatt::compare {
+namespace jobwatt::views::compare {
 
 /// How the mean of B differs from that of A, as parts of A's.
 struct Difference {
@@ -17,4 +17,4 @@ struct Difference {
 std::optional<Difference> difference_of(std::span<const double> a, std::span<const double> b,
                                         double confidence = 0.95);
 
-}  // namespace jobwatt::compare
+}  // namespace jobwatt::views::compare

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt::compare {
+namespace jobwatt::views::compare {
 namespace {
 
 const ComparedMetric& metric_named(const std::string& name,
@@ -67,4 +67,4 @@ std::vector<Gate> judge_gates(std::vector<Gate> gates, const Comparison& compari
   return gates;
 }
 
-}  // namespace jobwatt::compare
+}  // namespace jobwatt::views::compare

@@ -6,7 +6,7 @@
 
 #include "views/compare/comparison.hpp"
 
-namespace jobwatt::compare {
+namespace jobwatt::views::compare {
 
 /// By how much a metric may get worse.
 struct Gate {
@@ -26,4 +26,4 @@ std::vector<Gate> judge_gates(std::vector<Gate> gates, const std::vector<Compare
 /// The same, except that all fail if B did not succeed: a program that stops early uses less.
 std::vector<Gate> judge_gates(std::vector<Gate> gates, const Comparison& comparison);
 
-}  // namespace jobwatt::compare
+}  // namespace jobwatt::views::compare

@@ -1,10 +1,10 @@
 #include "views/compare/output.hpp"
 #include "views/report/json_parts.hpp"
 
-namespace jobwatt::compare {
+namespace jobwatt::views::compare {
 namespace {
 
-Json run_json(const RunSummary& run) {
+Json run_json(const analysis::RunSummary& run) {
   return Object()
       .add("id", run.id())
       .add("name", text_or_null(run.header.run.name))
@@ -17,9 +17,9 @@ Json run_json(const RunSummary& run) {
 
 Json sample_json(const RoundValues& sample) {
   if (sample.empty()) return {};
-  const auto spread = spread_of(sample);
+  const auto spread = analysis::spread_of(sample);
   return Object()
-      .add("mean", mean_of(sample))
+      .add("mean", analysis::mean_of(sample))
       .add("low", spread ? Json(spread->mean - spread->half_width) : Json())
       .add("high", spread ? Json(spread->mean + spread->half_width) : Json())
       .add("rounds", Json(sample))
@@ -59,7 +59,7 @@ Json gate_json(const Gate& gate) {
 }  // namespace
 
 std::string comparison_json(const Comparison& comparison, const std::vector<Gate>& gates) {
-  const auto warning_json = [](const Warning& warning) {
+  const auto warning_json = [](const analysis::Warning& warning) {
     return Object().add("code", warning.code).add("message", warning.message).done();
   };
   const Json all = Object()
@@ -73,4 +73,4 @@ std::string comparison_json(const Comparison& comparison, const std::vector<Gate
   return json_text(all, {.indent = 2}) + '\n';
 }
 
-}  // namespace jobwatt::compare
+}  // namespace jobwatt::views::compare

@@ -5,10 +5,10 @@
 
 #include "views/compare/gate.hpp"
 
-namespace jobwatt::compare {
+namespace jobwatt::views::compare {
 
 std::string comparison_text(const Comparison& comparison, const std::vector<Gate>& gates);
 std::string comparison_markdown(const Comparison& comparison, const std::vector<Gate>& gates);
 std::string comparison_json(const Comparison& comparison, const std::vector<Gate>& gates);
 
-}  // namespace jobwatt::compare
+}  // namespace jobwatt::views::compare

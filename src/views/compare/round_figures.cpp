@@ -8,25 +8,27 @@
 #include "analysis/timeline.hpp"
 #include "base/parallel.hpp"
 
-namespace jobwatt::compare {
+namespace jobwatt::views::compare {
 namespace {
 
-std::vector<std::size_t> rounds_of_intervals(const NodeTimeline& timeline, std::size_t rounds) {
-  ActiveExecutions active;
+std::vector<std::size_t> rounds_of_intervals(const analysis::NodeTimeline& timeline,
+                                             std::size_t rounds) {
+  analysis::ActiveExecutions active;
   for (const auto& [key, execution] : timeline.executions) active.add(execution);
-  const std::vector<Window>& windows = active.windows();
+  const std::vector<analysis::Window>& windows = active.windows();
   std::vector<std::size_t> found;
-  for (const Interval& interval : timeline.intervals) {
-    const auto window = std::ranges::upper_bound(windows, Instant(interval.begin - timeline.shift),
-                                                 {}, [](const Window& w) { return w.span.end; });
+  for (const analysis::Interval& interval : timeline.intervals) {
+    const auto window =
+        std::ranges::upper_bound(windows, Instant(interval.begin - timeline.shift), {},
+                                 [](const analysis::Window& w) { return w.span.end; });
     found.push_back(window == windows.end() ? rounds - 1 : std::min(window->round, rounds - 1));
   }
   return found;
 }
 
-void add_marks_of_node(const NodeTimeline& timeline, RoundFigures& figures) {
+void add_marks_of_node(const analysis::NodeTimeline& timeline, RoundFigures& figures) {
   const std::vector<std::size_t> rounds = rounds_of_intervals(timeline, figures.seconds.size());
-  const auto for_each_amount = [&](const StepCurve& rates, auto&& visit) {
+  const auto for_each_amount = [&](const analysis::StepCurve& rates, auto&& visit) {
     for (const auto& [first, end, rate] : rates.steps) {
       for (std::size_t i = first; i < end; ++i) visit(i, rate * timeline.intervals[i].seconds());
     }
@@ -58,9 +60,9 @@ void scale_to(double total, RoundValues& sample) {
   }
 }
 
-RoundFigures totals_by_round(const RunSummary& run) {
+RoundFigures totals_by_round(const analysis::RunSummary& run) {
   RoundFigures figures;
-  for (const RoundSummary& round : run.rounds) {
+  for (const analysis::RoundSummary& round : run.rounds) {
     figures.seconds.push_back(round.duration_s);
     if (round.share.available()) {
       figures.joules.push_back(run.share.is_unresolved() ? round.share.high_joules()
@@ -81,7 +83,7 @@ RoundFigures totals_by_round(const RunSummary& run) {
 
 }  // namespace
 
-RoundFigures figures_by_round(const RunSummary& run) {
+RoundFigures figures_by_round(const analysis::RunSummary& run) {
   RoundFigures figures = totals_by_round(run);
   if (figures.joules.empty()) return figures;
 
@@ -93,16 +95,17 @@ RoundFigures figures_by_round(const RunSummary& run) {
     if (counter.total()) figures.counters[name] = zeros;
   }
   if (run.rounds.size() > 1 && !(figures.regions.empty() && figures.counters.empty())) {
-    const Timelines timelines(run, {.max_intervals = 20'000, .series = false, .share = true});
+    const analysis::Timelines timelines(run,
+                                        {.max_intervals = 20'000, .series = false, .share = true});
     std::mutex mutex;
     for_each_in_parallel(run.nodes.size(), "Reading rounds", [&](std::size_t node) {
-      const NodeTimeline timeline = timelines.of(node);
+      const analysis::NodeTimeline timeline = timelines.of(node);
       const std::lock_guard lock(mutex);
       add_marks_of_node(timeline, figures);
     });
   }
   for (auto& [name, sample] : figures.regions) {
-    const Energy& share = run.marks.regions.at(name).own.share;
+    const analysis::Energy& share = run.marks.regions.at(name).own.share;
     scale_to(share.is_unresolved() ? share.high_joules() : share.joules, sample);
   }
   for (auto& [name, sample] : figures.counters) {
@@ -111,4 +114,4 @@ RoundFigures figures_by_round(const RunSummary& run) {
   return figures;
 }
 
-}  // namespace jobwatt::compare
+}  // namespace jobwatt::views::compare

@@ -6,7 +6,7 @@
 
 #include "analysis/run_summary.hpp"
 
-namespace jobwatt::compare {
+namespace jobwatt::views::compare {
 
 /// One value for each round.
 using RoundValues = std::vector<double>;
@@ -24,6 +24,6 @@ struct RoundFigures {
 
 /// A region's energy is fitted over the whole run, and divided among the rounds as its share by
 /// time of each interval was. Throws Error.
-RoundFigures figures_by_round(const RunSummary& run);
+RoundFigures figures_by_round(const analysis::RunSummary& run);
 
-}  // namespace jobwatt::compare
+}  // namespace jobwatt::views::compare

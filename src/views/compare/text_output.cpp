@@ -10,20 +10,21 @@
 #include "views/report/phrases.hpp"
 #include "views/report/table.hpp"
 
-namespace jobwatt::compare {
+namespace jobwatt::views::compare {
 namespace {
 
 std::string side_phrase(const ComparedMetric& metric, const RoundValues& sample, bool is_bound,
-                        const RunSummary& run) {
+                        const analysis::RunSummary& run) {
   if (sample.empty()) return no_figure;
   const auto amount = [&](double value) {
     if (metric.unit == "B") return format_bytes(value);
     return metric.unit == "s" ? format_seconds(value) : format_si(value, metric.unit);
   };
-  if (is_bound) return (metric.more_is_better ? "over " : "under ") + amount(mean_of(sample));
-  const auto spread = spread_of(sample);
+  if (is_bound)
+    return (metric.more_is_better ? "over " : "under ") + amount(analysis::mean_of(sample));
+  const auto spread = analysis::spread_of(sample);
   const bool is_estimated = run.energy.estimated && metric.unit != "s" && metric.unit != "B";
-  return (is_estimated ? "~" : "") + amount(mean_of(sample)) +
+  return (is_estimated ? "~" : "") + amount(analysis::mean_of(sample)) +
          (spread ? " ± " + amount(spread->half_width) : "");
 }
 
@@ -81,15 +82,15 @@ Table metric_table(const Comparison& comparison) {
 
 /// A label and a line each.
 Table notes_table(const Comparison& comparison, const std::vector<Gate>& gates) {
-  const auto about = [](const RunSummary& run) {
-    const Energy& energy = run.energy;
+  const auto about = [](const analysis::RunSummary& run) {
+    const analysis::Energy& energy = run.energy;
     return fmt::format("{} ({}), {}, {} {}", run.header.run.name, run.id(),
                        count_of(run.rounds.size(), "round"), energy.basis(),
-                       join(coverage_names(energy.covers), " + "));
+                       join(analysis::coverage_names(energy.covers), " + "));
   };
   Table table{.headings = {"", ""},
               .rows = {{"A", about(comparison.a)}, {"B", about(comparison.b)}}};
-  for (const Warning& warning : comparison.warnings) {
+  for (const analysis::Warning& warning : comparison.warnings) {
     table.rows.push_back({"warning", warning.message});
   }
   if (!gates.empty() && !comparison.b.succeeded()) {
@@ -121,4 +122,4 @@ std::string comparison_markdown(const Comparison& comparison, const std::vector<
   return text;
 }
 
-}  // namespace jobwatt::compare
+}  // namespace jobwatt::views::compare

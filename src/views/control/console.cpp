@@ -12,13 +12,14 @@
 #include "base/host_list.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt::control {
+namespace jobwatt::views {
 namespace {
 
 /// "rank 0 on n1: parked 1 2, running 0 3"
 std::string rank_line(const RankAnswer& rank) {
   std::map<std::string, std::vector<int>> by_state;
-  for (const WorkerReport& worker : rank.workers) by_state[worker.state].push_back(worker.core);
+  for (const recording::WorkerReport& worker : rank.workers)
+    by_state[worker.state].push_back(worker.core);
   std::vector<std::string> parts;
   parts.reserve(by_state.size());
   for (const auto& [state, cores] : by_state) {
@@ -31,7 +32,7 @@ std::string rank_line(const RankAnswer& rank) {
 }  // namespace
 
 void Console::handle_command(std::string_view text) const {
-  const ControlCommand order = parse_command(text);
+  const markers::ControlCommand order = markers::parse_command(text);
   const Answers answers = send(order);
   for (const RankAnswer& rank : answers.ranks) print(rank_line(rank));
   if (!answers.complete()) {
@@ -55,7 +56,7 @@ bool Console::converse() const {
     const std::string text = lower_case(trim(line));
     if (text == "q" || text == "quit" || text == "exit") return all_done;
     if (text == "help" || text == "?") {
-      print(command_help);
+      print(markers::command_help);
     } else if (!text.empty()) {
       try {
         handle_command(text);
@@ -69,4 +70,4 @@ bool Console::converse() const {
   return all_done;
 }
 
-}  // namespace jobwatt::control
+}  // namespace jobwatt::views

@@ -5,11 +5,11 @@
 
 #include "views/control/control.hpp"
 
-namespace jobwatt::control {
+namespace jobwatt::views {
 
 /// Takes orders from a person, and prints what came of them.
 struct Console {
-  std::function<Answers(const ControlCommand&)> send;
+  std::function<Answers(const markers::ControlCommand&)> send;
   std::function<void(std::string_view)> print;
 
   /// Throws Error unless every node answered and the order concerned a worker.
@@ -18,4 +18,4 @@ struct Console {
   bool converse() const;
 };
 
-}  // namespace jobwatt::control
+}  // namespace jobwatt::views

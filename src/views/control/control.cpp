@@ -11,10 +11,10 @@
 #include "recording/run_folder.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt::control {
+namespace jobwatt::views {
 
 /// One recording, of which only the start and the end are read.
-class PendingCommand::Node : public RecordSink {
+class PendingCommand::Node : public recording::RecordSink {
  public:
   Node(const fs::path& path, const std::string& request) : request_(request), tail_(path, *this) {
     read_recording(path, *this, UINT64_MAX, [this] { return header.has_value(); });
@@ -25,31 +25,33 @@ class PendingCommand::Node : public RecordSink {
   void advance() { tail_.advance(); }
   bool is_awaited() const { return header && header->node.measured && !closed && !answer; }
 
-  void describe(const Description& description) override {
+  void describe(const recording::Description& description) override {
     if (!header) header = description.header;
   }
-  void note(const Event& event) override {
-    closed |= std::holds_alternative<Closed>(event);
-    const auto* control_event = std::get_if<ControlEvent>(&event);
+  void note(const recording::Event& event) override {
+    closed |= std::holds_alternative<recording::Closed>(event);
+    const auto* control_event = std::get_if<recording::ControlEvent>(&event);
     if (control_event && !request_.empty() && control_event->request == request_)
       answer = control_event->workers;
   }
-  void take(std::span<const Block> /*blocks*/) override {}
+  void take(std::span<const recording::Block> /*blocks*/) override {}
 
-  std::optional<Header> header;
+  std::optional<recording::Header> header;
   bool closed = false;
-  std::optional<std::vector<WorkerReport>> answer;
+  std::optional<std::vector<recording::WorkerReport>> answer;
 
  private:
   static constexpr std::uint64_t closing_bytes = 1U << 16;
 
   const std::string& request_;
-  RecordingTail tail_;
+  recording::RecordingTail tail_;
 };
 
-PendingCommand::PendingCommand(const fs::path& run, const ControlCommand& order, Nanos timeout)
+PendingCommand::PendingCommand(const fs::path& run, const markers::ControlCommand& order,
+                               Nanos timeout)
     : run_(run), order_(order) {
-  for (const fs::path& recording : recordings_in(run)) nodes_.emplace_back(recording, id_);
+  for (const fs::path& recording : recording::recordings_in(run))
+    nodes_.emplace_back(recording, id_);
   std::erase_if(nodes_, [](const Node& node) {
     return !node.is_awaited() || node.header->sampler.alive() == false;
   });
@@ -66,21 +68,22 @@ PendingCommand::PendingCommand(const fs::path& run, const ControlCommand& order,
 
 PendingCommand::~PendingCommand() {
   try {
-    if (std::ranges::any_of(nodes_, &Node::is_awaited)) withdraw_request(run_, id_);
+    if (std::ranges::any_of(nodes_, &Node::is_awaited)) markers::withdraw_request(run_, id_);
   } catch (const Error& error) {
     print_message(error.what());
   }
 }
 
 std::optional<Answers> PendingCommand::poll() {
-  std::map<std::pair<int, std::string>, std::vector<WorkerReport>> by_rank;
+  std::map<std::pair<int, std::string>, std::vector<recording::WorkerReport>> by_rank;
   Answers answers;
   for (Node& node : nodes_) {
     if (node.is_awaited()) node.advance();
     const std::string& host = node.header->node.host;
     if (node.is_awaited()) answers.unanswered.push_back(host);
     if (!node.answer) continue;
-    for (const WorkerReport& worker : *node.answer) by_rank[{worker.rank, host}].push_back(worker);
+    for (const recording::WorkerReport& worker : *node.answer)
+      by_rank[{worker.rank, host}].push_back(worker);
   }
   // A rank is on one node, so the others have nothing to add.
   if (order_.rank && !by_rank.empty()) answers.unanswered.clear();
@@ -91,11 +94,11 @@ std::optional<Answers> PendingCommand::poll() {
   return answers;
 }
 
-Answers send_order(const fs::path& run, const ControlCommand& order, Nanos timeout) {
+Answers send_order(const fs::path& run, const markers::ControlCommand& order, Nanos timeout) {
   PendingCommand pending(run, order, timeout);
   for (;; std::this_thread::sleep_for(30ms)) {
     if (auto answers = pending.poll()) return std::move(*answers);
   }
 }
 
-}  // namespace jobwatt::control
+}  // namespace jobwatt::views

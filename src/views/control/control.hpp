@@ -8,12 +8,12 @@
 #include "markers/control/command.hpp"
 #include "recording/tail.hpp"
 
-namespace jobwatt::control {
+namespace jobwatt::views {
 
 struct RankAnswer {
   int rank = 0;
   std::string host;
-  std::vector<WorkerReport> workers;
+  std::vector<recording::WorkerReport> workers;
 };
 
 struct Answers {
@@ -29,7 +29,8 @@ inline constexpr Nanos default_timeout = 10s;
 class PendingCommand {
  public:
   /// Posts it. Throws Error if the run has ended, does not allow control or is not this user's.
-  PendingCommand(const fs::path& run, const ControlCommand& order, Nanos timeout = default_timeout);
+  PendingCommand(const fs::path& run, const markers::ControlCommand& order,
+                 Nanos timeout = default_timeout);
   PendingCommand(const PendingCommand&) = delete;
   PendingCommand& operator=(const PendingCommand&) = delete;
   /// Withdraws it from the nodes that have not seen it, so that it does not act much later.
@@ -42,14 +43,14 @@ class PendingCommand {
   class Node;
 
   fs::path run_;
-  ControlCommand order_;
+  markers::ControlCommand order_;
   Deadline deadline_;
   std::string id_;
   std::list<Node> nodes_;
 };
 
 /// Waits for the answers.
-Answers send_order(const fs::path& run, const ControlCommand& order,
+Answers send_order(const fs::path& run, const markers::ControlCommand& order,
                    Nanos timeout = default_timeout);
 
-}  // namespace jobwatt::control
+}  // namespace jobwatt::views

@@ -11,7 +11,7 @@
 #include "views/report/overview.hpp"
 #include "web_files.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 namespace {
 
 // The policy makes the browser refuse anything that the page does not hold itself.
@@ -42,8 +42,8 @@ std::string html_text(std::string_view bytes) {
 
 }  // namespace
 
-void write_html_report(const RunSummary& run, const Facility& facility, bool all,
-                       const Output& out) {
+void write_html_report(const analysis::RunSummary& run, const analysis::Facility& facility,
+                       bool all, const Output& out) {
   if (web_files::report_js.empty()) {
     throw Error(
         "the HTML report was left out of this build, which had no npm; use --format markdown or "
@@ -59,4 +59,4 @@ void write_html_report(const RunSummary& run, const Facility& facility, bool all
                   fmt::arg("data", data), fmt::arg("script", web_files::report_js)));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

@@ -4,7 +4,7 @@
 
 #include "web_files.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 
 std::span<const PageFile> live_page_files() {
   static constexpr auto files =
@@ -14,4 +14,4 @@ std::span<const PageFile> live_page_files() {
   return std::span(files).first(web_files::live_js.empty() ? 0 : files.size());
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-namespace jobwatt {
+namespace jobwatt::views {
 
 struct PageFile {
   std::string_view path;  ///< "/", "/live.js", "/style.css"
@@ -16,4 +16,4 @@ struct PageFile {
 /// style, so it works under "default-src 'self'; img-src 'self' data:".
 std::span<const PageFile> live_page_files();
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

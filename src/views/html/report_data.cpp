@@ -16,7 +16,7 @@
 #include "views/report/overview.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 namespace {
 
 constexpr std::size_t most_table_rows = 8000;
@@ -36,7 +36,7 @@ std::string packed(const std::vector<float>& values, double least, double step) 
   return {Base64(bytes.c_str()), Base64(bytes.c_str() + bytes.size())};
 }
 
-Json line_json(const ChartLine& line) {
+Json line_json(const formats::ChartLine& line) {
   float least = NAN;
   float most = NAN;
   for (const auto* values : {&line.mean, &line.low, &line.high}) {
@@ -57,7 +57,7 @@ Json line_json(const ChartLine& line) {
       .done();
 }
 
-Json chart_json(const Chart& chart) {
+Json chart_json(const formats::Chart& chart) {
   constexpr std::array kinds{"power", "nodes", "regions", "counter", "resource"};
   return Object()
       .add("kind", kinds.at(static_cast<std::size_t>(chart.kind)))
@@ -69,7 +69,7 @@ Json chart_json(const Chart& chart) {
       .done();
 }
 
-Json node_charts_json(const NodeCharts& each) {
+Json node_charts_json(const formats::NodeCharts& each) {
   return Object()
       .add("host", each.node->header.node.host)
       .add("energy", joules_phrase(each.node->share))
@@ -86,7 +86,7 @@ Json table_json(const Table& table) {
       .done();
 }
 
-Json timed_command_json(const TimedCommand& command) {
+Json timed_command_json(const analysis::TimedCommand& command) {
   return Object().add("time_s", to_seconds(command.time)).add("command", command.text).done();
 }
 
@@ -115,8 +115,9 @@ Json figure_json(const KeyFigure& figure) {
 
 }  // namespace
 
-std::string report_data(const RunSummary& run, const Facility& facility, bool all) {
-  const RunCharts charts = chart_run(run);
+std::string report_data(const analysis::RunSummary& run, const analysis::Facility& facility,
+                        bool all) {
+  const formats::RunCharts charts = formats::chart_run(run);
   std::vector<Table> tables = detail_tables(run, all, most_table_rows);
   tables.insert(tables.begin(), overview(run, facility))->title = "Summary";
   return json_text(
@@ -137,4 +138,4 @@ std::string report_data(const RunSummary& run, const Facility& facility, bool al
           .done());
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

@@ -4,9 +4,10 @@
 
 #include "analysis/facility.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 
 /// What the page shows, as the JSON that web/src/report/data.ts describes. Throws Error.
-std::string report_data(const RunSummary& run, const Facility& facility, bool all);
+std::string report_data(const analysis::RunSummary& run, const analysis::Facility& facility,
+                        bool all);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

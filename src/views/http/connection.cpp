@@ -4,7 +4,7 @@
 #include <boost/beast/http/status.hpp>
 #include <fmt/format.h>
 
-namespace jobwatt::http {
+namespace jobwatt::views::http {
 namespace {
 
 namespace beast = boost::beast::http;
@@ -167,4 +167,4 @@ void Connection::sent(std::size_t /*count*/) {
   if (!is_reading_) read();
 }
 
-}  // namespace jobwatt::http
+}  // namespace jobwatt::views::http

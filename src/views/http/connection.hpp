@@ -11,7 +11,7 @@
 #include "views/http/server.hpp"
 #include "views/http/stream.hpp"
 
-namespace jobwatt::http {
+namespace jobwatt::views::http {
 
 using Timer = asio::basic_waitable_timer<std::chrono::steady_clock,
                                          asio::wait_traits<std::chrono::steady_clock>,
@@ -63,4 +63,4 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::shared_ptr<const std::string> body_;
 };
 
-}  // namespace jobwatt::http
+}  // namespace jobwatt::views::http

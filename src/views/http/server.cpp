@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "views/http/connection.hpp"
 
-namespace jobwatt::http {
+namespace jobwatt::views::http {
 namespace {
 
 /// Each forwarding node keeps one open. Some descriptors are left for files.
@@ -98,4 +98,4 @@ void Server::run() {
   for (;;) listener_->context.run();
 }
 
-}  // namespace jobwatt::http
+}  // namespace jobwatt::views::http

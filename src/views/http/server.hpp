@@ -11,7 +11,7 @@
 // A small HTTP/1.1 server. All of Asio and Beast stays behind this header, since they are slow to
 // compile.
 
-namespace jobwatt::http {
+namespace jobwatt::views::http {
 
 struct Request {
   std::string method;
@@ -68,4 +68,4 @@ class Server {
   std::unique_ptr<Listener> listener_;
 };
 
-}  // namespace jobwatt::http
+}  // namespace jobwatt::views::http

@@ -4,7 +4,7 @@
 
 #include <boost/asio/write.hpp>
 
-namespace jobwatt::http {
+namespace jobwatt::views::http {
 
 Stream::Stream(Socket socket, asio::ssl::context* tls) : socket_(std::move(socket)) {
   Failure ignored;
@@ -45,4 +45,4 @@ void Stream::close(bool abruptly) {
   std::ignore = socket_.close(ignored);
 }
 
-}  // namespace jobwatt::http
+}  // namespace jobwatt::views::http

@@ -9,7 +9,7 @@
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/ssl/stream.hpp>
 
-namespace jobwatt::http {
+namespace jobwatt::views::http {
 
 namespace asio = boost::asio;
 using Socket = asio::basic_stream_socket<asio::ip::tcp, asio::io_context::executor_type>;
@@ -35,4 +35,4 @@ class Stream {
   std::unique_ptr<asio::ssl::stream<Socket&>> tls_;
 };
 
-}  // namespace jobwatt::http
+}  // namespace jobwatt::views::http

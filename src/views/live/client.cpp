@@ -13,7 +13,7 @@
 #include "views/live/tokens.hpp"
 #include "views/live/view_json.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 constexpr std::size_t largest_answer_bytes = std::size_t{256} << 20;
@@ -150,4 +150,4 @@ std::string Client::run_route() {
   return "/runs/" + url_encoded(session_->run);
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

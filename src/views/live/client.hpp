@@ -7,7 +7,7 @@
 #include "base/clock.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 /// Whether an operand names a server rather than a folder.
 bool is_url(std::string_view place);
@@ -47,4 +47,4 @@ class Client {
   std::unique_ptr<Session> session_;
 };
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -2,12 +2,12 @@
 
 #include "views/live/view_json.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
-control::Answers send_order(Client& server, const control::ControlCommand& order, Nanos timeout) {
+Answers send_order(Client& server, const markers::ControlCommand& order, Nanos timeout) {
   const std::string request = to_json_text(ControlRequest{order.text(), to_seconds(timeout)});
-  return from_json_text<control::Answers>(
+  return from_json_text<Answers>(
       server.post(server.run_route() + "/control", request, timeout + 10s));
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

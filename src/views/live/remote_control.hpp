@@ -3,9 +3,9 @@
 #include "views/control/control.hpp"
 #include "views/live/client.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 /// Has a server pass an order on to its run, and waits for the answers. Throws Error.
-control::Answers send_order(Client& server, const control::ControlCommand& order, Nanos timeout);
+Answers send_order(Client& server, const markers::ControlCommand& order, Nanos timeout);
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -7,7 +7,7 @@
 #include "views/live/follow/followed_run.hpp"
 #include "views/live/view_json.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 /// A run that a server follows.
@@ -52,9 +52,10 @@ class RemoteRun : public RunSource {
 
 std::unique_ptr<RunSource> open_run(const std::string& place, const Settings& settings) {
   if (is_url(place)) return std::make_unique<RemoteRun>(place, settings);
-  auto run = std::make_unique<FollowedRun>(fs::canonical(resolve_run(place, settings.out)));
+  auto run =
+      std::make_unique<FollowedRun>(fs::canonical(recording::resolve_run(place, settings.out)));
   run->refresh();
   return run;
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -8,7 +8,7 @@
 #include "settings/settings.hpp"
 #include "views/live/views.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 /// There is no such run, node, rank or key, or not yet.
 class NotFound : public Error {
@@ -40,4 +40,4 @@ class RunSource {
 /// `place` is a RUN, as `report` takes it, or a server's URL. Throws Error.
 std::unique_ptr<RunSource> open_run(const std::string& place, const Settings& settings);
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "views/live/client.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 using CurlText = std::unique_ptr<char, decltype(&curl_free)>;
@@ -61,4 +61,4 @@ std::optional<std::int64_t> Target::number(std::string_view parameter, std::int6
                                parameter, printable(given), least, most));
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 /// A URL's path and query, taken apart and decoded.
 struct Target {
@@ -22,4 +22,4 @@ struct Target {
                                      std::int64_t most) const;
 };
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

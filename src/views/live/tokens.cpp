@@ -15,7 +15,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 using Secret = std::array<unsigned char, 32>;
@@ -124,4 +124,4 @@ std::optional<std::string> Tokens::made_token() const {
   return is_made_ ? std::optional(full_) : std::nullopt;
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

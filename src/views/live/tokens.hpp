@@ -7,7 +7,7 @@
 #include "base/environment.hpp"
 #include "base/files.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 inline constexpr std::string_view token_variable = "JOBWATT_TOKEN";
 inline constexpr std::string_view forward_token_variable = "JOBWATT_FORWARD_TOKEN";
@@ -41,4 +41,4 @@ class Tokens {
   bool is_made_ = false;
 };
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -10,7 +10,7 @@
 #include "views/live/view_text.hpp"
 #include "views/report/json_parts.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 using EnumNames = std::vector<std::string>;
@@ -119,11 +119,11 @@ void fields(ControlRequest& v, auto&& f) { f("command", v.command); f("timeout_s
 void fields(Receipt& v, auto&& f) {
   f("length", v.length); f("requests", v.requests); f("requests_end", v.requests_end);
 }
-void fields(WorkerReport& v, auto&& f) { f("core", v.core); f("state", v.state); }
-void fields(control::RankAnswer& v, auto&& f) {
+void fields(recording::WorkerReport& v, auto&& f) { f("core", v.core); f("state", v.state); }
+void fields(RankAnswer& v, auto&& f) {
   f("rank", v.rank); f("host", v.host); f("workers", v.workers);
 }
-void fields(control::Answers& v, auto&& f) {
+void fields(Answers& v, auto&& f) {
   bool complete = v.complete();
   f("complete", complete); f("unanswered", v.unanswered); f("ranks", v.ranks);
 }
@@ -134,20 +134,21 @@ concept Optional = std::same_as<Value, std::optional<typename Value::value_type>
 template <class Value>
 concept List = std::same_as<Value, std::vector<typename Value::value_type>>;
 
-Energy energy_from(const Json& json) {
+analysis::Energy energy_from(const Json& json) {
   const std::string basis = json.at("basis");
   const auto joules = [&](const char* key, double otherwise) {
     return json.at(key).is_null() ? otherwise : json.at(key).get<double>();
   };
-  Energy energy{.joules = joules("joules", 0),
-                .estimated_joules = joules("estimated_joules", 0),
-                .missing_s = json.at("missing_s"),
-                .measured = basis == "measured" || basis == "mixed",
-                .estimated = basis == "estimated" || basis == "mixed"};
+  analysis::Energy energy{.joules = joules("joules", 0),
+                          .estimated_joules = joules("estimated_joules", 0),
+                          .missing_s = json.at("missing_s"),
+                          .measured = basis == "measured" || basis == "mixed",
+                          .estimated = basis == "estimated" || basis == "mixed"};
   energy.below_joules = energy.joules - joules("low_joules", energy.joules);
   energy.above_joules = joules("high_joules", energy.joules) - energy.joules;
-  for (const Coverage part : {covers_cpu, covers_dram, covers_gpu, covers_node}) {
-    if (std::ranges::count(json.at("covers"), Json(coverage_names(part).front())) > 0) {
+  for (const analysis::Coverage part :
+       {analysis::covers_cpu, analysis::covers_dram, analysis::covers_gpu, analysis::covers_node}) {
+    if (std::ranges::count(json.at("covers"), Json(analysis::coverage_names(part).front())) > 0) {
       energy.covers |= part;
     }
   }
@@ -158,7 +159,7 @@ template <class Value>
 Json written(Value& value) {
   if constexpr (std::same_as<Value, OrNull>) {
     return text_or_null(value.text);
-  } else if constexpr (std::same_as<Value, Energy>) {
+  } else if constexpr (std::same_as<Value, analysis::Energy>) {
     return energy_json(value);
   } else if constexpr (std::is_enum_v<Value>) {
     return name_of(value);
@@ -187,7 +188,7 @@ void read_into(Value& value, const Json& json) {
   if (json.is_null()) return;
   if constexpr (std::same_as<Value, OrNull>) {
     json.get_to(value.text);
-  } else if constexpr (std::same_as<Value, Energy>) {
+  } else if constexpr (std::same_as<Value, analysis::Energy>) {
     value = energy_from(json);
   } else if constexpr (std::is_enum_v<Value>) {
     value = named<Value>(json.get<std::string>(), "a word in it");
@@ -266,7 +267,7 @@ JOBWATT_BOTH_WAYS(Plot);
 JOBWATT_BOTH_WAYS(Refusal);
 JOBWATT_BOTH_WAYS(Receipt);
 JOBWATT_BOTH_WAYS(ControlRequest);
-JOBWATT_BOTH_WAYS(control::Answers);
+JOBWATT_BOTH_WAYS(Answers);
 template std::string to_json_text(ServerView);
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

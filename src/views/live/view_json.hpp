@@ -9,7 +9,7 @@
 
 // The bodies of docs/api.md, both ways.
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 struct Grid {
   int rows = 0;
@@ -69,4 +69,4 @@ std::string_view name_of(Enum value);
 template <class Enum>
 Enum named(std::string_view name, std::string_view what);
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -7,18 +7,18 @@
 #include "base/units.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 std::string amount_text(std::optional<double> amount) {
   return amount ? amount_phrase(*amount) : no_figure;
 }
 
-std::string hardware_power_note(const Energy& energy, bool is_shared) {
+std::string hardware_power_note(const analysis::Energy& energy, bool is_shared) {
   return (is_shared ? "with others; " : "") + power_basis(energy);
 }
 
-std::string share_power_note(const Energy& share, bool is_shared) {
+std::string share_power_note(const analysis::Energy& share, bool is_shared) {
   return (is_shared ? "the job's share; " : "") + power_basis(share);
 }
 
@@ -98,4 +98,4 @@ KeyFigure power_now_figure(const RunView& run) {
   return figure;
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

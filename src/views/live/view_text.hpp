@@ -8,7 +8,7 @@
 
 // A view's figures in the words of the text report, for the page, which words none itself.
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 using Texts = std::vector<std::pair<const char*, std::string>>;
 
@@ -29,4 +29,4 @@ std::string loading_text(const RunView& run);
 /// The job's power, or the hardware's if that is all the job's.
 KeyFigure power_now_figure(const RunView& run);
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

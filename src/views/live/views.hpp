@@ -12,7 +12,7 @@
 // What can be seen of a run while it goes on. docs/api.md describes the same fields as JSON.
 // A rate or a power is that of about the last second, and is absent once a node is not running.
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 enum class Activity { running, silent, finished, interrupted };
 
@@ -21,7 +21,7 @@ inline bool is_over(Activity activity) { return activity >= Activity::finished; 
 
 /// The job's part of what the hardware drew.
 struct ShareView {
-  Energy energy;
+  analysis::Energy energy;
   std::optional<double> watts;  ///< Only of a run or a node.
 };
 
@@ -32,7 +32,7 @@ struct DeviceView {
   std::string key;  ///< Of its power, for a plot.
   bool counted = false;
   std::optional<double> watts;
-  Energy energy;
+  analysis::Energy energy;
 };
 
 struct RegionView {
@@ -41,7 +41,7 @@ struct RegionView {
   std::uint64_t calls = 0;
   double duration_s = 0;          ///< Its own time, summed over threads.
   std::optional<double> threads;  ///< How many are in it now, on average.
-  Energy energy;                  ///< Its own.
+  analysis::Energy energy;        ///< Its own.
   ShareView job_share;
 };
 
@@ -74,7 +74,7 @@ struct NodeView {
   std::optional<double> silent_s;
   double duration_s = 0;
   std::optional<double> watts;
-  Energy energy;
+  analysis::Energy energy;
   ShareView job_share;
   std::vector<int> ranks;
   // Only where one node was asked for.
@@ -103,7 +103,7 @@ struct RunEntry {
   Activity state = Activity::running;
   double duration_s = 0;
   std::optional<double> watts;  ///< Without the silent nodes.
-  Energy energy;
+  analysis::Energy energy;
   int node_count = 0;
   std::optional<int> exit_code;
   std::optional<int> signal;
@@ -192,4 +192,4 @@ struct Plot {
   std::vector<PlotLine> lines;
 };
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -12,7 +12,7 @@
 #include "views/report/mark_tables.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 namespace {
 
 /// A row for each item, up to `most`.
@@ -26,19 +26,19 @@ Table tabulate(Table table, const std::vector<Item>& items, std::size_t most, au
 
 using Row = std::vector<std::string>;
 
-Table about_table(const RunSummary& run) {
+Table about_table(const analysis::RunSummary& run) {
   Table table{.title = "Run", .headings = {"", ""}};
   const auto add = [&](const char* label, const std::string& text) {
     if (!text.empty()) table.rows.push_back({label, text});
   };
-  const RunInfo& info = run.header.run;
+  const recording::RunInfo& info = run.header.run;
   add("id", join(run.ids, ", "));
   if (run.ids.size() == 1) add("command", shell_words(info.command));
   if (run.started) add("started", format_utc(*run.started));
   if (run.ids.size() == 1) add("job", info.job_id);
   if (run.nodes.empty()) return table;
-  const NodeSummary& first = run.nodes.front();
-  const NodeInfo& node = first.header.node;
+  const analysis::NodeSummary& first = run.nodes.front();
+  const recording::NodeInfo& node = first.header.node;
   // An imported run may know none of it.
   Row facts{node.cpu_model, node.cpus > 0 ? count_of(node.cpus, "CPU") : "",
             node.memory_bytes > 0 ? format_bytes(static_cast<double>(node.memory_bytes)) : "",
@@ -46,7 +46,7 @@ Table about_table(const RunSummary& run) {
   std::erase(facts, "");
   add(run.nodes.size() > 1 ? "first node" : "node", join(facts, ", "));
   std::map<std::string, int> gpus;
-  for (const DeviceSummary& device : first.devices)
+  for (const analysis::DeviceSummary& device : first.devices)
     gpus[device.device.model] += device.claimed ? 1 : 0;
   for (const auto& [model, count] : gpus) {
     if (count > 0) add("GPUs", std::to_string(count) + (model.empty() ? "" : " x " + model));
@@ -54,21 +54,22 @@ Table about_table(const RunSummary& run) {
   return table;
 }
 
-std::string role_phrase(const DeviceSummary& summary) {
-  const Device& device = summary.device;
+std::string role_phrase(const analysis::DeviceSummary& summary) {
+  const recording::Device& device = summary.device;
   if (summary.counted) return "counted";
   if (!summary.energy.available()) return "";
-  if (device.kind == DeviceKind::gpu && !summary.claimed) return "not the job's";
-  if (device.kind == DeviceKind::platform || device.kind == DeviceKind::other) return "shown apart";
+  if (device.kind == recording::DeviceKind::gpu && !summary.claimed) return "not the job's";
+  if (device.kind == recording::DeviceKind::platform || device.kind == recording::DeviceKind::other)
+    return "shown apart";
   return device.within.empty() ? "in another meter" : "inside " + device.within;
 }
 
-Table device_table(const RunSummary& run, std::size_t most) {
+Table device_table(const analysis::RunSummary& run, std::size_t most) {
   if (run.nodes.size() != 1) return {};
-  const NodeSummary& node = run.nodes.front();
+  const analysis::NodeSummary& node = run.nodes.front();
   return tabulate({is_shared(run) ? "Devices (with others)" : "Devices",
                    {"device", "source", ">energy", ">mean power", "basis", "in the total"}},
-                  node.devices, most, [&](const DeviceSummary& device) {
+                  node.devices, most, [&](const analysis::DeviceSummary& device) {
                     return Row{
                         device.device.name,           device.device.source,
                         joules_phrase(device.energy), watts_phrase(device.energy, node.duration_s),
@@ -76,11 +77,11 @@ Table device_table(const RunSummary& run, std::size_t most) {
                   });
 }
 
-Table node_table(const RunSummary& run, std::size_t most) {
+Table node_table(const analysis::RunSummary& run, std::size_t most) {
   if (run.nodes.size() < 2) return {};
   return tabulate(
       {"Nodes", {"node", "state", ">time", ">job's share", ">hardware", ">its power", "basis"}},
-      run.nodes, most, [](const NodeSummary& node) {
+      run.nodes, most, [](const analysis::NodeSummary& node) {
         return Row{node.header.node.host,           std::string(to_string(node.state)),
                    format_seconds(node.duration_s), joules_phrase(node.share),
                    joules_phrase(node.energy),      watts_phrase(node.energy, node.duration_s),
@@ -88,13 +89,13 @@ Table node_table(const RunSummary& run, std::size_t most) {
       });
 }
 
-Table round_table(const RunSummary& run, std::size_t most) {
+Table round_table(const analysis::RunSummary& run, std::size_t most) {
   if (run.rounds.size() < 2) return {};
   const bool shared = is_shared(run);
   Table table{"Rounds",
               {">round", ">time", shared ? ">job's share" : ">energy", ">mean power", "basis"}};
   if (shared) table.headings.emplace_back(">with others");
-  return tabulate(table, run.rounds, most, [&](const RoundSummary& round) {
+  return tabulate(table, run.rounds, most, [&](const analysis::RoundSummary& round) {
     Row row{std::to_string(&round - run.rounds.data() + 1), format_seconds(round.duration_s),
             joules_phrase(round.share), watts_phrase(round.share, round.duration_s),
             basis_phrase(round.share)};
@@ -103,16 +104,16 @@ Table round_table(const RunSummary& run, std::size_t most) {
   });
 }
 
-Table rank_table(const RunSummary& run, std::size_t most) {
-  std::vector<RankSummary> ranks = ranks_of(run);
+Table rank_table(const analysis::RunSummary& run, std::size_t most) {
+  std::vector<analysis::RankSummary> ranks = ranks_of(run);
   if (ranks.size() < 2) return {};
   // Those that failed are the ones that a reader looks for.
   if (ranks.size() > most)
     std::ranges::stable_partition(
-        ranks, [](const RankSummary& rank) { return rank.signal || rank.exit_code > 0; });
+        ranks, [](const analysis::RankSummary& rank) { return rank.signal || rank.exit_code > 0; });
   return tabulate(
       {"Ranks", {">rank", "node", "ending", ">CPU time", ">peak memory", ">read", ">wrote"}}, ranks,
-      most, [](const RankSummary& rank) {
+      most, [](const analysis::RankSummary& rank) {
         Row row{std::to_string(rank.rank), rank.node->header.node.host,
                 ending_phrase(rank.exit_code, rank.signal)};
         if (const auto& usage = rank.usage) {
@@ -127,20 +128,20 @@ Table rank_table(const RunSummary& run, std::size_t most) {
 }
 
 /// Over all nodes: counters are added, and gauges averaged.
-Table resource_table(const RunSummary& run, std::size_t most) {
-  std::map<std::string_view, SeriesSummary> sums;
-  for (const NodeSummary& node : run.nodes) {
-    for (const SeriesSummary& series : node.series) {
+Table resource_table(const analysis::RunSummary& run, std::size_t most) {
+  std::map<std::string_view, analysis::SeriesSummary> sums;
+  for (const analysis::NodeSummary& node : run.nodes) {
+    for (const analysis::SeriesSummary& series : node.series) {
       const auto [entry, is_new] = sums.try_emplace(series.name, series);
       if (!is_new) entry->second.add(series);
     }
   }
-  std::vector<SeriesSummary> rows;
+  std::vector<analysis::SeriesSummary> rows;
   rows.reserve(sums.size());
   for (const auto& [name, sum] : sums) rows.push_back(sum);
   return tabulate(
       {"Resources", {"series", ">total", ">mean", ">peak"}}, rows, most,
-      [](const SeriesSummary& series) {
+      [](const analysis::SeriesSummary& series) {
         if (series.is_counter)
           return Row{series.name, quantity_phrase(series.value, series.unit), "", ""};
         return Row{series.name, "", quantity_phrase(series.value / series.known_s, series.unit),
@@ -149,10 +150,10 @@ Table resource_table(const RunSummary& run, std::size_t most) {
 }
 
 /// A row for each line of each summary.
-Table plugin_table(const RunSummary& run, bool all) {
+Table plugin_table(const analysis::RunSummary& run, bool all) {
   constexpr std::size_t most_lines = 10;
   Table table{"Plugins", {"plugin", "state", "output"}};
-  for (const PluginResult& result : run.plugins) {
+  for (const recording::PluginResult& result : run.plugins) {
     const std::string output = result.output.value_or(no_figure);
     const std::vector<std::string_view> lines = split(output, '\n');
     const std::size_t shown = all ? lines.size() : std::min(lines.size(), most_lines);
@@ -166,7 +167,7 @@ Table plugin_table(const RunSummary& run, bool all) {
 
 }  // namespace
 
-std::vector<Table> detail_tables(const RunSummary& run, bool all, std::size_t most_rows) {
+std::vector<Table> detail_tables(const analysis::RunSummary& run, bool all, std::size_t most_rows) {
   const std::size_t most = all ? std::numeric_limits<std::size_t>::max() : most_rows;
   std::vector<Table> tables{about_table(run),      device_table(run, most),
                             node_table(run, most), round_table(run, most),
@@ -178,4 +179,4 @@ std::vector<Table> detail_tables(const RunSummary& run, bool all, std::size_t mo
   return tables;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

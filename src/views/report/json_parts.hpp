@@ -3,11 +3,11 @@
 #include "analysis/energy.hpp"
 #include "base/json.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 
-Json energy_json(const Energy& energy);
-Json split_json(const Split& split);
+Json energy_json(const analysis::Energy& energy);
+Json split_json(const analysis::Split& split);
 /// What stands under "job_share" beside the hardware's "energy". More keys can be added.
-Object job_share_json(const Energy& share, double seconds);
+Object job_share_json(const analysis::Energy& share, double seconds);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

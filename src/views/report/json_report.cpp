@@ -9,7 +9,7 @@
 #include "views/report/mark_json.hpp"
 #include "views/report/report.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 namespace {
 
 std::string dump(const Json& value, int indent = -1) {
@@ -18,15 +18,15 @@ std::string dump(const Json& value, int indent = -1) {
 
 /// Of a run or a node.
 Object whole_share_json(const auto& summary) {
-  const Energy& total = summary.energy;
+  const analysis::Energy& total = summary.energy;
   const double rest = total.joules > 0 ? std::max(0.0, 1 - summary.share.joules / total.joules) : 0;
   return job_share_json(summary.share, summary.duration_s)
       .add("rule", text_or_null(summary.share_rule))
       .add("remainder", energy_json(total.scaled(rest)));
 }
 
-Object&& add_usage(Object&& object, const std::optional<Usage>& known) {
-  const Usage usage = known.value_or(Usage{});
+Object&& add_usage(Object&& object, const std::optional<recording::Usage>& known) {
+  const recording::Usage usage = known.value_or(recording::Usage{});
   return std::move(object)
       .add("cpu_s", when(known.has_value(), usage.cpu_s))
       .add("max_rss_bytes", when(known.has_value(), usage.max_rss_bytes))
@@ -34,12 +34,12 @@ Object&& add_usage(Object&& object, const std::optional<Usage>& known) {
       .add("written_bytes", when(known.has_value(), usage.written_bytes));
 }
 
-const char* method_of(const DeviceSummary& summary) {
+const char* method_of(const analysis::DeviceSummary& summary) {
   if (summary.energy.estimated) return "estimate";
   return summary.integrated ? "power" : "counter";
 }
 
-Json device_json(const DeviceSummary& summary) {
+Json device_json(const analysis::DeviceSummary& summary) {
   return Object()
       .add("name", summary.device.name)
       .add("kind", to_string(summary.device.kind))
@@ -52,7 +52,7 @@ Json device_json(const DeviceSummary& summary) {
       .done();
 }
 
-Json series_json(const SeriesSummary& series) {
+Json series_json(const analysis::SeriesSummary& series) {
   Object object = Object().add("name", series.name).add("unit", series.unit);
   if (series.is_counter) return std::move(object).add("total", series.value).done();
   return std::move(object)
@@ -61,7 +61,7 @@ Json series_json(const SeriesSummary& series) {
       .done();
 }
 
-Json node_json(const NodeSummary& node) {
+Json node_json(const analysis::NodeSummary& node) {
   return add_usage(Object()
                        .add("host", node.header.node.host)
                        .add("state", to_string(node.state))
@@ -75,7 +75,7 @@ Json node_json(const NodeSummary& node) {
       .done();
 }
 
-Json rank_json(const RankSummary& rank) {
+Json rank_json(const analysis::RankSummary& rank) {
   return add_usage(Object()
                        .add("rank", rank.rank)
                        .add("host", rank.node->header.node.host)
@@ -86,7 +86,7 @@ Json rank_json(const RankSummary& rank) {
       .done();
 }
 
-Json facility_json(const Facility& facility) {
+Json facility_json(const analysis::Facility& facility) {
   const Settings& factors = facility.factors;
   Json assumed = Json::array();
   for (const SettingSpec& spec : setting_specs()) {
@@ -107,8 +107,9 @@ Json facility_json(const Facility& facility) {
 }
 
 /// The mean of one figure over the rounds, of which `sum` is the sum.
-Object&& add_mean_energy(Object&& object, const Energy& sum, const std::optional<Spread>& joules) {
-  Energy mean;
+Object&& add_mean_energy(Object&& object, const analysis::Energy& sum,
+                         const std::optional<analysis::Spread>& joules) {
+  analysis::Energy mean;
   Json relative_deviation;
   if (joules && sum.joules > 0) {
     mean = sum.scaled(joules->mean / sum.joules);
@@ -125,10 +126,10 @@ Object&& add_mean_energy(Object&& object, const Energy& sum, const std::optional
       .add("mean_energy_high", bound(1));
 }
 
-Json round_statistics_json(const RunSummary& run) {
-  const RoundSpreads spreads = spreads_of(run.rounds, &RoundSummary::energy);
+Json round_statistics_json(const analysis::RunSummary& run) {
+  const analysis::RoundSpreads spreads = spreads_of(run.rounds, &analysis::RoundSummary::energy);
   if (!spreads.seconds) return {};
-  const Spread& time = *spreads.seconds;
+  const analysis::Spread& time = *spreads.seconds;
   return add_mean_energy(Object()
                              .add("confidence", 0.95)
                              .add("mean_duration_s", time.mean)
@@ -140,7 +141,7 @@ Json round_statistics_json(const RunSummary& run) {
       .done();
 }
 
-Object headline_json(const RunSummary& run) {
+Object headline_json(const analysis::RunSummary& run) {
   return Object()
       .add("schema", 1)
       .add("id", run.id())
@@ -158,9 +159,9 @@ Object headline_json(const RunSummary& run) {
                             .done());
 }
 
-Json plugins_json(const RunSummary& run) {
+Json plugins_json(const analysis::RunSummary& run) {
   Json plugins = Json::object();
-  for (const PluginResult& result : run.plugins) {
+  for (const recording::PluginResult& result : run.plugins) {
     plugins[result.name] = Object()
                                .add("output", result.output)
                                .add("state", result.state())
@@ -172,19 +173,19 @@ Json plugins_json(const RunSummary& run) {
   return plugins;
 }
 
-Json totals_json(const RunSummary& run, const Facility& facility) {
+Json totals_json(const analysis::RunSummary& run, const analysis::Facility& facility) {
   Json imbalance;
   if (run.imbalance)
     imbalance = {{"highest_above_mean", run.imbalance->above_mean},
                  {"outliers", run.imbalance->outliers}};
-  const auto round_json = [](const RoundSummary& round) {
+  const auto round_json = [](const analysis::RoundSummary& round) {
     return Object()
         .add("duration_s", round.duration_s)
         .add("energy", energy_json(round.energy))
         .add("job_share", job_share_json(round.share, round.duration_s).done())
         .done();
   };
-  const auto command_json = [](const TimedCommand& command) {
+  const auto command_json = [](const analysis::TimedCommand& command) {
     return Object().add("time_s", to_seconds(command.time)).add("command", command.text).done();
   };
   return add_usage(headline_json(run), run.usage)
@@ -230,12 +231,13 @@ void write_array(const char* key, const Items& items, auto&& convert, const Outp
 
 }  // namespace
 
-void write_json_report(const RunSummary& run, const Facility& facility, const Output& out) {
+void write_json_report(const analysis::RunSummary& run, const analysis::Facility& facility,
+                       const Output& out) {
   const std::string totals = dump(totals_json(run, facility), 2);
   out(std::string_view(totals).substr(0, totals.rfind('\n')));
   write_array("nodes", run.nodes, node_json, out);
   write_array("ranks", ranks_of(run), rank_json, out);
-  const auto warning_json = [](const Warning& warning) {
+  const auto warning_json = [](const analysis::Warning& warning) {
     return Object()
         .add("code", warning.code)
         .add("host", text_or_null(warning.host))
@@ -246,8 +248,8 @@ void write_json_report(const RunSummary& run, const Facility& facility, const Ou
   out("\n}\n");
 }
 
-std::string list_json(const std::vector<RunSummary>& runs) {
-  const auto entry = [](const RunSummary& run) {
+std::string list_json(const std::vector<analysis::RunSummary>& runs) {
+  const auto entry = [](const analysis::RunSummary& run) {
     return headline_json(run)
         .add("node_count", run.nodes.size())
         .add("folder", run.folders.front().native())
@@ -256,13 +258,14 @@ std::string list_json(const std::vector<RunSummary>& runs) {
   return dump(array_of(runs, entry), 2) + '\n';
 }
 
-std::string metadata_json(const std::vector<NodeSummary>& nodes, const Header& shared) {
+std::string metadata_json(const std::vector<analysis::NodeSummary>& nodes,
+                          const recording::Header& shared) {
   Json hosts = Json::object();
-  for (const NodeSummary& summary : nodes) {
-    const NodeInfo& node = summary.header.node;
+  for (const analysis::NodeSummary& summary : nodes) {
+    const recording::NodeInfo& node = summary.header.node;
     Json gpus = Json::array();
-    for (const DeviceSummary& each : summary.devices) {
-      if (each.device.kind != DeviceKind::gpu && !each.claimed) continue;
+    for (const analysis::DeviceSummary& each : summary.devices) {
+      if (each.device.kind != recording::DeviceKind::gpu && !each.claimed) continue;
       gpus.push_back({{"name", each.device.name}, {"model", text_or_null(each.device.model)}});
     }
     hosts.get_ref<Json::object_t&>().emplace_back(
@@ -285,4 +288,4 @@ std::string metadata_json(const std::vector<NodeSummary>& nodes, const Header& s
   return dump(all, 2) + '\n';
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

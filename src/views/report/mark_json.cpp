@@ -1,9 +1,9 @@
 #include "views/report/mark_json.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 namespace {
 
-Json figures_json(const RegionFigures& figures) {
+Json figures_json(const analysis::RegionFigures& figures) {
   return Object()
       .add("duration_s", figures.duration_s)
       .add("energy", energy_json(figures.energy))
@@ -15,10 +15,10 @@ Json figures_json(const RegionFigures& figures) {
 
 }  // namespace
 
-Json regions_json(const RunSummary& run) {
+Json regions_json(const analysis::RunSummary& run) {
   return array_of(by_own_energy(run.marks), [](const auto* entry) {
-    const RegionSummary& region = entry->second;
-    const std::optional<NoFit> obstacle = region.obstacle();
+    const analysis::RegionSummary& region = entry->second;
+    const std::optional<analysis::NoFit> obstacle = region.obstacle();
     return Object()
         .add("name", entry->first)
         .add("calls", region.calls)
@@ -31,9 +31,9 @@ Json regions_json(const RunSummary& run) {
   });
 }
 
-Json counters_json(const RunSummary& run) {
+Json counters_json(const analysis::RunSummary& run) {
   return array_of(run.marks.counters, [&](const auto& entry) {
-    const CounterSummary& counter = entry.second;
+    const analysis::CounterSummary& counter = entry.second;
     const std::optional<double> total = counter.total();
     const std::optional<std::int64_t> exact = counter.exact_total();
     const auto per = [&](double amount) {
@@ -53,11 +53,11 @@ Json counters_json(const RunSummary& run) {
   });
 }
 
-Json timeline_json(const RunSummary& run) {
+Json timeline_json(const analysis::RunSummary& run) {
   return Object()
       .add("events", run.marks.edges)
       .add("thinned_events", run.marks.thinned_edges)
       .done();
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

@@ -9,7 +9,7 @@
 #include "base/units.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 namespace {
 
 Table cut_short(Table table, std::size_t most_rows) {
@@ -19,16 +19,16 @@ Table cut_short(Table table, std::size_t most_rows) {
   return table;
 }
 
-std::string part_phrase(const Energy& part, const Energy& whole) {
+std::string part_phrase(const analysis::Energy& part, const analysis::Energy& whole) {
   if (whole.joules <= 0 || whole.is_unresolved()) return no_figure;
   return percent_phrase(part.joules / whole.joules);
 }
 
-std::string attribution_phrase(const RegionSummary& region) {
-  const Energy& own = region.own.share;
+std::string attribution_phrase(const analysis::RegionSummary& region) {
+  const analysis::Energy& own = region.own.share;
   if (!own.available()) return "";
   std::string text(to_string(region.attribution()));
-  if (region.attribution() == Attribution::fit && !own.estimated && own.has_range() &&
+  if (region.attribution() == analysis::Attribution::fit && !own.estimated && own.has_range() &&
       !own.is_unresolved()) {
     text += " ± " + percent_phrase(own.above_joules / own.joules);
   }
@@ -37,7 +37,7 @@ std::string attribution_phrase(const RegionSummary& region) {
   return text;
 }
 
-Table region_table(const RunSummary& run, std::size_t most_rows) {
+Table region_table(const analysis::RunSummary& run, std::size_t most_rows) {
   const bool shared = is_shared(run);
   Table table{"Regions (time is summed over threads)",
               {"region", ">calls", ">time", ">energy", ">own time", ">own energy", ">part",
@@ -54,7 +54,7 @@ Table region_table(const RunSummary& run, std::size_t most_rows) {
   }
   table = cut_short(std::move(table), most_rows);
   if (table.rows.empty() || !run.share.available()) return table;
-  const Energy unmarked = run.marks.unmarked_share(run.share);
+  const analysis::Energy unmarked = run.marks.unmarked_share(run.share);
   table.rows.push_back({"(unmarked)", "", "", "", "", joules_phrase(unmarked),
                         part_phrase(unmarked, run.share), "", ""});
   if (shared) table.rows.back().push_back(joules_phrase(run.marks.unmarked(run.energy)));
@@ -63,14 +63,14 @@ Table region_table(const RunSummary& run, std::size_t most_rows) {
   return table;
 }
 
-Table region_split_table(const RunSummary& run, std::size_t most_rows) {
-  std::vector<Energy Split::*> parts;
+Table region_split_table(const analysis::RunSummary& run, std::size_t most_rows) {
+  std::vector<analysis::Energy analysis::Split::*> parts;
   Table table{
       fmt::format("Regions' own energy by device{}", is_shared(run) ? " (with others)" : ""),
       {"region"}};
   for (const auto& [heading, part] :
-       {std::pair(">cpu", &Split::cpu), std::pair(">dram", &Split::dram),
-        std::pair(">gpu", &Split::gpu), std::pair(">other", &Split::other)}) {
+       {std::pair(">cpu", &analysis::Split::cpu), std::pair(">dram", &analysis::Split::dram),
+        std::pair(">gpu", &analysis::Split::gpu), std::pair(">other", &analysis::Split::other)}) {
     if (!(run.split.*part).available()) continue;
     table.headings.emplace_back(heading);
     parts.push_back(part);
@@ -83,7 +83,7 @@ Table region_split_table(const RunSummary& run, std::size_t most_rows) {
   return cut_short(std::move(table), most_rows);
 }
 
-Table added_counter_table(const RunSummary& run, std::size_t most_rows) {
+Table added_counter_table(const analysis::RunSummary& run, std::size_t most_rows) {
   Table table{"Counters", {"counter", ">total", ">per second", ">per joule"}};
   for (const auto& [name, counter] : run.marks.counters) {
     const std::optional<double> total = counter.total();
@@ -96,7 +96,7 @@ Table added_counter_table(const RunSummary& run, std::size_t most_rows) {
   return cut_short(std::move(table), most_rows);
 }
 
-Table set_counter_table(const RunSummary& run, std::size_t most_rows) {
+Table set_counter_table(const analysis::RunSummary& run, std::size_t most_rows) {
   Table table{"Counters that are set", {"counter", ">last", ">mean", ">maximum"}};
   for (const auto& [name, counter] : run.marks.counters) {
     if (counter.sets == 0) continue;
@@ -106,7 +106,7 @@ Table set_counter_table(const RunSummary& run, std::size_t most_rows) {
   return cut_short(std::move(table), most_rows);
 }
 
-Table timeline_table(const MarkSummary& marks) {
+Table timeline_table(const analysis::MarkSummary& marks) {
   if (marks.thinned_edges == 0) return {};
   return {"Timeline of regions (calls, times and energies are complete)",
           {">begins and ends", ">left out"},
@@ -115,10 +115,10 @@ Table timeline_table(const MarkSummary& marks) {
 
 }  // namespace
 
-std::string regions_line(const RunSummary& run, std::size_t most_named) {
+std::string regions_line(const analysis::RunSummary& run, std::size_t most_named) {
   std::vector<std::string> parts;
   for (const auto* entry : by_own_energy(run.marks)) {
-    const RegionFigures& own = entry->second.own;
+    const analysis::RegionFigures& own = entry->second.own;
     const std::string part = part_phrase(own.share, run.share);
     parts.push_back(fmt::format(
         "{} {}{}", entry->first,
@@ -130,7 +130,7 @@ std::string regions_line(const RunSummary& run, std::size_t most_named) {
   return fmt::format("{}; unmarked {}", name_a_few(parts, most_named), unmarked);
 }
 
-std::string counters_line(const RunSummary& run, std::size_t most_named) {
+std::string counters_line(const analysis::RunSummary& run, std::size_t most_named) {
   std::vector<std::string> parts;
   for (const auto& [name, counter] : run.marks.counters) {
     const std::optional<double> total = counter.total();
@@ -143,10 +143,10 @@ std::string counters_line(const RunSummary& run, std::size_t most_named) {
   return name_a_few(parts, most_named);
 }
 
-std::vector<Table> mark_tables(const RunSummary& run, std::size_t most_rows) {
+std::vector<Table> mark_tables(const analysis::RunSummary& run, std::size_t most_rows) {
   return {region_table(run, most_rows), region_split_table(run, most_rows),
           timeline_table(run.marks), added_counter_table(run, most_rows),
           set_counter_table(run, most_rows)};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

@@ -6,13 +6,13 @@
 #include "analysis/run_summary.hpp"
 #include "views/report/table.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 
 // For the overview: the few that matter most. Empty if the job has none.
-std::string regions_line(const RunSummary& run, std::size_t most_named);
-std::string counters_line(const RunSummary& run, std::size_t most_named);
+std::string regions_line(const analysis::RunSummary& run, std::size_t most_named);
+std::string counters_line(const analysis::RunSummary& run, std::size_t most_named);
 
 /// Regions, their energy by device, and counters. Some may have no rows.
-std::vector<Table> mark_tables(const RunSummary& run, std::size_t most_rows);
+std::vector<Table> mark_tables(const analysis::RunSummary& run, std::size_t most_rows);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

@@ -10,7 +10,7 @@
 #include "base/units.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 namespace {
 
 /// "a, b and c"
@@ -21,7 +21,7 @@ std::string in_prose(std::vector<std::string> items) {
   return join(items, ", ") + " and " + last;
 }
 
-std::string sensor_name(const DeviceSummary& meter) {
+std::string sensor_name(const analysis::DeviceSummary& meter) {
   static const std::map<std::string_view, std::string_view> names{
       {"powercap", "RAPL through Linux powercap"},
       {"perf-rapl", "RAPL through Linux perf events"},
@@ -43,13 +43,13 @@ std::string sensor_name(const DeviceSummary& meter) {
                                       : "cumulative energy counters");
 }
 
-std::string sensors_sentence(const RunSummary& run, const Settings& settings) {
+std::string sensors_sentence(const analysis::RunSummary& run, const Settings& settings) {
   std::set<std::string> sensors;
   bool has_sensor = false;
-  for (const NodeSummary& node : run.nodes) {
-    for (const DeviceSummary& meter : node.devices) {
+  for (const analysis::NodeSummary& node : run.nodes) {
+    for (const analysis::DeviceSummary& meter : node.devices) {
       if (meter.counted && meter.energy.measured) sensors.insert(sensor_name(meter));
-      has_sensor |= meter.device.source != estimate_source;
+      has_sensor |= meter.device.source != analysis::estimate_source;
     }
   }
   if (sensors.empty()) {
@@ -64,24 +64,24 @@ std::string sensors_sentence(const RunSummary& run, const Settings& settings) {
                      format_seconds(to_seconds(settings.period.value_or(energy_period))));
 }
 
-std::string coverage_sentence(const RunSummary& run) {
-  const Coverage covers = run.energy.covers;
-  if (covers == covers_node) {
+std::string coverage_sentence(const analysis::RunSummary& run) {
+  const analysis::Coverage covers = run.energy.covers;
+  if (covers == analysis::covers_node) {
     return "The figures cover whole nodes, idle power included, but no network, storage or cooling "
            "outside them.";
   }
   std::vector<std::string> parts;
-  if ((covers & covers_cpu) != 0) parts.emplace_back("the CPUs");
-  if ((covers & covers_dram) != 0) parts.emplace_back("main memory");
-  if ((covers & covers_gpu) != 0) parts.emplace_back("the job's GPUs");
+  if ((covers & analysis::covers_cpu) != 0) parts.emplace_back("the CPUs");
+  if ((covers & analysis::covers_dram) != 0) parts.emplace_back("main memory");
+  if ((covers & analysis::covers_gpu) != 0) parts.emplace_back("the job's GPUs");
   if (parts.empty()) return "The nodes' figures cover no kind of hardware in common.";
   const bool uneven =
-      std::ranges::count(run.warnings, "coverage-differs"_warning, &Warning::code) > 0;
+      std::ranges::count(run.warnings, "coverage-differs"_warning, &analysis::Warning::code) > 0;
   return fmt::format("The figures cover {}, idle power included, and {}.", in_prose(parts),
                      uneven ? "more than that on only some nodes" : "no other part of a node");
 }
 
-std::string estimate_sentence(const RunSummary& run, const Settings& settings) {
+std::string estimate_sentence(const analysis::RunSummary& run, const Settings& settings) {
   if (!run.energy.estimated) return "No part of the energy is estimated.";
   return fmt::format(
       "{} was not measured but estimated from CPU utilisation, at {} W for an idle and {} W for a "
@@ -92,7 +92,7 @@ std::string estimate_sentence(const RunSummary& run, const Settings& settings) {
       settings.estimate_idle_watts, settings.estimate_busy_watts, settings.estimate_range);
 }
 
-std::string gaps_sentence(const RunSummary& run) {
+std::string gaps_sentence(const analysis::RunSummary& run) {
   std::vector<std::string> gaps;
   if (run.energy.missing_s >= 0.001) {
     gaps.push_back(format_seconds(run.energy.missing_s) + " of readings");
@@ -101,7 +101,7 @@ std::string gaps_sentence(const RunSummary& run) {
       run.missing_nodes +
       std::ranges::count_if(run.nodes, [](const auto& node) { return !node.energy.available(); }));
   if (lacking > 0) gaps.push_back(count_of(lacking, "node"));
-  if (run.gpus_allocated > run.gpus_read && run.energy.covers != covers_node) {
+  if (run.gpus_allocated > run.gpus_read && run.energy.covers != analysis::covers_node) {
     gaps.push_back(count_of(*run.gpus_allocated - run.gpus_read, "allocated GPU"));
   }
   if (run.between_runs_s >= 0.001) {
@@ -111,7 +111,7 @@ std::string gaps_sentence(const RunSummary& run) {
   return fmt::format("The total lacks {}, for which nothing was filled in.", in_prose(gaps));
 }
 
-std::string result_sentence(const RunSummary& run, const Settings& settings) {
+std::string result_sentence(const analysis::RunSummary& run, const Settings& settings) {
   const auto [time, energy] = spreads_of(run.rounds);
   if (run.share.is_unresolved()) {
     return fmt::format("In {} the run used too little energy to resolve, {}.",
@@ -137,19 +137,20 @@ std::string result_sentence(const RunSummary& run, const Settings& settings) {
       settings.warmup_rounds > 0 ? ", after " + count_of(settings.warmup_rounds, "warm-up") : "");
 }
 
-std::string ending_sentence(const RunSummary& run) {
-  if (run.state == State::running) return "The run had not finished.";
-  if (run.state == State::interrupted) return "The run was cut short: it was interrupted.";
+std::string ending_sentence(const analysis::RunSummary& run) {
+  if (run.state == analysis::State::running) return "The run had not finished.";
+  if (run.state == analysis::State::interrupted)
+    return "The run was cut short: it was interrupted.";
   if (!run.succeeded()) {
     return fmt::format("The run was cut short: it ended with {}.",
                        ending_phrase(run.exit_code, run.signal));
   }
   const bool stopped =
-      std::ranges::count(run.warnings, "rounds-stopped"_warning, &Warning::code) > 0;
+      std::ranges::count(run.warnings, "rounds-stopped"_warning, &analysis::Warning::code) > 0;
   return stopped ? "The run was cut short: it has fewer rounds than were asked for." : "";
 }
 
-std::string share_sentence(const RunSummary& run) {
+std::string share_sentence(const analysis::RunSummary& run) {
   if (!is_shared(run)) return "";
   return fmt::format(
       "That is the job's share, attributed by {}: other work shared the hardware, which drew {} in "
@@ -157,7 +158,7 @@ std::string share_sentence(const RunSummary& run) {
       rule_phrase(run.share_rule), format_si(run.energy.joules, "J"));
 }
 
-std::string factors_sentence(const RunSummary& run, const Facility& facility) {
+std::string factors_sentence(const analysis::RunSummary& run, const analysis::Facility& facility) {
   if (!facility.co2e_g || !facility.cost || facility.energy.is_unresolved()) return "";
   const Settings& factors = facility.factors;
   const auto note = [&](std::string_view name) {
@@ -179,7 +180,7 @@ std::string factors_sentence(const RunSummary& run, const Facility& facility) {
 
 }  // namespace
 
-std::string methods_paragraph(const RunSummary& run, const Facility& facility) {
+std::string methods_paragraph(const analysis::RunSummary& run, const analysis::Facility& facility) {
   const Settings settings = restore_settings(run.header.settings, {});
   std::vector<std::string> sentences{fmt::format("Energy use was accounted with jobwatt {} on {}.",
                                                  run.header.version, hardware_phrase(run)),
@@ -194,4 +195,4 @@ std::string methods_paragraph(const RunSummary& run, const Facility& facility) {
   return printable(join(sentences, " ")) + '\n';
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

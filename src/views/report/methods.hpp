@@ -4,9 +4,9 @@
 
 #include "analysis/facility.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 
 /// A paragraph for a paper: hardware, sensors, coverage, the estimated part, gaps and factors.
-std::string methods_paragraph(const RunSummary& run, const Facility& facility);
+std::string methods_paragraph(const analysis::RunSummary& run, const analysis::Facility& facility);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

@@ -13,16 +13,16 @@
 #include "views/report/mark_tables.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 namespace {
 
-std::string peak_phrase(const RunSummary& run) {
+std::string peak_phrase(const analysis::RunSummary& run) {
   if (!run.peak_node_watts) return "";
   return fmt::format("{}{} peak{}", estimate_mark(run.energy), format_si(*run.peak_node_watts, "W"),
                      run.nodes.size() > 1 ? " on one node" : "");
 }
 
-std::string power_line(const RunSummary& run) {
+std::string power_line(const analysis::RunSummary& run) {
   std::string hardware = mean_power_phrase(run.energy, run.duration_s) + " mean";
   if (run.peak_node_watts) hardware += ", " + peak_phrase(run);
   if (!is_shared(run)) return hardware;
@@ -31,16 +31,16 @@ std::string power_line(const RunSummary& run) {
 }
 
 /// For a line that only the hardware's meters can give.
-std::string of_hardware(const RunSummary& run, const std::string& line) {
+std::string of_hardware(const analysis::RunSummary& run, const std::string& line) {
   return is_shared(run) && !line.empty() ? "with others: " + line : line;
 }
 
-std::string split_line(const RunSummary& run) {
+std::string split_line(const analysis::RunSummary& run) {
   std::vector<std::string> parts;
-  const auto add = [&](std::string name, const Energy& energy) {
+  const auto add = [&](std::string name, const analysis::Energy& energy) {
     if (!energy.available()) return;
-    if (name == "cpu" && (energy.covers & covers_dram) != 0) name = "cpu + dram";
-    if (name == "gpu" && (energy.covers & covers_cpu) != 0) name = "apu";
+    if (name == "cpu" && (energy.covers & analysis::covers_dram) != 0) name = "cpu + dram";
+    if (name == "gpu" && (energy.covers & analysis::covers_cpu) != 0) name = "apu";
     parts.push_back(fmt::format("{} {} ({})", name, joules_phrase(energy),
                                 percent_phrase(energy.joules / run.energy.joules)));
   };
@@ -51,8 +51,9 @@ std::string split_line(const RunSummary& run) {
   return parts.size() > 1 ? join(parts, ", ") : "";
 }
 
-std::string rounds_line(const RunSummary& run) {
-  const auto phrase = [](const Spread& spread, std::string_view unit, std::string_view mark) {
+std::string rounds_line(const analysis::RunSummary& run) {
+  const auto phrase = [](const analysis::Spread& spread, std::string_view unit,
+                         std::string_view mark) {
     return fmt::format("{}{} ± {} (sd {})", mark, format_si(spread.mean, unit),
                        format_si(spread.half_width, unit), format_si(spread.deviation, unit));
   };
@@ -66,7 +67,8 @@ std::string rounds_line(const RunSummary& run) {
 }
 
 /// CO2e and cost, if there are any.
-std::vector<KeyFigure> footprint_figures(const RunSummary& run, const Facility& facility) {
+std::vector<KeyFigure> footprint_figures(const analysis::RunSummary& run,
+                                         const analysis::Facility& facility) {
   if (!facility.co2e_g || !facility.cost || facility.energy.joules == 0 ||
       facility.energy.is_unresolved())
     return {};
@@ -81,14 +83,14 @@ std::vector<KeyFigure> footprint_figures(const RunSummary& run, const Facility& 
            fmt::format("at {}{}/kWh", assumed("price"), factors.price)}};
 }
 
-std::string facility_line(const RunSummary& run, const Facility& facility) {
+std::string facility_line(const analysis::RunSummary& run, const analysis::Facility& facility) {
   const std::vector<KeyFigure> figures = footprint_figures(run, facility);
   if (figures.empty()) return "";
   return fmt::format("{}{} CO2e {}, {} {}", lower_bound_mark(run.share, run.duration_s),
                      figures[0].value, figures[0].note, figures[1].value, figures[1].note);
 }
 
-std::string overhead_line(const RunSummary& run, const Facility& facility) {
+std::string overhead_line(const analysis::RunSummary& run, const analysis::Facility& facility) {
   if (facility.energy.joules <= run.share.joules) return "";
   const Settings& factors = facility.factors;
   return fmt::format("{} with {}PUE {}{}", joules_phrase(facility.energy),
@@ -98,9 +100,9 @@ std::string overhead_line(const RunSummary& run, const Facility& facility) {
                          : "");
 }
 
-std::string usage_line(const RunSummary& run) {
+std::string usage_line(const analysis::RunSummary& run) {
   if (!run.usage) return "";
-  const Usage& usage = *run.usage;
+  const recording::Usage& usage = *run.usage;
   const std::string cpus =
       run.duration_s > 0 ? fmt::format(" ({:.1f} CPUs)", usage.cpu_s / run.duration_s) : "";
   return fmt::format("CPU {}{}, peak memory {}{}, read {}, wrote {}", format_seconds(usage.cpu_s),
@@ -110,7 +112,7 @@ std::string usage_line(const RunSummary& run) {
                      format_bytes(static_cast<double>(usage.written_bytes)));
 }
 
-std::string balance_line(const RunSummary& run, std::size_t most_named) {
+std::string balance_line(const analysis::RunSummary& run, std::size_t most_named) {
   if (!run.imbalance) return "";
   const std::vector<std::string>& outliers = run.imbalance->outliers;
   return fmt::format(
@@ -118,9 +120,9 @@ std::string balance_line(const RunSummary& run, std::size_t most_named) {
       outliers.empty() ? "no outliers" : "outliers: " + name_a_few(outliers, 2 * most_named));
 }
 
-std::string control_line(const RunSummary& run, std::size_t most_named) {
+std::string control_line(const analysis::RunSummary& run, std::size_t most_named) {
   std::vector<std::string> phrases;
-  for (const TimedCommand& command : commands_of(run)) {
+  for (const analysis::TimedCommand& command : commands_of(run)) {
     phrases.push_back(
         fmt::format("{} at {}", command.text, format_seconds(to_seconds(command.time))));
   }
@@ -129,13 +131,13 @@ std::string control_line(const RunSummary& run, std::size_t most_named) {
 
 }  // namespace
 
-std::string headline(const RunSummary& run) {
+std::string headline(const analysis::RunSummary& run) {
   std::string text = run.ids.size() > 1 ? count_of(run.ids.size(), "run") : run.header.run.name;
   if (text.empty()) text = run.id();
   const std::string time = format_seconds(run.duration_s);
-  if (run.state == State::running) {
+  if (run.state == analysis::State::running) {
     text += " running for " + time;
-  } else if (run.state == State::interrupted) {
+  } else if (run.state == analysis::State::interrupted) {
     text += " interrupted after " + time;
   } else if (run.exit_code.value_or(0) == 0 && !run.signal) {
     text += " finished in " + time;
@@ -151,7 +153,8 @@ std::string headline(const RunSummary& run) {
                            : text + " on " + count_of(run.nodes.size(), "node");
 }
 
-Table overview(const RunSummary& run, const Facility& facility, std::size_t most_named) {
+Table overview(const analysis::RunSummary& run, const analysis::Facility& facility,
+               std::size_t most_named) {
   Table table{.headings = {"", ""}};
   const auto add = [&](const char* label, std::string line) {
     if (!line.empty()) table.rows.push_back({label, std::move(line)});
@@ -181,14 +184,15 @@ Table overview(const RunSummary& run, const Facility& facility, std::size_t most
   return table;
 }
 
-std::vector<KeyFigure> key_figures(const RunSummary& run, const Facility& facility) {
+std::vector<KeyFigure> key_figures(const analysis::RunSummary& run,
+                                   const analysis::Facility& facility) {
   std::vector<KeyFigure> figures;
   if (is_shared(run)) {
     figures.push_back({"Job's share", joules_phrase(run.share),
                        fmt::format("{}; attributed by {}", basis_phrase(run.share),
                                    rule_phrase(run.share_rule))});
   }
-  const Energy& hardware = is_shared(run) ? run.energy : run.share;
+  const analysis::Energy& hardware = is_shared(run) ? run.energy : run.share;
   figures.push_back({is_shared(run) ? "Energy with others" : "Energy", joules_phrase(hardware),
                      basis_phrase(hardware)});
   if (run.energy.available()) {
@@ -206,18 +210,18 @@ std::vector<KeyFigure> key_figures(const RunSummary& run, const Facility& facili
   return figures;
 }
 
-std::vector<WarningGroup> warning_groups(const std::vector<Warning>& warnings, bool names_hosts,
-                                         bool all) {
+std::vector<WarningGroup> warning_groups(const std::vector<analysis::Warning>& warnings,
+                                         bool names_hosts, bool all) {
   constexpr std::size_t most_of_a_kind = 3;
   struct Kind {
-    const Warning* first = nullptr;
+    const analysis::Warning* first = nullptr;
     std::size_t shown = 0;
     std::size_t last_group = 0;
   };
   std::map<std::string_view, Kind> kinds;
   std::vector<WarningGroup> groups;
   std::set<std::pair<std::string_view, std::string_view>> seen;
-  for (const Warning& warning : warnings) {
+  for (const analysis::Warning& warning : warnings) {
     if (!seen.emplace(warning.host, warning.message).second) continue;
     Kind& kind = kinds.try_emplace(warning.code, Kind{&warning}).first->second;
     std::string text =
@@ -233,7 +237,7 @@ std::vector<WarningGroup> warning_groups(const std::vector<Warning>& warnings, b
   return groups;
 }
 
-std::vector<std::string> warning_lines(const RunSummary& run, bool all) {
+std::vector<std::string> warning_lines(const analysis::RunSummary& run, bool all) {
   std::vector<std::string> lines;
   for (const auto& [text, more] : warning_groups(run.warnings, run.nodes.size() > 1, all)) {
     lines.push_back(more.empty() ? text
@@ -242,4 +246,4 @@ std::vector<std::string> warning_lines(const RunSummary& run, bool all) {
   return lines;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

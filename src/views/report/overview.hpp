@@ -6,14 +6,15 @@
 #include "analysis/facility.hpp"
 #include "views/report/table.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 
 /// "solver finished in 10.0 s on 4 nodes"
-std::string headline(const RunSummary& run);
+std::string headline(const analysis::RunSummary& run);
 
 /// The main figures, as rows of a label and a line. A line counts the regions and the like that it
 /// does not name.
-Table overview(const RunSummary& run, const Facility& facility, std::size_t most_named = 3);
+Table overview(const analysis::RunSummary& run, const analysis::Facility& facility,
+               std::size_t most_named = 3);
 
 /// One figure that stands alone, with what it rests on.
 struct KeyFigure {
@@ -23,7 +24,8 @@ struct KeyFigure {
 };
 
 /// The few that head a page.
-std::vector<KeyFigure> key_figures(const RunSummary& run, const Facility& facility);
+std::vector<KeyFigure> key_figures(const analysis::RunSummary& run,
+                                   const analysis::Facility& facility);
 
 struct WarningGroup {
   std::string text;
@@ -31,10 +33,10 @@ struct WarningGroup {
 };
 
 /// The first few warnings of each kind, or `all` of them apart.
-std::vector<WarningGroup> warning_groups(const std::vector<Warning>& warnings, bool names_hosts,
-                                         bool all);
+std::vector<WarningGroup> warning_groups(const std::vector<analysis::Warning>& warnings,
+                                         bool names_hosts, bool all);
 
 /// One line for each kind of warning, however many nodes have it, unless `all` are wanted.
-std::vector<std::string> warning_lines(const RunSummary& run, bool all);
+std::vector<std::string> warning_lines(const analysis::RunSummary& run, bool all);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

@@ -9,42 +9,42 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 
-std::string estimate_mark(const Energy& energy) { return energy.estimated ? "~" : ""; }
+std::string estimate_mark(const analysis::Energy& energy) { return energy.estimated ? "~" : ""; }
 
-std::string lower_bound_mark(const Energy& energy, double seconds) {
+std::string lower_bound_mark(const analysis::Energy& energy, double seconds) {
   const bool has_figure = energy.available() && !energy.is_unresolved();
   return has_figure && energy.missing_s > 0.01 * seconds ? "at least " : "";
 }
 
-std::string joules_phrase(const Energy& energy) {
+std::string joules_phrase(const analysis::Energy& energy) {
   if (!energy.available()) return no_figure;
   if (energy.is_unresolved()) return "under " + format_si(energy.high_joules(), "J");
   return estimate_mark(energy) + format_si(energy.joules, "J");
 }
 
-std::string watts_phrase(const Energy& energy, double seconds) {
+std::string watts_phrase(const analysis::Energy& energy, double seconds) {
   if (!energy.available() || seconds <= 0) return no_figure;
   if (energy.is_unresolved()) return "under " + format_si(energy.high_joules() / seconds, "W");
   return estimate_mark(energy) + format_si(energy.joules / seconds, "W");
 }
 
-std::string mean_power_phrase(const Energy& energy, double seconds) {
+std::string mean_power_phrase(const analysis::Energy& energy, double seconds) {
   return lower_bound_mark(energy, seconds) + watts_phrase(energy, seconds);
 }
 
-std::string power_phrase(std::optional<double> watts, const Energy& energy) {
+std::string power_phrase(std::optional<double> watts, const analysis::Energy& energy) {
   if (!watts) return no_figure;
   return energy.is_unresolved() ? "unresolved" : estimate_mark(energy) + format_si(*watts, "W");
 }
 
-std::string power_basis(Energy energy) {
+std::string power_basis(analysis::Energy energy) {
   energy.below_joules = energy.above_joules = 0;
   return basis_phrase(energy);
 }
 
-std::string basis_phrase(const Energy& energy) {
+std::string basis_phrase(const analysis::Energy& energy) {
   std::string text(energy.basis());
   if (!energy.available()) return text;
   if (energy.measured && energy.estimated) {
@@ -56,18 +56,20 @@ std::string basis_phrase(const Energy& energy) {
     text += fmt::format(" (range {} to {})", format_si(energy.joules - energy.below_joules, "J"),
                         format_si(energy.joules + energy.above_joules, "J"));
   }
-  if (energy.covers == covers_node) {
+  if (energy.covers == analysis::covers_node) {
     text += ", whole node";
   } else if (energy.covers != 0) {
-    text += ", " + join(coverage_names(energy.covers), " + ") +
-            (energy.covers == covers_cpu || energy.covers == covers_gpu ? " only" : "");
+    text +=
+        ", " + join(analysis::coverage_names(energy.covers), " + ") +
+        (energy.covers == analysis::covers_cpu || energy.covers == analysis::covers_gpu ? " only"
+                                                                                        : "");
   }
   if (energy.missing_s >= 0.001)
     text += fmt::format(", {} missing", format_seconds(energy.missing_s));
   return text;
 }
 
-std::string energy_phrase(const Energy& energy) {
+std::string energy_phrase(const analysis::Energy& energy) {
   if (!energy.available()) return "no figure";
   if (energy.is_unresolved()) return joules_phrase(energy) + ", " + basis_phrase(energy);
   const double kwh = energy.joules / joules_per_kwh;
@@ -108,7 +110,7 @@ std::string amount_phrase(double value) {
   return std::abs(value) < 1e4 ? format_number(value) : std::string(trim(format_si(value, "")));
 }
 
-std::string per_joule_phrase(double total, const Energy& share, double seconds) {
+std::string per_joule_phrase(double total, const analysis::Energy& share, double seconds) {
   if (share.joules <= 0 || share.is_unresolved()) return no_figure;
   return (lower_bound_mark(share, seconds).empty() ? "" : "at most ") + estimate_mark(share) +
          amount_phrase(total / share.joules);
@@ -132,7 +134,7 @@ std::string quantity_phrase(double value, const std::string& unit) {
   return format_number(value) + ' ' + unit;
 }
 
-bool is_shared(const RunSummary& run) {
+bool is_shared(const analysis::RunSummary& run) {
   // Above this, the two are the same to the three digits that are shown.
   return run.share.available() && run.share.joules < 0.9995 * run.energy.joules;
 }
@@ -142,17 +144,17 @@ std::string rule_phrase(const std::string& rule) {
   return rule == "mixed" ? "CPU time or allocated CPUs" : "CPU time";
 }
 
-std::string hardware_phrase(const RunSummary& run) {
+std::string hardware_phrase(const analysis::RunSummary& run) {
   std::map<std::string, std::size_t> kinds;
-  for (const NodeSummary& node : run.nodes) {
-    const NodeInfo& info = node.header.node;
+  for (const analysis::NodeSummary& node : run.nodes) {
+    const recording::NodeInfo& info = node.header.node;
     std::vector<std::string> parts;
     if (!info.cpu_model.empty()) {
       parts.push_back(fmt::format("{} × {}", std::max(info.sockets, 1), info.cpu_model));
     }
     if (info.cpus > 0) parts.push_back(count_of(info.cpus, "logical CPU"));
     std::map<std::string, int> gpus;
-    for (const DeviceSummary& each : node.devices) {
+    for (const analysis::DeviceSummary& each : node.devices) {
       if (each.claimed) ++gpus[each.device.model.empty() ? "GPU" : each.device.model];
     }
     for (const auto& [model, count] : gpus) parts.push_back(fmt::format("{} × {}", count, model));
@@ -172,4 +174,4 @@ std::string path_phrase(const fs::path& path) {
   return relative.empty() || relative.starts_with("..") ? path.native() : relative;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

@@ -7,27 +7,27 @@
 
 // The words that every report for people uses for the same thing.
 
-namespace jobwatt {
+namespace jobwatt::views {
 
 inline constexpr const char* no_figure = "-";
 
 /// "~" if any of it is estimated.
-std::string estimate_mark(const Energy& energy);
+std::string estimate_mark(const analysis::Energy& energy);
 /// "at least " if readings lack a noticeable part of the time, since missing time adds nothing.
-std::string lower_bound_mark(const Energy& energy, double seconds);
+std::string lower_bound_mark(const analysis::Energy& energy, double seconds);
 /// "4.15 kJ", with "~" before it if any of it is estimated; "under 2.00 J" if unresolved.
-std::string joules_phrase(const Energy& energy);
-std::string watts_phrase(const Energy& energy, double seconds);
+std::string joules_phrase(const analysis::Energy& energy);
+std::string watts_phrase(const analysis::Energy& energy, double seconds);
 /// `watts_phrase` with its `lower_bound_mark`.
-std::string mean_power_phrase(const Energy& energy, double seconds);
+std::string mean_power_phrase(const analysis::Energy& energy, double seconds);
 /// Of one moment, from the meters behind `energy`.
-std::string power_phrase(std::optional<double> watts, const Energy& energy);
+std::string power_phrase(std::optional<double> watts, const analysis::Energy& energy);
 /// `basis_phrase` without the range, which is one of joules.
-std::string power_basis(Energy energy);
+std::string power_basis(analysis::Energy energy);
 /// "measured, cpu + dram", with the range of an estimate and the time that is missing.
-std::string basis_phrase(const Energy& energy);
+std::string basis_phrase(const analysis::Energy& energy);
 /// "4.15 kJ (0.00115 kWh), measured, cpu + dram"
-std::string energy_phrase(const Energy& energy);
+std::string energy_phrase(const analysis::Energy& energy);
 /// "exit 3", "SIGTERM", or `no_figure`.
 std::string ending_phrase(std::optional<int> exit_code, std::optional<int> signal);
 /// "finished", unless `ending_phrase` has a failure to tell.
@@ -35,18 +35,18 @@ std::string outcome_phrase(std::optional<int> exit_code, std::optional<int> sign
 /// Of a counter: "12.3", "4.15 G"
 std::string amount_phrase(double value);
 /// A counter's `total` over the job's share, or `no_figure`.
-std::string per_joule_phrase(double total, const Energy& share, double seconds);
+std::string per_joule_phrase(double total, const analysis::Energy& share, double seconds);
 std::string percent_phrase(double part);
 std::string quantity_phrase(double value, const std::string& unit);
 /// Whether other work had some of the energy, so that the hardware's is a figure of its own.
-bool is_shared(const RunSummary& run);
+bool is_shared(const analysis::RunSummary& run);
 std::string rule_phrase(const std::string& rule);
 /// "2 nodes (2 × AMD EPYC 7763, 256 logical CPUs, 4 × NVIDIA A100)"
-std::string hardware_phrase(const RunSummary& run);
+std::string hardware_phrase(const analysis::RunSummary& run);
 /// Relative to the working directory where that is shorter.
 std::string path_phrase(const fs::path& path);
 
 /// Money has no SI prefixes, so a tiny cost is given for many runs.
 std::string cost_phrase(double cost, const std::string& currency);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

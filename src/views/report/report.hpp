@@ -8,26 +8,28 @@
 #include "analysis/facility.hpp"
 #include "analysis/run_summary.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 
 /// Takes a report piece by piece, since that of a large run is large.
 using Output = std::function<void(std::string_view)>;
 
 /// The few lines that end `jobwatt run`.
-std::string closing_text(const RunSummary& run, const Facility& facility);
+std::string closing_text(const analysis::RunSummary& run, const analysis::Facility& facility);
 
 /// With `all`, tables are not cut short.
-void write_text_report(const RunSummary& run, const Facility& facility, bool all,
+void write_text_report(const analysis::RunSummary& run, const analysis::Facility& facility,
+                       bool all, const Output& out);
+void write_markdown_report(const analysis::RunSummary& run, const analysis::Facility& facility,
+                           bool all, const Output& out);
+void write_json_report(const analysis::RunSummary& run, const analysis::Facility& facility,
                        const Output& out);
-void write_markdown_report(const RunSummary& run, const Facility& facility, bool all,
-                           const Output& out);
-void write_json_report(const RunSummary& run, const Facility& facility, const Output& out);
 
 /// A line for each run, or a JSON array.
-std::string list_text(const std::vector<RunSummary>& runs);
-std::string list_json(const std::vector<RunSummary>& runs);
+std::string list_text(const std::vector<analysis::RunSummary>& runs);
+std::string list_json(const std::vector<analysis::RunSummary>& runs);
 
 /// What runs record of where and how they ran, as JSON.
-std::string metadata_json(const std::vector<NodeSummary>& nodes, const Header& shared);
+std::string metadata_json(const std::vector<analysis::NodeSummary>& nodes,
+                          const recording::Header& shared);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 namespace {
 
 bool is_numeric(const std::string& heading) { return heading.starts_with('>'); }
@@ -75,4 +75,4 @@ std::string escape_markdown(std::string_view text) {
   return safe;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace jobwatt {
+namespace jobwatt::views {
 
 /// Rows of text, to be shown in a terminal or as Markdown. Cells are never taken for markup.
 struct Table {
@@ -20,4 +20,4 @@ struct Table {
 
 std::string escape_markdown(std::string_view text);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

@@ -9,10 +9,11 @@
 #include "views/report/phrases.hpp"
 #include "views/report/report.hpp"
 
-namespace jobwatt {
+namespace jobwatt::views {
 namespace {
 
-Table overview_with_warnings(const RunSummary& run, const Facility& facility, bool all) {
+Table overview_with_warnings(const analysis::RunSummary& run, const analysis::Facility& facility,
+                             bool all) {
   Table table = overview(run, facility);
   for (std::string& line : warning_lines(run, all))
     table.rows.push_back({"warning", std::move(line)});
@@ -28,26 +29,26 @@ std::string glimpse_of(const std::string& output) {
 
 }  // namespace
 
-std::string closing_text(const RunSummary& run, const Facility& facility) {
+std::string closing_text(const analysis::RunSummary& run, const analysis::Facility& facility) {
   Table table = overview_with_warnings(run, facility, false);
-  for (const PluginResult& result : run.plugins) {
+  for (const recording::PluginResult& result : run.plugins) {
     if (result.output)
       table.rows.push_back({"plugin", result.name + ": " + glimpse_of(*result.output)});
   }
   const bool stored =
-      std::ranges::count(run.warnings, "storage-failed"_warning, &Warning::code) == 0;
+      std::ranges::count(run.warnings, "storage-failed"_warning, &analysis::Warning::code) == 0;
   if (stored) table.rows.push_back({"saved in", path_phrase(run.folders.front())});
   return fmt::format("jobwatt: {}\n{}", printable(headline(run)), table.text("  "));
 }
 
-void write_text_report(const RunSummary& run, const Facility& facility, bool all,
-                       const Output& out) {
+void write_text_report(const analysis::RunSummary& run, const analysis::Facility& facility,
+                       bool all, const Output& out) {
   out(printable(headline(run)) + '\n' + overview_with_warnings(run, facility, all).text("  "));
   for (const Table& table : detail_tables(run, all)) out('\n' + table.text("  "));
 }
 
-void write_markdown_report(const RunSummary& run, const Facility& facility, bool all,
-                           const Output& out) {
+void write_markdown_report(const analysis::RunSummary& run, const analysis::Facility& facility,
+                           bool all, const Output& out) {
   out(fmt::format("# {}\n\n{}", escape_markdown(headline(run)),
                   overview(run, facility).markdown()));
   if (!run.warnings.empty()) out("\n## Warnings\n\n");
@@ -55,20 +56,21 @@ void write_markdown_report(const RunSummary& run, const Facility& facility, bool
   for (const Table& table : detail_tables(run, all)) out('\n' + table.markdown());
 }
 
-std::string list_text(const std::vector<RunSummary>& runs) {
+std::string list_text(const std::vector<analysis::RunSummary>& runs) {
   Table table{.headings = {"run", "name", "started (UTC)", "state", ">nodes", ">time",
                            ">job's share", ">hardware", "basis"}};
-  for (const RunSummary& run : runs) {
-    const bool failed = run.state == State::finished && (run.signal || run.exit_code > 0);
+  for (const analysis::RunSummary& run : runs) {
+    const bool failed = run.state == analysis::State::finished && (run.signal || run.exit_code > 0);
     table.rows.push_back(
         {run.folders.front().filename(), run.header.run.name,
          run.started ? format_utc(*run.started, "%Y-%m-%d %H:%M") : no_figure,
          failed ? ending_phrase(run.exit_code, run.signal) : std::string(to_string(run.state)),
          std::to_string(run.nodes.size()), format_seconds(run.duration_s), joules_phrase(run.share),
          joules_phrase(run.energy),
-         fmt::format("{} {}", run.energy.basis(), join(coverage_names(run.energy.covers), "+"))});
+         fmt::format("{} {}", run.energy.basis(),
+                     join(analysis::coverage_names(run.energy.covers), "+"))});
   }
   return table.text("");
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::views

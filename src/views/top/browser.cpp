@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace jobwatt::top {
+namespace jobwatt::views::top {
 namespace {
 
 std::size_t turned(std::ptrdiff_t index, std::ptrdiff_t step, std::ptrdiff_t count) {
@@ -127,4 +127,4 @@ void Browser::sort() {
   snapshot_.sheet.sort_by(order().column, order().reversed);
 }
 
-}  // namespace jobwatt::top
+}  // namespace jobwatt::views::top

@@ -6,7 +6,7 @@
 
 #include "views/top/feed.hpp"
 
-namespace jobwatt::top {
+namespace jobwatt::views::top {
 
 enum class KeyAction {
   up,
@@ -69,4 +69,4 @@ class Browser {
   bool shows_help_ = false;
 };
 
-}  // namespace jobwatt::top
+}  // namespace jobwatt::views::top

@@ -6,7 +6,7 @@
 #include <thread>
 #include <utility>
 
-namespace jobwatt::top {
+namespace jobwatt::views::top {
 namespace {
 
 /// The last seconds while the run goes on; all of it afterwards.
@@ -103,4 +103,4 @@ Nanos Feed::delay() const {
   return shared_->looking_since ? after(0s) - *shared_->looking_since : 0s;
 }
 
-}  // namespace jobwatt::top
+}  // namespace jobwatt::views::top

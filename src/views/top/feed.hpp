@@ -9,7 +9,7 @@
 #include "base/clock.hpp"
 #include "views/top/sheet.hpp"
 
-namespace jobwatt::top {
+namespace jobwatt::views::top {
 
 using History = std::vector<std::optional<double>>;
 
@@ -48,4 +48,4 @@ class Feed {
   std::shared_ptr<Shared> shared_;
 };
 
-}  // namespace jobwatt::top
+}  // namespace jobwatt::views::top

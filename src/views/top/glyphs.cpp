@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cwchar>
 
-namespace jobwatt::top {
+namespace jobwatt::views::top {
 namespace {
 
 bool has_blocks() { return ::wcwidth(L'█') == 1; }
@@ -69,4 +69,4 @@ std::vector<std::wstring> sparkline(const History& history, double peak, std::si
   return lines;
 }
 
-}  // namespace jobwatt::top
+}  // namespace jobwatt::views::top

@@ -8,7 +8,7 @@
 
 // Text as a terminal shows it, in the user's locale. Widths are in the screen's cells.
 
-namespace jobwatt::top {
+namespace jobwatt::views::top {
 
 /// What the locale cannot print, control characters included, becomes '?'.
 std::wstring widen(std::string_view text);
@@ -25,4 +25,4 @@ double peak_of(const History& history);
 std::vector<std::wstring> sparkline(const History& history, double peak, std::size_t width,
                                     std::size_t height);
 
-}  // namespace jobwatt::top
+}  // namespace jobwatt::views::top

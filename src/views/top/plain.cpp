@@ -8,7 +8,7 @@
 #include "views/top/screen.hpp"
 #include "views/top/top.hpp"
 
-namespace jobwatt::top {
+namespace jobwatt::views::top {
 namespace {
 
 /// The end of a run is noticed this soon, however seldom lines are wanted.
@@ -30,7 +30,7 @@ std::string line_of(const live::RunView& run) {
   const auto number = [](std::optional<int> value) {
     return value ? std::to_string(*value) : no_figure;
   };
-  const Energy& energy = run.energy;
+  const analysis::Energy& energy = run.energy;
   const auto& [share, share_watts] = run.job_share;
   return fmt::format(
       "time={} state={} duration_s={:.3f} watts={} joules={} estimated_joules={} basis={} "
@@ -41,8 +41,8 @@ std::string line_of(const live::RunView& run) {
       figure(run.watts.has_value(), run.watts.value_or(0)),
       figure(energy.available(), energy.joules),
       figure(energy.available(), energy.estimated_joules), energy.basis(),
-      energy.covers == 0 ? no_figure : join(coverage_names(energy.covers), "+"), energy.missing_s,
-      run.node_count, run.silent_nodes, run.missing_nodes,
+      energy.covers == 0 ? no_figure : join(analysis::coverage_names(energy.covers), "+"),
+      energy.missing_s, run.node_count, run.silent_nodes, run.missing_nodes,
       figure(share_watts.has_value(), share_watts.value_or(0)),
       figure(share.available(), share.joules), number(run.exit_code), number(run.signal));
 }
@@ -91,4 +91,4 @@ void print_tables(live::RunSource& source, const Output& out) {
   }
 }
 
-}  // namespace jobwatt::top
+}  // namespace jobwatt::views::top

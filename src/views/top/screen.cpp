@@ -10,7 +10,7 @@
 #include "views/report/phrases.hpp"
 #include "views/top/glyphs.hpp"
 
-namespace jobwatt::top {
+namespace jobwatt::views::top {
 namespace {
 
 constexpr Nanos noticeable_delay = 3s;
@@ -122,7 +122,7 @@ std::string run_phrase(const live::RunView& run) {
 }
 
 std::vector<std::string> energy_lines(const live::RunView& run) {
-  const Energy& share = run.job_share.energy;
+  const analysis::Energy& share = run.job_share.energy;
   if (!run.is_shared)
     return {fmt::format("Energy  {}, {}", joules_phrase(share), basis_phrase(share))};
   return {fmt::format("Energy  {}, the job's share, {}", joules_phrase(share), basis_phrase(share)),
@@ -151,4 +151,4 @@ Screen compose_screen(Browser& browser, Nanos delay, std::size_t width, std::siz
   return screen;
 }
 
-}  // namespace jobwatt::top
+}  // namespace jobwatt::views::top

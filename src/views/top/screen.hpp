@@ -5,7 +5,7 @@
 
 #include "views/top/browser.hpp"
 
-namespace jobwatt::top {
+namespace jobwatt::views::top {
 
 enum class Style { plain, strong, faint, chosen, heading, chart, trouble };
 
@@ -35,4 +35,4 @@ std::string run_phrase(const live::RunView& run);
 /// The job's energy and, if that is more, the hardware's.
 std::vector<std::string> energy_lines(const live::RunView& run);
 
-}  // namespace jobwatt::top
+}  // namespace jobwatt::views::top

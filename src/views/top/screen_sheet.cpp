@@ -4,7 +4,7 @@
 #include "views/top/glyphs.hpp"
 #include "views/top/screen.hpp"
 
-namespace jobwatt::top {
+namespace jobwatt::views::top {
 namespace {
 
 constexpr std::size_t column_gap = 2;
@@ -107,4 +107,4 @@ void add_sheet(Screen& screen, Browser& browser, std::size_t height) {
   }
 }
 
-}  // namespace jobwatt::top
+}  // namespace jobwatt::views::top

@@ -10,7 +10,7 @@
 #include "views/live/view_text.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt::top {
+namespace jobwatt::views::top {
 namespace {
 
 using live::Measure;
@@ -25,11 +25,11 @@ Cell amount_cell(std::optional<double> amount, std::string_view per = "") {
   return {amount ? format_si(*amount, "") + std::string(per) : no_figure, amount};
 }
 
-Cell power_cell(std::optional<double> watts, const Energy& energy) {
+Cell power_cell(std::optional<double> watts, const analysis::Energy& energy) {
   return {power_phrase(watts, energy), watts};
 }
 
-Cell energy_cell(const Energy& energy) {
+Cell energy_cell(const analysis::Energy& energy) {
   return {joules_phrase(energy), energy.available() ? std::optional(energy.joules) : std::nullopt};
 }
 
@@ -251,4 +251,4 @@ Trend power_trend(const live::RunView& run, const std::string& host) {
   return {.key = std::string(run.is_shared ? live::share_key : live::power_key), .host = host};
 }
 
-}  // namespace jobwatt::top
+}  // namespace jobwatt::views::top

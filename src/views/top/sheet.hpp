@@ -6,7 +6,7 @@
 
 #include "views/live/run_source.hpp"
 
-namespace jobwatt::top {
+namespace jobwatt::views::top {
 
 enum class Tab { nodes, ranks, threads, devices, regions, counters, warnings };
 
@@ -66,4 +66,4 @@ Sheet sheet_at(const Place& place, const live::RunView& run, live::RunSource& so
 /// The job's share of the power where other work has a part of it, and else the hardware's.
 Trend power_trend(const live::RunView& run, const std::string& host = "");
 
-}  // namespace jobwatt::top
+}  // namespace jobwatt::views::top

@@ -15,7 +15,7 @@
 #define NCURSES_NOMACROS
 #include <curses.h>
 
-namespace jobwatt::top {
+namespace jobwatt::views::top {
 namespace {
 
 constexpr int key_wait_ms = 100;
@@ -157,4 +157,4 @@ void show_in_terminal(std::unique_ptr<live::RunSource> source, Nanos period) {
   }
 }
 
-}  // namespace jobwatt::top
+}  // namespace jobwatt::views::top

@@ -8,7 +8,7 @@
 
 // A run while it goes on, in a terminal or as plain text. Everything here throws Error.
 
-namespace jobwatt::top {
+namespace jobwatt::views::top {
 
 /// Whether there is a keyboard, and a screen that can be drawn on.
 bool has_terminal();
@@ -22,4 +22,4 @@ void print_lines(live::RunSource& source, Nanos period, const Output& out);
 /// Every table of the whole run, as it is now.
 void print_tables(live::RunSource& source, const Output& out);
 
-}  // namespace jobwatt::top
+}  // namespace jobwatt::views::top

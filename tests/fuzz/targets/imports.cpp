@@ -7,7 +7,7 @@
 namespace jobwatt::fuzz {
 namespace {
 
-void import_parts(const Importer& importer, std::string_view input) {
+void import_parts(const formats::Importer& importer, std::string_view input) {
   const ScratchFolder folder;
   std::vector<fs::path> files;
   for (const Part& part : parts_of(input)) {
@@ -15,13 +15,13 @@ void import_parts(const Importer& importer, std::string_view input) {
     if (importer.recognises(file, part.body)) files.push_back(file);
   }
   if (files.empty()) throw Error("no file is recognised");
-  for (const ImportedRun& run : importer.read(files)) show(run);
+  for (const formats::ImportedRun& run : importer.read(files)) show(run);
 }
 
 }  // namespace
 
-void ear_files(std::string_view input) { import_parts(ear::importer(), input); }
+void ear_files(std::string_view input) { import_parts(compat::ear::importer(), input); }
 
-void perun_json(std::string_view input) { import_parts(perun::importer(), input); }
+void perun_json(std::string_view input) { import_parts(compat::perun::importer(), input); }
 
 }  // namespace jobwatt::fuzz

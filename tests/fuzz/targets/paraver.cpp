@@ -8,18 +8,18 @@ namespace jobwatt::fuzz {
 namespace {
 
 /// A second at 100 W on the host "n1".
-RunSummary run_in(const fs::path& folder) {
+analysis::RunSummary run_in(const fs::path& folder) {
   const Instant begin(1'750'000'000s);
-  RecordingBuilder node({.run = {.id = "run"}, .node = {.host = "n1"}});
-  node.add_series({"meter", "wall", DeviceKind::node}, {.quantity = "power", .unit = "W"},
-                  {{begin, 100}, {begin + 1s, 100}});
-  node.add_event(
-      Execution{.begin = begin, .end = ExecutionEnd{.time = begin + 1s, .exit_code = 0}});
-  OutputFolder out(folder);
-  return load_runs({save_run({node}, out).value()});
+  formats::RecordingBuilder node({.run = {.id = "run"}, .node = {.host = "n1"}});
+  node.add_series({"meter", "wall", recording::DeviceKind::node},
+                  {.quantity = "power", .unit = "W"}, {{begin, 100}, {begin + 1s, 100}});
+  node.add_event(recording::Execution{
+      .begin = begin, .end = recording::ExecutionEnd{.time = begin + 1s, .exit_code = 0}});
+  formats::OutputFolder out(folder);
+  return analysis::load_runs({save_run({node}, out).value()});
 }
 
-std::size_t objects_in(const paraver::TraceLayout& layout) {
+std::size_t objects_in(const formats::paraver::TraceLayout& layout) {
   std::size_t objects = layout.threads();
   for (const auto& node : layout.nodes) objects += 1 + node.cpus.size();
   return objects;
@@ -30,16 +30,17 @@ std::size_t objects_in(const paraver::TraceLayout& layout) {
 /// The parts are "prv", "pcf" and "row".
 void paraver_trace(std::string_view input) {
   static const ScratchFolder runs;
-  static const RunSummary run = run_in(runs.path());
+  static const analysis::RunSummary run = run_in(runs.path());
   const ScratchFolder folder;
   for (const auto& [name, body] : parts_of(input)) {
     if (name == "prv" || name == "pcf" || name == "row")
       folder.write("t." + std::string(name), body);
   }
   const fs::path trace = folder.path() / "t.prv";
-  if (objects_in(paraver::TraceReader(trace, "").layout()) > 1000) return;  // only slow
+  if (objects_in(formats::paraver::TraceReader(trace, "").layout()) > 1000) return;  // only slow
   const fs::path out = folder.path() / "out";
-  const paraver::MergeResult result = paraver::merge_trace(run, {.trace = trace, .out = out});
+  const formats::paraver::MergeResult result =
+      formats::paraver::merge_trace(run, {.trace = trace, .out = out});
   merge_text(result, true);
   merge_json(result);
   double joules = 0;

@@ -13,19 +13,20 @@ void parsec_segment(std::string_view input) {
   for (const auto& [name, body] : parts_of(input)) {
     if (name == "again") states.emplace_back();
     std::string& bytes = states.back() += body;
-    bytes.resize((bytes.size() / parsec::page_bytes + 1) * parsec::page_bytes);
+    bytes.resize((bytes.size() / measure::parsec::page_bytes + 1) * measure::parsec::page_bytes);
   }
   static const ScratchFolder folder;
-  parsec::CounterTotals totals;
-  NodeNames names({});
-  Marks marks;
+  measure::parsec::CounterTotals totals;
+  measure::NodeNames names({});
+  recording::Marks marks;
   for (const std::string& bytes : states) {
-    const parsec::Snapshot snapshot = parsec::read_segment(folder.write("segment", bytes));
-    outline_text(snapshot.contents.schema);
-    xml_text(snapshot.contents.schema);
-    data_text(snapshot.contents);
+    const measure::parsec::Snapshot snapshot =
+        measure::parsec::read_segment(folder.write("segment", bytes));
+    compat::peek::outline_text(snapshot.contents.schema);
+    compat::peek::xml_text(snapshot.contents.schema);
+    compat::peek::data_text(snapshot.contents);
     totals.add(snapshot, names, marks);
-    for (const CounterValue& value : totals.release()) {
+    for (const recording::CounterValue& value : totals.release()) {
       require(!std::isnan(value.real), "no total spoils a frame");
     }
   }

@@ -15,16 +15,16 @@ void recording(std::string_view input) {
   for (const auto& [name, body] : parts_of(input)) {
     if (name == "file" && files.size() < 3) files.emplace_back();
     if (const auto kind = parse_integer<std::uint8_t>(name)) {
-      append_frame(files.back(), static_cast<FrameKind>(*kind), body);
+      append_frame(files.back(), static_cast<recording::FrameKind>(*kind), body);
     } else {
       files.back() += body;
     }
   }
   const ScratchFolder folder;
   for (std::size_t i = 0; i < files.size(); ++i) {
-    folder.write(recording_name("n", std::to_string(i)), files[i]);
+    folder.write(recording::recording_name("n", std::to_string(i)), files[i]);
   }
-  const RunSummary run = load_runs({folder.path()});
+  const analysis::RunSummary run = analysis::load_runs({folder.path()});
   show(run);
   if (run.nodes.empty()) throw Error("no node was measured");
 }

@@ -8,13 +8,13 @@ namespace jobwatt::fuzz {
 
 void rur_log(std::string_view input) {
   static const ScratchFolder folder;
-  std::vector<JobRecord> records;
+  std::vector<site::JobRecord> records;
   std::string error_text;
-  read_rur_log(folder.write("rur.log", input), "cluster", {},
-               {.take = [&](JobRecord record) { records.push_back(std::move(record)); },
-                .report_error = [&](const std::string& text) { error_text = text; }});
+  site::read_rur_log(folder.write("rur.log", input), "cluster", {},
+                     {.take = [&](site::JobRecord record) { records.push_back(std::move(record)); },
+                      .report_error = [&](const std::string& text) { error_text = text; }});
   try {
-    require(decode_records(encode_records(records)).size() == records.size(), "none is lost");
+    require(site::decode_records(encode_records(records)).size() == records.size(), "none is lost");
   } catch (const Error&) {
     require(false, "every record can be spooled");
   }

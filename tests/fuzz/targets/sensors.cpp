@@ -14,7 +14,7 @@ namespace jobwatt::fuzz {
 namespace {
 
 /// The others call drivers, sockets or programs.
-bool reads_only_files(const SourceType& type) {
+bool reads_only_files(const measure::SourceType& type) {
   constexpr std::array names{"powercap", "amd-energy", "grace",  "amdgpu",        "intel-gpu",
                              "cray",     "acpi-meter", "cpu",    "cpu-frequency", "memory",
                              "disk",     "network",    "cgroup", "infiniband"};
@@ -22,7 +22,7 @@ bool reads_only_files(const SourceType& type) {
 }
 
 void put_sensor(const ScratchFolder& root, const Part& part) try {
-  if (part.name == "meter") parse_meter_line(part.body);
+  if (part.name == "meter") measure::parse_meter_line(part.body);
   if (part.name == "stat") parse_process_stat(part.body);
   if (part.name == "io") parse_process_io(part.body);
   if (part.name == "children") parse_children(part.body);
@@ -41,22 +41,22 @@ void sensor_files(std::string_view input) {
   const std::vector<Part> parts = parts_of(input);
   const auto again = std::ranges::find(parts, "again", &Part::name);
   for (const Part& part : std::span(parts.begin(), again)) put_sensor(root, part);
-  const SourceContext context{.sysfs = root.path() / "sys",
-                              .procfs = root.path() / "proc",
-                              .devfs = root.path() / "dev",
-                              .cgroup_scope = CgroupScope::step};
+  const measure::SourceContext context{.sysfs = root.path() / "sys",
+                                       .procfs = root.path() / "proc",
+                                       .devfs = root.path() / "dev",
+                                       .cgroup_scope = measure::CgroupScope::step};
   read_host_facts(context);
   read_memory_state(context);
 
-  std::vector<std::unique_ptr<Source>> sources;
-  for (const SourceType& type : source_types()) {
+  std::vector<std::unique_ptr<measure::Source>> sources;
+  for (const measure::SourceType& type : measure::source_types()) {
     if (!reads_only_files(type)) continue;
-    Discovery found = type.discover(context);
+    measure::Discovery found = type.discover(context);
     require(found.source || !found.problem.empty(), "an absent source says why");
     if (found.source) sources.push_back(std::move(found.source));
   }
   if (sources.empty()) throw Error("there is no sensor");
-  Sample sample;
+  measure::Sample sample;
   for (const auto& source : sources) source->read(sample);
   for (const Part& part : std::span(again, parts.end())) put_sensor(root, part);
   for (const auto& source : sources) source->read(sample);

@@ -8,7 +8,7 @@ namespace jobwatt::fuzz {
 /// Through rur.conf, which uses all that the INI reader gives.
 void ini_file(std::string_view input) {
   static const ScratchFolder folder;
-  read_rur_conf(folder.write("rur.conf", input));
+  run::read_rur_conf(folder.write("rur.conf", input));
 }
 
 /// The syntax is toml++'s to read, and the values are ours.

@@ -14,13 +14,13 @@ namespace {
 class ScribblingJob {
  public:
   ScribblingJob() {
-    segment_->ready.set(channel::magic);
+    segment_->ready.set(markers::magic);
     segment_->threads_used = 1;
   }
   ScribblingJob(const ScribblingJob&) = delete;
   ScribblingJob& operator=(const ScribblingJob&) = delete;
   ~ScribblingJob() {
-    channel::ThreadWriter::destroy(writer_);
+    markers::ThreadWriter::destroy(writer_);
     names_->regions.clear();
     names_->counters.clear();
   }
@@ -36,7 +36,7 @@ class ScribblingJob {
     if (action == '=') writer_->set(counter, std::bit_cast<double>(word), now_);
     if (action == '?') read();
 
-    channel::ThreadSlot& slot = segment_->threads[0];
+    markers::ThreadSlot& slot = segment_->threads[0];
     const std::map<char, void*> areas{{'H', segment_.get()},
                                       {'N', &segment_->region_names[region]},
                                       {'M', &segment_->counter_names[counter]},
@@ -53,32 +53,35 @@ class ScribblingJob {
     const auto reading = reader_.read({std::exchange(read_at_, now_), now_, origin});
     require(reading || scribbled_, "what a writer wrote is never refused");
     if (!reading) throw Error("the process is dropped");
-    Marks marks;
-    ProcessMarks news = translator_.translate(*reading, Instant(1000s), node_names_, marks);
+    recording::Marks marks;
+    recording::ProcessMarks news =
+        translator_.translate(*reading, Instant(1000s), node_names_, marks);
     news.counters = translator_.release_counters();
-    for (const PathUse& use : news.uses) node_names_.explain_path(use.path, marks);
-    for (const CounterValue& each : news.counters) node_names_.explain_counter(each.counter, marks);
-    for (const RegionEvents& timeline : news.timelines) {
-      for (const RegionEdge& edge : timeline.edges) node_names_.explain_path(edge.path, marks);
+    for (const recording::PathUse& use : news.uses) node_names_.explain_path(use.path, marks);
+    for (const recording::CounterValue& each : news.counters)
+      node_names_.explain_counter(each.counter, marks);
+    for (const recording::RegionEvents& timeline : news.timelines) {
+      for (const recording::RegionEdge& edge : timeline.edges)
+        node_names_.explain_path(edge.path, marks);
     }
     marks.processes[0] = {};
     marks.ticks.push_back({.processes = {news}});
     // The frame also holds the marks of the node's other processes.
-    require(decode_marks(encode_marks(marks)).has_value(), "no job can spoil a frame");
+    require(recording::decode_marks(encode_marks(marks)).has_value(), "no job can spoil a frame");
   }
 
  private:
-  static constexpr channel::Ticks origin = 1000;
+  static constexpr markers::Ticks origin = 1000;
 
-  channel::MappedSegment segment_{
-      channel::map_segment(PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1)};
-  std::unique_ptr<channel::NameTables> names_ = std::make_unique<channel::NameTables>();
-  channel::ThreadWriter* writer_ = channel::ThreadWriter::create(*segment_, 0, *names_);
-  channel::SegmentReader reader_{*segment_};
-  ProcessTranslator translator_;
-  NodeNames node_names_{{}};
-  channel::Ticks now_ = origin;
-  channel::Ticks read_at_ = origin;
+  markers::MappedSegment segment_{
+      markers::map_segment(PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1)};
+  std::unique_ptr<markers::NameTables> names_ = std::make_unique<markers::NameTables>();
+  markers::ThreadWriter* writer_ = markers::ThreadWriter::create(*segment_, 0, *names_);
+  markers::SegmentReader reader_{*segment_};
+  measure::ProcessTranslator translator_;
+  measure::NodeNames node_names_{{}};
+  markers::Ticks now_ = origin;
+  markers::Ticks read_at_ = origin;
   bool scribbled_ = false;
 };
 

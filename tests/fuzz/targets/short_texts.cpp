@@ -16,19 +16,23 @@ void selectors(std::string_view input) {
   require(parse_counter_selectors(join(chosen, ";")) == chosen, "selectors keep their spelling");
   for (const std::string& each : chosen) require(selects_counter(each, each), "one selects itself");
 
-  const std::vector<Gpu> gpus{
-      {GpuVendor::nvidia, "nvidia0", "GPU-00aa", "0000:17:00.0", "A", {"MIG-11bb"}},
-      {GpuVendor::nvidia, "nvidia1", "GPU-00ab", "0000:03:00.0", "B"},
-      {GpuVendor::amd, "card0", "GPU-0000000000000abc", "0000:c1:00.0"},
-      {GpuVendor::amd, "card0", "", "0000:c6:00.0"},
-      {.vendor = GpuVendor::intel, .pci_address = "0000:00:02.0", .is_integrated = true},
-      {.vendor = GpuVendor::intel, .device = "card2", .pci_address = "0000:29:00.0", .tiles = 2}};
+  const std::vector<measure::Gpu> gpus{
+      {measure::GpuVendor::nvidia, "nvidia0", "GPU-00aa", "0000:17:00.0", "A", {"MIG-11bb"}},
+      {measure::GpuVendor::nvidia, "nvidia1", "GPU-00ab", "0000:03:00.0", "B"},
+      {measure::GpuVendor::amd, "card0", "GPU-0000000000000abc", "0000:c1:00.0"},
+      {measure::GpuVendor::amd, "card0", "", "0000:c6:00.0"},
+      {.vendor = measure::GpuVendor::intel, .pci_address = "0000:00:02.0", .is_integrated = true},
+      {.vendor = measure::GpuVendor::intel,
+       .device = "card2",
+       .pci_address = "0000:29:00.0",
+       .tiles = 2}};
   std::string block(input);
   std::ranges::replace(block, '\n', '\0');
-  const GpuSelection selection = select_gpus(
-      gpus, job_gpu_variables({}, Environment::parse(block), {"sh", "-c", std::string(input)}));
+  const measure::GpuSelection selection = select_gpus(
+      gpus,
+      measure::job_gpu_variables({}, Environment::parse(block), {"sh", "-c", std::string(input)}));
   for (const std::string& device : selection.devices) {
-    require(std::ranges::count(gpus, device, &Gpu::device) > 0, "a chosen GPU exists");
+    require(std::ranges::count(gpus, device, &measure::Gpu::device) > 0, "a chosen GPU exists");
     require(std::ranges::count(selection.devices, device) == 1, "a GPU is chosen once");
   }
 }
@@ -40,9 +44,9 @@ void host_list(std::string_view input) {
 }
 
 void order(std::string_view input) {
-  const std::string spelled = control::parse_command(input).text();
+  const std::string spelled = markers::parse_command(input).text();
   try {
-    require(control::parse_command(spelled).text() == spelled, "an order keeps its meaning");
+    require(markers::parse_command(spelled).text() == spelled, "an order keeps its meaning");
   } catch (const Error&) {
     require(false, "an order's own spelling is understood");
   }

@@ -7,7 +7,7 @@
 
 #include <gmock/gmock.h>
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 using testing::DoubleNear;
@@ -289,4 +289,4 @@ TEST(LeastSquares, ACoefficientThatWouldBeNegativeIsHeldAtZero) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -8,7 +8,7 @@
 #include "simulated_node.hpp"
 #include "support/scratch_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 class Tree : public testing::Test {
@@ -19,21 +19,22 @@ class Tree : public testing::Test {
   }
 
   NodeSummary measure(std::initializer_list<std::string_view> names) {
-    std::vector<std::tuple<std::string, std::unique_ptr<Source>, Sample>> found;
+    std::vector<std::tuple<std::string, std::unique_ptr<measure::Source>, measure::Sample>> found;
     for (const std::string_view name : names) {
-      const auto type = std::ranges::find(source_types(), name, &SourceType::name);
-      auto& [label, source, first] =
-          found.emplace_back(name, type->discover({.sysfs = sys_.path()}).source, Sample());
+      const auto type =
+          std::ranges::find(measure::source_types(), name, &measure::SourceType::name);
+      auto& [label, source, first] = found.emplace_back(
+          name, type->discover({.sysfs = sys_.path()}).source, measure::Sample());
       source->read(first);
     }
     for (const auto& [path, content] : later_) sys_.write(path, content);
     for (auto& [name, source, first] : found) {
-      Sample second;
+      measure::Sample second;
       source->read(second);
-      const SourceCatalog& catalog = source->catalog();
-      for (SeriesIndex i = 0; i < catalog.series.size(); ++i) {
-        Device device =
-            *std::ranges::find(catalog.devices, catalog.series[i].device, &Device::name);
+      const measure::SourceCatalog& catalog = source->catalog();
+      for (measure::SeriesIndex i = 0; i < catalog.series.size(); ++i) {
+        recording::Device device =
+            *std::ranges::find(catalog.devices, catalog.series[i].device, &recording::Device::name);
         device.source = name;
         node_.raw_series(
             device, catalog.series[i],
@@ -115,4 +116,4 @@ TEST_F(Tree, CrayWithFourCards) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

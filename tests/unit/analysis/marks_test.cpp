@@ -5,7 +5,7 @@
 #include "analysis/node_analysis.hpp"
 #include "analysis/run_summary.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 using testing::DoubleNear;
@@ -20,11 +20,12 @@ class MarkedNode {
   };
   static constexpr Nanos period = 100ms;
 
-  explicit MarkedNode(const std::vector<std::tuple<std::string, DeviceKind, int>>& meters) {
-    Description description{.header = Header{.version = "test"}};
+  explicit MarkedNode(
+      const std::vector<std::tuple<std::string, recording::DeviceKind, int>>& meters) {
+    recording::Description description{.header = recording::Header{.version = "test"}};
     for (const auto& [name, kind, watts] : meters) {
       description.devices.push_back({.source = name, .name = name, .kind = kind});
-      ids_.push_back(static_cast<SeriesId>(ids_.size()));
+      ids_.push_back(static_cast<recording::SeriesId>(ids_.size()));
       description.series[ids_.back()] = {.source = name,
                                          .device = name,
                                          .quantity = "energy",
@@ -40,10 +41,10 @@ class MarkedNode {
   /// The execution of process `number`, from now on.
   void begin(std::uint32_t number, const std::map<std::string, int>& gpus = {},
              bool warmup = false) {
-    const Execution& execution =
+    const recording::Execution& execution =
         executions_[number] = {.key = std::to_string(number), .warmup = warmup, .begin = now_};
     analysis_.note(execution);
-    analysis_.note(GpuUse{execution.key, gpus});
+    analysis_.note(recording::GpuUse{execution.key, gpus});
   }
 
   void end(std::uint32_t number) {
@@ -53,8 +54,10 @@ class MarkedNode {
 
   void run(int ticks, const std::vector<Activity>& activities) {
     while (ticks-- > 0) {
-      Marks marks{.paths = {{1, {0, "a"}}, {2, {0, "b"}}}, .counters = {{1, {"x:y:ticks"}}}};
-      MarkTick& tick = marks.ticks.emplace_back(MarkTick{now_, now_ + period});
+      recording::Marks marks{.paths = {{1, {0, "a"}}, {2, {0, "b"}}},
+                             .counters = {{1, {"x:y:ticks"}}}};
+      recording::MarkTick& tick =
+          marks.ticks.emplace_back(recording::MarkTick{now_, now_ + period});
       for (const auto& [process, path, moments] : activities) {
         const Nanos own = period * std::popcount(moments) / 64;
         marks.processes[process] = {.execution = std::to_string(process)};
@@ -64,7 +67,7 @@ class MarkedNode {
                                   .uses = {{path, 1, own}},
                                   .counters = {{.counter = 1, .whole = ++counted_[process]}}});
       }
-      analysis_.take_marks(*decode_marks(encode_marks(marks)));
+      analysis_.take_marks(*recording::decode_marks(encode_marks(marks)));
       now_ += period;
       read_meters();
     }
@@ -74,15 +77,15 @@ class MarkedNode {
 
  private:
   void read_meters() {
-    Block block{.times = {now_}, .series = ids_};
+    recording::Block block{.times = {now_}, .series = ids_};
     for (const int watts : watts_) block.values.push_back(watts * (now_ - Instant()) / period);
     analysis_.take({&block, 1});
   }
 
   NodeAnalysis analysis_;
-  std::vector<SeriesId> ids_;
+  std::vector<recording::SeriesId> ids_;
   std::vector<int> watts_;
-  std::map<std::uint32_t, Execution> executions_;
+  std::map<std::uint32_t, recording::Execution> executions_;
   std::map<std::uint32_t, std::int64_t> counted_;
   Instant now_{1000s};
 };
@@ -92,9 +95,9 @@ auto joules_near(double joules) {
 }
 
 TEST(MarkedRun, AGpuGoesToItsUsersAndTheCpuToAll) {
-  MarkedNode node({{"cpu", DeviceKind::cpu, 100},
-                   {"gpu0", DeviceKind::gpu, 300},
-                   {"gpu1", DeviceKind::gpu, 50}});
+  MarkedNode node({{"cpu", recording::DeviceKind::cpu, 100},
+                   {"gpu0", recording::DeviceKind::gpu, 300},
+                   {"gpu1", recording::DeviceKind::gpu, 50}});
   node.begin(0, {{"gpu0", 1}});
   node.begin(1, {{"gpu1", 1}});
   node.run(1000, {{0, 1}, {1, 2}});  // long enough to be settled in several goes
@@ -111,9 +114,9 @@ TEST(MarkedRun, AGpuGoesToItsUsersAndTheCpuToAll) {
 }
 
 TEST(MarkedRun, AGpuInsideANodeMeterStillGoesToItsUsers) {
-  MarkedNode node({{"node", DeviceKind::node, 500},
-                   {"cpu", DeviceKind::cpu, 100},
-                   {"gpu0", DeviceKind::gpu, 300}});
+  MarkedNode node({{"node", recording::DeviceKind::node, 500},
+                   {"cpu", recording::DeviceKind::cpu, 100},
+                   {"gpu0", recording::DeviceKind::gpu, 300}});
   node.begin(0, {{"gpu0", 1}});
   node.begin(1);
   node.run(100, {{0, 1}, {1, 2}});
@@ -128,7 +131,7 @@ TEST(MarkedRun, AGpuInsideANodeMeterStillGoesToItsUsers) {
 TEST(MarkedRun, EnergyIsUnmarkedOnlyWhileNoProcessIsInARegion) {
   constexpr std::uint64_t first_half = 0xffff'ffff;
   for (const auto& [second, unmarked] : {std::pair(first_half, 50), std::pair(~first_half, 0)}) {
-    MarkedNode node({{"cpu", DeviceKind::cpu, 100}});
+    MarkedNode node({{"cpu", recording::DeviceKind::cpu, 100}});
     node.begin(0);
     node.begin(1);
     node.run(10, {{0, 1, first_half}, {1, 2, second}});
@@ -138,7 +141,7 @@ TEST(MarkedRun, EnergyIsUnmarkedOnlyWhileNoProcessIsInARegion) {
 }
 
 TEST(MarkedRun, WarmUpsAreLeftOutAndNodesAddUp) {
-  MarkedNode node({{"cpu", DeviceKind::cpu, 100}});
+  MarkedNode node({{"cpu", recording::DeviceKind::cpu, 100}});
   node.begin(0, {}, true);
   node.run(10, {{0, 1}, {0, 2}});
   node.end(0);
@@ -156,4 +159,4 @@ TEST(MarkedRun, WarmUpsAreLeftOutAndNodesAddUp) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

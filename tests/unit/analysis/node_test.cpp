@@ -5,7 +5,7 @@
 
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 const auto steady = SimulatedNode::steady;
@@ -28,10 +28,15 @@ TEST(Node, ALongRunIsExactAlthoughItsReadingsAreForgotten) {
 TEST(Node, OneSourceIsCountedAndAHealthyOneBeforeAPreferredOne) {
   for (const bool preferred_sticks : {false, true}) {
     SimulatedNode node;
-    node.meter(
-        {.source = "powercap", .name = "package-0", .kind = DeviceKind::cpu, .preference = 50},
-        [&](double t) { return 100 * (preferred_sticks ? std::min(t, 103.0) : t); });
-    node.meter({.source = "hsmp", .name = "socket-0", .kind = DeviceKind::cpu, .preference = 30},
+    node.meter({.source = "powercap",
+                .name = "package-0",
+                .kind = recording::DeviceKind::cpu,
+                .preference = 50},
+               [&](double t) { return 100 * (preferred_sticks ? std::min(t, 103.0) : t); });
+    node.meter({.source = "hsmp",
+                .name = "socket-0",
+                .kind = recording::DeviceKind::cpu,
+                .preference = 30},
                steady(90));
     node.execution(100, 110);
     EXPECT_NEAR(node.analyse(100, 110).energy.joules, preferred_sticks ? 900 : 1000, 1e-6);
@@ -40,7 +45,7 @@ TEST(Node, OneSourceIsCountedAndAHealthyOneBeforeAPreferredOne) {
 
 TEST(Node, ADeadNodeMeterGivesWayToTheParts) {
   SimulatedNode node;
-  node.meter({"cray", "node", DeviceKind::node}, steady(0));
+  node.meter({"cray", "node", recording::DeviceKind::node}, steady(0));
   node.package(steady(100));
   node.gpu("nvidia0", 300, true);
   node.execution(100, 110);
@@ -52,12 +57,16 @@ TEST(Node, ADeadNodeMeterGivesWayToTheParts) {
 TEST(Node, AnApuIsNeverAddedToItsOwnPackage) {
   for (const int preference : {20, 50}) {
     SimulatedNode node;
-    node.meter(
-        {.source = "powercap", .name = "package-0", .kind = DeviceKind::cpu, .preference = 50},
-        steady(100));
-    node.meter(
-        {.source = "amdgpu", .name = "card0", .kind = DeviceKind::module, .preference = preference},
-        steady(120));
+    node.meter({.source = "powercap",
+                .name = "package-0",
+                .kind = recording::DeviceKind::cpu,
+                .preference = 50},
+               steady(100));
+    node.meter({.source = "amdgpu",
+                .name = "card0",
+                .kind = recording::DeviceKind::module,
+                .preference = preference},
+               steady(120));
     node.execution(100, 110);
     EXPECT_NEAR(node.analyse(100, 110).energy.joules, preference == 20 ? 1000 : 1200, 1e-6);
   }
@@ -65,13 +74,13 @@ TEST(Node, AnApuIsNeverAddedToItsOwnPackage) {
 
 TEST(Node, PartsThatExceedTheirMeterALittleAreReported) {
   SimulatedNode node;
-  node.meter({"ipmi", "node", DeviceKind::node}, steady(100));
+  node.meter({"ipmi", "node", recording::DeviceKind::node}, steady(100));
   node.package(steady(104));
   node.execution(100, 110);
   const NodeSummary summary = node.analyse(100, 110);
   EXPECT_FALSE(summary.split.other.available());
   EXPECT_THAT(summary.warnings,
-              testing::ElementsAre(testing::Field(&Notice::code, "parts-exceed-whole")));
+              testing::ElementsAre(testing::Field(&recording::Notice::code, "parts-exceed-whole")));
 }
 
 TEST(Share, IsAllOfItWhereOnlyHousekeepingRunsBesideTheJob) {
@@ -117,7 +126,7 @@ TEST(Share, OfJobsPackedOnANodeAddsUpToItInEveryInterval) {
 class ShareOfANodeMeter : public testing::Test {
  protected:
   ShareOfANodeMeter() {
-    node_.meter({"ipmi", "node", DeviceKind::node}, steady(1000));
+    node_.meter({"ipmi", "node", recording::DeviceKind::node}, steady(1000));
     node_.package(steady(200));
     node_.gpu("nvidia0", 100, true);
     node_.cpu_time(steady(4), steady(1));
@@ -142,7 +151,7 @@ TEST_F(ShareOfANodeMeter, FallsBackOnThePartsWhereThoseGpusCannotBeRead) {
 
 TEST(Share, OfAnAllocationWithoutACgroupGoesByItsCpus) {
   SimulatedNode node;
-  node.header.run.scope = scope::allocation;
+  node.header.run.scope = recording::scope::allocation;
   node.header.node.allocated_cpus = 2;
   node.package(steady(100));
   node.cpu_time(steady(4), steady(0));
@@ -153,4 +162,4 @@ TEST(Share, OfAnAllocationWithoutACgroupGoesByItsCpus) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

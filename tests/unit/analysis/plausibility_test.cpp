@@ -5,7 +5,7 @@
 
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 using testing::AllOf;
@@ -44,7 +44,8 @@ ValueOverTime in_steps(const ValueOverTime& joules, double step) {
 }
 
 auto warns(const char* code, const char* text) {
-  return ElementsAre(AllOf(Field(&Notice::code, code), Field(&Notice::message, HasSubstr(text))));
+  return ElementsAre(AllOf(Field(&recording::Notice::code, code),
+                           Field(&recording::Notice::message, HasSubstr(text))));
 }
 
 MATCHER_P(RangeHolds, truth, "") {
@@ -61,14 +62,16 @@ class Plausibility : public testing::Test {
 
   static ValueOverTime steady(double watts) { return SimulatedNode::steady(watts); }
 
-  const Device apu_{.source = "amdgpu", .name = "card1", .kind = DeviceKind::module};
-  const Device gpu_{"nvml", "nvidia0", DeviceKind::gpu};
-  const Device bmc_{"ipmi", "node", DeviceKind::node};
+  const recording::Device apu_{
+      .source = "amdgpu", .name = "card1", .kind = recording::DeviceKind::module};
+  const recording::Device gpu_{"nvml", "nvidia0", recording::DeviceKind::gpu};
+  const recording::Device bmc_{"ipmi", "node", recording::DeviceKind::node};
   SimulatedNode node_;
 };
 
 TEST_F(Plausibility, AMeterBelowWhatItsKindCanDrawGivesWayToTheEstimate) {
-  for (const Device& device : {apu_, bmc_, Device{"hsmp", "socket-0", DeviceKind::cpu}}) {
+  for (const recording::Device& device :
+       {apu_, bmc_, recording::Device{"hsmp", "socket-0", recording::DeviceKind::cpu}}) {
     node_ = {};
     node_.gauge(device, level(0.012));
     node_.cpu_time(steady(1), steady(1));
@@ -91,9 +94,11 @@ TEST_F(Plausibility, TheLeastThatPackagesDrawGrowsWithTheirLoad) {
 }
 
 TEST_F(Plausibility, AnApuInsideASoundPackageIsNoCauseForAWarning) {
-  node_.meter(
-      {.source = "powercap", .name = "package-0", .kind = DeviceKind::cpu, .preference = 50},
-      steady(120));
+  node_.meter({.source = "powercap",
+               .name = "package-0",
+               .kind = recording::DeviceKind::cpu,
+               .preference = 50},
+              steady(120));
   node_.gauge(apu_, level(0.012));
   const NodeSummary summary = job_of(2);
   EXPECT_NEAR(summary.energy.joules, 240, 1e-6);
@@ -214,9 +219,9 @@ TEST_F(Plausibility, APowerSupplyOnStandbyDrawsNothing) {
   for (const double failover : {-1, 10}) {
     node_ = {};
     const auto second = [=](double t) { return t < start + failover ? 120 : 0; };
-    node_.gauge({"command", "node-psu1", DeviceKind::node},
+    node_.gauge({"command", "node-psu1", recording::DeviceKind::node},
                 [=](double t) { return 240 - second(t) + (t < start + 20.05 ? 0 : 100); });
-    node_.gauge({"command", "node-psu2", DeviceKind::node}, second);
+    node_.gauge({"command", "node-psu2", recording::DeviceKind::node}, second);
     node_.package(changing(100, start + 20.05, 200));
     const NodeSummary summary = job_of(40);
     EXPECT_NEAR(summary.energy.joules, 240 * 40 + 100 * 20, 10);
@@ -250,11 +255,13 @@ TEST_F(Plausibility, AWideRangeIsNotTakenForAFigureTooSmallToResolve) {
 }
 
 TEST_F(Plausibility, APackageBelowItsCoresGivesWayToAnotherSource) {
-  node_.meter(
-      {.source = "powercap", .name = "package-0", .kind = DeviceKind::cpu, .preference = 50},
-      steady(20));
-  node_.meter({"powercap", "core-0", DeviceKind::part, "", "package-0"}, steady(80));
-  node_.gauge({"hsmp", "socket-0", DeviceKind::cpu}, level(100));
+  node_.meter({.source = "powercap",
+               .name = "package-0",
+               .kind = recording::DeviceKind::cpu,
+               .preference = 50},
+              steady(20));
+  node_.meter({"powercap", "core-0", recording::DeviceKind::part, "", "package-0"}, steady(80));
+  node_.gauge({"hsmp", "socket-0", recording::DeviceKind::cpu}, level(100));
   const NodeSummary summary = job_of(10);
   EXPECT_NEAR(summary.energy.joules, 1000, 1e-6);
   EXPECT_THAT(summary.warnings, warns("parts-exceed-whole", "hsmp/socket-0 instead"));
@@ -313,7 +320,8 @@ TEST_F(Plausibility, ATotalInLargeStepsServesALongJobAndNoShortOne) {
   node_ = other;
   const NodeSummary short_job = job_of(8, 1);
   EXPECT_FALSE(short_job.energy.available());
-  EXPECT_THAT(short_job.warnings, testing::Contains(Field(&Notice::code, "sensor-coarse")));
+  EXPECT_THAT(short_job.warnings,
+              testing::Contains(Field(&recording::Notice::code, "sensor-coarse")));
 }
 
 TEST_F(Plausibility, ACounterThatIsRefreshedSlowlyIsSpreadOverItsSteps) {
@@ -422,23 +430,23 @@ class SoundNode {
     const ValueOverTime whole = [=](double t) { return package(t) + dram(t) + gpu(t) + rest * t; };
 
     node.package(package);
-    node.meter({"powercap", "core-0", DeviceKind::part, "", "package-0"},
+    node.meter({"powercap", "core-0", recording::DeviceKind::part, "", "package-0"},
                scaled(package, 0.3, 0.98));
-    node.meter({"powercap", "dram-0", DeviceKind::dram}, dram);
+    node.meter({"powercap", "dram-0", recording::DeviceKind::dram}, dram);
     if (gpu(start) > 0) {
-      const Device device{"nvml", "nvidia0", DeviceKind::gpu};
+      const recording::Device device{"nvml", "nvidia0", recording::DeviceKind::gpu};
       node.meter(device, refreshed(gpu, 0.1, uniform(0, 0.1)), {.update_period = 100ms});
       const ValueOverTime watts = sliding_mean(scaled(gpu, 0.95, 1.05), chance(0.5) ? 1 : 0.025);
       node.gauge(device, refreshed(watts, 0.1, uniform(0, 0.1)), {.update_period = 100ms});
     }
     if (chance(0.4)) {
-      const Device device{"cray", "node", DeviceKind::node};
+      const recording::Device device{"cray", "node", recording::DeviceKind::node};
       node.meter(device, in_steps(refreshed(whole, 0.1, uniform(0, 0.1)), size / 200),
                  {.update_period = 100ms});
       node.gauge(device, refreshed(sliding_mean(whole, 0.1), 0.1, 0), {.update_period = 100ms});
     } else if (seconds >= 3 && chance(0.6)) {
       const ValueOverTime watts = in_steps(sliding_mean(whole, 1), size / 20);
-      node.gauge({"ipmi", "node", DeviceKind::node}, refreshed(watts, 1, uniform(0, 1)),
+      node.gauge({"ipmi", "node", recording::DeviceKind::node}, refreshed(watts, 1, uniform(0, 1)),
                  {.update_period = 1s});
     }
     node.cpu_time(SimulatedNode::steady(is_idle ? 0 : 1), SimulatedNode::steady(is_idle ? 0 : 1));
@@ -485,14 +493,14 @@ TEST(SoundMeters, AreNeverDropped) {
     const SoundNode sound(seed);
     const NodeSummary summary = sound.node.analyse(start, start + sound.seconds);
     SCOPED_TRACE(testing::Message() << "seed " << seed << ", " << sound.seconds << " s");
-    for (const Notice& warning : summary.warnings) ADD_FAILURE() << warning.message;
+    for (const recording::Notice& warning : summary.warnings) ADD_FAILURE() << warning.message;
     for (const DeviceSummary& device : summary.devices) {
       EXPECT_TRUE(device.energy.measured) << device.device.name;
       EXPECT_EQ(device.integrated, device.device.source == "ipmi") << device.device.name;
-      EXPECT_TRUE(device.counted || device.device.kind != DeviceKind::node);
+      EXPECT_TRUE(device.counted || device.device.kind != recording::DeviceKind::node);
     }
   }
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

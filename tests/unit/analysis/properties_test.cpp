@@ -14,7 +14,7 @@
 #include "simulated_node.hpp"
 #include "support/scratch_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 // Every choice is one integer, since each further type of generator takes a second to compile.
@@ -38,8 +38,8 @@ std::string any_name() {
 }
 
 /// Columns that are constant, steady or wild, and may have holes: each has a coding of its own.
-Block any_block() {
-  Block block;
+recording::Block any_block() {
+  recording::Block block;
   const std::int64_t unit = maybe() ? 1000 : 1;
   Instant time(Nanos(pick(0, std::int64_t{1} << 50) * unit));
   for (auto left = pick(1, 40); left > 0; --left) {
@@ -48,7 +48,7 @@ Block any_block() {
   block.series.resize(pick(0, 6));
   block.values.resize(block.times.size() * block.series.size());
   for (std::size_t column = 0; column < block.series.size(); ++column) {
-    block.series[column] = static_cast<SeriesId>(pick(0, UINT32_MAX));
+    block.series[column] = static_cast<recording::SeriesId>(pick(0, UINT32_MAX));
     const std::int64_t style = pick(0, 3);
     const std::uint64_t step = style == 0 ? 0 : any_word();
     const bool has_holes = maybe();
@@ -56,33 +56,33 @@ Block any_block() {
     for (std::size_t tick = 0; tick < block.times.size(); ++tick) {
       value += style == 3 ? any_word() : step * (style == 2 ? pick(0, 9) : 1);
       block.values[tick * block.series.size() + column] =
-          has_holes && maybe() ? no_reading : static_cast<std::int64_t>(value);
+          has_holes && maybe() ? recording::no_reading : static_cast<std::int64_t>(value);
     }
   }
   return block;
 }
 
 /// All that a reader hands on.
-struct Contents : RecordSink {
-  void describe(const Description& description) override {
+struct Contents : recording::RecordSink {
+  void describe(const recording::Description& description) override {
     series.insert(description.series.begin(), description.series.end());
   }
-  void note(const Event& event) override {
-    const Execution& execution = std::get<Execution>(event);
+  void note(const recording::Event& event) override {
+    const recording::Execution& execution = std::get<recording::Execution>(event);
     executions.emplace_back(execution.key, execution.rank, execution.begin, execution.end->time,
                             execution.end->usage->cpu_s);
   }
-  void take(std::span<const Block> more) override {
+  void take(std::span<const recording::Block> more) override {
     blocks.insert(blocks.end(), more.begin(), more.end());
   }
-  void take_marks(const Marks& marks) override {
-    const CounterValue& value = marks.ticks.at(0).processes.at(0).counters.at(0);
+  void take_marks(const recording::Marks& marks) override {
+    const recording::CounterValue& value = marks.ticks.at(0).processes.at(0).counters.at(0);
     counts.emplace_back(marks.counters.at(1).name, marks.ticks[0].end, value.whole, value.real);
   }
 
-  std::map<SeriesId, Series> series;
+  std::map<recording::SeriesId, recording::Series> series;
   std::vector<std::tuple<std::string, std::optional<int>, Instant, Instant, double>> executions;
-  std::vector<Block> blocks;
+  std::vector<recording::Block> blocks;
   std::vector<std::tuple<std::string, Instant, std::int64_t, double>> counts;
 };
 
@@ -90,39 +90,44 @@ void add_any_frame(std::string& bytes, Contents& written) {
   const auto any_real = [] { return static_cast<double>(any_word()) / 7; };
   const std::int64_t kind = pick(0, 3);
   if (kind == 0) {
-    Description description;
-    description.series[static_cast<SeriesId>(written.series.size())] = {any_name(),
-                                                                        any_name(),
-                                                                        any_name(),
-                                                                        any_name(),
-                                                                        pick_real(1e-9, 1e6),
-                                                                        maybe(),
-                                                                        pick(0, INT64_MAX - 1),
-                                                                        pick_real(0, 1e9),
-                                                                        Nanos(pick(0, 1 << 30)),
-                                                                        Nanos(pick(0, 1 << 30))};
+    recording::Description description;
+    description.series[static_cast<recording::SeriesId>(written.series.size())] = {
+        any_name(),
+        any_name(),
+        any_name(),
+        any_name(),
+        pick_real(1e-9, 1e6),
+        maybe(),
+        pick(0, INT64_MAX - 1),
+        pick_real(0, 1e9),
+        Nanos(pick(0, 1 << 30)),
+        Nanos(pick(0, 1 << 30))};
     written.describe(description);
-    append_frame(bytes, FrameKind::description, encode_description(description));
+    append_frame(bytes, recording::FrameKind::description, encode_description(description));
   } else if (kind == 1) {
-    Execution execution{
+    recording::Execution execution{
         .key = any_name(),
         .begin = any_instant(),
-        .end = ExecutionEnd{.time = any_instant(), .usage = Usage{.cpu_s = pick_real(0, 1e9)}}};
+        .end = recording::ExecutionEnd{.time = any_instant(),
+                                       .usage = recording::Usage{.cpu_s = pick_real(0, 1e9)}}};
     if (maybe()) execution.rank = static_cast<int>(pick(0, 100'000'000));
     written.note(execution);
-    append_frame(bytes, FrameKind::events, encode_events(std::vector<Event>{execution}));
+    append_frame(bytes, recording::FrameKind::events,
+                 encode_events(std::vector<recording::Event>{execution}));
   } else if (kind == 2) {
-    const std::vector<Block> blocks{any_block(), any_block()};
+    const std::vector<recording::Block> blocks{any_block(), any_block()};
     written.take(blocks);
-    append_frame(bytes, FrameKind::readings, encode_readings(blocks));
+    append_frame(bytes, recording::FrameKind::readings, encode_readings(blocks));
   } else {
-    const ProcessMarks news{.counters = {{.counter = 1, .whole = any_word(), .real = any_real()}}};
+    const recording::ProcessMarks news{
+        .counters = {{.counter = 1, .whole = any_word(), .real = any_real()}}};
     // A long run of one letter compresses better than a reader allows.
-    const Marks marks{.counters = {{1, {any_name() + std::string(1 << pick(0, 17), 'x')}}},
-                      .processes = {{0, {}}},
-                      .ticks = {{.end = any_instant(), .processes = {news}}}};
+    const recording::Marks marks{
+        .counters = {{1, {any_name() + std::string(1 << pick(0, 17), 'x')}}},
+        .processes = {{0, {}}},
+        .ticks = {{.end = any_instant(), .processes = {news}}}};
     written.take_marks(marks);
-    append_frame(bytes, FrameKind::marks, encode_marks(marks));
+    append_frame(bytes, recording::FrameKind::marks, encode_marks(marks));
   }
 }
 
@@ -132,10 +137,10 @@ RC_GTEST_PROP(Property, ARecordingComesBackExactlyInPiecesOfAnySize, ()) {
   for (auto left = pick(1, 12); left > 0; --left) add_any_frame(bytes, written);
 
   Contents read;
-  RecordingReader reader(read);
+  recording::RecordingReader reader(read);
   const std::size_t piece = std::size_t{1} << pick(3, 16);
   for (std::size_t at = 0; at < bytes.size(); at += piece) reader.feed(bytes.substr(at, piece));
-  const Damage damage = reader.finish();
+  const recording::Damage damage = reader.finish();
   RC_ASSERT(damage.lost_bytes + damage.trailing_bytes == 0U);
   if (read.series != written.series) RC_FAIL("the series differ");
   if (read.executions != written.executions) RC_FAIL("the stays differ");
@@ -155,7 +160,7 @@ SimulatedNode::Curve any_total(double least, double most) {
 struct AnyHardware {
   AnyHardware() {
     const bool has_node_meter = maybe();
-    const auto add = [&](const Device& device, bool counts) {
+    const auto add = [&](const recording::Device& device, bool counts) {
       const SimulatedNode::Curve joules =
           device.within.empty() ? any_total(20, 300) : any_total(5, 20);
       // It may wrap every few seconds.
@@ -170,14 +175,15 @@ struct AnyHardware {
     };
     for (auto socket = pick(1, 2); socket > 0; --socket) {
       const std::string package = "package-" + std::to_string(socket);
-      add({"powercap", package, DeviceKind::cpu}, true);
-      if (maybe()) add({"powercap", "core of " + package, DeviceKind::part, "", package}, false);
+      add({"powercap", package, recording::DeviceKind::cpu}, true);
+      if (maybe())
+        add({"powercap", "core of " + package, recording::DeviceKind::part, "", package}, false);
     }
-    if (maybe()) add({"powercap", "dram-1", DeviceKind::dram}, true);
-    if (maybe()) add({"powercap", "psys", DeviceKind::platform}, false);
+    if (maybe()) add({"powercap", "dram-1", recording::DeviceKind::dram}, true);
+    if (maybe()) add({"powercap", "psys", recording::DeviceKind::platform}, false);
     if (!has_node_meter) return;
     counted.push_back(any_total(1300, 2000));
-    node.meter({"cray", "node", DeviceKind::node}, counted.back());
+    node.meter({"cray", "node", recording::DeviceKind::node}, counted.back());
   }
 
   /// From a reading to a later one, since a change of power between readings cannot be placed.
@@ -192,9 +198,9 @@ struct AnyHardware {
 };
 
 /// Up to three processes, each in any of three nested regions for any part of a tick.
-Marks any_marks(Span span) {
-  Marks marks{.paths = {{1, {0, "a"}}, {2, {1, "b"}}, {3, {0, "c"}}},
-              .ticks = {{span.begin, span.end}}};
+recording::Marks any_marks(Span span) {
+  recording::Marks marks{.paths = {{1, {0, "a"}}, {2, {1, "b"}}, {3, {0, "c"}}},
+                         .ticks = {{span.begin, span.end}}};
   for (auto process = static_cast<std::uint32_t>(pick(0, 3)); process > 0; --process) {
     const std::uint64_t marked = ~std::uint64_t{0} >> pick(0, 63);
     const Nanos own = (span.end - span.begin) * std::popcount(marked) / 64;
@@ -303,4 +309,4 @@ RC_GTEST_PROP(Property, TheSharesOfTheJobsOnANodeAddUpToItsEnergy, ()) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -7,7 +7,7 @@
 #include "simulated_node.hpp"
 #include "support/scratch_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 class Runs : public testing::Test {
@@ -20,7 +20,8 @@ class Runs : public testing::Test {
     return made;
   }
 
-  void record(SimulatedNode made, double begin, double end, const Execution& execution = {}) {
+  void record(SimulatedNode made, double begin, double end,
+              const recording::Execution& execution = {}) {
     made.execution(begin, end, execution);
     folders_.push_back(scratch_.path() / made.header.run.id);
     made.save(folders_.back(), begin, end);
@@ -133,7 +134,7 @@ TEST_F(Runs, NameTheirOutliersAndWhatIsMissing) {
 
 TEST_F(Runs, CoverWhatEveryNodeCovers) {
   SimulatedNode metered = node("run", "n2", 100);
-  metered.meter({"ipmi", "node", DeviceKind::node}, SimulatedNode::steady(400));
+  metered.meter({"ipmi", "node", recording::DeviceKind::node}, SimulatedNode::steady(400));
   record(node("run", "n1", 100), 100, 110);
   record(metered, 100, 110);
   const RunSummary run = load();
@@ -153,4 +154,4 @@ TEST_F(Runs, AFileThatIsNoRecordingIsAWarning) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

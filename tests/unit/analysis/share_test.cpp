@@ -6,7 +6,7 @@
 #include "simulated_node.hpp"
 #include "support/scratch_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 using testing::Contains;
@@ -16,10 +16,11 @@ using testing::IsEmpty;
 SimulatedNode::Curve rate(double amount) { return SimulatedNode::steady(amount); }
 
 /// One thread, which is in the region that `region_at` names for the middle of each tick.
-std::function<Marks(Span)> one_thread(const std::function<std::string(double)>& region_at) {
+std::function<recording::Marks(Span)> one_thread(
+    const std::function<std::string(double)>& region_at) {
   return [=](Span span) {
     const std::string name = region_at(to_seconds(span.begin.time_since_epoch()) + 0.05);
-    Marks marks{
+    recording::Marks marks{
         .paths = {{1, {0, name}}}, .processes = {{0, {}}}, .ticks = {{span.begin, span.end}}};
     const Nanos length = span.end - span.begin;
     if (!name.empty()) marks.ticks[0].processes = {{.busiest = length, .uses = {{1, 1, length}}}};
@@ -73,7 +74,7 @@ TEST(ShareOfRegions, AddsUpAndNeverExceedsWhatTheHardwareDrewInThem) {
 
 TEST(ShareOfRegions, HasTheJobsGpuInFullAndNoneOfAnothers) {
   SimulatedNode node;
-  node.meter({"ipmi", "node", DeviceKind::node}, rate(1000));
+  node.meter({"ipmi", "node", recording::DeviceKind::node}, rate(1000));
   node.gpu("nvidia0", 100, true);
   node.gpu("nvidia1", 500, false);
   node.cpu_time(rate(4), rate(1));
@@ -101,7 +102,7 @@ TEST(ShareOfAnApu, GoesByCpuTimeUnlessTheJobHasOnlySomeOfThem) {
   for (const int apus : {1, 4}) {
     SimulatedNode node;
     for (int i = 0; i < apus; ++i) {
-      node.meter({"amdgpu", "card" + std::to_string(i), DeviceKind::module}, rate(30));
+      node.meter({"amdgpu", "card" + std::to_string(i), recording::DeviceKind::module}, rate(30));
     }
     node.claim("card0");
     node.cpu_time(rate(4), rate(0.4));
@@ -113,7 +114,7 @@ TEST(ShareOfAnApu, GoesByCpuTimeUnlessTheJobHasOnlySomeOfThem) {
 TEST(ShareOfASleeper, IsTooSmallToResolveRatherThanZero) {
   SimulatedNode node;
   node.package(rate(100));
-  const Series ticks{.quantity = "cpu-time", .scale = 0.01, .is_counter = true};
+  const recording::Series ticks{.quantity = "cpu-time", .scale = 0.01, .is_counter = true};
   node.raw_series({"cpu", "host"}, ticks, [](double t) { return std::llround(400 * t); });
   node.raw_series({"process", "job"}, ticks, [](double) { return 0; });
   node.execution(100, 110.005);  // its last interval is too short to show the other work
@@ -137,7 +138,7 @@ class SeveralRuns : public testing::Test {
   }
 
   fs::path save(SimulatedNode node, double begin, double end, int rounds = 1,
-                Execution execution = {}) {
+                recording::Execution execution = {}) {
     const double length = (end - begin) / rounds;
     for (int i = 0; i < rounds; ++i, ++execution.round) {
       node.execution(begin + i * length, begin + (i + 1) * length, execution);
@@ -217,7 +218,8 @@ using Launches = SeveralRuns;
 TEST_F(Launches, ThatComeLaterAddRoundsOfTheirOwnOnEveryNode) {
   fs::path folder;
   for (const char* host : {"n1", "n2"}) {
-    const Execution execution{.role = host[1] == '1' ? Role::command : Role::node_only};
+    const recording::Execution execution{.role = host[1] == '1' ? recording::Role::command
+                                                                : recording::Role::node_only};
     save(run("a", host), 100, 103, 3, execution);
     folder = save(run("a", host), 110, 114, 2, execution);
   }
@@ -256,4 +258,4 @@ TEST_F(Launches, AreOneIfTheyRanAtOnceOrOnlyTheirSamplerChanged) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -7,7 +7,7 @@
 #include "analysis/node_summary.hpp"
 #include "base/files.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 
 /// Writes the recording that a sampler would make of hardware that follows given curves.
 class SimulatedNode {
@@ -24,30 +24,32 @@ class SimulatedNode {
 
   SimulatedNode();
 
-  void raw_series(const Device& device, Series series, RawCurve raw);
+  void raw_series(const recording::Device& device, recording::Series series, RawCurve raw);
   /// `like` gives what the hardware says of its timing.
-  void meter(const Device& device, const Curve& joules, Series like = {});
-  void gauge(const Device& device, const Curve& watts, Series like = {});
+  void meter(const recording::Device& device, const Curve& joules, recording::Series like = {});
+  void gauge(const recording::Device& device, const Curve& watts, recording::Series like = {});
   /// Lets the job use this GPU.
   void claim(const std::string& gpu);
-  void package(const Curve& joules) { meter({"powercap", "package-0", DeviceKind::cpu}, joules); }
+  void package(const Curve& joules) {
+    meter({"powercap", "package-0", recording::DeviceKind::cpu}, joules);
+  }
   void gpu(const std::string& name, double watts, bool own);
   void cpu_time(const Curve& node, const Curve& job);
-  void execution(double begin, double end, Execution execution = {});
+  void execution(double begin, double end, recording::Execution execution = {});
 
   /// Read every `period` from `from` to `to`, with a frame for each second.
   std::string recording(double from, double to, double period = 0.1) const;
   NodeSummary analyse(double from, double to, double period = 0.1) const;
   void save(const fs::path& run, double from, double to) const;
 
-  Header header;
+  recording::Header header;
   /// What the job marked between two readings, if it marks anything.
-  std::function<Marks(Span)> marks;
+  std::function<recording::Marks(Span)> marks;
 
  private:
-  Description description_;
+  recording::Description description_;
   std::vector<RawCurve> curves_;
-  std::vector<Event> events_;
+  std::vector<recording::Event> events_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

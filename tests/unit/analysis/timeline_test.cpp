@@ -6,7 +6,7 @@
 #include "simulated_node.hpp"
 #include "support/scratch_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 double sum_of_curve(const Curve& curve) {
@@ -15,7 +15,7 @@ double sum_of_curve(const Curve& curve) {
   return sum;
 }
 
-TEST(RegionEvents, FollowsThePowerAndAddsUpToTheSummary) {
+TEST(Timeline, FollowsThePowerAndAddsUpToTheSummary) {
   const ScratchFolder run;
   SimulatedNode node;
   node.package([](double t) { return t < 110 ? 50 * t : 5500 + 150 * (t - 110); });
@@ -39,7 +39,7 @@ TEST(RegionEvents, FollowsThePowerAndAddsUpToTheSummary) {
   EXPECT_NEAR(timeline.find_series("cpu/host/cpu-time")->amounts[7].value, 2, 1e-5);
 }
 
-TEST(RegionEvents, LeavesOutWarmUpsAndShowsAnEstimate) {
+TEST(Timeline, LeavesOutWarmUpsAndShowsAnEstimate) {
   const ScratchFolder run;
   SimulatedNode node;
   node.cpu_time(SimulatedNode::steady(4), SimulatedNode::steady(4));
@@ -56,7 +56,7 @@ TEST(RegionEvents, LeavesOutWarmUpsAndShowsAnEstimate) {
   EXPECT_NEAR(sum_of_curve(timeline.devices.at(0)), summary.energy.joules, 1e-6);
 }
 
-TEST(RegionEvents, CountsOverlappingRecordingsOnce) {
+TEST(Timeline, CountsOverlappingRecordingsOnce) {
   const ScratchFolder run;
   for (const int begin : {10, 15}) {
     SimulatedNode node;
@@ -113,7 +113,7 @@ TEST(IntervalSums, PastItsLimitLosesDetailButNoAmount) {
   }
 }
 
-TEST(RegionEvents, HasTheJobsShareOfABusyNode) {
+TEST(Timeline, HasTheJobsShareOfABusyNode) {
   const ScratchFolder run;
   SimulatedNode node;
   node.package(SimulatedNode::steady(100));
@@ -129,11 +129,12 @@ TEST(RegionEvents, HasTheJobsShareOfABusyNode) {
   EXPECT_NEAR(sum_of_curve(timeline.share), summary.share.joules, 1e-6);
 }
 
-TEST(RegionEvents, AGapIsMissingAndALongRunGetsALongerStep) {
+TEST(Timeline, AGapIsMissingAndALongRunGetsALongerStep) {
   const ScratchFolder run;
   SimulatedNode node;
-  node.raw_series({"meter", "wall", DeviceKind::node}, {.quantity = "power", .unit = "W"},
-                  [](double t) { return t > 19.95 && t < 30.05 ? no_reading : 400; });
+  node.raw_series({"meter", "wall", recording::DeviceKind::node},
+                  {.quantity = "power", .unit = "W"},
+                  [](double t) { return t > 19.95 && t < 30.05 ? recording::no_reading : 400; });
   node.execution(10, 40);
   node.save(run.path(), 10, 40);
 
@@ -146,4 +147,4 @@ TEST(RegionEvents, AGapIsMissingAndALongRunGetsALongerStep) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -4,19 +4,19 @@
 
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::analysis {
 namespace {
 
 using Readings = std::vector<std::pair<double, std::int64_t>>;
 
-Series joule_counter(std::int64_t range = 0) {
+recording::Series joule_counter(std::int64_t range = 0) {
   return {.quantity = "energy", .is_counter = true, .range = range, .limit = 1000, .period = 1s};
 }
 
-Track track_of(const Series& series, const Readings& readings) {
+Track track_of(const recording::Series& series, const Readings& readings) {
   Track track(series);
   for (const auto& [seconds, raw] : readings) {
-    track.add({{SimulatedNode::at(seconds)}, {SeriesId{}}, {raw}}, 0, {});
+    track.add({{SimulatedNode::at(seconds)}, {recording::SeriesId{}}, {raw}}, 0, {});
   }
   track.close();
   return track;
@@ -73,7 +73,7 @@ TEST(Track, ACounterIsStuckAfterTenUpdatesAndASecond) {
   EXPECT_THAT(over(fast, 0, 4), amounts_to(200, 2));
   EXPECT_EQ(fast.faults().stuck, 2s);
 
-  Series slow = joule_counter();
+  recording::Series slow = joule_counter();
   slow.update_period = 1s;
   EXPECT_THAT(over(track_of(slow, readings), 0, 4), amounts_to(200, 0));
 }
@@ -93,18 +93,18 @@ TEST(Track, ACounterThatWasStuckFromTheStartIsNotTakenForASlowOne) {
 }
 
 TEST(Track, AFailedReadIsBridgedByACounterAndMissingFromAGauge) {
-  const Readings readings{{0, 100}, {1, 200}, {2, no_reading}, {3, 400}, {4, 500}};
+  const Readings readings{{0, 100}, {1, 200}, {2, recording::no_reading}, {3, 400}, {4, 500}};
   EXPECT_THAT(over(track_of(joule_counter(), readings), 0, 4), amounts_to(400, 0));
-  const Series gauge{.quantity = "power", .limit = 1000, .period = 1s};
+  const recording::Series gauge{.quantity = "power", .limit = 1000, .period = 1s};
   EXPECT_THAT(over(track_of(gauge, readings), 0, 4), amounts_to(150 + 450, 2));
 }
 
 TEST(Track, AGaugeIsNotIntegratedAcrossASilenceOrAnImpossibleValue) {
-  const Series gauge{.quantity = "power", .limit = 1000, .period = 1s};
+  const recording::Series gauge{.quantity = "power", .limit = 1000, .period = 1s};
   EXPECT_THAT(over(track_of(gauge, {{0, 10}, {1, 10}, {61, 10}}), 0, 61), amounts_to(10, 60));
   EXPECT_THAT(over(track_of(gauge, {{0, 10}, {1, 10}, {2, 65535}, {3, 10}}), 0, 3),
               amounts_to(10, 2));
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::analysis

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-namespace jobwatt {
+namespace jobwatt::recording {
 namespace {
 
 using namespace std::string_view_literals;
@@ -59,4 +59,4 @@ TEST(MarksFrame, IsRefusedIfCutOrIfItLeavesANumberUnexplained) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

@@ -7,7 +7,7 @@
 #include "recording/json_payloads.hpp"
 #include "recording/reader.hpp"
 
-namespace jobwatt {
+namespace jobwatt::recording {
 namespace {
 
 struct Collector : RecordSink {
@@ -178,4 +178,4 @@ TEST(Descriptions, ComeBackWhole) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::recording

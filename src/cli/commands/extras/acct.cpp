@@ -5,12 +5,12 @@
 #include "site/accounting/account/ingest.hpp"
 #include "site/accounting/account/usage_formats.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 int show_account(const Invocation& invocation) {
-  const AccountPlace place = AccountPlace::of(invocation.settings());
-  const UsageReport report = make_usage_report(place, Query::of(invocation.options));
+  const site::AccountPlace place = site::AccountPlace::of(invocation.settings());
+  const site::UsageReport report = make_usage_report(place, site::Query::of(invocation.options));
   const std::string format = invocation.option("format", "text");
   if (format == "text") write_usage_text(report, invocation.has("all"), print);
   if (format == "csv") write_usage_csv(report, print);
@@ -23,7 +23,7 @@ int show_account(const Invocation& invocation) {
   return 0;
 }
 
-int finish_ingest(const IngestResult& result) {
+int finish_ingest(const site::IngestResult& result) {
   print(result.summary);
   return result.left_out_some ? 1 : 0;
 }
@@ -32,11 +32,11 @@ int add_jobs(const Invocation& invocation) {
   const Settings settings = invocation.settings();
   std::vector<fs::path> paths(invocation.operands.begin(), invocation.operands.end());
   if (paths.empty()) paths.emplace_back(settings.out);
-  return finish_ingest(add_to_account(paths, invocation.option("cluster"), settings));
+  return finish_ingest(site::add_to_account(paths, invocation.option("cluster"), settings));
 }
 
 int flush_jobs(const Invocation& invocation) {
-  return finish_ingest(flush_spool(invocation.settings()));
+  return finish_ingest(site::flush_spool(invocation.settings()));
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ Command acct_command() {
           .settings = {"database"},
           .options = {{"by", "KEYS",
                        fmt::format("A row for each {}; or several [user]",
-                                   join(grouping_names(), ", "))},
+                                   join(site::grouping_names(), ", "))},
                       {"in", "TIME",
                        "Only jobs that ended in this year, month or day (UTC), such as 2026-03"},
                       {"since", "TIME", "Only jobs that ended then or later"},
@@ -85,4 +85,4 @@ Command acct_flush_command() {
           .run = flush_jobs};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

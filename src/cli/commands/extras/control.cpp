@@ -6,27 +6,27 @@
 #include "views/control/console.hpp"
 #include "views/live/remote_control.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 int steer(const Invocation& invocation) {
   const Settings settings = invocation.settings();
-  const Nanos timeout = invocation.duration("timeout").value_or(control::default_timeout);
+  const Nanos timeout = invocation.duration("timeout").value_or(views::default_timeout);
   std::vector<std::string> words = invocation.operands;
   std::string place = settings.out;
   std::string_view first = words.empty() ? "" : std::string_view(words.front());
-  if (!words.empty() && !control::begins_command(take_word(first))) {
+  if (!words.empty() && !markers::begins_command(take_word(first))) {
     place = words.front();
     words.erase(words.begin());
   }
-  std::optional<live::Client> server;
-  if (live::is_url(place)) server.emplace(place, settings);
-  const fs::path run = server ? fs::path() : resolve_run(place, settings.out);
-  const auto send = [&](const control::ControlCommand& order) {
-    return server ? live::send_order(*server, order, timeout)
-                  : control::send_order(run, order, timeout);
+  std::optional<views::live::Client> server;
+  if (views::live::is_url(place)) server.emplace(place, settings);
+  const fs::path run = server ? fs::path() : recording::resolve_run(place, settings.out);
+  const auto send = [&](const markers::ControlCommand& order) {
+    return server ? views::live::send_order(*server, order, timeout)
+                  : views::send_order(run, order, timeout);
   };
-  const control::Console console{send, print_now};
+  const views::Console console{send, print_now};
   if (words.empty()) return console.converse() ? 0 : 1;
   console.handle_command(join(words, " "));
   return 0;
@@ -40,11 +40,11 @@ Command control_command() {
           .operands = "[RUN|URL] [COMMAND]",
           .example = fmt::format("jobwatt control jobwatt-runs park 0 2 3\n\n"
                                  "Commands, which are asked for if none is given:\n{}",
-                                 control::command_help.substr(0, control::command_help.size() - 1)),
+                                 markers::command_help.substr(0, markers::command_help.size() - 1)),
           .groups = {SettingGroup::storage},
           .settings = {"tls-ca"},
           .options = {{"timeout", "TIME", "How long to wait for the nodes [10s]"}},
           .run = steer};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

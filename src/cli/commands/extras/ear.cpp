@@ -1,14 +1,14 @@
 #include "cli/command.hpp"
 #include "compat/ear/energy_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 int generate_for_ear(const Invocation& invocation) {
   std::optional<fs::path> out;
   if (invocation.has("out")) out = invocation.option("out");
-  print(ear::generate_energy_files(invocation.only_operand().value_or("."),
-                                   invocation.settings().out, out));
+  print(compat::ear::generate_energy_files(invocation.only_operand().value_or("."),
+                                           invocation.settings().out, out));
   return 0;
 }
 
@@ -23,4 +23,4 @@ Command ear_command() {
           .run = generate_for_ear};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

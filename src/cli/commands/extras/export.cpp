@@ -18,11 +18,11 @@
 #include "formats/perfetto/perfetto_export.hpp"
 #endif
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 #ifndef JOBWATT_HAS_PERFETTO
-void export_perfetto(const ExportRequest& /*request*/) {
+void export_perfetto(const formats::ExportRequest& /*request*/) {
   throw Error(
       "this jobwatt cannot write Perfetto's format, since it was built without protozero; install "
       "that (libprotozero-dev) and build it again");
@@ -30,11 +30,11 @@ void export_perfetto(const ExportRequest& /*request*/) {
 #endif
 
 /// Records are lines of a log, so they are printed unless --out asks for a file.
-void export_rur(const ExportRequest& request) {
+void export_rur(const formats::ExportRequest& request) {
   const auto form = request.options.find("rur-form");
   const bool is_dict = form != request.options.end() && form->second == "dict";
   const std::string records =
-      all_records(request.run, is_dict ? PayloadForm::dict : PayloadForm::list);
+      all_records(request.run, is_dict ? run::PayloadForm::dict : run::PayloadForm::list);
   if (request.options.contains("out")) {
     request.out.write(request.stem() + ".rur", records);
   } else {
@@ -42,20 +42,20 @@ void export_rur(const ExportRequest& request) {
   }
 }
 
-const std::map<std::string, Exporter>& exporters() {
-  static const std::map<std::string, Exporter> formats{
+const std::map<std::string, formats::Exporter>& exporters() {
+  static const std::map<std::string, formats::Exporter> formats{
       // One line for each format.
-      {"bench", perun::export_bench},      //
-      {"csv", export_csv},                 //
-      {"ear", ear::export_ear},            //
-      {"paraver", export_paraver},         //
-      {"perfetto", export_perfetto},       //
-      {"perun-csv", perun::export_csv},    //
-      {"perun-hdf5", perun::export_hdf5},  //
-      {"perun-json", perun::export_json},  //
-      {"png", export_png},                 //
-      {"rur", export_rur},                 //
-      {"svg", export_svg},                 //
+      {"bench", compat::perun::export_bench},      //
+      {"csv", formats::export_csv},                //
+      {"ear", compat::ear::export_ear},            //
+      {"paraver", formats::export_paraver},        //
+      {"perfetto", formats::export_perfetto},      //
+      {"perun-csv", compat::perun::export_csv},    //
+      {"perun-hdf5", compat::perun::export_hdf5},  //
+      {"perun-json", compat::perun::export_json},  //
+      {"png", formats::export_png},                //
+      {"rur", export_rur},                         //
+      {"svg", formats::export_svg},                //
   };
   return formats;
 }
@@ -72,15 +72,15 @@ int export_run(const Invocation& invocation) {
   }
   const std::optional<Nanos> step = invocation.duration("step");
   const Settings settings = invocation.settings();
-  const RunSummary run = invocation.chosen_runs(settings);
-  OutputFolder out(invocation.option("out", "."));
+  const analysis::RunSummary run = invocation.chosen_runs(settings);
+  formats::OutputFolder out(invocation.option("out", "."));
   exporters().at(invocation.option("to"))({.run = run,
                                            .facility = facility_of(run, settings),
                                            .step = step,
                                            .options = invocation.options,
                                            .out = out,
                                            .print = print});
-  for (const fs::path& file : out.commit()) print(printable(path_phrase(file)) + '\n');
+  for (const fs::path& file : out.commit()) print(printable(views::path_phrase(file)) + '\n');
   return 0;
 }
 
@@ -104,4 +104,4 @@ Command export_command() {
           .run = export_run};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -3,7 +3,7 @@
 #include "recording/run_folder.hpp"
 #include "run/forwarder/forwarder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 int forward_recordings(const Invocation& invocation) {
@@ -13,11 +13,11 @@ int forward_recordings(const Invocation& invocation) {
   settings.allow_control = invocation.has("fetch-orders");
   if (settings.live.empty()) throw UsageError("name the server: jobwatt forward --live URL");
   if (invocation.has("follow")) {
-    live::forward_for_sampler(invocation.option("follow"), settings, inputs.environment);
+    run::forward_for_sampler(invocation.option("follow"), settings, inputs.environment);
   } else {
     const fs::path run =
-        resolve_run(invocation.only_operand().value_or(settings.out), settings.out);
-    print(live::forward_run(run, settings, inputs.environment));
+        recording::resolve_run(invocation.only_operand().value_or(settings.out), settings.out);
+    print(run::forward_run(run, settings, inputs.environment));
   }
   return 0;
 }
@@ -35,4 +35,4 @@ Command forward_command() {
           .run = forward_recordings};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

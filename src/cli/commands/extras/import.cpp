@@ -7,24 +7,25 @@
 #include "views/report/overview.hpp"
 #include "views/report/report.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 int import_files(const Invocation& invocation) {
   if (invocation.operands.empty()) throw UsageError("import needs a file or a folder");
-  const std::vector<Importer> importers{
+  const std::vector<formats::Importer> importers{
       // One line for each format.
-      ear::importer(),
-      perun::importer(),
+      compat::ear::importer(),
+      compat::perun::importer(),
   };
-  std::vector<RunSummary> runs;
+  std::vector<analysis::RunSummary> runs;
   for (const fs::path& folder :
        import_runs({invocation.operands.begin(), invocation.operands.end()}, importers,
                    invocation.settings().out)) {
-    const RunSummary& run = runs.emplace_back(load_runs({folder}));
-    for (const std::string& line : warning_lines(run, false)) print_message(run.id() + ": " + line);
+    const analysis::RunSummary& run = runs.emplace_back(analysis::load_runs({folder}));
+    for (const std::string& line : views::warning_lines(run, false))
+      print_message(run.id() + ": " + line);
   }
-  print(list_text(runs));
+  print(views::list_text(runs));
   return 0;
 }
 
@@ -39,4 +40,4 @@ Command import_command() {
           .run = import_files};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -5,7 +5,7 @@
 #include "cli/command.hpp"
 #include "formats/paraver/merge_report.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 std::optional<Nanos> chosen_offset(const Invocation& invocation) {
@@ -23,16 +23,16 @@ int merge_with_trace(const Invocation& invocation) {
   if (invocation.operands.empty()) {
     throw UsageError("merge-trace needs a run, and a trace or a COMPSs log folder");
   }
-  paraver::MergeRequest request{.trace = invocation.operands.back(),
-                                .host_map = invocation.option("host-map"),
-                                .offset = chosen_offset(invocation),
-                                .step = invocation.duration("step"),
-                                .task_event = invocation.option("task-event")};
+  formats::paraver::MergeRequest request{.trace = invocation.operands.back(),
+                                         .host_map = invocation.option("host-map"),
+                                         .offset = chosen_offset(invocation),
+                                         .step = invocation.duration("step"),
+                                         .task_event = invocation.option("task-event")};
   if (invocation.has("out")) request.out = invocation.option("out");
   Invocation of_runs = invocation;
   of_runs.operands.pop_back();
-  const paraver::MergeResult result =
-      paraver::merge_trace(of_runs.chosen_runs(invocation.settings()), request);
+  const formats::paraver::MergeResult result =
+      formats::paraver::merge_trace(of_runs.chosen_runs(invocation.settings()), request);
   print(invocation.option("format") == "json" ? merge_json(result)
                                               : merge_text(result, invocation.has("all")));
   return 0;
@@ -58,4 +58,4 @@ Command merge_trace_command() {
       .run = merge_with_trace};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -1,7 +1,7 @@
 #include "cli/command.hpp"
 #include "compat/perun/command/commands.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 
 Command perun_command() {
   return {.name = "perun",
@@ -9,8 +9,8 @@ Command perun_command() {
           .has_own_syntax = true,
           .run = [](const Invocation& invocation) {
             const std::vector<std::string>& all = invocation.arguments;
-            return perun::run_command_line({all.begin() + 1, all.end()}, print_now);
+            return compat::perun::run_command_line({all.begin() + 1, all.end()}, print_now);
           }};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -2,18 +2,18 @@
 
 #include "cli/command.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 int serve_runs(const Invocation& invocation) {
-  live::ServeOptions options{
+  views::live::ServeOptions options{
       .folder = invocation.only_operand().value_or(invocation.settings().out),
       .certificate = invocation.option("tls-cert"),
       .key = invocation.option("tls-key"),
-      .page = live_page_files()};
+      .page = views::live_page_files()};
   if (invocation.has("listen")) options.listen = invocation.option("listen");
-  if (invocation.has("grid")) options.grid = live::parse_grid(invocation.option("grid"));
-  live::serve(options, invocation.inputs.environment, print_now);
+  if (invocation.has("grid")) options.grid = views::live::parse_grid(invocation.option("grid"));
+  views::live::serve(options, invocation.inputs.environment, print_now);
 }
 
 }  // namespace
@@ -31,4 +31,4 @@ Command serve_command() {
           .run = serve_runs};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -5,7 +5,7 @@
 #include "base/units.hpp"
 #include "cli/command.hpp"
 
-namespace jobwatt {
+namespace jobwatt::cli {
 namespace {
 
 int watch_in_top(const Invocation& invocation) {
@@ -15,13 +15,13 @@ int watch_in_top(const Invocation& invocation) {
                                  invocation.option("every")));
   }
   const Settings settings = invocation.settings();
-  auto source = live::open_run(invocation.only_operand().value_or(settings.out), settings);
+  auto source = views::live::open_run(invocation.only_operand().value_or(settings.out), settings);
   if (invocation.has("once")) {
-    top::print_tables(*source, print);
-  } else if (top::has_terminal()) {
-    top::show_in_terminal(std::move(source), *period);
+    views::top::print_tables(*source, print);
+  } else if (views::top::has_terminal()) {
+    views::top::show_in_terminal(std::move(source), *period);
   } else {
-    top::print_lines(*source, *period, print_now);
+    views::top::print_lines(*source, *period, print_now);
   }
   return 0;
 }
@@ -40,4 +40,4 @@ Command top_command() {
           .run = watch_in_top};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::cli

@@ -11,7 +11,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 struct Subcommand {
@@ -206,4 +206,4 @@ std::string help_text(const std::string& subcommand) {
   return fmt::format("{}\nExample:\n  jobwatt perun {}\n", text, known->example);
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

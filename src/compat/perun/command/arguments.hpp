@@ -7,7 +7,7 @@
 
 #include "compat/perun/command/configuration.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 /// perun's command line, taken apart.
 struct Arguments {
@@ -25,4 +25,4 @@ Arguments parse_arguments(std::vector<std::string> words);
 /// Of a subcommand, or without one of them all.
 std::string help_text(const std::string& subcommand);
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -18,7 +18,7 @@
 #include "views/report/json_parts.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 constexpr int exit_refused = 125;
@@ -32,10 +32,11 @@ void add_sensor(SensorList& list, const SensorName& name, std::string_view unit)
 }
 
 /// Returns whether the meter covers a processor.
-bool add_meter(SensorList& list, Device device, const Series& series) {
+bool add_meter(SensorList& list, recording::Device device, const recording::Series& series) {
   device.source = series.source;
   const SensorName name = meter_name(device);
-  const bool is_wider = device.kind == DeviceKind::node || device.kind == DeviceKind::module;
+  const bool is_wider =
+      device.kind == recording::DeviceKind::node || device.kind == recording::DeviceKind::module;
   if (is_wider) {
     const std::string rest = fmt::format("other_rest_of_{}", to_string(device.kind));
     add_sensor(list, {rest, name.backend, "other"}, "W");
@@ -47,14 +48,14 @@ bool add_meter(SensorList& list, Device device, const Series& series) {
 SensorList list_sensors(const Settings& settings) {
   SensorList list;
   bool covers_processor = false;
-  for (const SourceScan& scan : scan_sources(settings, 0s)) {
-    for (const SourceScan::Reading& reading : scan.readings) {
-      const Series& series = reading.series;
+  for (const measure::SourceScan& scan : measure::scan_sources(settings, 0s)) {
+    for (const measure::SourceScan::Reading& reading : scan.readings) {
+      const recording::Series& series = reading.series;
       if (!reading.wanted) continue;
       if (const Resource* resource = resource_of(series)) {
         add_sensor(list, resource->name(series), resource->unit);
       }
-      const auto found = std::ranges::find(scan.devices, series.device, &Device::name);
+      const auto found = std::ranges::find(scan.devices, series.device, &recording::Device::name);
       if (found == scan.devices.end() || (series.unit != "J" && series.unit != "W")) continue;
       covers_processor |= add_meter(list, *found, series);
     }
@@ -69,7 +70,8 @@ std::string sensor_table(const Arguments& arguments, const Configuration& config
                          const Environment& environment) {
   const bool active = arguments.switches.contains("active");
   const bool by_rank = active || arguments.switches.contains("by_rank");
-  const std::optional<Launch> launch = detect_launch(environment, SchedulerJob::of(environment));
+  const std::optional<run::Launch> launch =
+      detect_launch(environment, run::SchedulerJob::of(environment));
   const int rank = launch ? launch->rank : 0;
   if (!by_rank && rank != 0) return "";
   const Configuration applied = active ? configuration : Configuration();
@@ -88,10 +90,11 @@ std::string sensor_table(const Arguments& arguments, const Configuration& config
 }
 
 std::string host_json(const Environment& environment) {
-  const std::optional<Launch> launch = detect_launch(environment, SchedulerJob::of(environment));
+  const std::optional<run::Launch> launch =
+      detect_launch(environment, run::SchedulerJob::of(environment));
   if (launch && launch->local_rank.value_or(launch->rank) != 0) return "";
   const Settings settings = settings_for({}, SensorFilter({}), environment);
-  const NodeInfo node = describe_node(settings);
+  const recording::NodeInfo node = measure::describe_node(settings);
   Json host;
   for (const auto& [name, text] : host_metadata(node)) host[name] = text;
   host["core_count"] = node.cpus;
@@ -104,7 +107,7 @@ std::string host_json(const Environment& environment) {
   return json_text(hosts, {.indent = 4, .is_ascii = true}) + '\n';
 }
 
-void export_file(const Arguments& arguments, const Output& out) {
+void export_file(const Arguments& arguments, const views::Output& out) {
   if (arguments.operands.size() != 2) {
     throw UsageError("name a file and a format: jobwatt perun export perun_results/train.hdf5 csv");
   }
@@ -130,15 +133,16 @@ void export_file(const Arguments& arguments, const Output& out) {
     const fs::path target = folder / (safe_name(app.id) + ".hdf5");
     std::error_code absent;
     if (!fs::equivalent(file, target, absent)) accumulate(target, app.id, app.nodes);
-    out(printable(path_phrase(target)) + '\n');
+    out(printable(views::path_phrase(target)) + '\n');
     return;
   }
-  OutputFolder beside(folder);
+  formats::OutputFolder beside(folder);
   write_view(*view, app, run, beside);
-  for (const fs::path& written : beside.commit()) out(printable(path_phrase(written)) + '\n');
+  for (const fs::path& written : beside.commit())
+    out(printable(views::path_phrase(written)) + '\n');
 }
 
-void run_subcommand(const Arguments& arguments, const Output& out) {
+void run_subcommand(const Arguments& arguments, const views::Output& out) {
   const std::string& name = arguments.subcommand;
   const Environment environment = Environment::current();
   const auto configuration = [&] {
@@ -166,7 +170,7 @@ void run_subcommand(const Arguments& arguments, const Output& out) {
 
 }  // namespace
 
-int run_command_line(const std::vector<std::string>& words, const Output& out) try {
+int run_command_line(const std::vector<std::string>& words, const views::Output& out) try {
   const Arguments arguments = parse_arguments(words);
   if (arguments.switches.contains("version")) {
     out(fmt::format("jobwatt {}\n", version()));
@@ -183,4 +187,4 @@ int run_command_line(const std::vector<std::string>& words, const Output& out) t
   return exit_refused;
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

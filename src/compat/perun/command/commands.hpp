@@ -5,9 +5,9 @@
 
 #include "views/report/report.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 /// perun's command line: the words after "perun". Returns the exit status. Throws Error.
-int run_command_line(const std::vector<std::string>& words, const Output& out);
+int run_command_line(const std::vector<std::string>& words, const views::Output& out);
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

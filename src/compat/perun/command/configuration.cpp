@@ -10,7 +10,7 @@
 #include "compat/perun/files/views.hpp"
 #include "settings/ini_file.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 using Kind = PerunOption::Kind;
@@ -242,4 +242,4 @@ Metadata Configuration::metadata() const {
   return all;
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -10,7 +10,7 @@
 #include "base/environment.hpp"
 #include "compat/perun/files/tree.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 /// One of perun's settings.
 struct PerunOption {
@@ -71,4 +71,4 @@ class Configuration {
   std::map<std::string, Choice, std::less<>> chosen_;
 };
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

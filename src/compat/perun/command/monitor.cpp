@@ -19,7 +19,7 @@
 #include "run/launch/watch_protocol.hpp"
 #include "run/launch/wrapper.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 constexpr Nanos callback_timeout = 10s;
@@ -30,7 +30,7 @@ fs::path package_folder() { return data_folder() / "python"; }
 // NOLINTBEGIN(concurrency-mt-unsafe): there is no second thread yet
 /// A run that is going on around this one does not end with it, so this one does not join it.
 Environment own_environment() {
-  ::unsetenv(run_variable);
+  ::unsetenv(run::run_variable);
   return Environment::current();
 }
 
@@ -63,8 +63,9 @@ std::pair<Descriptor, Descriptor> stream_pair() {
 }
 
 /// Runs live callbacks beside a program, until the socket that it returns is shut.
-Descriptor start_listener(const std::vector<std::string>& files, const Measurement& measurement) {
-  const std::optional<Launch>& launch = measurement.membership().launch;
+Descriptor start_listener(const std::vector<std::string>& files,
+                          const run::Measurement& measurement) {
+  const std::optional<run::Launch>& launch = measurement.membership().launch;
   if (files.empty() || (launch && launch->local_rank.value_or(launch->rank) != 0)) return {};
   std::vector<std::string> command = python_command("listen");
   command.insert(command.end(), {core_program(), measurement.link().recording()});
@@ -86,25 +87,27 @@ Descriptor start_listener(const std::vector<std::string>& files, const Measureme
 
 [[noreturn]] void monitor_program(const Arguments& arguments, const Monitoring& monitoring) {
   Descriptor listener;
-  const auto ready = [&](const Measurement& measurement) {
+  const auto ready = [&](const run::Measurement& measurement) {
     listener = start_listener(arguments.live_callback_files, measurement);
   };
-  const auto ended = [&](const Measurement& measurement, const ExecutionEnd& ending) {
+  const auto ended = [&](const run::Measurement& measurement,
+                         const recording::ExecutionEnd& ending) {
     monitoring.conclude(measurement, ending);
     if (!listener) return;
     ::shutdown(listener.get(), SHUT_WR);
     await_readable(listener.get(), after(callback_timeout));
   };
-  run_wrapped(monitoring.settings(), arguments.operands, {}, {ready, ended});
+  run::run_wrapped(monitoring.settings(), arguments.operands, {}, {ready, ended});
 }
 
-ExecutionEnd await_script(Supervisor& supervisor, PythonSession& session, int socket) {
+recording::ExecutionEnd await_script(run::Supervisor& supervisor, PythonSession& session,
+                                     int socket) {
   const Descriptor either(::epoll_create1(EPOLL_CLOEXEC));
   epoll_event readable{.events = EPOLLIN};
   for (const int fd : {supervisor.fd(), socket})
     ::epoll_ctl(either.get(), EPOLL_CTL_ADD, fd, &readable);
-  for (LineReader orders(socket);;) {
-    const std::optional<ExecutionEnd> ending = supervisor.handle_events();
+  for (run::LineReader orders(socket);;) {
+    const std::optional<recording::ExecutionEnd> ending = supervisor.handle_events();
     while (const auto line = orders.next(after(0s))) {
       session.handle_command(*line, supervisor.termination().has_value());
     }
@@ -116,9 +119,9 @@ ExecutionEnd await_script(Supervisor& supervisor, PythonSession& session, int so
 
 [[noreturn]] void monitor_script(const Arguments& arguments, const Monitoring& monitoring,
                                  const Environment& environment) {
-  InheritedProcessState inherited_state;
+  run::InheritedProcessState inherited_state;
   PythonSession session(monitoring, arguments.operands, false, environment);
-  Supervisor supervisor(inherited_state);
+  run::Supervisor supervisor(inherited_state);
   auto [ours, theirs] = stream_pair();
   // The copy is inherited, and lies above the numbers that a script may close or count on.
   const int high = ::fcntl(theirs.get(), F_DUPFD, 200);
@@ -134,10 +137,10 @@ ExecutionEnd await_script(Supervisor& supervisor, PythonSession& session, int so
   theirs.close();
   inherited_state.let_go();
 
-  const ExecutionEnd ending = await_script(supervisor, session, ours.get());
+  const recording::ExecutionEnd ending = await_script(supervisor, session, ours.get());
   session.close(ending);
-  take_leave_of_hydra();
-  exit_like(ending);
+  run::take_leave_of_hydra();
+  run::exit_like(ending);
 }
 
 }  // namespace
@@ -176,7 +179,7 @@ void attach(const Arguments& arguments, const Configuration& configuration) {
   PythonSession session(monitoring, {name}, true, environment);
   session.open(STDOUT_FILENO);
   // A child that the parent has forked may keep the pipe open.
-  for (LineReader orders(STDIN_FILENO); !orders.has_ended() && ::getppid() == parent;) {
+  for (run::LineReader orders(STDIN_FILENO); !orders.has_ended() && ::getppid() == parent;) {
     session.measurement().wait_for(orders.fd(), after(500ms));
     while (const auto line = orders.next(after(0s))) {
       if (!session.handle_command(*line, false)) return;
@@ -185,4 +188,4 @@ void attach(const Arguments& arguments, const Configuration& configuration) {
   session.close({.time = BootClock::now(), .lost = true});
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

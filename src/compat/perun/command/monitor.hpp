@@ -2,7 +2,7 @@
 
 #include "compat/perun/command/arguments.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 /// `perun monitor`. It ends this process as the application ended, and throws only before that has
 /// started.
@@ -12,4 +12,4 @@ namespace jobwatt::perun {
 /// operands are the function's name and how many calls were measured before.
 void attach(const Arguments& arguments, const Configuration& configuration);
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

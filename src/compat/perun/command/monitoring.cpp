@@ -18,7 +18,7 @@
 #include "settings/loading.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 /// After a failure or a signal, a scheduler's SIGKILL may be near.
@@ -50,9 +50,9 @@ Settings settings_for(const Configuration& configuration, const SensorFilter& fi
   take("warmup-rounds", "warmup_rounds");
 
   std::vector<std::string> excluded = settings.exclude_sources;
-  for (const SourceType& type : sensor_types()) {
+  for (const measure::SourceType& type : measure::sensor_types()) {
     const std::string backend = backend_of(type.name);
-    const bool gives_sensors = type.pace == Pace::energy || backend != type.name;
+    const bool gives_sensors = type.pace == measure::Pace::energy || backend != type.name;
     if (gives_sensors && !filter.wants_backend(backend)) excluded.emplace_back(type.name);
   }
   if (excluded != settings.exclude_sources)
@@ -81,7 +81,8 @@ Monitoring::Monitoring(Configuration configuration, const std::string& name, int
   }
 
   // One launch may measure several things in turn, and each is a run of its own.
-  const std::optional<Launch> launch = detect_launch(environment, SchedulerJob::of(environment));
+  const std::optional<run::Launch> launch =
+      detect_launch(environment, run::SchedulerJob::of(environment));
   std::string shared = settings_.run_id;
   if (shared.empty() && launch && launch->is_parallel()) shared = launch->id;
   if (!shared.empty()) {
@@ -91,18 +92,19 @@ Monitoring::Monitoring(Configuration configuration, const std::string& name, int
   if (run_id_.empty()) run_id_ = local_time_text(std::chrono::system_clock::now());
 }
 
-RunSummary Monitoring::await_run(const Measurement& measurement, const ExecutionEnd& ending) const {
+analysis::RunSummary Monitoring::await_run(const run::Measurement& measurement,
+                                           const recording::ExecutionEnd& ending) const {
   const fs::path& rescued = measurement.link().rescued_to();
   const fs::path folder =
       rescued.empty() ? measurement.membership().plan.folder : rescued.parent_path();
   Deadline deadline = after(from_seconds(configuration_.number("queue_timeout")));
   for (Nanos pause = 10ms;; pause = std::min<Nanos>(2 * pause, 1s)) {
-    if (ending.exit_code != 0 || pending_termination())
+    if (ending.exit_code != 0 || run::pending_termination())
       deadline = std::min(deadline, after(hurried_timeout));
-    RunSummary run = load_runs({folder});
+    analysis::RunSummary run = analysis::load_runs({folder});
     const bool is_whole =
-        run.state != State::running && run.missing_nodes == 0 &&
-        std::ranges::count(run.warnings, "ranks-missing"_warning, &Warning::code) == 0;
+        run.state != analysis::State::running && run.missing_nodes == 0 &&
+        std::ranges::count(run.warnings, "ranks-missing"_warning, &analysis::Warning::code) == 0;
     if (is_whole || passed(deadline)) return run;
     std::this_thread::sleep_for(pause);
   }
@@ -122,14 +124,14 @@ std::vector<fs::path> Monitoring::write_files(std::vector<Node>& runs) const {
   const std::optional<FileFormat> view = view_named(format);
   if (format == "pickle") print_message(no_pickle(file));
   if (!view) return {file};
-  OutputFolder out(folder_);
+  formats::OutputFolder out(folder_);
   write_view(*view, view == FileFormat::json ? read_app_file(file) : app, runs.front(), out);
   std::vector<fs::path> files = out.commit();
   files.insert(files.begin(), file);
   return files;
 }
 
-void Monitoring::tell_result(const RunSummary& run, const Node& tree,
+void Monitoring::tell_result(const analysis::RunSummary& run, const Node& tree,
                              const std::vector<fs::path>& files) const {
   const std::string level = configuration_.text("log_lvl");
   if (level == "ERROR" || level == "CRITICAL") return;
@@ -141,15 +143,15 @@ void Monitoring::tell_result(const RunSummary& run, const Node& tree,
       "{} in {} ({}); wrote {}",
       has_energy ? format_si(total_of(tree, "energy"), "J") : "no energy",
       format_seconds(total_of(tree, "runtime")), basis_text(tree), join(names, " and "))};
-  for (const Warning& warning : run.warnings) {
+  for (const analysis::Warning& warning : run.warnings) {
     if (warning.code == "regions-shared-by-time"_warning) continue;  // perun divides no energy
     lines.push_back(warning.host.empty() ? warning.message : warning.host + ": " + warning.message);
   }
   constexpr std::size_t most_lines = 6;
   if (lines.size() > most_lines) {
     lines.resize(most_lines);
-    lines.push_back(
-        fmt::format(R"("jobwatt report {}" has more warnings)", path_phrase(run.folders.front())));
+    lines.push_back(fmt::format(R"("jobwatt report {}" has more warnings)",
+                                views::path_phrase(run.folders.front())));
   }
   const std::string log_file = configuration_.text("log_file");
   const Descriptor log = Descriptor::open(log_file, O_WRONLY | O_APPEND | O_CREAT);
@@ -160,11 +162,11 @@ void Monitoring::tell_result(const RunSummary& run, const Node& tree,
 }
 
 std::optional<Node> Monitoring::conclude(
-    const Measurement& measurement, const ExecutionEnd& ending,
+    const run::Measurement& measurement, const recording::ExecutionEnd& ending,
     std::optional<std::map<std::size_t, RoundCalls>> calls) const try {
   if (!measurement.membership().leads || measurement.link().recording().empty())
     return std::nullopt;
-  const RunSummary run = await_run(measurement, ending);
+  const analysis::RunSummary run = await_run(measurement, ending);
   if (run.rounds.empty()) {
     print_message("no round was measured, so perun's files are left as they were");
     return std::nullopt;
@@ -183,8 +185,9 @@ std::optional<Node> Monitoring::conclude(
   return std::move(runs.front());
 } catch (const std::exception& error) {
   print_message(fmt::format(R"({}; the run is kept, for "jobwatt export --to perun-hdf5 {}")",
-                            error.what(), path_phrase(measurement.membership().plan.folder)));
+                            error.what(),
+                            views::path_phrase(measurement.membership().plan.folder)));
   return std::nullopt;
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -9,7 +9,7 @@
 #include "compat/perun/files/region_calls.hpp"
 #include "run/launch/measurement.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 /// jobwatt's settings, with perun's over them. Throws UsageError.
 Settings settings_for(const Configuration& configuration, const SensorFilter& filter,
@@ -28,14 +28,16 @@ class Monitoring {
 
   /// Once this wrapper has left the run. The leading rank writes the files, and returns the run.
   /// Trouble is told and never thrown, since the exit status is the job's.
-  std::optional<Node> conclude(const Measurement& measurement, const ExecutionEnd& ending,
+  std::optional<Node> conclude(const run::Measurement& measurement,
+                               const recording::ExecutionEnd& ending,
                                std::optional<std::map<std::size_t, RoundCalls>> calls = {}) const;
 
  private:
-  RunSummary await_run(const Measurement& measurement, const ExecutionEnd& ending) const;
+  analysis::RunSummary await_run(const run::Measurement& measurement,
+                                 const recording::ExecutionEnd& ending) const;
   /// Returns the files.
   std::vector<fs::path> write_files(std::vector<Node>& runs) const;
-  void tell_result(const RunSummary& run, const Node& tree,
+  void tell_result(const analysis::RunSummary& run, const Node& tree,
                    const std::vector<fs::path>& files) const;
 
   Configuration configuration_;
@@ -45,4 +47,4 @@ class Monitoring {
   fs::path folder_;
 };
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -12,16 +12,16 @@
 #include "measure/sources/markers/marker_source.hpp"
 #include "views/report/json_parts.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
-RunMembership place_python(Settings settings, const std::vector<std::string>& command,
-                           bool is_parent, const Environment& environment) {
+run::RunMembership place_python(Settings settings, const std::vector<std::string>& command,
+                                bool is_parent, const Environment& environment) {
   // Rounds are Python's to run, so each rank of a launch can have them.
   const int rounds = std::exchange(settings.rounds, 1);
   const int warmups = std::exchange(settings.warmup_rounds, 0);
   settings.this_node = true;
-  RunMembership membership = place_wrapper(settings, command, environment);
+  run::RunMembership membership = run::place_wrapper(settings, command, environment);
   membership.plan.settings.rounds = rounds;
   membership.plan.settings.warmup_rounds = warmups;
   membership.execution.is_parent = is_parent;
@@ -37,20 +37,21 @@ PythonSession::PythonSession(const Monitoring& monitoring, const std::vector<std
                    environment),
       next_round_(-monitoring.settings().warmup_rounds) {
   marker_execution_ = {.key = random_hex(16),
-                       .role = Role::node_only,
+                       .role = recording::Role::node_only,
                        .rank = measurement_.membership().execution.rank};
   measurement_.link().prepare(marker_execution_);
 }
 
 Environment PythonSession::job_variables() const {
-  return marker_variables(marker_execution_.key, marker_address(measurement_.membership().plan));
+  return measure::marker_variables(marker_execution_.key,
+                                   marker_address(measurement_.membership().plan));
 }
 
 void PythonSession::say(std::string_view text) const { write_all(socket_, text); }
 
 void PythonSession::open(int socket) {
   socket_ = socket;
-  const std::optional<Launch>& launch = measurement_.membership().launch;
+  const std::optional<run::Launch>& launch = measurement_.membership().launch;
   const Json greeting = Object()
                             .add("program", core_program().native())
                             .add("recording", measurement_.link().recording().native())
@@ -73,7 +74,7 @@ void PythonSession::begin_round(bool stop) {
   say(fmt::format("{{\"round\":{}}}\n", next_round_++));
 }
 
-void PythonSession::end_round(const ExecutionEnd& ending, bool last) {
+void PythonSession::end_round(const recording::ExecutionEnd& ending, bool last) {
   // Only an execution can leave, be it one that never began.
   if (!std::exchange(in_round_, false)) measurement_.prepare(next_round_);
   if (last) {
@@ -100,8 +101,8 @@ void PythonSession::take_calls(std::string_view line) {
 
 void PythonSession::finish(bool wants_run) {
   concluded_ = true;
-  const std::optional<Node> run =
-      monitoring_.conclude(measurement_, ending_.value_or(ExecutionEnd()), std::move(calls_));
+  const std::optional<Node> run = monitoring_.conclude(
+      measurement_, ending_.value_or(recording::ExecutionEnd()), std::move(calls_));
   std::string text;
   if (run && wants_run) {
     write_json(*run, [&](std::string_view piece) { text += piece; });
@@ -115,8 +116,8 @@ bool PythonSession::handle_command(std::string_view line, bool stop) {
     begin_round(stop);
   } else if (order == "end" && in_round_) {
     const std::optional<std::int64_t> stamp = parse_integer(take_word(line));
-    const ExecutionEnd ending{.time = stamp ? Instant(Nanos(*stamp)) : BootClock::now(),
-                              .exit_code = parse_integer<int>(take_word(line))};
+    const recording::ExecutionEnd ending{.time = stamp ? Instant(Nanos(*stamp)) : BootClock::now(),
+                                         .exit_code = parse_integer<int>(take_word(line))};
     end_round(ending,
               stop || take_word(line) == "last" || next_round_ == monitoring_.settings().rounds);
   } else if (order == "calls") {
@@ -127,14 +128,14 @@ bool PythonSession::handle_command(std::string_view line, bool stop) {
   return !concluded_;
 }
 
-void PythonSession::close(const ExecutionEnd& ending) {
+void PythonSession::close(const recording::ExecutionEnd& ending) {
   if (!ending_) {
     // What the process used is that of all rounds, and the sampler has it for this one.
-    ExecutionEnd of_round = ending;
+    recording::ExecutionEnd of_round = ending;
     of_round.usage.reset();
     end_round(of_round, true);
   }
   if (!std::exchange(concluded_, true)) monitoring_.conclude(measurement_, ending);
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

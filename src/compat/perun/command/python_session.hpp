@@ -7,7 +7,7 @@
 #include "compat/perun/command/monitoring.hpp"
 #include "run/launch/measurement.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 /// Measures the rounds that a Python process runs within itself, as perun's do, so that imports and
 /// MPI last from one to the next. The other side is python/jobwatt/perun/_session.py:
@@ -30,27 +30,27 @@ class PythonSession {
   /// `stop` asks for no further round. False once the run is over.
   bool handle_command(std::string_view line, bool stop);
   /// Python has ended.
-  void close(const ExecutionEnd& ending);
+  void close(const recording::ExecutionEnd& ending);
 
-  Measurement& measurement() { return measurement_; }
+  run::Measurement& measurement() { return measurement_; }
 
  private:
   void begin_round(bool stop);
-  void end_round(const ExecutionEnd& ending, bool last);
+  void end_round(const recording::ExecutionEnd& ending, bool last);
   void take_calls(std::string_view line);
   void finish(bool wants_run);
   void say(std::string_view text) const;
 
   const Monitoring& monitoring_;
-  Measurement measurement_;
+  run::Measurement measurement_;
   /// It never begins. It has every sensor found, and keeps the markers read between rounds.
-  Execution marker_execution_;
+  recording::Execution marker_execution_;
   int socket_ = -1;
   int next_round_;
   bool in_round_ = false;
-  std::optional<ExecutionEnd> ending_;  ///< Once the last round is over.
+  std::optional<recording::ExecutionEnd> ending_;  ///< Once the last round is over.
   std::optional<std::map<std::size_t, RoundCalls>> calls_;
   bool concluded_ = false;
 };
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 /// perun's help says commas, and perun takes blanks. A comma also stands in "{1,2}".
@@ -79,4 +79,4 @@ std::vector<bool> SensorFilter::choose(const std::vector<SensorName>& sensors) c
   return sensors_.passed_by(names, true);
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

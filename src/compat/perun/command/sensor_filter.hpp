@@ -6,7 +6,7 @@
 #include "compat/perun/command/configuration.hpp"
 #include "compat/perun/files/sensor_names.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 /// perun's four filters: regular expressions that match the beginning of a name.
 class SensorFilter {
@@ -32,4 +32,4 @@ class SensorFilter {
   Patterns sensors_;
 };
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -17,7 +17,7 @@
 #include "compat/perun/files/json_file.hpp"
 #include "formats/common/output_folder.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 constexpr std::string_view hdf5_magic = "\x89HDF\r\n\x1a\n";
@@ -143,7 +143,7 @@ Node app_of(std::string name, std::vector<Node> runs) {
 Node accumulate(const fs::path& path, const std::string& app, std::vector<Node>& runs) try {
   std::error_code no_link;
   const fs::path target = fs::is_symlink(path, no_link) ? fs::weakly_canonical(path) : path;
-  OutputFolder beside(target.has_parent_path() ? target.parent_path() : ".");
+  formats::OutputFolder beside(target.has_parent_path() ? target.parent_path() : ".");
   const fs::path scratch = beside.scratch();
   const Turn turn(target);
   // perun itself takes no turns.
@@ -162,4 +162,4 @@ Node accumulate(const fs::path& path, const std::string& app, std::vector<Node>&
       fmt::format("cannot add to {}, which is left as it was: {}", path.native(), error.what()));
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -5,7 +5,7 @@
 
 // The file that holds every run of an application. Everything throws Error.
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 /// Whether a file that begins with `start` is perun's HDF5 or JSON. It never throws.
 bool is_app_file(const fs::path& path, std::string_view start);
@@ -20,4 +20,4 @@ Node app_of(std::string name, std::vector<Node> runs);
 /// same run, which it then replaces. Returns the application down to its rounds.
 Node accumulate(const fs::path& path, const std::string& app, std::vector<Node>& runs);
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "compat/perun/files/hdf5_object.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 using Access = Hdf5Object::Access;
@@ -226,4 +226,4 @@ void update_hdf5(const fs::path& path, const Node& app, const std::vector<Node>&
   file.flush();
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -5,7 +5,7 @@
 
 // Everything here throws Error with a reason, to which the caller adds the file's name.
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 /// Whether its one top group is a perun application. It never throws.
 bool is_perun_hdf5(const fs::path& path);
@@ -19,4 +19,4 @@ void create_hdf5(const fs::path& path, const Node& app);
 /// of the same id. All else stays as it is, whichever release of perun wrote it.
 void update_hdf5(const fs::path& path, const Node& app, const std::vector<Node>& runs);
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

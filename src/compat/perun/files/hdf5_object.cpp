@@ -11,7 +11,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 // A month at ten readings a second is a fifth of this.
@@ -225,4 +225,4 @@ void Hdf5Object::set_true(const std::string& name) const {
 
 void Hdf5Object::flush() const { checked(H5Fflush(id_, H5F_SCOPE_LOCAL)); }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

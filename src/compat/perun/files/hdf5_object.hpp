@@ -9,7 +9,7 @@
 #include "base/files.hpp"
 #include "compat/perun/files/tree.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 /// An open file, group or dataset, or another of the library's objects. Types are those that h5py
 /// writes, under NumPy's names. Everything throws Error with the library's reason.
@@ -53,4 +53,4 @@ class Hdf5Object {
   std::int64_t id_;
 };
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -9,7 +9,7 @@
 #include "analysis/estimate.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 /// Beyond this, float32 seconds are coarser than a tenth of a millisecond.
@@ -17,14 +17,14 @@ constexpr double longest_float32_s = 1024;
 
 bool same_joules(double left, double right) { return std::abs(left - right) <= 1e-9 * left + 1e-9; }
 
-SensorCurve device_sensor(const NodeSummary& node, const NodeTimeline& timeline,
+SensorCurve device_sensor(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
                           std::size_t index) {
-  const DeviceSummary& meter = node.devices[index];
+  const analysis::DeviceSummary& meter = node.devices[index];
   SensorCurve sensor{.name = meter_name(meter.device),
                      .metadata = {{"source", meter.device.source}, {"name", meter.device.model}},
                      .amounts = timeline.devices[index],
                      .energy = meter.energy};
-  if (meter.device.source == estimate_source) {
+  if (meter.device.source == analysis::estimate_source) {
     const Settings model = restore_settings(node.header.settings, {});
     sensor.name.id = "cpu_estimate";
     sensor.metadata[key::idle_watts] = fmt::format("{}", model.estimate_idle_watts);
@@ -35,12 +35,13 @@ SensorCurve device_sensor(const NodeSummary& node, const NodeTimeline& timeline,
 }
 
 /// The devices behind one part of the split, or the part as a whole if no source's add up to it.
-std::vector<SensorCurve> part_sensors(const NodeSummary& node, const NodeTimeline& timeline,
-                                      const std::string& group, const Energy& part,
-                                      const Curve& curve) {
+std::vector<SensorCurve> part_sensors(const analysis::NodeSummary& node,
+                                      const analysis::NodeTimeline& timeline,
+                                      const std::string& group, const analysis::Energy& part,
+                                      const analysis::Curve& curve) {
   std::map<std::string, std::vector<std::size_t>> families;  // the counted ones have no name
   for (std::size_t i = 0; i < node.devices.size(); ++i) {
-    const DeviceSummary& meter = node.devices[i];
+    const analysis::DeviceSummary& meter = node.devices[i];
     if (!meter.energy.available() || meter_name(meter.device).group != group) continue;
     families[meter.counted ? "" : meter.device.source].push_back(i);
   }
@@ -55,13 +56,15 @@ std::vector<SensorCurve> part_sensors(const NodeSummary& node, const NodeTimelin
   return {{.name = {group + "_all", "jobwatt", group}, .amounts = curve, .energy = part}};
 }
 
-std::vector<SensorCurve> meter_sensors(const NodeSummary& node, const NodeTimeline& timeline) {
+std::vector<SensorCurve> meter_sensors(const analysis::NodeSummary& node,
+                                       const analysis::NodeTimeline& timeline) {
   if (!node.energy.available()) return {};
-  const Split& split = node.split;
+  const analysis::Split& split = node.split;
   const double parts = split.cpu.joules + split.dram.joules + split.gpu.joules;
   const bool are_all = same_joules(parts, node.energy.joules);
   std::vector<SensorCurve> sensors;
-  const auto add = [&](const std::string& group, const Energy& part, const Curve& curve) {
+  const auto add = [&](const std::string& group, const analysis::Energy& part,
+                       const analysis::Curve& curve) {
     if (!part.available() || (!are_all && parts > node.energy.joules)) return;
     std::ranges::move(part_sensors(node, timeline, group, part, curve),
                       std::back_inserter(sensors));
@@ -69,10 +72,10 @@ std::vector<SensorCurve> meter_sensors(const NodeSummary& node, const NodeTimeli
   add("cpu", split.cpu, timeline.cpu);
   add("ram", split.dram, timeline.dram);
   add("gpu", split.gpu, timeline.gpu);
-  const auto counted = std::ranges::find_if(node.devices, &DeviceSummary::counted);
+  const auto counted = std::ranges::find_if(node.devices, &analysis::DeviceSummary::counted);
   if (are_all || counted == node.devices.end()) return sensors;
 
-  const std::string kind = node.energy.covers == covers_node ? "node" : "module";
+  const std::string kind = node.energy.covers == analysis::covers_node ? "node" : "module";
   SensorCurve rest{.name = {"other_rest_of_" + kind, backend_of(counted->device.source), "other"},
                    .metadata = {{key::rest_of, kind}},
                    .amounts = timeline.total,
@@ -103,7 +106,7 @@ RawData readings_of(const SensorCurve& sensor, const std::vector<IntervalPart>& 
   for (const IntervalPart& piece : round) {
     if (piece.span.begin > reached) add(piece.span.begin, unknown, 0);
     reached = piece.span.end;
-    const Integral amount = piece.of(sensor.amounts);
+    const analysis::Integral amount = piece.of(sensor.amounts);
     const std::optional<double> rate = known_rate(amount, piece.span);
     const bool keeps_integral = sensor.resource == nullptr && (rate || amount.value != 0);
     add(reached, keeps_integral ? amount.value / piece.span.seconds() : rate.value_or(unknown),
@@ -125,8 +128,9 @@ RawData readings_of(const SensorCurve& sensor, const std::vector<IntervalPart>& 
   return raw;
 }
 
-std::pair<Integral, double> sum_over(const Curve& curve, const std::vector<IntervalPart>& round) {
-  Integral sum;
+std::pair<analysis::Integral, double> sum_over(const analysis::Curve& curve,
+                                               const std::vector<IntervalPart>& round) {
+  analysis::Integral sum;
   double seconds = 0;
   for (const IntervalPart& piece : round) {
     sum += piece.of(curve);
@@ -137,45 +141,48 @@ std::pair<Integral, double> sum_over(const Curve& curve, const std::vector<Inter
 
 }  // namespace
 
-std::vector<SensorCurve> sensors_of(const NodeSummary& node, const NodeTimeline& timeline) {
+std::vector<SensorCurve> sensors_of(const analysis::NodeSummary& node,
+                                    const analysis::NodeTimeline& timeline) {
   std::vector<SensorCurve> sensors = meter_sensors(node, timeline);
   const int cpus = node.header.node.cpus;
   for (const auto& [series, amounts] : timeline.series) {
     const Resource* resource = resource_of(series);
-    if (resource == nullptr || (series.quantity == quantity::cpu_time && cpus <= 0)) continue;
+    if (resource == nullptr || (series.quantity == recording::quantity::cpu_time && cpus <= 0))
+      continue;
     SensorCurve& sensor = sensors.emplace_back(
         SensorCurve{resource->name(series), {{"source", series.source}}, amounts, resource});
     if (resource->group == "cpu") sensor.metadata[key::cpus] = std::to_string(cpus);
     if (resource->group == "ram") {
       sensor.metadata["total_ram_byte"] = std::to_string(node.header.node.memory_bytes);
     }
-    if (series.quantity != quantity::cpu_time) continue;
-    for (Integral& amount : sensor.amounts) amount.value *= 100.0 / cpus;
+    if (series.quantity != recording::quantity::cpu_time) continue;
+    for (analysis::Integral& amount : sensor.amounts) amount.value *= 100.0 / cpus;
   }
   return sensors;
 }
 
-std::map<std::size_t, std::vector<IntervalPart>> rounds_of(const NodeTimeline& timeline) {
-  ActiveExecutions active;
+std::map<std::size_t, std::vector<IntervalPart>> rounds_of(const analysis::NodeTimeline& timeline) {
+  analysis::ActiveExecutions active;
   for (const auto& [name, execution] : timeline.executions) active.add(execution);
   std::map<std::size_t, std::vector<IntervalPart>> rounds;
-  const std::vector<Interval>& intervals = timeline.intervals;
-  for (const Window& window : active.windows()) {
+  const std::vector<analysis::Interval>& intervals = timeline.intervals;
+  for (const analysis::Window& window : active.windows()) {
     const Nanos begin = timeline.on_axis(window.span.begin);
     const Nanos end =
         window.span.end == Instant::max() ? Nanos::max() : timeline.on_axis(window.span.end);
-    std::size_t i =
-        std::ranges::upper_bound(intervals, begin, {}, &Interval::end) - intervals.begin();
+    std::size_t i = std::ranges::upper_bound(intervals, begin, {}, &analysis::Interval::end) -
+                    intervals.begin();
     for (; i < intervals.size() && intervals[i].begin < end; ++i) {
-      const Interval span{std::max(begin, intervals[i].begin), std::min(end, intervals[i].end)};
+      const analysis::Interval span{std::max(begin, intervals[i].begin),
+                                    std::min(end, intervals[i].end)};
       rounds[window.round].push_back({span, i, span.seconds() / intervals[i].seconds()});
     }
   }
   return rounds;
 }
 
-Energy energy_in(const SensorCurve& sensor, const std::vector<IntervalPart>& round) {
-  const Integral sum = sum_over(sensor.amounts, round).first;
+analysis::Energy energy_in(const SensorCurve& sensor, const std::vector<IntervalPart>& round) {
+  const analysis::Integral sum = sum_over(sensor.amounts, round).first;
   return {.joules = sum.value,
           .estimated_joules = sensor.energy.estimated ? sum.value : 0,
           .missing_s = sum.missing_s,
@@ -206,4 +213,4 @@ Node sensor_node(const SensorCurve& sensor, const std::vector<IntervalPart>& rou
   return node;
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -12,7 +12,7 @@
 #include "compat/perun/files/sensor_names.hpp"
 #include "measure/sources/common/describe.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 constexpr double tolerated_integration_error = 0.01;
@@ -57,31 +57,32 @@ std::pair<std::string, RawData> in_current_form(const Sensor& sensor) {
   return {std::move(id), std::move(raw)};
 }
 
-Device meter_device(const Sensor& sensor, const std::vector<Sensor>& all) {
+recording::Device meter_device(const Sensor& sensor, const std::vector<Sensor>& all) {
   const Node& node = sensor.node;
   const std::string covers = node.text(key::covers);
-  Device device{.source = imported_source,
-                .name = printable(node.id),
-                .model = printable(node.text("name", node.text("brand_raw"))),
-                .includes_dram = contains(covers, "dram") && node.device_type != "ram"};
+  recording::Device device{.source = imported_source,
+                           .name = printable(node.id),
+                           .model = printable(node.text("name", node.text("brand_raw"))),
+                           .includes_dram = contains(covers, "dram") && node.device_type != "ram"};
   // On Grace, the socket's meter holds the CPU's, and the module's holds all.
   const bool has_sockets = std::ranges::any_of(
       all, [](const Sensor& each) { return each.node.device_type == "socket"; });
   if (node.text(key::rest_of) == "node") {
-    device = {imported_source, "node", DeviceKind::node};
+    device = {imported_source, "node", recording::DeviceKind::node};
   } else if (node.text(key::rest_of) == "module" || node.id.starts_with("module_power")) {
-    device.kind = DeviceKind::module;
+    device.kind = recording::DeviceKind::module;
     device.includes_dram = contains(covers, "dram") || covers.empty();
     device.includes_gpus_of = imported_source;
   } else if (node.device_type == "socket") {
-    device.kind = DeviceKind::cpu;
+    device.kind = recording::DeviceKind::cpu;
     device.includes_dram = true;
   } else if (node.device_type == "cpu" || node.device_type == "sysio") {
-    device.kind = has_sockets || node.device_type == "sysio" ? DeviceKind::part : DeviceKind::cpu;
+    device.kind = has_sockets || node.device_type == "sysio" ? recording::DeviceKind::part
+                                                             : recording::DeviceKind::cpu;
   } else if (node.device_type == "ram") {
-    device.kind = DeviceKind::dram;
+    device.kind = recording::DeviceKind::dram;
   } else if (node.device_type == "gpu") {
-    device.kind = DeviceKind::gpu;
+    device.kind = recording::DeviceKind::gpu;
     if (device.name.ends_with("_POWER")) device.name.erase(device.name.rfind('_'));
   }
   return device;
@@ -112,8 +113,9 @@ std::vector<Sensor> those_of(const std::vector<Sensor>& all, auto&& wanted) {
   return found;
 }
 
-Series level_series(std::string_view quantity, std::string_view unit) {
-  return gauge_series({}, quantity, unit, {.scale = unit == "B" || unit == "Hz" ? 1 : 1e-6});
+recording::Series level_series(std::string_view quantity, std::string_view unit) {
+  return measure::gauge_series({}, quantity, unit,
+                               {.scale = unit == "B" || unit == "Hz" ? 1 : 1e-6});
 }
 
 }  // namespace
@@ -124,26 +126,29 @@ Instant HostSeries::time_of(const RawData& raw, std::size_t index) const {
                       from_seconds(times.values[index] * times.measure.magnitude));
 }
 
-std::vector<Reading>& HostSeries::readings_of(const Device& device, Series series) {
+std::vector<formats::Reading>& HostSeries::readings_of(const recording::Device& device,
+                                                       recording::Series series) {
   const std::string name = fmt::format("{}/{}/{}", device.source, device.name, series.quantity);
   return entries_.try_emplace(name, Entry{device, std::move(series)}).first->second.readings;
 }
 
-void HostSeries::add_levels(const Device& device, const Series& series, const RawData& raw) {
-  std::vector<Reading>& readings = readings_of(device, series);
+void HostSeries::add_levels(const recording::Device& device, const recording::Series& series,
+                            const RawData& raw) {
+  std::vector<formats::Reading>& readings = readings_of(device, series);
   for (std::size_t i = 0; i < raw.values.values.size(); ++i) {
     if (!readings.empty() && time_of(raw, i) <= readings.back().time) continue;
     const double value = raw.values.values[i] * raw.values.measure.magnitude;
     // perun writes 0 for a GPU that it cannot read, and no GPU draws nothing.
-    const bool failed = value == 0 && device.kind == DeviceKind::gpu;
+    const bool failed = value == 0 && device.kind == recording::DeviceKind::gpu;
     readings.push_back({time_of(raw, i), failed ? unknown : value});
   }
 }
 
 /// Each rate holds since the reading before. A counter that starts anew leaves a gap.
-void HostSeries::add_rates(const Device& device, Series series, const RawData& raw) {
+void HostSeries::add_rates(const recording::Device& device, recording::Series series,
+                           const RawData& raw) {
   const double unit = series.scale;
-  std::vector<Reading>& readings = readings_of(device, std::move(series));
+  std::vector<formats::Reading>& readings = readings_of(device, std::move(series));
   // Between rounds it has to move, or it would pass for one that has not been refreshed.
   double total = readings.empty() ? 1e9 * unit : readings.back().value.value_or(0) + unit;
   for (std::size_t i = 0; i < raw.values.values.size(); ++i) {
@@ -163,21 +168,23 @@ void HostSeries::add_meter(const Sensor& sensor, const std::vector<Sensor>& all)
     estimate_ = node.metadata;
     return;
   }
-  const Device device = meter_device(sensor, all);
+  const recording::Device device = meter_device(sensor, all);
   if (raw.is_energy_counter()) {
     // With a limit, a counter that was reset is not taken for one that wrapped.
-    add_rates(device, energy_series({}, {.scale = 1e-6, .limit = most_watts::module}),
+    add_rates(device,
+              measure::energy_series({}, {.scale = 1e-6, .limit = measure::most_watts::module}),
               rates_of(raw));
     return;
   }
   if (node.metadata.contains(key::basis)) {
     const bool is_rest = node.metadata.contains(key::rest_of);
-    add_rates(device, energy_series({}, {.scale = 1e-6}),
+    add_rates(device, measure::energy_series({}, {.scale = 1e-6}),
               is_rest ? sum_of(those_of(all, is_meter), 1) : raw);
     return;
   }
   // By the trapezoid rule, as perun does, so that a figure that was published stays the same.
-  add_levels(device, power_series({}, {.scale = 1e-6, .limit = most_watts::module}), raw);
+  add_levels(device,
+             measure::power_series({}, {.scale = 1e-6, .limit = measure::most_watts::module}), raw);
   const auto stored = node.metrics.find("energy");
   if (!raw.counter || stored == node.metrics.end()) return;
   integrated_joules_ += stored->second.value;
@@ -198,7 +205,7 @@ void HostSeries::add_resource(const Sensor& sensor) {
     return each.group == node.device_type && each.unit == raw.values.measure.unit &&
            (each.is_of_gpu() ? id.ends_with(each.id) : id.starts_with(each.id));
   });
-  Device device{imported_source, to_identifier(node.id)};
+  recording::Device device{imported_source, to_identifier(node.id)};
   if (known == all.end() || known->group == "cpu") {
     add_levels(device, level_series("level", printable(raw.values.measure.unit)), raw);
     return;
@@ -209,13 +216,13 @@ void HostSeries::add_resource(const Sensor& sensor) {
     if (meter != entries_.end() && meter->second.device.name == device.name)
       device = meter->second.device;
   } else if (node.id == known->id) {
-    device = {std::string(known->source), std::string(device_name::host)};
+    device = {std::string(known->source), std::string(recording::device_name::host)};
   }
   if (!known->is_traffic()) {
     add_levels(device, level_series(known->quantity, known->unit), raw);
     return;
   }
-  add_rates(device, counter_series({}, known->quantity, "B"), rates_of(std::move(raw)));
+  add_rates(device, measure::counter_series({}, known->quantity, "B"), rates_of(std::move(raw)));
 }
 
 /// False unless the sensors of that name cover every CPU; perun 1.0 by default keeps the first.
@@ -228,12 +235,13 @@ bool HostSeries::add_cpu_mean(const std::vector<Sensor>& all, std::string_view p
   // Up to perun 0.7, one sensor is the mean of all CPUs.
   if (sensors.front().node.id == "CPU_USAGE" ? cores == 0 : cpus < cores) return false;
   cpus_ = std::max(cpus_, cpus);
-  const std::string host(device_name::host);
+  const std::string host(recording::device_name::host);
   if (prefix == "CPU_USAGE") {
-    add_rates({"cpu", host}, counter_series({}, quantity::cpu_time, "s", {.scale = 1e-9}),
+    add_rates({"cpu", host},
+              measure::counter_series({}, recording::quantity::cpu_time, "s", {.scale = 1e-9}),
               sum_of(sensors, 0.01 * std::max(cpus, cores) / count));
   } else {
-    add_levels({"cpu-frequency", host}, level_series(quantity::frequency, "Hz"),
+    add_levels({"cpu-frequency", host}, level_series(recording::quantity::frequency, "Hz"),
                sum_of(sensors, 1.0 / count));
   }
   return true;
@@ -256,7 +264,7 @@ void HostSeries::add_round(const Node& host, Instant begin, int cores) {
   }
 }
 
-void HostSeries::describe(Header& header) const {
+void HostSeries::describe(recording::Header& header) const {
   header.node.cpus = cpus_;
   header.node.memory_bytes = memory_bytes_;
   for (const std::string_view name : {key::idle_watts, key::busy_watts, key::range}) {
@@ -270,29 +278,29 @@ void HostSeries::describe(Header& header) const {
 std::map<std::string, int> HostSeries::gpus() const {
   std::map<std::string, int> names;
   for (const auto& [name, entry] : entries_) {
-    if (entry.device.kind == DeviceKind::gpu) names[entry.device.name] = 1;
+    if (entry.device.kind == recording::DeviceKind::gpu) names[entry.device.name] = 1;
   }
   return names;
 }
 
-void HostSeries::write(RecordingBuilder& recording) const {
+void HostSeries::write(formats::RecordingBuilder& recording) const {
   bool has_meter = !estimate_.empty();
   for (const auto& [name, entry] : entries_) {
     recording.add_series(entry.device, entry.series, entry.readings);
-    has_meter |= entry.device.kind != DeviceKind::other;
+    has_meter |= entry.device.kind != recording::DeviceKind::other;
   }
   if (!has_meter) {
-    recording.add_event(
-        Notice{"imported"_warning, "perun read no energy sensor here, so there is no energy"});
+    recording.add_event(recording::Notice{
+        "imported"_warning, "perun read no energy sensor here, so there is no energy"});
   }
   if (std::abs(integrated_joules_ - counted_joules_) >
       tolerated_integration_error * counted_joules_) {
-    recording.add_event(
-        Notice{"imported"_warning,
-               fmt::format("perun's {} of CPU and DRAM, which is kept, comes from few samples; "
-                           "its counters gained {}",
-                           format_si(integrated_joules_, "J"), format_si(counted_joules_, "J"))});
+    recording.add_event(recording::Notice{
+        "imported"_warning,
+        fmt::format("perun's {} of CPU and DRAM, which is kept, comes from few samples; "
+                    "its counters gained {}",
+                    format_si(integrated_joules_, "J"), format_si(counted_joules_, "J"))});
   }
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

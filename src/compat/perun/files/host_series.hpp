@@ -7,7 +7,7 @@
 #include "compat/perun/files/tree.hpp"
 #include "formats/common/recording_builder.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 /// Turns the sensors of one host into series, round after round.
 class HostSeries {
@@ -16,21 +16,23 @@ class HostSeries {
   void add_round(const Node& host, Instant begin, int cores);
 
   /// The CPUs, and the model if an estimate of jobwatt's has to be made anew.
-  void describe(Header& header) const;
+  void describe(recording::Header& header) const;
   std::map<std::string, int> gpus() const;
   /// With notices of what is wrong with the energy.
-  void write(RecordingBuilder& recording) const;
+  void write(formats::RecordingBuilder& recording) const;
 
  private:
   struct Entry {
-    Device device;
-    Series series;
-    std::vector<Reading> readings;
+    recording::Device device;
+    recording::Series series;
+    std::vector<formats::Reading> readings;
   };
 
-  std::vector<Reading>& readings_of(const Device& device, Series series);
-  void add_levels(const Device& device, const Series& series, const RawData& raw);
-  void add_rates(const Device& device, Series series, const RawData& raw);
+  std::vector<formats::Reading>& readings_of(const recording::Device& device,
+                                             recording::Series series);
+  void add_levels(const recording::Device& device, const recording::Series& series,
+                  const RawData& raw);
+  void add_rates(const recording::Device& device, recording::Series series, const RawData& raw);
   void add_meter(const Sensor& sensor, const std::vector<Sensor>& all);
   void add_resource(const Sensor& sensor);
   bool add_cpu_mean(const std::vector<Sensor>& all, std::string_view prefix, int cores);
@@ -46,4 +48,4 @@ class HostSeries {
   double counted_joules_ = 0;
 };
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "views/report/json_parts.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 /// Python writes these words for numbers that are none, and no JSON parser takes them.
@@ -222,7 +222,7 @@ Node parse_json(std::string text) try {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels
-void write_json(const Node& node, const Output& out) {
+void write_json(const Node& node, const views::Output& out) {
   Json metadata = Json::object();
   for (const auto& [name, text] : node.metadata) metadata[name] = text;
   Json metrics = Json::object();
@@ -251,4 +251,4 @@ void write_json(const Node& node, const Output& out) {
   out("}]}");
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -15,23 +15,24 @@
 #include "compat/perun/files/views.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 std::string stem_of(const Node& app, const Node& run) {
   return safe_name(app.id) + '_' + safe_name(run.id);
 }
 
-void stream(OutputFile file, const Node& node, void (*write)(const Node&, const Output&)) {
+void stream(formats::OutputFile file, const Node& node,
+            void (*write)(const Node&, const views::Output&)) {
   write(node, [&](std::string_view piece) { file.write(piece); });
   file.close();
 }
 
-Node app_to_export(const ExportRequest& request) {
-  const RunSummary& run = request.run;
+Node app_to_export(const formats::ExportRequest& request) {
+  const analysis::RunSummary& run = request.run;
   if (run.energy.estimated) {
     print_message("perun takes every joule for measured, but these are " +
-                  basis_phrase(run.energy));
+                  views::basis_phrase(run.energy));
   }
   const std::string name = safe_name(run.header.run.name);
   std::vector<Node> runs;
@@ -42,7 +43,8 @@ Node app_to_export(const ExportRequest& request) {
   return app_of(name, std::move(runs));
 }
 
-void export_with_basis(FileFormat view, const ExportRequest& request, const std::string& note) {
+void export_with_basis(FileFormat view, const formats::ExportRequest& request,
+                       const std::string& note) {
   const Node app = app_to_export(request);
   write_view(view, app, app.nodes.front(), request.out);
   write_basis_file(request.run, stem_of(app, app.nodes.front()), {note}, request.out);
@@ -52,8 +54,8 @@ bool has_hosts(const Node& run) {
   return std::ranges::any_of(run.nodes, [](const Node& round) { return !round.nodes.empty(); });
 }
 
-std::vector<ImportedRun> read_app_files(const std::vector<fs::path>& files) {
-  std::vector<ImportedRun> runs;
+std::vector<formats::ImportedRun> read_app_files(const std::vector<fs::path>& files) {
+  std::vector<formats::ImportedRun> runs;
   std::map<std::string, std::string> begins;  // by id
   ProgressBar bar("Reading perun's files", files.size());
   for (const fs::path& file : files) {
@@ -75,7 +77,9 @@ std::vector<ImportedRun> read_app_files(const std::vector<fs::path>& files) {
         if (id.size() < wanted.size() || begins.try_emplace(id, begin).first->second != begin) {
           id = fmt::format("{}-{}", to_identifier(wanted, 55), digest_hex(wanted + begin, 8));
         }
-        const auto has_id = [&](const ImportedRun& each) { return each[0].header().run.id == id; };
+        const auto has_id = [&](const formats::ImportedRun& each) {
+          return each[0].header().run.id == id;
+        };
         if (std::ranges::none_of(runs, has_id)) runs.push_back(recordings_of(run, app.id, id));
       } catch (const Error& error) {
         throw Error(
@@ -98,10 +102,10 @@ std::optional<FileFormat> view_named(std::string_view format) {
 
 std::string no_pickle(const fs::path& file) {
   return fmt::format(R"(a pickle holds perun's own classes; "perun export {} pickle" makes it)",
-                     path_phrase(file));
+                     views::path_phrase(file));
 }
 
-void write_view(FileFormat view, const Node& app, const Node& run, OutputFolder& out) {
+void write_view(FileFormat view, const Node& app, const Node& run, formats::OutputFolder& out) {
   switch (view) {
     case FileFormat::text:
       out.write(stem_of(app, run) + ".txt", text_report(app, run));
@@ -118,29 +122,29 @@ void write_view(FileFormat view, const Node& app, const Node& run, OutputFolder&
   }
 }
 
-void export_hdf5(const ExportRequest& request) {
+void export_hdf5(const formats::ExportRequest& request) {
   Node app = app_to_export(request);
   const fs::path file = request.out.folder() / (app.id + ".hdf5");
   accumulate(file, app.id, app.nodes);
-  request.print(printable(path_phrase(file)) + '\n');
+  request.print(printable(views::path_phrase(file)) + '\n');
 }
 
-void export_json(const ExportRequest& request) {
+void export_json(const formats::ExportRequest& request) {
   const Node app = app_to_export(request);
   write_view(FileFormat::json, app, app.nodes.front(), request.out);
 }
 
-void export_csv(const ExportRequest& request) {
+void export_csv(const formats::ExportRequest& request) {
   export_with_basis(FileFormat::csv, request,
                     "A value in W is the mean since the row before, and is empty where it is "
                     "unknown. A host's sensors in W add up to its energy.");
 }
 
-void export_bench(const ExportRequest& request) {
+void export_bench(const formats::ExportRequest& request) {
   export_with_basis(FileFormat::bench, request,
                     "ENERGY is the mean of the rounds, with overhead-watts and pue applied.");
 }
 
-Importer importer() { return {"perun's HDF5 and JSON", is_app_file, read_app_files}; }
+formats::Importer importer() { return {"perun's HDF5 and JSON", is_app_file, read_app_files}; }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

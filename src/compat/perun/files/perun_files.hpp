@@ -6,7 +6,7 @@
 
 // perun's files, for `export` and `import`. Everything throws Error.
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 enum class FileFormat { text, json, csv, bench };
 
@@ -17,14 +17,14 @@ std::optional<FileFormat> view_named(std::string_view format);
 std::string no_pickle(const fs::path& file);
 
 /// Writes a run of `app` under perun's name for the file. JSON shows all of `app` instead.
-void write_view(FileFormat view, const Node& app, const Node& run, OutputFolder& out);
+void write_view(FileFormat view, const Node& app, const Node& run, formats::OutputFolder& out);
 
 /// If the application's file is there already, the run is added to it.
-void export_hdf5(const ExportRequest& request);
-void export_json(const ExportRequest& request);
-void export_csv(const ExportRequest& request);
-void export_bench(const ExportRequest& request);
+void export_hdf5(const formats::ExportRequest& request);
+void export_json(const formats::ExportRequest& request);
+void export_csv(const formats::ExportRequest& request);
+void export_bench(const formats::ExportRequest& request);
 
-Importer importer();
+formats::Importer importer();
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -4,13 +4,13 @@
 
 #include "recording/reader.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 /// Follows the marks of one recording.
-class CallFinder : public RecordSink {
+class CallFinder : public recording::RecordSink {
  public:
-  CallFinder(const NodeTimeline& timeline,
+  CallFinder(const analysis::NodeTimeline& timeline,
              const std::map<std::size_t, std::vector<IntervalPart>>& rounds,
              std::map<std::size_t, RoundCalls>& found)
       : timeline_(timeline), found_(found) {
@@ -20,19 +20,19 @@ class CallFinder : public RecordSink {
     }
   }
 
-  void describe(const Description& /*description*/) override {}
-  void note(const Event& /*event*/) override {}
-  void take(std::span<const Block> /*blocks*/) override {}
+  void describe(const recording::Description& /*description*/) override {}
+  void note(const recording::Event& /*event*/) override {}
+  void take(std::span<const recording::Block> /*blocks*/) override {}
 
-  void take_marks(const Marks& marks) override {
+  void take_marks(const recording::Marks& marks) override {
     Source& source = sources_[marks.source];
     source.paths.insert(marks.paths.begin(), marks.paths.end());
-    for (const MarkTick& tick : marks.ticks) {
-      for (const ProcessMarks& news : tick.processes) {
-        const MarkedProcess& marked = marks.processes.at(news.process);
+    for (const recording::MarkTick& tick : marks.ticks) {
+      for (const recording::ProcessMarks& news : tick.processes) {
+        const recording::MarkedProcess& marked = marks.processes.at(news.process);
         const auto execution = timeline_.executions.find(marked.execution);
-        const Execution around =
-            execution == timeline_.executions.end() ? Execution() : execution->second;
+        const recording::Execution around =
+            execution == timeline_.executions.end() ? recording::Execution() : execution->second;
         if (around.warmup) continue;
         Process& process = source.processes[news.process];
         process.rank = marked.rank.value_or(around.rank.value_or(0));
@@ -50,10 +50,10 @@ class CallFinder : public RecordSink {
   }
 
  private:
-  using Paths = std::map<std::uint32_t, PathName>;
+  using Paths = std::map<std::uint32_t, recording::PathName>;
   struct Round {
     std::size_t number = 0;
-    Interval span;
+    analysis::Interval span;
   };
   struct OpenCall {
     std::uint32_t path = 0;
@@ -105,7 +105,8 @@ class CallFinder : public RecordSink {
     return inner == outer;
   }
 
-  void follow(const Paths& paths, Process& process, Nanos time, const RegionEvents& timeline,
+  void follow(const Paths& paths, Process& process, Nanos time,
+              const recording::RegionEvents& timeline,
               const std::map<std::uint32_t, std::uint64_t>& calls_before) {
     std::vector<OpenCall>& open = process.threads[timeline.thread];
     if (timeline.thinned > 0 && !timeline.edges.empty()) {
@@ -115,7 +116,7 @@ class CallFinder : public RecordSink {
                call.number != process.calls[call.path];
       });
     }
-    for (const RegionEdge& edge : timeline.edges) {
+    for (const recording::RegionEdge& edge : timeline.edges) {
       time += edge.gap;
       if (edge.begins && edge.path != 0) {
         const auto before = calls_before.find(edge.path);
@@ -127,12 +128,12 @@ class CallFinder : public RecordSink {
     }
   }
 
-  void take_news(const Paths& paths, Process& process, const MarkTick& tick,
-                 const ProcessMarks& news) {
+  void take_news(const Paths& paths, Process& process, const recording::MarkTick& tick,
+                 const recording::ProcessMarks& news) {
     process.seen = timeline_.on_axis(tick.end);
     const Round& round = round_at(process.seen);
     std::map<std::uint32_t, std::uint64_t> calls_before;
-    for (const PathUse& use : news.uses) {
+    for (const recording::PathUse& use : news.uses) {
       if (use.path == 0) continue;
       calls_before[use.path] = process.calls[use.path];
       process.calls[use.path] += use.calls;
@@ -142,13 +143,13 @@ class CallFinder : public RecordSink {
         calls_of(round, paths.at(path).region, process).seconds += to_seconds(use.own);
       }
     }
-    for (const RegionEvents& timeline : news.timelines) {
+    for (const recording::RegionEvents& timeline : news.timelines) {
       follow(paths, process, timeline_.on_axis(tick.begin), timeline, calls_before);
     }
     if (news.ended) close_all(paths, process);
   }
 
-  const NodeTimeline& timeline_;
+  const analysis::NodeTimeline& timeline_;
   std::map<std::size_t, RoundCalls>& found_;
   std::map<Nanos, Round> rounds_;  ///< By begin.
   std::map<std::string, Source> sources_;
@@ -157,7 +158,7 @@ class CallFinder : public RecordSink {
 }  // namespace
 
 std::map<std::size_t, RoundCalls> calls_on(
-    const NodeSummary& node, const NodeTimeline& timeline,
+    const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
     const std::map<std::size_t, std::vector<IntervalPart>>& rounds) {
   std::map<std::size_t, RoundCalls> found;
   if (node.marks.regions.empty() || rounds.empty()) return found;
@@ -169,4 +170,4 @@ std::map<std::size_t, RoundCalls> calls_on(
   return found;
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

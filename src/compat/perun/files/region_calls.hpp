@@ -7,7 +7,7 @@
 #include "analysis/timeline.hpp"
 #include "compat/perun/files/host_sensors.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 /// One rank's calls of one region in one round.
 struct Calls {
@@ -23,11 +23,11 @@ using RoundCalls = std::map<std::string, std::map<int, Calls>>;
 
 /// By round.
 std::map<std::size_t, RoundCalls> calls_on(
-    const NodeSummary& node, const NodeTimeline& timeline,
+    const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
     const std::map<std::size_t, std::vector<IntervalPart>>& rounds);
 
 /// Gives a round, which has its hosts already, its regions. As in perun, a call's power is that of
 /// its whole host while it lasted.
 void add_regions(Node& round, const RoundCalls& calls);
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

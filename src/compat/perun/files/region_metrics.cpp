@@ -3,7 +3,7 @@
 
 #include "compat/perun/files/region_calls.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 /// A sensor's readings as steps, each of which lasts from the reading before.
@@ -17,8 +17,8 @@ class Steps {
     const std::size_t first = step_at(begin);
     const std::size_t last = step_at(end);
     if (first == last) return values_[first];
-    const Integral from = sum_at(first, begin);
-    const Integral to = sum_at(last, end);
+    const analysis::Integral from = sum_at(first, begin);
+    const analysis::Integral to = sum_at(last, end);
     const double known_s = end - begin - (to.missing_s - from.missing_s);
     return known_s > 1e-9 ? (to.value - from.value) / known_s : unknown;
   }
@@ -28,17 +28,17 @@ class Steps {
     return std::lower_bound(times_.begin() + 1, times_.end() - 1, time) - times_.begin();
   }
 
-  Integral sum_at(std::size_t step, double time) const {
+  analysis::Integral sum_at(std::size_t step, double time) const {
     const double seconds = time - times_[step - 1];
-    Integral sum = sums_[step - 1];
-    sum += std::isnan(values_[step]) ? Integral{.missing_s = seconds}
-                                     : Integral{values_[step] * seconds};
+    analysis::Integral sum = sums_[step - 1];
+    sum += std::isnan(values_[step]) ? analysis::Integral{.missing_s = seconds}
+                                     : analysis::Integral{values_[step] * seconds};
     return sum;
   }
 
   const std::vector<double>& times_;
   const std::vector<double>& values_;
-  std::vector<Integral> sums_{1};
+  std::vector<analysis::Integral> sums_{1};
 };
 
 /// The sensors of a host that are added up for one metric.
@@ -117,4 +117,4 @@ void add_regions(Node& round, const RoundCalls& calls) {
   for (const auto& [name, ranks] : calls) round.regions[name] = region_of(ranks, hosts);
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

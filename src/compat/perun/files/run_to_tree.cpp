@@ -11,18 +11,18 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 /// One host in one round.
 struct HostRound {
   Node host;
-  Energy energy;
+  analysis::Energy energy;
   RoundCalls calls;
 };
 
 /// What is added to a measurement by assumption counts as estimated.
-void assume(Energy& energy, double joules) {
+void assume(analysis::Energy& energy, double joules) {
   energy.joules += joules;
   energy.estimated_joules += joules;
   energy.estimated |= joules > 0;
@@ -44,10 +44,11 @@ std::vector<SensorCurve> chosen_sensors(std::vector<SensorCurve> all, const Tree
   return chosen;
 }
 
-std::string rank_list(const NodeTimeline& timeline, const RoundCalls& calls) {
+std::string rank_list(const analysis::NodeTimeline& timeline, const RoundCalls& calls) {
   std::set<int> ranks;
   for (const auto& [name, execution] : timeline.executions) {
-    if (execution.rank || execution.role == Role::command) ranks.insert(execution.rank.value_or(0));
+    if (execution.rank || execution.role == recording::Role::command)
+      ranks.insert(execution.rank.value_or(0));
   }
   for (const auto& [region, callers] : calls) {
     for (const auto& [rank, made] : callers) ranks.insert(rank);
@@ -85,7 +86,8 @@ void fill_host(HostRound& made, const std::vector<SensorCurve>& sensors,
   host.state_basis(made.energy);
 }
 
-std::map<std::size_t, HostRound> host_rounds(const NodeSummary& node, const NodeTimeline& timeline,
+std::map<std::size_t, HostRound> host_rounds(const analysis::NodeSummary& node,
+                                             const analysis::NodeTimeline& timeline,
                                              const TreeOptions& options) {
   const std::vector<SensorCurve> sensors = chosen_sensors(sensors_of(node, timeline), options);
   const auto rounds = rounds_of(timeline);
@@ -102,9 +104,9 @@ std::map<std::size_t, HostRound> host_rounds(const NodeSummary& node, const Node
 }
 
 /// Returns the round's energy.
-Energy fill_round(Node& round, std::vector<HostRound> hosts, const Settings& factors,
-                  RoundCalls calls) {
-  Energy energy;
+analysis::Energy fill_round(Node& round, std::vector<HostRound> hosts, const Settings& factors,
+                            RoundCalls calls) {
+  analysis::Energy energy;
   for (HostRound& each : hosts) {
     round.nodes.push_back(std::move(each.host));
     energy.add_elsewhere(each.energy);
@@ -131,7 +133,7 @@ Energy fill_round(Node& round, std::vector<HostRound> hosts, const Settings& fac
 }
 
 /// With every key that perun's own reports look for.
-Metadata run_metadata(const RunSummary& run, const Timelines& timelines,
+Metadata run_metadata(const analysis::RunSummary& run, const analysis::Timelines& timelines,
                       const TreeOptions& options) {
   const Settings& factors = options.factors;
   const auto number = [](double value) { return fmt::format("{}", value); };
@@ -162,7 +164,7 @@ Metadata run_metadata(const RunSummary& run, const Timelines& timelines,
 
 }  // namespace
 
-Metadata host_metadata(const NodeInfo& node) {
+Metadata host_metadata(const recording::NodeInfo& node) {
   return {{"perun_version", fmt::format("jobwatt {}", version())},
           {"platform", node.kernel},
           {"hostname", node.host},
@@ -170,8 +172,8 @@ Metadata host_metadata(const NodeInfo& node) {
           {"core_count", std::to_string(node.cpus)}};
 }
 
-Node tree_of(const RunSummary& run, const TreeOptions& options) {
-  const Timelines timelines(run, {.step = options.step, .marks = false});
+Node tree_of(const analysis::RunSummary& run, const TreeOptions& options) {
+  const analysis::Timelines timelines(run, {.step = options.step, .marks = false});
   std::vector<std::map<std::size_t, HostRound>> by_host(run.nodes.size());
   for_each_in_parallel(run.nodes.size(), "Reading nodes", [&](std::size_t i) {
     if (run.nodes[i].header.node.measured) {
@@ -185,7 +187,7 @@ Node tree_of(const RunSummary& run, const TreeOptions& options) {
   if (by_round.empty()) throw Error(fmt::format("run {} has no measured round", run.id()));
 
   Node tree{safe_name(options.run_id), TreeLevel::run, {}, run_metadata(run, timelines, options)};
-  Energy energy;
+  analysis::Energy energy;
   for (auto& [number, hosts] : by_round) {
     Node& round = tree.nodes.emplace_back(
         Node{std::to_string(number), TreeLevel::round, {}, host_metadata(run.header.node)});
@@ -199,4 +201,4 @@ Node tree_of(const RunSummary& run, const TreeOptions& options) {
   return tree;
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

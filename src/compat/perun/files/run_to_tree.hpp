@@ -6,7 +6,7 @@
 #include "compat/perun/files/region_calls.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 struct TreeOptions {
   std::string app;
@@ -23,9 +23,9 @@ struct TreeOptions {
 
 /// The run, with perun's arithmetic: overhead on each host, and the PUE on each round. Throws
 /// Error.
-Node tree_of(const RunSummary& run, const TreeOptions& options);
+Node tree_of(const analysis::RunSummary& run, const TreeOptions& options);
 
 /// What perun records of a machine.
-Metadata host_metadata(const NodeInfo& node);
+Metadata host_metadata(const recording::NodeInfo& node);
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

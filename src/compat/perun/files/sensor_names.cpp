@@ -5,21 +5,21 @@
 
 #include <fmt/format.h>
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 constexpr auto known_resources = std::to_array<Resource>({
-    {"CPU_USAGE_0", "cpu", quantity::cpu_time, "cpu", "%", "cpu_util"},
-    {"CPU_FREQ_0", "cpu-frequency", quantity::frequency, "cpu", "Hz"},
-    {"RAM_USAGE", "memory", quantity::memory, "ram", "B", "dram_mem"},
-    {"DISK_READ_BYTES", "disk", quantity::read, "disk", "B", "disk_read"},
-    {"DISK_WRITE_BYTES", "disk", quantity::written, "disk", "B", "disk_write"},
-    {"NET_READ_BYTES", "network", quantity::received, "net", "B", "net_read"},
-    {"NET_WRITE_BYTES", "network", quantity::sent, "net", "B", "net_write"},
-    {"_CLOCK_SM", "", quantity::frequency, "gpu", "Hz"},
+    {"CPU_USAGE_0", "cpu", recording::quantity::cpu_time, "cpu", "%", "cpu_util"},
+    {"CPU_FREQ_0", "cpu-frequency", recording::quantity::frequency, "cpu", "Hz"},
+    {"RAM_USAGE", "memory", recording::quantity::memory, "ram", "B", "dram_mem"},
+    {"DISK_READ_BYTES", "disk", recording::quantity::read, "disk", "B", "disk_read"},
+    {"DISK_WRITE_BYTES", "disk", recording::quantity::written, "disk", "B", "disk_write"},
+    {"NET_READ_BYTES", "network", recording::quantity::received, "net", "B", "net_read"},
+    {"NET_WRITE_BYTES", "network", recording::quantity::sent, "net", "B", "net_write"},
+    {"_CLOCK_SM", "", recording::quantity::frequency, "gpu", "Hz"},
     {"_CLOCK_MEM", "", "memory-frequency", "gpu", "Hz"},
-    {"_MEM", "", quantity::memory, "gpu", "B", "gpu_mem"},
-    {"_UTIL", "", quantity::utilisation, "gpu", "%", "gpu_util"},
+    {"_MEM", "", recording::quantity::memory, "gpu", "B", "gpu_mem"},
+    {"_UTIL", "", recording::quantity::utilisation, "gpu", "%", "gpu_util"},
 });
 
 /// "1" of "package-1-die-0".
@@ -47,14 +47,14 @@ std::string backend_of(std::string_view source) {
   return is_resource ? "psutil" : std::string(source);
 }
 
-SensorName meter_name(const Device& device) {
+SensorName meter_name(const recording::Device& device) {
   const std::string backend = backend_of(device.source);
-  if (device.kind == DeviceKind::gpu || device.kind == DeviceKind::gpu_slot) {
+  if (device.kind == recording::DeviceKind::gpu || device.kind == recording::DeviceKind::gpu_slot) {
     return {gpu_name(device.source, device.name) + "_POWER", backend, "gpu"};
   }
   std::string group = "other";
-  if (device.kind == DeviceKind::cpu) group = "cpu";
-  if (device.kind == DeviceKind::dram) group = "ram";
+  if (device.kind == recording::DeviceKind::cpu) group = "cpu";
+  if (device.kind == recording::DeviceKind::dram) group = "ram";
   if (device.source == imported_source) return {device.name, backend, group};
   const std::string number = first_number(device.name);
   const std::string name = device.name == "dram-" + number ? "dram" : device.name;
@@ -67,14 +67,14 @@ NumberFormat Resource::measure() const {
                      : NumberFormat{.unit = "Hz", .magnitude = 1e6};
 }
 
-SensorName Resource::name(const Series& series) const {
+SensorName Resource::name(const recording::Series& series) const {
   return {(is_of_gpu() ? gpu_name(series.source, series.device) : "") + std::string(id),
           backend_of(series.source), std::string(group)};
 }
 
 std::span<const Resource> resources() { return known_resources; }
 
-const Resource* resource_of(const Series& series) {
+const Resource* resource_of(const recording::Series& series) {
   const bool is_of_gpu =
       series.source == "nvml-usage" || series.source == "amdgpu" ||
       (series.source == imported_source && series.device.find(':') != std::string::npos);
@@ -85,4 +85,4 @@ const Resource* resource_of(const Series& series) {
   return found == known_resources.end() ? nullptr : found;
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -10,7 +10,7 @@
 
 // What perun calls jobwatt's series, and the other way round.
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 /// The source of the devices of an imported run, which keep perun's names.
 inline constexpr const char* imported_source = "perun";
@@ -24,7 +24,7 @@ struct SensorName {
 /// A source that perun lacks is a back end of its own name.
 std::string backend_of(std::string_view source);
 
-SensorName meter_name(const Device& device);
+SensorName meter_name(const recording::Device& device);
 
 /// A series that is no meter, and that perun knows.
 struct Resource {
@@ -38,11 +38,11 @@ struct Resource {
   bool is_of_gpu() const { return source.empty(); }
   bool is_traffic() const { return group == "disk" || group == "net"; }
   NumberFormat measure() const;
-  SensorName name(const Series& series) const;
+  SensorName name(const recording::Series& series) const;
 };
 
 std::span<const Resource> resources();
 /// Null if perun has no such sensor.
-const Resource* resource_of(const Series& series);
+const Resource* resource_of(const recording::Series& series);
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

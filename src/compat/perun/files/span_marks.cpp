@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 constexpr std::size_t entries_per_frame = 50'000;
@@ -11,7 +11,7 @@ constexpr std::size_t entries_per_frame = 50'000;
 constexpr std::size_t most_edges_per_tick = 500'000;
 
 /// The bits of `unmarked_moments` whose moments lie before `time`.
-std::uint64_t moments_before(Instant time, Span tick) {
+std::uint64_t moments_before(Instant time, analysis::Span tick) {
   const auto count = std::lround(64 * to_seconds(time - tick.begin) / tick.seconds());
   return count >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1;
 }
@@ -53,11 +53,11 @@ std::vector<SpanMarks::Thread> SpanMarks::threads_of(std::vector<NamedSpan> span
   return threads;
 }
 
-ProcessMarks SpanMarks::news_of(std::vector<Thread>& threads, Span tick) {
-  ProcessMarks news{.unmarked_moments = ~std::uint64_t{0}};
-  std::map<std::uint32_t, PathUse> uses;
+recording::ProcessMarks SpanMarks::news_of(std::vector<Thread>& threads, analysis::Span tick) {
+  recording::ProcessMarks news{.unmarked_moments = ~std::uint64_t{0}};
+  std::map<std::uint32_t, recording::PathUse> uses;
   for (Thread& thread : threads) {
-    RegionEvents timeline{static_cast<std::uint32_t>(&thread - threads.data())};
+    recording::RegionEvents timeline{static_cast<std::uint32_t>(&thread - threads.data())};
     Instant now = tick.begin;
     Nanos busy{};
     const auto pass_to = [&](Instant time) {
@@ -84,9 +84,9 @@ ProcessMarks SpanMarks::news_of(std::vector<Thread>& threads, Span tick) {
   return news;
 }
 
-std::vector<Marks> SpanMarks::marks_of(std::vector<MarkedSpans> processes,
-                                       const std::vector<Instant>& ticks) {
-  Marks names{.source = "markers"};
+std::vector<recording::Marks> SpanMarks::marks_of(std::vector<MarkedSpans> processes,
+                                                  const std::vector<Instant>& ticks) {
+  recording::Marks names{.source = "markers"};
   std::map<std::uint32_t, std::vector<Thread>> threads;  // by process
   for (MarkedSpans& each : processes) {
     if (each.spans.empty()) continue;
@@ -94,16 +94,17 @@ std::vector<Marks> SpanMarks::marks_of(std::vector<MarkedSpans> processes,
     threads[processes_++] = threads_of(std::move(each.spans));
   }
   names.paths = paths_;
-  std::vector<Marks> frames;
+  std::vector<recording::Marks> frames;
   std::size_t entries = entries_per_frame;
   for (std::size_t i = 1; i < ticks.size() && !threads.empty(); ++i) {
     if (entries >= entries_per_frame) {
       frames.push_back(names);
       entries = 0;
     }
-    MarkTick& tick = frames.back().ticks.emplace_back(MarkTick{ticks[i - 1], ticks[i]});
+    recording::MarkTick& tick =
+        frames.back().ticks.emplace_back(recording::MarkTick{ticks[i - 1], ticks[i]});
     for (auto& [number, its_threads] : threads) {
-      ProcessMarks& news =
+      recording::ProcessMarks& news =
           tick.processes.emplace_back(news_of(its_threads, {tick.begin, tick.end}));
       news.process = number;
       news.ended = i + 1 == ticks.size();
@@ -114,4 +115,4 @@ std::vector<Marks> SpanMarks::marks_of(std::vector<MarkedSpans> processes,
   return frames;
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

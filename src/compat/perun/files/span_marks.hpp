@@ -8,16 +8,16 @@
 #include "analysis/spans.hpp"
 #include "recording/marks.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 struct NamedSpan {
   std::string region;
-  Span span;
+  analysis::Span span;
 };
 
 /// A process and its calls, in any order.
 struct MarkedSpans {
-  MarkedProcess process;
+  recording::MarkedProcess process;
   std::vector<NamedSpan> spans;
 };
 
@@ -26,8 +26,8 @@ struct MarkedSpans {
 class SpanMarks {
  public:
   /// `ticks` are the times at which the sensors were read. They ascend and enclose every span.
-  std::vector<Marks> marks_of(std::vector<MarkedSpans> processes,
-                              const std::vector<Instant>& ticks);
+  std::vector<recording::Marks> marks_of(std::vector<MarkedSpans> processes,
+                                         const std::vector<Instant>& ticks);
 
  private:
   struct Edge {
@@ -43,11 +43,11 @@ class SpanMarks {
 
   std::uint32_t path_of(std::uint32_t parent, const std::string& region);
   std::vector<Thread> threads_of(std::vector<NamedSpan> spans);
-  static ProcessMarks news_of(std::vector<Thread>& threads, Span tick);
+  static recording::ProcessMarks news_of(std::vector<Thread>& threads, analysis::Span tick);
 
   std::map<std::pair<std::uint32_t, std::string>, std::uint32_t> numbers_;
-  std::map<std::uint32_t, PathName> paths_;
+  std::map<std::uint32_t, recording::PathName> paths_;
   std::uint32_t processes_ = 0;
 };
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

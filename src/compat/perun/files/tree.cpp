@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 constexpr const char* time_layout = "%Y-%m-%dT%H:%M:%S";
@@ -130,9 +130,9 @@ void Node::add_up() {
   }
 }
 
-void Node::state_basis(const Energy& energy) {
+void Node::state_basis(const analysis::Energy& energy) {
   metadata[key::basis] = energy.basis();
-  metadata[key::covers] = join(coverage_names(energy.covers), ",");
+  metadata[key::covers] = join(analysis::coverage_names(energy.covers), ",");
   metadata["jobwatt.estimated_joules"] = fmt::format("{:.6f}", energy.estimated_joules);
   metadata[key::missing_s] = fmt::format("{:.6f}", energy.missing_s);
 }
@@ -191,4 +191,4 @@ std::optional<WallTime> parse_local_time(const std::string& text) {
          std::chrono::round<std::chrono::microseconds>(from_seconds(std::min(*fraction, 1.0)));
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

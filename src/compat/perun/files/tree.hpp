@@ -12,7 +12,7 @@
 
 // perun's data, as both its HDF5 and its JSON files hold it.
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 using Metadata = std::map<std::string, std::string, std::less<>>;
 
@@ -130,7 +130,7 @@ struct Node {
   /// Sets its metrics from those below it.
   void add_up();
   /// Notes in the metadata how its joules are known.
-  void state_basis(const Energy& energy);
+  void state_basis(const analysis::Energy& energy);
 };
 
 /// The level of a node whose parent has the level `above`, or 0 for none. Throws Error.
@@ -149,4 +149,4 @@ std::string safe_name(std::string_view name);
 std::string local_time_text(WallTime time);
 std::optional<WallTime> parse_local_time(const std::string& text);
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

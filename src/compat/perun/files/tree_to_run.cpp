@@ -15,7 +15,7 @@
 #include "formats/common/stated_total.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 constexpr Nanos pause_between_rounds = 1ms;
@@ -23,8 +23,8 @@ constexpr Nanos pause_between_rounds = 1ms;
 /// One host, over all rounds.
 struct ImportedHost {
   HostSeries series;
-  std::vector<Execution> executions;
-  std::vector<Marks> marks;
+  std::vector<recording::Execution> executions;
+  std::vector<recording::Marks> marks;
   SpanMarks marker;
   double unmeasured_s = 0;  ///< For which regions went on after the last reading.
   bool lacks_calls = false;
@@ -60,7 +60,7 @@ std::vector<int> ranks_on(const Node& round, const Node& host) {
 
 /// Returns when the round ended there.
 Instant add_host_round(ImportedHost& made, const Node& round, const Node& host,
-                       Execution execution) {
+                       recording::Execution execution) {
   const auto at = [begin = execution.begin](double seconds) {
     return begin + std::chrono::round<std::chrono::microseconds>(from_seconds(seconds));
   };
@@ -71,11 +71,11 @@ Instant add_host_round(ImportedHost& made, const Node& round, const Node& host,
   made.series.add_round(host, execution.begin,
                         parse_integer<int>(round.text("core_count")).value_or(0));
 
-  execution.end = execution.end.value_or(ExecutionEnd());
+  execution.end = execution.end.value_or(recording::ExecutionEnd());
   execution.end->time = ticks.back();
   const std::vector<int> ranks = ranks_on(round, host);
   execution.key = fmt::format("{}-{}", host.id, execution.round);
-  if (ranks.empty()) made.executions.emplace_back(execution).role = Role::node_only;
+  if (ranks.empty()) made.executions.emplace_back(execution).role = recording::Role::node_only;
   std::vector<MarkedSpans> processes;
   double last_edge = 0;
   for (const int rank : ranks) {
@@ -165,8 +165,10 @@ std::vector<double> stated_totals(const Node& run, const Settings& factors) {
   return totals;
 }
 
-Header header_of(const Settings& settings, const std::string& app, const std::string& id) {
-  Header header{.run = {.id = id, .name = printable(app), .scope = std::string(scope::node)}};
+recording::Header header_of(const Settings& settings, const std::string& app,
+                            const std::string& id) {
+  recording::Header header{
+      .run = {.id = id, .name = printable(app), .scope = std::string(recording::scope::node)}};
   for (const auto& [name, origin] : settings.origins) {
     header.settings[name] = find_setting(name)->format(settings);
     header.chosen_settings.push_back(name);
@@ -174,26 +176,26 @@ Header header_of(const Settings& settings, const std::string& app, const std::st
   return header;
 }
 
-RecordingBuilder recording_of(Header header, const ImportedHost& host) {
+formats::RecordingBuilder recording_of(recording::Header header, const ImportedHost& host) {
   host.series.describe(header);
   const std::map<std::string, int> gpus = host.series.gpus();
   header.node.gpus_installed = static_cast<int>(gpus.size());
-  RecordingBuilder recording(std::move(header));
+  formats::RecordingBuilder recording(std::move(header));
   host.series.write(recording);
-  for (const Execution& execution : host.executions) {
+  for (const recording::Execution& execution : host.executions) {
     recording.add_event(execution);
-    if (!gpus.empty()) recording.add_event(GpuUse{execution.key, gpus});
+    if (!gpus.empty()) recording.add_event(recording::GpuUse{execution.key, gpus});
   }
-  for (const Marks& marks : host.marks) recording.add_marks(marks);
+  for (const recording::Marks& marks : host.marks) recording.add_marks(marks);
   if (host.unmeasured_s > 0) {
-    recording.add_event(
-        Notice{"imported"_warning,
-               fmt::format("perun's readings end {} before its regions do, and the energy and "
-                           "the durations lack that time",
-                           format_seconds(host.unmeasured_s))});
+    recording.add_event(recording::Notice{
+        "imported"_warning,
+        fmt::format("perun's readings end {} before its regions do, and the energy and "
+                    "the durations lack that time",
+                    format_seconds(host.unmeasured_s))});
   }
   if (host.lacks_calls) {
-    recording.add_event(Notice{
+    recording.add_event(recording::Notice{
         "imported"_warning, "the file lists only some calls of its regions, and only those count"});
   }
   return recording;
@@ -201,7 +203,7 @@ RecordingBuilder recording_of(Header header, const ImportedHost& host) {
 
 }  // namespace
 
-ImportedRun recordings_of(const Node& run, const std::string& app, const std::string& id) {
+formats::ImportedRun recordings_of(const Node& run, const std::string& app, const std::string& id) {
   const std::string date = run.text("execution_dt");
   const std::optional<WallTime> started = parse_local_time(date);
   if (!started) {
@@ -209,13 +211,13 @@ ImportedRun recordings_of(const Node& run, const std::string& app, const std::st
                             printable(date)));
   }
   const Settings settings = settings_of(run);
-  Header header = header_of(settings, app, id);
+  recording::Header header = header_of(settings, app, id);
 
   std::map<std::string, ImportedHost> hosts;
   // Only jobwatt notes how a run ended, and it begins no round after one that failed.
-  const ExecutionEnd ending{.exit_code = parse_integer<int>(run.text(key::exit_code)),
-                            .signal = parse_integer<int>(run.text(key::signal))};
-  Execution execution{.begin = imported_instant(*started)};
+  const recording::ExecutionEnd ending{.exit_code = parse_integer<int>(run.text(key::exit_code)),
+                                       .signal = parse_integer<int>(run.text(key::signal))};
+  recording::Execution execution{.begin = formats::imported_instant(*started)};
   if (ending.exit_code || ending.signal) execution.end = {.exit_code = 0};
   for (const Node& round : run.nodes) {
     if (&round == &run.nodes.back()) execution.end = ending;
@@ -227,7 +229,7 @@ ImportedRun recordings_of(const Node& run, const std::string& app, const std::st
     ++execution.round;
   }
 
-  ImportedRun recordings;
+  formats::ImportedRun recordings;
   const Node& first = run.nodes.front();
   for (const auto& [name, host] : hosts) {
     // perun describes only the machine of rank 0.
@@ -238,13 +240,13 @@ ImportedRun recordings_of(const Node& run, const std::string& app, const std::st
     recordings.push_back(recording_of(header, host));
   }
   if (const std::string state = run.text(key::state, "finished"); state != "finished") {
-    recordings.front().add_event(
-        Notice{"imported"_warning,
-               fmt::format("the run was {} when its file was written", printable(state))});
+    recordings.front().add_event(recording::Notice{
+        "imported"_warning,
+        fmt::format("the run was {} when its file was written", printable(state))});
   }
   check_stated_totals(recordings, stated_totals(run, settings),
                       "perun's file, before its overhead and PUE,");
   return recordings;
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -11,7 +11,7 @@
 #include "formats/common/csv_cell.hpp"
 #include "views/report/json_parts.hpp"
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 namespace {
 
 using Row = std::vector<std::string>;
@@ -216,15 +216,15 @@ std::string bench_json(const Node& app, const Node& run) {
   return json_text(entries, {.indent = 4, .is_ascii = true});
 }
 
-void write_csv(const Node& run, const Output& out) {
+void write_csv(const Node& run, const views::Output& out) {
   out(",run id,hostname,device_group,sensor,unit,magnitude,timestep,value\n");
   const NumberFormat exact{.dtype = "float64"};
   std::size_t row = 0;
   const auto write_sensor = [&](const std::string& place, const std::string& id,
                                 const RawData& raw) {
-    const std::string labels =
-        fmt::format("{},{},{},{}", place, csv_cell(id), csv_cell(raw.values.measure.unit),
-                    csv_number(raw.values.measure.magnitude, exact));
+    const std::string labels = fmt::format("{},{},{},{}", place, formats::csv_cell(id),
+                                           formats::csv_cell(raw.values.measure.unit),
+                                           csv_number(raw.values.measure.magnitude, exact));
     for (std::size_t i = 0; i < raw.values.values.size(); ++i) {
       out(fmt::format("{},{},{},{}\n", row++, labels,
                       csv_number(raw.timesteps.values[i], raw.timesteps.measure),
@@ -235,11 +235,12 @@ void write_csv(const Node& run, const Output& out) {
     for (const Node& host : round.nodes) {
       for (const Node& group : host.nodes) {
         const std::string place =
-            fmt::format("{},{},{}", csv_cell(round.id), csv_cell(host.id), csv_cell(group.id));
+            fmt::format("{},{},{}", formats::csv_cell(round.id), formats::csv_cell(host.id),
+                        formats::csv_cell(group.id));
         for (const auto& [sensor, raw] : group.sensors()) write_sensor(place, sensor.id, raw);
       }
     }
   }
 }
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -7,7 +7,7 @@
 
 // perun's formats that show one run. Of `app` they need no more than its figures and its runs' ids.
 
-namespace jobwatt::perun {
+namespace jobwatt::compat::perun {
 
 std::string text_report(const Node& app, const Node& run);
 
@@ -15,7 +15,7 @@ std::string text_report(const Node& app, const Node& run);
 std::string bench_json(const Node& app, const Node& run);
 
 /// A row for each reading.
-void write_csv(const Node& run, const Output& out);
+void write_csv(const Node& run, const views::Output& out);
 
 /// "measured: cpu, dram". Empty unless jobwatt wrote the run.
 std::string basis_text(const Node& run);
@@ -26,4 +26,4 @@ std::string pipe_table(const std::vector<std::vector<std::string>>& rows);
 /// The factor that "k", "G" or the like stands for.
 std::optional<double> magnitude_of(std::string_view symbol);
 
-}  // namespace jobwatt::perun
+}  // namespace jobwatt::compat::perun

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 Series gauge_series(std::string_view device, std::string_view quantity, std::string_view unit,
                     const Signal& signal) {
@@ -39,4 +39,4 @@ Series tick_series(std::string_view device) {
 
 Nanos clock_tick() { return Nanos(1s) / sysconf(_SC_CLK_TCK); }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

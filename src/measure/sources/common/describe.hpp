@@ -6,7 +6,7 @@
 
 // Short ways to describe the usual series.
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// Watts that no such hardware draws. They are generous: their job is to catch garbage.
 namespace most_watts {
@@ -27,17 +27,17 @@ struct Signal {
   bool zero_when_asleep = false;
 };
 
-Series gauge_series(std::string_view device, std::string_view quantity, std::string_view unit,
-                    const Signal& signal = {});
-Series counter_series(std::string_view device, std::string_view quantity, std::string_view unit,
-                      const Signal& signal = {});
-Series energy_series(std::string_view device, const Signal& signal);
-Series power_series(std::string_view device, const Signal& signal);
+recording::Series gauge_series(std::string_view device, std::string_view quantity,
+                               std::string_view unit, const Signal& signal = {});
+recording::Series counter_series(std::string_view device, std::string_view quantity,
+                                 std::string_view unit, const Signal& signal = {});
+recording::Series energy_series(std::string_view device, const Signal& signal);
+recording::Series power_series(std::string_view device, const Signal& signal);
 
 /// CPU time in the kernel's clock ticks.
-Series tick_series(std::string_view device);
+recording::Series tick_series(std::string_view device);
 
 /// The length of such a tick.
 Nanos clock_tick();
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

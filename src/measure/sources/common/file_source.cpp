@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 bool FileSource::add_file(const Device& device, Series series, const fs::path& path,
                           std::optional<std::int64_t> void_value) {
@@ -81,4 +81,4 @@ std::string readable_remedy(std::string_view name, std::string_view subsystem,
                   files));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

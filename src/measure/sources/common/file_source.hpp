@@ -7,7 +7,7 @@
 #include "measure/sources/common/describe.hpp"
 #include "measure/sources/common/sensor_file.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// A source whose every series is a file that holds one number.
 class FileSource : public Source {
@@ -52,4 +52,4 @@ std::string udev_remedy(std::string_view name, std::string_view subsystem, std::
 std::string readable_remedy(std::string_view name, std::string_view subsystem,
                             std::string_view match, std::string_view files);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -6,7 +6,7 @@
 
 #include "measure/sources/common/file_source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 fs::path Hwmon::file(std::string_view name) const {
   const fs::path older = folder / "device" / name;
@@ -45,4 +45,4 @@ std::string hwmon_remedy(std::string_view source, std::string_view driver, std::
   return readable_remedy(source, "hwmon", fmt::format("ATTR{{name}}==\"{}\"", driver), files);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

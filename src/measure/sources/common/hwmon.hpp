@@ -7,7 +7,7 @@
 
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// One folder of /sys/class/hwmon.
 struct Hwmon {
@@ -29,4 +29,4 @@ std::string no_hwmon(const SourceContext& context, std::string_view what);
 
 std::string hwmon_remedy(std::string_view source, std::string_view driver, std::string_view files);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

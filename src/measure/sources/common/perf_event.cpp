@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 Descriptor open_perf_event(perf_event_attr attributes, pid_t pid, int cpu) {
   attributes.size = sizeof attributes;
@@ -41,4 +41,4 @@ Discovery failed_perf_discovery(const SourceContext& context, std::string_view e
   return discovery;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -7,7 +7,7 @@
 #include "base/descriptor.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// On failure the result is empty and errno says why.
 Descriptor open_perf_event(perf_event_attr attributes, pid_t pid, int cpu);
@@ -16,4 +16,4 @@ Descriptor open_perf_event(perf_event_attr attributes, pid_t pid, int cpu);
 /// most `paranoid`.
 Discovery failed_perf_discovery(const SourceContext& context, std::string_view event, int paranoid);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

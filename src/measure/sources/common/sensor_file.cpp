@@ -11,7 +11,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 // Without O_NONBLOCK, a FIFO in a sensor's place would hang the open.
@@ -131,4 +131,4 @@ fs::path resolved(const fs::path& path) {
   return failed ? path : target;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -9,7 +9,7 @@
 #include "base/descriptor.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// A file of /sys or /proc that is read again and again, each time with one system call.
 class SensorFile {
@@ -61,4 +61,4 @@ bool is_present(const fs::path& path);
 /// With links followed, or as it is if that fails.
 fs::path resolved(const fs::path& path);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

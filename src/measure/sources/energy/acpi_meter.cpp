@@ -4,7 +4,7 @@
 #include "measure/sources/energy/power_meter.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 Discovery discover_acpi_meter(const SourceContext& context) {
@@ -38,4 +38,4 @@ extern const SourceType acpi_meter_source{
     .discover = discover_acpi_meter,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -7,7 +7,7 @@
 #include "measure/sources/energy/rapl.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 Discovery discover_amd_energy(const SourceContext& context) {
@@ -43,4 +43,4 @@ extern const SourceType amd_energy_source{
     .is_published = true,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -3,7 +3,7 @@
 #include "measure/sources/common/file_source.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class CraySource final : public FileSource {
@@ -71,7 +71,8 @@ class CraySource final : public FileSource {
     }
     if (!passed(fresh_until_)) return;
     for (SeriesIndex series = 0; series < catalog().series.size(); ++series) {
-      if (catalog().series[series].quantity == quantity::power) sample.set(series, no_reading);
+      if (catalog().series[series].quantity == quantity::power)
+        sample.set(series, recording::no_reading);
     }
     sample.fail(freshness_.path().native() + " has stopped, so the readings are stale");
   }
@@ -79,7 +80,7 @@ class CraySource final : public FileSource {
   fs::path folder_;
   SensorFile freshness_;
   Nanos update_period_ = 100ms;
-  std::int64_t last_freshness_ = no_reading;
+  std::int64_t last_freshness_ = recording::no_reading;
   Deadline fresh_until_;
 };
 
@@ -100,4 +101,4 @@ extern const SourceType cray_source{
     .can_block = false,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -6,7 +6,7 @@
 #include "measure/sources/energy/power_meter.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 Device grace_device(const PowerMeter& meter, const std::vector<PowerMeter>& meters) {
@@ -60,4 +60,4 @@ extern const SourceType grace_source{
     .discover = discover_grace,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -9,7 +9,7 @@
 #include "measure/sources/common/hwmon.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 constexpr Nanos hsmp_update_period = 10ms;
@@ -96,4 +96,4 @@ extern const SourceType hsmp_source{
     .discover = discover_hsmp,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

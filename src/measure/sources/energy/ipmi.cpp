@@ -11,7 +11,7 @@
 #include "measure/sources/common/file_source.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 constexpr unsigned char dcmi_group = 0xDC;
@@ -185,4 +185,4 @@ extern const SourceType ipmi_source{
     .discover = discover_ipmi,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

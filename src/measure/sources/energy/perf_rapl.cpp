@@ -14,7 +14,7 @@
 #include "measure/sources/host_facts.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 struct RaplEvent {
@@ -135,4 +135,4 @@ extern const SourceType perf_rapl_source{
     .is_published = true,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -1,6 +1,6 @@
 #include "measure/sources/energy/power_meter.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 void PowerMeter::add_to(FileSource& source, const Device& device, double most_watts) const {
   // A long window slides, so the value still changes about once a second.
@@ -36,4 +36,4 @@ std::string power_meter_remedy() {
   return readable_remedy("power-meter", "acpi", R"(DRIVER=="power_meter")", "power1_average");
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -5,7 +5,7 @@
 #include "measure/sources/common/file_source.hpp"
 #include "measure/sources/common/hwmon.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// An ACPI power meter. Grace has several, and says what each covers; other firmware does not.
 struct PowerMeter {
@@ -20,4 +20,4 @@ std::vector<PowerMeter> find_power_meters(const SourceContext& context);
 
 std::string power_meter_remedy();
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

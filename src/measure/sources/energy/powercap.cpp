@@ -7,7 +7,7 @@
 #include "measure/sources/host_facts.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 constexpr std::int64_t zen_range_uj = 65'532'610'987;
@@ -70,4 +70,4 @@ extern const SourceType powercap_source{
     .is_published = true,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -2,7 +2,7 @@
 
 #include "measure/sources/common/describe.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 RaplDomain rapl_domain(std::string_view type, std::string_view place, int preference) {
   const std::string suffix = place.empty() ? "" : '-' + std::string(place);
@@ -23,4 +23,4 @@ RaplDomain rapl_domain(std::string_view type, std::string_view place, int prefer
   return domain;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

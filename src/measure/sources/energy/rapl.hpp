@@ -4,7 +4,7 @@
 
 #include "recording/series.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 inline constexpr Nanos rapl_update_period = 1ms;
 
@@ -17,4 +17,4 @@ struct RaplDomain {
 /// `type` is package, core, uncore, dram or psys; `place` is "0", "0-die-1" or empty.
 RaplDomain rapl_domain(std::string_view type, std::string_view place, int preference);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -7,7 +7,7 @@
 #include "measure/sources/source.hpp"
 #include "recording/json_payloads.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 // Within what a wrapper waits for its last reading.
@@ -15,7 +15,8 @@ constexpr Nanos feed_timeout = 4 * site_feed::period;
 
 class SiteSource final : public Source {
  public:
-  SiteSource(Descriptor socket, const Description& offered) : socket_(std::move(socket)) {
+  SiteSource(Descriptor socket, const recording::Description& offered)
+      : socket_(std::move(socket)) {
     for (Device device : offered.devices) {
       device.preference = 35;  // below the same counters read at first hand
       add_device(std::move(device));
@@ -62,7 +63,7 @@ Discovery discover_site(const SourceContext& context) {
     return {.problem = "the site's sampler serves only users who have a job on this node",
             .denied = true};
   }
-  const auto offered = decode_description(packet.value_or(""));
+  const auto offered = recording::decode_description(packet.value_or(""));
   if (!offered) return {.problem = "the site's sampler does not answer at " + path.native()};
   if (offered->series.empty()) return {.problem = "the site's sampler has no CPU energy sensor"};
   return {.source = std::make_unique<SiteSource>(std::move(socket), *offered)};
@@ -77,4 +78,4 @@ extern const SourceType site_source{
     .runs_as_root = false,  // it reads what site mode publishes
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

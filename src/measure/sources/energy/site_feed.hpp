@@ -9,10 +9,10 @@
 // is text: the time on CLOCK_BOOTTIME in nanoseconds, then each series' raw value, or "-".
 // A user without a job on the node gets no packet.
 
-namespace jobwatt::site_feed {
+namespace jobwatt::measure::site_feed {
 
 inline constexpr Nanos period = 100ms;
 
 inline fs::path socket_in(const fs::path& site_dir) { return site_dir / "readings"; }
 
-}  // namespace jobwatt::site_feed
+}  // namespace jobwatt::measure::site_feed

@@ -8,7 +8,7 @@
 #include "measure/sources/common/sensor_file.hpp"
 #include "measure/sources/gpu/gpu_sleep.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 /// The second die of an MI250 or MI250X shows zeros, as the first measures the whole card.
@@ -119,4 +119,4 @@ std::vector<Gpu> rocm_gpus(const SourceContext& context, const std::vector<AmdCa
   return gpus;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

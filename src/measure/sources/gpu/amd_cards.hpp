@@ -5,7 +5,7 @@
 #include "measure/sources/gpu/amd_metrics.hpp"
 #include "measure/sources/gpu/drm.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// One PCI device of AMD's: a card, an APU, or one die of an MI250X.
 struct AmdCard {
@@ -23,4 +23,4 @@ std::vector<AmdCard> find_amd_cards(const SourceContext& context);
 /// The GPUs that this process may use, as ROCm numbers them. A partitioned card is several.
 std::vector<Gpu> rocm_gpus(const SourceContext& context, const std::vector<AmdCard>& cards);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

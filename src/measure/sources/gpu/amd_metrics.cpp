@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 struct MetricsOffsets {
@@ -49,4 +49,4 @@ AmdMetrics parse_amd_metrics(std::string_view bytes) {
           .energy_range = narrow ? std::int64_t{1} << 32 : 0};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// What we take from amdgpu's binary file gpu_metrics. A field that the GPU lacks is empty.
 struct AmdMetrics {
@@ -20,4 +20,4 @@ inline constexpr double amd_joules_per_count = 0x1p-16;
 /// All fields are empty for a version whose layout we do not know.
 AmdMetrics parse_amd_metrics(std::string_view bytes);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -9,7 +9,7 @@
 #include "measure/sources/gpu/gpu_sleep.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class AmdGpuSource final : public FileSource {
@@ -137,4 +137,4 @@ extern const SourceType amdgpu_source{
     .reads_gpus = true,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -6,7 +6,7 @@
 
 #include "measure/sources/common/sensor_file.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 std::string DrmCard::text(std::string_view file) const {
   return read_trimmed(folder / file).value_or("");
@@ -49,4 +49,4 @@ bool may_open_drm_node(const SourceContext& context, const std::string& node) {
   return ::access((context.devfs / "dri" / node).c_str(), R_OK | W_OK) == 0;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

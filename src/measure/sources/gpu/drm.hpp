@@ -6,7 +6,7 @@
 
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 inline constexpr std::string_view amd_vendor = "0x1002";
 inline constexpr std::string_view intel_vendor = "0x8086";
@@ -36,4 +36,4 @@ bool may_render_on(const SourceContext& context, const fs::path& folder);
 /// The same for one node of /dev/dri, such as "renderD128".
 bool may_open_drm_node(const SourceContext& context, const std::string& node);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 GpuSleep::GpuSleep(const fs::path& folder) : status_(folder / "power/runtime_status") {}
 
@@ -49,22 +49,22 @@ void GpuSleep::read(Sample& sample, const std::function<void()>& read_sensors) {
   for (const SeriesIndex index : zero_in_sleep_) sample.set(index, 0);
   for (Counter& counter : counters_) {
     counter.has_slept = true;
-    sample.set(counter.index, no_reading);
+    sample.set(counter.index, recording::no_reading);
   }
 }
 
 std::int64_t GpuSleep::Counter::continued(std::int64_t raw) {
-  if (raw == no_reading) return no_reading;
+  if (raw == recording::no_reading) return recording::no_reading;
   // Without power the hardware may lose its count, and Intel's drivers take that for a wrap.
-  if (std::exchange(has_slept, false) && last != no_reading) {
+  if (std::exchange(has_slept, false) && last != recording::no_reading) {
     offset = last - raw;
-    return no_reading;
+    return recording::no_reading;
   }
-  if (__builtin_add_overflow(raw, offset, &raw)) return no_reading;
+  if (__builtin_add_overflow(raw, offset, &raw)) return recording::no_reading;
   if (range > 0) raw = (raw % range + range) % range;
   // A count below zero follows a reset, which the analysis must see as a step back.
   if (raw < 0) raw -= std::exchange(offset, 0);
   return last = raw;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

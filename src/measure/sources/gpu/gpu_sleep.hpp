@@ -6,7 +6,7 @@
 #include "measure/sources/common/describe.hpp"
 #include "measure/sources/common/sensor_file.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// The kernel powers down an idle GPU (runtime suspend). Depending on the driver, a read of its
 /// sensors then wakes it or fails, so every read goes through this.
@@ -33,7 +33,7 @@ class GpuSleep {
   struct Counter {
     SeriesIndex index;
     std::int64_t range;
-    std::int64_t last = no_reading;
+    std::int64_t last = recording::no_reading;
     std::int64_t offset = 0;
     bool has_slept = false;
 
@@ -45,4 +45,4 @@ class GpuSleep {
   std::vector<Counter> counters_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -9,7 +9,7 @@
 #include "measure/sources/gpu/gpu_sleep.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 constexpr Signal intel_gpu_signal{1e-6, 10ms, most_watts::gpu};
@@ -110,7 +110,8 @@ class IntelGpuSource final : public Source {
         const auto count = card.counter.read(sample);
         if (!count) return;
         sample.set(card.energy, *count);
-        if (card.power) sample.set(*card.power, card.slope.next(*count).value_or(no_reading));
+        if (card.power)
+          sample.set(*card.power, card.slope.next(*count).value_or(recording::no_reading));
       });
       if (!is_awake) card.slope.restart();
     }
@@ -204,4 +205,4 @@ extern const SourceType intel_gpu_source{
     .reads_gpus = true,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -2,7 +2,7 @@
 #include "measure/sources/gpu/nvml_source.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 constexpr Signal nvml_signal{1e-3, 100ms, most_watts::gpu};
@@ -46,4 +46,4 @@ extern const SourceType nvml_source{
     .reads_gpus = true,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

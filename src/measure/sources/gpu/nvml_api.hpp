@@ -5,7 +5,7 @@
 // The part of NVIDIA's management library that we use, so that building needs no CUDA.
 // The tests' stand-in library checks every line of it against nvml.h.
 
-namespace jobwatt::nvml {
+namespace jobwatt::measure::nvml {
 
 enum class Status : unsigned {
   success = 0,
@@ -81,4 +81,4 @@ inline constexpr Call<Handle, MemoryV2*> memory_v2{"nvmlDeviceGetMemoryInfo_v2"}
 inline constexpr Call<Handle, Clock, unsigned*> clock{"nvmlDeviceGetClockInfo"};
 inline constexpr Call<Handle, Thermometer, unsigned*> temperature{"nvmlDeviceGetTemperature"};
 
-}  // namespace jobwatt::nvml
+}  // namespace jobwatt::measure::nvml

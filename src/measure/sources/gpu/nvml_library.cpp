@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 std::unique_ptr<NvmlLibrary> NvmlLibrary::load(Discovery& failure) {
   // It is never unloaded, as it may leave threads running.
@@ -85,4 +85,4 @@ std::optional<nvml::Handle> NvmlLibrary::handle_at(const std::string& pci_addres
   return std::nullopt;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

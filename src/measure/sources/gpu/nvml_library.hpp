@@ -7,7 +7,7 @@
 #include "measure/sources/gpu/nvml_api.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 struct NvidiaGpu {
   nvml::Handle handle = nullptr;
@@ -49,4 +49,4 @@ class NvmlLibrary {
   bool initialised_ = false;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

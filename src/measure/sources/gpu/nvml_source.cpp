@@ -8,7 +8,7 @@
 
 #include "base/error.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 GpuSleep nvidia_sleep(const SourceContext& context, const std::string& address) {
@@ -133,4 +133,4 @@ void NvmlSource::read_fields(const Card& card, Sample& sample) const {
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

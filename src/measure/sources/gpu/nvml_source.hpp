@@ -7,7 +7,7 @@
 #include "measure/sources/gpu/gpu_sleep.hpp"
 #include "measure/sources/gpu/nvml_library.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// A source whose every series is one NVML call.
 class NvmlSource final : public Source {
@@ -71,4 +71,4 @@ class NvmlSource final : public Source {
   std::vector<Card> cards_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -2,7 +2,7 @@
 #include "measure/sources/gpu/nvml_source.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 void add_nvidia_device(NvmlSource& source, const Gpu& gpu) {
@@ -53,4 +53,4 @@ extern const SourceType nvml_usage_source{
     .reads_gpus = true,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

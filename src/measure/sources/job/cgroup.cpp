@@ -6,7 +6,7 @@
 #include "measure/sources/job/slurm_cgroup.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class CgroupSource final : public FileSource {
@@ -123,4 +123,4 @@ extern const SourceType cgroup_source{
     .measures_job = true,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -5,7 +5,7 @@
 
 #include "base/clock.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// Limits optional work to a part of one CPU. What is not used is saved, up to an allowance, and
 /// work that overdraws it is paid for by waiting longer.
@@ -34,4 +34,4 @@ inline Nanos thread_cpu_time() {
   return std::chrono::seconds(used.tv_sec) + Nanos(used.tv_nsec);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

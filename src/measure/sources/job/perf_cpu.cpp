@@ -12,7 +12,7 @@
 #include "measure/sources/common/sensor_file.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 struct CpuEvent {
@@ -174,4 +174,4 @@ extern const SourceType perf_cpu_source{
     .runs_as_root = false,  // it needs a process that has not started yet
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -15,7 +15,7 @@
 #include "measure/sources/job/slurm_tasks.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class ProcessSource final : public JobSource {
@@ -232,4 +232,4 @@ extern const SourceType process_source{
     .measures_job = true,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -7,7 +7,7 @@
 #include "base/proc_folder.hpp"
 #include "measure/sources/common/describe.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 double in_ticks(Nanos span) { return to_seconds(span) / to_seconds(clock_tick()); }
@@ -213,4 +213,4 @@ void ProcessTree::start_clocks() {
   ticks_before_clocks_ = usage_.cpu_ticks;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

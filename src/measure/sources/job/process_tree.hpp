@@ -12,7 +12,7 @@
 #include "measure/sources/common/sensor_file.hpp"
 #include "measure/sources/job/task_clocks.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 struct TreeUsage {
   std::int64_t cpu_ticks = 0;
@@ -112,4 +112,4 @@ class ProcessTree {
   double late_ticks_ = 0;      ///< How long children may have been dropped before the clocks ran.
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -8,7 +8,7 @@
 #include "base/proc_folder.hpp"
 #include "measure/sources/common/describe.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 // Walking the page tables of a larger process could hold up its mmap() for a tenth of a second.
@@ -200,4 +200,4 @@ std::int64_t ResidentMemory::doubt_kib() const {
          std::max<std::int64_t>(unmeasured_mapped - most_mapped, 0);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

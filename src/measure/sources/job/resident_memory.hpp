@@ -11,7 +11,7 @@
 #include "measure/sources/job/cpu_budget.hpp"
 #include "measure/sources/job/process_tree.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// The memory that processes hold together, in KiB, with a page that they share counted once.
 ///
@@ -80,4 +80,4 @@ class ResidentMemory {
   std::int64_t possible_peak_kib_ = 0;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "measure/sources/common/sensor_file.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 bool list_has(std::string_view list, std::string_view item) {
@@ -75,4 +75,4 @@ bool slurm_counts_cpu_time(const SourceContext& context) {
          (has("cpuacct", "cpuacct.usage") || has("", "cpu.stat"));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

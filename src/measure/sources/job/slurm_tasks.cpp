@@ -7,7 +7,7 @@
 #include "base/environment.hpp"
 #include "base/proc_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 // A task stays a fork of slurmstepd for as long as its prolog runs.
@@ -100,4 +100,4 @@ void SlurmTasks::list(std::vector<const LiveProcess*>& processes) const {
   std::ranges::remove_copy_if(all, std::back_inserter(processes), &LiveProcess::is_launcher);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -10,7 +10,7 @@
 
 #include "measure/sources/job/process_tree.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// All processes of one Slurm job on this node: its script, and the tasks of its steps with their
 /// descendants. They are children of slurmstepd and not ours, so they are known by the variables
@@ -49,4 +49,4 @@ class SlurmTasks {
   std::map<pid_t, Deadline> waiting_;  ///< Those that may yet become tasks, and until when.
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -7,7 +7,7 @@
 #include "base/child_processes.hpp"
 #include "measure/sources/common/perf_event.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 Descriptor open_task_clock(pid_t thread) {
@@ -49,4 +49,4 @@ Nanos TaskClocks::total() const {
   return sum;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -9,7 +9,7 @@
 #include "base/clock.hpp"
 #include "base/descriptor.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// The CPU time of some processes and of all that they go on to start, from perf's task clock. It
 /// keeps the time of a child that nobody waits for, which no file of /proc does.
@@ -25,4 +25,4 @@ class TaskClocks {
   std::vector<Descriptor> events_;  ///< One for each thread.
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

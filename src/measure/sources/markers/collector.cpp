@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "measure/sources/markers/problems.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 /// Counters are recorded at every tick until that would be more than this many values a second,
@@ -19,7 +19,7 @@ constexpr Nanos longest_counter_period = 2s;
 
 constexpr Nanos longest_call = 100ms;
 
-bool has_news(const ProcessMarks& news) {
+bool has_news(const recording::ProcessMarks& news) {
   return news.ended || news.edges > 0 || !news.uses.empty() || !news.counters.empty();
 }
 
@@ -43,8 +43,8 @@ void MarkCollector::leave(const std::string& execution) {
 
 /// A key that is unknown here is that of a wrapper on another node, or of an execution that is
 /// over.
-MarkCollector::ExecutionState* MarkCollector::execution_of(const channel::MarkerMessage& message) {
-  const channel::ExecutionKey& key = message.head.execution;
+MarkCollector::ExecutionState* MarkCollector::execution_of(const markers::MarkerMessage& message) {
+  const markers::ExecutionKey& key = message.head.execution;
   auto found = executions_.find({key.data(), ::strnlen(key.data(), key.size())});
   if (found == executions_.end()) {
     found = std::ranges::find_if(executions_,
@@ -53,31 +53,31 @@ MarkCollector::ExecutionState* MarkCollector::execution_of(const channel::Marker
   return found == executions_.end() ? nullptr : &found->second;
 }
 
-void MarkCollector::admit(const channel::MarkerMessage& message, Marks& marks) try {
+void MarkCollector::admit(const markers::MarkerMessage& message, recording::Marks& marks) try {
   ExecutionState* execution = execution_of(message);
   if (execution == nullptr) return;
-  const channel::MessageKind kind = message.head.kind;
-  if (kind == channel::MessageKind::no_segment) {
+  const markers::MessageKind kind = message.head.kind;
+  if (kind == markers::MessageKind::no_segment) {
     throw Error(fmt::format(R"(it cannot reserve {} MiB of shared memory: {}; see "ulimit -f -v")",
-                            sizeof(channel::Segment) >> 20, errno_text(message.head.detail)));
+                            sizeof(markers::Segment) >> 20, errno_text(message.head.detail)));
   }
   ShellMarks*& shell = execution->shell;
-  const bool from_shell = kind == channel::MessageKind::begin || kind == channel::MessageKind::end;
+  const bool from_shell = kind == markers::MessageKind::begin || kind == markers::MessageKind::end;
   if (!from_shell || shell == nullptr) {
     if (markings_.size() == max_processes) {
       throw Error(fmt::format("over {} were marking at once", max_processes));
     }
-    const bool is_resumed = kind == channel::MessageKind::resumed_segment;
-    MarkedProcess process{from_shell || is_resumed ? message.head.detail : message.pid,
-                          execution->info.key};
+    const bool is_resumed = kind == markers::MessageKind::resumed_segment;
+    recording::MarkedProcess process{from_shell || is_resumed ? message.head.detail : message.pid,
+                                     execution->info.key};
     if (from_shell) {
       auto made = std::make_unique<ShellMarks>(clock_.span({}).origin);
       shell = made.get();
       markings_.push_back({next_number_++, std::move(process), std::nullopt, std::move(made),
-                           channel::SegmentReader(shell->segment())});
+                           markers::SegmentReader(shell->segment())});
     } else {
-      channel::ReceivedMemory memory(message.memory, sizeof(channel::Segment), false);
-      channel::SegmentReader reader(memory.as<const channel::Segment>());
+      markers::ReceivedMemory memory(message.memory, sizeof(markers::Segment), false);
+      markers::SegmentReader reader(memory.as<const markers::Segment>());
       if (is_resumed) {
         reader.skip_the_past();
         marks.note(markers_interrupted());
@@ -105,13 +105,14 @@ void MarkCollector::have_segments_kept() {
   }
 }
 
-ProcessMarks MarkCollector::read(Marking& marking, Instant now, Marks& marks) {
+recording::ProcessMarks MarkCollector::read(Marking& marking, Instant now,
+                                            recording::Marks& marks) {
   // Asked first, so that the last read comes after the last write.
   ExecutionState& execution = executions_.at(marking.process.execution);
   marking.ended = execution.ended || (marking.memory && marking.memory->abandoned());
-  const channel::TickSpan span = clock_.span(marking.reader.clock());
+  const markers::TickSpan span = clock_.span(marking.reader.clock());
   if (marking.shell && marking.ended) marking.shell->close_all(span.to);
-  std::optional<channel::SegmentReading> reading = marking.reader.read(span);
+  std::optional<markers::SegmentReading> reading = marking.reader.read(span);
   if (!reading) {
     marking.ended = true;
     if (marking.shell) execution.shell = nullptr;
@@ -122,7 +123,7 @@ ProcessMarks MarkCollector::read(Marking& marking, Instant now, Marks& marks) {
                 1});
     reading.emplace();
   }
-  ProcessMarks news = marking.translator.translate(*reading, now, names_, marks);
+  recording::ProcessMarks news = marking.translator.translate(*reading, now, names_, marks);
   news.process = marking.number;
   news.ended = marking.ended;
   return news;
@@ -130,15 +131,15 @@ ProcessMarks MarkCollector::read(Marking& marking, Instant now, Marks& marks) {
 
 /// The quietest threads are served first, and from a part of the allowance that the others cannot
 /// touch, so that a flood of tasks does not hide the phases of a program.
-void MarkCollector::thin_timelines(MarkTick& tick) {
+void MarkCollector::thin_timelines(recording::MarkTick& tick) {
   constexpr std::size_t quiet_edges = 16;
   constexpr double kept_for_quiet = edge_reserve / 10;
   edge_allowance_ = std::min(
       edge_reserve, edge_allowance_ + edges_per_second * to_seconds(tick.end - tick.begin));
-  std::vector<std::pair<RegionEvents*, ProcessTranslator*>> timelines;
+  std::vector<std::pair<recording::RegionEvents*, ProcessTranslator*>> timelines;
   auto marking = markings_.begin();
-  for (ProcessMarks& news : tick.processes) {
-    for (RegionEvents& timeline : news.timelines)
+  for (recording::ProcessMarks& news : tick.processes) {
+    for (recording::RegionEvents& timeline : news.timelines)
       timelines.emplace_back(&timeline, &marking->translator);
     ++marking;
   }
@@ -151,12 +152,13 @@ void MarkCollector::thin_timelines(MarkTick& tick) {
       translator->thin(*timeline);
     }
   }
-  for (ProcessMarks& news : tick.processes) {
-    std::erase_if(news.timelines, [](const RegionEvents& each) { return each.edges.empty(); });
+  for (recording::ProcessMarks& news : tick.processes) {
+    std::erase_if(news.timelines,
+                  [](const recording::RegionEvents& each) { return each.edges.empty(); });
   }
 }
 
-void MarkCollector::release_counters(MarkTick& tick) {
+void MarkCollector::release_counters(recording::MarkTick& tick) {
   double held = 0;
   for (const Marking& each : markings_)
     held += static_cast<double>(each.translator.held_counters());
@@ -164,22 +166,24 @@ void MarkCollector::release_counters(MarkTick& tick) {
                    std::min(longest_counter_period, from_seconds(held / counter_values_per_second));
   if (due) counters_released_ = tick.end;
   auto marking = markings_.begin();
-  for (ProcessMarks& news : tick.processes) {
+  for (recording::ProcessMarks& news : tick.processes) {
     if (due || news.ended) news.counters = marking->translator.release_counters();
     ++marking;
   }
 }
 
-void MarkCollector::explain(const Marking& marking, const ProcessMarks& news, Marks& marks) const {
+void MarkCollector::explain(const Marking& marking, const recording::ProcessMarks& news,
+                            recording::Marks& marks) const {
   marks.processes.emplace(marking.number, marking.process);
-  for (const PathUse& use : news.uses) names_.explain_path(use.path, marks);
-  for (const CounterValue& value : news.counters) names_.explain_counter(value.counter, marks);
-  for (const RegionEvents& timeline : news.timelines) {
-    for (const RegionEdge& edge : timeline.edges) names_.explain_path(edge.path, marks);
+  for (const recording::PathUse& use : news.uses) names_.explain_path(use.path, marks);
+  for (const recording::CounterValue& value : news.counters)
+    names_.explain_counter(value.counter, marks);
+  for (const recording::RegionEvents& timeline : news.timelines) {
+    for (const recording::RegionEdge& edge : timeline.edges) names_.explain_path(edge.path, marks);
   }
 }
 
-void MarkCollector::look_for_unreachable(Instant now, Marks& marks) {
+void MarkCollector::look_for_unreachable(Instant now, recording::Marks& marks) {
   if (const std::optional<std::string> why = search_.take_finding()) marks.note(markers_lost(*why));
   if (next_number_ > 0 || !search_.is_due(now)) return;
   std::set<pid_t> wrappers;
@@ -194,21 +198,21 @@ void MarkCollector::look_for_unreachable(Instant now, Marks& marks) {
          search_.is_leisurely(last_tick_);
 }
 
-Marks MarkCollector::collect(Instant now) {
-  Marks marks;
-  channel::Received received = listener_ ? listener_->take() : channel::Received();
+recording::Marks MarkCollector::collect(Instant now) {
+  recording::Marks marks;
+  markers::Received received = listener_ ? listener_->take() : markers::Received();
   clock_.advance();
   if (markings_.empty() && !received.messages.empty()) {
     // The last tick may be long past, and the first process began to mark only as it called.
-    const Nanos waited(channel::monotonic_ns() - received.messages.front().received_ns);
+    const Nanos waited(markers::monotonic_ns() - received.messages.front().received_ns);
     last_tick_ = std::max(last_tick_, now - waited - longest_call);
   }
   have_segments_kept();
   for (const std::string& refusal : received.refusals) marks.note(markers_lost(refusal));
-  for (const channel::MarkerMessage& message : received.messages) admit(message, marks);
+  for (const markers::MarkerMessage& message : received.messages) admit(message, marks);
   received = {};  // its descriptors would keep the processes' locks alive
 
-  MarkTick tick{std::exchange(last_tick_, now), now};
+  recording::MarkTick tick{std::exchange(last_tick_, now), now};
   for (Marking& marking : markings_) tick.processes.push_back(read(marking, now, marks));
   thin_timelines(tick);
   release_counters(tick);
@@ -227,4 +231,4 @@ Marks MarkCollector::collect(Instant now) {
   return marks;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

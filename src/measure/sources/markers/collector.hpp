@@ -14,7 +14,7 @@
 #include "measure/sources/markers/unreachable.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// Gathers the markers of every process on a node, a tick at a time.
 class MarkCollector {
@@ -33,7 +33,7 @@ class MarkCollector {
   void leave(const std::string& execution);
 
   /// What happened since the last call. It is empty, and next to free, for a job without markers.
-  Marks collect(Instant now);
+  recording::Marks collect(Instant now);
 
   /// Nothing marks, and no process has called; when one does, `wake` is called.
   bool is_idle() const;
@@ -47,10 +47,10 @@ class MarkCollector {
  private:
   struct Marking {
     std::uint32_t number;
-    MarkedProcess process;
-    std::optional<channel::ReceivedMemory> memory;
+    recording::MarkedProcess process;
+    std::optional<markers::ReceivedMemory> memory;
     std::unique_ptr<ShellMarks> shell;  ///< Instead of `memory`.
-    channel::SegmentReader reader;
+    markers::SegmentReader reader;
     std::optional<std::string> variables;  ///< Until its wrapper has been asked to keep its memory.
     ProcessTranslator translator;
     bool ended = false;
@@ -61,22 +61,23 @@ class MarkCollector {
     bool ended = false;
   };
 
-  ExecutionState* execution_of(const channel::MarkerMessage& message);
-  void admit(const channel::MarkerMessage& message, Marks& marks);
+  ExecutionState* execution_of(const markers::MarkerMessage& message);
+  void admit(const markers::MarkerMessage& message, recording::Marks& marks);
   void have_segments_kept();
-  ProcessMarks read(Marking& marking, Instant now, Marks& marks);
-  void thin_timelines(MarkTick& tick);
-  void release_counters(MarkTick& tick);
-  void explain(const Marking& marking, const ProcessMarks& news, Marks& marks) const;
-  void look_for_unreachable(Instant now, Marks& marks);
+  recording::ProcessMarks read(Marking& marking, Instant now, recording::Marks& marks);
+  void thin_timelines(recording::MarkTick& tick);
+  void release_counters(recording::MarkTick& tick);
+  void explain(const Marking& marking, const recording::ProcessMarks& news,
+               recording::Marks& marks) const;
+  void look_for_unreachable(Instant now, recording::Marks& marks);
 
   std::string address_;
   FindRank find_rank_;
   SegmentSink keep_segment_;
   NodeNames names_;
-  channel::TickClock clock_;
+  markers::TickClock clock_;
   std::function<void()> wake_;
-  std::optional<channel::MarkerListener> listener_;
+  std::optional<markers::MarkerListener> listener_;
   std::string listener_failure_;
   std::map<std::string, ExecutionState> executions_;
   std::list<Marking> markings_;
@@ -87,4 +88,4 @@ class MarkCollector {
   double edge_allowance_ = edge_reserve;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

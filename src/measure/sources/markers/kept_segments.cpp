@@ -5,11 +5,11 @@
 #include "markers/shm/received_memory.hpp"
 #include "markers/shm/registration.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 void KeptSegments::keep(MarkerSegment segment) {
   std::erase_if(segments_,
-                [](const MarkerSegment& each) { return channel::is_abandoned(each.memory); });
+                [](const MarkerSegment& each) { return markers::is_abandoned(each.memory); });
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);
   if (!segment.memory || segments_.size() >= files.rlim_cur / 2) return;
@@ -22,12 +22,12 @@ void KeptSegments::forget(const std::string& execution) {
 }
 
 void KeptSegments::hand_over(const std::string& execution, const std::string& address) {
-  const auto sampler = channel::Destination::parse((execution + ',' + address).c_str());
+  const auto sampler = markers::Destination::parse((execution + ',' + address).c_str());
   for (const auto& [owner, memory] : segments_) {
-    if (owner.execution != execution || channel::is_abandoned(memory)) continue;
-    sampler.send(channel::MessageKind::resumed_segment, owner.pid, owner.variables, memory.get());
+    if (owner.execution != execution || markers::is_abandoned(memory)) continue;
+    sampler.send(markers::MessageKind::resumed_segment, owner.pid, owner.variables, memory.get());
   }
   forget(execution);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -9,7 +9,7 @@
 // A process that marks keeps no descriptor of its memory, so it could not send that again if the
 // sampler died. Its wrapper keeps one instead, and the process never notices a change of samplers.
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 struct SegmentOwner {
   std::string execution;
@@ -38,4 +38,4 @@ class KeptSegments {
   std::vector<MarkerSegment> segments_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

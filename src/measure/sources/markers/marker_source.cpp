@@ -6,7 +6,7 @@
 #include "base/counter_selection.hpp"
 #include "measure/sources/markers/collector.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class MarkerSource : public JobSource {
@@ -18,7 +18,7 @@ class MarkerSource : public JobSource {
   }
 
   void read(Sample& sample) override {
-    Marks marks = collector_.collect(BootClock::now());
+    recording::Marks marks = collector_.collect(BootClock::now());
     if (!marks.empty()) sample.set_marks(std::move(marks));
   }
 
@@ -55,7 +55,7 @@ extern const SourceType marker_source{
 std::string marker_address(const std::string& name, const fs::path& socket_dir) {
   std::error_code failure;
   const std::string path = socket_dir.empty() ? "" : fs::absolute(socket_dir, failure) / name;
-  const bool usable = !failure && channel::SocketAddress::of(path).length != 0;
+  const bool usable = !failure && markers::SocketAddress::of(path).length != 0;
   return usable ? path : '@' + name;
 }
 
@@ -63,19 +63,19 @@ Environment marker_variables(const std::string& execution, const std::string& ad
   const std::string value = execution + ',' + address;
   Environment environment;
   for (const std::string prefix : {"", "APPTAINERENV_", "SINGULARITYENV_"}) {
-    environment.variables[prefix + channel::address_variable] = value;
+    environment.variables[prefix + markers::address_variable] = value;
   }
   return environment;
 }
 
 void send_shell_mark(const Environment& environment, bool begins, const std::string& region) {
-  using channel::MessageKind;
-  const std::string value = environment.text(channel::address_variable);
-  if (auto sampler = channel::Destination::parse(value.c_str())) {
+  using markers::MessageKind;
+  const std::string value = environment.text(markers::address_variable);
+  if (auto sampler = markers::Destination::parse(value.c_str())) {
     struct stat space{};
     if (::stat("/proc/self/ns/pid", &space) == 0) sampler.pid_namespace = space.st_ino;
     sampler.send(begins ? MessageKind::begin : MessageKind::end, ::getppid(), region);
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

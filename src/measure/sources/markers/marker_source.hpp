@@ -5,7 +5,7 @@
 #include "base/environment.hpp"
 #include "base/files.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// A path in `socket_dir` if that can be one, or else "@NAME".
 std::string marker_address(const std::string& name, const fs::path& socket_dir);
@@ -16,4 +16,4 @@ Environment marker_variables(const std::string& execution, const std::string& ad
 /// For "jobwatt mark". Outside a run, or if the sampler is gone, it does nothing.
 void send_shell_mark(const Environment& environment, bool begins, const std::string& region);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

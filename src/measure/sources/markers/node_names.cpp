@@ -4,24 +4,25 @@
 
 #include "base/counter_selection.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
-std::uint32_t NodeNames::path(std::uint32_t parent, const std::string& region, Marks& marks) {
+std::uint32_t NodeNames::path(std::uint32_t parent, const std::string& region,
+                              recording::Marks& marks) {
   const auto known = path_numbers_.find({parent, region});
   if (known != path_numbers_.end()) return known->second;
-  if (paths_.size() > max_names_per_node) {
-    marks.note(too_many_names());
+  if (paths_.size() > recording::max_names_per_node) {
+    marks.note(recording::too_many_names());
     return 0;
   }
   paths_.push_back({parent, region});
   return path_numbers_[{parent, region}] = static_cast<std::uint32_t>(paths_.size() - 1);
 }
 
-std::uint32_t NodeNames::counter(CounterName name, Marks& marks) {
+std::uint32_t NodeNames::counter(recording::CounterName name, recording::Marks& marks) {
   const auto known = counter_numbers_.find(name.name);
   if (known != counter_numbers_.end()) return known->second;
-  if (counters_.size() > max_names_per_node) {
-    marks.note(too_many_names());
+  if (counters_.size() > recording::max_names_per_node) {
+    marks.note(recording::too_many_names());
     return 0;
   }
   const auto selects = [&](const std::string& each) { return selects_counter(each, name.name); };
@@ -32,13 +33,13 @@ std::uint32_t NodeNames::counter(CounterName name, Marks& marks) {
   return counter_numbers_[counters_.back().name] = selected ? number : 0;
 }
 
-void NodeNames::explain_path(std::uint32_t path, Marks& marks) const {
+void NodeNames::explain_path(std::uint32_t path, recording::Marks& marks) const {
   while (path != 0 && marks.paths.try_emplace(path, paths_[path]).second)
     path = paths_[path].parent;
 }
 
-void NodeNames::explain_counter(std::uint32_t counter, Marks& marks) const {
+void NodeNames::explain_counter(std::uint32_t counter, recording::Marks& marks) const {
   marks.counters.try_emplace(counter, counters_[counter]);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -5,14 +5,14 @@
 #include "markers/shm/segment_reader.hpp"
 #include "recording/marks.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
-MarkProblem describe_problem(const channel::ProblemReading& reading);
+recording::MarkProblem describe_problem(const markers::ProblemReading& reading);
 
 /// `why` completes "the markers of a process did not arrive: ".
-MarkProblem markers_lost(std::string_view why);
+recording::MarkProblem markers_lost(std::string_view why);
 
 /// For a process whose markers are read again after its sampler died.
-MarkProblem markers_interrupted();
+recording::MarkProblem markers_interrupted();
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -5,30 +5,31 @@
 
 #include "measure/sources/markers/problems.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
-ProcessMarks ProcessTranslator::translate(const channel::SegmentReading& reading, Instant tick_end,
-                                          NodeNames& names, Marks& marks) {
-  for (const channel::ProblemReading& problem : reading.problems) {
+recording::ProcessMarks ProcessTranslator::translate(const markers::SegmentReading& reading,
+                                                     Instant tick_end, NodeNames& names,
+                                                     recording::Marks& marks) {
+  for (const markers::ProblemReading& problem : reading.problems) {
     marks.note(describe_problem(problem));
   }
-  ProcessMarks result{.unmarked_moments = ~std::uint64_t{0}};
-  std::map<std::uint32_t, PathUse> uses;
-  for (const channel::ThreadReading& news : reading.threads) {
+  recording::ProcessMarks result{.unmarked_moments = ~std::uint64_t{0}};
+  std::map<std::uint32_t, recording::PathUse> uses;
+  for (const markers::ThreadReading& news : reading.threads) {
     Thread& thread = threads_[news.thread];
-    for (const channel::NewPath& path : news.new_paths) {
+    for (const markers::NewPath& path : news.new_paths) {
       thread.paths.push_back(names.path(thread.paths[path.parent], path.region, marks));
     }
-    for (const channel::NewCounter& counter : news.new_counters) {
+    for (const markers::NewCounter& counter : news.new_counters) {
       thread.counters.push_back(
-          names.counter({counter.name, static_cast<CounterType>(counter.type)}, marks));
+          names.counter({counter.name, static_cast<recording::CounterType>(counter.type)}, marks));
     }
-    for (const channel::PathChange& change : news.changes) {
-      PathUse& use = uses[thread.paths[change.path]];
+    for (const markers::PathChange& change : news.changes) {
+      recording::PathUse& use = uses[thread.paths[change.path]];
       use.calls += change.calls;
       use.own += Nanos(change.ns);
     }
-    for (const channel::CounterState& state : news.counters) {
+    for (const markers::CounterState& state : news.counters) {
       const std::uint32_t counter = thread.counters[state.cell];
       if (counter == 0) continue;
       const Instant set_at = state.sets > 0 ? tick_end - Nanos(state.last_age_ns) : Instant();
@@ -48,28 +49,29 @@ ProcessMarks ProcessTranslator::translate(const channel::SegmentReading& reading
   return result;
 }
 
-RegionEvents ProcessTranslator::timeline_of(const channel::ThreadReading& reading, Thread& thread) {
-  RegionEvents timeline{reading.thread, std::exchange(thread.thinned, 0)};
+recording::RegionEvents ProcessTranslator::timeline_of(const markers::ThreadReading& reading,
+                                                       Thread& thread) {
+  recording::RegionEvents timeline{reading.thread, std::exchange(thread.thinned, 0)};
   timeline.edges.reserve(reading.events.size());
   std::int64_t previous = 0;
-  for (const channel::PathEvent& event : reading.events) {
+  for (const markers::PathEvent& event : reading.events) {
     timeline.edges.push_back({Nanos(event.ns - previous), thread.paths[event.path], event.begins});
     previous = event.ns;
   }
   return timeline;
 }
 
-std::vector<CounterValue> ProcessTranslator::release_counters() {
-  std::vector<CounterValue> values;
+std::vector<recording::CounterValue> ProcessTranslator::release_counters() {
+  std::vector<recording::CounterValue> values;
   values.reserve(held_.size());
   for (const auto& [key, value] : held_) values.push_back(value);
   held_.clear();
   return values;
 }
 
-void ProcessTranslator::thin(RegionEvents& timeline) {
+void ProcessTranslator::thin(recording::RegionEvents& timeline) {
   threads_[timeline.thread].thinned += timeline.thinned + timeline.edges.size();
   timeline.edges.clear();
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -7,21 +7,21 @@
 #include "measure/sources/markers/node_names.hpp"
 #include "recording/marks.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// Turns what is read from one process's memory into its part of a tick.
 class ProcessTranslator {
  public:
   /// Its timelines are whole, and its counters are held back until `release_counters`.
-  ProcessMarks translate(const channel::SegmentReading& reading, Instant tick_end, NodeNames& names,
-                         Marks& marks);
+  recording::ProcessMarks translate(const markers::SegmentReading& reading, Instant tick_end,
+                                    NodeNames& names, recording::Marks& marks);
 
   std::size_t held_counters() const { return held_.size(); }
   /// The latest value of each that has changed.
-  std::vector<CounterValue> release_counters();
+  std::vector<recording::CounterValue> release_counters();
 
   /// Empties a timeline. Its thread's next one says how much is missing.
-  void thin(RegionEvents& timeline);
+  void thin(recording::RegionEvents& timeline);
 
  private:
   struct Thread {
@@ -30,10 +30,10 @@ class ProcessTranslator {
     std::uint64_t thinned = 0;
   };
 
-  static RegionEvents timeline_of(const channel::ThreadReading& reading, Thread& thread);
+  static recording::RegionEvents timeline_of(const markers::ThreadReading& reading, Thread& thread);
 
   std::map<std::uint32_t, Thread> threads_;
-  std::map<std::pair<std::uint32_t, std::uint32_t>, CounterValue> held_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, recording::CounterValue> held_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

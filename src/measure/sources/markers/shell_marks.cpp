@@ -4,17 +4,17 @@
 
 #include "base/error.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
-using channel::Problem;
-using channel::ThreadWriter;
+using markers::Problem;
+using markers::ThreadWriter;
 
-ShellMarks::ShellMarks(channel::Ticks now_ns)
-    : segment_(channel::map_segment(PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1)),
+ShellMarks::ShellMarks(markers::Ticks now_ns)
+    : segment_(markers::map_segment(PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1)),
       latest_ns_(now_ns) {
   if (!segment_) throw Error("the sampler has no memory for them: " + errno_text());
-  segment_->clock.set(channel::TickSource::monotonic_ns);
-  segment_->ready.set(channel::magic);
+  segment_->clock.set(markers::TickSource::monotonic_ns);
+  segment_->ready.set(markers::magic);
 }
 
 ShellMarks::~ShellMarks() {
@@ -22,19 +22,19 @@ ShellMarks::~ShellMarks() {
   names_->regions.clear();
 }
 
-void ShellMarks::apply(const channel::MarkerMessage& message) {
+void ShellMarks::apply(const markers::MarkerMessage& message) {
   if (message.text.empty()) {
     segment_->report(Problem::empty_name);
     return;
   }
-  if (message.text.size() > channel::max_name_bytes) segment_->report(Problem::long_name);
+  if (message.text.size() > markers::max_name_bytes) segment_->report(Problem::long_name);
   const std::uint32_t region = names_->regions.intern(message.text, 0);
   if (region == 0) {
     segment_->report(Problem::too_many_regions);
     return;
   }
   latest_ns_ = std::max(latest_ns_, std::min(message.head.sent_ns, message.received_ns));
-  const bool begins = message.head.kind == channel::MessageKind::begin;
+  const bool begins = message.head.kind == markers::MessageKind::begin;
   const ShellId shell{message.head.detail, message.head.pid_namespace};
   ThreadWriter* writer = begins ? writer_of(shell) : writer_to_end(region, shell);
   if (writer == nullptr) {
@@ -46,7 +46,7 @@ void ShellMarks::apply(const channel::MarkerMessage& message) {
   }
 }
 
-void ShellMarks::close_all(channel::Ticks now_ns) {
+void ShellMarks::close_all(markers::Ticks now_ns) {
   for (const Shell& shell : shells_) shell.writer->close_all(std::max(latest_ns_, now_ns));
 }
 
@@ -61,7 +61,7 @@ ThreadWriter* ShellMarks::writer_of(ShellId shell) {
   }
   const auto slot = static_cast<std::uint32_t>(shells_.size());
   ThreadWriter* writer =
-      slot < channel::max_threads ? ThreadWriter::create(*segment_, slot, *names_) : nullptr;
+      slot < markers::max_threads ? ThreadWriter::create(*segment_, slot, *names_) : nullptr;
   if (writer == nullptr) return nullptr;
   ++segment_->threads_used;
   shells_.push_back({shell, writer});
@@ -78,4 +78,4 @@ ThreadWriter* ShellMarks::writer_to_end(std::uint32_t region, ShellId shell) {
   return holder ? holder : writer_of(shell);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

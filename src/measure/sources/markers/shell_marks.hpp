@@ -7,22 +7,22 @@
 #include "markers/shm/mapping.hpp"
 #include "markers/shm/thread_writer.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// Keeps the regions of "jobwatt mark", whose process is gone at once, as the library would. Each
 /// shell counts as a thread, so those of a background job run beside the others.
 class ShellMarks {
  public:
   /// Throws Error.
-  explicit ShellMarks(channel::Ticks now_ns);
+  explicit ShellMarks(markers::Ticks now_ns);
   ShellMarks(const ShellMarks&) = delete;
   ShellMarks& operator=(const ShellMarks&) = delete;
   ~ShellMarks();
 
-  void apply(const channel::MarkerMessage& message);
+  void apply(const markers::MarkerMessage& message);
   /// The run is over.
-  void close_all(channel::Ticks now_ns);
-  const channel::Segment& segment() const { return *segment_; }
+  void close_all(markers::Ticks now_ns);
+  const markers::Segment& segment() const { return *segment_; }
 
  private:
   /// A pid and its namespace.
@@ -30,16 +30,16 @@ class ShellMarks {
 
   struct Shell {
     ShellId id;
-    channel::ThreadWriter* writer;
+    markers::ThreadWriter* writer;
   };
 
-  channel::ThreadWriter* writer_of(ShellId shell);
-  channel::ThreadWriter* writer_to_end(std::uint32_t region, ShellId shell);
+  markers::ThreadWriter* writer_of(ShellId shell);
+  markers::ThreadWriter* writer_to_end(std::uint32_t region, ShellId shell);
 
-  channel::MappedSegment segment_;
-  std::unique_ptr<channel::NameTables> names_ = std::make_unique<channel::NameTables>();
+  markers::MappedSegment segment_;
+  std::unique_ptr<markers::NameTables> names_ = std::make_unique<markers::NameTables>();
   std::vector<Shell> shells_;
-  channel::Ticks latest_ns_;
+  markers::Ticks latest_ns_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

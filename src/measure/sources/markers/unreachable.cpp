@@ -13,16 +13,16 @@
 #include "base/text.hpp"
 #include "markers/shm/registration.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 /// Nothing if it can reach the socket, or if that cannot be told.
 std::optional<std::string> how_cut_off(const fs::path& process, const std::string& address) {
   const std::optional<std::string> block = read_file(process / "environ");
   if (!block) return std::nullopt;
-  if (!Environment::parse(*block).has(channel::address_variable)) {
+  if (!Environment::parse(*block).has(markers::address_variable)) {
     return fmt::format("was started without the variable {}; pass it on",
-                       channel::address_variable);
+                       markers::address_variable);
   }
   std::error_code unknown;
   if (address.starts_with('@')) {
@@ -75,4 +75,4 @@ std::optional<std::string> UnreachableSearch::take_finding() {
   return finding;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

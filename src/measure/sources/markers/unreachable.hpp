@@ -9,7 +9,7 @@
 
 #include "base/clock.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// The library stays silent when it cannot reach the sampler, as it must outside a run. So this
 /// looks among the job's processes for one that has it loaded and is cut off from the socket.
@@ -31,4 +31,4 @@ class UnreachableSearch {
   std::future<std::optional<std::string>> finding_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -12,7 +12,7 @@
 #include "measure/sources/meter/meter_readings.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 void become_shell(const std::string& command) {
@@ -163,4 +163,4 @@ extern const SourceType command_source{
     .runs_as_root = false,  // it needs a shell
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -9,7 +9,7 @@
 #include "base/ids.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 struct MeterUnit {
@@ -82,4 +82,4 @@ std::optional<MeterLine> parse_meter_line(std::string_view line) {
                    .raw = std::llround(raw)};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// One "name value unit" line of a meter command. `raw` times `scale` is in `unit`.
 struct MeterLine {
@@ -18,4 +18,4 @@ struct MeterLine {
 /// Nothing for a blank line or a comment. Throws Error, which quotes the line, for a wrong one.
 std::optional<MeterLine> parse_meter_line(std::string_view line);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

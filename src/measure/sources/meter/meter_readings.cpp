@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "measure/sources/common/describe.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 constexpr Nanos meter_update_period = 1s;
@@ -96,4 +96,4 @@ bool MeterReadings::publish(Sample& sample) {
 
 void MeterReadings::discard_values() { std::ranges::fill(values_, Value{}); }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

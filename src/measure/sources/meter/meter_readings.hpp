@@ -7,7 +7,7 @@
 #include "measure/sources/meter/meter_line.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// A source whose devices and series are whatever a meter's lines name.
 class MeterReadings : public Source {
@@ -38,4 +38,4 @@ class MeterReadings : public Source {
   std::map<DeviceKind, std::string> families_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt::parsec {
+namespace jobwatt::measure::parsec {
 namespace {
 
 int number_in(const pugi::xml_node& parent, const std::string& tag, int most) {
@@ -105,4 +105,4 @@ Schema parse_schema(std::string_view xml) {
   return schema;
 }
 
-}  // namespace jobwatt::parsec
+}  // namespace jobwatt::measure::parsec

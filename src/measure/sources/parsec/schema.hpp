@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace jobwatt::parsec {
+namespace jobwatt::measure::parsec {
 
 inline constexpr std::size_t page_bytes = 4096;  ///< Whatever the machine's page size is.
 
@@ -68,4 +68,4 @@ struct Schema {
 /// Throws Error with the reason alone.
 Schema parse_schema(std::string_view xml);
 
-}  // namespace jobwatt::parsec
+}  // namespace jobwatt::measure::parsec

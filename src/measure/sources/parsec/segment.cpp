@@ -16,7 +16,7 @@
 #include "base/proc_folder.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt::parsec {
+namespace jobwatt::measure::parsec {
 namespace {
 
 constexpr std::size_t max_xml_bytes = std::size_t{1} << 20;
@@ -193,4 +193,4 @@ bool may_have_writer(const fs::path& path) {
   });
 }
 
-}  // namespace jobwatt::parsec
+}  // namespace jobwatt::measure::parsec

@@ -11,7 +11,7 @@
 #include "base/files.hpp"
 #include "measure/sources/parsec/schema.hpp"
 
-namespace jobwatt::parsec {
+namespace jobwatt::measure::parsec {
 
 using Value = std::variant<std::int64_t, std::uint64_t, double>;
 
@@ -50,4 +50,4 @@ Snapshot read_segment_patiently(const fs::path& path);
 /// False only if it is certain that no process has the segment open or mapped.
 bool may_have_writer(const fs::path& path);
 
-}  // namespace jobwatt::parsec
+}  // namespace jobwatt::measure::parsec

@@ -11,7 +11,7 @@
 #include "measure/sources/parsec/variables.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt::parsec {
+namespace jobwatt::measure::parsec {
 namespace {
 
 /// Beyond this many changes a second, totals are recorded less often than they are read.
@@ -74,9 +74,9 @@ class SegmentSource : public JobSource {
 
   void read(Sample& sample) override {
     const Instant now = BootClock::now();
-    MarkTick tick{std::exchange(last_tick_, now), now};
+    recording::MarkTick tick{std::exchange(last_tick_, now), now};
     if (followed_.empty()) return;
-    Marks marks;
+    recording::Marks marks;
     for (Followed& followed : followed_) {
       poll(followed, marks);
       release(followed, tick, marks);
@@ -88,7 +88,7 @@ class SegmentSource : public JobSource {
   }
 
  private:
-  void poll(Followed& followed, Marks& marks) try {
+  void poll(Followed& followed, recording::Marks& marks) try {
     Snapshot now = read_segment(followed.path);
     if (now.owner != geteuid()) throw Error(followed.path.native() + " belongs to another user");
     followed.failure.clear();
@@ -109,23 +109,24 @@ class SegmentSource : public JobSource {
     followed.failure = error.what();  // it is not there yet, or is being rewritten
   }
 
-  void release(Followed& followed, MarkTick& tick, Marks& marks) const {
+  void release(Followed& followed, recording::MarkTick& tick, recording::Marks& marks) const {
     const auto waiting = static_cast<double>(followed.totals.changed() * followed_.size());
     const Nanos hold = std::min(longest_hold, from_seconds(waiting / values_per_second));
     const bool is_due = waiting > 0 && tick.end - followed.released >= hold;
     if (!followed.totals.last() || !(is_due || followed.ended)) return;
     followed.released = tick.end;
-    const ProcessMarks& news =
-        tick.processes.emplace_back(ProcessMarks{.process = followed.number,
-                                                 .ended = followed.ended,
-                                                 .counters = followed.totals.release()});
-    for (const CounterValue& value : news.counters) names_.explain_counter(value.counter, marks);
+    const recording::ProcessMarks& news =
+        tick.processes.emplace_back(recording::ProcessMarks{.process = followed.number,
+                                                            .ended = followed.ended,
+                                                            .counters = followed.totals.release()});
+    for (const recording::CounterValue& value : news.counters)
+      names_.explain_counter(value.counter, marks);
     marks.processes[followed.number] = {
         .execution = followed.execution.key,
         .rank = followed.execution.rank.value_or(followed.totals.last()->contents.schema.rank)};
   }
 
-  void conclude(const Followed& followed, Marks& marks) const {
+  void conclude(const Followed& followed, recording::Marks& marks) const {
     const bool exists = ::access(followed.path.c_str(), F_OK) == 0;
     const std::optional<Snapshot>& last = followed.totals.last();
     if (exists && !followed.failure.empty()) {
@@ -160,9 +161,9 @@ Discovery follow_segments(const SourceContext& context) {
 }
 
 }  // namespace
-}  // namespace jobwatt::parsec
+}  // namespace jobwatt::measure::parsec
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 extern const SourceType parsec_source{
     .name = "parsec",
@@ -174,4 +175,4 @@ extern const SourceType parsec_source{
     .is_sensor = false,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

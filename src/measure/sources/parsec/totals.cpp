@@ -4,17 +4,17 @@
 
 #include <fmt/format.h>
 
-namespace jobwatt::parsec {
+namespace jobwatt::measure::parsec {
 namespace {
 
 /// A sum may take negative amounts, but an int32 that falls further than this has gone round.
 constexpr std::int64_t largest_fall = std::int64_t{1} << 28;
 
-std::optional<CounterType> counter_type(Type type) {
-  if (type == Type::int32) return CounterType::int32;
-  if (type == Type::int64) return CounterType::int64;
-  if (type == Type::float32) return CounterType::float32;
-  if (type == Type::float64) return CounterType::float64;
+std::optional<recording::CounterType> counter_type(Type type) {
+  if (type == Type::int32) return recording::CounterType::int32;
+  if (type == Type::int64) return recording::CounterType::int64;
+  if (type == Type::float32) return recording::CounterType::float32;
+  if (type == Type::float64) return recording::CounterType::float64;
   return std::nullopt;
 }
 
@@ -43,14 +43,14 @@ bool any_has_fallen(const Contents& from, const Contents& to) {
 }
 
 /// False, and nothing is added, if the sum would not be a number.
-bool add_real(CounterValue& total, double from, double to) {
+bool add_real(recording::CounterValue& total, double from, double to) {
   const double sum = (total.real - from) + to;
   if (std::isfinite(sum)) total.real = sum;
   return std::isfinite(sum);
 }
 
 /// True if the value has wrapped.
-bool add_whole(CounterValue& total, std::int64_t from, std::int64_t to, Type type) {
+bool add_whole(recording::CounterValue& total, std::int64_t from, std::int64_t to, Type type) {
   std::int64_t step = step_between(from, to, type);
   if (type == Type::int32 && step < -largest_fall) step += std::int64_t{1} << 32;
   std::int64_t sum = 0;
@@ -75,7 +75,7 @@ std::uint64_t CounterTotals::resets_before(const Snapshot& now) const {
   return is_new_program ? std::max(now.version, 1) : 0;
 }
 
-void CounterTotals::add(Snapshot now, NodeNames& names, Marks& marks) {
+void CounterTotals::add(Snapshot now, NodeNames& names, recording::Marks& marks) {
   if (const std::uint64_t resets = resets_before(now); resets > 0) {
     counted_.clear();
     marks.note({"parsec-reset"_warning,
@@ -105,7 +105,7 @@ void CounterTotals::resume_from(Snapshot start) {
 }
 
 void CounterTotals::add_property(const Snapshot& now, Level level, std::size_t property,
-                                 std::uint32_t counter, Marks& marks) {
+                                 std::uint32_t counter, recording::Marks& marks) {
   const Section& section = now.contents.schema.sections[level];
   const Property& described = section.properties[property];
   const Value zero = is_real(described.type) ? Value(0.0) : Value(std::int64_t{0});
@@ -118,7 +118,8 @@ void CounterTotals::add_property(const Snapshot& now, Level level, std::size_t p
                                                2 * max_values)});
       return;
     }
-    const auto [total, is_new] = totals_.try_emplace(cell, CounterValue{cell.first, counter});
+    const auto [total, is_new] =
+        totals_.try_emplace(cell, recording::CounterValue{cell.first, counter});
     const std::size_t place = block * section.properties.size() + property;
     Value& counted = counted_.try_emplace({level, place}, zero).first->second;
     const Value& value = now.contents.values[level][place];
@@ -142,11 +143,11 @@ void CounterTotals::add_property(const Snapshot& now, Level level, std::size_t p
   }
 }
 
-std::vector<CounterValue> CounterTotals::release() {
-  std::vector<CounterValue> values;
+std::vector<recording::CounterValue> CounterTotals::release() {
+  std::vector<recording::CounterValue> values;
   values.reserve(changed_.size());
   for (const Cell& cell : std::exchange(changed_, {})) values.push_back(totals_.at(cell));
   return values;
 }
 
-}  // namespace jobwatt::parsec
+}  // namespace jobwatt::measure::parsec

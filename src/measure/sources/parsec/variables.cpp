@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 
-namespace jobwatt::parsec {
+namespace jobwatt::measure::parsec {
 namespace {
 
 constexpr std::string_view variable_prefix = "PARSEC_MCA_";
@@ -70,4 +70,4 @@ Export plan_export(const ExportOptions& request, const Environment& environment)
 
 bool is_our_segment(std::string_view name) { return name.starts_with(our_prefix); }
 
-}  // namespace jobwatt::parsec
+}  // namespace jobwatt::measure::parsec

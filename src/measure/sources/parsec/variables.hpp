@@ -6,7 +6,7 @@
 #include "base/environment.hpp"
 #include "base/files.hpp"
 
-namespace jobwatt::parsec {
+namespace jobwatt::measure::parsec {
 
 struct ExportOptions {
   std::string token;        ///< Tells this job's files from all others.
@@ -28,4 +28,4 @@ Export plan_export(const ExportOptions& request, const Environment& environment)
 /// Whether `plan_export` made this name up, so that nobody else has a use for the segment.
 bool is_our_segment(std::string_view name);
 
-}  // namespace jobwatt::parsec
+}  // namespace jobwatt::measure::parsec

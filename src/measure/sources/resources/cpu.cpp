@@ -4,7 +4,7 @@
 #include "measure/sources/resources/host_source.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 /// Guests are already part of user and nice. Stolen time was another machine's work.
@@ -52,4 +52,4 @@ extern const SourceType cpu_source{
     .can_block = false,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

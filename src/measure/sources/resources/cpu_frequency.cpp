@@ -3,7 +3,7 @@
 #include "measure/sources/common/file_source.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 /// Asking a CPU can interrupt it. On a large node, each reading is the mean of an evenly spread
@@ -67,4 +67,4 @@ extern const SourceType cpu_frequency_source{
     .pace = Pace::resource,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

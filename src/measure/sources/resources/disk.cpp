@@ -4,7 +4,7 @@
 #include "measure/sources/resources/traffic_source.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class DiskSource final : public TrafficSource {
@@ -53,4 +53,4 @@ extern const SourceType disk_source{
     .can_block = false,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -1,6 +1,6 @@
 #include "measure/sources/resources/host_source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 HostSource::HostSource(fs::path path) : file_(std::move(path)) {
   add_device({.name = std::string(device_name::host)});
@@ -17,4 +17,4 @@ Discovery HostSource::try_out(std::unique_ptr<HostSource> source) {
   return {.source = std::move(source)};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

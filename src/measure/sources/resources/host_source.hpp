@@ -4,7 +4,7 @@
 
 #include "measure/sources/common/file_source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// A source that takes the resources of the whole node from one file of /proc.
 class HostSource : public Source {
@@ -20,4 +20,4 @@ class HostSource : public Source {
   SensorFile file_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

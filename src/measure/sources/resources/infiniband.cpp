@@ -3,7 +3,7 @@
 #include "measure/sources/common/file_source.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 /// An iWARP port or a virtual function has no agent that keeps the counters. Older kernels then
@@ -47,4 +47,4 @@ extern const SourceType infiniband_source{
     .pace = Pace::resource,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

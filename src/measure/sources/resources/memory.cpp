@@ -3,7 +3,7 @@
 #include "measure/sources/resources/host_source.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class MemorySource final : public HostSource {
@@ -39,4 +39,4 @@ extern const SourceType memory_source{
     .can_block = false,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -4,7 +4,7 @@
 #include "measure/sources/resources/traffic_source.hpp"
 #include "measure/sources/source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class NetworkSource final : public TrafficSource {
@@ -70,4 +70,4 @@ extern const SourceType network_source{
     .can_block = false,
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

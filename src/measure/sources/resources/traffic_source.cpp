@@ -3,7 +3,7 @@
 #include "base/saturating.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 TrafficSource::TrafficSource(fs::path table, std::string_view in, std::string_view out,
                              double bytes_per_count)
@@ -58,4 +58,4 @@ TrafficSource::TrafficSource(fs::path table, std::string_view in, std::string_vi
   return Row{name, {*first, *second}};
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -7,7 +7,7 @@
 
 #include "measure/sources/resources/host_source.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// Adds up a table of /proc that has a line for each disk or interface. It adds what each one's
 /// counters gain, so the sums do not jump when one appears, vanishes or starts again.
@@ -48,4 +48,4 @@ class TrafficSource : public HostSource {
   InAndOut totals_{};
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -13,18 +13,19 @@
 #include "site/accounting/account/user_copies.hpp"
 #include "site/accounting/spool/spool.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 /// Root acts as the owner of the account, who must be able to go on writing it.
-std::optional<ActingAs> as_owner_of(const fs::path& file) {
+std::optional<run::ActingAs> as_owner_of(const fs::path& file) {
   struct stat status{};
   if (file.empty() || ::geteuid() != 0) return std::nullopt;
   if (::stat(file.c_str(), &status) != 0) ::stat(fs::absolute(file).parent_path().c_str(), &status);
   if (status.st_uid == 0) return std::nullopt;
-  return std::optional<ActingAs>(
+  return std::optional<run::ActingAs>(
       std::in_place,
-      UserIds{.uid = status.st_uid, .gid = status.st_gid, .name = "the owner of " + file.native()});
+      run::UserIds{
+          .uid = status.st_uid, .gid = status.st_gid, .name = "the owner of " + file.native()});
 }
 
 fs::path personal_folder() {
@@ -138,4 +139,4 @@ void AccountWriter::publish() {
   if (!file_.empty()) update_user_copies(*database_, file_);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

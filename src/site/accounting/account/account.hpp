@@ -10,7 +10,7 @@
 #include "site/accounting/account/database.hpp"
 #include "site/accounting/account/store.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// Where the account is, by the settings: the site's if there is one, or else the user's own.
 struct AccountPlace {
@@ -46,4 +46,4 @@ class AccountWriter {
   std::unique_ptr<Database> database_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 /// Removes one of `separators` and `digits` digits from the front.
@@ -88,4 +88,4 @@ std::optional<std::int64_t> parse_zoned_time(std::string_view text) {
   return std::nullopt;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

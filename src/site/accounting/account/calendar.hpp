@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// In seconds since 1970; `end` is the first that is outside.
 struct Period {
@@ -20,4 +20,4 @@ std::optional<Period> parse_period(std::string_view text);
 /// that the local time zone had at that time.
 std::optional<std::int64_t> parse_zoned_time(std::string_view text);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

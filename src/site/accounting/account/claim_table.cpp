@@ -7,7 +7,7 @@
 
 #include "site/accounting/account/overclaim.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 constexpr std::string_view claim_columns =
@@ -138,4 +138,4 @@ void ClaimTable::touch(const std::string& node, const WallSpan& time) {
   touched_.try_emplace(node, time).first->second.extend(time);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -7,7 +7,7 @@
 #include "site/accounting/account/database.hpp"
 #include "site/accounting/account/reconcile.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// The joules that each claim of a job id gives up, by its number among that id's claims.
 using Excess = std::map<std::int64_t, double>;
@@ -34,4 +34,4 @@ class ClaimTable {
   std::map<std::string, WallSpan> touched_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

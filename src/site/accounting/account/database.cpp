@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 std::optional<double> number_in(const SqlValue& value) {
   if (const auto* integer = std::get_if<std::int64_t>(&value)) return static_cast<double>(*integer);
@@ -75,4 +75,4 @@ void WriteTransaction::commit() {
   open_ = false;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -14,7 +14,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// The database is down, busy or full: the same request may succeed later.
 class DatabaseDown : public Error {
@@ -83,4 +83,4 @@ std::unique_ptr<Database> open_postgresql(const std::string& url);
 bool is_postgresql_url(std::string_view place);
 bool holds_password(const std::string& url);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 std::string joined_key(std::string_view name, const std::string& one, const std::string& other) {
@@ -59,4 +59,4 @@ bool HetJobs::add_to(std::map<std::vector<std::string>, Totals>& groups) {
   return is_split;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -6,7 +6,7 @@
 
 #include "site/accounting/account/usage_report.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// Joins the components of Slurm's heterogeneous jobs for a statement. The account holds them one
 /// by one, since each has its own id, records and partition.
@@ -25,4 +25,4 @@ class HetJobs {
   std::map<std::string, std::vector<UsageRow>> rows_;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -15,7 +15,7 @@
 #include "site/accounting/spool/spool.hpp"
 #include "site/hooks/account_entry.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 constexpr std::size_t most_errors = 10;
@@ -83,8 +83,8 @@ class Ingester {
 /// A folder of runs stands for all of them here, not for its latest.
 std::vector<fs::path> runs_at(const fs::path& path, const Settings& settings) {
   if (auto gathered = gathered_runs_at(path); !gathered.empty()) return gathered;
-  const fs::path run = resolve_run(path, settings.out);
-  return run != path && fs::is_directory(path) ? runs_in(path) : std::vector{run};
+  const fs::path run = recording::resolve_run(path, settings.out);
+  return run != path && fs::is_directory(path) ? recording::runs_in(path) : std::vector{run};
 }
 
 void tell_of_unused_factors(const std::set<std::string>& overruled, const Settings& settings) {
@@ -186,4 +186,4 @@ IngestResult flush_spool(const Settings& settings) {
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

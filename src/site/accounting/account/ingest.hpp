@@ -6,7 +6,7 @@
 #include "base/files.hpp"
 #include "settings/settings.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 struct IngestResult {
   std::string summary;
@@ -20,4 +20,4 @@ IngestResult add_to_account(const std::vector<fs::path>& paths, const std::strin
 /// Moves all that waits in the spool into the database. Throws Error.
 IngestResult flush_spool(const Settings& settings);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

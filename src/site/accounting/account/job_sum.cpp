@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "site/accounting/account/plausibility.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 using Records = std::vector<const JobRecord*>;
@@ -173,4 +173,4 @@ AccountedJob sum_job(const Records& records) {
   return job;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

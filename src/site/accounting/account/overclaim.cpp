@@ -5,7 +5,7 @@
 #include <numeric>
 #include <queue>
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 /// A job's part is a mean over a second, within which its work may lie anywhere.
@@ -158,4 +158,4 @@ std::vector<double> excess_joules(std::span<const NodeClaim> claims_to_one_node)
   return excess;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

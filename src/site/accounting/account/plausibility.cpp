@@ -6,7 +6,7 @@
 
 #include "base/units.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 // Wide limits: they are to catch counters that wrapped, were reset or stood still.
@@ -41,4 +41,4 @@ std::string why_implausible(const JobRecord& record) {
                      record.node_count > 0 ? " a node" : "");
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

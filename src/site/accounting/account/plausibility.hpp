@@ -4,9 +4,9 @@
 
 #include "site/accounting/spool/job_record.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// Why no machine can have drawn a record's energy; empty if one can.
 std::string why_implausible(const JobRecord& record);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

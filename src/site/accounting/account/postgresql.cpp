@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "site/accounting/account/database.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 struct PqCloser {
@@ -140,4 +140,4 @@ bool is_postgresql_url(std::string_view place) {
 
 bool holds_password(const std::string& url) { return url_parts(url).contains("password"); }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -8,7 +8,7 @@
 #include "site/accounting/account/calendar.hpp"
 #include "site/accounting/account/reconcile.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 struct Grouping {
@@ -155,4 +155,4 @@ Query Query::of(const std::map<std::string, std::string>& options) {
   return query;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -7,7 +7,7 @@
 
 #include "site/accounting/account/database.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// A column that tells the rows of a statement apart.
 struct KeyColumn {
@@ -46,4 +46,4 @@ struct Query {
 std::vector<std::string> grouping_names();
 std::vector<KeyColumn> keys_by(std::string_view names);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -7,7 +7,7 @@
 #include "run/plugins/records.hpp"
 #include "site/accounting/account/job_sum.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 /// Clocks differ, and a log's line is written some time after the end.
@@ -145,7 +145,7 @@ std::vector<JobRecords> sort_into_jobs(const std::vector<JobRecord>& records) {
 }  // namespace
 
 std::string key_of_lone_run(const std::string& run_id) {
-  return key_without_job(apid_of({.id = run_id}));
+  return key_without_job(run::apid_of({.id = run_id}));
 }
 
 bool take_record(std::vector<JobRecord>& known, JobRecord arrival) {
@@ -195,4 +195,4 @@ std::vector<AccountedJob> jobs_of(const std::vector<JobRecord>& records) {
   return jobs;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -7,7 +7,7 @@
 // From all that has been said of one job id to the jobs that count. The order in which records
 // arrived makes no difference.
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// One job, as one record: the sum of what the best route says.
 struct AccountedJob : JobRecord {
@@ -28,4 +28,4 @@ std::vector<AccountedJob> jobs_of(const std::vector<JobRecord>& records);
 /// Runs that overlap by less than this do not, since each ties its clock to the wall's anew.
 inline constexpr double wall_jitter_s = 0.002;
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

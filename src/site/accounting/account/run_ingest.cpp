@@ -18,7 +18,7 @@
 #include "site/accounting/spool/spool.hpp"
 #include "site/hooks/account_entry.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 uid_t owner_of(const fs::path& path) {
@@ -58,10 +58,10 @@ class RunReader {
   }
 
   ReadRun read(const fs::path& folder) const {
-    const RunSummary run = load_runs({folder});
+    const analysis::RunSummary run = analysis::load_runs({folder});
     const auto damage =
-        std::ranges::find(run.warnings, "recording-unreadable"_warning, &Warning::code);
-    if (run.state == State::running) {
+        std::ranges::find(run.warnings, "recording-unreadable"_warning, &analysis::Warning::code);
+    if (run.state == analysis::State::running) {
       return {.remark = folder.native() + " is still running; add it when it has ended"};
     }
     if (!run.nodes.empty()) return {folder, record_of(run)};
@@ -77,15 +77,15 @@ class RunReader {
       folders.push_back(run->folder);
       ids.insert(run->record->parts.front());
     }
-    JobRecord record = record_of(load_runs(folders));
+    JobRecord record = record_of(analysis::load_runs(folders));
     record.parts = {ids.begin(), ids.end()};
     return record;
   }
 
  private:
   /// A run goes by the id in its recordings, which stays when its folder is moved or renamed.
-  JobRecord record_of(const RunSummary& run) const {
-    const RunInfo& info = run.header.run;
+  JobRecord record_of(const analysis::RunSummary& run) const {
+    const recording::RunInfo& info = run.header.run;
     JobRecord record = record_of_run(run, settings_);
     record.whole = info.job_id.empty();
     record.parts = {info.id};
@@ -173,4 +173,4 @@ void read_runs(const std::vector<fs::path>& folders, const Settings& settings,
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

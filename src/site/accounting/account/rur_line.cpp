@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 constexpr auto nowhere = std::string_view::npos;
@@ -91,4 +91,4 @@ std::optional<double> RurLine::number(std::string_view key) const {
       fmt::format(R"({} is "{}", which is no number)", key, printable(text->substr(0, 40))));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 class BadRurLine : public Error {
  public:
@@ -32,4 +32,4 @@ struct RurLine {
   std::optional<double> number(std::string_view key) const;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -14,7 +14,7 @@
 #include "site/accounting/account/rur_line.hpp"
 #include "site/accounting/spool/run_record.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 /// An application's lines lie close together. If they do not, the account still joins them.
@@ -24,7 +24,7 @@ constexpr std::size_t longest_line = 1U << 24;
 /// What the lines of one application have said so far.
 struct LoggedApplication {
   JobRecord record;
-  std::optional<Energy> energy;
+  std::optional<analysis::Energy> energy;
   bool has_energy_line = false;
   std::map<std::string, Figures> usage;  ///< By node and process; "" is the sum of all.
 };
@@ -32,11 +32,12 @@ struct LoggedApplication {
 bool is_flagged(const RurLine& line, std::string_view key) { return line.number(key) == 1; }
 
 /// Cray's is the whole node's, and measured. Our own records say where they differ.
-Energy logged_energy(const RurLine& line, double joules) {
-  Energy energy{.joules = joules,
-                .missing_s = line.number("missing_seconds").value_or(0),
-                .covers = is_flagged(line, "partial_node") ? Coverage{} : covers_node,
-                .estimated = is_flagged(line, "estimated")};
+analysis::Energy logged_energy(const RurLine& line, double joules) {
+  analysis::Energy energy{
+      .joules = joules,
+      .missing_s = line.number("missing_seconds").value_or(0),
+      .covers = is_flagged(line, "partial_node") ? analysis::Coverage{} : analysis::covers_node,
+      .estimated = is_flagged(line, "estimated")};
   if (energy.estimated) energy.estimated_joules = line.number("estimated_energy").value_or(joules);
   energy.measured = !energy.estimated || energy.estimated_joules < joules;
   for (const char* part : {"cpu", "dram", "gpu"}) {
@@ -224,4 +225,4 @@ void read_rur_log(const fs::path& path, const std::string& cluster, const Settin
   }
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -7,7 +7,7 @@
 #include "settings/settings.hpp"
 #include "site/accounting/spool/job_record.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 struct RecordTaker {
   std::function<void(JobRecord)> take;
@@ -20,4 +20,4 @@ struct RecordTaker {
 void read_rur_log(const fs::path& path, const std::string& cluster, const Settings& settings,
                   const RecordTaker& taker);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 /// The step from one version to the next. A released one never changes.
@@ -131,4 +131,4 @@ void prepare_schema(Database& database) {
   database.execute("COMMIT");
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

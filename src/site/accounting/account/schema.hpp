@@ -2,7 +2,7 @@
 
 #include "site/accounting/account/database.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// Whether the database holds an account. Throws Error if it holds one that this release cannot
 /// read, or something else.
@@ -15,4 +15,4 @@ std::string in_current_form(Database& database, std::string_view table);
 /// Makes the tables, or brings them up to date, in one transaction. Throws Error.
 void prepare_schema(Database& database);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -4,7 +4,7 @@
 
 #include "site/accounting/account/database.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 struct SqliteCloser {
@@ -98,4 +98,4 @@ std::unique_ptr<Database> open_sqlite(const fs::path& path, Nanos timeout) {
   return std::make_unique<Sqlite>(path, timeout);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -10,7 +10,7 @@
 #include "site/accounting/account/claim_table.hpp"
 #include "site/accounting/account/reconcile.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 constexpr std::size_t ids_at_once = 500;
@@ -221,4 +221,4 @@ StoreResult store_records(Database& database, std::span<const JobRecord> records
   return result;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

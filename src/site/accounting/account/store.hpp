@@ -6,7 +6,7 @@
 #include "site/accounting/account/database.hpp"
 #include "site/accounting/spool/job_record.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 struct StoreResult {
   std::int64_t growth = 0;  ///< Of the number of jobs.
@@ -22,4 +22,4 @@ StoreResult store_records(Database& database, std::span<const JobRecord> records
 /// As many as a transaction should take, so that other writers get their turn.
 inline constexpr std::size_t records_at_once = 2000;
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -7,7 +7,7 @@
 #include "site/accounting/account/usage_formats.hpp"
 #include "views/report/json_parts.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 Json key_json(const KeyColumn& key, const std::string& text) {
@@ -26,17 +26,17 @@ Json totals_json(const Totals& totals) {
   const Figures& figures = totals.figures;
   const Json coverages = array_of(totals.coverages, [](const auto& entry) {
     return Object()
-        .add("covers", coverage_names(parse_coverage(entry.first)))
+        .add("covers", analysis::coverage_names(parse_coverage(entry.first)))
         .add("jobs", entry.second.jobs)
         .done();
   });
   return Object()
       .add("jobs", totals.jobs)
-      .add("energy", energy_json(figures.energy()))
+      .add("energy", views::energy_json(figures.energy()))
       .add("mixed_coverage", totals.mixes_coverages())
       .add("coverages", coverages)
       .add("facility", Object()
-                           .add("energy", energy_json(figures.facility_energy()))
+                           .add("energy", views::energy_json(figures.facility_energy()))
                            .add("co2e_g", figures.co2e_g)
                            .add("cost", totals.cost())
                            .add("currency", text_or_null(totals.currency()))
@@ -64,7 +64,7 @@ Json row_json(const std::vector<KeyColumn>& keys, const UsageRow& row) {
 }
 
 /// A row to a line, since there may be a million.
-void write_rows(std::string_view name, const UsageTable& table, const Output& out) {
+void write_rows(std::string_view name, const UsageTable& table, const views::Output& out) {
   out(fmt::format(",\n  \"{}\": [", name));
   const char* separator = "\n    ";
   for (const UsageRow& row : table.rows) {
@@ -101,13 +101,13 @@ constexpr std::array csv_places{"/jobs",
 
 std::string cell_of(const Json& value) {
   if (value.is_array()) return join(value.get<std::vector<std::string>>(), "+");
-  if (value.is_string()) return csv_cell(value.get<std::string>());
+  if (value.is_string()) return formats::csv_cell(value.get<std::string>());
   return value.is_null() ? "" : value.dump();
 }
 
 }  // namespace
 
-void write_usage_csv(const UsageReport& report, const Output& out) {
+void write_usage_csv(const UsageReport& report, const views::Output& out) {
   const std::vector<Json::json_pointer> places(csv_places.begin(), csv_places.end());
   const std::vector<KeyColumn>& keys = report.table.keys;
   const auto write_line = [&](const auto& key_cell, const auto& place_cell) {
@@ -124,12 +124,12 @@ void write_usage_csv(const UsageReport& report, const Output& out) {
              [](const Json::json_pointer& place) { return place.back(); });
   for (const UsageRow& row : report.table.rows) {
     const Json totals = totals_json(row.totals);
-    write_line([&](std::size_t i) { return csv_cell(row.keys[i]); },
+    write_line([&](std::size_t i) { return formats::csv_cell(row.keys[i]); },
                [&](const Json::json_pointer& place) { return cell_of(totals.at(place)); });
   }
 }
 
-void write_usage_json(const UsageReport& report, const Output& out) {
+void write_usage_json(const UsageReport& report, const views::Output& out) {
   const auto moment = [](const std::optional<std::int64_t>& time) {
     const KeyColumn column{.layout = "%Y-%m-%dT%H:%M:%SZ"};
     return json_text(time ? Json(column.format(*time)) : Json());
@@ -143,4 +143,4 @@ void write_usage_json(const UsageReport& report, const Output& out) {
   out(fmt::format(",\n  \"undated_jobs\": {}\n}}\n", report.undated_jobs));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -9,7 +9,7 @@
 #include "site/accounting/account/schema.hpp"
 #include "site/accounting/spool/spool.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 /// Jobs that differ in these are summed apart, so that the difference can be told.
@@ -183,4 +183,4 @@ UsageReport make_usage_report(const AccountPlace& place, const Query& query) {
   return report;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

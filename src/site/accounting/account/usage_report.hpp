@@ -9,7 +9,7 @@
 #include "site/accounting/account/query.hpp"
 #include "site/accounting/spool/figures.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// The sum of some jobs.
 struct Totals {
@@ -65,4 +65,4 @@ struct UsageReport {
 /// Throws Error.
 UsageReport make_usage_report(const AccountPlace& place, const Query& query);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -9,13 +9,13 @@
 #include "views/report/phrases.hpp"
 #include "views/report/table.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 constexpr std::size_t most_implausible_shown = 20;
 
 std::string scaled(const std::optional<double>& value, double unit) {
-  return value ? format_number(*value / unit) : no_figure;
+  return value ? format_number(*value / unit) : views::no_figure;
 }
 
 /// Only the energy keeps its digits when it is tiny.
@@ -24,7 +24,7 @@ std::string minor_cell(const std::optional<double>& value, double unit) {
 }
 
 std::string kwh_cell(const Figures& figures) {
-  if (const Energy energy = figures.energy(); energy.is_unresolved()) {
+  if (const analysis::Energy energy = figures.energy(); energy.is_unresolved()) {
     return "< " + scaled(energy.high_joules(), joules_per_kwh);
   }
   return (figures.estimated ? "~" : "") + scaled(figures.joules, joules_per_kwh);
@@ -49,19 +49,20 @@ std::string notes_cell(const Totals& totals) {
 
 void append_totals(std::vector<std::string>& cells, const Totals& totals) {
   const Figures& figures = totals.figures;
-  const std::string covers = totals.coverages.empty() ? no_figure : totals.coverages.begin()->first;
+  const std::string covers =
+      totals.coverages.empty() ? views::no_figure : totals.coverages.begin()->first;
   // What is made from a share that is not resolved says nothing either.
   const bool is_resolved = !figures.energy().is_unresolved();
-  cells.insert(
-      cells.end(),
-      {std::to_string(totals.jobs), kwh_cell(figures),
-       is_resolved && figures.estimated ? scaled(figures.estimated_joules, joules_per_kwh)
-                                        : no_figure,
-       totals.mixes_coverages() ? "MIXED" : covers,
-       is_resolved ? minor_cell(figures.co2e_g, 1000) : no_figure,
-       is_resolved && totals.cost() ? cost_cell(*totals.cost(), totals.currency()) : no_figure,
-       minor_cell(figures.node_s, 3600), minor_cell(figures.cpu_s, 3600),
-       minor_cell(figures.gpu_s, 3600), notes_cell(totals)});
+  cells.insert(cells.end(),
+               {std::to_string(totals.jobs), kwh_cell(figures),
+                is_resolved && figures.estimated ? scaled(figures.estimated_joules, joules_per_kwh)
+                                                 : views::no_figure,
+                totals.mixes_coverages() ? "MIXED" : covers,
+                is_resolved ? minor_cell(figures.co2e_g, 1000) : views::no_figure,
+                is_resolved && totals.cost() ? cost_cell(*totals.cost(), totals.currency())
+                                             : views::no_figure,
+                minor_cell(figures.node_s, 3600), minor_cell(figures.cpu_s, 3600),
+                minor_cell(figures.gpu_s, 3600), notes_cell(totals)});
 }
 
 /// Of a job's many keys, those that tell a person something.
@@ -82,9 +83,9 @@ std::vector<std::size_t> shown_keys(const UsageTable& table) {
 }
 
 /// A table with the keys filled in, for more columns to be added.
-Table table_of_keys(const UsageTable& source) {
+views::Table table_of_keys(const UsageTable& source) {
   const std::vector<std::size_t> shown = shown_keys(source);
-  Table table;
+  views::Table table;
   for (const std::size_t i : shown) {
     const std::string_view name = source.keys[i].name;
     std::string& heading = table.headings.emplace_back(name.substr(0, name.find('_')));
@@ -93,13 +94,13 @@ Table table_of_keys(const UsageTable& source) {
   for (const UsageRow& row : source.rows) {
     std::vector<std::string>& cells = table.rows.emplace_back();
     for (const std::size_t i : shown)
-      cells.push_back(row.keys[i].empty() ? no_figure : row.keys[i]);
+      cells.push_back(row.keys[i].empty() ? views::no_figure : row.keys[i]);
   }
   return table;
 }
 
-Table totals_table(const UsageReport& report) {
-  Table table = table_of_keys(report.table);
+views::Table totals_table(const UsageReport& report) {
+  views::Table table = table_of_keys(report.table);
   for (std::size_t i = 0; i < table.rows.size(); ++i) {
     append_totals(table.rows[i], report.table.rows[i].totals);
   }
@@ -113,9 +114,9 @@ Table totals_table(const UsageReport& report) {
   return table;
 }
 
-Table implausible_table(const UsageReport& report, bool all) {
+views::Table implausible_table(const UsageReport& report, bool all) {
   const UsageTable& source = report.implausible;
-  Table table = table_of_keys(source);
+  views::Table table = table_of_keys(source);
   table.title = report.query.include_implausible
                     ? "Implausible jobs, which are in the sums"
                     : "Implausible jobs, whose energy is left out (--include-implausible adds it)";
@@ -166,10 +167,10 @@ std::vector<std::string> footnotes(const UsageReport& report) {
 
 }  // namespace
 
-void write_usage_text(const UsageReport& report, bool all, const Output& out) {
+void write_usage_text(const UsageReport& report, bool all, const views::Output& out) {
   out(report.table.rows.empty() ? "No job matches.\n" : totals_table(report).text(""));
   if (const auto notes = footnotes(report); !notes.empty()) out('\n' + join(notes, "\n") + '\n');
   if (!report.implausible.rows.empty()) out('\n' + implausible_table(report, all).text("  "));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

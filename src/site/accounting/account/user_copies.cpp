@@ -10,7 +10,7 @@
 #include "site/accounting/account/schema.hpp"
 #include "site/hooks/folders.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 /// A user can keep their copy locked, which must cost the others next to nothing.
@@ -20,7 +20,7 @@ void update_copy(const fs::path& account, uid_t user) {
   const fs::path path = copy_for(account, user);
   make_folder(path.parent_path());
   try {
-    admit_only(path.parent_path(), user);
+    run::admit_only(path.parent_path(), user);
   } catch (const Error& error) {
     throw Error(
         fmt::format("{}; for users to see their jobs, keep the account on a file system "
@@ -87,4 +87,4 @@ void update_user_copies(Database& database, const fs::path& account) {
   if (!problem.empty()) throw Error("the jobs are stored, but " + problem);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

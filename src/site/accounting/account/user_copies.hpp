@@ -7,7 +7,7 @@
 // An SQLite file is read whole or not at all. So only its owner can read the account, and every
 // user has a copy of their own jobs beside it, in a folder that an ACL opens to them alone.
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 fs::path copies_folder(const fs::path& account);
 fs::path copy_for(const fs::path& account, uid_t user);
@@ -16,4 +16,4 @@ fs::path copy_for(const fs::path& account, uid_t user);
 /// written stays due; after the others are done, that is thrown as an Error.
 void update_user_copies(Database& database, const fs::path& account);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

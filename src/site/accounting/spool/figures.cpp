@@ -4,9 +4,9 @@
 
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
-Energy Figures::energy() const {
+analysis::Energy Figures::energy() const {
   return {.joules = joules.value_or(0),
           .estimated_joules = estimated_joules.value_or(0),
           .below_joules = below_joules.value_or(0),
@@ -17,8 +17,8 @@ Energy Figures::energy() const {
           .estimated = estimated};
 }
 
-Energy Figures::facility_energy() const {
-  Energy result = energy();
+analysis::Energy Figures::facility_energy() const {
+  analysis::Energy result = energy();
   const double assumed = facility_joules.value_or(0) - result.joules;
   result.joules += assumed;
   result.estimated_joules += assumed;
@@ -65,12 +65,15 @@ void Figures::complete_from(const Figures& other) {
   }
 }
 
-std::string format_coverage(Coverage coverage) { return join(coverage_names(coverage), "+"); }
+std::string format_coverage(analysis::Coverage coverage) {
+  return join(analysis::coverage_names(coverage), "+");
+}
 
-Coverage parse_coverage(std::string_view text) {
-  Coverage coverage = 0;
-  for (const Coverage part : {covers_node, covers_cpu, covers_dram, covers_gpu}) {
-    if (contains(text, coverage_names(part).front())) coverage |= part;
+analysis::Coverage parse_coverage(std::string_view text) {
+  analysis::Coverage coverage = 0;
+  for (const analysis::Coverage part :
+       {analysis::covers_node, analysis::covers_cpu, analysis::covers_dram, analysis::covers_gpu}) {
+    if (contains(text, analysis::coverage_names(part).front())) coverage |= part;
   }
   return coverage;
 }
@@ -80,4 +83,4 @@ void set_basis(Figures& figures, std::string_view basis) {
   figures.estimated = basis == "estimated" || basis == "mixed";
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -5,7 +5,7 @@
 
 #include "analysis/energy.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// What the account adds up, of a job, a part of one or many. An unknown amount is empty.
 struct Figures {
@@ -17,12 +17,12 @@ struct Figures {
   Quantity facility_joules, facility_below_joules, facility_above_joules, co2e_g, cost;
   Quantity duration_s, node_s, cpu_s, gpu_s, max_rss_bytes, read_bytes, written_bytes;
 
-  Coverage covers = 0;
+  analysis::Coverage covers = 0;
   bool measured = false;
   bool estimated = false;
 
-  Energy energy() const;
-  Energy facility_energy() const;
+  analysis::Energy energy() const;
+  analysis::Energy facility_energy() const;
   void add(const Figures& more);
   /// Replaces the energy, and all that is made from it.
   void take_energy_of(const Figures& other);
@@ -61,10 +61,10 @@ inline constexpr auto figure_columns = std::to_array<FigureColumn>({
 });
 
 /// "node", "cpu+dram", and the way back. Words that this release does not know are ignored.
-std::string format_coverage(Coverage coverage);
-Coverage parse_coverage(std::string_view text);
+std::string format_coverage(analysis::Coverage coverage);
+analysis::Coverage parse_coverage(std::string_view text);
 
 /// The way back from Energy::basis.
 void set_basis(Figures& figures, std::string_view basis);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -15,7 +15,7 @@
 #include "base/units.hpp"
 #include "site/accounting/spool/spool.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 /// It reads no settings but these, from a file in memory, since a URL may hold a password.
@@ -56,4 +56,4 @@ std::optional<std::string> flush_spool_within(Nanos limit, const Settings& setti
   return error.what();
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -9,11 +9,11 @@
 // How site mode gets a job into the account. This layer links no database library: a job is saved
 // in the folder `acct-spool`, and "jobwatt acct flush" moves it into `database`.
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// Moves what is in the spool into the database, which it makes if need be; so it also shows
 /// whether the account works. Returns what went wrong, in which case the records wait for the next
 /// call.
 std::optional<std::string> flush_spool_within(Nanos limit, const Settings& settings) noexcept;
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

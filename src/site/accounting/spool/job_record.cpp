@@ -12,7 +12,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 using RecordJson = nlohmann::json;
@@ -248,4 +248,4 @@ NodeClaim decode_claim(std::string_view line) try {
   throw_damaged(error);
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -11,7 +11,7 @@
 #include "site/accounting/spool/figures.hpp"
 #include "site/accounting/spool/node_claim.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// How word of a job came, the most trusted first.
 enum class Route { site, run, rur };
@@ -92,4 +92,4 @@ std::vector<JobRecord> decode_records(std::string_view lines);
 std::string encode_claim(const NodeClaim& claim);
 NodeClaim decode_claim(std::string_view line);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -6,7 +6,7 @@
 
 #include "analysis/node_summary.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// A job's claim to a part of some hardware for a time.
 struct Claim {
@@ -33,7 +33,7 @@ struct NodeClaim {
   std::map<std::string, double> gpus;  ///< Each one's fraction of the GPUs' joules.
 
   /// Its joules add up to the node's share. It has no slices if there is none.
-  static NodeClaim of(const NodeSummary& node);
+  static NodeClaim of(const analysis::NodeSummary& node);
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

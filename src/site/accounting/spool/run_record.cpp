@@ -4,13 +4,13 @@
 
 #include "analysis/facility.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 /// Less than this part of the time is the ordinary raggedness of a sensor.
 constexpr double tolerated_missing_part = 0.01;
 
-Figures energy_figures(const Energy& share, const Facility& facility) {
+Figures energy_figures(const analysis::Energy& share, const analysis::Facility& facility) {
   if (!share.available()) return {};
   return {.joules = share.joules,
           .estimated_joules = share.estimated_joules,
@@ -32,12 +32,12 @@ void note_factors(JobRecord& record, const Settings& factors) {
   record.assumed_factors = !factors.is_chosen("price") || !factors.is_chosen("carbon-intensity");
 }
 
-Figures node_figures(const NodeSummary& node, const Settings& factors) {
-  const Facility facility =
+Figures node_figures(const analysis::NodeSummary& node, const Settings& factors) {
+  const analysis::Facility facility =
       facility_with(factors, node.share, node.duration_s * part_of_node(node));
   Figures figures = energy_figures(node.share, facility);
   figures.duration_s = figures.node_s = node.duration_s;
-  const auto claimed = std::ranges::count(node.devices, true, &DeviceSummary::claimed);
+  const auto claimed = std::ranges::count(node.devices, true, &analysis::DeviceSummary::claimed);
   figures.gpu_s = node.header.node.allocated_gpus.value_or(claimed) * node.duration_s;
   if (node.usage) {
     figures.cpu_s = node.usage->cpu_s;
@@ -48,7 +48,7 @@ Figures node_figures(const NodeSummary& node, const Settings& factors) {
   return figures;
 }
 
-std::optional<WallSpan> measured_time(const NodeSummary& node) {
+std::optional<WallSpan> measured_time(const analysis::NodeSummary& node) {
   if (!node.anchor || node.measured.empty()) return std::nullopt;
   const auto wall = [&](Instant time) {
     return to_seconds(node.anchor->wall.time_since_epoch() + (time - node.anchor->time));
@@ -56,12 +56,13 @@ std::optional<WallSpan> measured_time(const NodeSummary& node) {
   return WallSpan{wall(node.measured.front().begin), wall(node.measured.back().end)};
 }
 
-bool lacks_something(const RunSummary& run, const Figures& total) {
+bool lacks_something(const analysis::RunSummary& run, const Figures& total) {
   // A user's run is interrupted with its job, but a site's job may have gone on unrecorded.
-  const bool is_cut_short = run.header.run.scope == scope::site && run.state != State::finished;
+  const bool is_cut_short =
+      run.header.run.scope == recording::scope::site && run.state != analysis::State::finished;
   return run.missing_nodes > 0 || is_cut_short ||
          total.missing_s > tolerated_missing_part * total.node_s.value_or(0) ||
-         std::ranges::any_of(run.warnings, [](const Warning& warning) {
+         std::ranges::any_of(run.warnings, [](const analysis::Warning& warning) {
            return warning.code == "nodes-without-energy"_warning ||
                   warning.code == "gpus-missing"_warning ||
                   warning.code == "this-node-only"_warning ||
@@ -71,12 +72,12 @@ bool lacks_something(const RunSummary& run, const Figures& total) {
 
 }  // namespace
 
-JobRecord record_of_run(const RunSummary& run, const Settings& settings) {
+JobRecord record_of_run(const analysis::RunSummary& run, const Settings& settings) {
   const Settings factors = facility_of(run, settings).factors;
   JobRecord record;
   note_factors(record, factors);
   double longest_s = 0;
-  for (const NodeSummary& node : run.nodes) {
+  for (const analysis::NodeSummary& node : run.nodes) {
     const Figures figures = node_figures(node, factors);
     record.figures.add(figures);
     // A node that was rebooted comes twice.
@@ -87,7 +88,7 @@ JobRecord record_of_run(const RunSummary& run, const Settings& settings) {
     if (time) part.time.extend(*time);
     if (part.first_execution == 0 && !node.executions.empty()) {
       part.first_execution =
-          std::ranges::min_element(node.executions, {}, &ExecutionSummary::begin)->key;
+          std::ranges::min_element(node.executions, {}, &analysis::ExecutionSummary::begin)->key;
     }
     if (NodeClaim claim = NodeClaim::of(node); !claim.slices.empty()) {
       part.claims.push_back(std::move(claim));
@@ -107,10 +108,10 @@ JobRecord record_of_run(const RunSummary& run, const Settings& settings) {
   return record;
 }
 
-void set_energy(JobRecord& record, const Energy& share, const Settings& settings) {
+void set_energy(JobRecord& record, const analysis::Energy& share, const Settings& settings) {
   note_factors(record, settings);
   record.figures.take_energy_of(
       energy_figures(share, facility_with(settings, share, record.figures.node_s.value_or(0))));
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

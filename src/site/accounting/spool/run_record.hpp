@@ -4,12 +4,12 @@
 #include "settings/settings.hpp"
 #include "site/accounting/spool/job_record.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// The figures and times of a run. Which job it is, and whose, is left to the caller.
-JobRecord record_of_run(const RunSummary& run, const Settings& settings);
+JobRecord record_of_run(const analysis::RunSummary& run, const Settings& settings);
 
 /// For energy that no run stands behind. The record's `node_s` is what bears the overhead.
-void set_energy(JobRecord& record, const Energy& share, const Settings& settings);
+void set_energy(JobRecord& record, const analysis::Energy& share, const Settings& settings);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "base/ids.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 constexpr std::string_view spooled_suffix = ".jobs";
@@ -65,4 +65,4 @@ std::vector<fs::path> waiting_in(const fs::path& spool) {
   return files;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -7,7 +7,7 @@
 #include "settings/settings.hpp"
 #include "site/accounting/spool/job_record.hpp"
 
-namespace jobwatt {
+namespace jobwatt::site {
 
 /// Where a site's account is unless settings say otherwise.
 inline constexpr const char* site_account_folder = "/var/lib/jobwatt";
@@ -21,4 +21,4 @@ void save_in_spool(const fs::path& spool, std::span<const JobRecord> records);
 /// The oldest first.
 std::vector<fs::path> waiting_in(const fs::path& spool);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::site

@@ -13,11 +13,11 @@
 #include "views/live/follow/sensor_tracer.hpp"
 #include "views/live/follow/share_tracer.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 constexpr std::uint64_t bytes_per_turn = 256U << 10;
-constexpr std::uint64_t largest_frame_bytes = max_payload_bytes + 64;
+constexpr std::uint64_t largest_frame_bytes = recording::max_payload_bytes + 64;
 // A living sampler writes at least every 1.8 s.
 constexpr Nanos usual_quiet = 2s;
 constexpr Nanos silent_after = 5s;
@@ -31,26 +31,27 @@ Nanos thread_time() {
 }
 
 /// Leaves out what no view needs, and thousands of nodes would each repeat.
-void slim_down(NodeSummary& summary) {
-  Header& header = summary.header;
+void slim_down(analysis::NodeSummary& summary) {
+  recording::Header& header = summary.header;
   std::erase_if(header.settings, [&](const auto& setting) {
     return std::ranges::count(header.chosen_settings, setting.first) == 0;
   });
-  std::erase_if(summary.series,
-                [](const SeriesSummary& series) { return !contains(series.name, "/job/"); });
+  std::erase_if(summary.series, [](const analysis::SeriesSummary& series) {
+    return !contains(series.name, "/job/");
+  });
   summary.series.shrink_to_fit();
 }
 
 }  // namespace
 
-class FollowedRecording::Reading : public RecordSink {
+class FollowedRecording::Reading : public recording::RecordSink {
  public:
   Reading(Keys& keys, Lines& lines)
       : marks(keys, lines), lines_(lines), sensors_(keys, lines), share_(keys, lines) {
     analysis.settle_at_every_frame();
   }
 
-  void describe(const Description& description) override {
+  void describe(const recording::Description& description) override {
     analysis.describe(description);
     if (description.header) {
       header_ = *description.header;
@@ -60,15 +61,15 @@ class FollowedRecording::Reading : public RecordSink {
     share_.configure(header_, analysis.tracks());
   }
 
-  void note(const Event& event) override {
+  void note(const recording::Event& event) override {
     analysis.note(event);
-    if (const auto* execution = std::get_if<Execution>(&event)) marks.note(*execution);
-    if (const auto* control_event = std::get_if<ControlEvent>(&event);
+    if (const auto* execution = std::get_if<recording::Execution>(&event)) marks.note(*execution);
+    if (const auto* control_event = std::get_if<recording::ControlEvent>(&event);
         control_event && control_event->request.empty()) {
       ++worker_changes;
     }
-    closed |= std::holds_alternative<Closed>(event);
-    const auto* anchor = std::get_if<Anchor>(&event);
+    closed |= std::holds_alternative<recording::Closed>(event);
+    const auto* anchor = std::get_if<recording::Anchor>(&event);
     if (!anchor || lines_.to_wall) return;
     // Where a node's clock is wrong, the file system's is what it has in common with the others.
     const Nanos ahead = anchor->ahead_of_storage.value_or(0s);
@@ -76,12 +77,12 @@ class FollowedRecording::Reading : public RecordSink {
                      (std::chrono::abs(ahead) >= 2s ? ahead : 0s);
   }
 
-  void take(std::span<const Block> blocks) override {
+  void take(std::span<const recording::Block> blocks) override {
     analysis.take(blocks);
     trace();
   }
 
-  void take_marks(const Marks& taken) override {
+  void take_marks(const recording::Marks& taken) override {
     analysis.take_marks(taken);
     marks.take(taken);
   }
@@ -93,14 +94,14 @@ class FollowedRecording::Reading : public RecordSink {
     marks.catch_up(closed);
   }
 
-  NodeAnalysis analysis;
+  analysis::NodeAnalysis analysis;
   MarkTracer marks;
   bool closed = false;
   std::uint64_t worker_changes = 0;
 
  private:
   Lines& lines_;
-  Header header_;
+  recording::Header header_;
   SensorTracer sensors_;
   ShareTracer share_;
 };
@@ -113,7 +114,7 @@ FollowedRecording::FollowedRecording(fs::path path, Keys& keys)
 FollowedRecording::~FollowedRecording() = default;
 
 void FollowedRecording::read_on() {
-  RecordingFile& known = loaded_.file;
+  analysis::RecordingFile& known = loaded_.file;
   // NFS shows what another node has appended only to those who open the file anew.
   const Descriptor file = Descriptor::open(known.path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
   struct stat status{};
@@ -124,8 +125,9 @@ void FollowedRecording::read_on() {
   known.changed = to_wall_time(status.st_mtim);
   is_replaced_ |= length < known.length;
   if (length <= known.length) return;
-  if (auto cached =
-          is_first_look ? read_cached_summary({known.path, length, known.changed}) : std::nullopt;
+  if (auto cached = is_first_look
+                        ? analysis::read_cached_summary({known.path, length, known.changed})
+                        : std::nullopt;
       cached && cached->closed) {
     adopt(std::move(*cached));
     has_final_summary_ = true;
@@ -137,10 +139,10 @@ void FollowedRecording::read_on() {
       ::pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(intact_bytes_));
   if (count < 0) throw Error(cannot("read", known.path));
   bytes.resize(count);
-  RecordingReader reader(*reading_);
+  recording::RecordingReader reader(*reading_);
   try {
     reader.feed(bytes);
-    const Damage damage = reader.finish();
+    const recording::Damage damage = reader.finish();
     is_damaged_ |= damage.lost_bytes > 0 || damage.trailing_bytes > largest_frame_bytes;
     known.length = intact_bytes_ + bytes.size();
     intact_bytes_ = known.length - std::min(damage.trailing_bytes, largest_frame_bytes);
@@ -154,15 +156,16 @@ void FollowedRecording::read_on() {
   has_news_ = true;
 }
 
-void FollowedRecording::adopt(NodeSummary summary) {
+void FollowedRecording::adopt(analysis::NodeSummary summary) {
   slim_down(summary);
   loaded_.summary = std::move(summary);
   meters_.clear();
-  for (const DeviceSummary& meter : loaded_.summary.devices) {
-    const Series series{
+  for (const analysis::DeviceSummary& meter : loaded_.summary.devices) {
+    const recording::Series series{
         .source = meter.device.source,
         .device = meter.device.name,
-        .quantity = std::string(meter.integrated ? quantity::power : quantity::energy),
+        .quantity = std::string(meter.integrated ? recording::quantity::power
+                                                 : recording::quantity::energy),
         .unit = meter.integrated ? "W" : "J",
         .is_counter = !meter.integrated};
     const Line& line = lines_.make(keys_.of_series(series, false), {}, true);
@@ -190,8 +193,9 @@ void FollowedRecording::summarise(std::size_t peers) {
   // Only a second pass gets everything out of a damaged one.
   const bool again = is_damaged_ && activity_ != Activity::running && unread_ == 0;
   const Instant until = activity_ == Activity::running ? heard_from_all_meters() : Instant::max();
-  NodeSummary summary = again ? analyse_recording(loaded_.file.path, loaded_.file.length)
-                              : NodeAnalysis(reading_->analysis).finish(until);
+  analysis::NodeSummary summary =
+      again ? analysis::analyse_recording(loaded_.file.path, loaded_.file.length)
+            : analysis::NodeAnalysis(reading_->analysis).finish(until);
   if (reading_->marks.is_full()) {
     summary.warnings.push_back(
         {"lines-left-out"_warning, "rates and plots have only the first " +
@@ -209,9 +213,10 @@ Nanos FollowedRecording::quiet_for() const {
 }
 
 Activity FollowedRecording::judge() const {
-  const NodeSummary& summary = loaded_.summary;
+  const analysis::NodeSummary& summary = loaded_.summary;
   if (summary.closed) {
-    return state_of(loaded_) == State::finished ? Activity::finished : Activity::interrupted;
+    return state_of(loaded_) == analysis::State::finished ? Activity::finished
+                                                          : Activity::interrupted;
   }
   if (!reading_) return Activity::interrupted;
   const Nanos quiet = quiet_for();
@@ -219,10 +224,10 @@ Activity FollowedRecording::judge() const {
   if (unread_ == 0 && summary.header.sampler.alive() == false) return Activity::interrupted;
   if (quiet < silent_after) return Activity::running;
   // This knows which file systems keep writes to themselves for longer.
-  const LoadedRecording as_a_file{
+  const analysis::LoadedRecording as_a_file{
       {.path = loaded_.file.path, .changed = std::chrono::system_clock::now() - quiet},
       {.header = {.version = summary.header.version, .settings = summary.header.settings}}};
-  return state_of(as_a_file) == State::running ? Activity::running : Activity::silent;
+  return state_of(as_a_file) == analysis::State::running ? Activity::running : Activity::silent;
 }
 
 bool FollowedRecording::advance(std::size_t peers) {
@@ -247,4 +252,4 @@ bool FollowedRecording::advance(std::size_t peers) {
   return before != std::tuple(activity_, problem_, next_summary_, has_final_summary_);
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -7,7 +7,7 @@
 #include "analysis/node_merge.hpp"
 #include "views/live/follow/lines.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 /// A recording that is analysed as it grows, in memory that does not grow with it.
 class FollowedRecording {
@@ -30,8 +30,8 @@ class FollowedRecording {
   /// `peers` is how many recordings share the memory and the time with it.
   bool advance(std::size_t peers);
 
-  const LoadedRecording& loaded() const { return loaded_; }
-  const NodeInfo& node() const { return loaded_.summary.header.node; }
+  const analysis::LoadedRecording& loaded() const { return loaded_; }
+  const recording::NodeInfo& node() const { return loaded_.summary.header.node; }
   const Lines& lines() const { return lines_; }
   const std::vector<MeterLine>& meters() const { return meters_; }
 
@@ -52,13 +52,13 @@ class FollowedRecording {
   void read_on();
   Instant heard_from_all_meters();
   void summarise(std::size_t peers);
-  void adopt(NodeSummary summary);
+  void adopt(analysis::NodeSummary summary);
   Activity judge() const;
 
   Keys& keys_;
   Lines lines_;
   std::unique_ptr<Reading> reading_;  ///< Until the recording's end.
-  LoadedRecording loaded_;
+  analysis::LoadedRecording loaded_;
   std::vector<MeterLine> meters_;
   Activity activity_ = Activity::running;
   std::uint64_t intact_bytes_ = 0;  ///< Up to the end of the last whole frame.
@@ -74,4 +74,4 @@ class FollowedRecording {
   std::string problem_;
 };
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

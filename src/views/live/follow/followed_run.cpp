@@ -6,7 +6,7 @@
 #include "recording/run_folder.hpp"
 #include "views/report/phrases.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 // A run of which no node has been heard for this long counts as interrupted, until one is.
@@ -16,7 +16,7 @@ constexpr Nanos first_recording_within = 3s;
 
 }  // namespace
 
-RunEntry entry_of(const RunSummary& run) {
+RunEntry entry_of(const analysis::RunSummary& run) {
   RunEntry entry{.id = run.folders.front().filename(),
                  .name = run.header.run.name,
                  .job_id = run.header.run.job_id,
@@ -28,8 +28,8 @@ RunEntry entry_of(const RunSummary& run) {
                  .signal = run.signal,
                  .job_share = {run.share},
                  .is_shared = is_shared(run)};
-  if (run.state == State::finished) entry.state = Activity::finished;
-  if (run.state == State::interrupted) entry.state = Activity::interrupted;
+  if (run.state == analysis::State::finished) entry.state = Activity::finished;
+  if (run.state == analysis::State::interrupted) entry.state = Activity::interrupted;
   return entry;
 }
 
@@ -52,7 +52,7 @@ void FollowedRun::start_afresh() {
 }
 
 void FollowedRun::look_for_recordings() {
-  std::vector<fs::path> listed = recordings_in(folder_);
+  std::vector<fs::path> listed = recording::recordings_in(folder_);
   const auto kept =
       std::ranges::count_if(listed, [&](const fs::path& path) { return paths_.contains(path); });
   // An empty folder may only be out of reach for a moment, and has nothing else to show.
@@ -91,7 +91,7 @@ bool FollowedRun::advance(Deadline deadline) {
 double FollowedRun::loaded_part() const {
   double parts = 0;
   for (const auto& recording : recordings_) {
-    const RecordingFile& file = recording->loaded().file;
+    const analysis::RecordingFile& file = recording->loaded().file;
     const bool is_unopened = file.changed == WallTime() && recording->problem().empty();
     const auto read = static_cast<double>(file.length);
     const auto unread = static_cast<double>(recording->unread_bytes());
@@ -118,32 +118,33 @@ Activity FollowedRun::activity() const {
   return any_runs ? Activity::running : Activity::silent;
 }
 
-const RunSummary& FollowedRun::summary() {
+const analysis::RunSummary& FollowedRun::summary() {
   const Activity now = activity();
   const bool is_due = summary_is_stale_ && (is_over(now) || passed(next_summary_));
   if (!is_due && summarised_as_ == now) return summary_;
 
   const Deadline began = after(0s);
-  std::vector<LoadedRecording> loaded;
-  std::vector<Warning> problems;
+  std::vector<analysis::LoadedRecording> loaded;
+  std::vector<analysis::Warning> problems;
   for (const auto& recording : recordings_) {
     if (!recording->problem().empty()) {
       problems.push_back({"recording-unreadable"_warning, "", recording->problem()});
     }
     if (recording->loaded().summary.header.version.empty()) continue;
     const Activity own = recording->activity();
-    State& state = loaded.emplace_back(recording->loaded()).summary.state;
-    state = is_over(own) || is_over(now) ? State::interrupted : State::running;
-    if (own == Activity::finished) state = State::finished;
+    analysis::State& state = loaded.emplace_back(recording->loaded()).summary.state;
+    state = is_over(own) || is_over(now) ? analysis::State::interrupted : analysis::State::running;
+    if (own == Activity::finished) state = analysis::State::finished;
   }
   try {
     summary_ = summarise_run(folder_, std::move(loaded));
   } catch (const Error& error) {  // recordings that overlap are read again, and may be gone
-    summary_ = summarise_run(folder_, {});
+    summary_ = analysis::summarise_run(folder_, {});
     problems.push_back({"recording-unreadable"_warning, "", error.what()});
   }
-  std::erase_if(summary_.warnings,
-                [](const Warning& warning) { return warning.code == "nodes-running"_warning; });
+  std::erase_if(summary_.warnings, [](const analysis::Warning& warning) {
+    return warning.code == "nodes-running"_warning;
+  });
   std::ranges::move(problems, std::back_inserter(summary_.warnings));
   summary_is_stale_ = false;
   summarised_as_ = now;
@@ -161,4 +162,4 @@ RunEntry FollowedRun::entry() {
   return entry;
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

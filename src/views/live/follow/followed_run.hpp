@@ -8,10 +8,10 @@
 #include "views/live/follow/plotter.hpp"
 #include "views/live/run_source.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 /// A run as a list shows it, without what only following it tells.
-RunEntry entry_of(const RunSummary& run);
+RunEntry entry_of(const analysis::RunSummary& run);
 
 /// A run folder, whose recordings go through the report's analysis as they grow.
 class FollowedRun : public RunSource {
@@ -50,11 +50,12 @@ class FollowedRun : public RunSource {
   void start_afresh();
   bool is_given_up() const;
   double loaded_part() const;
-  const RunSummary& summary();
+  const analysis::RunSummary& summary();
 
   std::optional<double> latest(const PlotQuery& query) const;
   std::vector<DeviceView> devices(const std::string& host);
-  std::vector<CounterView> counters(const MarkSummary& marks, const Energy& share, double seconds,
+  std::vector<CounterView> counters(const analysis::MarkSummary& marks,
+                                    const analysis::Energy& share, double seconds,
                                     const std::string& host) const;
   std::vector<RankView> select_ranks(const PlotQuery& which);
   std::map<std::string_view, Liveliness> unfinished_nodes() const;
@@ -69,10 +70,10 @@ class FollowedRun : public RunSource {
   Deadline next_listing_;
   Deadline opened_ = after(0s);
 
-  RunSummary summary_;
+  analysis::RunSummary summary_;
   bool summary_is_stale_ = true;
   std::optional<Activity> summarised_as_;
   Deadline next_summary_;
 };
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -8,9 +8,9 @@
 #include "analysis/estimate.hpp"
 #include "base/files.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
-std::string meter_key(const Device& device) {
+std::string meter_key(const recording::Device& device) {
   return fmt::format("{}/{}/{}", power_key, device.source, device.name);
 }
 
@@ -42,7 +42,7 @@ const KeyInfo& Keys::add(const KeyInfo& info) {
   return keys_.try_emplace(info.key, info).first->second;
 }
 
-const KeyInfo& Keys::of_meter(const Device& device) {
+const KeyInfo& Keys::of_meter(const recording::Device& device) {
   return add({meter_key(device), device.source + '/' + device.name, KeyGroup::power, "W"});
 }
 
@@ -54,16 +54,17 @@ const KeyInfo& Keys::of_region(const std::string& name) {
   return add({region_key(name), name, KeyGroup::region, "s", true, Level::rank});
 }
 
-const KeyInfo& Keys::of_series(const Series& series, bool of_a_rank) {
+const KeyInfo& Keys::of_series(const recording::Series& series, bool of_a_rank) {
   const std::string key =
       series_key(series.source, of_a_rank ? rank_device : series.device, series.quantity);
   // An estimate is traced on every node, and shown as a meter only where it is counted.
-  const bool hidden = series.source == estimate_source || series.quantity == quantity::epoch;
+  const bool hidden =
+      series.source == analysis::estimate_source || series.quantity == recording::quantity::epoch;
   return add({key, key.substr(key.find('/') + 1), hidden ? KeyGroup::hidden : KeyGroup::series,
               series.unit, series.is_counter, of_a_rank ? Level::rank : Level::node});
 }
 
-const KeyInfo& Keys::weighted_by_cpu(const Series& series) {
+const KeyInfo& Keys::weighted_by_cpu(const recording::Series& series) {
   return add({"weighted/" + series.name(), "", KeyGroup::hidden});
 }
 
@@ -86,4 +87,4 @@ std::vector<Key> Keys::described() const {
   return described;
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

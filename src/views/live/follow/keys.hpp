@@ -8,7 +8,7 @@
 #include "recording/series.hpp"
 #include "views/live/views.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 enum class KeyGroup { power, counter, region, series, hidden };
 
@@ -29,7 +29,7 @@ struct KeyInfo {
   Key described() const;
 };
 
-std::string meter_key(const Device& device);
+std::string meter_key(const recording::Device& device);
 std::string counter_key(std::string_view name);
 std::string region_key(std::string_view name);
 std::string series_key(std::string_view source, std::string_view device, std::string_view quantity);
@@ -40,12 +40,12 @@ class Keys {
   Keys();
 
   // The first description of a key is the one that holds.
-  const KeyInfo& of_meter(const Device& device);
+  const KeyInfo& of_meter(const recording::Device& device);
   const KeyInfo& of_counter(const std::string& name, bool is_set);
   const KeyInfo& of_region(const std::string& name);
-  const KeyInfo& of_series(const Series& series, bool of_a_rank);
+  const KeyInfo& of_series(const recording::Series& series, bool of_a_rank);
   /// Hidden: a meter's series, times the job's part of the CPU time.
-  const KeyInfo& weighted_by_cpu(const Series& series);
+  const KeyInfo& weighted_by_cpu(const recording::Series& series);
 
   const KeyInfo* find(std::string_view key) const;
   /// Power first.
@@ -57,4 +57,4 @@ class Keys {
   std::map<std::string, KeyInfo, std::less<>> keys_;
 };
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 // Of one run. A point takes 8 bytes.
@@ -35,9 +35,9 @@ void Lines::share_memory_among(std::size_t recordings) {
   recordings_ = std::max(recordings_, recordings);
 }
 
-std::vector<Span> Lines::seconds_of(Span span) const {
+std::vector<analysis::Span> Lines::seconds_of(analysis::Span span) const {
   constexpr int most_pieces = 1000;
-  std::vector<Span> pieces;
+  std::vector<analysis::Span> pieces;
   const Nanos least = (span.end - span.begin) / most_pieces;
   for (Instant begin = span.begin; begin < span.end; begin = pieces.back().end) {
     const Nanos rest_of_second = 1s - wall(begin).time_since_epoch() % 1s;
@@ -46,7 +46,7 @@ std::vector<Span> Lines::seconds_of(Span span) const {
   return pieces;
 }
 
-void Lines::add(Line& line, Span span, Integral amount) {
+void Lines::add(Line& line, analysis::Span span, analysis::Integral amount) {
   const SeriesHistory::Depth all = line.is_favoured ? favoured_points : other_points;
   const std::size_t peers =
       recordings_ * (line.is_favoured ? favoured_ : lines_.size() - favoured_);
@@ -61,4 +61,4 @@ void Lines::add(Line& line, Span span, Integral amount) {
   extent_ = {std::min(extent_->first, begin), std::max(extent_->second, end)};
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

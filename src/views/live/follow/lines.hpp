@@ -9,7 +9,7 @@
 #include "views/live/follow/keys.hpp"
 #include "views/live/follow/series_history.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 /// Whose a line is, where that is finer than the node.
 struct LineOwner {
@@ -44,8 +44,8 @@ class Lines {
   WallTime wall(Instant time) const { return WallTime(time.time_since_epoch() + *to_wall); }
   Instant instant(WallTime time) const { return Instant(time.time_since_epoch() - *to_wall); }
   /// The span, cut where the wall clock's seconds begin. A very long one gets longer pieces.
-  std::vector<Span> seconds_of(Span span) const;
-  void add(Line& line, Span span, Integral amount);
+  std::vector<analysis::Span> seconds_of(analysis::Span span) const;
+  void add(Line& line, analysis::Span span, analysis::Integral amount);
   /// Whether it is no further behind the others than it may be.
   bool keeps_up(const Line& line) const {
     return extent_ && !line.trace.empty() && extent_->second - line.trace.end() <= line.timeout;
@@ -62,4 +62,4 @@ class Lines {
   std::optional<std::pair<WallTime, WallTime>> extent_;
 };
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 // A sampler that has very many counters writes them as seldom as every 2 s.
@@ -11,7 +11,8 @@ constexpr Nanos longest_wait_for_change = 2500ms;
 
 }  // namespace
 
-MarkTracer::Progress* MarkTracer::progress_of(const KeyInfo& key, LineOwner owner, Span tick) {
+MarkTracer::Progress* MarkTracer::progress_of(const KeyInfo& key, LineOwner owner,
+                                              analysis::Span tick) {
   if (is_full() && !progress_.contains({&key, owner})) return nullptr;
   Progress& progress = progress_[{&key, owner}];
   if (!progress.line) {
@@ -22,8 +23,8 @@ MarkTracer::Progress* MarkTracer::progress_of(const KeyInfo& key, LineOwner owne
 }
 
 /// Work is done before it is counted, so a gain is spread over the time since the one before.
-void MarkTracer::count(Progress& progress, Span tick, double gain) {
-  const Span span{std::min(progress.covered, tick.begin), tick.end};
+void MarkTracer::count(Progress& progress, analysis::Span tick, double gain) {
+  const analysis::Span span{std::min(progress.covered, tick.begin), tick.end};
   const double covered_s = to_seconds(std::min(progress.covered, tick.end) - span.begin);
   lines_.add(*progress.line, span, {gain, covered_s});
   progress.covered = std::max(progress.covered, tick.end);
@@ -34,18 +35,19 @@ void MarkTracer::count(Progress& progress, Span tick, double gain) {
 
 void MarkTracer::cover(Progress& progress, Instant until) {
   if (until <= progress.covered) return;
-  const Span span{std::exchange(progress.covered, until), until};
+  const analysis::Span span{std::exchange(progress.covered, until), until};
   const double level = std::isnan(progress.line->last_set) ? 0 : progress.line->last_set;
   lines_.add(*progress.line, span, {level * span.seconds()});
 }
 
-void MarkTracer::enter(const Marks& marks, Span tick, const ProcessMarks& news) {
-  const MarkedProcess& process = marks.processes.at(news.process);
+void MarkTracer::enter(const recording::Marks& marks, analysis::Span tick,
+                       const recording::ProcessMarks& news) {
+  const recording::MarkedProcess& process = marks.processes.at(news.process);
   const ExecutionFacts& execution = executions_[process.execution];
   if (execution.warmup || tick.end < tick.begin) return;
   const int rank = process.rank.value_or(execution.rank.value_or(0));
 
-  for (const PathUse& use : news.uses) {
+  for (const recording::PathUse& use : news.uses) {
     const auto path = marks.paths.find(use.path);
     if (path == marks.paths.end()) continue;
     Progress* progress = progress_of(keys_.of_region(path->second.region), {rank}, tick);
@@ -53,7 +55,7 @@ void MarkTracer::enter(const Marks& marks, Span tick, const ProcessMarks& news) 
   }
 
   Totals& totals = totals_[{marks.source, news.process}];
-  for (const CounterValue& value : news.counters) {
+  for (const recording::CounterValue& value : news.counters) {
     const KeyInfo& key = keys_.of_counter(marks.counters.at(value.counter).name, value.sets > 0);
     Progress* progress = progress_of(key, {rank, static_cast<int>(value.thread)}, tick);
     const double total = static_cast<double>(value.whole) + value.real;
@@ -70,9 +72,10 @@ void MarkTracer::enter(const Marks& marks, Span tick, const ProcessMarks& news) 
 }
 
 void MarkTracer::catch_up(bool at_end) {
-  for (const Marks& marks : std::exchange(waiting_, {})) {
-    for (const MarkTick& tick : marks.ticks) {
-      for (const ProcessMarks& news : tick.processes) enter(marks, {tick.begin, tick.end}, news);
+  for (const recording::Marks& marks : std::exchange(waiting_, {})) {
+    for (const recording::MarkTick& tick : marks.ticks) {
+      for (const recording::ProcessMarks& news : tick.processes)
+        enter(marks, {tick.begin, tick.end}, news);
     }
   }
   if (!lines_.extent()) return;
@@ -83,4 +86,4 @@ void MarkTracer::catch_up(bool at_end) {
   }
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "views/live/run_source.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 // Nodes that report at the same pace are no further apart than this.
@@ -107,7 +107,7 @@ std::vector<Plotter::Member> Plotter::members_of(const KeyInfo& key, const PlotQ
   const FollowedRecording* previous = nullptr;
   std::size_t node = 0;
   for (const auto& recording : recordings_) {
-    const NodeInfo& info = recording->node();
+    const recording::NodeInfo& info = recording->node();
     if (info.host.empty() || !info.measured) continue;
     if (!query.host.empty() && info.host != query.host) continue;
     if (previous && previous->node().host != info.host) ++node;
@@ -291,4 +291,4 @@ Plot Plotter::plot(const PlotQuery& query) const {
   return plot;
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -6,7 +6,7 @@
 
 #include "views/live/follow/followed_recording.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 using Recordings = std::vector<std::unique_ptr<FollowedRecording>>;
 
@@ -45,4 +45,4 @@ class Plotter {
   const Keys& keys_;
 };
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -12,14 +12,14 @@
 
 // The part of FollowedRun that fills in views: totals from the summary, rates from the lines.
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 // Finding a rate visits every node.
 constexpr std::size_t most_rates = 200;
 
-void add_device(std::vector<DeviceView>& devices, const DeviceSummary& more) {
-  const Device& device = more.device;
+void add_device(std::vector<DeviceView>& devices, const analysis::DeviceSummary& more) {
+  const recording::Device& device = more.device;
   auto known = std::ranges::find_if(devices, [&](const DeviceView& each) {
     return each.name == device.name && each.source == device.source;
   });
@@ -54,16 +54,17 @@ std::optional<double> FollowedRun::latest(const PlotQuery& query) const {
 
 std::vector<DeviceView> FollowedRun::devices(const std::string& host) {
   std::vector<DeviceView> devices;
-  for (const NodeSummary& node : summary_.nodes) {
+  for (const analysis::NodeSummary& node : summary_.nodes) {
     if (!host.empty() && node.header.node.host != host) continue;
-    for (const DeviceSummary& device : node.devices) add_device(devices, device);
+    for (const analysis::DeviceSummary& device : node.devices) add_device(devices, device);
   }
   for (DeviceView& device : devices) device.watts = latest({.key = device.key, .host = host});
   return devices;
 }
 
-std::vector<CounterView> FollowedRun::counters(const MarkSummary& marks, const Energy& share,
-                                               double seconds, const std::string& host) const {
+std::vector<CounterView> FollowedRun::counters(const analysis::MarkSummary& marks,
+                                               const analysis::Energy& share, double seconds,
+                                               const std::string& host) const {
   std::vector<CounterView> counters;
   for (const auto& [name, counter] : marks.counters) {
     const std::optional<double> total = counter.total();
@@ -82,16 +83,18 @@ std::vector<CounterView> FollowedRun::counters(const MarkSummary& marks, const E
 
 RunView FollowedRun::run() {
   RunView view{entry()};
-  const RunSummary& run = summary_;
+  const analysis::RunSummary& run = summary_;
   view.command = run.header.run.command;
   view.mean_watts = run.mean_watts();
   view.missing_nodes = run.missing_nodes;
   view.rank_count = static_cast<int>(rank_places().size());
   view.allows_control = restore_settings(run.header.settings, {}).allow_control;
-  if (run.started) view.start_unix_s = to_seconds(Timelines(run).origin().time_since_epoch());
-  view.parked_workers = latest({series_key("control", device_name::job, "parked-workers")});
+  if (run.started)
+    view.start_unix_s = to_seconds(analysis::Timelines(run).origin().time_since_epoch());
+  view.parked_workers =
+      latest({series_key("control", recording::device_name::job, "parked-workers")});
   for (const auto& recording : recordings_) view.worker_changes += recording->worker_changes();
-  for (const TimedCommand& command : commands_of(run)) {
+  for (const analysis::TimedCommand& command : commands_of(run)) {
     view.control.push_back({to_seconds(command.time), command.text});
   }
   view.loaded = loaded_part();
@@ -116,14 +119,14 @@ RunView FollowedRun::run() {
     if (liveliness.state == Activity::silent) silent.emplace_back(host);
   }
   view.silent_nodes = static_cast<int>(silent.size());
-  std::vector<Warning> warnings = run.warnings;
+  std::vector<analysis::Warning> warnings = run.warnings;
   if (!silent.empty()) {
     warnings.insert(warnings.begin(),
                     {"nodes-silent"_warning, "",
                      fmt::format("nothing new has come from {}; power and rates lack {}",
                                  name_a_few(silent), silent.size() == 1 ? "it" : "them")});
   }
-  for (const Warning& warning : warnings) {
+  for (const analysis::Warning& warning : warnings) {
     view.warnings.push_back({warning.code, warning.host, warning.message});
   }
 
@@ -156,22 +159,23 @@ std::set<std::pair<int, std::string>> FollowedRun::rank_places() {
   for (const auto& recording : recordings_) {
     for (const int rank : recording->lines().ranks()) marking.emplace(rank, recording->node().host);
   }
-  const std::vector<RankSummary> wrapped = ranks_of(summary_);
+  const std::vector<analysis::RankSummary> wrapped = ranks_of(summary_);
   // One wrapper around a launcher is no rank itself.
   if (wrapped.size() == 1 && !marking.empty()) return marking;
-  for (const RankSummary& rank : wrapped) marking.emplace(rank.rank, rank.node->header.node.host);
+  for (const analysis::RankSummary& rank : wrapped)
+    marking.emplace(rank.rank, rank.node->header.node.host);
   return marking;
 }
 
 std::vector<NodeView> FollowedRun::nodes() {
   std::vector<NodeView> nodes;
   std::map<std::string_view, std::size_t> places;
-  for (const NodeSummary& node : summary().nodes) {
+  for (const analysis::NodeSummary& node : summary().nodes) {
     // A node that was booted again is summarised twice.
     const std::string& host = node.header.node.host;
     if (places.try_emplace(host, nodes.size()).second) nodes.push_back({host, Activity::finished});
     NodeView& view = nodes[places.at(host)];
-    if (node.state != State::finished) view.state = Activity::interrupted;
+    if (node.state != analysis::State::finished) view.state = Activity::interrupted;
     view.duration_s += node.duration_s;
     view.energy.add_elsewhere(node.energy);
     view.job_share.energy.add_elsewhere(node.share);
@@ -202,8 +206,8 @@ NodeView FollowedRun::node(const std::string& host) {
   const auto view = std::ranges::find(all, host, &NodeView::host);
   if (view == all.end())
     throw NotFound(fmt::format(R"(the run has no node "{}")", printable(host)));
-  MarkSummary marks;
-  for (const NodeSummary& node : summary_.nodes) {
+  analysis::MarkSummary marks;
+  for (const analysis::NodeSummary& node : summary_.nodes) {
     if (node.header.node.host == host) marks.add_elsewhere(node.marks);
   }
   view->devices = devices(host);
@@ -231,13 +235,14 @@ std::vector<RankView> FollowedRun::select_ranks(const PlotQuery& which) {
   const auto take_resource = [&](std::string_view what, Measure view, auto member) {
     // The only rank's processes are the job's, and have no series of their own.
     if (ranks.size() == 1 && rank_places().size() == 1) {
-      ranks.begin()->second.*member = latest({series_key("process", device_name::job, what), view});
+      ranks.begin()->second.*member =
+          latest({series_key("process", recording::device_name::job, what), view});
     }
     for_lines(series_key("process", rank_device, what), view, Level::rank,
               [&](RankView& rank, const PlotLine& line) { rank.*member = line.now; });
   };
-  take_resource(quantity::cpu_time, Measure::rate, &RankView::busy_cpus);
-  take_resource(quantity::memory, Measure::value, &RankView::memory_bytes);
+  take_resource(recording::quantity::cpu_time, Measure::rate, &RankView::busy_cpus);
+  take_resource(recording::quantity::memory, Measure::value, &RankView::memory_bytes);
 
   for (const Key& key : keys()) {
     for (const Level by : {Level::rank, Level::thread}) {
@@ -266,4 +271,4 @@ RankView FollowedRun::rank(int rank) {
   return std::move(found.front());
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

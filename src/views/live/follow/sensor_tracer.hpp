@@ -5,11 +5,11 @@
 #include "analysis/node_analysis.hpp"
 #include "views/live/follow/lines.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
-bool gives_power(const Series& series);
+bool gives_power(const recording::Series& series);
 /// The estimate, as if it were a meter that is read whenever the node's CPU time is.
-Series estimate_series(const Track& node_cpu);
+recording::Series estimate_series(const analysis::Track& node_cpu);
 
 /// Copies into lines what an analysis has made of the sensors' readings, as it learns it.
 class SensorTracer {
@@ -17,7 +17,7 @@ class SensorTracer {
   SensorTracer(Keys& keys, Lines& lines) : keys_(keys), lines_(lines) {}
 
   /// After each frame, since the analysis soon forgets.
-  void catch_up(const NodeAnalysis& analysis);
+  void catch_up(const analysis::NodeAnalysis& analysis);
 
  private:
   struct Traced {
@@ -25,7 +25,7 @@ class SensorTracer {
     Instant until;
   };
 
-  Line& line_of(const Track& track);
+  Line& line_of(const analysis::Track& track);
 
   Keys& keys_;
   Lines& lines_;
@@ -33,4 +33,4 @@ class SensorTracer {
   Line* estimate_ = nullptr;
 };
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 // What rounding leaves of a gap.
@@ -71,7 +71,7 @@ SeriesHistory::Cell SeriesHistory::Tier::at(const Axis& axis, std::size_t index)
   return sum(point << (axis.shift - shift), (point + 1) << (axis.shift - shift));
 }
 
-void SeriesHistory::add(WallTime begin, WallTime end, Integral amount, Depth depth) {
+void SeriesHistory::add(WallTime begin, WallTime end, analysis::Integral amount, Depth depth) {
   if (begin < earliest_time || end < begin || end > latest_time) return;
   if (empty()) first_second_ = second_of(begin);
   end_ = std::max(end_, end);
@@ -124,4 +124,4 @@ void SeriesHistory::read_totals(const Axis& axis, std::span<double> row) const {
   }
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

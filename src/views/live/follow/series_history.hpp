@@ -7,7 +7,7 @@
 
 #include "analysis/track.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 /// Stands for what is not known, in rows of numbers.
 inline constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
@@ -34,7 +34,7 @@ class SeriesHistory {
   };
 
   /// Spreads `amount` evenly.
-  void add(WallTime begin, WallTime end, Integral amount, Depth depth);
+  void add(WallTime begin, WallTime end, analysis::Integral amount, Depth depth);
 
   bool empty() const { return recent_.cells.empty(); }
   WallTime end() const { return end_; }
@@ -81,4 +81,4 @@ class SeriesHistory {
   double total_ = 0;
 };
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -6,7 +6,7 @@
 #include "analysis/node_analysis.hpp"
 #include "views/live/follow/lines.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 /// Gives each meter a second line: its power, weighted by the job's part of the CPU time in each
 /// second. The job's share is made up of those as the summary says.
@@ -15,9 +15,11 @@ class ShareTracer {
   ShareTracer(Keys& keys, Lines& lines) : keys_(keys), lines_(lines) {}
 
   /// After every change to either.
-  void configure(const Header& header, const Tracks& tracks) { share_.configure(header, tracks); }
+  void configure(const recording::Header& header, const analysis::Tracks& tracks) {
+    share_.configure(header, tracks);
+  }
   /// After each frame, since the analysis soon forgets.
-  void catch_up(const NodeAnalysis& analysis, bool at_end);
+  void catch_up(const analysis::NodeAnalysis& analysis, bool at_end);
 
  private:
   /// It holds from the end of the one before.
@@ -30,15 +32,16 @@ class ShareTracer {
     Instant until = Instant::min();
   };
 
-  void find_parts(const Tracks& tracks, bool at_end);
-  void weigh(Weighted& weighted, const Series& series, const Track& track, auto&& joules_in);
+  void find_parts(const analysis::Tracks& tracks, bool at_end);
+  void weigh(Weighted& weighted, const recording::Series& series, const analysis::Track& track,
+             auto&& joules_in);
 
   Keys& keys_;
   Lines& lines_;
-  CpuShare share_;
+  analysis::CpuShare share_;
   std::deque<Part> parts_;
-  std::map<TrackIndex, Weighted> meters_;
+  std::map<analysis::TrackIndex, Weighted> meters_;
   Weighted estimate_;
 };
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

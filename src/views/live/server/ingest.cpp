@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "markers/control/request_file.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 constexpr std::uint64_t request_bytes_at_once = 64U << 10;
@@ -39,7 +39,7 @@ Descriptor open_within(const Descriptor& folder, const std::string& name, int fl
 
 void add_requests(const Descriptor& run, std::uint64_t from, Receipt& receipt) {
   struct stat status{};
-  const Descriptor file = open_within(run, control::request_file("").native(), O_RDONLY, status);
+  const Descriptor file = open_within(run, markers::request_file("").native(), O_RDONLY, status);
   // As on the nodes, only the owner may steer.
   if (!file || status.st_uid != ::geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) return;
   receipt.requests_end = status.st_size;
@@ -94,4 +94,4 @@ Receipt accept_delivery(const fs::path& folder, const Delivery& delivery) {
   return receipt;
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

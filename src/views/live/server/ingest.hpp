@@ -8,7 +8,7 @@
 #include "base/files.hpp"
 #include "views/live/view_json.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 /// Bytes of a recording, from a node that forwards it.
 struct Delivery {
@@ -24,4 +24,4 @@ struct Delivery {
 /// for a name that no run or recording has, and Error.
 Receipt accept_delivery(const fs::path& folder, const Delivery& delivery);
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "views/report/json_parts.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 constexpr std::size_t most_runs = 500;
@@ -50,7 +50,7 @@ std::string label(std::string_view name, std::string_view value) {
                      is_intact ? quoted : quoted_label(text + '~' + digest_hex(value, 8)));
 }
 
-std::optional<double> joules_of(const Energy& energy) {
+std::optional<double> joules_of(const analysis::Energy& energy) {
   return energy.available() ? std::optional(energy.joules) : std::nullopt;
 }
 
@@ -98,7 +98,7 @@ void PrometheusText::add(const RunIndex::Recent& run) {
   const std::string id = label("run", entry.id);
   info_.add(join({id, label("name", entry.name), label("job_id", entry.job_id),
                   label("basis", entry.energy.basis()),
-                  label("covers", join(coverage_names(entry.energy.covers), "+"))},
+                  label("covers", join(analysis::coverage_names(entry.energy.covers), "+"))},
                  ","),
             1);
   active_.add(id, run.going_on ? 1 : 0);
@@ -180,4 +180,4 @@ std::string metrics_text(RunIndex& run_index) {
   return metrics.text();
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

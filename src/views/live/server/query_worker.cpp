@@ -7,7 +7,7 @@
 #include "views/live/server/responses.hpp"
 #include "views/live/target.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 constexpr std::size_t most_questions = 512;
@@ -95,4 +95,4 @@ void QueryWorker::work() {
   }
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -8,7 +8,7 @@
 #include "views/http/server.hpp"
 #include "views/live/server/run_index.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 /// The thread that follows the runs, and answers questions about them in between. Nodes that
 /// forward never wait for it.
@@ -39,4 +39,4 @@ class QueryWorker {
   std::deque<Question> questions_;
 };
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -3,7 +3,7 @@
 #include "views/live/run_source.hpp"
 #include "views/live/view_json.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 http::Response response_with(std::string body, std::string_view content_type, int status) {
   http::Response response{status,
@@ -36,4 +36,4 @@ http::Response unless_it_fails(const std::function<http::Response()>& answer) tr
   return refusal_with(500, error.what());
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -6,7 +6,7 @@
 
 #include "views/http/server.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 inline constexpr std::string_view json_type = "application/json";
 
@@ -19,4 +19,4 @@ http::Response refusal_with(int status, std::string_view why);
 /// What `answer` returns, or the refusal that goes with what it throws.
 http::Response unless_it_fails(const std::function<http::Response()>& answer);
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

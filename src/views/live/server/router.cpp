@@ -9,7 +9,7 @@
 #include "views/live/server/ingest.hpp"
 #include "views/live/server/responses.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 constexpr std::size_t largest_delivery_bytes = 1U << 20;
@@ -26,13 +26,13 @@ bool is_from_another_site(const http::Request& request) {
 
 http::Response pass_order_on(const fs::path& run, std::string_view body) {
   const auto request = from_json_text<ControlRequest>(body);
-  const control::ControlCommand order = control::parse_command(request.command);
-  const double timeout_s = request.timeout_s.value_or(to_seconds(control::default_timeout));
+  const markers::ControlCommand order = markers::parse_command(request.command);
+  const double timeout_s = request.timeout_s.value_or(to_seconds(default_timeout));
   if (timeout_s <= 0 || timeout_s > longest_order_s) {
     throw UsageError(fmt::format("the timeout must be above 0 and at most {} s", longest_order_s));
   }
   try {
-    return response_with(to_json_text(control::send_order(run, order, from_seconds(timeout_s))));
+    return response_with(to_json_text(views::send_order(run, order, from_seconds(timeout_s))));
   } catch (const Error& error) {
     return refusal_with(403, error.what());
   }
@@ -148,4 +148,4 @@ http::Response Router::refusal(int status, std::string_view why) {
   return refusal_with(status, why);
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

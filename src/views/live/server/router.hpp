@@ -8,7 +8,7 @@
 #include "views/live/target.hpp"
 #include "views/live/tokens.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 /// Decides who may ask what, and passes each request to the thread that it belongs on.
 class Router : public http::Handler {
@@ -38,4 +38,4 @@ class Router : public http::Handler {
   std::atomic<int> orders_under_way_ = 0;
 };
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

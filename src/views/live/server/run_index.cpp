@@ -13,7 +13,7 @@
 #include "base/text.hpp"
 #include "recording/run_folder.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 constexpr Nanos slice_of_work = 50ms;
@@ -38,7 +38,7 @@ std::vector<RunEntry> load_entries(const std::vector<fs::path>& folders) {
   std::vector<RunEntry> entries;
   for (const fs::path& folder : folders) {
     try {
-      entries.push_back(entry_of(load_runs({folder})));
+      entries.push_back(entry_of(analysis::load_runs({folder})));
     } catch (const std::exception&) {  // whoever opens it is told why
       entries.push_back({.id = folder.filename(), .state = Activity::interrupted});
     }
@@ -67,14 +67,14 @@ void RunIndex::examine(const std::string& id, Known& known) const {
   WallTime newest;
   bool may_be_alive = false;
   bool has_links = false;
-  const std::vector<fs::path> recordings = recordings_in(folder_.path / id);
+  const std::vector<fs::path> recordings = recording::recordings_in(folder_.path / id);
   for (const fs::path& recording : recordings) {
     const std::optional<WallTime> changed = changed_at(recording, S_IFREG);
     has_links |= !changed;
     if (!changed) continue;
     newest = std::max(newest, *changed);
-    may_be_alive |=
-        age_of(*changed) < alive_within && changed_at(summary_path(recording), S_IFREG) < changed;
+    may_be_alive |= age_of(*changed) < alive_within &&
+                    changed_at(recording::summary_path(recording), S_IFREG) < changed;
   }
   const bool has_grown = std::exchange(known.recordings_changed, newest) != newest;
   const bool has_shrunk =
@@ -102,7 +102,7 @@ void RunIndex::scan() {
     Known& known = runs_[id];
     const bool has_changed = std::exchange(known.folder_changed, *changed) != *changed;
     if (has_changed && (known.followed || known.entry) &&
-        recordings_in(folder_.path / id).empty()) {
+        recording::recordings_in(folder_.path / id).empty()) {
       known = {.folder_changed = *changed};
     }
     const bool is_settled = known.entry && known.entry->state == Activity::finished;
@@ -207,7 +207,7 @@ FollowedRun& RunIndex::find(const std::string& id) {
   const fs::path folder = folder_.run(id);
   Known& known = runs_[id];
   if (!known.followed) {
-    if (recordings_in(folder).empty()) {
+    if (recording::recordings_in(folder).empty()) {
       throw NotFound(fmt::format("run {} has no recording yet", id));
     }
     follow(id, known);
@@ -232,4 +232,4 @@ std::vector<RunIndex::Recent> RunIndex::recent() {
   return recent;
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -8,7 +8,7 @@
 #include "views/live/follow/followed_run.hpp"
 #include "views/live/view_json.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 /// The folder that a server shows.
 struct DataFolder {
@@ -65,4 +65,4 @@ class RunIndex {
   std::future<std::vector<RunEntry>> loading_;
 };
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

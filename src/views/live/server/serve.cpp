@@ -12,7 +12,7 @@
 #include "recording/run_folder.hpp"
 #include "views/live/server/router.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 namespace {
 
 constexpr int usual_port = 8642;
@@ -47,7 +47,7 @@ DataFolder data_folder_at(const fs::path& given) {
                         : cannot("read", given));
   }
   const fs::path path = fs::canonical(given);
-  if (recordings_in(path).empty()) return {path};
+  if (recording::recordings_in(path).empty()) return {path};
   return {path.parent_path(), path.filename()};
 }
 
@@ -106,4 +106,4 @@ void serve(const ServeOptions& options, const Environment& environment,
   server->run();
 }
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

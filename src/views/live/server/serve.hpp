@@ -9,7 +9,7 @@
 #include "views/html/live_page.hpp"
 #include "views/live/view_json.hpp"
 
-namespace jobwatt::live {
+namespace jobwatt::views::live {
 
 struct ServeOptions {
   fs::path folder;  ///< Of runs, or one run.
@@ -28,4 +28,4 @@ Grid parse_grid(std::string_view text);
 [[noreturn]] void serve(const ServeOptions& options, const Environment& environment,
                         const std::function<void(std::string_view)>& print);
 
-}  // namespace jobwatt::live
+}  // namespace jobwatt::views::live

@@ -6,7 +6,7 @@
 #include "compat/ear/typed_number.hpp"
 #include "support/scratch_folder.hpp"
 
-namespace jobwatt::ear {
+namespace jobwatt::compat::ear {
 namespace {
 
 using testing::ElementsAre;
@@ -61,4 +61,4 @@ TEST(RowReader, NoCutOfAFileGivesAPartOfARowsEnergyInSilence) {
 }
 
 }  // namespace
-}  // namespace jobwatt::ear
+}  // namespace jobwatt::compat::ear

@@ -10,7 +10,7 @@
 #include "formats/paraver/task_log.hpp"
 #include "support/scratch_folder.hpp"
 
-namespace jobwatt::paraver {
+namespace jobwatt::formats::paraver {
 namespace {
 
 using testing::ElementsAre;
@@ -106,4 +106,4 @@ TEST(TaskLog, GivesEachNodeItsOwnEdgesInOrder) {
 }
 
 }  // namespace
-}  // namespace jobwatt::paraver
+}  // namespace jobwatt::formats::paraver

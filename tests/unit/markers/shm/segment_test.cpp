@@ -12,7 +12,7 @@
 #include "markers/shm/thread_writer.hpp"
 #include "markers/shm/tick_clock.hpp"
 
-namespace jobwatt::channel {
+namespace jobwatt::markers {
 namespace {
 
 using testing::ElementsAre;
@@ -240,4 +240,4 @@ TEST_F(Channel, AScribbledWordIsRefusedOrGivesFiguresWithinBounds) {
 }
 
 }  // namespace
-}  // namespace jobwatt::channel
+}  // namespace jobwatt::markers

@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 /// A node with 8 cores, each of which has the threads N and N + 8.
@@ -88,4 +88,4 @@ TEST_F(Allocation, AJobWithTheWholeNodeHasItsGpus) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

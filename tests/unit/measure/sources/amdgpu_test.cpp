@@ -9,7 +9,7 @@
 #include "measure/sources/host_facts.hpp"
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class AmdGpu : public SimulatedNode {
@@ -247,4 +247,4 @@ TEST_F(AmdGpu, TheSleepingDiesOfAnMi250xShareAMeter) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -1,6 +1,6 @@
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 using Cgroup = SimulatedNode;
@@ -67,4 +67,4 @@ TEST_F(Cgroup, ALoginSessionIsNotAJob) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

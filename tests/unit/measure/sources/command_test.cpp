@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class MeterCommand : public SimulatedNode {
@@ -188,4 +188,4 @@ TEST_F(MeterCommand, NothingOutlivesAKilledSampler) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -1,6 +1,6 @@
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class Cray : public SimulatedNode {
@@ -69,4 +69,4 @@ TEST_F(Cray, AnOldBladeHasAnAcceleratorOnlyIfItCounts) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class GpuChoice : public testing::Test {
@@ -124,4 +124,4 @@ TEST_F(GpuChoice, ACommandThatChoosesItsOwnGpusGetsAHint) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -4,7 +4,7 @@
 #include "simulated_kernel.hpp"
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class HwmonSources : public SimulatedNode {
@@ -155,4 +155,4 @@ TEST_F(HwmonSources, ZenergyIsReadOnceAlsoBesideAmdEnergy) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class IntelGpu : public SimulatedNode {
@@ -133,4 +133,4 @@ TEST_F(IntelGpu, AMediaEngineIsNoTileAndIntegratedGraphicsComeLast) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

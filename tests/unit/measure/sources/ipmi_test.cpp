@@ -10,7 +10,7 @@
 #include "simulated_kernel.hpp"
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 /// The device is a FIFO, which holds a byte for each waiting response so that poll works.
@@ -130,4 +130,4 @@ TEST_F(Ipmi, ABmcThatNeverAnswersIsGivenUp) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -2,7 +2,7 @@
 
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 // NOLINTBEGIN(concurrency-mt-unsafe): the tests have one thread
@@ -164,4 +164,4 @@ TEST_F(SleepingNvidia, OnlyTheGpuThatIsAwakeIsAsked) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -1,7 +1,7 @@
 #include "simulated_kernel.hpp"
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class Perf : public SimulatedNode {
@@ -161,4 +161,4 @@ TEST_F(HybridPerf, AKernelThatCannotChooseThePmuGetsOneEvent) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

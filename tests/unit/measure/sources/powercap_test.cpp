@@ -2,7 +2,7 @@
 
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class Powercap : public SimulatedNode {
@@ -130,4 +130,4 @@ TEST_F(Powercap, AnExcludedSeriesIsNotRead) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -19,7 +19,7 @@
 #include "simulated_kernel.hpp"
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 using testing::Ge;
@@ -110,7 +110,8 @@ class JobProcesses : public SimulatedNode {
     forget(0);
     read();
     std::string text;
-    for (const Notice& warning : sample.warnings()) text += warning.code + ": " + warning.message;
+    for (const recording::Notice& warning : sample.warnings())
+      text += warning.code + ": " + warning.message;
     return text;
   }
 };
@@ -381,4 +382,4 @@ TEST_F(JobProcesses, MoreProcessesThanDescriptorsAreAllCounted) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

@@ -5,7 +5,7 @@
 #include "measure/sources/host_facts.hpp"
 #include "simulated_node.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 class Resources : public SimulatedNode {
@@ -216,4 +216,4 @@ TEST_F(Resources, HostFactsDescribeTheNode) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

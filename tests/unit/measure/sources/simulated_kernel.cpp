@@ -9,7 +9,7 @@
 
 #include <gtest/gtest.h>
 
-namespace jobwatt {
+namespace jobwatt::measure {
 namespace {
 
 SimulatedKernel* active_kernel = nullptr;
@@ -68,4 +68,4 @@ int __wrap_ioctl(int fd, unsigned long request, void* argument) {
 }
 // NOLINTEND(bugprone-reserved-identifier, misc-use-internal-linkage)
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

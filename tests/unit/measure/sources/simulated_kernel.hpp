@@ -9,7 +9,7 @@
 
 #include "base/descriptor.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 /// While one exists, it answers the product's perf_event_open and ioctl calls, which the linker
 /// sends here.
@@ -36,4 +36,4 @@ struct SimulatedKernel {
   std::vector<PerfEvent> perf_events;
 };
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

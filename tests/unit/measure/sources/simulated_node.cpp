@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <thread>
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 SimulatedNode::SimulatedNode()
     : context{.sysfs = root.path() / "sys",
@@ -63,7 +63,7 @@ Readings SimulatedNode::read() {
   SeriesIndex index = 0;
   for (const Series& each : found.source->catalog().series) {
     const std::int64_t raw = sample.value(index++);
-    if (raw != no_reading) readings[each.device + '/' + each.quantity] = raw;
+    if (raw != recording::no_reading) readings[each.device + '/' + each.quantity] = raw;
   }
   return readings;
 }
@@ -98,4 +98,4 @@ bool eventually(const std::function<bool()>& condition) {
   return false;
 }
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

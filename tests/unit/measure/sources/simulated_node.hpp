@@ -9,7 +9,7 @@
 #include "measure/sources/source.hpp"
 #include "support/scratch_folder.hpp"
 
-namespace jobwatt {
+namespace jobwatt::measure {
 
 using testing::AllOf;
 using testing::Contains;
@@ -57,4 +57,4 @@ class SimulatedNode : public testing::Test {
 /// Polls for up to 30 s, which only a failing test takes.
 bool eventually(const std::function<bool()>& condition);
 
-}  // namespace jobwatt
+}  // namespace jobwatt::measure

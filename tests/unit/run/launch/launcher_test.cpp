@@ -8,7 +8,7 @@
 #include "base/ids.hpp"
 #include "run/launch/run_membership.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 /// From "A=1 B=2"; the first of a name wins.
@@ -78,9 +78,9 @@ TEST(RunMembership, SrunOnACrayIsStillSrun) {
       "PALS_APID=4711.3 PALS_RANKID=0 PALS_LOCAL_RANKID=0 PMI_RANK=0 PMI_SIZE=2";
   const std::string alps = "ALPS_APP_PE=0 ALPS_APP_ID=" + std::to_string((3LL << 32) + 4711);
   for (const std::string& cray : {pals, alps}) {
-    const RunInfo run = place(cray + srun_task).plan.run;
+    const recording::RunInfo run = place(cray + srun_task).plan.run;
     EXPECT_THAT((std::vector{run.launcher, run.id, run.scope}),
-                testing::ElementsAre("slurm", "slurm-lumi-4711.3", scope::step));
+                testing::ElementsAre("slurm", "slurm-lumi-4711.3", recording::scope::step));
     EXPECT_TRUE(place(cray + batch_script).needs_agents) << "a step submitted it";
 
     const std::string hydra =
@@ -121,8 +121,9 @@ TEST(RunMembership, ABatchScriptOrASingleTaskMakesAFreshRun) {
 
 TEST(RunMembership, WithoutALaunchIdEachNodeIsARunUnlessOneIsGiven) {
   const std::string rank = "JSM_NAMESPACE_RANK=4 JSM_NAMESPACE_LOCAL_RANK=0 JSM_NAMESPACE_SIZE=8";
-  EXPECT_THAT(place(rank).warnings, testing::ElementsAre(testing::Field(
-                                        &Notice::message, testing::HasSubstr("--run-id"))));
+  EXPECT_THAT(place(rank).warnings,
+              testing::ElementsAre(
+                  testing::Field(&recording::Notice::message, testing::HasSubstr("--run-id"))));
   EXPECT_EQ(place(rank).plan.run.id, place("JSM_NAMESPACE_RANK=5 " + rank).plan.run.id);
   const RunMembership named = place(rank, {.run_id = "mine"});
   EXPECT_EQ(named.plan.run.id, "mine");
@@ -133,8 +134,8 @@ TEST(RunMembership, AnotherSchedulersAllocationIsNotPassedOffAsMeasured) {
   EXPECT_THAT(
       place_wrapper({}, {"mpirun", "./app"}, {{{"LSB_JOBID", "7"}, {"LSB_MCPU_HOSTS", "a 4 b 4"}}})
           .warnings,
-      testing::ElementsAre(
-          testing::Field(&Notice::message, testing::HasSubstr("mpirun [OPTIONS] jobwatt run"))));
+      testing::ElementsAre(testing::Field(&recording::Notice::message,
+                                          testing::HasSubstr("mpirun [OPTIONS] jobwatt run"))));
 }
 
 TEST(RunMembership, ATokenCountsOnlyInItsOwnJobAndWhileItsRunLasts) {
@@ -142,7 +143,7 @@ TEST(RunMembership, ATokenCountsOnlyInItsOwnJobAndWhileItsRunLasts) {
                  .run = {.id = "outer"},
                  .job_key = "slurm-lumi-4711",
                  .round = 2,
-                 .wrapper = ProcessIdentity::of(getpid())};
+                 .wrapper = recording::ProcessIdentity::of(getpid())};
   const auto joins = [&](const std::string& around) {
     return place("JOBWATT_RUN=" + token.encode() + around);
   };
@@ -150,7 +151,7 @@ TEST(RunMembership, ATokenCountsOnlyInItsOwnJobAndWhileItsRunLasts) {
   EXPECT_EQ(nested.plan.folder, "/runs/outer");
   EXPECT_THAT(std::tuple(nested.execution.role, nested.execution.round, nested.execution.rank,
                          nested.leads),
-              testing::FieldsAre(Role::nested, 2, 0, false));
+              testing::FieldsAre(recording::Role::nested, 2, 0, false));
   EXPECT_FALSE(joins(" SLURM_JOB_ID=4712" + srun_task).outer);
   EXPECT_FALSE(joins(" SLURM_RESTART_COUNT=1" + srun_task).outer);
   ++token.wrapper.start_ticks;
@@ -167,4 +168,4 @@ TEST(HostList, ExpandsAsSlurmDoes) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::run

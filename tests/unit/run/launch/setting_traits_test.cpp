@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "run/launch/run_token.hpp"
 
-namespace jobwatt {
+namespace jobwatt::run {
 namespace {
 
 using testing::HasSubstr;
@@ -28,8 +28,9 @@ Settings with_changed(const SettingSpec& spec) {
 }
 
 std::string token_of(const Settings& settings) {
-  return RunToken{
-      .folder = "/runs/r", .settings = settings, .wrapper = ProcessIdentity::of(getpid())}
+  return RunToken{.folder = "/runs/r",
+                  .settings = settings,
+                  .wrapper = recording::ProcessIdentity::of(getpid())}
       .encode();
 }
 
@@ -84,4 +85,4 @@ TEST(SettingTraits, OtherNodesGetOnlyTheSensorsSecrets) {
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::run

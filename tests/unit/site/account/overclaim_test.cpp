@@ -6,7 +6,7 @@
 
 #include <gmock/gmock.h>
 
-namespace jobwatt {
+namespace jobwatt::site {
 namespace {
 
 using testing::DoubleNear;
@@ -69,8 +69,8 @@ struct RandomNode {
     constexpr int seconds = 600;
     std::mt19937 random(seed);
     const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
-    std::vector<NodeSummary> nodes(jobs, {.anchor = Anchor{}});
-    std::vector<ShareHistory> histories(jobs);
+    std::vector<analysis::NodeSummary> nodes(jobs, {.anchor = recording::Anchor{}});
+    std::vector<analysis::ShareHistory> histories(jobs);
     std::vector<std::pair<int, int>> times;
     for (int job = 0; job < jobs; ++job) {
       const int begin = below(seconds / 2);
@@ -131,14 +131,14 @@ TEST(Overclaim, RandomNodesAreBilledWhatTheyDrew) {
 }
 
 TEST(ShareHistory, StaysShortAndKeepsItsSums) {
-  ShareHistory history;
+  analysis::ShareHistory history;
   for (int second = 0; second < 10'000; ++second) {
     const double part = second % 2;
     history.add({{Instant(second * 1s), Instant((second + 1) * 1s)}, part, part, 100, 7});
   }
   double node_s = 0;
   double gpu_joules = 0;
-  for (const ShareSlice& slice : history.slices()) {
+  for (const analysis::ShareSlice& slice : history.slices()) {
     node_s += slice.part * slice.span.seconds();
     gpu_joules += slice.gpu_joules;
   }
@@ -148,13 +148,13 @@ TEST(ShareHistory, StaysShortAndKeepsItsSums) {
 }
 
 TEST(ShareHistory, TheRunsOfOneJobClaimANodeOnce) {
-  const std::vector<ShareSlice> tasks{{{Instant(0s), Instant(6s)}, 1, 1, 600},
-                                      {{Instant(4s), Instant(10s)}, 1, 1, 600}};
-  const std::vector<ShareSlice> slices = ShareHistory::of(tasks).slices();
+  const std::vector<analysis::ShareSlice> tasks{{{Instant(0s), Instant(6s)}, 1, 1, 600},
+                                                {{Instant(4s), Instant(10s)}, 1, 1, 600}};
+  const std::vector<analysis::ShareSlice> slices = analysis::ShareHistory::of(tasks).slices();
   ASSERT_EQ(slices.size(), 1);
   EXPECT_EQ(slices[0].least_part, 1);
   EXPECT_NEAR(slices[0].shared_joules, 1000, 1e-9);
 }
 
 }  // namespace
-}  // namespace jobwatt
+}  // namespace jobwatt::site

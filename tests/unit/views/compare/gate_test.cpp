@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-namespace jobwatt::compare {
+namespace jobwatt::views::compare {
 namespace {
 
 TEST(Difference, MatchesWelchsTest) {
@@ -52,4 +52,4 @@ TEST(Gate, ARegressionFailsOnlyAboveTheLimit) {
 }
 
 }  // namespace
-}  // namespace jobwatt::compare
+}  // namespace jobwatt::views::compare

@@ -9,7 +9,7 @@
 #include "measure/sources/parsec/segment.hpp"
 #include "support/scratch_folder.hpp"
 
-namespace jobwatt::parsec {
+namespace jobwatt::measure::parsec {
 
 /// A segment of two execution units, whose section of properties is given as XML.
 struct MadeSegment {
@@ -44,4 +44,4 @@ inline std::string one_property(char type, std::string_view offset = "0") {
   return fmt::format("<a><T><n><t>{}</t><o>{}</o></n></T></a>", type, offset);
 }
 
-}  // namespace jobwatt::parsec
+}  // namespace jobwatt::measure::parsec

@@ -6,7 +6,7 @@
 #include "compat/parsec/reader_layouts.hpp"
 #include "made_segment.hpp"
 
-namespace jobwatt::parsec {
+namespace jobwatt::measure::parsec {
 namespace {
 
 using testing::ElementsAre;
@@ -28,10 +28,10 @@ TEST(ParsecSegment, ReadsUnalignedValuesOfPropertiesNamedLikeItsOwnTags) {
                                 .with(1, 12, UINT64_MAX)
                                 .read()
                                 .contents;
-  EXPECT_THAT(data_text(contents),
+  EXPECT_THAT(compat::peek::data_text(contents),
               HasSubstr("  EU 1 {\n    root:t:o \t 0.500000\n    root:t:root \t -5000000000\n"
                         "    root:t:t \t 18446744073709551615\n  }\n"));
-  EXPECT_EQ(parse_schema(xml_text(contents.schema)), contents.schema);
+  EXPECT_EQ(parse_schema(compat::peek::xml_text(contents.schema)), contents.schema);
 }
 
 TEST(ParsecSegment, FindsTheValuesWhereverTheXmlEnds) {
@@ -49,10 +49,10 @@ TEST(ParsecSegment, PlacesNodeAndVpBlocksBeforeTheUnits) {
   for (const Level level : levels) {
     schema.sections[level] = {1, 1, {{"a", "T", std::string(tag_of(level))}}};
   }
-  std::string bytes = std::string("\4\0\0\0\1\0\0\0\1\0\0\0", 12) + xml_text(schema);
+  std::string bytes = std::string("\4\0\0\0\1\0\0\0\1\0\0\0", 12) + compat::peek::xml_text(schema);
   bytes.resize(4 * page_bytes);
   for (const int page : {1, 2, 3}) bytes[page * page_bytes] = static_cast<char>(page);
-  EXPECT_EQ(data_text(read_segment(ScratchFolder().write("segment", bytes)).contents),
+  EXPECT_EQ(compat::peek::data_text(read_segment(ScratchFolder().write("segment", bytes)).contents),
             "Node 0/1 {\n  a:T:nd \t 1\n  VP 0 {\n    a:T:vp \t 2\n  }\n"
             "  EU 0 {\n    a:T:eu \t 3\n  }\n}\n");
 }
@@ -90,4 +90,4 @@ TEST(ParsecSegment, DamageGivesAnErrorOrAValueForEveryProperty) {
 }
 
 }  // namespace
-}  // namespace jobwatt::parsec
+}  // namespace jobwatt::measure::parsec

@@ -6,18 +6,18 @@
 
 #include "made_segment.hpp"
 
-namespace jobwatt::parsec {
+namespace jobwatt::measure::parsec {
 namespace {
 
 class ParsecTotals : public testing::Test {
  protected:
   /// Unit 0's total once this is its value. `opened` stands for the time of the file.
   template <class Number>
-  CounterValue after(char type, Number value, int version = 1, Nanos opened = 0s) {
+  recording::CounterValue after(char type, Number value, int version = 1, Nanos opened = 0s) {
     Snapshot now = MadeSegment(one_property(type), version).with(0, 0, value).read();
     now.modified = WallTime(opened);
     totals.add(std::move(now), names, marks);
-    for (const CounterValue& each : totals.release()) {
+    for (const recording::CounterValue& each : totals.release()) {
       if (each.thread == 0) total = each;
     }
     return total;
@@ -25,14 +25,15 @@ class ParsecTotals : public testing::Test {
 
   std::map<std::string, std::uint64_t> problems() const {
     std::map<std::string, std::uint64_t> counts;
-    for (const MarkProblem& problem : marks.problems) counts[problem.code] = problem.count;
+    for (const recording::MarkProblem& problem : marks.problems)
+      counts[problem.code] = problem.count;
     return counts;
   }
 
   CounterTotals totals;
   NodeNames names{std::vector<std::string>()};
-  Marks marks;
-  CounterValue total;
+  recording::Marks marks;
+  recording::CounterValue total;
 };
 
 using testing::ElementsAre;
@@ -67,7 +68,7 @@ TEST_F(ParsecTotals, UndoesWrapsOfInt32) {
 
 TEST_F(ParsecTotals, OutgrowsInt64) {
   after('q', INT64_MAX);
-  const CounterValue sum = after('q', INT64_MAX, 2);
+  const recording::CounterValue sum = after('q', INT64_MAX, 2);
   EXPECT_EQ(static_cast<double>(sum.whole) + sum.real, 0x1p64);
 }
 
@@ -83,4 +84,4 @@ TEST_F(ParsecTotals, LeavesOutTypesThatParsecNeverWrites) {
 }
 
 }  // namespace
-}  // namespace jobwatt::parsec
+}  // namespace jobwatt::measure::parsec
