@@ -80,18 +80,18 @@ ControlCommand parse_command(std::string_view text) {
   if (action == Action::park && numbers.size() < 2) refuse_order(text, "needs a rank and a core");
   if (action == Action::status && numbers.size() > 1) refuse_order(text, "takes only a rank");
 
-  ControlCommand order{.action = *action};
-  if (numbers.empty()) return order;
-  if (numbers.front() != everyone) order.rank = numbers.front();
-  order.cores.assign(numbers.begin() + 1, numbers.end());
-  std::ranges::sort(order.cores);
-  order.cores.erase(std::ranges::unique(order.cores).begin(), order.cores.end());
-  if (order.cores.empty()) return order;
-  if (std::cmp_greater_equal(order.cores.back(), max_workers)) {
+  ControlCommand command{.action = *action};
+  if (numbers.empty()) return command;
+  if (numbers.front() != everyone) command.rank = numbers.front();
+  command.cores.assign(numbers.begin() + 1, numbers.end());
+  std::ranges::sort(command.cores);
+  command.cores.erase(std::ranges::unique(command.cores).begin(), command.cores.end());
+  if (command.cores.empty()) return command;
+  if (std::cmp_greater_equal(command.cores.back(), max_workers)) {
     refuse_order(text, fmt::format("names a core above {}", max_workers - 1));
   }
-  if (order.cores.front() == everyone) order.cores.clear();
-  return order;
+  if (command.cores.front() == everyone) command.cores.clear();
+  return command;
 }
 
 bool begins_command(std::string_view word) {

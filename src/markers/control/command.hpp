@@ -24,7 +24,7 @@ struct ControlCommand {
 /// Throws UsageError.
 ControlCommand parse_command(std::string_view text);
 
-/// Whether an order can begin with this word.
+/// Whether a command can begin with this word.
 bool begins_command(std::string_view word);
 
 inline constexpr std::string_view command_help =

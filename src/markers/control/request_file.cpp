@@ -45,9 +45,9 @@ void append_requests(const fs::path& run, std::string_view lines) {
   }
 }
 
-std::string post_request(const fs::path& run, const ControlCommand& order) {
+std::string post_request(const fs::path& run, const ControlCommand& command) {
   std::string id = random_hex(12);
-  append_requests(run, fmt::format("{} {}\n", id, order.text()));
+  append_requests(run, fmt::format("{} {}\n", id, command.text()));
   return id;
 }
 

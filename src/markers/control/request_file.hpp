@@ -7,14 +7,14 @@
 #include "base/files.hpp"
 #include "markers/control/command.hpp"
 
-// Orders reach the nodes as lines of a file in the run's folder, which only its owner can write:
-// "ID ORDER", or "ID withdrawn" for one that nobody waits for any more.
+// Commands reach the nodes as lines of a file in the run's folder, which only its owner can write:
+// "ID COMMAND", or "ID withdrawn" for one that nobody waits for any more.
 
 namespace jobwatt::markers {
 
 struct PostedCommand {
   std::string id;
-  ControlCommand order;
+  ControlCommand command;
 };
 
 /// It is only ever appended to, so a copy can follow it byte by byte.
@@ -24,7 +24,7 @@ fs::path request_file(const fs::path& run);
 void append_requests(const fs::path& run, std::string_view lines);
 
 /// Returns the request's id. Throws Error.
-std::string post_request(const fs::path& run, const ControlCommand& order);
+std::string post_request(const fs::path& run, const ControlCommand& command);
 void withdraw_request(const fs::path& run, const std::string& id);
 
 /// Follows the file from where it ends now.

@@ -43,7 +43,7 @@ class ControlThread {
       if (!passed(next_reading)) continue;
       next_reading = after(reading_period);
       for (markers::PostedCommand& request : requests.take_new()) {
-        workers_.carry_out(request.order);
+        workers_.carry_out(request.command);
         waiting_.push_back({std::move(request), BootClock::now(), after(worker_timeout)});
       }
     }
@@ -97,14 +97,14 @@ class ControlThread {
 
   void answer() {
     std::erase_if(waiting_, [&](const Waiting& each) {
-      const markers::ControlCommand& order = each.request.order;
-      std::vector<recording::WorkerReport> workers = workers_.states(order);
-      const bool acts = order.action != markers::Action::status;
+      const markers::ControlCommand& command = each.request.command;
+      std::vector<recording::WorkerReport> workers = workers_.states(command);
+      const bool acts = command.action != markers::Action::status;
       if (acts && std::ranges::any_of(workers, is_in_transit) && !passed(each.deadline)) {
         return false;
       }
-      recorder_.note(recording::ControlEvent{each.since, each.request.id, acts ? order.text() : "",
-                                             std::move(workers)});
+      recorder_.note(recording::ControlEvent{each.since, each.request.id,
+                                             acts ? command.text() : "", std::move(workers)});
       recorder_.hurry();
       return true;
     });

@@ -41,24 +41,25 @@ void WorkerSet::beat() {
   for (const Process& process : processes_) ++process.table().heartbeat;
 }
 
-void WorkerSet::carry_out(const markers::ControlCommand& order) {
+void WorkerSet::carry_out(const markers::ControlCommand& command) {
   for (const Process& process : processes_) {
     for (int core = 0, bound = process.bound(); core < bound; ++core) {
       WorkerCell& cell = process.table().workers[core];
-      if (!order.concerns(process.rank, core) || state_of(cell) == recording::worker_state::gone)
+      if (!command.concerns(process.rank, core) || state_of(cell) == recording::worker_state::gone)
         continue;
-      if (order.action == markers::Action::park) cell.asked = 1;
-      if (order.action == markers::Action::wake) cell.release();
+      if (command.action == markers::Action::park) cell.asked = 1;
+      if (command.action == markers::Action::wake) cell.release();
     }
   }
 }
 
-std::vector<recording::WorkerReport> WorkerSet::states(const markers::ControlCommand& order) const {
+std::vector<recording::WorkerReport> WorkerSet::states(
+    const markers::ControlCommand& command) const {
   std::vector<recording::WorkerReport> reports;
   for (const Process& process : processes_) {
     for (int core = 0, bound = process.bound(); core < bound; ++core) {
       const std::string_view state = state_of(process.table().workers[core]);
-      if (order.concerns(process.rank, core) && state != recording::worker_state::gone) {
+      if (command.concerns(process.rank, core) && state != recording::worker_state::gone) {
         reports.push_back({process.rank, core, std::string(state)});
       }
     }

@@ -19,9 +19,9 @@ class WorkerSet {
 
   /// Keeps parked workers parked.
   void beat();
-  void carry_out(const markers::ControlCommand& order);
-  /// Of those that the order concerns.
-  std::vector<recording::WorkerReport> states(const markers::ControlCommand& order = {}) const;
+  void carry_out(const markers::ControlCommand& command);
+  /// Of those that the command concerns.
+  std::vector<recording::WorkerReport> states(const markers::ControlCommand& command = {}) const;
   /// Those that have come, gone or changed since the last call.
   std::vector<recording::WorkerReport> take_changes();
 

@@ -32,8 +32,8 @@ std::string rank_line(const RankAnswer& rank) {
 }  // namespace
 
 void Console::handle_command(std::string_view text) const {
-  const markers::ControlCommand order = markers::parse_command(text);
-  const Answers answers = send(order);
+  const markers::ControlCommand command = markers::parse_command(text);
+  const Answers answers = send(command);
   for (const RankAnswer& rank : answers.ranks) print(rank_line(rank));
   if (!answers.complete()) {
     throw Error(
@@ -44,7 +44,7 @@ void Console::handle_command(std::string_view text) const {
   if (!answers.ranks.empty()) return;
   throw Error(fmt::format(
       R"("{}" concerns no worker; only those that a program registers and polls can be steered)",
-      order.text()));
+      command.text()));
 }
 
 bool Console::converse() const {

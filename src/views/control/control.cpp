@@ -47,9 +47,9 @@ class PendingCommand::Node : public recording::RecordSink {
   recording::RecordingTail tail_;
 };
 
-PendingCommand::PendingCommand(const fs::path& run, const markers::ControlCommand& order,
+PendingCommand::PendingCommand(const fs::path& run, const markers::ControlCommand& command,
                                Nanos timeout)
-    : run_(run), order_(order) {
+    : run_(run), command_(command) {
   for (const fs::path& recording : recording::recordings_in(run))
     nodes_.emplace_back(recording, id_);
   std::erase_if(nodes_, [](const Node& node) {
@@ -62,7 +62,7 @@ PendingCommand::PendingCommand(const fs::path& run, const markers::ControlComman
         R"(run {} cannot be steered: it was not started with "jobwatt run --allow-control")",
         name));
   }
-  id_ = post_request(run, order);
+  id_ = post_request(run, command);
   deadline_ = after(timeout);
 }
 
@@ -86,7 +86,7 @@ std::optional<Answers> PendingCommand::poll() {
       by_rank[{worker.rank, host}].push_back(worker);
   }
   // A rank is on one node, so the others have nothing to add.
-  if (order_.rank && !by_rank.empty()) answers.unanswered.clear();
+  if (command_.rank && !by_rank.empty()) answers.unanswered.clear();
   if (!answers.complete() && !passed(deadline_)) return std::nullopt;
   for (auto& [key, workers] : by_rank) {
     answers.ranks.push_back({key.first, key.second, std::move(workers)});
@@ -94,8 +94,8 @@ std::optional<Answers> PendingCommand::poll() {
   return answers;
 }
 
-Answers send_order(const fs::path& run, const markers::ControlCommand& order, Nanos timeout) {
-  PendingCommand pending(run, order, timeout);
+Answers send_command(const fs::path& run, const markers::ControlCommand& command, Nanos timeout) {
+  PendingCommand pending(run, command, timeout);
   for (;; std::this_thread::sleep_for(30ms)) {
     if (auto answers = pending.poll()) return std::move(*answers);
   }

@@ -17,7 +17,7 @@ struct RankAnswer {
 };
 
 struct Answers {
-  std::vector<RankAnswer> ranks;        ///< Those that have a worker that the order concerns.
+  std::vector<RankAnswer> ranks;        ///< Those that have a worker that the command concerns.
   std::vector<std::string> unanswered;  ///< Hosts.
 
   bool complete() const { return unanswered.empty(); }
@@ -25,11 +25,11 @@ struct Answers {
 
 inline constexpr Nanos default_timeout = 10s;
 
-/// An order on its way to the samplers of a run, which answer in their recordings.
+/// A command on its way to the samplers of a run, which answer in their recordings.
 class PendingCommand {
  public:
   /// Posts it. Throws Error if the run has ended, does not allow control or is not this user's.
-  PendingCommand(const fs::path& run, const markers::ControlCommand& order,
+  PendingCommand(const fs::path& run, const markers::ControlCommand& command,
                  Nanos timeout = default_timeout);
   PendingCommand(const PendingCommand&) = delete;
   PendingCommand& operator=(const PendingCommand&) = delete;
@@ -43,14 +43,14 @@ class PendingCommand {
   class Node;
 
   fs::path run_;
-  markers::ControlCommand order_;
+  markers::ControlCommand command_;
   Deadline deadline_;
   std::string id_;
   std::list<Node> nodes_;
 };
 
 /// Waits for the answers.
-Answers send_order(const fs::path& run, const markers::ControlCommand& order,
-                   Nanos timeout = default_timeout);
+Answers send_command(const fs::path& run, const markers::ControlCommand& command,
+                     Nanos timeout = default_timeout);
 
 }  // namespace jobwatt::views

@@ -4,8 +4,8 @@
 
 namespace jobwatt::views::live {
 
-Answers send_order(Client& server, const markers::ControlCommand& order, Nanos timeout) {
-  const std::string request = to_json_text(ControlRequest{order.text(), to_seconds(timeout)});
+Answers send_command(Client& server, const markers::ControlCommand& command, Nanos timeout) {
+  const std::string request = to_json_text(ControlRequest{command.text(), to_seconds(timeout)});
   return from_json_text<Answers>(
       server.post(server.run_route() + "/control", request, timeout + 10s));
 }

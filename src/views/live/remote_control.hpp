@@ -5,7 +5,7 @@
 
 namespace jobwatt::views::live {
 
-/// Has a server pass an order on to its run, and waits for the answers. Throws Error.
-Answers send_order(Client& server, const markers::ControlCommand& order, Nanos timeout);
+/// Has a server pass a command on to its run, and waits for the answers. Throws Error.
+Answers send_command(Client& server, const markers::ControlCommand& command, Nanos timeout);
 
 }  // namespace jobwatt::views::live

@@ -22,9 +22,9 @@ int steer(const Invocation& invocation) {
   std::optional<views::live::Client> server;
   if (views::live::is_url(place)) server.emplace(place, settings);
   const fs::path run = server ? fs::path() : recording::resolve_run(place, settings.out);
-  const auto send = [&](const markers::ControlCommand& order) {
-    return server ? views::live::send_order(*server, order, timeout)
-                  : views::send_order(run, order, timeout);
+  const auto send = [&](const markers::ControlCommand& command) {
+    return server ? views::live::send_command(*server, command, timeout)
+                  : views::send_command(run, command, timeout);
   };
   const views::Console console{send, print_now};
   if (words.empty()) return console.converse() ? 0 : 1;

@@ -26,13 +26,13 @@ bool is_from_another_site(const http::Request& request) {
 
 http::Response pass_order_on(const fs::path& run, std::string_view body) {
   const auto request = from_json_text<ControlRequest>(body);
-  const markers::ControlCommand order = markers::parse_command(request.command);
+  const markers::ControlCommand command = markers::parse_command(request.command);
   const double timeout_s = request.timeout_s.value_or(to_seconds(default_timeout));
   if (timeout_s <= 0 || timeout_s > longest_order_s) {
     throw UsageError(fmt::format("the timeout must be above 0 and at most {} s", longest_order_s));
   }
   try {
-    return response_with(to_json_text(views::send_order(run, order, from_seconds(timeout_s))));
+    return response_with(to_json_text(views::send_command(run, command, from_seconds(timeout_s))));
   } catch (const Error& error) {
     return refusal_with(403, error.what());
   }
