@@ -86,8 +86,12 @@ void MarkSummary::keep_within(const Energy& total, const Energy& share) {
     for (const auto& [name, region] : regions) sum += (region.own.*figure).joules;
     if (sum <= most) continue;
     for (auto& [name, region] : regions) {
-      region.own.*figure = (region.own.*figure).scaled(most / sum);
-      region.inclusive.*figure = (region.inclusive.*figure).scaled(most / sum);
+      for (Energy* energy : {&(region.own.*figure), &(region.inclusive.*figure)}) {
+        // The upper bound is all that a share has which is too small to resolve.
+        const double above_joules = energy->above_joules;
+        *energy = energy->scaled(most / sum);
+        energy->above_joules = above_joules;
+      }
     }
   }
 }

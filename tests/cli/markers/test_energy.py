@@ -95,11 +95,11 @@ print(joules["low"], joules["high"])
     assert report["unmarked"]["joules"] < 0.05 * sum(truths.values())
 
 
-@pytest.mark.usefixtures("idle_node")
 def test_an_estimate_is_shared_by_time_and_says_so(jobwatt, job, simulator):
     simulator.add(CpuTime(jobwatt.folder / "proc", 16, cpus=32))
     steps = ["begin=a", "sleep=5", "end=a", "sleep=5"] * 120
-    report = jobwatt.measure("--procfs", jobwatt.folder / "proc", job, *steps)
+    whole_node = ("--procfs", jobwatt.folder / "proc", "--exclude-sources", "process")
+    report = jobwatt.measure(*whole_node, job, *steps)
     region = regions(report)["a"]
     assert (region["attribution"], region["not_fitted"]) == ("time-share", "estimate")
     assert region["own"]["energy"]["basis"] == report["unmarked"]["basis"] == "estimated"

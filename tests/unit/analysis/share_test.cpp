@@ -111,6 +111,14 @@ TEST(ShareOfAnApu, GoesByCpuTimeUnlessTheJobHasOnlySomeOfThem) {
   }
 }
 
+TEST(ShareOfASleeper, KeepsItsUpperBoundInARegionDespiteRounding) {
+  MarkSummary marks;
+  marks.regions["wait"].own.share = {
+      .joules = 1e-15, .below_joules = 1e-15, .above_joules = 0.1, .measured = true};
+  marks.keep_within({.joules = 100}, {});
+  EXPECT_TRUE(marks.regions["wait"].own.share.is_unresolved());
+}
+
 TEST(ShareOfASleeper, IsTooSmallToResolveRatherThanZero) {
   SimulatedNode node;
   node.package(rate(100));

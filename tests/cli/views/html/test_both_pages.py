@@ -86,13 +86,10 @@ def test_fingers_zoom_and_a_tap_reads_a_chart(phone, address):
     length = 2 * amount(chart.area.locator(".tip:visible .note").inner_text())
     chart.touch((0.25, 0.75))
     assert zoomed_range(phone) == pytest.approx([0.25 * length, 0.75 * length], abs=0.03 * length)
-    phone.get_by_label("Reset zoom").tap()
-
-    def time_at_a_quarter():
-        chart.touch((0.25, 0.25))
-        return amount(chart.area.locator(".tip:visible .note").inner_text())
-
-    wait_until(lambda: time_at_a_quarter() < 0.3 * length, pause=0.5)
+    # Not by the button: Chromium takes a tap just after a swipe for the end of that swipe.
+    phone.goto("about:blank")
+    phone.goto(address)
+    chart = first_chart(phone)
     chart.touch((0.4, 0.1), (0.6, 0.9))
     assert zoomed_range(phone) == pytest.approx([0.375 * length, 0.625 * length], abs=0.03 * length)
 
