@@ -1,7 +1,8 @@
 #pragma once
 
 // Tells site mode of a step's begin and end. All of this runs as root in slurmstepd, and does
-// nothing unless "jobwatt site prolog" is measuring the job. src/site/hooks/monitor_protocol.hpp has the protocol.
+// nothing unless "jobwatt site prolog" is measuring the job. src/site/hooks/monitor_protocol.hpp
+// has the protocol.
 
 #include <slurm/spank.h>
 
