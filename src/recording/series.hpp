@@ -34,7 +34,8 @@ struct Device {
   std::string within;            ///< The device of the same source that contains this one, if any.
   bool includes_dram = false;    ///< Of a cpu or module: its meter takes in main memory.
   std::string includes_gpus_of;  ///< Of a module: the source whose GPUs its meter takes in.
-  /// Where sources see the same kind of hardware, the healthy one with the highest is counted.
+  /// Where sources see the same kind of hardware, the valid one with the highest is counted.
+  /// Meters of a node go from 10 for ACPI to 40 for Cray, and those of a CPU up to 50 for RAPL.
   int preference = 0;
 
   bool operator==(const Device&) const = default;

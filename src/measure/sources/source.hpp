@@ -13,6 +13,7 @@
 
 #include "base/environment.hpp"
 #include "base/files.hpp"
+#include "measure/sources/common/describe.hpp"
 #include "measure/sources/gpu_selection.hpp"
 #include "measure/sources/markers/kept_segments.hpp"
 #include "recording/events.hpp"
@@ -20,13 +21,6 @@
 #include "recording/series.hpp"
 
 namespace jobwatt::measure {
-
-// A source describes itself in the recording's terms.
-using recording::Device;
-using recording::DeviceKind;
-using recording::Series;
-namespace device_name = recording::device_name;
-namespace quantity = recording::quantity;
 
 /// Which of the scheduler's control groups holds exactly the work that is being measured.
 enum class CgroupScope { none, step, job };
@@ -184,6 +178,7 @@ struct SourceType {
   std::string_view description;
   Discovery (*discover)(const SourceContext&);
   Pace pace = Pace::energy;
+  /// False only if a read never waits for a driver, firmware, a socket or a program.
   bool can_block = true;      ///< It gets a thread of its own, for discovery too.
   bool reads_gpus = false;    ///< A device cgroup can hide what it finds from the sampler.
   bool measures_job = false;  ///< It is read whenever an execution starts or ends.

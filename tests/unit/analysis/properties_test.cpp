@@ -68,7 +68,7 @@ struct Contents : recording::RecordSink {
     series.insert(description.series.begin(), description.series.end());
   }
   void note(const recording::Event& event) override {
-    const recording::Execution& execution = std::get<recording::Execution>(event);
+    const auto& execution = std::get<recording::Execution>(event);
     executions.emplace_back(execution.key, execution.rank, execution.begin, execution.end->time,
                             execution.end->usage->cpu_s);
   }

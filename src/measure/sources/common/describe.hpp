@@ -8,6 +8,13 @@
 
 namespace jobwatt::measure {
 
+// A source describes itself in the recording's terms.
+using recording::Device;
+using recording::DeviceKind;
+using recording::Series;
+namespace device_name = recording::device_name;
+namespace quantity = recording::quantity;
+
 /// Watts that no such hardware draws. They are generous: their job is to catch garbage.
 namespace most_watts {
 inline constexpr double package = 1500;
@@ -19,23 +26,23 @@ inline constexpr double node = 50'000;
 
 /// How a sensor gives its numbers.
 struct Signal {
-  double scale = 1;
-  Nanos update_period{};
-  double limit = 0;
-  std::int64_t range = 0;
-  Nanos window{};
+  double scale = 1;        ///< From a raw reading to the unit: 1e-6 for microwatts.
+  Nanos update_period{};   ///< How often the hardware has a new value.
+  double limit = 0;        ///< The most watts that can be true, from `most_watts`; 0 if unknown.
+  std::int64_t range = 0;  ///< The raw value at which a counter wraps; 0 if it never does.
+  Nanos window{};          ///< The time over which a gauge averages.
   bool zero_when_asleep = false;
 };
 
-recording::Series gauge_series(std::string_view device, std::string_view quantity,
-                               std::string_view unit, const Signal& signal = {});
-recording::Series counter_series(std::string_view device, std::string_view quantity,
-                                 std::string_view unit, const Signal& signal = {});
-recording::Series energy_series(std::string_view device, const Signal& signal);
-recording::Series power_series(std::string_view device, const Signal& signal);
+Series gauge_series(std::string_view device, std::string_view quantity, std::string_view unit,
+                    const Signal& signal = {});
+Series counter_series(std::string_view device, std::string_view quantity, std::string_view unit,
+                      const Signal& signal = {});
+Series energy_series(std::string_view device, const Signal& signal);
+Series power_series(std::string_view device, const Signal& signal);
 
 /// CPU time in the kernel's clock ticks.
-recording::Series tick_series(std::string_view device);
+Series tick_series(std::string_view device);
 
 /// The length of such a tick.
 Nanos clock_tick();

@@ -11,6 +11,7 @@ namespace jobwatt::measure {
 namespace {
 
 Discovery discover_amd_energy(const SourceContext& context) {
+  constexpr int preference = 40;
   auto source = std::make_unique<FileSource>();
   // zenergy is amd_energy made readable for everyone. Both may be loaded.
   std::vector<Hwmon> hwmons = find_hwmons(context, {"zenergy"});
@@ -23,7 +24,7 @@ Discovery discover_amd_energy(const SourceContext& context) {
       // The other channels are single cores.
       const auto socket = number_between(read_trimmed(folder / name).value_or(""), "Esocket");
       if (!socket) continue;
-      const auto [device, watts] = rapl_domain("package", std::to_string(*socket), 40);
+      const auto [device, watts] = rapl_domain("package", std::to_string(*socket), preference);
       if (source->has_device(device.name)) continue;
       source->add_file(device, energy_series(device.name, {1e-6, rapl_update_period, watts}),
                        folder / fmt::format("energy{}_input", *channel));

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "recording/series.hpp"
+#include "measure/sources/common/describe.hpp"
 
 namespace jobwatt::measure {
 
