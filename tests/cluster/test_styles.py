@@ -81,10 +81,10 @@ def test_a_start_counts_the_script_itself(login):
 @pytest.mark.clusters("linuxproc")
 def test_steps_too_short_to_follow_get_a_warning(login):
     write(login.folder / "short.py", "import time\nwhile time.process_time() < 0.05: pass")
-    steps = "for i in $(seq 8); do srun /usr/bin/python3 -S short.py; done"
+    steps = "for i in $(seq 16); do srun /usr/bin/python3 -S short.py; done"
     login.batch("-N1 -n3", f"jobwatt run -- sh -c '{steps}'")
     report = login.report()
-    assert report["cpu_s"] > 0.9 * 24 * 0.05 or "cpu-time-incomplete" in codes(report)
+    assert report["cpu_s"] > 0.9 * 48 * 0.05 or "cpu-time-incomplete" in codes(report)
 
 
 @pytest.mark.clusters("linuxproc")

@@ -149,7 +149,7 @@ class ProcessSource final : public JobSource {
     if (cgroup_has_cpu_time_) return;
     const TreeUsage job = accounts_[0].now.value_or(TreeUsage{});
     const double unseen_s = job.unseen_ticks * to_seconds(clock_tick());
-    if (unseen_s < 0.15 || job.unseen_ticks < 0.1 * static_cast<double>(job.cpu_ticks)) return;
+    if (unseen_s < 0.1 || job.unseen_ticks < 0.05 * static_cast<double>(job.cpu_ticks)) return;
     const bool lacks_clocks = std::ranges::any_of(
         followed_, [](const Followed& followed) { return followed.tree.loses_children(); });
     std::string_view cause =

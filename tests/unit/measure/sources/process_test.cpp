@@ -276,7 +276,8 @@ TEST_P(ForkedMemory, EachPageCountsOnce) {
   ASSERT_TRUE(eventually([&] { return note_peak() >= truth && written() == 4; })) << peak;
   std::this_thread::sleep_for(600ms);  // Then the proportional sizes may be measured again.
   // The rest is the test program, of which the job is a fork.
-  EXPECT_THAT(note_peak(), Lt(truth + 48));
+  const auto own_mebibytes = (stat_process(getpid())->resident_pages * getpagesize()) >> 20;
+  EXPECT_THAT(note_peak(), Lt(truth + static_cast<double>(own_mebibytes) + 32));
   EXPECT_EQ(closing_warnings(), "");
 }
 
