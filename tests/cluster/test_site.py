@@ -189,7 +189,8 @@ def test_a_late_node_is_named_and_then_amends_the_account(login, site):
 
 
 def test_each_attempt_of_a_requeued_job_is_accounted_for(login, site):
-    job = login.submit("-n1 --requeue", '[ "$SLURM_RESTART_COUNT" ] || { touch began; sleep 60; }')
+    script = 'sleep 0.5; [ "$SLURM_RESTART_COUNT" ] || { touch began; sleep 60; }'
+    job = login.submit("-n1 --requeue", script)
     wait_until((login.folder / "began").exists, 60)
     login.type(f"scontrol requeue {job}")
     (first,) = site.await_jobs()
