@@ -1,5 +1,6 @@
 #include "measure/sampler/recorder.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace jobwatt::measure {

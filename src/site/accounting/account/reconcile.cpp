@@ -1,6 +1,7 @@
 #include "site/accounting/account/reconcile.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <tuple>
 
