@@ -195,9 +195,10 @@ def test_each_attempt_of_a_requeued_job_is_accounted_for(login, site):
     login.type(f"scontrol requeue {job}")
     (first,) = site.await_jobs()
     assert (first["restart"], first["incomplete_jobs"], first["jobs_without_energy"]) == (0, 0, 0)
-    # Slurm holds it back for two minutes, and refuses to launch it within the second that it ended.
+    # Slurm holds it back for two minutes. Forced to start within a second or two, it may be refused
+    # or go unrecorded.
     login.type(
-        f'until [ "$(squeue -h -o %T)" = PENDING ]; do sleep 0.1; done; sleep 1;'
+        f'until [ "$(squeue -h -o %T)" = PENDING ]; do sleep 0.1; done; sleep 3;'
         f"scontrol update job={job} StartTime=now"
     )
     login.await_idle()
