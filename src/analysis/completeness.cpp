@@ -142,7 +142,7 @@ void check_clocks(std::span<const LoadedRecording> recordings, RunSummary& run) 
   }
 }
 
-/// The worst of the commands' last arrived, as launchers report it.
+/// The worst of the commands' last endings, as launchers report it.
 void find_exit_status(RunSummary& run) {
   std::map<std::pair<std::uint64_t, std::optional<int>>, const ExecutionSummary*> last_failures;
   bool any_ended = false;
