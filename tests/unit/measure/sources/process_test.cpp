@@ -198,6 +198,7 @@ void start_unwaited_children(const TestWrapper& test) {
 class UnwaitedChildren : public JobProcesses, public testing::WithParamInterface<bool> {};
 
 TEST_P(UnwaitedChildren, CountAlthoughTheKernelDropsThem) {
+  const Instant begin = BootClock::now();
   const TestWrapper wrapper([](const TestWrapper& test) {
     struct sigaction action{};
     action.sa_handler = GetParam() ? SIG_IGN : SIG_DFL;
@@ -210,7 +211,9 @@ TEST_P(UnwaitedChildren, CountAlthoughTheKernelDropsThem) {
     wrapper.advance();
     read();
   }
-  EXPECT_THAT(read().at("job/cpu-time"), AllOf(Ge(19), Lt(38)));
+  // The children run in turn, so the time that has passed bounds theirs, whatever a fork costs.
+  const auto passed_ticks = (BootClock::now() - begin) / 10ms;
+  EXPECT_THAT(read().at("job/cpu-time"), AllOf(Ge(19), Lt(passed_ticks * 3 / 2)));
 }
 
 INSTANTIATE_TEST_SUITE_P(ByDispositionOrFlag, UnwaitedChildren, testing::Bool());
