@@ -133,19 +133,22 @@ void NodeAnalysis::take(std::span<const recording::Block> blocks) {
   next_settling_ = certain + settling_period;
   settle(std::min(certain, tracks_.doubtful_from()), false);
   // A tick of marks needs all of the interval in which it begins.
-  const Instant needed = std::min(settled_, marks_.waiting_from()) - EnergyAccumulator::interval;
+  Instant needed = settled_;
+  for (const auto& [dimension, marks] : dimensions_)
+    needed = std::min(needed, marks.waiting_from());
+  needed -= EnergyAccumulator::interval;
   tracks_.forget_before(needed, settled_);
   accumulator_.forget_before(needed);
 }
 
-void NodeAnalysis::take_marks(const recording::Marks& marks) {
+void NodeAnalysis::take_marks(Dimension dimension, const recording::Marks& marks) {
   // An observer has the figures of the regions already, and they are most of the work.
   if (observer_) return observer_->marked(marks, active_);
-  marks_.take(marks);
+  dimensions_[dimension].take(marks);
   // With no sensor at all, no readings come to move the settling on.
   if (!frame_ends_.empty() || marks.ticks.empty()) return;
-  marks_.settle(marks.ticks.back().end - settling_period, latest_, active_.windows(), tracks_,
-                active_, accumulator_);
+  dimensions_[dimension].settle(marks.ticks.back().end - settling_period, latest_,
+                                active_.windows(), tracks_, active_, accumulator_);
 }
 
 void NodeAnalysis::settle(Instant until, bool at_end) {
@@ -160,8 +163,10 @@ void NodeAnalysis::settle(Instant until, bool at_end) {
     if (end > begin) accumulator_.enter({{begin, end}, window->round}, tracks_, active_);
   }
   settled_ = std::max(settled_, until);
-  marks_.settle(at_end ? Instant::max() : settled_, latest_, windows, tracks_, active_,
-                accumulator_);
+  for (auto& [dimension, marks] : dimensions_) {
+    marks.settle(at_end ? Instant::max() : settled_, latest_, windows, tracks_, active_,
+                 accumulator_);
+  }
 }
 
 NodeSummary NodeAnalysis::finish(Instant until) && {
@@ -179,7 +184,10 @@ NodeSummary NodeAnalysis::finish(Instant until) && {
   summary_.launch = launch_of(active_);
   summarise_energy(totals, summary_);
   summarise_resources(totals, latest_, summary_);
-  summary_.marks = std::move(marks_).summarise(totals, summary_);
+  for (auto& [dimension, marks] : dimensions_) {
+    (dimension == Dimension::region ? summary_.marks : summary_.other_dimensions[dimension]) =
+        std::move(marks).summarise(totals, summary_);
+  }
   add_sensor_warnings(totals, summary_);
   if (observer_) observer_->end_recording(totals);
   return std::move(summary_);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "analysis/attribution/mark_accumulator.hpp"
@@ -21,7 +22,8 @@ class NodeAnalysis : public recording::RecordSink {
   void describe(const recording::Description& description) override;
   void note(const recording::Event& event) override;
   void take(std::span<const recording::Block> blocks) override;
-  void take_marks(const recording::Marks& marks) override;
+  void take_marks(const recording::Marks& marks) override { take_marks(Dimension::region, marks); }
+  void take_marks(Dimension dimension, const recording::Marks& marks);
 
   /// As if the recording ended here, or at `until`. To look while it goes on, finish a copy.
   NodeSummary finish(Instant until = Instant::max()) &&;
@@ -44,7 +46,7 @@ class NodeAnalysis : public recording::RecordSink {
   Tracks tracks_;
   ActiveExecutions active_;
   EnergyAccumulator accumulator_;
-  MarkAccumulator marks_;
+  std::map<Dimension, MarkAccumulator> dimensions_;
   AnalysisObserver* observer_;
   std::optional<recording::Anchor> last_anchor_;
   std::deque<Instant> frame_ends_;

@@ -93,6 +93,9 @@ void merge_into(NodeSummary& node, const NodeSummary& more, const OtherRecording
   append(node.share_history, more.share_history);
   node.split.add_elsewhere(more.split);
   node.marks.add_elsewhere(more.marks);
+  for (const auto& [dimension, marks] : more.other_dimensions) {
+    node.other_dimensions[dimension].add_elsewhere(marks);
+  }
   node.peak_watts = std::max(node.peak_watts, more.peak_watts);
   node.rounds.resize(std::max(node.rounds.size(), others.earlier_rounds + more.rounds.size()));
   for (std::size_t i = 0; i < more.rounds.size(); ++i) {
@@ -126,6 +129,7 @@ void keep_share_within_energy(NodeSummary& node) {
   }
   limit(node.share, rounds_joules);
   node.marks.keep_within(node.energy, node.share);
+  for (auto& [dimension, marks] : node.other_dimensions) marks.keep_within(node.energy, node.share);
 }
 
 /// Its figures beside the others. What is wrong with it does not depend on them.

@@ -107,7 +107,8 @@ struct NodeSummary {
   std::optional<recording::MemoryState> memory;  ///< As the job left it.
   std::optional<recording::TaskTotals> tasks;    ///< Of the executions that ended in good order.
   std::vector<SeriesSummary> series;
-  MarkSummary marks;
+  MarkSummary marks;  ///< By Dimension::region.
+  std::map<Dimension, MarkSummary> other_dimensions;
   std::vector<RecordedCommand> commands;
   std::vector<recording::Notice> warnings;
   /// The paths of the files behind it. Where they overlap, the earlier one is counted.

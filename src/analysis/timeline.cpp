@@ -64,6 +64,22 @@ std::optional<double> known_rate(const Integral& amount, const Interval& interva
   return amount.value / known_s;
 }
 
+const Curve* NodeTimeline::find_curve(std::string_view device, std::string_view quantity) const {
+  const auto found = std::ranges::find_if(series, [&](const SeriesCurve& each) {
+    return each.series.device == device && each.series.quantity == quantity;
+  });
+  return found == series.end() ? nullptr : &found->amounts;
+}
+
+std::optional<double> NodeTimeline::rate_in(const Curve* curve, std::size_t interval) const {
+  if (curve == nullptr || curve->empty()) return std::nullopt;
+  return known_rate((*curve)[interval], intervals[interval]);
+}
+
+double NodeTimeline::amount_in(const Curve& curve, std::size_t interval, double seconds) const {
+  return curve.empty() ? 0 : curve[interval].value * seconds / intervals[interval].seconds();
+}
+
 const SeriesCurve* NodeTimeline::find_series(std::string_view name) const {
   const auto found =
       std::ranges::find(series, name, [](const SeriesCurve& each) { return each.series.name(); });

@@ -56,6 +56,12 @@ struct NodeTimeline {
 
   Nanos on_axis(Instant time) const { return time.time_since_epoch() + shift; }
   const SeriesCurve* find_series(std::string_view name) const;
+  /// Of whichever source has it. Null if none does.
+  const Curve* find_curve(std::string_view device, std::string_view quantity) const;
+  /// Nothing if it is unknown there, or if the curve is null or empty.
+  std::optional<double> rate_in(const Curve* curve, std::size_t interval) const;
+  /// The part of an interval's amount that falls to some `seconds` of it.
+  double amount_in(const Curve& curve, std::size_t interval, double seconds) const;
 };
 
 struct CurveNames {

@@ -88,6 +88,7 @@ inline constexpr auto warning_codes = std::to_array<WarningCode>({
   {"markers-interrupted", "The sampler was replaced, and the markers of the gap are incomplete"},
   {"markers-lost", "A process's markers did not reach the sampler"},
   {"marks-dropped", "Markers were lost because they could not be written in time"},
+  {"regions-scaled", "Regions added up to clearly more than the whole, and were scaled down"},
   {"regions-shared-by-time", "Regions shared intervals and could not be fitted, so all get the same power"},
   {"worker-refused", "A worker's number was taken already, or too high"},
   {"workers-lost", "The workers of a process, or of all, cannot be controlled"},

@@ -1,12 +1,18 @@
 #include "analysis/attribution/attribution.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <map>
+#include <utility>
 
 namespace jobwatt::analysis {
 namespace {
 
 constexpr std::size_t crowd_column =
     PowerFit::first_region_column + MeterAttribution::max_fitted_regions;
+/// A region takes over another's column with this many times its energy, so that equals do not
+/// swap.
+constexpr double takeover_factor = 2;
 /// With this much of an interval a region has it to itself.
 constexpr double alone_part = 0.98;
 /// A fitted energy is used only if its margin is within this part of it.
@@ -22,26 +28,38 @@ std::optional<NoFit> flaw_of(const MeterInterval& interval) {
 
 }  // namespace
 
-std::size_t MeterAttribution::column_of(std::uint32_t region) {
-  if (region >= columns_.size()) columns_.resize(region + 1);
-  if (columns_[region] == 0) columns_[region] = std::min(next_column_++, crowd_column);
-  return columns_[region];
+void MeterAttribution::choose_column(std::uint32_t region, const RegionTree& tree) {
+  RegionColumn& own = columns_[region];
+  if (own.column == PowerFit::unmarked_column) {
+    own.column = PowerFit::first_region_column + holders_.size();
+    if (own.column != crowd_column) holders_.push_back(region);
+  }
+  if (own.column != crowd_column || own.joules_by_time <= takeover_joules_) return;
+  const auto joules_of = [&](std::uint32_t each) { return columns_[each].joules_by_time; };
+  std::uint32_t& least = *std::ranges::min_element(holders_, {}, joules_of);
+  takeover_joules_ = takeover_factor * joules_of(least);
+  if (own.joules_by_time > takeover_joules_) take_over_column(least, region, tree);
 }
 
-Terms MeterAttribution::row_of(const std::map<std::uint32_t, double>& region_seconds,
-                               double seconds, double marked) {
-  Terms row{{PowerFit::unmarked_column, seconds - marked}, {PowerFit::marked_column, marked}};
-  double crowd_seconds = 0;
-  for (const auto& [region, its_seconds] : region_seconds) {
-    const std::size_t column = column_of(region);
-    if (column == crowd_column) {
-      crowd_seconds += its_seconds;
-    } else {
-      row.push_back({column, its_seconds});
+/// The holder's past joins the crowd's. The newcomer's past cannot be taken out of that, and so
+/// keeps its share by time.
+void MeterAttribution::take_over_column(std::uint32_t& holder, std::uint32_t region,
+                                        const RegionTree& tree) {
+  const std::size_t column = std::exchange(columns_[holder].column, crowd_column);
+  columns_[region].column = column;
+  holder = region;
+  fit_.move_column(column, crowd_column);
+  for (std::size_t path = 0; path < accounts_.size(); ++path) {
+    Account& account = accounts_[path];
+    account.column = columns_[tree.region(path)].column;
+    if (account.column == column) {
+      account.fitted_seconds = account.marked_seconds = 0;
+      account.exposure.clear();
+    } else if (column < account.exposure.size()) {
+      account.exposure.resize(crowd_column + 1);
+      account.exposure[crowd_column] += std::exchange(account.exposure[column], 0);
     }
   }
-  if (crowd_seconds > 0) row.push_back({crowd_column, crowd_seconds});
-  return row;
 }
 
 void MeterAttribution::add(const MeterInterval& interval, const RegionTree& tree) {
@@ -55,7 +73,23 @@ void MeterAttribution::add(const MeterInterval& interval, const RegionTree& tree
   const double marked =
       std::clamp(interval.marked_seconds, 0.0, std::min(interval.seconds, thread_seconds));
   const double marked_part = marked / interval.seconds;
-  const Terms row = row_of(region_seconds, interval.seconds, marked);
+
+  accounts_.resize(tree.paths());
+  columns_.resize(tree.regions());
+  // Every column is settled before any is used, since one region may take over another's.
+  for (const auto& [region, seconds] : region_seconds) {
+    columns_[region].joules_by_time += interval.joules * marked_part * seconds / thread_seconds;
+    choose_column(region, tree);
+  }
+  Terms row{{PowerFit::unmarked_column, interval.seconds - marked},
+            {PowerFit::marked_column, marked}};
+  double crowd_seconds = 0;
+  for (const auto& [region, seconds] : region_seconds) {
+    const std::size_t column = columns_[region].column;
+    if (column == crowd_column) crowd_seconds += seconds;
+    if (column != crowd_column) row.push_back({column, seconds});
+  }
+  if (crowd_seconds > 0) row.push_back({crowd_column, crowd_seconds});
 
   std::uint32_t sole = 0;
   for (const auto& [region, seconds] : region_seconds) {
@@ -78,15 +112,14 @@ void MeterAttribution::add(const MeterInterval& interval, const RegionTree& tree
     account.missing_seconds += part * interval.missing_seconds;
     if (!sound) return;
     account.fitted_seconds += seconds;
-    account.exposure.resize(std::min(next_column_, crowd_column + 1));
+    account.exposure.resize(PowerFit::first_region_column + holders_.size() + 1);
     for (const Term& term : row) account.exposure[term.column] += part * term.value;
   };
-  accounts_.resize(std::max(accounts_.size(), tree.paths()));
   book(accounts_[0], interval.seconds - marked, 1 - marked_part);
   const bool resolved = sole_seconds_ * slowness >= interval.resolution_seconds;
   for (const PathTime& time : interval.times) {
     Account& account = accounts_[time.path];
-    account.column = column_of(tree.region(time.path));
+    account.column = columns_[tree.region(time.path)].column;
     book(account, time.seconds, marked_part * time.seconds / thread_seconds);
     if (sound) account.marked_seconds += marked * time.seconds / thread_seconds;
     if (resolved && tree.region(time.path) == sole) account.alone_seconds += time.seconds;

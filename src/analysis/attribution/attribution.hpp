@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <map>
 #include <optional>
 #include <vector>
 
@@ -50,7 +49,7 @@ struct MeterShares {
 /// out in full: by the fitted powers where those are known, and the rest by thread time.
 class MeterAttribution {
  public:
-  /// More regions than this have one fitted power between them.
+  /// This many regions, those with the most energy, have powers of their own. The rest share one.
   static constexpr std::size_t max_fitted_regions = 64;
 
   void add(const MeterInterval& interval, const RegionTree& tree);
@@ -74,13 +73,18 @@ class MeterAttribution {
   };
   class Settlement;
 
-  std::size_t column_of(std::uint32_t region);
-  Terms row_of(const std::map<std::uint32_t, double>& region_seconds, double seconds,
-               double marked);
+  struct RegionColumn {
+    std::size_t column = PowerFit::unmarked_column;  ///< Until the region has had any time.
+    double joules_by_time = 0;
+  };
 
-  std::vector<Account> accounts_{1};  ///< By path.
-  std::vector<std::size_t> columns_;  ///< By region.
-  std::size_t next_column_ = PowerFit::first_region_column;
+  void choose_column(std::uint32_t region, const RegionTree& tree);
+  void take_over_column(std::uint32_t& holder, std::uint32_t region, const RegionTree& tree);
+
+  std::vector<Account> accounts_{1};    ///< By path.
+  std::vector<RegionColumn> columns_;   ///< By region.
+  std::vector<std::uint32_t> holders_;  ///< The regions that have a column of their own.
+  double takeover_joules_ = 0;          ///< No region with less can take over a column.
   PowerFit fit_;
   std::uint32_t sole_region_ = 0;  ///< It has had the latest intervals to itself...
   double sole_seconds_ = 0;        ///< ...for this long.

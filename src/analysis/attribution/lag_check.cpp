@@ -47,6 +47,14 @@ void LagCheck::add(const Terms& row, double seconds, double joules) {
   latest_.rows.push_back({std::move(rates), seconds, joules});
 }
 
+void LagCheck::move_column(std::size_t from, std::size_t to) {
+  for (Stretch* stretch : {&best_, &latest_}) {
+    for (Row& row : stretch->rows) {
+      for (Term& term : row.rates) term.column = term.column == from ? to : term.column;
+    }
+  }
+}
+
 Moments LagCheck::filtered(const Stretch& stretch, const std::vector<double>& response) {
   Moments moments;
   for (std::size_t at = 0; at < stretch.rows.size(); ++at) {

@@ -11,6 +11,7 @@ namespace jobwatt::analysis {
 class LagCheck {
  public:
   void add(const Terms& row, double seconds, double joules);
+  void move_column(std::size_t from, std::size_t to);
 
   /// Whether a delayed or averaged copy of the `model`'s columns fits clearly better than they do.
   bool lags(const std::vector<Terms>& model) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <Eigen/Cholesky>
 
@@ -114,6 +115,18 @@ void Moments::add(const Moments& other, double weight) {
   }
   for (std::size_t at = 0; at < other.columns(); ++at) cross_[at] += weight * other.cross_[at];
   target_squares_ += weight * other.target_squares_;
+}
+
+void Moments::move_column(std::size_t from, std::size_t to) {
+  widen(std::max(from, to) + 1);
+  const auto take = [&](std::size_t other) {
+    return std::exchange(products_[triangle_place(from, other)], 0);
+  };
+  products_[triangle_place(to, to)] += take(from) + 2 * take(to);
+  for (std::size_t other = 0; other < columns(); ++other) {
+    products_[triangle_place(to, other)] += take(other);
+  }
+  cross_[to] += std::exchange(cross_[from], 0);
 }
 
 double Moments::product(std::size_t left, std::size_t right) const {

@@ -18,6 +18,8 @@ class Moments {
  public:
   void add(const Terms& row, double target);
   void add(const Moments& other, double weight = 1);
+  /// Adds one column to another in every row so far, and leaves the first empty.
+  void move_column(std::size_t from, std::size_t to);
 
   std::size_t columns() const { return cross_.size(); }
   /// The inner product of two columns.

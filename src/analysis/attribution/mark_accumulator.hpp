@@ -11,7 +11,7 @@
 
 namespace jobwatt::analysis {
 
-/// The regions and counters of one recording. Ticks wait here until the meters have caught up, and
+/// One dimension of one recording. Ticks wait here until the meters have caught up, and
 /// are then divided among the regions and forgotten.
 class MarkAccumulator {
  public:

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <tuple>
 
+#include <fmt/format.h>
+
+#include "base/units.hpp"
+
 namespace jobwatt::analysis {
 namespace {
 
@@ -80,11 +84,20 @@ Energy MarkSummary::rest_of(const Energy& whole, Energy RegionFigures::* figure)
 }
 
 void MarkSummary::keep_within(const Energy& total, const Energy& share) {
-  for (const auto& [figure, most] : {std::pair(&RegionFigures::energy, total.joules),
-                                     std::pair(&RegionFigures::share, share.joules)}) {
+  constexpr double large_correction = 0.05;
+  for (const auto& [figure, whole] :
+       {std::pair(&RegionFigures::energy, &total), std::pair(&RegionFigures::share, &share)}) {
+    const double most = whole->joules;
     double sum = 0;
     for (const auto& [name, region] : regions) sum += (region.own.*figure).joules;
     if (sum <= most) continue;
+    if (sum - most > std::max(large_correction * sum, whole->above_joules)) {
+      add({"regions-scaled"_warning,
+           fmt::format("the regions' {} added up to {}, which is more than the whole, {}; each was "
+                       "scaled down in proportion, so their figures are uncertain",
+                       whole == &total ? "energies" : "shares", format_si(sum, "J"),
+                       format_si(most, "J"))});
+    }
     for (auto& [name, region] : regions) {
       for (Energy* energy : {&(region.own.*figure), &(region.inclusive.*figure)}) {
         // The upper bound is all that a share has which is too small to resolve.

@@ -57,7 +57,13 @@ struct CounterSummary {
   void add(const CounterSummary& more);
 };
 
-/// What markers say of a recording, a node or a run.
+/// Each of these divides all of the same energy on its own, among "regions" of its kind.
+enum class Dimension {
+  region,  ///< What the job's markers name.
+  task,    ///< The task types of a Paraver trace.
+};
+
+/// How one dimension divides a recording, a node or a run. Only markers have counters.
 struct MarkSummary {
   std::map<std::string, RegionSummary> regions;
   std::map<std::string, CounterSummary> counters;
@@ -74,7 +80,8 @@ struct MarkSummary {
   /// What their own shares leave of the job's.
   Energy unmarked_share(const Energy& share) const { return rest_of(share, &RegionFigures::share); }
   Energy rest_of(const Energy& whole, Energy RegionFigures::* figure) const;
-  /// Scales the regions down where they add up to more than there is.
+  /// Scales the regions down where they add up to more than there is, and warns if that is by more
+  /// than 5% and more than the whole's own uncertainty.
   void keep_within(const Energy& total, const Energy& share);
 
   void add(const recording::MarkProblem& problem);

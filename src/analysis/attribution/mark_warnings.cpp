@@ -31,7 +31,7 @@ std::string_view explain(NoFit obstacle) {
     case NoFit::crowded:
       break;
   }
-  return "only the first 64 regions on a node have their powers fitted";
+  return "only the 64 regions with the most energy on a node have their powers fitted";
 }
 
 std::string quote_a_few(const std::vector<std::string>& names) {

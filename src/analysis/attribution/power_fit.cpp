@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace jobwatt::analysis {
 namespace {
@@ -113,6 +114,13 @@ void PowerFit::add(const Terms& row, double seconds, double joules, bool shared)
     blocks_.emplace_back();
   }
   blocks_.back().add(row, joules);
+}
+
+void PowerFit::move_column(std::size_t from, std::size_t to) {
+  seconds_.resize(std::max({seconds_.size(), from + 1, to + 1}));
+  seconds_[to] += std::exchange(seconds_[from], 0);
+  for (Moments& block : blocks_) block.move_column(from, to);
+  lag_check_.move_column(from, to);
 }
 
 PowerFit::Outcome PowerFit::solve() const {

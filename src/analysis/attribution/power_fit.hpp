@@ -35,6 +35,8 @@ class PowerFit {
 
   /// `shared` says that no one column had nearly all of the interval.
   void add(const Terms& row, double seconds, double joules, bool shared);
+  /// Adds one column to another in every row so far, and leaves the first empty.
+  void move_column(std::size_t from, std::size_t to);
 
   struct Outcome {
     std::optional<PowerModel> model;

@@ -63,7 +63,7 @@ class ProcessTotals {
 std::vector<ProcessRows> rows_of_node(const analysis::NodeSummary& node,
                                       const analysis::NodeTimeline& timeline, Seconds window) {
   const std::vector<Process> processes = processes_of(timeline);
-  const Divider divider(node, timeline, processes);
+  const ColumnDivision division(node, timeline, processes);
   std::vector<ProcessTotals> totals;
   totals.reserve(processes.size());
   std::set<Nanos> edges{Nanos::max()};
@@ -80,7 +80,7 @@ std::vector<ProcessRows> rows_of_node(const analysis::NodeSummary& node,
       }
       std::erase_if(present, [&](auto each) { return processes[each].time.end <= piece.begin; });
       if (present.empty()) continue;
-      const std::vector<RowSums> all_sums = divider.divide(index, piece.seconds(), present);
+      const std::vector<RowSums> all_sums = division.divide(index, piece.seconds(), present);
       for (std::size_t i = 0; i < present.size(); ++i)
         totals[present[i]].add(piece.begin, all_sums[i]);
     }

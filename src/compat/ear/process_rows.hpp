@@ -3,7 +3,7 @@
 #include <chrono>
 #include <vector>
 
-#include "compat/ear/divider.hpp"
+#include "compat/ear/column_division.hpp"
 
 namespace jobwatt::compat::ear {
 

@@ -43,7 +43,7 @@ class WithTasks : public recording::RecordSink {
 
   analysis::MarkSummary finish() && {
     tick_at(std::array{Instant::max()});
-    return std::move(analysis_).finish().marks;
+    return std::move(analysis_).finish().other_dimensions[analysis::Dimension::task];
   }
 
  private:
@@ -71,7 +71,7 @@ class WithTasks : public recording::RecordSink {
       }
       ticked_ = std::max(ticked_, time);
     }
-    if (!marks.empty()) analysis_.take_marks(marks);
+    if (!marks.empty()) analysis_.take_marks(analysis::Dimension::task, marks);
   }
 
   const analysis::NodeSummary& summary_;

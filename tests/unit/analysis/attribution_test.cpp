@@ -277,6 +277,40 @@ TEST(Attribution, RegionsBeyondTheLimitOfTheFitStillAddUp) {
   EXPECT_EQ(std::ranges::count(shares.regions, NoFit::crowded, &RegionShare::obstacle), 16);
 }
 
+TEST(Attribution, RegionsThatComeLateAndMatterMostAreFitted) {
+  RegionTree tree;
+  MeterAttribution attribution;
+  for (int region = 0; region < 100; ++region) {
+    hold(attribution, tree, 1, 5, {{tree.path(0, "start-up " + std::to_string(region)), 0.1}});
+  }
+  const std::uint32_t cool = tree.path(0, "cool");
+  const std::uint32_t hot = tree.path(0, "hot");
+  std::array<double, 2> truth{};
+  for (int step = 0; step < 1000; ++step) {
+    const double hot_s = 0.01 * (1 + step * 5 % 9);
+    truth = {truth[0] + 100 * (0.1 - hot_s), truth[1] + 250 * hot_s};
+    hold(attribution, tree, 1, 100 + 1500 * hot_s, {{cool, 0.1 - hot_s}, {hot, hot_s}});
+  }
+  const MeterShares shares = attribution.shares(tree);
+  const std::vector<double> joules = own_joules(shares);
+  EXPECT_EQ(shares.regions[hot].obstacle, std::nullopt);
+  EXPECT_NEAR(joules[cool], truth[0], truth[0] / 100);
+  EXPECT_NEAR(joules[hot], truth[1], truth[1] / 100);
+  EXPECT_THAT(std::accumulate(joules.begin(), joules.end(), 0.0), about(50 + truth[0] + truth[1]));
+}
+
+TEST(LeastSquares, AMovedColumnIsAsIfItHadAlwaysBeenPartOfTheOther) {
+  Moments moved;
+  moved.add({{0, 1}, {1, 2}, {2, 3}}, 4);
+  moved.add({{1, 5}, {2, 7}}, 6);
+  const Moments expected = moved.combined({{{0, 1}}, {}, {{1, 1}, {2, 1}}});
+  moved.move_column(1, 2);
+  for (std::size_t place = 0; place < 9; ++place) {
+    EXPECT_EQ(moved.product(place / 3, place % 3), expected.product(place / 3, place % 3));
+  }
+  EXPECT_EQ(moved.solve_non_negative(), expected.solve_non_negative());
+}
+
 TEST(LeastSquares, ACoefficientThatWouldBeNegativeIsHeldAtZero) {
   Moments moments;
   moments.add({{0, 1}}, 2);

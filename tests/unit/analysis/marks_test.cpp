@@ -52,7 +52,9 @@ class MarkedNode {
     analysis_.note(executions_[number]);
   }
 
-  void run(int ticks, const std::vector<Activity>& activities) {
+  /// With `also_as`, the same times are given to that dimension too.
+  void run(int ticks, const std::vector<Activity>& activities,
+           std::optional<Dimension> also_as = {}) {
     while (ticks-- > 0) {
       recording::Marks marks{.paths = {{1, {0, "a"}}, {2, {0, "b"}}},
                              .counters = {{1, {"x:y:ticks"}}}};
@@ -68,6 +70,7 @@ class MarkedNode {
                                   .counters = {{.counter = 1, .whole = ++counted_[process]}}});
       }
       analysis_.take_marks(*recording::decode_marks(encode_marks(marks)));
+      if (also_as) analysis_.take_marks(*also_as, marks);
       now_ += period;
       read_meters();
     }
@@ -138,6 +141,29 @@ TEST(MarkedRun, EnergyIsUnmarkedOnlyWhileNoProcessIsInARegion) {
     const NodeSummary summary = node.summary();
     EXPECT_THAT(summary.marks.unmarked(summary.energy), joules_near(unmarked));
   }
+}
+
+TEST(MarkedRun, EachDimensionDividesAllOfTheEnergy) {
+  MarkedNode node({{"cpu", recording::DeviceKind::cpu, 100}});
+  node.begin(0);
+  node.run(1000, {{0, 1}}, Dimension::task);
+  node.run(100, {{0, 2}});
+  const NodeSummary summary = node.summary();
+  const MarkSummary& tasks = summary.other_dimensions.at(Dimension::task);
+  EXPECT_THAT(summary.marks.regions.at("a").own.energy, joules_near(10000));
+  EXPECT_THAT(summary.marks.regions.at("b").own.energy, joules_near(1000));
+  EXPECT_THAT(tasks.regions.at("a").own.energy, joules_near(10000));
+  EXPECT_THAT(tasks.unmarked(summary.energy), joules_near(1000));
+  EXPECT_THAT(summary.marks.problems, testing::IsEmpty());
+}
+
+TEST(MarkedRun, JoulesThatOneDimensionGivesOutTwiceGetAWarning) {
+  MarkedNode node({{"cpu", recording::DeviceKind::cpu, 100}});
+  node.begin(0);
+  node.run(100, {{0, 1}}, Dimension::region);
+  const MarkSummary marks = node.summary().marks;
+  EXPECT_THAT(marks.regions.at("a").own.energy, joules_near(1000));
+  EXPECT_THAT(marks.problems.at("regions-scaled").message, testing::HasSubstr("added up to 2"));
 }
 
 TEST(MarkedRun, WarmUpsAreLeftOutAndNodesAddUp) {
