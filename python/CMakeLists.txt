@@ -10,6 +10,7 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS extension/*.c)
 Python_add_library(python_markers MODULE WITH_SOABI ${sources})
 target_link_libraries(python_markers PRIVATE libjobwatt)
+target_include_directories(python_markers PRIVATE ${PROJECT_SOURCE_DIR}/src)
 set_target_properties(python_markers PROPERTIES OUTPUT_NAME _markers C_VISIBILITY_PRESET hidden
                       LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
 if(SKBUILD)

@@ -3,7 +3,7 @@
  * Every function may be called from any thread and after fork(), though not from a signal handler.
  * None fails: mistakes and exceeded limits are counted and appear in the report. None blocks, but
  * for the poll of a worker that its user has parked.
- * Outside "jobwatt run" a marker is one test of a flag. */
+ * Outside a run a marker is one test of a flag. */
 #ifndef JOBWATT_JOBWATT_H
 #define JOBWATT_JOBWATT_H
 
@@ -68,7 +68,7 @@ JOBWATT_API void jobwatt_worker_poll(jobwatt_worker worker);
 /* Belongs to the library. Read it through jobwatt_measured(). */
 JOBWATT_API extern int jobwatt_active;
 
-/* Not zero under "jobwatt run". Use it to skip work that only feeds a counter. */
+/* Not zero in a run. Use it to skip work that only feeds a counter. */
 static inline int jobwatt_measured(void) {
 #ifdef __GNUC__
   return __atomic_load_n(&jobwatt_active, __ATOMIC_RELAXED);

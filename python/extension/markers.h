@@ -10,6 +10,9 @@ extern PyTypeObject marked_function_type;
 extern PyTypeObject region_type;
 extern PyTypeObject worker_type;
 
+/* Whether any sampler records the markers now. The library may go on between rounds. */
+int is_recorded(void);
+
 /* A region, and the function that waits for a device before each of its edges. */
 typedef struct {
   jobwatt_region region;

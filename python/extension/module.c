@@ -1,5 +1,13 @@
 #include "markers.h"
 
+#include <stdatomic.h>
+
+#include "markers/lib/attach.h"
+
+static atomic_int samplers;
+
+int is_recorded(void) { return samplers > 0 && jobwatt_measured(); }
+
 const char* name_text(PyObject* name) {
   Py_ssize_t length = 0;
   const char* text = PyUnicode_AsUTF8AndSize(name, &length);
@@ -11,7 +19,23 @@ const char* name_text(PyObject* name) {
 }
 
 static PyObject* measured(PyObject* Py_UNUSED(module), PyObject* Py_UNUSED(nothing)) {
-  return PyBool_FromLong(jobwatt_measured());
+  return PyBool_FromLong(is_recorded());
+}
+
+static PyObject* attach(PyObject* Py_UNUSED(module), PyObject* sampler) {
+  const char* text = name_text(sampler);
+  if (text == NULL) return NULL;
+  int has_marked = 0;
+  const int handle = jobwatt_attach(text, &has_marked);
+  if (handle < 0) Py_RETURN_NONE;
+  ++samplers;
+  return Py_BuildValue("iN", handle, PyBool_FromLong(has_marked));
+}
+
+static PyObject* detach(PyObject* Py_UNUSED(module), PyObject* handle) {
+  jobwatt_detach((int)PyLong_AsLong(handle));
+  --samplers;
+  Py_RETURN_NONE;
 }
 
 static PyMethodDef module_functions[] = {
@@ -23,6 +47,8 @@ static PyMethodDef module_functions[] = {
      "While the program is measured, sync is called before the region begins and before it\n"
      "ends, so that work which was queued on a device falls in the region that queued it."},
     {"measured", measured, METH_NOARGS, "measured()\n--\n\nWhether markers are being recorded."},
+    {"_attach", attach, METH_O, NULL},
+    {"_detach", detach, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };
 
@@ -37,6 +63,8 @@ static PyModuleDef module_definition = {
 PyMODINIT_FUNC PyInit__markers(void) {
   PyObject* module = PyModule_Create(&module_definition);
   if (module == NULL) return NULL;
+  jobwatt_allow_attaching();
+  samplers = jobwatt_measured();
   if (PyType_Ready(&marked_function_type) < 0 || PyModule_AddType(module, &region_type) < 0 ||
       PyModule_AddType(module, &counter_type) < 0 || PyModule_AddType(module, &worker_type) < 0) {
     Py_DECREF(module);

@@ -1,7 +1,7 @@
 #include "markers.h"
 
 static int synchronise(const Marker* marker) {
-  if (marker->sync == NULL) return 0;
+  if (marker->sync == NULL || !is_recorded()) return 0;
   PyObject* result = PyObject_CallNoArgs(marker->sync);
   Py_XDECREF(result);
   return result ? 0 : -1;

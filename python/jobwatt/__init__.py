@@ -1,6 +1,6 @@
 """Measure what code costs in energy, mark its regions and count its work.
 
-Outside ``jobwatt run`` the markers do nothing, so they can stay in the code. `measure` and
+Outside a measurement the markers do nothing, so they can stay in the code. `measure` and
 `Sampler` need no launcher, and `load` reads any run.
 """
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import json
 import os
-import re
 import shutil
 import signal
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Union
+from typing import Any, Union
 
 Setting = Union[str, float, bool, Sequence[str], "os.PathLike[str]", None]
 
@@ -60,13 +60,24 @@ def flags(settings: Mapping[str, Setting]) -> list[str]:
 
 def message_in(line: bytes) -> str | None:
     """What a line says, if it is one of jobwatt's messages."""
-    text = line.decode(errors="replace").strip()
-    if not text.startswith("jobwatt: "):
+    if line.startswith(b"jobwatt: "):
+        return line.decode(errors="replace").strip().removeprefix("jobwatt: ")
+    if not line.startswith(b'{"error":') or not line.endswith(b"\n"):
         return None
-    if unknown := re.search(r"has no flag --(\S+); did you mean --(\S+)\?", text):
-        given, meant = (name.replace("-", "_") for name in unknown.groups())
+    error = json.loads(line)["error"]
+    if error["code"] == "unknown-flag" and error["meant"]:
+        given, meant = (error[key].lstrip("-").replace("-", "_") for key in ("given", "meant"))
         return f"there is no keyword {given} here; did you mean {meant}?"
-    return text.removeprefix("jobwatt: ")
+    return str(error["message"])
+
+
+def answers_in(lines: Iterable[bytes], on_message: Callable[[str], object]) -> Iterator[Any]:
+    """Each line of JSON. Whatever else is printed goes to `on_message`."""
+    for line in lines:
+        if (message := message_in(line)) or not line.startswith(b"{"):
+            on_message(message or line.decode(errors="replace").strip())
+        elif line.endswith(b"\n"):
+            yield json.loads(line)
 
 
 class Child:
@@ -87,7 +98,7 @@ class Child:
         try:
             self._pid = os.posix_spawn(
                 program,
-                [program, *arguments],
+                [program, "--json-errors", *arguments],
                 os.environ,
                 file_actions=[(os.POSIX_SPAWN_DUP2, *pair) for pair in redirections],
                 setsid=True,
@@ -137,7 +148,7 @@ def output_of(*arguments: str) -> list[bytes]:
     finally:
         status = child.wait()
     messages = [message for line in lines if (message := message_in(line))]
-    output = [line for line in lines if not line.startswith(b"jobwatt: ")]
+    output = [line for line in lines if message_in(line) is None]
     if status != 0 or (messages and not output):
         raise Error("; ".join(messages) or f"jobwatt {arguments[0]} ended with status {status}")
     return output

@@ -4,54 +4,47 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import json
 import os
 import queue
 import sys
 import threading
-import time
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from jobwatt._command import Child, Error, Setting, flags, message_in
+from jobwatt._command import Child, Error, Setting, answers_in, flags
+from jobwatt._marker_link import record_markers
 from jobwatt._results import Node, Round, Sample, Summarised
+from jobwatt.perun._rounds import Answer, Rounds
 
 
-def _now() -> int:
-    return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
-
-
-class _Attachment:
-    """The conversation with ``jobwatt attach``."""
+class _Helper:
+    """``jobwatt attach``, and a thread that listens to it."""
 
     def __init__(self, options: list[str], on_sample: Callable[[Sample], object] | None) -> None:
         live = ["--live"] if on_sample else []
-        self._owner = os.getpid()
         self._on_sample = on_sample
-        self._answers: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[Answer | None] = queue.SimpleQueue()
         self._messages: list[str] = []
         command = sys.argv if sys.argv and sys.argv[0] not in ("", "-", "-c") else ["python"]
         self._child = Child(["attach", *options, *live, "--", *command])
+        self._rounds = Rounds(self._child.input.write, iter(self._answer, None), record_markers)
         self._listener = threading.Thread(target=self._listen, name="jobwatt", daemon=True)
         self._listener.start()
-        self.is_open = True
+        self._is_open = True
         atexit.register(self.close)
 
     def _listen(self) -> None:
         try:
-            for line in self._child.lines():
-                if not line.startswith(b"{"):
-                    self._messages.append(message_in(line) or line.decode(errors="replace").strip())
-                elif line.endswith(b"\n"):
-                    self._take(json.loads(line))
+            for answer in answers_in(self._child.lines(), self._messages.append):
+                self._take(answer)
         finally:
             self._child.wait()
             self._answers.put(None)
 
-    def _take(self, answer: dict[str, Any]) -> None:
+    def _take(self, answer: Answer) -> None:
         if "sample" not in answer:
             self._answers.put(answer)
         elif self._on_sample:
@@ -63,26 +56,10 @@ class _Attachment:
                     f"on_sample failed, and is not called again:\n{traceback.format_exc()}"
                 )
 
-    def _check_caller(self) -> None:
-        if threading.current_thread() is self._listener:
-            raise Error("on_sample cannot start, stop or close its own sampler")
-
-    def tell(self, order: str) -> None:
-        self._check_caller()
-        if os.getpid() != self._owner:
-            raise Error("this sampler belongs to the process that made it; make another here")
-        if not self.is_open:
-            raise Error("this sampler is closed")
-        self._write(order)
-
-    def _write(self, order: str) -> None:
-        with contextlib.suppress(BrokenPipeError, ValueError):  # it has ended; `answer` says why
-            self._child.input.write(f"{order}\n".encode())
-
-    def answer(self) -> dict[str, Any]:
+    def _answer(self) -> Answer:
         try:
             answer = self._answers.get()
-        except BaseException:  # after an interrupt, answers would no longer match their orders
+        except BaseException:  # after an interrupt, the state of the round is unknown
             self.close()
             raise
         if answer is None:
@@ -92,20 +69,33 @@ class _Attachment:
             raise Error(reason)
         return answer
 
+    def _check_caller(self) -> None:
+        if threading.current_thread() is self._listener:
+            raise Error("on_sample cannot start, stop or close its own sampler")
+
+    @property
+    def rounds(self) -> Rounds:
+        self._check_caller()
+        if not self._rounds.is_ours:
+            raise Error("this sampler belongs to the process that made it; make another here")
+        if not self._is_open:
+            raise Error("this sampler is closed")
+        return self._rounds
+
     def pass_on_messages(self) -> None:
         while self._messages:
             warnings.warn(f"jobwatt: {self._messages.pop(0)}", RuntimeWarning, stacklevel=3)
 
     def request_close(self) -> None:
-        if self.is_open and os.getpid() == self._owner:
-            self._write(f"close {_now()}")
+        if self._is_open:
+            self._rounds.finish(waits=False)
 
     def close(self) -> None:
-        if not self.is_open or os.getpid() != self._owner:
+        if not self._is_open or not self._rounds.is_ours:
             return
         self._check_caller()
         self.request_close()
-        self.is_open = False
+        self._is_open = False
         atexit.unregister(self.close)
         self._listener.join()
 
@@ -133,34 +123,32 @@ class Sampler:
     ) -> None:
         self._on_result = on_result
         self._is_started = False
-        self._attachment = _Attachment(flags(settings), on_sample)
+        self._helper = _Helper(flags(settings), on_sample)
         #: The run that the rounds go to, for `load` and ``jobwatt report``.
-        self.folder = Path(self._attachment.answer()["folder"])
+        self.folder = Path(self._helper.rounds.greeting()["folder"])
 
     def start(self) -> None:
         if self._is_started:
             raise Error("this sampler is started already")
-        self._attachment.tell("prepare")
-        self._attachment.answer()
-        self._attachment.tell(f"begin {_now()}")
+        self._helper.rounds.begin()
         self._is_started = True
 
     def stop(self) -> Round:
         if not self._is_started:
             raise Error("this sampler is not started")
-        self._attachment.tell(f"end {_now()}")
+        rounds = self._helper.rounds
         self._is_started = False
-        result = Round(self._attachment.answer(), self.folder)
-        self._attachment.pass_on_messages()
+        result = Round(rounds.end(), self.folder)
+        self._helper.pass_on_messages()
         if self._on_result:
             self._on_result(result)
         return result
 
     def close(self) -> None:
         """Finish the run. A round that is open ends here, and is recorded."""
-        self._attachment.close()
+        self._helper.close()
         self._is_started = False
-        self._attachment.pass_on_messages()
+        self._helper.pass_on_messages()
 
     def __enter__(self) -> Sampler:
         return self
@@ -171,7 +159,7 @@ class Sampler:
     def __del__(self) -> None:
         # A notebook's cell that is run again drops its sampler. This may be any thread: no waiting.
         with contextlib.suppress(AttributeError):
-            self._attachment.request_close()
+            self._helper.request_close()
 
 
 class Measurement(Summarised):

@@ -4,6 +4,8 @@
 
 #include <filesystem>
 #include <initializer_list>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -49,5 +51,20 @@ bool await_readable(int fd, Deadline deadline);
 /// For a freshly forked helper: puts /dev/null on 0, 1 and 2 and closes all else but `kept`.
 /// Launchers wait for every process that holds one of their pipes.
 void drop_descriptors_except(std::initializer_list<int> kept);
+
+class LineReader {
+ public:
+  explicit LineReader(int fd) : fd_(fd) {}
+
+  /// Nothing if the deadline passed or the stream has ended.
+  std::optional<std::string> next(Deadline deadline);
+  bool has_ended() const { return fd_ < 0; }
+  /// -1 once it has ended, which poll() passes over.
+  int fd() const { return fd_; }
+
+ private:
+  int fd_;
+  std::string pending_;
+};
 
 }  // namespace jobwatt

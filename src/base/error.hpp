@@ -20,6 +20,16 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+/// A flag that the command does not have. `meant` is the nearest that it has, if any.
+class UnknownFlag : public UsageError {
+ public:
+  UnknownFlag(const std::string& message, std::string given, std::string meant)
+      : UsageError(message), given(std::move(given)), meant(std::move(meant)) {}
+
+  std::string given;
+  std::string meant;
+};
+
 /// An errno value in lower case, such as "permission denied".
 std::string errno_text(int code = errno);
 

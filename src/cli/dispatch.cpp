@@ -10,6 +10,7 @@
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/ids.hpp"
+#include "base/json.hpp"
 #include "base/parallel.hpp"
 #include "base/programs.hpp"
 #include "base/text.hpp"
@@ -22,6 +23,15 @@ namespace {
 constexpr int exit_failure = 1;
 constexpr int exit_usage = 2;
 constexpr int exit_refused = 125;
+
+/// The Python module puts it before the command, and gets a failure as a line of JSON with a code.
+constexpr std::string_view json_errors_flag = "--json-errors";
+bool has_json_errors = false;
+
+[[noreturn]] void become_extras(std::vector<std::string> arguments) {
+  if (has_json_errors) arguments.emplace(arguments.begin(), json_errors_flag);
+  become_program(extras_program(), arguments);
+}
 
 bool has_extras() { return ::access(extras_program().c_str(), F_OK) == 0; }
 
@@ -85,9 +95,16 @@ int print_manual(const std::vector<Command>& commands, const std::string& format
 }
 
 int report_failure(const std::exception& error) {
-  print_message(dynamic_cast<const std::bad_alloc*>(&error) ? "there is not enough memory"
-                                                            : error.what());
-  return dynamic_cast<const UsageError*>(&error) ? exit_usage : exit_failure;
+  const char* message =
+      dynamic_cast<const std::bad_alloc*>(&error) ? "there is not enough memory" : error.what();
+  const bool is_usage = dynamic_cast<const UsageError*>(&error) != nullptr;
+  Json json{{"code", is_usage ? "usage" : "failure"}, {"message", message}};
+  if (const auto* flag = dynamic_cast<const UnknownFlag*>(&error)) {
+    json.update({{"code", "unknown-flag"}, {"given", flag->given}, {"meant", flag->meant}});
+  }
+  if (has_json_errors) write_all(STDERR_FILENO, json_text(Json{{"error", json}}) + '\n');
+  if (!has_json_errors) print_message(message);
+  return is_usage ? exit_usage : exit_failure;
 }
 
 int execute(const Command& command, const std::vector<std::string>& arguments) try {
@@ -137,7 +154,7 @@ int dispatch(const std::vector<std::string>& arguments, const std::vector<Comman
     return 0;
   }
   // Only jobwatt-extras has the help of every command.
-  if (program == Program::core && has_extras()) become_program(extras_program(), arguments);
+  if (program == Program::core && has_extras()) become_extras(arguments);
   if (name == "help" && arguments.size() == 3 && arguments[1] == "--format") {
     return print_manual(commands, arguments[2]);
   }
@@ -164,7 +181,7 @@ int dispatch(const std::vector<std::string>& arguments, const std::vector<Comman
 }  // namespace
 
 void hand_to_extras(const std::vector<std::string>& arguments, std::string_view feature) {
-  if (has_extras()) become_program(extras_program(), arguments);
+  if (has_extras()) become_extras(arguments);
   throw Error(fmt::format(
       "{} was left out of this build, which is the measuring core alone (there is no {}); a full "
       "build can read the same runs, on any machine",
@@ -181,7 +198,9 @@ Command handed_to_extras(const std::string& name) {
 void run_program(const std::vector<std::string>& arguments, const std::vector<Command>& commands,
                  Program program) {
   limit_thread_stacks();
-  int status = dispatch(arguments, commands, program);
+  has_json_errors = !arguments.empty() && arguments.front() == json_errors_flag;
+  int status =
+      dispatch({arguments.begin() + (has_json_errors ? 1 : 0), arguments.end()}, commands, program);
   if (std::fflush(stdout) != 0 && status == 0) {
     print_message(cannot("write", "standard output"));
     status = exit_failure;

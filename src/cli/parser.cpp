@@ -120,9 +120,11 @@ std::string without_double_gaps(std::string text) {
     // Flags have no short forms, but "-q" most likely stands for one that begins so.
     std::erase_if(flags, [&](const std::string& name) { return !name.starts_with('-' + flag); });
   }
+  const std::string meant = flags.empty() ? "" : nearest(flag, flags);
   const std::string advice = flags.empty() ? fmt::format(R"(see "{} --help")", app.get_name())
-                                           : fmt::format("did you mean {}?", nearest(flag, flags));
-  throw UsageError(fmt::format("{} has no flag {}; {}", app.get_name(), flag, advice));
+                                           : fmt::format("did you mean {}?", meant);
+  throw UnknownFlag(fmt::format("{} has no flag {}; {}", app.get_name(), flag, advice), flag,
+                    meant);
 }
 
 }  // namespace

@@ -9,8 +9,7 @@ pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5>=1.10.7)
 jobwatt_layer(compat/ear USES paraver pictures)
 jobwatt_layer(compat/perun/files NAME perun_files USES common sources
               PRIVATE PkgConfig::hdf5 nlohmann_json::nlohmann_json)
-jobwatt_layer(compat/perun/command NAME perun USES perun_files launch
-              PRIVATE nlohmann_json::nlohmann_json)
+jobwatt_layer(compat/perun/command NAME perun USES perun_files python)
 
 # A script that is monitored finds jobwatt.perun here as "perun", whichever Python runs it.
 file(MAKE_DIRECTORY ${JOBWATT_BUILD_DATADIR}/python)

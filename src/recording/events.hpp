@@ -83,11 +83,6 @@ struct Execution {
   std::string device;     ///< The name of its own series, if it has any.
   Instant begin;
   std::optional<ExecutionEnd> end;
-
-  // For the sampler alone; they are not recorded.
-  bool is_parent = false;       ///< The job is the wrapper's parent, and not its descendants.
-  bool names_pid = false;       ///< The job is the descendants of `pid`, which is not the wrapper.
-  std::string counter_segment;  ///< Shared memory in which the job's runtime exports counters.
 };
 
 /// The GPUs that an execution may use.

@@ -6,7 +6,7 @@
 # It uses measure, analysis and views.
 jobwatt_layer(run/plugins USES analysis)
 jobwatt_layer(run/launch USES sampler report plugins)
-jobwatt_layer(run/python USES launch PRIVATE nlohmann_json::nlohmann_json)
+jobwatt_layer(run/python USES launch PUBLIC nlohmann_json::nlohmann_json)
 if(NOT JOBWATT_CORE_ONLY)
   jobwatt_layer(run/forwarder USES sampler live)
 endif()

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import itertools
-import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import TypeVar
 
-from jobwatt._command import Child, Error, message_in
+from jobwatt._command import Child, Error, answers_in
+from jobwatt._marker_link import record_markers
 
+from ._rounds import Rounds
 from ._session import Session
 
 _Result = TypeVar("_Result")
@@ -23,16 +24,8 @@ def _spelled(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _answers(lines: Iterator[bytes], tell: Callable[[bytes], object]) -> Iterator[dict[str, Any]]:
-    for line in lines:
-        if not line.startswith(b"{"):
-            tell(line)
-        elif line.endswith(b"\n"):
-            yield json.loads(line)
-
-
-def _show(line: bytes) -> None:
-    print(line.decode(errors="replace"), end="", file=sys.stderr)
+def _show(message: str) -> None:
+    print(f"jobwatt: {message}", file=sys.stderr)
 
 
 def measure_call(
@@ -43,17 +36,16 @@ def measure_call(
     options = ["-c", os.fspath(configuration), *choices]
     child = Child(["perun", "attach", *options, "--", name, str(next(_calls))])
     owner = os.getpid()
+    lines = child.lines()
     try:
-        lines = child.lines()
-        early: list[bytes] = []
-        greeting = next(_answers(lines, early.append), None)
+        early: list[str] = []
+        greeting = next(answers_in(lines, early.append), None)
         if greeting is None:
-            reasons = filter(None, map(message_in, early))
-            raise Error("; ".join(reasons) or "jobwatt ended unexpectedly")
-        for line in early:
-            _show(line)
-        session = Session(greeting, _answers(lines, _show), child.input.write, times_calls=True)
-        return session.run(call)
+            raise Error("; ".join(early) or "jobwatt ended unexpectedly")
+        for message in early:
+            _show(message)
+        rounds = Rounds(child.input.write, answers_in(lines, _show), record_markers)
+        return Session(rounds, greeting).run(call)
     finally:
         if os.getpid() == owner:
             child.wait()

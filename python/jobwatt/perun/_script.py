@@ -9,6 +9,7 @@ import sys
 import types
 from collections.abc import Sequence
 
+from ._rounds import Rounds
 from ._session import Session, exit_status
 
 
@@ -54,9 +55,8 @@ def main() -> None:
     separator = sys.argv.index("--")
     files, arguments = sys.argv[3:separator], sys.argv[separator + 1 :]
     answers = map(json.loads, os.fdopen(descriptor, "rb", closefd=False))
-    session = Session(
-        next(answers), answers, functools.partial(os.write, descriptor), times_calls=False
-    )
+    rounds = Rounds(functools.partial(os.write, descriptor), answers)
+    session = Session(rounds, rounds.greeting(), holds_markers=True)
     sys.path[0] = os.path.dirname(os.path.realpath(arguments[0]))
     _load_callbacks(files)
     try:

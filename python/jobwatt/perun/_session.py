@@ -1,29 +1,22 @@
-"""Runs the rounds of one measurement. The other side is python_session.hpp in src/compat/perun."""
+"""Runs the rounds of one measurement, with perun's barrier and callbacks."""
 
 from __future__ import annotations
 
-import array
 import collections
 import contextlib
-import json
-import os
 import sys
 import time
-from collections.abc import Callable, Iterator, MutableSequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ._regions import unmarked
+from ._rounds import Answer, Rounds
 from ._state import state
 
 if TYPE_CHECKING:
     from ._live import Feed
 
 _Result = TypeVar("_Result")
-_EDGES_PER_LINE = 2000
-
-
-def _now() -> int:
-    return time.clock_gettime_ns(time.CLOCK_BOOTTIME)
 
 
 def _world() -> Any:
@@ -40,23 +33,13 @@ def exit_status(error: BaseException) -> int:
 
 
 class Session:
-    """With `times_calls`, nobody reads this process's markers, so it times the regions itself."""
+    """With `holds_markers`, the markers are read through all rounds, and so in warm-ups too."""
 
-    def __init__(
-        self,
-        greeting: dict[str, Any],
-        answers: Iterator[dict[str, Any]],
-        write: Callable[[bytes], object],
-        *,
-        times_calls: bool,
-    ) -> None:
+    def __init__(self, rounds: Rounds, greeting: Answer, *, holds_markers: bool = False) -> None:
+        self._rounds = rounds
         self._greeting = greeting
-        self._answers = answers
-        self._write = write
-        self._times_calls = times_calls
-        self._owner = os.getpid()
+        self._holds_markers = holds_markers
         self._feed: Feed | None = None
-        self._calls: list[tuple[int, int, str, list[float]]] = []
 
     def run(self, application: Callable[[], _Result]) -> _Result:
         """What the application raises is raised again, once the files are written."""
@@ -66,7 +49,7 @@ class Session:
         try:
             if state.live_inits:
                 self._start_feed()
-            while os.getpid() == self._owner and (number := self._begin()) is not None:
+            while self._rounds.is_ours and (number := self._begin()) is not None:
                 results.append(self._run_round(number, application))
             if not results:  # jobwatt has ended, which is no reason not to do the work
                 results.append(application())
@@ -76,66 +59,35 @@ class Session:
         self._finish(succeeded=True)
         return results[0]
 
-    def _tell(self, order: str) -> None:
-        # A child that the application has forked may get here too.
-        if os.getpid() == self._owner:
-            with contextlib.suppress(OSError):
-                self._write(f"{order}\n".encode())
-
-    def _ask(self, order: str) -> dict[str, Any]:
-        self._tell(order)
-        with contextlib.suppress(OSError):
-            return next(self._answers, {})
-        return {}
-
     def _begin(self) -> int | None:
         if self._greeting["rounds"] > 1 and (world := _world()):
             world.Barrier()
-        number: int | None = self._ask("begin").get("round")
-        return number
+        return self._rounds.begin()
 
     def _run_round(self, number: int, application: Callable[[], _Result]) -> _Result:
-        edges: dict[str, MutableSequence[float]] = collections.defaultdict(lambda: array.array("d"))
-        state.edges = edges if self._times_calls and number >= 0 else None
-        begin = time.monotonic()
-        ending = "0"
         try:
-            with unmarked() if number < 0 and not self._times_calls else contextlib.nullcontext():
-                return application()
+            with unmarked() if number < 0 and self._holds_markers else contextlib.nullcontext():
+                result = application()
         except BaseException as error:
-            ending = f"{exit_status(error)} last"
+            self._rounds.end(exit_status(error), is_last=True)
             raise
-        finally:
-            self._tell(f"end {_now()} {ending}")
-            state.edges = None
-            for name, times in list(edges.items()):
-                seconds = [each - begin for each in times]
-                self._calls.append((number, self._greeting["rank"], name, seconds))
+        self._rounds.end(0)
+        return result
 
     def _start_feed(self) -> None:
-        if self._feed is None and self._greeting["feeds"] and os.getpid() == self._owner:
+        if self._feed is None and self._greeting["is_first_on_node"] and self._rounds.is_ours:
             from ._live import Feed, feed_command
 
             program, recording = self._greeting["program"], self._greeting["recording"]
-            self._feed = Feed(feed_command(program, recording, _now()))
-
-    def _send_calls(self, *, succeeded: bool) -> None:
-        calls = self._calls
-        # After a failure, the other ranks may never come.
-        if self._times_calls and succeeded and (world := _world()):
-            calls = [each for of_rank in world.gather(calls, root=0) or [] for each in of_rank]
-        for number, rank, name, seconds in calls:
-            for first in range(0, len(seconds), _EDGES_PER_LINE):
-                some = seconds[first : first + _EDGES_PER_LINE]
-                self._tell(f"calls {json.dumps([number, rank, name, some])}")
+            now = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+            self._feed = Feed(feed_command(program, recording, now))
 
     def _finish(self, *, succeeded: bool) -> None:
         state.is_measuring = False
         state.on_live_callback = None
-        if os.getpid() != self._owner:
+        if not self._rounds.is_ours:
             return
-        self._send_calls(succeeded=succeeded)
-        run = self._ask("finish run" if succeeded and state.callbacks else "finish").get("run")
+        run = self._rounds.finish(wants_result=succeeded and bool(state.callbacks))
         if self._feed:
             self._feed.close()
         if run:

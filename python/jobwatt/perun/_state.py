@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, MutableSequence
+from collections.abc import Callable
 from typing import Any
 
 LiveCallback = Callable[[dict[str, float]], object]
@@ -15,8 +15,6 @@ class _State:
         self.live_inits: dict[str, LiveInit] = {}
         self.on_live_callback: Callable[[], None] | None = None
         self.is_measuring = False
-        #: By region, each call's begin and end; only in a round whose markers nobody reads.
-        self.edges: dict[str, MutableSequence[float]] | None = None
 
 
 state = _State()

@@ -14,7 +14,7 @@ Command attach_command() {
           .options = {{"live"}},
           .run = [](const Invocation& invocation) {
             run::python::attach_to_parent(invocation.settings(), invocation.operands,
-                                          invocation.has("live"), print_now);
+                                          invocation.has("live"));
             return 0;
           }};
 }

@@ -10,7 +10,7 @@ int mark(const Invocation& invocation) {
   if (words.size() != 2 || (words[0] != "begin" && words[0] != "end") || words[1].empty()) {
     throw UsageError(R"(jobwatt mark takes "begin" or "end", and then the name of a region)");
   }
-  measure::send_shell_mark(invocation.inputs.environment, words[0] == "begin", words[1]);
+  measure::send_shell_mark(words[0] == "begin", words[1]);
   return 0;
 }
 
@@ -18,7 +18,7 @@ int mark(const Invocation& invocation) {
 
 Command mark_command() {
   return {.name = "mark",
-          .summary = R"(Begin or end a region of a script; outside "jobwatt run" it does nothing)",
+          .summary = "Begin or end a region of a script; outside a run it does nothing",
           .operands = "begin|end NAME",
           .example = "jobwatt mark begin compress; gzip data; jobwatt mark end compress",
           .run = mark};

@@ -1,5 +1,5 @@
 # libjobwatt is loaded into other people's programs, so it needs only libc and exports only its API.
-add_library(libjobwatt SHARED api.cpp host.cpp session.cpp workers.cpp
+add_library(libjobwatt SHARED api.cpp attach.cpp host.cpp session.cpp workers.cpp
             ../shm/registration.cpp ../shm/thread_writer.cpp)
 target_include_directories(libjobwatt PRIVATE ../..
                            PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -102,7 +102,7 @@ bool open_slot(ThreadSlot& slot) {
                     PROT_READ | PROT_WRITE) == 0;
 }
 
-bool hand_over(const Destination& receiver, int fd) {
+bool hand_over(const Destination& receiver, int fd, MessageKind kind) {
   // As they are now, and not as they were at exec: scripts often choose their own GPU.
   std::array<char, max_message_text> text{};
   std::size_t used = 0;
@@ -112,7 +112,7 @@ bool hand_over(const Destination& receiver, int fd) {
     std::memcpy(&text[used], *entry, size);
     used += size;
   }
-  return receiver.send(MessageKind::segment, 0, {text.data(), used}, fd);
+  return receiver.send(kind, 0, {text.data(), used}, fd);
 }
 
 }  // namespace jobwatt::markers::lib

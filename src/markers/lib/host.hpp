@@ -43,6 +43,6 @@ struct SharedMemory {
 SharedMemory make_segment(TickSource clock);
 bool open_slot(ThreadSlot& slot);
 
-bool hand_over(const Destination& receiver, int fd);
+bool hand_over(const Destination& receiver, int fd, MessageKind kind = MessageKind::segment);
 
 }  // namespace jobwatt::markers::lib

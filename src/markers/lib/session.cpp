@@ -22,7 +22,7 @@ constinit thread_local ThreadWriter* this_writer __attribute__((tls_model("initi
 
 namespace {
 
-struct ThreadSlot {
+struct WriterSlot {
   std::atomic<bool> vacated;
   std::atomic<ThreadWriter*> writer;
 };
@@ -33,9 +33,9 @@ struct ThreadState {
 };
 
 constinit std::atomic<Segment*> shared_segment;
-constinit std::array<ThreadSlot, max_threads> seats{};
-constinit std::atomic<std::uint32_t> seats_used;
-constinit thread_local ThreadState notes __attribute__((tls_model("initial-exec"))) = {};
+constinit std::array<WriterSlot, max_threads> slots{};
+constinit std::atomic<std::uint32_t> slots_used;
+constinit thread_local ThreadState this_thread __attribute__((tls_model("initial-exec"))) = {};
 pthread_key_t thread_exit_key;
 
 void set_active(bool active) {
@@ -47,33 +47,36 @@ Segment* connect() {
   if (Segment* known = shared_segment.load()) return known;
   const SharedMemory made = make_segment(tick_source);
   if (made.segment == nullptr) {
-    sampler.send(MessageKind::no_segment, errno, "");
+    const int failure = errno;
+    send_to_attached(-1);
+    sampler.send(MessageKind::no_segment, failure, "");
     set_active(false);
     return nullptr;
   }
   Segment* rival = nullptr;
   if (!shared_segment.compare_exchange_strong(rival, made.segment)) {
     Unmap()(made.segment);
-  } else if (!hand_over(sampler, made.fd)) {
-    set_active(false);
+  } else {
+    const bool has_attached = send_to_attached(made.fd);
+    if (sampler && !hand_over(sampler, made.fd) && !has_attached) set_active(false);
   }
   ::close(made.fd);
   return shared_segment.load();
 }
 
-ThreadWriter* take_seat(Segment& segment) {
-  std::uint32_t used = seats_used.load();
-  for (std::uint32_t seat = 0; seat < used; ++seat) {
-    if (seats[seat].vacated.load() && seats[seat].vacated.exchange(false)) {
-      return seats[seat].writer.load();
+ThreadWriter* take_slot(Segment& segment) {
+  std::uint32_t used = slots_used.load();
+  for (std::uint32_t slot = 0; slot < used; ++slot) {
+    if (slots[slot].vacated.load() && slots[slot].vacated.exchange(false)) {
+      return slots[slot].writer.load();
     }
   }
   do {
     if (used == max_threads) return nullptr;
-  } while (!seats_used.compare_exchange_weak(used, used + 1));
+  } while (!slots_used.compare_exchange_weak(used, used + 1));
   segment.threads_used.fetch_add(1);
   if (!open_slot(segment.threads[used])) return nullptr;
-  return seats[used].writer = ThreadWriter::create(segment, used, names);
+  return slots[used].writer = ThreadWriter::create(segment, used, names);
 }
 
 void leave_thread(void* /*value*/) {
@@ -81,30 +84,28 @@ void leave_thread(void* /*value*/) {
   if (writer == nullptr) return;
   writer->close_all(read_ticks(tick_source));
   this_writer = nullptr;
-  seats[writer->slot()].vacated.store(true);
+  slots[writer->slot()].vacated.store(true);
 }
 
 void start_afresh_in_child() {
   const ErrnoGuard errno_guard;
-  if (this_writer) notes.inherited_depth = this_writer->depth();
+  if (this_writer) this_thread.inherited_depth = this_writer->depth();
+  reattach_in_child();
   forget_workers_in_child();
-  notes.refused = false;
+  this_thread.refused = false;
   this_writer = nullptr;
-  const std::uint32_t used = seats_used.exchange(0);
-  for (std::uint32_t seat = 0; seat < used; ++seat) {
-    seats[seat].vacated = false;
-    if (ThreadWriter* writer = seats[seat].writer.exchange(nullptr)) ThreadWriter::destroy(writer);
+  const std::uint32_t used = slots_used.exchange(0);
+  for (std::uint32_t slot = 0; slot < used; ++slot) {
+    slots[slot].vacated = false;
+    if (ThreadWriter* writer = slots[slot].writer.exchange(nullptr)) ThreadWriter::destroy(writer);
   }
   if (Segment* parents = shared_segment.exchange(nullptr)) Unmap()(parents);
 }
 
 [[gnu::constructor]] void on_load() {
   const ErrnoGuard errno_guard;
-  sampler = Destination::parse(::secure_getenv(address_variable));
-  if (!sampler) return;
-  tick_source = best_tick_source();
-  set_active(::pthread_key_create(&thread_exit_key, leave_thread) == 0 &&
-             ::pthread_atfork(nullptr, nullptr, start_afresh_in_child) == 0);
+  sampler = Destination::find();
+  if (sampler) activate();
 }
 
 /// Other threads may still be marking, so nothing is taken down.
@@ -116,19 +117,36 @@ void start_afresh_in_child() {
 
 }  // namespace
 
+bool activate() {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  static bool is_ready = false;
+  ::pthread_once(&once, [] {
+    tick_source = best_tick_source();
+    is_ready = ::pthread_key_create(&thread_exit_key, leave_thread) == 0 &&
+               ::pthread_atfork(nullptr, nullptr, start_afresh_in_child) == 0;
+  });
+  set_active(is_ready);
+  return is_ready;
+}
+
+void deactivate() { set_active(false); }
+
+bool has_segment() { return shared_segment.load() != nullptr; }
+
 ThreadWriter* enter_thread() {
-  if (jobwatt_measured() == 0 || notes.refused) return nullptr;
+  if (jobwatt_measured() == 0 || this_thread.refused) return nullptr;
   const ErrnoGuard errno_guard;
   Segment* segment = connect();
   if (segment == nullptr) return nullptr;
-  this_writer = take_seat(*segment);
+  this_writer = take_slot(*segment);
   if (this_writer == nullptr) {
-    notes.refused = true;
+    this_thread.refused = true;
     segment->report(Problem::too_many_threads);
     return nullptr;
   }
-  this_writer->inherit(notes.inherited_depth);
-  notes.inherited_depth = 0;
+  // With no sampler from the start, any number of regions may have begun unseen.
+  this_writer->inherit(sampler ? this_thread.inherited_depth : max_depth);
+  this_thread.inherited_depth = 0;
   ::pthread_setspecific(thread_exit_key, this_writer);
   return this_writer;
 }

@@ -20,6 +20,16 @@ extern constinit thread_local ThreadWriter* this_writer __attribute__((tls_model
 
 [[gnu::cold]] void report(Problem problem);
 
+/// Makes markers count. False if the process has no room for that.
+bool activate();
+void deactivate();
+bool has_segment();
+
+/// A new segment, or -1 with errno if none could be made. False if no sampler is attached.
+bool send_to_attached(int fd);
+
+// After a fork.
+void reattach_in_child();
 void forget_workers_in_child();
 
 }  // namespace jobwatt::markers::lib

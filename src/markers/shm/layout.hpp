@@ -13,7 +13,8 @@
 
 namespace jobwatt::markers {
 
-/// "jwmark" and a version, which changes with this layout and with the messages of handover.hpp.
+/// "jwmark" and a version, which changes with this layout and with the messages of
+/// registration.hpp.
 inline constexpr std::uint64_t magic = 0x6a77'6d61'726b'0001;
 
 inline constexpr std::uint32_t max_name_bytes = 255;

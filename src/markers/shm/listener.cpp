@@ -112,7 +112,7 @@ bool MarkerListener::receive(const Caller& caller) {
     refuse("the sampler has run out of file descriptors; raise \"ulimit -Hn\"");
   } else if (received_.messages.size() == max_waiting_messages) {
     refuse(fmt::format("over {} came within one sampling period", max_waiting_messages));
-  } else {
+  } else if (message.head.kind != MessageKind::probe) {
     message.text.assign(text.data(), size - sizeof message.head);
     received_.messages.push_back(std::move(message));
   }

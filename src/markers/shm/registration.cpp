@@ -1,10 +1,16 @@
 #include "markers/shm/registration.hpp"
 
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cinttypes>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "base/descriptor_passing.hpp"
@@ -34,7 +40,54 @@ bool send_parts(int socket, MessageHead head, std::string_view text, int fd) {
   return ::sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
 }
 
+/// 0 if it cannot be told.
+pid_t parent_of(pid_t pid) {
+  std::array<char, 256> text{};
+  std::snprintf(text.data(), text.size(), "/proc/%d/stat", pid);
+  const int fd = ::open(text.data(), O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return 0;
+  text.fill('\0');
+  const bool is_read = ::read(fd, text.data(), text.size() - 5) > 0;
+  ::close(fd);
+  // The line begins "PID (NAME) STATE PARENT".
+  const char* name_end = is_read ? std::strrchr(text.data(), ')') : nullptr;
+  return name_end ? static_cast<pid_t>(std::strtol(name_end + 4, nullptr, 10)) : 0;
+}
+
+Destination probe_session(const char* slurm_job, pid_t shell) {
+  const Destination session{.address = SocketAddress::of(session_address(slurm_job, shell).data())};
+  return session.send(MessageKind::probe, 0, "") ? session : Destination();
+}
+
 }  // namespace
+
+std::uint64_t own_pid_namespace() {
+  struct stat space{};
+  return ::stat("/proc/self/ns/pid", &space) == 0 ? space.st_ino : 0;
+}
+
+std::array<char, 96> session_address(const char* slurm_job, pid_t shell) {
+  std::array<char, 96> name{};
+  if (slurm_job) {
+    std::snprintf(name.data(), name.size(), "@jw-start-%u-job-%.32s", ::geteuid(), slurm_job);
+  } else {
+    std::snprintf(name.data(), name.size(), "@jw-start-%u-%" PRIu64 "-%d", ::geteuid(),
+                  own_pid_namespace(), shell);
+  }
+  return name;
+}
+
+Destination Destination::find() {
+  if (::getauxval(AT_SECURE) != 0) return {};
+  if (const char* value = ::secure_getenv(address_variable)) return parse(value);
+  if (const char* slurm_job = ::secure_getenv("SLURM_JOB_ID")) return probe_session(slurm_job, 0);
+  constexpr int most_ancestors = 64;
+  pid_t pid = ::getpid();
+  for (int step = 0; step < most_ancestors && pid > 0; ++step, pid = parent_of(pid)) {
+    if (const Destination session = probe_session(nullptr, pid)) return session;
+  }
+  return {};
+}
 
 SocketAddress SocketAddress::of(std::string_view text) {
   SocketAddress address;

@@ -25,6 +25,10 @@ enum class MessageKind : std::uint32_t {
   /// From a wrapper, with the memfd of process `detail`, which a sampler that died had been
   /// reading. The text is that of the process's own message.
   resumed_segment,
+  /// As `segment`, from a process that marked before this sampler was there. Only what follows
+  /// counts.
+  attached_segment,
+  probe,  ///< It only looks whether anybody listens.
 };
 
 using ExecutionKey = std::array<char, 64>;  ///< Padded with zeros.
@@ -48,6 +52,13 @@ struct SocketAddress {
   const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&name); }
 };
 
+/// Its inode, or 0.
+std::uint64_t own_pid_namespace();
+
+/// Where the sampler of `jobwatt start` listens, since no wrapper can put that in the job's
+/// environment. It is named after the Slurm job or, if that is null, after the calling shell.
+std::array<char, 96> session_address(const char* slurm_job, pid_t shell);
+
 struct Destination {
   ExecutionKey execution{};
   SocketAddress address;
@@ -55,6 +66,8 @@ struct Destination {
 
   /// From the variable's value, which may be null.
   static Destination parse(const char* value);
+  /// This process's sampler: the variable's, or else that of a session which it is part of.
+  static Destination find();
   explicit operator bool() const { return address.length != 0; }
   /// With more to its address.
   Destination followed_by(std::string_view suffix) const;

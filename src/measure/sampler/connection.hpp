@@ -16,15 +16,35 @@
 
 namespace jobwatt::measure {
 
+/// Whose processes are the job of an execution.
+enum class Target {
+  descendants,  ///< The wrapper's.
+  parent,       ///< The wrapper's parent, with its descendants.
+  pid,          ///< Those at the execution's `pid`, which is not the wrapper.
+  none,         ///< It stands for all that runs on the node.
+};
+
+/// What a sampler has to know of an execution, beyond what it records.
+struct ExecutionOptions {
+  Target target = Target::descendants;
+  std::string counter_segment;      ///< Shared memory in which the job's runtime exports counters.
+  std::string region;               ///< All of the execution is a region of this name.
+  std::string enclosing;            ///< The key of the execution that started its wrapper.
+  bool only_holds_markers = false;  ///< See SamplerLink::hold_markers.
+};
+
 /// Between a wrapper and its sampler.
 namespace message {
 
 /// Follow my processes and take a reading: an execution is about to begin.
 struct Prepare {
   recording::Execution execution;
+  ExecutionOptions options;
   Environment gpu_variables;
   std::string gpu_view;
 };
+/// Take a reading outside the schedule, once the sensors are found. Its Ready has no execution.
+struct ReadNow {};
 struct Ready {
   std::string execution;
   recording::ProcessIdentity sampler;
@@ -88,7 +108,7 @@ using SamplerMessage =
     std::variant<message::Prepare, message::Ready, message::Begin, message::End, message::Done,
                  recording::Notice, message::OfferRelay, message::RelayAnswer, message::Discover,
                  SourceCatalog, message::Read, message::Values, message::Flush,
-                 message::StageBefore, message::StageAfter, message::KeepSegment>;
+                 message::StageBefore, message::StageAfter, message::KeepSegment, message::ReadNow>;
 
 /// One end of a packet socket. It never blocks beyond a deadline.
 class SamplerConnection {

@@ -23,8 +23,8 @@ std::optional<std::vector<std::string>> chosen_gpus(const SourceThreads& source_
 }  // namespace
 
 bool ExecutionTable::is_idle() const {
-  return std::ranges::all_of(members_,
-                             [](const auto& entry) { return entry.second.only_holds_markers(); });
+  return std::ranges::all_of(
+      members_, [](const auto& entry) { return entry.second.request.options.only_holds_markers; });
 }
 
 bool ExecutionTable::is_enclosed(pid_t pid) const {
@@ -40,27 +40,35 @@ SourceThreads::PendingRead ExecutionTable::prepare(const message::Prepare& reque
                                                    pid_t pid) {
   Member member{.request = request, .owner = owner};
   recording::Execution& execution = member.request.execution;
-  if (execution.role != recording::Role::discovered && !execution.names_pid) execution.pid = pid;
-  if (execution.is_parent) execution.pid = stat_process(pid).value_or(ProcessStat{}).parent;
-  member.followed = execution.role != recording::Role::node_only && execution.pid > 0;
+  const ExecutionOptions& options = request.options;
+  if (options.target != Target::pid) execution.pid = pid;
+  if (options.target == Target::parent)
+    execution.pid = stat_process(pid).value_or(ProcessStat{}).parent;
+  member.followed = options.target != Target::none && execution.pid > 0;
   execution.enclosed = member.followed && !members_.empty() && is_enclosed(execution.pid);
 
   ExecutionInfo info{.key = execution.key,
-                     .is_whole_node = execution.role == recording::Role::node_only,
+                     .is_whole_node = options.target == Target::none,
                      .is_discovered = execution.role == recording::Role::discovered,
                      .gpus_for = std::bind_front(chosen_gpus, std::cref(source_threads_), request),
                      .rank = execution.rank,
                      .has_begun = execution.begin != Instant(),
-                     .counter_segment = execution.counter_segment};
+                     .counter_segment = options.counter_segment,
+                     .region = options.region,
+                     .enclosing = options.enclosing};
   if (member.followed) {
     info.process = {.pid = execution.pid,
                     .device = execution.device,
                     .enclosed = execution.enclosed,
-                    .is_wrapper = !info.is_discovered && !execution.is_parent};
+                    .is_wrapper = !info.is_discovered && options.target != Target::parent};
   }
   const SourceThread::Request reading{.started = std::move(info), .read_all = is_idle()};
   members_.insert_or_assign(request.execution.key, std::move(member));
   return source_threads_.send(reading, first_reading_timeout);
+}
+
+SourceThreads::PendingRead ExecutionTable::read_now() {
+  return source_threads_.send({.read_all = is_idle()}, first_reading_timeout);
 }
 
 recording::Execution ExecutionTable::completed(const Member& member,
@@ -79,7 +87,7 @@ void ExecutionTable::begin(const recording::Execution& execution) {
   recorder_.note(member.request.execution);
   assign_gpus(member);
   for (auto& [key, other] : members_) {
-    if (other.owner == member.owner && other.only_holds_markers()) assign_gpus(other);
+    if (other.owner == member.owner && other.request.options.only_holds_markers) assign_gpus(other);
   }
 }
 

@@ -21,6 +21,7 @@ class ExecutionTable {
 
   /// `pid` is the wrapper's, as the sampler numbers it.
   SourceThreads::PendingRead prepare(const message::Prepare& request, Owner owner, pid_t pid);
+  SourceThreads::PendingRead read_now();
   void begin(const recording::Execution& execution);
   SourceThreads::PendingRead end(const recording::Execution& execution);
   /// Ends every execution of a wrapper that has vanished.
@@ -36,11 +37,6 @@ class ExecutionTable {
     bool followed = false;
     bool begun = false;
     recording::GpuUse gpus;
-
-    /// A watch that does not begin keeps a process's markers read from one round to the next.
-    bool only_holds_markers() const {
-      return request.execution.role == recording::Role::node_only && !begun;
-    }
   };
 
   bool is_idle() const;

@@ -65,6 +65,7 @@ recording::Header make_header(const SamplerPlan& plan) {
 }
 
 std::string marker_address(const SamplerPlan& plan) {
+  if (!plan.session_address.empty()) return plan.session_address;
   const std::string run =
       fmt::format("{} {} {}", geteuid(), plan.folder.native(), plan.settings.node_name);
   return marker_address("jw-" + digest_hex(run, 12), plan.settings.socket_dir);

@@ -201,6 +201,12 @@ class Sampler {
          message::Ready{request.execution.key, header_.sampler, path_}});
   }
 
+  void handle(Wrapper& wrapper, const message::ReadNow& /*request*/) {
+    wrapper.has_prepared = true;
+    wrapper.questions.push_back(
+        {executions_.read_now(), message::Ready{"", header_.sampler, path_}});
+  }
+
   void handle(Wrapper& /*wrapper*/, const message::Begin& request) {
     executions_.begin(request.execution);
     if (!std::exchange(has_begun_, true)) recorder_.hurry();

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/ids.hpp"
 #include "base/process.hpp"
 #include "measure/sampler/relay.hpp"
 #include "measure/sampler/sampler.hpp"
@@ -67,16 +68,16 @@ void SamplerLink::offer_relay() {
                  [&] { serve_relay(std::move(relay), source_context(plan_.settings)); });
 }
 
-void SamplerLink::request(const recording::Execution& execution) {
-  open_executions_.try_emplace(execution.key, OpenExecution{execution});
-  connection_.send(message::Prepare{execution, gpu_variables_, gpu_view_});
+const message::Prepare& SamplerLink::open(const recording::Execution& execution,
+                                          const ExecutionOptions& options) {
+  return open_executions_[execution.key].request = {execution, options, gpu_variables_, gpu_view_};
 }
 
-void SamplerLink::prepare(const recording::Execution& execution) {
+void SamplerLink::insist(const SamplerMessage& request, const std::string& key) {
   const Deadline deadline = after(ready_timeout);
   while (connection_.is_open()) {
-    request(execution);
-    if (await(execution.key, false, deadline)) return;
+    connection_.send(request);
+    if (await(key, false, deadline)) return;
     if (connection_.is_open()) {
       print_message(
           "the sampler is not ready after 2 s; the job starts without it, and may go unmeasured");
@@ -91,20 +92,19 @@ void SamplerLink::prepare(const recording::Execution& execution) {
   }
 }
 
-void SamplerLink::prepare_by(const recording::Execution& execution, Deadline deadline) {
-  request(execution);
-  await(execution.key, false, deadline);
-}
+void SamplerLink::read_now() { insist(message::ReadNow{}, ""); }
 
-void SamplerLink::begin(const recording::Execution& execution) {
-  if (!open_executions_.contains(execution.key)) request(execution);
-  open_executions_[execution.key] = {execution, true};
-  connection_.send(message::Begin{execution});
+std::string SamplerLink::hold_markers(std::optional<int> rank) {
+  ExecutionHandle holder(*this, {.role = recording::Role::node_only, .rank = rank},
+                         {.only_holds_markers = true});
+  holder.prepare();
+  return held_markers_ = holder.execution().key;
 }
 
 void SamplerLink::end(const recording::Execution& execution, bool leaving) {
   handle_events();
   wake_if_stopped();
+  if (leaving && !held_markers_.empty()) connection_.send(message::End{{.key = held_markers_}});
   connection_.send(message::End{execution, leaving});
   open_executions_.erase(execution.key);
   if (!connection_.is_open() || execution.role == recording::Role::discovered) return;
@@ -187,9 +187,35 @@ void SamplerLink::handle_events() {
         "THE SAMPLER DIED while the job ran; a new one took over, but the readings and markers of "
         "its last second are missing"});
   for (const auto& [key, open] : open_executions_) {
-    request(open.execution);
-    if (open.has_begun) connection_.send(message::Begin{open.execution});
+    connection_.send(open.request);
+    if (open.has_begun) connection_.send(message::Begin{open.request.execution});
   }
+}
+
+ExecutionHandle::ExecutionHandle(SamplerLink& link, recording::Execution execution,
+                                 ExecutionOptions options)
+    : link_(&link), execution_(std::move(execution)), options_(std::move(options)) {
+  execution_.key = random_hex(16);
+  if (execution_.role == recording::Role::node_only) options_.target = Target::none;
+}
+
+void ExecutionHandle::prepare_by(Deadline deadline) {
+  link_->connection_.send(link_->open(execution_, options_));
+  link_->await(execution_.key, false, deadline);
+}
+
+void ExecutionHandle::begin(Instant time) {
+  execution_.begin = time;
+  const bool is_prepared = link_->open_executions_.contains(execution_.key);
+  const message::Prepare& request = link_->open(execution_, options_);
+  if (!is_prepared) link_->connection_.send(request);
+  link_->open_executions_[execution_.key].has_begun = true;
+  link_->connection_.send(message::Begin{execution_});
+}
+
+void ExecutionHandle::end(const recording::ExecutionEnd& ending, bool leaving) {
+  execution_.end = ending;
+  link_->end(execution_, leaving);
 }
 
 }  // namespace jobwatt::measure

@@ -17,14 +17,11 @@ class SamplerLink {
  public:
   SamplerLink(SamplerPlan plan, const Environment& environment);
 
-  /// Returns once the node has been read.
-  void prepare(const recording::Execution& execution);
-  /// The same for a caller that would rather lack the first moments than wait.
-  void prepare_by(const recording::Execution& execution, Deadline deadline);
-  /// Never waits. An execution that was not prepared is prepared on the way.
-  void begin(const recording::Execution& execution);
-  /// Returns once the node has been read again and, for the last to leave it, all is written.
-  void end(const recording::Execution& execution, bool leaving);
+  /// Returns once the sensors are found, and have been read.
+  void read_now();
+  /// A process's markers end with its execution. Those that are given the key which this returns
+  /// last until the link leaves, through all its rounds.
+  std::string hold_markers(std::optional<int> rank);
   /// Never waits.
   void flush(const std::optional<recording::Anchor>& anchor = {}) {
     connection_.send(message::Flush{anchor});
@@ -36,7 +33,7 @@ class SamplerLink {
   int fd() const { return connection_.fd(); }
   void handle_events();
 
-  /// Empty until an execution has been prepared.
+  /// Empty until the node has been read.
   const fs::path& recording() const { return recording_; }
   /// The run's folder, which may have been moved. It is known once an execution has ended.
   fs::path folder() const {
@@ -52,15 +49,20 @@ class SamplerLink {
   bool has_answered() const { return has_answered_; }
 
  private:
+  friend class ExecutionHandle;
   struct OpenExecution {
-    recording::Execution execution;
+    message::Prepare request;
     bool has_begun = false;
   };
 
+  const message::Prepare& open(const recording::Execution& execution,
+                               const ExecutionOptions& options);
+  /// Until a sampler answers it with Ready for this key.
+  void insist(const SamplerMessage& request, const std::string& key);
+  void end(const recording::Execution& execution, bool leaving);
   void elect();
   void start_sampler(Descriptor listener);
   void offer_relay();
-  void request(const recording::Execution& execution);
   bool await(const std::string& key, bool for_done, Deadline deadline);
   /// The next message, once it has been acted on.
   std::optional<SamplerMessage> take(Deadline deadline);
@@ -72,6 +74,7 @@ class SamplerLink {
   SamplerConnection connection_;
   std::optional<recording::ProcessIdentity> sampler_;
   std::map<std::string, OpenExecution> open_executions_;
+  std::string held_markers_;
   KeptSegments kept_segments_;
   std::string last_notice_;
   int replacements_ = 0;
@@ -80,6 +83,32 @@ class SamplerLink {
   fs::path rescued_to_;
   bool has_answered_ = true;
   bool left_others_ = false;
+};
+
+/// One round of one wrapper on its node. Whatever runs rounds does it through this: prepare, begin
+/// and end. The link must outlive it.
+class ExecutionHandle {
+ public:
+  /// It gives the execution its key.
+  ExecutionHandle(SamplerLink& link, recording::Execution execution, ExecutionOptions options = {});
+
+  /// Returns once the node has been read.
+  void prepare() { link_->insist(link_->open(execution_, options_), execution_.key); }
+  /// The same for a caller that would rather lack the first moments than wait.
+  void prepare_by(Deadline deadline);
+  /// Never waits. An execution that was not prepared is prepared on the way.
+  void begin(Instant time = BootClock::now());
+  /// Returns once the node has been read again and, for the last to leave it, all is written.
+  void end(const recording::ExecutionEnd& ending, bool leaving);
+
+  const recording::Execution& execution() const { return execution_; }
+  /// They take effect when it is prepared.
+  ExecutionOptions& options() { return options_; }
+
+ private:
+  SamplerLink* link_;
+  recording::Execution execution_;
+  ExecutionOptions options_;
 };
 
 }  // namespace jobwatt::measure

@@ -118,6 +118,8 @@ struct ExecutionInfo {
   std::optional<int> rank;
   bool has_begun = false;  ///< Before this sampler, which has replaced one that died.
   std::string counter_segment;
+  std::string region;     ///< All of it is a region of this name.
+  std::string enclosing;  ///< The key of the execution that started its wrapper.
 };
 
 /// A sensor that was found. One thread makes every call, and destroys it.

@@ -9,9 +9,8 @@
 
 #include <fmt/format.h>
 
-#include "base/ids.hpp"
 #include "measure/sources/markers/marker_source.hpp"
-#include "run/launch/parsec_export.hpp"
+#include "run/launch/counter_export.hpp"
 #include "run/launch/supervisor.hpp"
 
 namespace jobwatt::run {
@@ -30,12 +29,13 @@ Measurement::Measurement(RunMembership membership, const Environment& environmen
     }
   }
   if (agents_) {
-    agents_->notify_all_wrappers(
+    agents_->send_to_all(
         fmt::format("{} {}", watch_line::secrets, encode_sensor_secrets(plan.settings)));
   }
   plan.find_rank = rank_in;
   link_.emplace(plan, environment);
   plugins_.emplace(membership_);
+  round_.emplace(*link_, membership_.execution);  // so that a run with no round can end
 }
 
 RunToken Measurement::token() const {
@@ -45,8 +45,9 @@ RunToken Measurement::token() const {
                .run = plan.run,
                .settings = with_staging_of(membership_.plugins, plan.settings),
                .job_key = membership_.job.key(),
-               .round = execution_.round,
-               .warmup = execution_.warmup,
+               .round = round_ ? execution().round : 0,
+               .warmup = round_ && execution().warmup,
+               .is_session = !plan.session_address.empty(),
                .wrapper = recording::ProcessIdentity::of(getpid()),
                .recording = link_ ? link_->recording().filename() : ""});
   if (membership_.launch) token.launch_id = membership_.launch->id;
@@ -56,7 +57,7 @@ RunToken Measurement::token() const {
 void Measurement::stage_before() {
   if (membership_.plugins.data.empty()) return;
   const Deadline deadline = plugins_->first_phase_deadline();
-  if (agents_) agents_->notify_all_wrappers(watch_line::stage);
+  if (agents_) agents_->send_to_all(watch_line::stage);
   plugins_->stage_before();
   while (agents_ && agents_->awaits_answers() && !passed(deadline) && !pending_termination()) {
     agents_->await_answers(after(100ms));
@@ -65,52 +66,51 @@ void Measurement::stage_before() {
 
 void Measurement::prepare(int round) {
   if (round == 0) stage_before();
-  execution_ = membership_.execution;
-  execution_.key = random_hex(16);
+  recording::Execution next = membership_.execution;
   if (!membership_.outer) {
-    execution_.round = std::max(round, 0);
-    execution_.warmup = round < 0;
+    next.round = std::max(round, 0);
+    next.warmup = round < 0;
   }
-  measure::parsec::Export exported = parsec_export(membership_, execution_);
-  execution_.counter_segment = std::move(exported.segment);
-  parsec_variables_ = std::move(exported.variables);
+  counter_variables_ =
+      export_counters(membership_, round_.emplace(*link_, next, membership_.options));
   const Deadline deadline = after(2s);
   if (agents_) {
-    agents_->notify_all_wrappers(fmt::format("{} {}{}", watch_line::prepare, execution_.round,
-                                             execution_.warmup ? " warmup" : ""));
+    agents_->send_to_all(
+        fmt::format("{} {}{}", watch_line::prepare, next.round, next.warmup ? " warmup" : ""));
   }
-  link_->prepare(execution_);
+  round_->prepare();
   for (const recording::Notice& warning : std::exchange(membership_.warnings, {}))
     link_->warn(warning);
   if (agents_) agents_->await_answers(deadline);
 }
 
+Environment Measurement::marker_variables() const {
+  return measure::marker_variables(execution().key, marker_address(membership_.plan));
+}
+
 Environment Measurement::job_variables() const {
-  Environment environment =
-      measure::marker_variables(execution_.key, marker_address(membership_.plan));
+  Environment environment = marker_variables();
   environment.variables[run_variable] = token().encode();
   // After "sbatch --export=NONE", srun hands on only the variables that this one names.
   if (const std::string& names = membership_.job.exported; !names.empty()) {
     environment.variables["SLURM_EXPORT_ENV"] = (names == "NONE" ? "" : names + ',') + run_variable;
   }
-  for (const auto& [name, value] : parsec_variables_.variables) {
+  for (const auto& [name, value] : counter_variables_.variables) {
     environment.variables[name] = value;
     if (!membership_.job.exported.empty()) environment.variables["SLURM_EXPORT_ENV"] += ',' + name;
   }
   return environment;
 }
 
-void Measurement::begin() {
-  if (agents_) agents_->notify_all_wrappers(watch_line::begin);
-  execution_.begin = BootClock::now();
-  link_->begin(execution_);
+void Measurement::begin(Instant time) {
+  if (agents_) agents_->send_to_all(watch_line::begin);
+  round_->begin(time);
 }
 
 void Measurement::end(const recording::ExecutionEnd& ending, bool last) {
   const Deadline deadline = after(1500ms);
-  if (agents_) agents_->notify_all_wrappers(last ? watch_line::finish : watch_line::end);
-  execution_.end = ending;
-  link_->end(execution_, last);
+  if (agents_) agents_->send_to_all(last ? watch_line::finish : watch_line::end);
+  round_->end(ending, last);
   if (agents_) agents_->await_answers(deadline);
   if (last) plugins_->stage_after(ending, *link_);
 }

@@ -18,14 +18,16 @@ class Measurement {
   void prepare(int round);
   /// What the job needs in its environment, once the round is prepared.
   Environment job_variables() const;
-  void begin();
+  /// The part of that which its markers need.
+  Environment marker_variables() const;
+  void begin(Instant time = BootClock::now());
   void end(const recording::ExecutionEnd& ending, bool last);
 
   /// Looks after the samplers until `fd` is readable, which returns true, or the deadline passes.
   bool wait_for(int fd, Deadline deadline);
 
   const RunMembership& membership() const { return membership_; }
-  const recording::Execution& execution() const { return execution_; }
+  const recording::Execution& execution() const { return round_->execution(); }
   measure::SamplerLink& link() { return *link_; }
   const measure::SamplerLink& link() const { return *link_; }
 
@@ -37,8 +39,8 @@ class Measurement {
   std::optional<NodeAgents> agents_;
   std::optional<measure::SamplerLink> link_;
   std::optional<PluginLink> plugins_;
-  recording::Execution execution_;
-  Environment parsec_variables_;
+  std::optional<measure::ExecutionHandle> round_;
+  Environment counter_variables_;
 };
 
 }  // namespace jobwatt::run

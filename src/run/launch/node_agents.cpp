@@ -103,12 +103,12 @@ NodeAgents::NodeAgents(const SchedulerJob& job, const std::string& token) {
   orders_.clear();
 }
 
-void NodeAgents::notify_all_wrappers(std::string_view line) {
+void NodeAgents::send_to_all(std::string_view line) {
   const std::string text = std::string(line) + '\n';
   for (const Descriptor& step : orders_) {
     send(step.get(), text.data(), text.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
   }
-  if (line != watch_line::begin && line != watch_line::execution) unanswered_ += count_;
+  if (line != watch_line::begin && line != watch_line::stay) unanswered_ += count_;
 }
 
 void NodeAgents::await_answers(Deadline deadline) {
@@ -127,7 +127,7 @@ void NodeAgents::take(const std::string& line) {
 void NodeAgents::handle_events() {
   while (const auto line = answers_.next(after(0s))) take(*line);
   if (!passed(next_reassurance_)) return;
-  notify_all_wrappers(watch_line::execution);
+  send_to_all(watch_line::stay);
   next_reassurance_ = after(100ms);
 }
 

@@ -3,10 +3,28 @@
 #include <string>
 #include <vector>
 
+#include "base/descriptor.hpp"
 #include "run/launch/run_membership.hpp"
-#include "run/launch/watch_protocol.hpp"
 
 namespace jobwatt::run {
+
+/// The lines that pass between a wrapper and its agents on other nodes. srun copies its standard
+/// input to every task and gathers their output, so nodes need no connection and no clock in
+/// common.
+namespace watch_line {
+// To the agents. All but `begin` and `stay` are answered with `ok`, as is the start itself.
+inline constexpr std::string_view secrets = "secrets";  ///< With those that the sensors need.
+inline constexpr std::string_view stage = "stage";      ///< The plugins' first phase.
+inline constexpr std::string_view prepare =
+    "prepare";  ///< With the round, and "warmup" if it is one.
+inline constexpr std::string_view begin = "begin";
+inline constexpr std::string_view end = "end";
+inline constexpr std::string_view finish = "finish";  ///< Ends the last round.
+inline constexpr std::string_view stay = "stay";      ///< Repeated once an agent was signalled.
+// From them.
+inline constexpr std::string_view ok = "ok";
+inline constexpr std::string_view signalled = "signalled";
+}  // namespace watch_line
 
 /// A Slurm step with one `jobwatt watch` on each node of the allocation, or one for each component
 /// of a heterogeneous job. It overlaps the job's own steps, so it takes no CPU, memory or GPU from
@@ -19,7 +37,7 @@ class NodeAgents {
   int count() const { return count_; }
 
   /// Sends a line of the watch protocol.
-  void notify_all_wrappers(std::string_view line);
+  void send_to_all(std::string_view line);
   /// For every answer that is due. Late ones are not taken for later answers.
   void await_answers(Deadline deadline);
   bool awaits_answers() const { return unanswered_ > 0 && !answers_.has_ended(); }

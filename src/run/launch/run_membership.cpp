@@ -12,6 +12,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "measure/sources/allocation.hpp"
+#include "measure/sources/markers/marker_source.hpp"
 #include "run/launch/replacement.hpp"
 
 namespace jobwatt::run {
@@ -84,8 +85,8 @@ void tell_ignored_flags(const Settings& own, const RunToken& outer) {
   std::vector<std::string> ignored;
   for (const SettingSpec& spec : setting_specs()) {
     const Origin origin = own.origin(spec.name);
-    const bool is_honoured =
-        spec.name.ends_with("rounds") || spec.name == "node-name" || spec.name == "quiet";
+    const bool is_honoured = spec.name.ends_with("rounds") || spec.name == "name" ||
+                             spec.name == "node-name" || spec.name == "quiet";
     if (origin.precedence == Precedence::flag && !is_honoured &&
         spec.format(own) != spec.format(outer.settings)) {
       ignored.push_back(origin.place);
@@ -111,10 +112,11 @@ void join_outer_run(RunMembership& membership, const std::vector<std::string>& c
   membership.execution.round = outer.round;
   membership.execution.warmup = outer.warmup;
 
-  // Rounds from a variable or a file were meant for the outer run.
+  // Rounds and a name from a variable or a file were meant for the outer run.
   const auto by_flag = [&](std::string_view name) {
     return own.origin(name).precedence == Precedence::flag;
   };
+  if (by_flag("name")) membership.options.region = own.name;
   if (by_flag("rounds")) plan.settings.rounds = own.rounds;
   if (by_flag("warmup-rounds")) plan.settings.warmup_rounds = own.warmup_rounds;
   const auto& launch = membership.launch;
@@ -247,6 +249,7 @@ RunMembership place_wrapper(const Settings& settings, const std::vector<std::str
   const auto& launch = membership.launch;
   if (membership.outer) {
     join_outer_run(membership, command);
+    membership.options.enclosing = measure::marked_execution(environment);
   } else {
     // A lone worker of torchrun is still one launch through its restarts.
     if (launch && (launch->is_parallel() || launch->launcher == "torchrun")) {
@@ -265,14 +268,14 @@ RunMembership place_wrapper(const Settings& settings, const std::vector<std::str
   return membership;
 }
 
-measure::SamplerPlan plan_alone(const Settings& settings, const std::vector<std::string>& command,
-                                const Environment& environment) {
+RunMembership place_alone(const Settings& settings, const std::vector<std::string>& command,
+                          const Environment& environment) {
   const SchedulerJob job = SchedulerJob::of(environment);
   measure::SamplerPlan plan = plan_of(settings, command, program_of(command), job);
   if (plan.run.id.empty()) plan.run.id = fresh_id(job);
   plan.folder = folder_of(plan);
   if (settings.replace) replace_earlier_run(plan, std::nullopt, job);
-  return plan;
+  return {.plan = std::move(plan), .job = job};
 }
 
 }  // namespace jobwatt::run

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/environment.hpp"
+#include "measure/sampler/connection.hpp"
 #include "measure/sampler/plan.hpp"
 #include "recording/events.hpp"
 #include "run/launch/launcher.hpp"
@@ -16,6 +17,7 @@ namespace jobwatt::run {
 struct RunMembership {
   measure::SamplerPlan plan;
   recording::Execution execution;  ///< What all its executions have in common.
+  measure::ExecutionOptions options;
   PluginSet plugins;
   SchedulerJob job;
   std::optional<Launch> launch;
@@ -34,7 +36,7 @@ RunMembership place_wrapper(const Settings& settings, const std::vector<std::str
                             const Environment& environment);
 
 /// A run of this node that is part of neither a launch nor an outer run.
-measure::SamplerPlan plan_alone(const Settings& settings, const std::vector<std::string>& command,
-                                const Environment& environment);
+RunMembership place_alone(const Settings& settings, const std::vector<std::string>& command,
+                          const Environment& environment);
 
 }  // namespace jobwatt::run

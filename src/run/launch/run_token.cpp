@@ -62,6 +62,7 @@ RunToken decode(const Environment& entries) {
                  .launch_id = entries.text("launch"),
                  .round = entries.integer("round").value_or(0),
                  .warmup = entries.text("warmup") == "true",
+                 .is_session = entries.text("session") == "true",
                  .wrapper = {.pid = entries.integer("pid").value_or(0),
                              .start_ticks = parse_integer(entries.text("start")).value_or(0),
                              .pid_namespace = entries.text("namespace")},
@@ -102,6 +103,7 @@ std::string RunToken::encode() const {
   add("launch", launch_id);
   add("round", round);
   add("warmup", warmup);
+  add("session", is_session);
   add("pid", wrapper.pid);
   add("start", wrapper.start_ticks);
   add("namespace", wrapper.pid_namespace);

@@ -21,6 +21,7 @@ struct RunToken {
   std::string launch_id;  ///< Of the launch that the outer wrapper is a rank of.
   int round = 0;
   bool warmup = false;
+  bool is_session = false;  ///< It began with `jobwatt start`.
   recording::ProcessIdentity wrapper;
   std::string recording;  ///< The name of the outer wrapper's.
 

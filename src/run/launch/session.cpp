@@ -10,6 +10,7 @@
 #include "base/proc_folder.hpp"
 #include "base/process.hpp"
 #include "measure/sampler/socket_name.hpp"
+#include "measure/sources/markers/marker_source.hpp"
 #include "run/launch/closing_summary.hpp"
 #include "run/launch/measurement.hpp"
 
@@ -72,7 +73,7 @@ void hold(const RunMembership& membership, const Environment& environment,
 
 void start_session(const Settings& settings) {
   const Environment environment = Environment::current();
-  const RunMembership membership = place_wrapper(settings, {}, environment);
+  RunMembership membership = place_wrapper(settings, {}, environment);
   if (membership.outer) {
     print_message(
         fmt::format("this job is being measured already, as run {}", membership.plan.run.id));
@@ -86,6 +87,7 @@ void start_session(const Settings& settings) {
   if (!listener) throw Error(cannot("make", R"(the socket for "jobwatt stop")"));
 
   const recording::ProcessIdentity owner = session_owner(membership.job);
+  membership.plan.session_address = measure::session_marker_address(environment, owner.pid);
   auto ends = measure::SamplerConnection::pair();
   const auto life = [&] { hold(membership, environment, owner, listener, ends.second); };
   if (!spawn_detached("session", {listener.get(), ends.second.fd(), STDERR_FILENO}, life)) {

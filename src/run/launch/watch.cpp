@@ -8,12 +8,12 @@
 #include <csignal>
 
 #include "base/error.hpp"
-#include "base/ids.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "measure/sampler/sampler_link.hpp"
+#include "measure/sources/markers/marker_source.hpp"
+#include "run/launch/counter_export.hpp"
 #include "run/launch/node_agents.hpp"
-#include "run/launch/parsec_export.hpp"
 #include "run/launch/plugin_link.hpp"
 
 namespace jobwatt::run {
@@ -45,22 +45,19 @@ class NodeAgent {
       say(watch_line::ok);
     } else if (order == watch_line::prepare) {
       if (!link_) link_.emplace(membership_.plan, environment_);
-      execution_ = membership_.execution;
-      execution_.key = random_hex(16);
-      execution_.round = parse_integer<int>(take_word(line)).value_or(0);
-      execution_.warmup = !take_word(line).empty();
-      execution_.counter_segment = parsec_export(membership_, execution_).segment;
-      link_->prepare(execution_);
+      recording::Execution next = membership_.execution;
+      next.round = parse_integer<int>(take_word(line)).value_or(0);
+      next.warmup = !take_word(line).empty();
+      export_counters(membership_, round_.emplace(*link_, next));
+      round_->prepare();
       say(watch_line::ok);
-    } else if (order == watch_line::begin && link_) {
-      execution_.begin = BootClock::now();
-      link_->begin(execution_);
+    } else if (order == watch_line::begin && round_) {
+      round_->begin();
     } else if (order == watch_line::end || order == watch_line::finish) {
-      execution_.end = {.time = BootClock::now()};
-      if (link_) link_->end(execution_, order == watch_line::finish);
+      const recording::ExecutionEnd ending{.time = BootClock::now()};
+      if (round_) round_->end(ending, order == watch_line::finish);
       say(watch_line::ok);
-      if (order == watch_line::finish && plugins_ && link_)
-        plugins_->stage_after(*execution_.end, *link_);
+      if (order == watch_line::finish && plugins_ && link_) plugins_->stage_after(ending, *link_);
     }
     return order != watch_line::finish;
   }
@@ -75,7 +72,7 @@ class NodeAgent {
   const Environment& environment_;
   std::optional<measure::SamplerLink> link_;
   std::optional<PluginLink> plugins_;
-  recording::Execution execution_;
+  std::optional<measure::ExecutionHandle> round_;
 };
 
 }  // namespace
@@ -96,6 +93,8 @@ int watch_node(const Environment& environment) {
   if (!membership.outer)
     throw UsageError(R"("jobwatt watch" is started by "jobwatt run", not by hand)");
   membership.execution = {.role = recording::Role::node_only};
+  if (membership.outer->is_session)
+    membership.plan.session_address = measure::session_marker_address(environment, 0);
   NodeAgent agent(membership, environment);
   say(watch_line::ok);
 

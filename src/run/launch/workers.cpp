@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "base/child_processes.hpp"
-#include "base/ids.hpp"
 #include "base/proc_folder.hpp"
 
 namespace jobwatt::run {
@@ -34,35 +33,34 @@ void Workers::update(pid_t torchrun) {
       ++entry;
       continue;
     }
-    entry->second.end = {.time = BootClock::now()};
-    gone_.insert_or_assign(*entry->second.rank, entry->second);
+    ended_.insert_or_assign(*entry->second.execution().rank,
+                            EndedWorker{entry->second, BootClock::now()});
     entry = running_.erase(entry);
   }
   for (const pid_t child : children) {
     const auto rank = running_.contains(child) ? std::nullopt : worker_rank(child);
     if (!rank) continue;
-    if (const auto earlier = gone_.extract(*rank)) link_.end(earlier.mapped(), false);
-    link_.begin(running_[child] = {.key = random_hex(16),
-                                   .role = recording::Role::discovered,
-                                   .pid = child,
-                                   .launch = agent_.launch + "/workers",
-                                   .rank = rank,
-                                   .round = agent_.round,
-                                   .warmup = agent_.warmup,
-                                   .device = fmt::format("worker-{}", *rank),
-                                   .begin = BootClock::now()});
+    if (auto earlier = ended_.extract(*rank))
+      earlier.mapped().round.end({.time = earlier.mapped().time}, false);
+    const recording::Execution worker{.role = recording::Role::discovered,
+                                      .pid = child,
+                                      .launch = agent_.launch + "/workers",
+                                      .rank = rank,
+                                      .round = agent_.round,
+                                      .warmup = agent_.warmup,
+                                      .device = fmt::format("worker-{}", *rank)};
+    const measure::ExecutionHandle round(link_, worker, {.target = measure::Target::pid});
+    running_.emplace(child, round).first->second.begin();
   }
 }
 
 void Workers::finish(const recording::ExecutionEnd& ending) {
-  for (auto& [pid, execution] : running_) {
-    execution.end = {.time = ending.time};
-    gone_.insert_or_assign(*execution.rank, execution);
+  for (const auto& [pid, round] : running_) {
+    ended_.insert_or_assign(*round.execution().rank, EndedWorker{round, ending.time});
   }
-  for (auto& [rank, execution] : gone_) {
-    if (ending.exit_code == 0) execution.end->exit_code = 0;
-    link_.end(execution, false);
-  }
+  const std::optional<int> exit_code = ending.exit_code == 0 ? std::optional(0) : std::nullopt;
+  for (auto& [rank, worker] : ended_)
+    worker.round.end({.time = worker.time, .exit_code = exit_code}, false);
 }
 
 }  // namespace jobwatt::run

@@ -24,11 +24,16 @@ class Workers {
   void finish(const recording::ExecutionEnd& ending);
 
  private:
+  struct EndedWorker {
+    measure::ExecutionHandle round;
+    Instant time;
+  };
+
   measure::SamplerLink& link_;
   recording::Execution agent_;
-  std::map<pid_t, recording::Execution> running_;
-  std::map<int, recording::Execution>
-      gone_;  ///< By rank. Whether one failed is known only from what follows.
+  std::map<pid_t, measure::ExecutionHandle> running_;
+  /// By rank. Whether one failed is known only from what follows.
+  std::map<int, EndedWorker> ended_;
 };
 
 }  // namespace jobwatt::run

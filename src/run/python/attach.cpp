@@ -1,23 +1,15 @@
 #include "run/python/attach.hpp"
 
-#include <poll.h>
 #include <unistd.h>
 
-#include <array>
-#include <csignal>
 #include <thread>
 
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "base/ids.hpp"
-#include "base/process.hpp"
-#include "base/text.hpp"
-#include "measure/sampler/sampler_link.hpp"
 #include "recording/tail.hpp"
-#include "run/launch/run_membership.hpp"
-#include "run/launch/watch_protocol.hpp"
 #include "run/python/round_reader.hpp"
+#include "run/python/round_server.hpp"
 
 namespace jobwatt::run::python {
 namespace {
@@ -35,51 +27,28 @@ void require_writable(const fs::path& folder) {
   }
 }
 
-class PythonSampler {
+class PythonSampler : public RoundServer {
  public:
-  PythonSampler(measure::SamplerPlan plan, const Environment& environment, bool live,
-                const views::Output& out)
-      : plan_(std::move(plan)),
-        link_(plan_, environment),
+  PythonSampler(RunMembership membership, const Environment& environment, bool live)
+      : RoundServer(std::move(membership), environment, std::nullopt),
         live_(live),
-        out_(out),
-        reader_(live ? out : views::Output()) {}
-
-  /// An execution that never begins has every sensor found and read once.
-  void get_ready() {
-    prepare();
-    link_.end(execution_, false);
-    out_(json_line(Object().add("folder", plan_.folder.native()).done()));
+        reader_(live ? [this](const Json& sample) { send(json_text(Json{{"sample", sample}})); }
+                     : RoundReader::OnSample()) {
+    if (link_.recording().empty()) throw Error("the sampler did not start");
   }
 
-  /// False once the run is over.
-  bool handle_command(std::string_view line) {
-    const std::string_view order = take_word(line);
-    const auto stamp = parse_integer(take_word(line));
-    const Instant time = stamp ? Instant(Nanos(*stamp)) : BootClock::now();
-    if (order == "prepare" && !reader_.is_open()) {
-      prepare();
-      out_("{}\n");
-    } else if (order == "begin" && !reader_.is_open()) {
-      execution_.begin = time;
-      link_.begin(execution_);
-      reader_.open(execution_, prepared_);
-    } else if (order == "end" && reader_.is_open()) {
-      end(time);
-    } else if (order == "close") {
-      leave({.time = time});
-    } else {
-      throw Error(fmt::format(R"(the order "{}" makes no sense now)", printable(order)));
-    }
-    return order != "close";
+ private:
+  void on_begin(Instant prepared) override { reader_.open(measurement().execution(), prepared); }
+
+  std::string on_end(Instant time) override {
+    reader_.end_at(time);
+    // Readings follow the events of their batch, so only the next batch proves them all written.
+    await_batch();
+    await_batch();
+    return json_text(reader_.close(plan_.settings, plan_.folder));
   }
 
-  void leave(const recording::ExecutionEnd& ending) {
-    execution_.end = ending;
-    link_.end(execution_, true);
-  }
-
-  void wait_for(int fd) {
+  void wait_for(int fd) override {
     const bool is_streaming = live_ && reader_.is_open();
     if (passed(next_look_)) {
       if (is_streaming) link_.flush();
@@ -87,30 +56,7 @@ class PythonSampler {
     }
     // The sampler needs a moment to write what it was asked for.
     const Deadline deadline = is_streaming ? std::min(next_look_, after(20ms)) : after(idle_pause);
-    std::array<pollfd, 2> watched{{{fd, POLLIN}, {link_.fd(), POLLIN}}};
-    poll(watched.data(), watched.size(), milliseconds_until(deadline));
-    link_.handle_events();
-    if (watched[0].revents == 0) read_on();
-  }
-
- private:
-  void prepare() {
-    execution_ = {.key = random_hex(16), .round = rounds_, .is_parent = true};
-    // Readings are timed to the microsecond, rounded down.
-    prepared_ = BootClock::now() - 1us;
-    link_.prepare(execution_);
-    if (link_.recording().empty()) throw Error("the sampler did not start");
-  }
-
-  void end(Instant time) {
-    ++rounds_;
-    reader_.end_at(time);
-    execution_.end = {.time = time};
-    link_.end(execution_, false);
-    // Readings follow the events of their batch, so only the next batch proves them all written.
-    await_batch();
-    await_batch();
-    out_(reader_.close(plan_.settings, plan_.folder));
+    if (!measurement().wait_for(fd, deadline)) read_on();
   }
 
   void await_batch() {
@@ -120,7 +66,7 @@ class PythonSampler {
     const Deadline deadline = after(storage_timeout);
     for (Nanos pause = 100us; !reader_.has_seen(anchor); pause = std::min<Nanos>(2 * pause, 50ms)) {
       if (passed(deadline)) {
-        throw Error(fmt::format("the sampler does not write to {}", tail_->path().native()));
+        throw Error(fmt::format("the sampler does not write to {}", tail_.path().native()));
       }
       std::this_thread::sleep_for(pause);
       link_.handle_events();
@@ -129,49 +75,31 @@ class PythonSampler {
   }
 
   void read_on() {
-    if (tail_ && tail_->path() != link_.recording()) {
+    if (tail_.path() != link_.recording()) {
       throw Error(fmt::format(R"(the sampler died; "jobwatt report {}" has what was measured)",
                               plan_.folder.native()));
     }
-    if (!tail_) tail_.emplace(link_.recording(), reader_);
-    tail_->advance();
+    tail_.advance();
   }
 
-  measure::SamplerPlan plan_;
-  measure::SamplerLink link_;
+  const measure::SamplerPlan& plan_ = measurement().membership().plan;
+  measure::SamplerLink& link_ = measurement().link();
   bool live_;
-  const views::Output& out_;
   RoundReader reader_;
-  std::optional<recording::RecordingTail> tail_;
-  recording::Execution execution_;
-  Instant prepared_;
-  int rounds_ = 0;
+  recording::RecordingTail tail_{link_.recording(), reader_};
   Deadline next_look_{};
 };
 
 }  // namespace
 
-void attach_to_parent(const Settings& settings, const std::vector<std::string>& command, bool live,
-                      const views::Output& out) {
-  const pid_t parent = getppid();
+void attach_to_parent(const Settings& settings, const std::vector<std::string>& command,
+                      bool live) {
   const Environment environment = Environment::current();
-  drop_descriptors_except({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
-  become_helper("attach");
-  // A scheduler's warning goes to every process, and is the parent's to act on.
-  block_all_signals();
-
-  const measure::SamplerPlan plan = plan_alone(settings, command, environment);
-  require_writable(plan.folder);
-  PythonSampler sampler(plan, environment, live, out);
-  sampler.get_ready();
-  // A child that the parent has forked may keep the pipe open.
-  for (LineReader orders(STDIN_FILENO); !orders.has_ended() && getppid() == parent;) {
-    sampler.wait_for(orders.fd());
-    while (const auto line = orders.next(after(0s))) {
-      if (!sampler.handle_command(*line)) return;
-    }
-  }
-  sampler.leave({.time = BootClock::now(), .lost = true});
+  RoundServer::become_parents_helper();
+  RunMembership membership = place_alone(settings, command, environment);
+  membership.options.target = measure::Target::parent;
+  require_writable(membership.plan.folder);
+  PythonSampler(std::move(membership), environment, live).serve_parent();
 }
 
 }  // namespace jobwatt::run::python

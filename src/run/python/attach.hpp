@@ -4,22 +4,12 @@
 #include <vector>
 
 #include "settings/settings.hpp"
-#include "views/report/report.hpp"
 
 namespace jobwatt::run::python {
 
-/// Measures the parent process as a run of its own on this node, in rounds that the parent orders
-/// with lines on standard input. Times are nanoseconds of CLOCK_BOOTTIME. Answers are lines of
-/// JSON.
-///
-///     (at the start)   {"folder": ...} once the sensors are found
-///     prepare          {} once the node has been read
-///     begin TIME       no answer; with `live`, a {"sample": ...} for each reading
-///     end TIME         {"summary": ..., "series": [...]}
-///     close [TIME]     none; ends a round that is open, and then the run
-///
-/// The end of the input, or of the parent, interrupts an open round. Throws Error.
-void attach_to_parent(const Settings& settings, const std::vector<std::string>& command, bool live,
-                      const views::Output& out);
+/// For `jobwatt.Sampler`: measures the parent process as a run of its own on this node. A round's
+/// result has its "summary" and "series". With `live`, each reading is sent as a "sample". Throws
+/// Error.
+void attach_to_parent(const Settings& settings, const std::vector<std::string>& command, bool live);
 
 }  // namespace jobwatt::run::python

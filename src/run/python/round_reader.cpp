@@ -73,11 +73,10 @@ void RoundReader::take(std::span<const recording::Block> blocks) {
       samples.emplace(time, round_->log.sample_json(block, tick, round_->span.begin));
     }
   }
-  for (auto& [time, sample] : samples)
-    live_(json_line(Object().add("sample", std::move(sample)).done()));
+  for (const auto& [time, sample] : samples) live_(sample);
 }
 
-std::string RoundReader::close(const Settings& settings, const fs::path& folder) {
+Json RoundReader::close(const Settings& settings, const fs::path& folder) {
   Round round = std::move(*round_);
   round_.reset();
   analysis::NodeSummary node = std::move(round.analysis).finish();
@@ -101,8 +100,7 @@ std::string RoundReader::close(const Settings& settings, const fs::path& folder)
   for (analysis::TrackIndex index = 0; index < round.log.size(); ++index) {
     if (round.log.has_readings(index)) series.push_back(round.log.series_json(index, round.span));
   }
-  return json_line(
-      Object().add("summary", Json::parse(report)).add("series", std::move(series)).done());
+  return Object().add("summary", Json::parse(report)).add("series", std::move(series)).done();
 }
 
 }  // namespace jobwatt::run::python

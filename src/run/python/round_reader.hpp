@@ -11,16 +11,18 @@ namespace jobwatt::run::python {
 /// Takes a recording as it grows, and gives each round an analysis of its own.
 class RoundReader : public recording::RecordSink {
  public:
-  /// `live` may be empty. It gets a line for each sample of a round.
-  explicit RoundReader(views::Output live) : live_(std::move(live)) {}
+  using OnSample = std::function<void(const Json&)>;
+
+  /// `live` may be empty. It gets each sample of a round.
+  explicit RoundReader(OnSample live) : live_(std::move(live)) {}
 
   /// Readings from before `since` are not the round's.
   void open(const recording::Execution& execution, Instant since);
   bool is_open() const { return round_.has_value(); }
   /// Live samples stop here, although the readings that close the round are still to come.
   void end_at(Instant time) { round_->span.end = time; }
-  /// The round's report and series, as a line.
-  std::string close(const Settings& settings, const fs::path& folder);
+  /// The round's report and series.
+  Json close(const Settings& settings, const fs::path& folder);
 
   bool has_seen(const recording::Anchor& anchor) const { return seen_anchor_ == anchor.time; }
   void look_for(const recording::Anchor& anchor) { wanted_anchor_ = anchor.time; }
@@ -28,6 +30,9 @@ class RoundReader : public recording::RecordSink {
   void describe(const recording::Description& description) override;
   void note(const recording::Event& event) override;
   void take(std::span<const recording::Block> blocks) override;
+  void take_marks(const recording::Marks& marks) override {
+    if (round_) round_->analysis.take_marks(marks);
+  }
 
  private:
   struct Round {
@@ -38,7 +43,7 @@ class RoundReader : public recording::RecordSink {
     SeriesLog log;
   };
 
-  views::Output live_;
+  OnSample live_;
   recording::Description known_;
   std::vector<recording::Notice> notices_;
   std::optional<Round> round_;

@@ -37,7 +37,7 @@ class RecordingOrigin : public recording::RecordSink {
     object["host"] = host_;
     object["origin_unix_ns"] =
         (anchor_->wall + (origin() - anchor_->time)).time_since_epoch().count();
-    return json_line(object);
+    return json_text(object) + '\n';
   }
 
  private:

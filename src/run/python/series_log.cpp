@@ -12,8 +12,6 @@ constexpr double no_time_s = 1e-9;
 
 }  // namespace
 
-std::string json_line(const Json& value) { return json_text(value) + '\n'; }
-
 void SeriesLog::describe(const recording::Description& description) {
   tracks_.describe(description);
   readings_.resize(tracks_.size());

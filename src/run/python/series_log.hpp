@@ -8,8 +8,6 @@
 
 namespace jobwatt::run::python {
 
-std::string json_line(const Json& value);
-
 /// Keeps every reading, beside what analysis makes of it.
 class SeriesLog {
  public:

@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "base/ids.hpp"
 #include "recording/run_folder.hpp"
 #include "run/plugins/staging.hpp"
 #include "site/hooks/log.hpp"
@@ -55,18 +54,11 @@ void log_problems(const recording::RunInfo& run,
 
 SiteExecution::SiteExecution(const Site& site, const SiteJob& job, const recording::RunInfo& run,
                              recording::Execution execution, const std::optional<std::string>& gpus)
-    : execution_(std::move(execution)), link_(site_plan(site, job, run), gpu_choice(job, gpus)) {
-  execution_.key = random_hex(16);
-}
-
-void SiteExecution::begin() {
-  execution_.begin = BootClock::now();
-  link_.begin(execution_);
-}
+    : link_(site_plan(site, job, run), gpu_choice(job, gpus)),
+      round_(link_, std::move(execution), {.target = measure::Target::pid}) {}
 
 void SiteExecution::end(const recording::ExecutionEnd& ending) {
-  execution_.end = ending;
-  link_.end(execution_, true);
+  round_.end(ending, true);
   if (!link_.rescued_to().empty()) {
     log_line(fmt::format("the spool could not hold {}; it is in {}, and not in the account",
                          link_.recording().native(), link_.rescued_to().native()));

@@ -16,8 +16,8 @@ class SiteExecution {
   SiteExecution(const Site& site, const SiteJob& job, const recording::RunInfo& run,
                 recording::Execution execution, const std::optional<std::string>& gpus = {});
 
-  void prepare(Deadline deadline) { link_.prepare_by(execution_, deadline); }
-  void begin();
+  void prepare(Deadline deadline) { round_.prepare_by(deadline); }
+  void begin() { round_.begin(); }
   void end(const recording::ExecutionEnd& ending);
   /// After the end: a slow disk can keep the sampler for longer than a wrapper waits.
   void await_recording() const;
@@ -25,8 +25,8 @@ class SiteExecution {
   measure::SamplerLink& link() { return link_; }
 
  private:
-  recording::Execution execution_;
   measure::SamplerLink link_;
+  measure::ExecutionHandle round_;
 };
 
 fs::path run_folder_of(const Site& site, const SiteJob& job, const recording::RunInfo& run);

@@ -102,8 +102,7 @@ void keep_step(const Site& site, const SiteJob& job, const Facts& order, Descrip
 
   const Deadline deadline = after(site.settings.start_wait);
   const recording::Execution execution{.pid = peer_of(stepd.get()).value_or(ucred{}).pid,
-                                       .launch = order.text("step"),
-                                       .names_pid = true};
+                                       .launch = order.text("step")};
   std::list<SiteExecution> executions;
   if (run) executions.emplace_back(site, job, *run, execution, gpus_of_step(job, order));
   executions.emplace_back(site, job, job.run(), execution);

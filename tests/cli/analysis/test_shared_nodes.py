@@ -81,10 +81,10 @@ def test_a_nested_run_joins_and_its_work_counts_once(jobwatt):
         "run", "--name", "outer", "jobwatt", "run", "--name", "inner", sys.executable, "-c", burn
     )
     assert result.stderr.count("finished in") == 1
-    assert "and ignores --name" in result.stderr
     assert len(jobwatt.recordings()) == 1
     report = jobwatt.report()
     assert (report["name"], len(report["ranks"])) == ("outer", 1)
+    assert [region["name"] for region in report["regions"]] == ["inner"]
     assert 0.4 <= report["cpu_s"] < 0.7
 
 

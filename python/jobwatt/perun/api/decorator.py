@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -23,21 +22,12 @@ def monitor(region_name: str | None = None) -> Callable[[_Function], _Function]:
         raise TypeError("perun.monitor needs parentheses: @perun.monitor()")
 
     def decorate(function: _Function) -> _Function:
-        name = region_name or function.__name__
-        marker = region(name)
+        marker = region(region_name or function.__name__)
 
         @functools.wraps(function)
         def marked(*args: Any, **kwargs: Any) -> Any:
-            edges = state.edges
-            if edges is None:
-                with marker:
-                    return function(*args, **kwargs)
-            begin = time.monotonic()
-            try:
-                with marker:
-                    return function(*args, **kwargs)
-            finally:
-                edges[name].extend((begin, time.monotonic()))
+            with marker:
+                return function(*args, **kwargs)
 
         return cast(_Function, marked)
 

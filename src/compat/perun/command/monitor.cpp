@@ -13,11 +13,12 @@
 #include "base/process.hpp"
 #include "base/programs.hpp"
 #include "base/text.hpp"
-#include "compat/perun/command/python_session.hpp"
+#include "compat/perun/command/monitoring.hpp"
+#include "compat/perun/files/json_file.hpp"
 #include "run/launch/hydra.hpp"
 #include "run/launch/supervisor.hpp"
-#include "run/launch/watch_protocol.hpp"
 #include "run/launch/wrapper.hpp"
+#include "run/python/round_server.hpp"
 
 namespace jobwatt::compat::perun {
 namespace {
@@ -100,16 +101,51 @@ Descriptor start_listener(const std::vector<std::string>& files,
   run::run_wrapped(monitoring.settings(), arguments.operands, {}, {ready, ended});
 }
 
+run::RunMembership place_python(Settings settings, const std::vector<std::string>& command,
+                                measure::Target target, const Environment& environment) {
+  // Rounds are Python's to run, so each rank of a launch can have them.
+  const int rounds = std::exchange(settings.rounds, 1);
+  const int warmups = std::exchange(settings.warmup_rounds, 0);
+  settings.this_node = true;
+  run::RunMembership membership = run::place_wrapper(settings, command, environment);
+  membership.plan.settings.rounds = rounds;
+  membership.plan.settings.warmup_rounds = warmups;
+  membership.options.target = target;
+  return membership;
+}
+
+/// As in perun, all rounds run in one interpreter, so that imports and MPI last from one to the
+/// next. The run's result is as in perun's JSON.
+class PythonSession : public run::python::RoundServer {
+ public:
+  PythonSession(const Monitoring& monitoring, const std::vector<std::string>& command,
+                measure::Target target, const Environment& environment)
+      : RoundServer(place_python(monitoring.settings(), command, target, environment), environment,
+                    monitoring.settings().rounds),
+        monitoring_(monitoring) {}
+
+ private:
+  std::string on_finish(const recording::ExecutionEnd& ending, bool wants_result) override {
+    const std::optional<Node> run = monitoring_.conclude(measurement(), ending);
+    if (!run || !wants_result) return "null";
+    std::string text;
+    write_json(*run, [&](std::string_view piece) { text += piece; });
+    return text;
+  }
+
+  const Monitoring& monitoring_;
+};
+
 recording::ExecutionEnd await_script(run::Supervisor& supervisor, PythonSession& session,
                                      int socket) {
   const Descriptor either(::epoll_create1(EPOLL_CLOEXEC));
   epoll_event readable{.events = EPOLLIN};
   for (const int fd : {supervisor.fd(), socket})
     ::epoll_ctl(either.get(), EPOLL_CTL_ADD, fd, &readable);
-  for (run::LineReader orders(socket);;) {
+  for (LineReader orders(socket);;) {
     const std::optional<recording::ExecutionEnd> ending = supervisor.handle_events();
     while (const auto line = orders.next(after(0s))) {
-      session.handle_command(*line, supervisor.termination().has_value());
+      session.handle(*line, supervisor.termination().has_value());
     }
     if (ending) return *ending;
     session.measurement().wait_for(orders.has_ended() ? supervisor.fd() : either.get(),
@@ -120,7 +156,8 @@ recording::ExecutionEnd await_script(run::Supervisor& supervisor, PythonSession&
 [[noreturn]] void monitor_script(const Arguments& arguments, const Monitoring& monitoring,
                                  const Environment& environment) {
   run::InheritedProcessState inherited_state;
-  PythonSession session(monitoring, arguments.operands, false, environment);
+  PythonSession session(monitoring, arguments.operands, measure::Target::descendants, environment);
+  const Environment variables = session.hold_markers();
   run::Supervisor supervisor(inherited_state);
   auto [ours, theirs] = stream_pair();
   // The copy is inherited, and lies above the numbers that a script may close or count on.
@@ -132,8 +169,8 @@ recording::ExecutionEnd await_script(run::Supervisor& supervisor, PythonSession&
                  arguments.live_callback_files.end());
   command.emplace_back("--");
   command.insert(command.end(), arguments.operands.begin(), arguments.operands.end());
-  session.open(ours.get());
-  supervisor.start(command, session.job_variables());
+  session.greet(ours.get());
+  supervisor.start(command, variables);
   theirs.close();
   inherited_state.let_go();
 
@@ -166,26 +203,12 @@ void monitor(const Arguments& arguments, const Configuration& configuration) {
 }
 
 void attach(const Arguments& arguments, const Configuration& configuration) {
-  const pid_t parent = ::getppid();
   const Environment environment = own_environment();
-  drop_descriptors_except({STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
-  become_helper("attach");
-  // A scheduler's warning goes to every process, and is the parent's to act on.
-  block_all_signals();
-
+  PythonSession::become_parents_helper();
   const std::string& name = arguments.operands.at(0);
   const Monitoring monitoring(
       configuration, name, parse_integer<int>(arguments.operands.at(1)).value_or(0), environment);
-  PythonSession session(monitoring, {name}, true, environment);
-  session.open(STDOUT_FILENO);
-  // A child that the parent has forked may keep the pipe open.
-  for (run::LineReader orders(STDIN_FILENO); !orders.has_ended() && ::getppid() == parent;) {
-    session.measurement().wait_for(orders.fd(), after(500ms));
-    while (const auto line = orders.next(after(0s))) {
-      if (!session.handle_command(*line, false)) return;
-    }
-  }
-  session.close({.time = BootClock::now(), .lost = true});
+  PythonSession(monitoring, {name}, measure::Target::parent, environment).serve_parent();
 }
 
 }  // namespace jobwatt::compat::perun

@@ -23,10 +23,20 @@ bool has_news(const recording::ProcessMarks& news) {
   return news.ended || news.edges > 0 || !news.uses.empty() || !news.counters.empty();
 }
 
+markers::MarkerMessage mark_now(markers::MessageKind kind, const std::string& region) {
+  const markers::Ticks now = markers::monotonic_ns();
+  return {.head = {.kind = kind, .sent_ns = now}, .text = region, .received_ns = now};
+}
+
 }  // namespace
 
 void MarkCollector::enter(const ExecutionInfo& execution) {
-  executions_[execution.key].info = execution;
+  ExecutionState state{execution};
+  if (const auto outer = executions_.find(execution.enclosing); outer != executions_.end()) {
+    state.within = outer->second.within;
+    state.regions = outer->second.regions;
+  }
+  executions_.insert_or_assign(execution.key, std::move(state));
   if (listener_) return;
   try {
     listener_.emplace(address_, wake_);
@@ -53,45 +63,84 @@ MarkCollector::ExecutionState* MarkCollector::execution_of(const markers::Marker
   return found == executions_.end() ? nullptr : &found->second;
 }
 
+/// Without `memory` it is the sampler that writes the marks, for shells.
+MarkCollector::Marking& MarkCollector::add_marking(const ExecutionState& execution,
+                                                   recording::MarkedProcess process,
+                                                   std::optional<markers::ReceivedMemory> memory,
+                                                   recording::Marks& marks) {
+  if (markings_.size() == max_processes) {
+    throw Error(fmt::format("over {} were marking at once", max_processes));
+  }
+  auto shell = memory ? nullptr : std::make_unique<ShellMarks>(clock_.span({}).origin);
+  const markers::SegmentReader reader(memory ? memory->as<const markers::Segment>()
+                                             : shell->segment());
+  std::uint32_t root = 0;
+  for (const std::string& name : execution.regions) root = names_.path(root, name, marks);
+  return markings_.emplace_back(Marking{.number = next_number_++,
+                                        .process = std::move(process),
+                                        .memory = std::move(memory),
+                                        .shell = std::move(shell),
+                                        .reader = reader,
+                                        .translator = ProcessTranslator(root),
+                                        .within = execution.within});
+}
+
 void MarkCollector::admit(const markers::MarkerMessage& message, recording::Marks& marks) try {
+  using enum markers::MessageKind;
   ExecutionState* execution = execution_of(message);
   if (execution == nullptr) return;
   const markers::MessageKind kind = message.head.kind;
-  if (kind == markers::MessageKind::no_segment) {
+  if (kind == no_segment) {
     throw Error(fmt::format(R"(it cannot reserve {} MiB of shared memory: {}; see "ulimit -f -v")",
                             sizeof(markers::Segment) >> 20, errno_text(message.head.detail)));
   }
-  ShellMarks*& shell = execution->shell;
-  const bool from_shell = kind == markers::MessageKind::begin || kind == markers::MessageKind::end;
-  if (!from_shell || shell == nullptr) {
-    if (markings_.size() == max_processes) {
-      throw Error(fmt::format("over {} were marking at once", max_processes));
-    }
-    const bool is_resumed = kind == markers::MessageKind::resumed_segment;
-    recording::MarkedProcess process{from_shell || is_resumed ? message.head.detail : message.pid,
-                                     execution->info.key};
-    if (from_shell) {
-      auto made = std::make_unique<ShellMarks>(clock_.span({}).origin);
-      shell = made.get();
-      markings_.push_back({next_number_++, std::move(process), std::nullopt, std::move(made),
-                           markers::SegmentReader(shell->segment())});
-    } else {
-      markers::ReceivedMemory memory(message.memory, sizeof(markers::Segment), false);
-      markers::SegmentReader reader(memory.as<const markers::Segment>());
-      if (is_resumed) {
-        reader.skip_the_past();
-        marks.note(markers_interrupted());
-      }
-      const Environment variables = Environment::parse(message.text);
-      if (find_rank_) process.rank = find_rank_(variables);
-      if (execution->info.gpus_for) process.gpus = execution->info.gpus_for(variables);
-      markings_.push_back({next_number_++, std::move(process), std::move(memory), nullptr,
-                           std::move(reader), message.text});
-    }
+  recording::MarkedProcess process{message.head.detail, execution->info.key};
+  if (kind == begin || kind == end) {
+    if (!execution->shell)
+      execution->shell = add_marking(*execution, process, {}, marks).shell.get();
+    execution->shell->apply(message);
+    return;
   }
-  if (from_shell) shell->apply(message);
+  if (kind != resumed_segment) process.pid = message.pid;
+  const Environment variables = Environment::parse(message.text);
+  if (find_rank_) process.rank = find_rank_(variables);
+  if (execution->info.gpus_for) process.gpus = execution->info.gpus_for(variables);
+  Marking& marking =
+      add_marking(*execution, std::move(process),
+                  markers::ReceivedMemory(message.memory, sizeof(markers::Segment), false), marks);
+  marking.variables = message.text;
+  if (kind != segment) marking.reader.skip_the_past();
+  if (kind == resumed_segment) marks.note(markers_interrupted());
 } catch (const Error& error) {
   marks.note(markers_lost(error.what()));
+}
+
+void MarkCollector::begin_execution_regions(recording::Marks& marks) try {
+  for (auto& [key, execution] : executions_) {
+    const ExecutionInfo& info = execution.info;
+    if (!std::exchange(execution.is_new, false) || info.region.empty()) continue;
+    Marking& marking =
+        add_marking(execution, {info.process ? info.process->pid : 0, key}, {}, marks);
+    marking.is_execution = true;
+    marking.shell->apply(mark_now(markers::MessageKind::begin, info.region));
+    execution.within = key;
+    execution.regions.push_back(info.region);
+  }
+} catch (const Error& error) {
+  marks.note(markers_lost(error.what()));
+}
+
+/// An execution's region is the innermost only while no region inside it is open.
+void MarkCollector::leave_out_inner_time(recording::MarkTick& tick) const {
+  std::map<std::string_view, Nanos> inner_time;
+  auto news = tick.processes.begin();
+  for (const Marking& marking : markings_) inner_time[marking.within] += news++->busiest;
+  news = tick.processes.begin();
+  for (const Marking& marking : markings_) {
+    for (recording::PathUse& use : news++->uses) {
+      if (marking.is_execution) use.own -= std::min(use.own, inner_time[marking.process.execution]);
+    }
+  }
 }
 
 /// Before new processes are admitted, so that those which live for less than a tick cost nothing.
@@ -110,6 +159,9 @@ recording::ProcessMarks MarkCollector::read(Marking& marking, Instant now,
   // Asked first, so that the last read comes after the last write.
   ExecutionState& execution = executions_.at(marking.process.execution);
   marking.ended = execution.ended || (marking.memory && marking.memory->abandoned());
+  if (marking.is_execution && marking.ended) {
+    marking.shell->apply(mark_now(markers::MessageKind::end, execution.info.region));
+  }
   const markers::TickSpan span = clock_.span(marking.reader.clock());
   if (marking.shell && marking.ended) marking.shell->close_all(span.to);
   std::optional<markers::SegmentReading> reading = marking.reader.read(span);
@@ -201,8 +253,11 @@ void MarkCollector::look_for_unreachable(Instant now, recording::Marks& marks) {
 recording::Marks MarkCollector::collect(Instant now) {
   recording::Marks marks;
   markers::Received received = listener_ ? listener_->take() : markers::Received();
+  const bool was_marking = !markings_.empty();
+  begin_execution_regions(marks);
   clock_.advance();
-  if (markings_.empty() && !received.messages.empty()) {
+  if (!was_marking && !markings_.empty() && received.messages.empty()) last_tick_ = now;
+  if (!was_marking && !received.messages.empty()) {
     // The last tick may be long past, and the first process began to mark only as it called.
     const Nanos waited(markers::monotonic_ns() - received.messages.front().received_ns);
     last_tick_ = std::max(last_tick_, now - waited - longest_call);
@@ -214,6 +269,7 @@ recording::Marks MarkCollector::collect(Instant now) {
 
   recording::MarkTick tick{std::exchange(last_tick_, now), now};
   for (Marking& marking : markings_) tick.processes.push_back(read(marking, now, marks));
+  leave_out_inner_time(tick);
   thin_timelines(tick);
   release_counters(tick);
   auto news = tick.processes.begin();

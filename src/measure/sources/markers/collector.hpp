@@ -54,15 +54,24 @@ class MarkCollector {
     std::optional<std::string> variables;  ///< Until its wrapper has been asked to keep its memory.
     ProcessTranslator translator;
     bool ended = false;
+    std::string within;         ///< The innermost execution around it that is a region.
+    bool is_execution = false;  ///< It holds the one region that its whole execution is.
   };
   struct ExecutionState {
     ExecutionInfo info;
+    std::string within;  ///< The innermost execution that is a region: itself, or one around it.
+    std::vector<std::string> regions;  ///< The names of all such, the outermost first.
+    bool is_new = true;
     ShellMarks* shell = nullptr;
     bool ended = false;
   };
 
   ExecutionState* execution_of(const markers::MarkerMessage& message);
   void admit(const markers::MarkerMessage& message, recording::Marks& marks);
+  Marking& add_marking(const ExecutionState& execution, recording::MarkedProcess process,
+                       std::optional<markers::ReceivedMemory> memory, recording::Marks& marks);
+  void begin_execution_regions(recording::Marks& marks);
+  void leave_out_inner_time(recording::MarkTick& tick) const;
   void have_segments_kept();
   recording::ProcessMarks read(Marking& marking, Instant now, recording::Marks& marks);
   void thin_timelines(recording::MarkTick& tick);

@@ -1,6 +1,5 @@
 #include "measure/sources/markers/marker_source.hpp"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/counter_selection.hpp"
@@ -68,14 +67,21 @@ Environment marker_variables(const std::string& execution, const std::string& ad
   return environment;
 }
 
-void send_shell_mark(const Environment& environment, bool begins, const std::string& region) {
-  using markers::MessageKind;
+std::string session_marker_address(const Environment& environment, pid_t shell) {
+  const std::optional<std::string> job = environment.find("SLURM_JOB_ID");
+  return markers::session_address(job ? job->c_str() : nullptr, shell).data();
+}
+
+std::string marked_execution(const Environment& environment) {
   const std::string value = environment.text(markers::address_variable);
-  if (auto sampler = markers::Destination::parse(value.c_str())) {
-    struct stat space{};
-    if (::stat("/proc/self/ns/pid", &space) == 0) sampler.pid_namespace = space.st_ino;
-    sampler.send(begins ? MessageKind::begin : MessageKind::end, ::getppid(), region);
-  }
+  return value.substr(0, value.find(','));
+}
+
+void send_shell_mark(bool begins, const std::string& region) {
+  using markers::MessageKind;
+  markers::Destination sampler = markers::Destination::find();
+  sampler.pid_namespace = markers::own_pid_namespace();
+  if (sampler) sampler.send(begins ? MessageKind::begin : MessageKind::end, ::getppid(), region);
 }
 
 }  // namespace jobwatt::measure

@@ -18,7 +18,8 @@ recording::ProcessMarks ProcessTranslator::translate(const markers::SegmentReadi
   for (const markers::ThreadReading& news : reading.threads) {
     Thread& thread = threads_[news.thread];
     for (const markers::NewPath& path : news.new_paths) {
-      thread.paths.push_back(names.path(thread.paths[path.parent], path.region, marks));
+      thread.paths.push_back(
+          names.path(path.parent == 0 ? root_ : thread.paths[path.parent], path.region, marks));
     }
     for (const markers::NewCounter& counter : news.new_counters) {
       thread.counters.push_back(

@@ -12,6 +12,9 @@ namespace jobwatt::measure {
 /// Turns what is read from one process's memory into its part of a tick.
 class ProcessTranslator {
  public:
+  /// The process's outermost regions lie inside the node's path `root`.
+  explicit ProcessTranslator(std::uint32_t root = 0) : root_(root) {}
+
   /// Its timelines are whole, and its counters are held back until `release_counters`.
   recording::ProcessMarks translate(const markers::SegmentReading& reading, Instant tick_end,
                                     NodeNames& names, recording::Marks& marks);
@@ -32,6 +35,7 @@ class ProcessTranslator {
 
   static recording::RegionEvents timeline_of(const markers::ThreadReading& reading, Thread& thread);
 
+  std::uint32_t root_;
   std::map<std::uint32_t, Thread> threads_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, recording::CounterValue> held_;
 };
