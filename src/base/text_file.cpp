@@ -6,7 +6,6 @@
 #include <array>
 #include <cstdint>
 #include <memory>
-#include <optional>
 
 #include <fmt/format.h>
 
@@ -21,21 +20,20 @@ struct Encoding {
   std::size_t unit_bytes;
 };
 
+constexpr Encoding utf8{"UTF-8", 1};
+
 Encoding encoding_of(std::string_view bytes) {
-  if (bytes.size() < 2) return {"UTF-8", 1};
-  if (bytes.starts_with("\xFF\xFE") || (bytes[0] != 0 && bytes[1] == 0)) return {"UTF-16LE", 2};
-  if (bytes.starts_with("\xFE\xFF") || (bytes[0] == 0 && bytes[1] != 0)) return {"UTF-16BE", 2};
-  return {"UTF-8", 1};
+  if (bytes.starts_with("\xFF\xFE")) return {"UTF-16LE", 2};
+  return bytes.starts_with("\xFE\xFF") ? Encoding{"UTF-16BE", 2} : utf8;
 }
 
 struct Decoded {
   std::string text;
-  std::optional<std::size_t> first_fault;  ///< Where in `text` something was replaced.
+  std::size_t first_fault = std::string::npos;  ///< Where in `text` something was replaced.
+  bool is_cut = false;  ///< It ends in the middle of a letter, which is left out.
 };
 
-/// A character that the end of the bytes cuts in two is left out.
-Decoded decode(std::string_view bytes) {
-  const Encoding encoding = encoding_of(bytes);
+Decoded decode(std::string_view bytes, Encoding encoding) {
   iconv_t opened = iconv_open("UTF-8", encoding.name);
   if (reinterpret_cast<std::intptr_t>(opened) == -1) {
     throw Error(fmt::format("cannot read {}: this system's iconv lacks it", encoding.name));
@@ -45,15 +43,15 @@ Decoded decode(std::string_view bytes) {
   Decoded decoded;
   decoded.text.reserve(bytes.size() / encoding.unit_bytes);
   char* from = const_cast<char*>(bytes.data());  // iconv only reads it
-  for (std::size_t left = bytes.size(); left > 0;) {
+  for (std::size_t left = bytes.size(); left > 0 && !decoded.is_cut;) {
     std::array<char, 1U << 16> chunk;
     char* to = chunk.data();
     std::size_t room = chunk.size();
     const int failure = iconv(converter.get(), &from, &left, &to, &room) == SIZE_MAX ? errno : 0;
     decoded.text.append(chunk.data(), to);
-    if (failure == EINVAL) break;
+    decoded.is_cut = failure == EINVAL;
     if (failure != EILSEQ) continue;
-    if (!decoded.first_fault) decoded.first_fault = decoded.text.size();
+    decoded.first_fault = std::min(decoded.first_fault, decoded.text.size());
     decoded.text += "\uFFFD";
     from += encoding.unit_bytes;
     left -= encoding.unit_bytes;
@@ -74,21 +72,38 @@ std::string with_plain_lines(std::string text) {
 
 }  // namespace
 
-std::string read_text_file(const fs::path& path, std::size_t limit) {
+std::string read_text_file(const fs::path& path, std::size_t limit, Writer writer) {
   check_file_size(path, limit);
   std::optional<std::string> bytes = read_file(path, std::max(limit, limit + 1));
   if (!bytes) throw Error(cannot("read", path));
   if (bytes->size() > limit) refuse_large_file(path, limit);
-  Decoded decoded = decode(*bytes);
+  Decoded decoded = decode(*bytes, encoding_of(*bytes));
   bytes.reset();
-  if (decoded.first_fault) {
-    const std::string before = with_plain_lines(decoded.text.substr(0, *decoded.first_fault));
-    throw Error(fmt::format("{}:{}: this line is neither UTF-8 nor UTF-16; save the file as UTF-8",
-                            path.native(), std::ranges::count(before, '\n') + 1));
+  std::size_t fault = decoded.first_fault;
+  if (writer == Writer::person) {
+    fault =
+        std::min({fault, decoded.text.find('\0'), decoded.is_cut ? decoded.text.size() : fault});
+  }
+  if (fault != std::string::npos) {
+    const std::string before = with_plain_lines(decoded.text.substr(0, fault));
+    throw Error(
+        fmt::format("{}:{}: this line is neither UTF-8 nor UTF-16 with a byte order mark; save the "
+                    "file as UTF-8",
+                    path.native(), std::ranges::count(before, '\n') + 1));
   }
   return with_plain_lines(std::move(decoded.text));
 }
 
-std::string to_plain_utf8(std::string_view bytes) { return with_plain_lines(decode(bytes).text); }
+std::string plain_text(std::string bytes) {
+  const Encoding encoding = encoding_of(bytes);
+  return with_plain_lines(encoding.unit_bytes == 1 ? std::move(bytes)
+                                                   : decode(bytes, encoding).text);
+}
+
+std::string repaired_utf8(std::string_view bytes) {
+  Decoded decoded = decode(bytes, utf8);
+  if (decoded.is_cut) decoded.text += "\uFFFD";
+  return std::move(decoded.text);
+}
 
 }  // namespace jobwatt

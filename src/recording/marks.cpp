@@ -91,10 +91,8 @@ class MarksDecoder {
   /// A job names its regions in any encoding, and whatever shows them needs UTF-8.
   void take(std::string& text) {
     text = input_.bytes(input_.word());
-    if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return;
-    // Between blanks, a first or last byte passes for neither a byte order mark nor a cut letter.
-    text = to_plain_utf8("  " + text + ' ');
-    text = text.substr(2, text.size() - 3);
+    if (std::ranges::any_of(text, [](unsigned char byte) { return byte >= 0x80; }))
+      text = repaired_utf8(text);
   }
   template <class Value>
   void take(std::optional<Value>& value) {

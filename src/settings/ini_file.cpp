@@ -21,50 +21,74 @@ constexpr std::size_t longest_ini_heading = 255;
 constexpr std::size_t most_ini_expansion = 4 * largest_ini_bytes;
 constexpr std::size_t ini_reference_cost = 1024;
 
-/// Boost reads the plain dialect and keeps no line numbers, so it gets one line at a time, below
-/// its heading and with "=" for a separator.
-IniEntry parse_ini_line(std::string_view heading, std::string_view line, std::string place) {
-  const std::size_t mark = std::min(line.find_first_of("=:"), line.size());
-  const bool has_value = mark < line.size();
-  std::istringstream plain(fmt::format("{}\n{}={}", heading, line.substr(0, mark),
-                                       line.substr(has_value ? mark + 1 : mark)));
-  boost::property_tree::ptree tree;
-  boost::property_tree::read_ini(plain, tree);
-  const auto& [section, keys] = tree.front();
-  const auto& [key, value] = keys.front();
-  return {section, lower_case(key), has_value ? std::optional(value.data()) : std::nullopt,
-          std::move(place)};
+/// Boost reads only "key = value" on one line, and keeps no line numbers. So each heading and key
+/// is given its number, a value begins with "=", and its further lines are joined on with CR.
+std::string in_plain_dialect(const std::vector<std::string_view>& lines) {
+  std::vector<std::string> plain(lines.size());
+  std::size_t key_line = 0;
+  std::size_t key_indent = std::string_view::npos;  // if a line may continue its value
+  for (std::size_t index = 0; index < lines.size(); ++index) {
+    const std::string_view line = trim(lines[index]);
+    const std::size_t indent = lines[index].find_first_not_of(" \t");
+    const std::size_t mark = std::min(line.find_first_of("=:"), line.size());
+    if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
+    if (indent > key_indent) {
+      plain[key_line].append("\r").append(line);
+      continue;
+    }
+    const bool has_value = mark < line.size() && !line.starts_with('[');
+    key_line = index;
+    key_indent = has_value ? indent : std::string_view::npos;
+    plain[index] = line.starts_with('[')
+                       ? fmt::format("[{} {}", index + 1, line.substr(1))
+                       : fmt::format("{} {}={}{}", index + 1, line.substr(0, mark),
+                                     has_value ? "=" : "", line.substr(mark + (has_value ? 1 : 0)));
+  }
+  return join(plain, "\n");
 }
 
 std::vector<IniEntry> parse_ini(const fs::path& path, std::string_view text) {
+  const std::vector<std::string_view> lines = split(text, '\n');
+  const auto place = [&](std::size_t number) {
+    return fmt::format("{}:{}", path.native(), number);
+  };
+  const auto unreadable = [&](std::size_t number) {
+    return UsageError(fmt::format(
+        R"({}: cannot read "{}"; lines look like "[section]", and below it "key = value")",
+        place(number), printable(trim(lines.at(number - 1)).substr(0, 80))));
+  };
+  const auto number_and_name = [](std::string_view numbered) {
+    const std::size_t number = parse_integer<std::size_t>(take_word(numbered)).value_or(1);
+    return std::pair(number, std::string(trim(numbered)));
+  };
+  boost::property_tree::ptree tree;
+  try {
+    std::istringstream plain(in_plain_dialect(lines));
+    boost::property_tree::read_ini(plain, tree);
+  } catch (const boost::property_tree::ini_parser_error& error) {
+    throw unreadable(error.line());
+  }
   std::vector<IniEntry> entries;
-  std::string_view heading;
-  constexpr std::size_t never = std::string_view::npos;
-  std::size_t value_indent = never;  // of the key whose value a line may continue
-  for (int number = 1; !text.empty(); ++number) {
-    const std::string_view whole = take_line(text);
-    const std::string_view line = trim(whole);
-    const std::size_t indent = whole.find_first_not_of(" \t");
-    const std::string place = fmt::format("{}:{}", path.native(), number);
-    if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
-    if (indent > value_indent) {
-      entries.back().value->append("\n").append(line);
-    } else if (line.starts_with('[') && contains(line, "]")) {
-      heading = line.substr(0, line.find(']') + 1);
-      if (heading.size() > longest_ini_heading) {
+  for (const auto& [heading, keys] : tree) {
+    const auto [heading_line, section] = number_and_name(heading);
+    if (keys.empty()) throw unreadable(heading_line);  // a key above the first heading
+    if (section.size() + 2 > longest_ini_heading) {
+      throw UsageError(fmt::format("{}: the heading has over {} bytes", place(heading_line),
+                                   longest_ini_heading));
+    }
+    for (const auto& [numbered_key, node] : keys) {
+      const auto [number, key] = number_and_name(numbered_key);
+      if (key.empty()) throw unreadable(number);
+      if (entries.size() == most_ini_keys) {
         throw UsageError(
-            fmt::format("{}: the heading has over {} bytes", place, longest_ini_heading));
+            fmt::format("{}: the file has over {} keys", place(number), most_ini_keys));
       }
-      value_indent = never;
-    } else if (heading.empty() || line.find_first_of("[=:") == 0) {
-      throw UsageError(fmt::format(
-          R"({}: cannot read "{}"; lines look like "[section]", and below it "key = value")", place,
-          printable(line.substr(0, 80))));
-    } else if (entries.size() == most_ini_keys) {
-      throw UsageError(fmt::format("{}: the file has over {} keys", place, most_ini_keys));
-    } else {
-      entries.push_back(parse_ini_line(heading, line, place));
-      value_indent = entries.back().value ? indent : never;
+      std::string value = node.data();
+      std::ranges::replace(value, '\r', '\n');
+      entries.push_back(
+          {section, lower_case(key),
+           value.empty() ? std::nullopt : std::optional(std::string(trim(value.substr(1)))),
+           place(number)});
     }
   }
   return entries;

@@ -62,7 +62,7 @@ std::size_t filled_width(const std::vector<std::string_view>& cells) {
 }  // namespace
 
 std::optional<FileKind> kind_of_file(std::string_view first_bytes) {
-  const std::string text = without_colours(to_plain_utf8(first_bytes));
+  const std::string text = without_colours(plain_text(std::string(first_bytes)));
   char separator = ';';
   for (CsvCursor cursor(text); cursor.next(separator) && cursor.line() <= 100;) {
     if (const auto columns = header_at(cursor, separator)) return columns->kind();
@@ -72,7 +72,7 @@ std::optional<FileKind> kind_of_file(std::string_view first_bytes) {
 
 RowReader::RowReader(const fs::path& path)
     : path_(path),
-      text_(without_colours(read_text_file(path, std::size_t{1} << 33))),
+      text_(without_colours(read_text_file(path, std::size_t{1} << 33, Writer::program))),
       cursor_(text_) {}
 
 bool RowReader::next() {

@@ -18,7 +18,7 @@ std::string read_companion(const fs::path& trace, std::string_view extension) {
   check_file_size(path, largest_bytes);
   const std::optional<std::string> bytes = read_file(path, largest_bytes);
   if (!bytes && errno != ENOENT) throw Error(cannot("read", path));
-  return to_plain_utf8(bytes.value_or(""));
+  return plain_text(bytes.value_or(""));
 }
 
 }  // namespace

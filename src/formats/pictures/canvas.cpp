@@ -25,7 +25,7 @@ cairo_status_t append_bytes(void* file, const unsigned char* data, unsigned size
 }
 
 /// Cairo draws nothing more once it has been given bytes that are no UTF-8.
-std::string drawable(std::string_view text) { return printable(to_plain_utf8(printable(text))); }
+std::string drawable(std::string_view text) { return repaired_utf8(printable(text)); }
 
 /// The first and the last `kept` bytes of UTF-8, less the characters that those would cut.
 std::string without_middle(std::string_view text, std::size_t kept) {

@@ -108,7 +108,7 @@ std::vector<std::string> words_to_start(const fs::path& program, const PluginSet
   const auto head = read_file(program, 1U << 14);
   if (!head || head->starts_with("\177ELF")) return {program};
 
-  std::vector<std::string> words = named_interpreter(to_plain_utf8(*head));
+  std::vector<std::string> words = named_interpreter(plain_text(*head));
   if (words.empty() && program.extension() == ".py") words = {"python"};
   if (words.empty()) {
     throw Error(program.native() +
@@ -142,7 +142,7 @@ std::vector<std::string> remarks_on(const TaskOutcome& outcome, std::string_view
   constexpr std::size_t most_logged = 3;
   constexpr std::size_t most_quoted = 20;
   const auto quoted = [](std::string_view line) {
-    return printable(to_plain_utf8(line.substr(0, 300)));
+    return printable(repaired_utf8(line.substr(0, 300)));
   };
   std::vector<std::string> remarks;
   const std::vector<std::string_view> lines = split(trim(outcome.printed), '\n');
@@ -181,7 +181,7 @@ std::string read_result(const fs::path& file, std::size_t limit) {
   if (::read(opened.get(), bytes.data(), bytes.size()) != status.st_size) {
     throw Error(cannot("read", file));
   }
-  return std::string(trim(to_plain_utf8(bytes)));
+  return std::string(trim(repaired_utf8(plain_text(std::move(bytes)))));
 }
 
 }  // namespace jobwatt::run

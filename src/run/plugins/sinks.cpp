@@ -47,7 +47,7 @@ fs::path enter_home(uid_t uid, PluginOwner owner) {
 std::optional<std::string> user_choice(const fs::path& file) {
   std::error_code absent;
   if (!fs::is_regular_file(file, absent)) return std::nullopt;
-  const std::string text = to_plain_utf8(read_file(file, 8192).value_or(""));
+  const std::string text = plain_text(read_file(file, 8192).value_or(""));
   std::string_view rest = trim(text);
   return std::string(trim(take_line(rest)));
 }

@@ -36,7 +36,7 @@ SlurmConf SlurmConf::find(const Environment& environment) {
 // NOLINTNEXTLINE(misc-no-recursion): the depth is limited
 void SlurmConf::read(const fs::path& file, int depth) {
   constexpr int deepest = 8;
-  const std::string content = to_plain_utf8(read_file(file).value_or(""));
+  const std::string content = plain_text(read_file(file).value_or(""));
   for (std::string_view rest = content; !rest.empty();) {
     const std::string settings = without_blanks_at_equals(take_line(rest));
     std::string_view line = std::string_view(settings).substr(0, settings.find('#'));

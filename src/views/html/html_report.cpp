@@ -34,7 +34,7 @@ constexpr std::string_view report_page = R"(<!doctype html>
 )";
 
 std::string html_text(std::string_view bytes) {
-  std::string text = to_plain_utf8(bytes);
+  std::string text = repaired_utf8(bytes);
   boost::replace_all(text, "&", "&amp;");
   boost::replace_all(text, "<", "&lt;");
   return text;

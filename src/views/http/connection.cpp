@@ -1,14 +1,26 @@
 #include "views/http/connection.hpp"
 
-#include <boost/asio/post.hpp>
-#include <boost/beast/http/status.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/ssl/stream.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/span_body.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/write.hpp>
 #include <fmt/format.h>
+
+#include "base/clock.hpp"
 
 namespace jobwatt::views::http {
 namespace {
 
 namespace beast = boost::beast::http;
+template <class Result = void>
+using Task = asio::awaitable<Result, Executor>;
 
+constexpr std::size_t read_bytes = 4096;
 constexpr std::uint32_t largest_header_bytes = 8U << 10;
 constexpr Nanos header_timeout = 3s;
 constexpr Nanos body_timeout = 10s;
@@ -18,153 +30,150 @@ constexpr Nanos idle_timeout = 60s;
 // Closing with unread input would destroy the refusal on its way.
 constexpr Nanos leaving_timeout = 1s;
 
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(Socket socket, Handler& handler, std::size_t& open)
+      : socket_(std::move(socket)), handler_(handler), open_(++open) {}
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() { --open_; }
+
+  static Task<> run(std::shared_ptr<Connection> self, asio::ssl::context* tls) {
+    std::ignore = self->socket_.set_option(asio::ip::tcp::no_delay(true), self->failure_);
+    if (tls) {
+      asio::ssl::stream<Socket&> stream(self->socket_, *tls);
+      co_await stream.async_handshake(asio::ssl::stream_base::server, self->within(header_timeout));
+      co_await self->serve(stream);
+    } else {
+      co_await self->serve(self->socket_);
+    }
+    self->timer_.cancel();
+  }
+
+ private:
+  using Token = asio::redirect_error_t<asio::use_awaitable_t<Executor>>;
+
+  /// With this an operation leaves its outcome in `failure_`.
+  Token awaited() { return asio::redirect_error(asio::use_awaitable_t<Executor>(), failure_); }
+
+  /// The same, and whatever is pending after `timeout` is aborted.
+  Token within(Nanos timeout) {
+    timer_.expires_after(timeout);
+    timer_.async_wait([weak = weak_from_this()](const Failure& cancelled) {
+      const auto self = weak.lock();
+      if (cancelled || !self || !passed(self->timer_.expiry())) return;
+      self->socket_.cancel();
+      self->within(10ms);  // a composed operation may be between two of its steps just now
+    });
+    return awaited();
+  }
+
+  template <class Stream>
+  Task<> serve(Stream& stream) {
+    Nanos timeout = header_timeout;
+    for (bool goes_on = true; goes_on && !failure_;) {
+      if (buffer_.size() == 0)
+        buffer_.commit(
+            co_await stream.async_read_some(buffer_.prepare(read_bytes), within(timeout)));
+      if (failure_) co_return;
+      beast::request_parser<beast::string_body> parser;
+      parser.header_limit(largest_header_bytes);
+      parser.body_limit(UINT64_MAX);  // until the handler has said
+      co_await beast::async_read_header(stream, buffer_, parser, within(header_timeout));
+      const auto& header = parser.get();
+      Request request{.method = header.method_string(),
+                      .target = header.target(),
+                      .authorization = header[beast::field::authorization],
+                      .host = header[beast::field::host],
+                      .origin = header[beast::field::origin]};
+      timeout = request.authorization.empty() ? header_timeout : idle_timeout;
+      response_ = failure_ ? refusal_of_failure() : refusal_of(request, parser);
+      if (!response_ && !parser.is_done()) {
+        co_await beast::async_read(stream, buffer_, parser, within(body_timeout));
+        if (failure_) response_ = refusal_of_failure();
+      }
+      goes_on = !response_ && parser.keep_alive();
+      const bool has_body = request.method != "HEAD";
+      if (!response_) {
+        request.body = std::move(parser.get().body());
+        co_await answer(std::move(request));
+      }
+      goes_on &= response_->status != 401;
+      auto message = message_of(*response_, has_body, goes_on);
+      co_await beast::async_write(stream, message, within(write_timeout));
+      response_.reset();
+      if (failure_) std::ignore = socket_.set_option(Socket::linger(true, 0), ignored_);
+    }
+    if (failure_) co_return;
+    std::ignore = socket_.shutdown(Socket::shutdown_send, failure_);
+    for (const Deadline end = after(leaving_timeout); !failure_ && !passed(end);) {
+      co_await socket_.async_read_some(buffer_.prepare(read_bytes), within(end - after(0s)));
+    }
+  }
+
+  Response refusal_of_failure() const {
+    if (failure_ == asio::error::operation_aborted)
+      return handler_.refusal(408, "the request came too slowly");
+    if (failure_ == beast::error::header_limit)
+      return handler_.refusal(431, "the header is too large");
+    return handler_.refusal(400, "this is no HTTP request: " + failure_.message());
+  }
+
+  std::optional<Response> refusal_of(const Request& request,
+                                     const beast::basic_parser<true>& parser) const {
+    auto verdict = handler_.admit(request);
+    if (auto* refusal = std::get_if<Response>(&verdict)) return std::move(*refusal);
+    if (parser.chunked()) return handler_.refusal(411, "a body needs a Content-Length");
+    const std::size_t most = std::get<std::size_t>(verdict);
+    if (parser.content_length().value_or(0) <= most) return std::nullopt;
+    return handler_.refusal(
+        413, fmt::format("the body is larger than the {} bytes that this takes", most));
+  }
+
+  /// Until `response_` is there.
+  Task<> answer(Request request) {
+    timer_.expires_at(Deadline::max());
+    // The reply gives up its share, so that a connection always ends on this thread.
+    handler_.answer(std::move(request), [self = shared_from_this()](Response response) mutable {
+      const Executor executor = self->timer_.get_executor();
+      asio::post(executor, [self = std::move(self), response = std::move(response)]() mutable {
+        self->response_ = std::move(response);
+        self->timer_.cancel();
+      });
+    });
+    co_await timer_.async_wait(awaited());
+  }
+
+  static beast::response<beast::span_body<const char>> message_of(const Response& response,
+                                                                  bool has_body, bool goes_on) {
+    beast::response<beast::span_body<const char>> message;
+    message.result(response.status);
+    message.set(beast::field::content_type, response.content_type);
+    message.content_length(response.body->size());
+    for (const auto& [name, value] : response.fields) message.insert(name, value);
+    message.keep_alive(goes_on);
+    if (has_body) message.body() = {response.body->data(), response.body->size()};
+    return message;
+  }
+
+  Socket socket_;
+  Handler& handler_;
+  std::size_t& open_;
+  Timer timer_{socket_.get_executor()};
+  Failure failure_;
+  Failure ignored_;
+  boost::beast::flat_buffer buffer_;
+  std::optional<Response> response_;
+};
+
 }  // namespace
 
-Connection::Connection(Socket socket, asio::ssl::context* tls, Handler& handler, std::size_t& open)
-    : timer_(socket.get_executor()),
-      stream_(std::move(socket), tls),
-      handler_(handler),
-      open_(open) {
-  ++open_;
-}
-
-void Connection::start() {
-  await_request(header_timeout);
-  stream_.shake_hands(then(&Connection::read));
-}
-
-void Connection::enter(Stage stage, Nanos timeout) {
-  stage_ = stage;
-  timer_.expires_after(timeout);
-  timer_.async_wait([self = shared_from_this()](const Failure& cancelled) {
-    if (!cancelled && passed(self->timer_.expiry())) self->time_out();
-  });
-}
-
-void Connection::time_out() {
-  if (stage_ == Stage::header || stage_ == Stage::body) {
-    refuse(408, "the request came too slowly");
-  } else {
-    close(stage_ == Stage::writing);
-  }
-}
-
-void Connection::close(bool abruptly) {
-  timer_.cancel();
-  stream_.close(abruptly);
-}
-
-Stream::Done Connection::then(void (Connection::*next)(std::size_t)) {
-  return [self = shared_from_this(), next](const Failure& failure, std::size_t count) {
-    if (failure) {
-      self->close(false);
-    } else {
-      (*self.*next)(count);
-    }
-  };
-}
-
-void Connection::await_request(Nanos timeout) {
-  request_ = {};
-  goes_on_ = false;
-  parser_.emplace();
-  parser_->header_limit(largest_header_bytes);
-  parser_->body_limit(UINT64_MAX);  // until the handler has said
-  enter(Stage::quiet, timeout);
-}
-
-void Connection::read(std::size_t /*count*/) {
-  is_reading_ = true;
-  stream_.read_some(asio::buffer(chunk_), then(&Connection::take));
-}
-
-void Connection::take(std::size_t count) {
-  is_reading_ = false;
-  if (stage_ > Stage::body) {
-    read();  // it has been refused
-    return;
-  }
-  unparsed_.append(chunk_.data(), count);
-  parse();
-}
-
-void Connection::parse() {
-  if (stage_ == Stage::quiet && !unparsed_.empty()) enter(Stage::header, header_timeout);
-  while (!unparsed_.empty() && !parser_->is_done()) {
-    Failure failure;
-    unparsed_.erase(0, parser_->put(asio::buffer(unparsed_), failure));
-    if (failure == beast::error::header_limit) return refuse(431, "the header is too large");
-    if (failure == beast::error::need_more) break;
-    if (failure) return refuse(400, "this is no HTTP request: " + failure.message());
-    if (stage_ == Stage::header && parser_->is_header_done() && !admit()) return;
-  }
-  parser_->is_done() ? hand_over() : read();
-}
-
-bool Connection::admit() {
-  const auto& header = parser_->get();
-  request_ = {.method = header.method_string(),
-              .target = header.target(),
-              .authorization = header[beast::field::authorization],
-              .host = header[beast::field::host],
-              .origin = header[beast::field::origin]};
-  auto verdict = handler_.admit(request_);
-  if (auto* refusal = std::get_if<Response>(&verdict)) {
-    send(std::move(*refusal));
-    return false;
-  }
-  const std::size_t most = std::get<std::size_t>(verdict);
-  if (parser_->chunked()) {
-    refuse(411, "a body needs a Content-Length");
-  } else if (parser_->content_length().value_or(0) > most) {
-    refuse(413, fmt::format("the body is larger than the {} bytes that this takes", most));
-  } else {
-    enter(Stage::body, body_timeout);
-  }
-  return stage_ == Stage::body;
-}
-
-void Connection::hand_over() {
-  stage_ = Stage::answering;
-  timer_.cancel();
-  goes_on_ = parser_->keep_alive();
-  Request request = request_;
-  request.body = std::move(parser_->get().body());
-  // The reply gives up its share, so that a connection always ends on this thread.
-  handler_.answer(std::move(request), [self = shared_from_this()](Response response) mutable {
-    const auto executor = self->timer_.get_executor();
-    asio::post(executor, [self = std::move(self), response = std::move(response)]() mutable {
-      self->send(std::move(response));
-    });
-  });
-}
-
-void Connection::refuse(int status, std::string_view why) { send(handler_.refusal(status, why)); }
-
-void Connection::send(Response response) {
-  body_ = std::move(response.body);
-  goes_on_ &= response.status != 401;
-  head_ =
-      fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\n", response.status,
-                  std::string_view(beast::obsolete_reason(beast::int_to_status(response.status))),
-                  response.content_type, body_->size());
-  for (const auto& [name, value] : response.fields) head_ += fmt::format("{}: {}\r\n", name, value);
-  head_ += goes_on_ ? "\r\n" : "Connection: close\r\n\r\n";
-  enter(Stage::writing, write_timeout);
-  const std::size_t length = request_.method == "HEAD" ? 0 : body_->size();
-  stream_.write({asio::buffer(head_), asio::buffer(*body_, length)}, then(&Connection::sent));
-}
-
-void Connection::sent(std::size_t /*count*/) {
-  body_.reset();
-  if (goes_on_) {
-    await_request(request_.authorization.empty() ? header_timeout : idle_timeout);
-    parse();
-    return;
-  }
-  stream_.stop_sending();
-  enter(Stage::leaving, leaving_timeout);
-  if (!is_reading_) read();
+void serve_connection(Socket socket, asio::ssl::context* tls, Handler& handler, std::size_t& open) {
+  const Executor executor = socket.get_executor();
+  asio::co_spawn(
+      executor,
+      Connection::run(std::make_shared<Connection>(std::move(socket), handler, open), tls),
+      asio::detached);
 }
 
 }  // namespace jobwatt::views::http

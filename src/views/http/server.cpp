@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "views/http/connection.hpp"
@@ -48,7 +49,7 @@ class Server::Listener {
  public:
   Listener(const Endpoint& endpoint, Handler& handler) try
       : handler_(handler), tls_(tls_for(endpoint)), acceptor_(context), pause_(context) {
-    asio::ip::basic_resolver<asio::ip::tcp, asio::io_context::executor_type> resolver(context);
+    asio::ip::basic_resolver<asio::ip::tcp, Executor> resolver(context);
     address = resolver.resolve(endpoint.host, std::to_string(endpoint.port)).begin()->endpoint();
     acceptor_.open(address.protocol());
     acceptor_.set_option(Socket::reuse_address(true));
@@ -69,9 +70,8 @@ class Server::Listener {
  private:
   void accept() {
     acceptor_.async_accept([this](const Failure& failure, Socket socket) {
-      if (!failure && open < most_open_) {
-        std::make_shared<Connection>(std::move(socket), tls_.get(), handler_, open)->start();
-      }
+      if (!failure && open < most_open_)
+        serve_connection(std::move(socket), tls_.get(), handler_, open);
       if (!failure) return accept();
       pause_.expires_after(100ms);
       pause_.async_wait([this](const Failure& /*cancelled*/) { accept(); });
@@ -80,7 +80,7 @@ class Server::Listener {
 
   Handler& handler_;
   std::unique_ptr<asio::ssl::context> tls_;
-  asio::basic_socket_acceptor<asio::ip::tcp, asio::io_context::executor_type> acceptor_;
+  asio::basic_socket_acceptor<asio::ip::tcp, Executor> acceptor_;
   Timer pause_;
   std::size_t most_open_ = most_connections();
 };

@@ -18,8 +18,10 @@ std::vector<std::string> labels_of(std::vector<std::string> headings) {
   return headings;
 }
 
-std::size_t characters_in(std::string_view utf8) {
-  return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xC0) != 0x80; });
+/// In a terminal's columns, of which an East Asian letter takes two.
+std::size_t width_of(std::string_view text) {
+  const std::size_t ample = 2 * text.size();
+  return ample - (fmt::formatted_size("{:{}}", text, ample) - text.size());
 }
 
 std::string omission(std::size_t rows) {
@@ -35,15 +37,14 @@ std::string Table::text(std::string_view indent) const {
   std::vector<std::size_t> widths(headings.size());
   for (const auto& line : lines) {
     for (std::size_t i = 0; i < line.size(); ++i)
-      widths[i] = std::max(widths[i], characters_in(line[i]));
+      widths[i] = std::max(widths[i], width_of(line[i]));
   }
   std::string out = title.empty() ? "" : title + '\n';
   for (const auto& line : lines) {
     out += indent;
     for (std::size_t i = 0; i < line.size(); ++i) {
-      const std::string padding(widths[i] - characters_in(line[i]), ' ');
-      out += is_numeric(headings[i]) ? padding + printable(line[i]) : printable(line[i]) + padding;
-      out += "  ";
+      out += fmt::format(fmt::runtime(is_numeric(headings[i]) ? "{:>{}}  " : "{:<{}}  "),
+                         printable(line[i]), widths[i]);
     }
     out.resize(out.find_last_not_of(' ') + 1);
     out += '\n';

@@ -94,9 +94,9 @@ def test_a_nodes_first_clock_decides(merge, traced):
 
 
 def test_a_known_kind_of_task_counts_on_past_the_limit_of_kinds(jobwatt, merge):
-    # It does not come first, since n2 may have begun a little after the trace.
-    kinds = [*range(2, 25_000), 1, *range(25_000, 33_000), *[1] * 1000]
-    tick = 20_000  # nanoseconds, so that they all fall within the run
+    # n2 may begin after the trace, so the known kind is not the first, and there are many to spare.
+    kinds = [*range(2, 25_000), 1, *range(25_000, 66_000), *[1] * 1000]
+    tick = 10_000  # nanoseconds, so that they all fall within the run
     records = [event(1, number * tick, TASK, kind) for number, kind in enumerate([*kinds, 0])]
     result, _ = merge(write_trace(jobwatt.folder / "app.prv", ["n2"], records, len(kinds) * tick))
     assert {task["name"]: task["calls"] for task in result["tasks"]}["hot"] == 1001

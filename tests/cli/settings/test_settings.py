@@ -80,13 +80,22 @@ def test_mistyped_flags_variables_and_commands_get_the_nearest_name(jobwatt):
     jobwatt("run", "true", env={"JOBWATT_ROOT": "/opt", "JOBWATT_HOME": "/opt", "JOBWATT_PUE": ""})
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_file_reads_the_same_from_any_editor(jobwatt, encoding, newline):
     text = newline.join(["# ours", 'Currency = "zł"', "Carbon_Intensity = 56"])
     (jobwatt.folder / "jobwatt.toml").write_bytes(text.encode(encoding))
     assert setting(jobwatt, "currency") == 'currency = "zł"  # from ./jobwatt.toml:2'
     assert setting(jobwatt, "carbon-intensity").startswith("carbon-intensity = 56 ")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-be", "utf-16-le"])
+def test_utf_16_needs_its_byte_order_mark(jobwatt, encoding):
+    (jobwatt.folder / "jobwatt.toml").write_bytes("pue = 1.2".encode(encoding))
+    refusal = jobwatt("config", status=2).stderr
+    assert "jobwatt.toml:1: this line is neither UTF-8 nor UTF-16 with a byte order mark" in refusal
+    (jobwatt.folder / "jobwatt.toml").write_bytes("\ufeffpue = 1.2".encode(encoding))
+    assert setting(jobwatt, "pue").startswith("pue = 1.2 ")
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "cp1250", "mac-roman"])

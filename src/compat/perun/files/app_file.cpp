@@ -110,7 +110,7 @@ bool is_app_file(const fs::path& path, std::string_view start) {
     // One that cannot be opened is read all the same, for a message that says why.
     return is_perun_hdf5(path) || (path.extension() == ".hdf5" && contains(start, "creation_dt"));
   }
-  const std::string text = to_plain_utf8(start);
+  const std::string text = plain_text(std::string(start));
   // A tool that rewrote it may have put the nodes first.
   return trim(text).starts_with('{') &&
          std::ranges::any_of(std::array{R"("creation_dt")", R"("metric_md")", R"("v_md")"},
@@ -120,7 +120,8 @@ bool is_app_file(const fs::path& path, std::string_view start) {
 Node read_app_file(const fs::path& path) {
   const auto start = read_file(path, hdf5_magic.size());
   if (!start) throw Error(cannot("read", path));
-  std::string text = *start == hdf5_magic ? "" : read_text_file(path, std::size_t{1} << 33);
+  std::string text =
+      *start == hdf5_magic ? "" : read_text_file(path, std::size_t{1} << 33, Writer::program);
   try {
     return *start == hdf5_magic ? read_hdf5(path) : parse_json(std::move(text));
   } catch (const Error& error) {

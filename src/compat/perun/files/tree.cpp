@@ -166,10 +166,12 @@ const Node& find_run(const Node& app, std::string_view id) {
 
 std::string safe_name(std::string_view name) {
   constexpr std::size_t longest = 100;  // two of them make a file's name
-  std::string safe = printable(to_plain_utf8(name));
+  std::string safe = printable(repaired_utf8(name));
   std::ranges::replace(safe, '/', '_');
   if (safe.empty() || safe.starts_with('.')) safe.insert(0, "_");
-  return to_plain_utf8(safe.substr(0, longest));  // which drops a letter that is cut in two
+  std::size_t end = std::min(safe.size(), longest);
+  while ((safe[end] & 0xC0) == 0x80) --end;  // not in the middle of a letter
+  return safe.substr(0, end);
 }
 
 std::string local_time_text(WallTime time) {

@@ -18,7 +18,7 @@ constexpr std::string_view our_prefix = "jobwatt-parsec-";
 Environment chosen_parameters(const Environment& environment) {
   Environment chosen;
   const fs::path file = environment.text("HOME") + "/.parsec/mca-params.conf";
-  const std::string text = to_plain_utf8(read_file(file, 1U << 20).value_or(""));
+  const std::string text = plain_text(read_file(file, 1U << 20).value_or(""));
   for (std::string_view line : split(text, '\n')) {
     line = line.substr(0, line.find('#'));
     const std::size_t equals = line.find('=');
