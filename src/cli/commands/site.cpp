@@ -35,7 +35,7 @@ Command hook_command(const std::string& name, std::string summary, site::HookWor
   command.is_hook = true;
   command.run = [work](const Invocation& invocation) {
     site::HookCall call{.inputs = invocation.inputs};
-    call.flags.variables.insert(invocation.options.begin(), invocation.options.end());
+    call.flags.entries.insert(invocation.options.begin(), invocation.options.end());
     run_hook(std::move(call), work);
     return 0;
   };

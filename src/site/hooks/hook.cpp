@@ -40,7 +40,7 @@ void work_for_hook(HookCall& call, HookWork work, Descriptor& channel) {
     leave_callers_world();
     const Site site(call.inputs);
     send_packet(channel, fmt::format("{}{}", limit_mark, site.hook_limit.count()));
-    call.flags.variables.merge(facts_from_slurm(call.inputs.environment).variables);
+    call.flags.entries.merge(facts_from_slurm(call.inputs.environment).entries);
     const SiteJob job(call.flags);
     attempt("job " + job.key(), [&] { work(site, job, release); });
   });

@@ -13,7 +13,7 @@ namespace jobwatt::site {
 /// What a scheduler's hook was called with.
 struct HookCall {
   SettingInputs inputs;
-  Facts flags;  ///< With a job id among them, the environment counts for nothing.
+  KeyValues flags;  ///< With a job id among them, the environment counts for nothing.
 };
 
 /// Lets the scheduler go on, while the work does too.

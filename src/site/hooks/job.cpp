@@ -39,7 +39,7 @@ std::int64_t number_of_job(const std::string& id) {
   return number ? *number : (std::int64_t{1} << 32) + *parse_integer(digest_hex(id, 8), 16);
 }
 
-void expect_fact(const Facts& facts, const char* name, bool holds, std::string_view what) {
+void expect_fact(const KeyValues& facts, const char* name, bool holds, std::string_view what) {
   if (holds || !facts.has(name)) return;
   throw UsageError(
       fmt::format(R"(--{} cannot be "{}"; it takes {})", name, printable(facts.text(name)), what));
@@ -47,14 +47,22 @@ void expect_fact(const Facts& facts, const char* name, bool holds, std::string_v
 
 }  // namespace
 
-std::string format_facts(const Facts& facts) {
+std::string KeyValues::format() const {
   std::string block;
-  for (const auto& [name, value] : facts.variables)
-    block += fmt::format("{}={}{}", name, value, '\0');
+  for (const auto& [name, value] : entries) block += fmt::format("{}={}{}", name, value, '\0');
   return block;
 }
 
-Facts facts_from_slurm(const Environment& environment) {
+std::string KeyValues::text(std::string_view name, std::string_view otherwise) const {
+  const auto found = entries.find(name);
+  return std::string(found == entries.end() ? otherwise : std::string_view(found->second));
+}
+
+std::optional<int> KeyValues::integer(std::string_view name) const {
+  return parse_integer<int>(text(name));
+}
+
+KeyValues facts_from_slurm(const Environment& environment) {
   constexpr auto variables = std::to_array<std::pair<const char*, const char*>>({
       {"job-id", "SLURM_JOB_ID"},
       {"cluster", "SLURM_CLUSTER_NAME"},
@@ -70,10 +78,10 @@ Facts facts_from_slurm(const Environment& environment) {
       {"gpus", "SLURM_JOB_GPUS"},
       {"start-time", "SLURM_JOB_START_TIME"},
   });
-  Facts facts;
+  KeyValues facts;
   const auto add = [&](const char* fact, const std::string& value) {
     // The latter is how Slurm says that a job has no account.
-    if (!value.empty() && value != "(null)") facts.variables.try_emplace(fact, value);
+    if (!value.empty() && value != "(null)") facts.entries.try_emplace(fact, value);
   };
   for (const auto& [fact, variable] : variables) add(fact, environment.text(variable));
   add("cpus", cpus_on(environment.text("SLURMD_NODENAME"), expand_host_list(facts.text("nodes")),
@@ -86,7 +94,7 @@ Facts facts_from_slurm(const Environment& environment) {
   return facts;
 }
 
-SiteJob::SiteJob(Facts facts) : facts_(std::move(facts)) {
+SiteJob::SiteJob(KeyValues facts) : facts_(std::move(facts)) {
   for (const char* name : {"job-id", "uid"}) {
     if (!text(name).empty()) continue;
     throw UsageError(fmt::format("outside Slurm's prologs and epilogs, --{} is needed", name));
@@ -103,17 +111,17 @@ SiteJob::SiteJob(Facts facts) : facts_(std::move(facts)) {
   expect_fact(facts_, "cgroup", text("cgroup").starts_with('/'), "an absolute path");
   // PBS names a node once for each of its chunks.
   if (const auto once = nodes(); once.size() < expand_host_list(text("nodes")).size()) {
-    facts_.variables["nodes"] = join(once, ",");
+    facts_.entries["nodes"] = join(once, ",");
   }
 }
 
 std::optional<SiteJob> SiteJob::load(const fs::path& note) try {
-  return SiteJob(Facts::parse(read_file(note).value_or("")));
+  return SiteJob(KeyValues::parse(read_file(note).value_or("")));
 } catch (const UsageError&) {
   return std::nullopt;
 }
 
-void SiteJob::save(const fs::path& note) const { replace_file(note, format_facts(facts_)); }
+void SiteJob::save(const fs::path& note) const { replace_file(note, facts_.format()); }
 
 std::optional<WallTime> SiteJob::time(std::string_view fact) const {
   const auto seconds = parse_real(text(fact));
@@ -123,7 +131,7 @@ std::optional<WallTime> SiteJob::time(std::string_view fact) const {
 
 void SiteJob::stamp(const std::string& fact) {
   const double now = to_seconds(std::chrono::system_clock::now().time_since_epoch());
-  facts_.variables.try_emplace(fact, fmt::format("{:.6f}", now));
+  facts_.entries.try_emplace(fact, fmt::format("{:.6f}", now));
 }
 
 std::vector<std::string> SiteJob::nodes() const {
@@ -137,7 +145,7 @@ std::optional<SiteJob> SiteJob::attempt_before() const {
   const int restart = number("restart").value_or(0);
   if (text("scheduler") != "slurm" || restart == 0) return std::nullopt;
   SiteJob before = *this;
-  before.facts_.variables["restart"] = std::to_string(restart - 1);
+  before.facts_.entries["restart"] = std::to_string(restart - 1);
   return before;
 }
 
@@ -160,12 +168,12 @@ std::string SiteJob::key() const {
 }
 
 std::string SiteJob::cmdname() const {
-  return facts_.find("command").value_or(facts_.find("job-name").value_or("N/A"));
+  return facts_.text("command", facts_.text("job-name", "N/A"));
 }
 
 recording::RunInfo SiteJob::run() const {
   recording::RunInfo run{.id = key(),
-                         .name = facts_.find("job-name").value_or("job " + text("job-id")),
+                         .name = facts_.text("job-name", "job " + text("job-id")),
                          .cluster = text("cluster"),
                          .job_id = text("job-id"),
                          .array_task = text("array-task"),

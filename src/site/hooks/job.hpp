@@ -13,14 +13,21 @@
 
 namespace jobwatt::site {
 
-/// Values by name, as site mode's notes and orders hold them.
-using Facts = Environment;
+/// Values by name, as site mode's notes and messages hold them.
+struct KeyValues {
+  std::map<std::string, std::string, std::less<>> entries;
 
-/// NAME=VALUE entries that end in NUL, which no value can hold. `Facts::parse` is the way back.
-std::string format_facts(const Facts& facts);
+  /// As NAME=VALUE entries that end in NUL, which no value can hold.
+  std::string format() const;
+  static KeyValues parse(std::string_view block) { return {Environment::parse(block).variables}; }
+
+  bool has(std::string_view name) const { return entries.contains(name); }
+  std::string text(std::string_view name, std::string_view otherwise = "") const;
+  std::optional<int> integer(std::string_view name) const;
+};
 
 /// What a Prolog, an Epilog or an EpilogSlurmctld is told, under the names of the hooks' flags.
-Facts facts_from_slurm(const Environment& environment);
+KeyValues facts_from_slurm(const Environment& environment);
 
 /// Steps from this one on, Slurm's batch and interactive ones included, have no apid.
 inline constexpr std::int64_t steps_with_apid = 999'999;
@@ -29,7 +36,7 @@ inline constexpr std::int64_t steps_with_apid = 999'999;
 class SiteJob {
  public:
   /// Throws UsageError for what is missing or makes no sense.
-  explicit SiteJob(Facts facts);
+  explicit SiteJob(KeyValues facts);
   /// Nothing if the note is absent or damaged.
   static std::optional<SiteJob> load(const fs::path& note);
   /// Throws Error.
@@ -60,7 +67,7 @@ class SiteJob {
   recording::RunInfo run_of_step(std::int64_t step) const;
 
  private:
-  Facts facts_;
+  KeyValues facts_;
   uid_t uid_ = 0;
 };
 

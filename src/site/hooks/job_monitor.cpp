@@ -62,7 +62,7 @@ class JobMonitor {
   }
 
   void handle_command(Descriptor& peer) {
-    const Facts order = Facts::parse(receive_packet(peer, after(1s)).value_or(""));
+    const KeyValues order = KeyValues::parse(receive_packet(peer, after(1s)).value_or(""));
     if (order.text("order") == site_order::epilog) close(peer);
     if (order.text("order") != site_order::step || !execution_) return;
     attempt("job " + job_.key(), [&] {
@@ -127,7 +127,7 @@ std::optional<EndedJobMonitor> end_job_monitor(const Site& site, const SiteJob& 
     ::unlink(monitor_socket(site, job).c_str());  // of one that was killed
     return std::nullopt;
   }
-  send_packet(connection, format_facts({{{"order", std::string(site_order::epilog)}}}));
+  send_packet(connection, KeyValues{{{"order", std::string(site_order::epilog)}}}.format());
   const auto key = receive_packet(connection, after(site.hook_limit / 2));
   if (!key) log_line(fmt::format("job {}: its jw-job process does not answer", job.key()));
   return EndedJobMonitor{std::move(connection), key.value_or(job.key())};

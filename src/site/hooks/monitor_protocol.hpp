@@ -3,8 +3,8 @@
 #include <string_view>
 
 // What a job's job monitor is told on its socket, which only root can reach. An order is one packet
-// of `Facts`, and its kind is the fact "order". slurm/site_steps.c is the other side of the first
-// two.
+// of `KeyValues`, and its kind is the fact "order". slurm/site_steps.c is the other side of the
+// first two.
 //
 //   step     From slurmstepd, before the tasks run: step, command, node-count, nodes, gpus.
 //   end      From the same, on the same connection: the `TaskTotals`, and the tasks' statuses.

@@ -19,7 +19,7 @@ namespace {
 // A step's nodes and GPUs are known only from its environment, which its user can write. So they
 // count only as far as they are the job's.
 
-std::string nodes_of_step(const SiteJob& job, const Facts& order) {
+std::string nodes_of_step(const SiteJob& job, const KeyValues& order) {
   const std::vector<std::string> of_job = job.nodes();
   const std::set<std::string_view> allowed(of_job.begin(), of_job.end());
   const std::vector<std::string> named = expand_host_list(order.text("nodes"));
@@ -29,7 +29,7 @@ std::string nodes_of_step(const SiteJob& job, const Facts& order) {
   return fits ? order.text("nodes") : "";
 }
 
-std::optional<std::string> gpus_of_step(const SiteJob& job, const Facts& order) {
+std::optional<std::string> gpus_of_step(const SiteJob& job, const KeyValues& order) {
   const std::string of_job = job.text("gpus");
   if (of_job.empty()) return std::nullopt;
   const std::string named = order.text("gpus");
@@ -41,7 +41,7 @@ std::optional<std::string> gpus_of_step(const SiteJob& job, const Facts& order) 
 }
 
 std::optional<recording::RunInfo> own_run(const Site& site, const SiteJob& job,
-                                          const Facts& order) {
+                                          const KeyValues& order) {
   const auto step = parse_integer(order.text("step"));
   if (!site.settings.step_records || !(step >= 0 && step < steps_with_apid)) return std::nullopt;
   recording::RunInfo run = job.run_of_step(*step);
@@ -53,7 +53,7 @@ std::optional<recording::RunInfo> own_run(const Site& site, const SiteJob& job,
   return run;
 }
 
-recording::ExecutionEnd ending_in(const Facts& order) {
+recording::ExecutionEnd ending_in(const KeyValues& order) {
   const auto number = [&](std::string_view name) {
     return std::max<std::int64_t>(parse_integer(order.text(name)).value_or(0), 0);
   };
@@ -83,7 +83,7 @@ recording::ExecutionEnd await_step_end(Descriptor& stepd, const Descriptor& life
     std::vector<pollfd> watched{{stepd.get(), POLLIN}, {lifeline.get(), POLLIN}};
     for (SiteExecution& execution : executions) watched.push_back({execution.link().fd(), POLLIN});
     poll(watched.data(), watched.size(), -1);
-    const Facts order = Facts::parse(receive_packet(stepd, after(0s)).value_or(""));
+    const KeyValues order = KeyValues::parse(receive_packet(stepd, after(0s)).value_or(""));
     if (order.text("order") == site_order::end) return ending_in(order);
     if (!stepd || watched[1].revents != 0) return {.time = BootClock::now(), .lost = true};
     for (SiteExecution& execution : executions) execution.link().handle_events();
@@ -92,7 +92,7 @@ recording::ExecutionEnd await_step_end(Descriptor& stepd, const Descriptor& life
 
 }  // namespace
 
-void keep_step(const Site& site, const SiteJob& job, const Facts& order, Descriptor& stepd,
+void keep_step(const Site& site, const SiteJob& job, const KeyValues& order, Descriptor& stepd,
                const Descriptor& lifeline) {
   const std::optional<recording::RunInfo> run = own_run(site, job, order);
   const Nanos longest = (run ? site.staging_time() : 0s) + site.settings.start_wait + 2s;

@@ -15,7 +15,7 @@ void leave_user_records(const GatheredJob& gathered, const std::string& run,
                         const run::JobIdentity& identity) {
   make_folder(gathered.for_user());
   replace_file(gathered.for_user() / run,
-               format_facts({{{"apid", identity.apid}, {"cmdname", identity.cmdname}}}));
+               KeyValues{{{"apid", identity.apid}, {"cmdname", identity.cmdname}}}.format());
 }
 
 bool write_user_records(const Site& site, const run::UserIds& gather_user, const SiteJob& job) {
@@ -31,11 +31,11 @@ bool write_user_records(const Site& site, const run::UserIds& gather_user, const
   run::PluginSet only_user = site.plugins;
   std::erase_if(only_user.outputs, std::not_fn(is_user_output));
   for (const std::string& run : runs) {
-    Facts facts;
+    KeyValues facts;
     recording::PluginResults results;
     {
       const run::ActingAs acting(gather_user);
-      facts = Facts::parse(read_file(gathered.for_user() / run).value_or(""));
+      facts = KeyValues::parse(read_file(gathered.for_user() / run).value_or(""));
       if (::unlink((gathered.for_user() / run).c_str()) != 0) continue;
       results = recording::read_plugin_results(gathered.runs() / run);
     }
