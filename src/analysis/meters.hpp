@@ -4,8 +4,7 @@
 #include <vector>
 
 #include "analysis/energy.hpp"
-#include "analysis/freeze_check.hpp"
-#include "analysis/shortfall_check.hpp"
+#include "analysis/meter_checks.hpp"
 #include "analysis/tracks.hpp"
 
 namespace jobwatt::analysis {

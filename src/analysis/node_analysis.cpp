@@ -7,9 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "analysis/node_energy.hpp"
-#include "analysis/node_resources.hpp"
-#include "analysis/sensor_warnings.hpp"
+#include "analysis/node_totals.hpp"
 #include "base/descriptor.hpp"
 #include "base/units.hpp"
 

@@ -1,11 +1,10 @@
-#include "analysis/node_energy.hpp"
-
 #include <algorithm>
 #include <functional>
 #include <numeric>
 
 #include <fmt/format.h>
 
+#include "analysis/node_totals.hpp"
 #include "base/units.hpp"
 
 namespace jobwatt::analysis {

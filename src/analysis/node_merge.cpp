@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "analysis/node_analysis.hpp"
-#include "analysis/node_resources.hpp"
+#include "analysis/node_totals.hpp"
 #include "analysis/overlaps.hpp"
 
 namespace jobwatt::analysis {

@@ -1,5 +1,3 @@
-#include "analysis/node_resources.hpp"
-
 #include <algorithm>
 #include <functional>
 #include <map>
@@ -8,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/node_totals.hpp"
 #include "base/saturating.hpp"
 
 namespace jobwatt::analysis {

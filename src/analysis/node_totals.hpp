@@ -3,6 +3,7 @@
 #include <span>
 
 #include "analysis/energy_accumulator.hpp"
+#include "analysis/node_summary.hpp"
 #include "analysis/share_formula.hpp"
 
 namespace jobwatt::analysis {
@@ -23,5 +24,19 @@ struct NodeTotals {
     return is_estimate ? accumulator.model().energy(amount) : meter->energy(amount);
   }
 };
+
+/// Fills in the total, the job's share, the split, the rounds, the peak and the devices.
+void summarise_energy(const NodeTotals& totals, NodeSummary& summary);
+
+/// Fills in the executions, the series that are no meters, and the job's usage. Executions that are
+/// still open count up to `latest`.
+void summarise_resources(const NodeTotals& totals, Instant latest, NodeSummary& summary);
+
+/// The job's usage on a node: its wrappers' exact figures where it has them, raised to what was
+/// sampled where that is more, as it is for a job that was killed or that runs outside our tree.
+std::optional<recording::Usage> job_usage(const NodeSummary& node);
+
+/// Says what was wrong with each meter, and why a figure is absent. Call it after the energy is in.
+void add_sensor_warnings(const NodeTotals& totals, NodeSummary& summary);
 
 }  // namespace jobwatt::analysis

@@ -1,10 +1,9 @@
-#include "analysis/sensor_warnings.hpp"
-
 #include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "analysis/node_totals.hpp"
 #include "base/host_list.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"

@@ -80,12 +80,6 @@ double NodeTimeline::amount_in(const Curve& curve, std::size_t interval, double 
   return curve.empty() ? 0 : curve[interval].value * seconds / intervals[interval].seconds();
 }
 
-const SeriesCurve* NodeTimeline::find_series(std::string_view name) const {
-  const auto found =
-      std::ranges::find(series, name, [](const SeriesCurve& each) { return each.series.name(); });
-  return found == series.end() ? nullptr : &*found;
-}
-
 Timelines::Timelines(const RunSummary& run, const TimelineOptions& options)
     : run_(run), options_(options), shifts_(shifts_to_wall(run.nodes)) {
   std::optional<Nanos> first;

@@ -55,7 +55,6 @@ struct NodeTimeline {
   std::map<std::string, recording::GpuUse> gpu_uses;       ///< By the key of their execution.
 
   Nanos on_axis(Instant time) const { return time.time_since_epoch() + shift; }
-  const SeriesCurve* find_series(std::string_view name) const;
   /// Of whichever source has it. Null if none does.
   const Curve* find_curve(std::string_view device, std::string_view quantity) const;
   /// Nothing if it is unknown there, or if the curve is null or empty.

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "base/files.hpp"
-#include "base/proc_folder.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 
@@ -80,7 +79,7 @@ std::vector<pid_t> NewProcesses::list(pid_t newest_pid) const {
   return pids;
 }
 
-[[gnu::hot]] void NewProcesses::mark(pid_t newest_pid) {
+void NewProcesses::mark(pid_t newest_pid) {
   older_ = std::exchange(newer_, {newest_pid, BootClock::now()});
 }
 

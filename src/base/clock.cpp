@@ -29,10 +29,10 @@ Nanos time_on(clockid_t clock) {
 
 }  // namespace
 
-[[gnu::hot]] Instant BootClock::now() { return Instant(time_on(CLOCK_BOOTTIME)); }
+Instant BootClock::now() { return Instant(time_on(CLOCK_BOOTTIME)); }
 
 // This is steady_clock's time, without a visit to libstdc++ at every tick.
-[[gnu::hot]] Deadline after(Nanos wait) { return Deadline(time_on(CLOCK_MONOTONIC) + wait); }
+Deadline after(Nanos wait) { return Deadline(time_on(CLOCK_MONOTONIC) + wait); }
 
 int milliseconds_until(Deadline deadline) {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - after(0s));

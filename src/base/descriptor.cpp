@@ -24,7 +24,7 @@ Descriptor Descriptor::open(const std::filesystem::path& path, int flags, int mo
   return Descriptor(::open(path.c_str(), flags | O_CLOEXEC, mode));
 }
 
-[[gnu::hot]] void Descriptor::close() {
+void Descriptor::close() {
   if (fd_ < 0) return;
   const int earlier = errno;
   ::close(std::exchange(fd_, -1));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -8,6 +9,8 @@
 #include <vector>
 
 #include "base/descriptor.hpp"
+
+// Checks that come before an input costs memory. docs/limits.md lists every limit.
 
 namespace jobwatt {
 
@@ -47,5 +50,15 @@ class AtomicFile {
 
 /// The file appears whole or not at all. Throws Error.
 void replace_file(const fs::path& path, std::string_view content);
+
+/// Throws the Error that names the file and the limit.
+[[noreturn]] void refuse_large_file(const fs::path& path, std::uint64_t limit);
+
+/// Throws Error if the file is larger. One that is absent, or has no size, passes.
+void check_file_size(const fs::path& path, std::uint64_t limit);
+
+/// Gives back the text, for a parser. Throws Error, with the reason alone, if it nests too deeply:
+/// copying or printing such a value would overflow the stack.
+std::string_view shallow_json(std::string_view text);
 
 }  // namespace jobwatt

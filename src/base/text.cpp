@@ -24,7 +24,7 @@ std::string shell_word(const std::string& word) {
 
 }  // namespace
 
-[[gnu::hot]] std::string_view trim(std::string_view text) {
+std::string_view trim(std::string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
   return text;
@@ -56,13 +56,13 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return text;
 }
 
-[[gnu::hot]] std::string_view take_line(std::string_view& text) {
+std::string_view take_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\n'));
   text.remove_prefix(std::min(line.size() + 1, text.size()));
   return line;
 }
 
-[[gnu::hot]] std::string_view take_word(std::string_view& text) {
+std::string_view take_word(std::string_view& text) {
   std::size_t begin = 0;
   while (begin < text.size() && is_blank(text[begin])) ++begin;
   std::size_t end = begin;
@@ -72,7 +72,7 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return word;
 }
 
-[[gnu::hot, gnu::flatten]] std::optional<std::int64_t> parse_integer(std::string_view text) {
+[[gnu::flatten]] std::optional<std::int64_t> parse_integer(std::string_view text) {
   return parse_integer(text, 10);
 }
 

@@ -10,7 +10,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "base/input_limits.hpp"
+#include "base/files.hpp"
 
 namespace jobwatt {
 namespace {

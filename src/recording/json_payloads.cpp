@@ -9,9 +9,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-#include "base/input_limits.hpp"
+#include "base/files.hpp"
 #include "base/json.hpp"
-#include "recording/time_range.hpp"
+#include "recording/frame.hpp"
 
 namespace jobwatt::recording {
 namespace {

@@ -9,7 +9,7 @@
 #include <boost/pfr/core.hpp>
 
 #include "base/text_file.hpp"
-#include "recording/time_range.hpp"
+#include "recording/frame.hpp"
 #include "recording/varint.hpp"
 
 namespace jobwatt::recording {

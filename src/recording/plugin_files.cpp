@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/ids.hpp"
-#include "base/input_limits.hpp"
 #include "base/json.hpp"
 
 namespace jobwatt::recording {

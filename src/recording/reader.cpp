@@ -9,8 +9,8 @@
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "recording/frame.hpp"
 #include "recording/json_payloads.hpp"
-#include "recording/time_range.hpp"
 
 namespace jobwatt::recording {
 namespace {
@@ -85,6 +85,28 @@ Damage read_recording(const fs::path& path, RecordSink& sink, std::uint64_t leng
     return reader.finish();
   } catch (const Error& error) {
     throw Error(fmt::format("cannot read {}: {}", path.native(), error.what()));
+  }
+}
+
+void RecordingTail::skip_to_last(std::uint64_t bytes) {
+  std::error_code absent;
+  const std::uint64_t length = fs::file_size(path_, absent);
+  if (!absent && length > bytes) offset_ = length - bytes;
+}
+
+void RecordingTail::advance() {
+  // NFS shows what another node has appended only to those who open the file anew.
+  const Descriptor file = Descriptor::open(path_, O_RDONLY | O_NONBLOCK);
+  if (!file && errno == ENOENT && offset_ == 0) return;
+  if (!file) throw Error(cannot("read", path_));
+  std::array<char, 1U << 16> chunk;
+  for (;;) {
+    const ssize_t count =
+        ::pread(file.get(), chunk.data(), chunk.size(), static_cast<off_t>(offset_));
+    if (count < 0) throw Error(cannot("read", path_));
+    if (count == 0) return;
+    offset_ += count;
+    reader_.feed({chunk.data(), static_cast<std::size_t>(count)});
   }
 }
 

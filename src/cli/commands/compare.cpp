@@ -4,7 +4,7 @@
 #include "base/error.hpp"
 #include "cli/command.hpp"
 #include "recording/run_folder.hpp"
-#include "views/compare/output.hpp"
+#include "views/compare/gate.hpp"
 
 namespace jobwatt::cli {
 namespace {

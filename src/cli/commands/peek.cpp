@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/command.hpp"
-#include "compat/parsec/subjects.hpp"
+#include "compat/parsec/view.hpp"
 #include "recording/run_folder.hpp"
 
 namespace jobwatt::cli {

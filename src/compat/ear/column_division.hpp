@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/attribution/process_division.hpp"
-#include "compat/ear/row.hpp"
+#include "compat/ear/columns.hpp"
 
 namespace jobwatt::compat::ear {
 

@@ -7,7 +7,7 @@
 #include "base/progress.hpp"
 #include "compat/ear/node_recording.hpp"
 #include "compat/ear/row_reader.hpp"
-#include "formats/common/stated_total.hpp"
+#include "formats/common/importing.hpp"
 
 namespace jobwatt::compat::ear {
 namespace {

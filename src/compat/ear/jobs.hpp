@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/files.hpp"
-#include "compat/ear/row.hpp"
+#include "compat/ear/columns.hpp"
 #include "recording/events.hpp"
 
 namespace jobwatt::compat::ear {

@@ -9,8 +9,8 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "compat/ear/typed_number.hpp"
-#include "formats/common/stated_total.hpp"
-#include "recording/time_range.hpp"
+#include "formats/common/importing.hpp"
+#include "recording/frame.hpp"
 
 namespace jobwatt::compat::ear {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compat/ear/row.hpp"
+#include "compat/ear/columns.hpp"
 #include "compat/ear/row_reader.hpp"
 
 // Each reads the row that the table is at, and throws Error for a value that cannot be right.

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compat/ear/row.hpp"
+#include "compat/ear/columns.hpp"
 
 namespace jobwatt::compat::ear {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "compat/parsec/view.hpp"
-#include "recording/tail.hpp"
+#include "recording/reader.hpp"
 
 namespace jobwatt::compat::peek {
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,5 +40,11 @@ class SnapshotSource {
   /// One that is not running holds the final values. Throws Error.
   virtual JobSnapshot look() = 0;
 };
+
+/// It follows the recordings, so it works from any machine that sees the folder.
+std::unique_ptr<SnapshotSource> watch_run(const fs::path& folder);
+
+/// `place` is a file, or else the name of a shared memory segment.
+std::unique_ptr<SnapshotSource> watch_segment(const std::string& place);
 
 }  // namespace jobwatt::compat::peek

@@ -7,7 +7,7 @@
 #include "base/counter_selection.hpp"
 #include "base/text.hpp"
 #include "compat/parsec/live_recording.hpp"
-#include "compat/parsec/subjects.hpp"
+#include "compat/parsec/view.hpp"
 #include "recording/run_folder.hpp"
 
 namespace jobwatt::compat::peek {

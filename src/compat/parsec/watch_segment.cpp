@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "compat/parsec/subjects.hpp"
+#include "compat/parsec/view.hpp"
 
 namespace jobwatt::compat::peek {
 namespace {

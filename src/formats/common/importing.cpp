@@ -1,16 +1,19 @@
 #include "formats/common/importing.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
 #include <fmt/format.h>
 
+#include "analysis/node_analysis.hpp"
 #include "base/error.hpp"
 #include "base/host_list.hpp"
 #include "base/ids.hpp"
 #include "base/progress.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "recording/run_folder.hpp"
 
 namespace jobwatt::formats {
@@ -72,6 +75,19 @@ FilesByImporter sort_files(const std::vector<fs::path>& paths,
   return sorted;
 }
 
+/// As a report will find it.
+double imported_joules(const ImportedRun& run) {
+  double joules = 0;
+  for (const RecordingBuilder& recording : run) {
+    analysis::NodeAnalysis analysis;
+    recording::RecordingReader reader(analysis);
+    reader.feed(recording.bytes());
+    reader.finish();
+    joules += std::move(analysis).finish().energy.joules;
+  }
+  return joules;
+}
+
 }  // namespace
 
 std::optional<fs::path> save_run(const ImportedRun& run, OutputFolder& out) {
@@ -121,6 +137,23 @@ std::vector<fs::path> import_runs(const std::vector<fs::path>& paths,
       out.native(), name_a_few(taken),
       folders.empty() ? ""
                       : fmt::format(" (imported: {})", count_of(folders.size(), "other run"))));
+}
+
+bool totals_differ(double joules, double stated_joules) {
+  return std::abs(joules - stated_joules) > 0.01 * std::abs(stated_joules);
+}
+
+void check_stated_totals(ImportedRun& run, const std::vector<double>& stated_joules,
+                         std::string_view source) {
+  if (stated_joules.empty()) return;
+  const double joules = imported_joules(run);
+  const auto stated =
+      std::ranges::find_if(stated_joules, [&](double each) { return totals_differ(joules, each); });
+  if (stated == stated_joules.end()) return;
+  run.front().add_event(
+      recording::Notice{"total-differs"_warning,
+                        fmt::format("{} states a total of {}, but the imported run has {}", source,
+                                    format_si(*stated, "J"), format_si(joules, "J"))});
 }
 
 }  // namespace jobwatt::formats

@@ -12,7 +12,6 @@
 #include "recording/frame.hpp"
 #include "recording/json_payloads.hpp"
 #include "recording/readings.hpp"
-#include "recording/time_range.hpp"
 
 namespace jobwatt::formats {
 namespace {

@@ -13,7 +13,6 @@
 #include "base/text.hpp"
 #include "formats/common/export_request.hpp"
 #include "formats/common/node_curves.hpp"
-#include "formats/paraver/find_trace.hpp"
 #include "formats/paraver/host_matching.hpp"
 #include "formats/paraver/original_trace.hpp"
 #include "formats/paraver/run_records.hpp"

@@ -6,7 +6,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "views/report/mark_json.hpp"
+#include "views/report/json_parts.hpp"
 #include "views/report/mark_tables.hpp"
 #include "views/report/phrases.hpp"
 

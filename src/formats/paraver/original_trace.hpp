@@ -3,10 +3,14 @@
 #include <cstdint>
 #include <string>
 
+#include "base/files.hpp"
 #include "formats/paraver/trace_reader.hpp"
 #include "formats/paraver/trace_writer.hpp"
 
 namespace jobwatt::formats::paraver {
+
+/// The trace in a COMPSs log folder, or in any folder that has just one. Throws Error.
+fs::path find_trace(const fs::path& folder);
 
 /// A trace that a run is merged into, with what its .pcf and .row say. Failures throw Error.
 struct OriginalTrace {

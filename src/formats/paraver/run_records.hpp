@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/timeline.hpp"
-#include "formats/paraver/run_events.hpp"
+#include "formats/paraver/run_labels.hpp"
 #include "formats/paraver/trace_writer.hpp"
 
 namespace jobwatt::formats::paraver {

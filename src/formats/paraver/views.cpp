@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "formats/paraver/run_events.hpp"
+#include "formats/paraver/run_labels.hpp"
 #include "formats/paraver/trace_writer.hpp"
 
 namespace jobwatt::formats::paraver {

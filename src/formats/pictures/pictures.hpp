@@ -4,6 +4,7 @@
 #include <string>
 
 #include "analysis/run_summary.hpp"
+#include "formats/common/export_request.hpp"
 
 // Each function returns the bytes of a file, whose caption gives the basis and the coverage of its
 // figures. They throw Error.
@@ -19,5 +20,9 @@ std::string draw_accumulated_energy(const analysis::RunSummary& run, PictureForm
 /// The job's total and its devices. Without a `step`, it is the sampling period.
 std::string draw_power_over_time(const analysis::RunSummary& run, PictureFormat format,
                                  std::optional<Nanos> step);
+
+/// average_power, accumulated_energy and power_over_time.
+void export_png(const ExportRequest& request);
+void export_svg(const ExportRequest& request);
 
 }  // namespace jobwatt::formats

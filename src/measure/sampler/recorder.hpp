@@ -4,7 +4,6 @@
 #include <span>
 #include <vector>
 
-#include "measure/sampler/mark_queue.hpp"
 #include "measure/sampler/wake_signal.hpp"
 #include "recording/events.hpp"
 #include "recording/header.hpp"
@@ -12,6 +11,19 @@
 #include "recording/readings.hpp"
 
 namespace jobwatt::measure {
+
+/// Marks on their way to storage: gathered into frames of a size that readers accept, and bounded
+/// while storage stalls.
+class MarkQueue {
+ public:
+  void add(recording::Marks marks);
+  std::vector<recording::Marks> take();
+
+ private:
+  std::vector<recording::Marks> frames_;
+  std::size_t last_frame_bytes_ = 0;
+  std::size_t bytes_ = 0;
+};
 
 /// Collects what the sampler's threads produce for the one that writes. No call here waits for
 /// storage, and what waits for it is bounded.

@@ -46,7 +46,7 @@ void ScheduledSource::describe_news() {
   recorder_->describe(group_, devices, wanted);
 }
 
-[[gnu::hot]] void ScheduledSource::read(bool is_last) {
+void ScheduledSource::read(bool is_last) {
   if (lost_) return;
   sample_.clear(is_last);
   const Instant before = BootClock::now();
@@ -79,7 +79,7 @@ void ScheduledSource::describe_news() {
   recorder_->add(group_, std::chrono::floor<std::chrono::microseconds>(taken), row_);
 }
 
-[[gnu::hot]] void ScheduledSource::read_if_due(Deadline now, Deadline origin) {
+void ScheduledSource::read_if_due(Deadline now, Deadline origin) {
   const bool has_woken = idle_ && !source_->is_idle();
   // A region's share goes by the job's CPU time in it, which a reading a second cannot tell.
   const bool follows_marks = has_job_cpu_time_ && marking_->is_on(now);

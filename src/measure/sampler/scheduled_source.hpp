@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "measure/sampler/marking_signal.hpp"
 #include "measure/sampler/recorder.hpp"
+#include "measure/sampler/wake_signal.hpp"
 #include "measure/sources/job/cpu_budget.hpp"
 #include "measure/sources/source.hpp"
 #include "settings/settings.hpp"

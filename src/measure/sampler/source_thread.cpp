@@ -90,7 +90,7 @@ void SourceThread::find(const Candidate& candidate) {
   gpus_.insert(gpus_.end(), gpus.begin(), gpus.end());
 }
 
-[[gnu::hot]] void SourceThread::run(const std::vector<Candidate>& candidates) {
+void SourceThread::run(const std::vector<Candidate>& candidates) {
   for (const Candidate& candidate : candidates) find(candidate);
   {
     const std::lock_guard lock(mutex_);

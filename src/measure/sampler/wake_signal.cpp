@@ -10,7 +10,7 @@ void WakeSignal::notify() {
   if (rung_.exchange(1) == 0) syscall(SYS_futex, &rung_, FUTEX_WAKE_PRIVATE, 1);
 }
 
-[[gnu::hot]] bool WakeSignal::wait_until(Deadline due) {
+bool WakeSignal::wait_until(Deadline due) {
   if (const Nanos left = due - after(0s); left > 0s) {
     const timespec timeout{left / 1s, (left % 1s).count()};
     syscall(SYS_futex, &rung_, FUTEX_WAIT_PRIVATE, 0,

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
+#include <mutex>
+#include <vector>
 
 #include "base/clock.hpp"
 
@@ -16,6 +19,30 @@ class WakeSignal {
 
  private:
   std::atomic<int> rung_ = 0;
+};
+
+/// Tells every thread of the sampler whether the job is marking regions.
+class MarkingSignal {
+ public:
+  /// `wake` is called, from another thread, whenever marking begins.
+  void subscribe(std::function<void()> wake) {
+    const std::lock_guard lock(mutex_);
+    wakeups_.push_back(std::move(wake));
+  }
+
+  /// The job is marking now, and is taken to go on until `until`.
+  void renew(Deadline now, Deadline until) {
+    if (until_.exchange(until) > now) return;
+    const std::lock_guard lock(mutex_);
+    for (const auto& wake : wakeups_) wake();
+  }
+
+  bool is_on(Deadline now) const { return until_.load(std::memory_order_relaxed) > now; }
+
+ private:
+  std::atomic<Deadline> until_{};
+  std::mutex mutex_;
+  std::vector<std::function<void()>> wakeups_;
 };
 
 }  // namespace jobwatt::measure

@@ -9,7 +9,7 @@ void Sample::exclude(SeriesIndex series) {
   excluded_[series] = true;
 }
 
-[[gnu::hot]] void Sample::clear(bool is_last) {
+void Sample::clear(bool is_last) {
   is_last_ = is_last;
   std::ranges::fill(values_, recording::no_reading);
   failure_.clear();

@@ -135,11 +135,11 @@ class Source {
 
   /// Whether it has nothing to read until it is asked to, or calls the function that it was given.
   /// It is then read only once a second, with the resources.
-  [[gnu::hot]] virtual bool is_idle() const { return false; }
+  virtual bool is_idle() const { return false; }
   /// Any thread may call `wake`.
   virtual void set_wake_callback(const std::function<void()>& /*wake*/) {}
   /// Asked after each read, for a source that sometimes needs the next before its period is over.
-  [[gnu::hot]] virtual Nanos next_reading_within() const { return Nanos::max(); }
+  virtual Nanos next_reading_within() const { return Nanos::max(); }
 
   const SourceCatalog& catalog() const { return catalog_; }
 

@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "measure/sources/allocation.hpp"
 #include "measure/sources/markers/marker_source.hpp"
+#include "run/launch/counter_export.hpp"
 #include "run/launch/replacement.hpp"
 
 namespace jobwatt::run {
@@ -66,15 +67,6 @@ void refuse_rounds(const Settings& settings, const Launch& launch,
                   settings.rounds, warmups, launcher_command(launch), shell_words(command)));
 }
 
-/// Ranks that share a segment wipe each other's values, and can crash by resizing it.
-void refuse_shared_segment(const std::vector<std::string>& command) {
-  if (!starts_ranks(program_of(command)) || wraps_ranks(command)) return;
-  throw UsageError(
-      fmt::format("--parsec can give each rank its own segment only from inside the launcher: "
-                  "{} [OPTIONS] jobwatt run --parsec -- PROGRAM",
-                  program_of(command)));
-}
-
 void take_rank(RunMembership& membership, const Launch& launch) {
   membership.execution.rank = launch.rank;
   membership.execution.launch = launch.id;
@@ -102,8 +94,7 @@ void join_outer_run(RunMembership& membership, const std::vector<std::string>& c
   measure::SamplerPlan& plan = membership.plan;
   Settings own = std::exchange(plan.settings, outer.settings);
   plan.settings.node_name = own.node_name;
-  if (own.parsec) plan.settings.parsec = true;
-  if (own.parsec && plan.settings.counters.empty()) plan.settings.counters = own.counters;
+  keep_counter_export(own, plan.settings);
   plan.folder = outer.folder;
   plan.run.id = outer.run.id;
   plan.run.name = outer.run.name;
@@ -259,7 +250,8 @@ RunMembership place_wrapper(const Settings& settings, const std::vector<std::str
     }
     membership.plan.folder = folder_of(membership.plan);
   }
-  if (membership.plan.settings.parsec) refuse_shared_segment(command);
+  if (starts_ranks(program_of(command)) && !wraps_ranks(command))
+    refuse_shared_counters(membership.plan.settings, program_of(command));
   if (command.empty()) membership.execution.role = recording::Role::node_only;
   if (!membership.execution.warmup) {
     membership.plugins = load_plugins(membership.plan.settings, PluginOwner::user);

@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "base/proc_folder.hpp"
 #include "base/process.hpp"
 #include "measure/sampler/socket_name.hpp"
 #include "measure/sources/markers/marker_source.hpp"

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,9 +12,26 @@
 #include "base/process.hpp"
 #include "recording/events.hpp"
 #include "run/launch/group_signal_detector.hpp"
-#include "run/launch/inherited_state.hpp"
 
 namespace jobwatt::run {
+
+/// What the wrapper was started with, which the job must be started with too. Make it before
+/// anything opens a descriptor or forks.
+class InheritedProcessState {
+ public:
+  InheritedProcessState();
+
+  /// In the forked job, before exec.
+  void pass_on() const;
+  /// Once the last job is forked: a reader of its pipes must see them close when the job closes
+  /// them. Standard error stays, for our messages.
+  void let_go();
+
+ private:
+  sigset_t blocked_{};
+  bool ignored_children_ = false;
+  std::vector<int> descriptors_;
+};
 
 /// Stands between the job and its caller so that neither can tell: it passes signals down, and
 /// stops and exit statuses up. From its construction on, all signals are blocked.

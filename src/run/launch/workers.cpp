@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/child_processes.hpp"
-#include "base/proc_folder.hpp"
+#include "base/process.hpp"
 
 namespace jobwatt::run {
 namespace {

@@ -1,8 +1,7 @@
-#include "run/plugins/gather_folder.hpp"
-
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "run/plugins/conclusion.hpp"
 #include "run/plugins/trust.hpp"
 
 namespace jobwatt::run {

@@ -8,7 +8,6 @@
 #include "base/text.hpp"
 #include "run/plugins/built_in.hpp"
 #include "run/plugins/conclusion.hpp"
-#include "run/plugins/gather_folder.hpp"
 #include "run/plugins/program.hpp"
 
 namespace jobwatt::run {

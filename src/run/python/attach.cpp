@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "recording/tail.hpp"
+#include "recording/reader.hpp"
 #include "run/python/round_reader.hpp"
 #include "run/python/round_server.hpp"
 

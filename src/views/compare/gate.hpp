@@ -26,4 +26,8 @@ std::vector<Gate> judge_gates(std::vector<Gate> gates, const std::vector<Compare
 /// The same, except that all fail if B did not succeed: a program that stops early uses less.
 std::vector<Gate> judge_gates(std::vector<Gate> gates, const Comparison& comparison);
 
+std::string comparison_text(const Comparison& comparison, const std::vector<Gate>& gates);
+std::string comparison_markdown(const Comparison& comparison, const std::vector<Gate>& gates);
+std::string comparison_json(const Comparison& comparison, const std::vector<Gate>& gates);
+
 }  // namespace jobwatt::views::compare

@@ -1,4 +1,4 @@
-#include "views/compare/output.hpp"
+#include "views/compare/gate.hpp"
 #include "views/report/json_parts.hpp"
 
 namespace jobwatt::views::compare {

@@ -6,7 +6,7 @@
 #include "analysis/statistics.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "views/compare/output.hpp"
+#include "views/compare/gate.hpp"
 #include "views/report/phrases.hpp"
 #include "views/report/table.hpp"
 

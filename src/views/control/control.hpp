@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "markers/control/command.hpp"
-#include "recording/tail.hpp"
+#include "recording/reader.hpp"
 
 namespace jobwatt::views {
 

@@ -1,5 +1,7 @@
 #include "views/html/html_report.hpp"
 
+#include <array>
+
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
@@ -57,6 +59,14 @@ void write_html_report(const analysis::RunSummary& run, const analysis::Facility
                   fmt::arg("title", html_text(printable(headline(run)))),
                   fmt::arg("style", web_files::style_css), fmt::arg("text", html_text(text)),
                   fmt::arg("data", data), fmt::arg("script", web_files::report_js)));
+}
+
+std::span<const PageFile> live_page_files() {
+  static constexpr auto files =
+      std::to_array<PageFile>({{"/", "text/html; charset=utf-8", web_files::live_html},
+                               {"/live.js", "text/javascript; charset=utf-8", web_files::live_js},
+                               {"/style.css", "text/css; charset=utf-8", web_files::style_css}});
+  return std::span(files).first(web_files::live_js.empty() ? 0 : files.size());
 }
 
 }  // namespace jobwatt::views

@@ -150,4 +150,10 @@ std::string Client::run_route() {
   return "/runs/" + url_encoded(session_->run);
 }
 
+Answers send_command(Client& server, const markers::ControlCommand& command, Nanos timeout) {
+  const std::string request = to_json_text(ControlRequest{command.text(), to_seconds(timeout)});
+  return from_json_text<Answers>(
+      server.post(server.run_route() + "/control", request, timeout + 10s));
+}
+
 }  // namespace jobwatt::views::live

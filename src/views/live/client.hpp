@@ -6,6 +6,7 @@
 
 #include "base/clock.hpp"
 #include "settings/settings.hpp"
+#include "views/control/control.hpp"
 
 namespace jobwatt::views::live {
 
@@ -46,5 +47,8 @@ class Client {
   struct Session;
   std::unique_ptr<Session> session_;
 };
+
+/// Has a server pass a command on to its run, and waits for the answers. Throws Error.
+Answers send_command(Client& server, const markers::ControlCommand& command, Nanos timeout);
 
 }  // namespace jobwatt::views::live

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "base/input_limits.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "views/live/view_text.hpp"
 #include "views/report/json_parts.hpp"

@@ -1,6 +1,19 @@
 #include "views/report/json_parts.hpp"
 
 namespace jobwatt::views {
+namespace {
+
+Json figures_json(const analysis::RegionFigures& figures) {
+  return Object()
+      .add("duration_s", figures.duration_s)
+      .add("energy", energy_json(figures.energy))
+      .add("job_share", job_share_json(figures.share, figures.duration_s).done())
+      .add("mean_watts", figures.mean_watts())
+      .add("split", split_json(figures.split))
+      .done();
+}
+
+}  // namespace
 
 Json energy_json(const analysis::Energy& energy) {
   return Object()
@@ -27,6 +40,51 @@ Json split_json(const analysis::Split& split) {
       .add("dram", energy_json(split.dram))
       .add("gpu", energy_json(split.gpu))
       .add("other", energy_json(split.other))
+      .done();
+}
+
+Json regions_json(const analysis::RunSummary& run) {
+  return array_of(by_own_energy(run.marks), [](const auto* entry) {
+    const analysis::RegionSummary& region = entry->second;
+    const std::optional<analysis::NoFit> obstacle = region.obstacle();
+    return Object()
+        .add("name", entry->first)
+        .add("calls", region.calls)
+        .add("attribution", to_string(region.attribution()))
+        .add("not_fitted", obstacle ? Json(to_string(*obstacle)) : Json())
+        .add("inclusive", figures_json(region.inclusive))
+        .add("own", figures_json(region.own))
+        .add("idle", energy_json(region.idle))
+        .done();
+  });
+}
+
+Json counters_json(const analysis::RunSummary& run) {
+  return array_of(run.marks.counters, [&](const auto& entry) {
+    const analysis::CounterSummary& counter = entry.second;
+    const std::optional<double> total = counter.total();
+    const std::optional<std::int64_t> exact = counter.exact_total();
+    const auto per = [&](double amount) {
+      return total && amount > 0 ? Json(*total / amount) : Json();
+    };
+    const bool is_set = counter.sets > 0;
+    return Object()
+        .add("name", entry.first)
+        .add("type", to_string(counter.type))
+        .add("total", exact ? Json(*exact) : per(1))
+        .add("per_second", per(run.duration_s))
+        .add("per_joule", total ? run.per_joule(*total) : std::nullopt)
+        .add("last", when(is_set, counter.last))
+        .add("mean", when(is_set, counter.mean()))
+        .add("max", when(is_set, counter.maximum))
+        .done();
+  });
+}
+
+Json timeline_json(const analysis::RunSummary& run) {
+  return Object()
+      .add("events", run.marks.edges)
+      .add("thinned_events", run.marks.thinned_edges)
       .done();
 }
 

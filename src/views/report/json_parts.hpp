@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/energy.hpp"
+#include "analysis/run_summary.hpp"
 #include "base/json.hpp"
 
 namespace jobwatt::views {
@@ -9,5 +10,9 @@ Json energy_json(const analysis::Energy& energy);
 Json split_json(const analysis::Split& split);
 /// What stands under "job_share" beside the hardware's "energy". More keys can be added.
 Object job_share_json(const analysis::Energy& share, double seconds);
+
+Json regions_json(const analysis::RunSummary& run);
+Json counters_json(const analysis::RunSummary& run);
+Json timeline_json(const analysis::RunSummary& run);
 
 }  // namespace jobwatt::views

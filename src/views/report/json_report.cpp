@@ -6,7 +6,6 @@
 #include "analysis/timeline.hpp"
 #include "base/parallel.hpp"
 #include "views/report/json_parts.hpp"
-#include "views/report/mark_json.hpp"
 #include "views/report/report.hpp"
 
 namespace jobwatt::views {

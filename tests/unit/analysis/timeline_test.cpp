@@ -36,7 +36,7 @@ TEST(Timeline, FollowsThePowerAndAddsUpToTheSummary) {
   EXPECT_NEAR(sum_of_curve(timeline.gpu), 200 * 199.75, 1e-3);
   EXPECT_NEAR(sum_of_curve(timeline.devices[2]), 300 * 199.75, 1e-3);
   EXPECT_TRUE(timeline.dram.empty());
-  EXPECT_NEAR(timeline.find_series("cpu/host/cpu-time")->amounts[7].value, 2, 1e-5);
+  EXPECT_NEAR(timeline.find_curve("host", "cpu-time")->at(7).value, 2, 1e-5);
 }
 
 TEST(Timeline, LeavesOutWarmUpsAndShowsAnEstimate) {

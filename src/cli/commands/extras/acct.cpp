@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "site/accounting/account/ingest.hpp"
-#include "site/accounting/account/usage_formats.hpp"
+#include "site/accounting/account/usage_report.hpp"
 
 namespace jobwatt::cli {
 namespace {

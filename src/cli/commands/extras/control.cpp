@@ -4,7 +4,7 @@
 #include "cli/command.hpp"
 #include "recording/run_folder.hpp"
 #include "views/control/console.hpp"
-#include "views/live/remote_control.hpp"
+#include "views/live/client.hpp"
 
 namespace jobwatt::cli {
 namespace {

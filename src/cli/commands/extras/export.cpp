@@ -10,7 +10,7 @@
 #include "formats/common/export_request.hpp"
 #include "formats/csv/csv_export.hpp"
 #include "formats/paraver/paraver_export.hpp"
-#include "formats/pictures/export_pictures.hpp"
+#include "formats/pictures/pictures.hpp"
 #include "run/plugins/records.hpp"
 #include "views/report/phrases.hpp"
 

@@ -7,7 +7,7 @@
 #include "base/descriptor.hpp"
 #include "base/process.hpp"
 #include "compat/perun/files/sensor_names.hpp"
-#include "recording/tail.hpp"
+#include "recording/reader.hpp"
 #include "views/report/json_parts.hpp"
 
 namespace jobwatt::compat::perun {

@@ -12,7 +12,7 @@
 #include "base/units.hpp"
 #include "compat/perun/files/host_series.hpp"
 #include "compat/perun/files/span_marks.hpp"
-#include "formats/common/stated_total.hpp"
+#include "formats/common/importing.hpp"
 #include "settings/settings.hpp"
 
 namespace jobwatt::compat::perun {

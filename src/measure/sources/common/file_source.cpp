@@ -24,7 +24,7 @@ bool FileSource::has_device(std::string_view name) const {
   return std::ranges::count(catalog().devices, name, &Device::name) > 0;
 }
 
-[[gnu::hot]] void FileSource::read(Sample& sample) {
+void FileSource::read(Sample& sample) {
   for (const Entry& entry : entries_) entry.read(sample);
 }
 
@@ -34,7 +34,7 @@ void FileSource::read_files_of(std::string_view device, Sample& sample) const {
   }
 }
 
-[[gnu::hot]] void FileSource::Entry::read(Sample& sample) const {
+void FileSource::Entry::read(Sample& sample) const {
   if (!sample.wants(series)) return;
   const auto value = file.number(sample);
   if (!value) return;

@@ -29,8 +29,7 @@ void SensorFile::release_if_scarce() {
   if (static_cast<rlim_t>(file_.get()) >= limit.rlim_cur / 2) release();
 }
 
-[[gnu::hot]] ssize_t SensorFile::read_at(std::span<char> buffer, std::size_t offset,
-                                         Descriptor& spare) const {
+ssize_t SensorFile::read_at(std::span<char> buffer, std::size_t offset, Descriptor& spare) const {
   if (!file_ && !spare) spare = Descriptor::open(path_, sensor_flags);
   const int fd = file_ ? file_.get() : spare.get();
   if (fd < 0) return -1;
@@ -42,14 +41,14 @@ void SensorFile::release_if_scarce() {
 #endif
 }
 
-[[gnu::hot]] std::optional<std::string_view> SensorFile::head(std::span<char> buffer) const {
+std::optional<std::string_view> SensorFile::head(std::span<char> buffer) const {
   Descriptor spare;
   const ssize_t count = read_at(buffer, 0, spare);
   if (count < 0) return std::nullopt;
   return std::string_view(buffer.data(), count);
 }
 
-[[gnu::hot]] std::optional<std::string_view> SensorFile::whole(std::string& buffer) const {
+std::optional<std::string_view> SensorFile::whole(std::string& buffer) const {
   // The kernel gives as many whole lines as fit in a page, so only a read far short of one is the
   // last. That saves the call that would return nothing.
   constexpr std::size_t page = 4096;
@@ -66,7 +65,7 @@ void SensorFile::release_if_scarce() {
   return std::nullopt;
 }
 
-[[gnu::hot]] std::optional<std::int64_t> SensorFile::number(Sample& sample) const {
+std::optional<std::int64_t> SensorFile::number(Sample& sample) const {
   std::array<char, 64> buffer;
   const auto text = head(buffer);
   std::string_view words = text.value_or("");
@@ -94,7 +93,7 @@ std::optional<std::int64_t> read_integer(const fs::path& path) {
   return file ? file.number(ignored) : std::nullopt;
 }
 
-[[gnu::hot]] std::optional<std::int64_t> keyed_number(std::string_view text, std::string_view key) {
+std::optional<std::int64_t> keyed_number(std::string_view text, std::string_view key) {
   while (!text.empty()) {
     std::string_view line = take_line(text);
     if (take_word(line) == key) return parse_integer(take_word(line));

@@ -35,7 +35,7 @@ class ProcessSource final : public JobSource {
 
   void ended(const std::string& key) override { ended_.push_back(key); }
 
-  [[gnu::hot]] void read(Sample& sample) override {
+  void read(Sample& sample) override {
     if (is_wrapper_hidden_) {
       sample.warn({"usage-incomplete"_warning,
                    "/proc does not show the job's processes, so its share cannot go by CPU time, "
@@ -68,7 +68,7 @@ class ProcessSource final : public JobSource {
 
   /// Readings come closer together after a start, in proportion to the time since. So a short job
   /// has some too, and what a Slurm task uses after its last one is a small part of its whole.
-  [[gnu::hot]] Nanos next_reading_within() const override {
+  Nanos next_reading_within() const override {
     if (!last_start_ || !budget_.has_credit()) return Nanos::max();
     const int part = tasks_ && !cgroup_has_cpu_time_ ? 25 : 2;
     return std::max<Nanos>((BootClock::now() - *last_start_) / part, 20ms);
@@ -120,7 +120,7 @@ class ProcessSource final : public JobSource {
     followed_.erase(found);
   }
 
-  [[gnu::hot]] void update_accounts() {
+  void update_accounts() {
     for (Account& account : accounts_) {
       account.now.reset();
       account.processes.clear();

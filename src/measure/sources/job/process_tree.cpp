@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "base/proc_folder.hpp"
+#include "base/process.hpp"
 #include "measure/sources/common/describe.hpp"
 
 namespace jobwatt::measure {
@@ -14,7 +14,7 @@ double in_ticks(Nanos span) { return to_seconds(span) / to_seconds(clock_tick())
 
 }  // namespace
 
-[[gnu::hot]] TreeUsage& TreeUsage::operator+=(const TreeUsage& other) {
+TreeUsage& TreeUsage::operator+=(const TreeUsage& other) {
   cpu_ticks += other.cpu_ticks;
   read_bytes += other.read_bytes;
   written_bytes += other.written_bytes;
@@ -35,7 +35,7 @@ void ProcessTree::adopt(pid_t orphan) {
   lost_member_ = true;  // It may have children.
 }
 
-[[gnu::hot]] void ProcessTree::update(pid_t newest_pid) {
+void ProcessTree::update(pid_t newest_pid) {
   if (lost_member_ || new_processes_.may_exist(newest_pid)) find_newcomers(newest_pid);
   new_processes_.mark(newest_pid);
   lost_member_ = false;
@@ -50,7 +50,7 @@ void ProcessTree::count_from_now() {
   usage_ = {};
 }
 
-[[gnu::hot]] TreeUsage ProcessTree::usage() const {
+TreeUsage ProcessTree::usage() const {
   TreeUsage usage = usage_;
   if (ticks_by_clocks_ <= usage.cpu_ticks) return usage;
   // Less than this is what /proc rounds away, and no sign that any child was dropped.
@@ -62,13 +62,13 @@ void ProcessTree::count_from_now() {
   return usage;
 }
 
-[[gnu::hot]] void ProcessTree::list(std::vector<const LiveProcess*>& processes) const {
+void ProcessTree::list(std::vector<const LiveProcess*>& processes) const {
   for (const Member& member : members_) {
     if (counts(member)) processes.push_back(&member);
   }
 }
 
-[[gnu::hot]] ProcessTree::Fate ProcessTree::refresh(Member& member) {
+ProcessTree::Fate ProcessTree::refresh(Member& member) {
   // I/O comes first: if the process is alive afterwards, its parent did not have it before.
   std::array<char, 1024> buffer;
   // A set-user-id program hides its I/O until it is reaped.
@@ -125,7 +125,7 @@ void ProcessTree::find_newcomers(pid_t newest_pid) {
   for (const pid_t pid : new_processes_.list(newest_pid)) admit(pid);
 }
 
-[[gnu::hot]] bool ProcessTree::refresh_members() {
+bool ProcessTree::refresh_members() {
   bool still = true;
   std::vector<pid_t> helpers;
   for (Member& member : members_) {
@@ -155,7 +155,7 @@ void ProcessTree::note_ending(const Member& member) {
   ended_.parents.push_back(member.stat.parent);
 }
 
-[[gnu::hot]] void ProcessTree::refresh_and_account() {
+void ProcessTree::refresh_and_account() {
   // A member that is reaped in mid-pass is in nobody's figures, so the pass is made again.
   for (int pass = 0; pass < 8; ++pass) {
     if (refresh_members()) {
@@ -165,7 +165,7 @@ void ProcessTree::note_ending(const Member& member) {
   }
 }
 
-[[gnu::hot]] void ProcessTree::account() {
+void ProcessTree::account() {
   std::int64_t reaped_ticks = 0;
   std::int64_t reaped_faults = 0;
   ProcessIo io;

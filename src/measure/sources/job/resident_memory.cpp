@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/proc_folder.hpp"
+#include "base/process.hpp"
 #include "measure/sources/common/describe.hpp"
 
 namespace jobwatt::measure {
@@ -25,7 +25,7 @@ bool matters(std::int64_t part, std::int64_t whole) { return part > whole / 50; 
 
 }  // namespace
 
-[[gnu::hot]] void ResidentMemory::update(Processes processes) {
+void ResidentMemory::update(Processes processes) {
   ++updates_;
   for (const LiveProcess* process : processes) {
     const auto known = sizes_.find(process->pid);
@@ -61,7 +61,7 @@ bool matters(std::int64_t part, std::int64_t whole) { return part > whole / 50; 
   if (sizes_.size() > 1) possible_peak_kib_ = std::max(possible_peak_kib_, now + doubt_kib());
 }
 
-[[gnu::hot]] std::int64_t ResidentMemory::kib(Processes processes) const {
+std::int64_t ResidentMemory::kib(Processes processes) const {
   std::int64_t own = 0;
   std::int64_t proportional = 0;
   std::int64_t most_mapped = 0;
@@ -102,7 +102,7 @@ void ResidentMemory::add(const LiveProcess& process) {
   sizes_.insert_or_assign(process.pid, std::move(sizes));
 }
 
-[[gnu::hot]] void ResidentMemory::refresh(Sizes& sizes, const ProcessStat& stat) {
+void ResidentMemory::refresh(Sizes& sizes, const ProcessStat& stat) {
   const ProcessStat before = std::exchange(sizes.stat, stat);
   sizes.update = updates_;
   sizes.new_high_water = 0;
@@ -130,7 +130,7 @@ void ResidentMemory::read_status(Sizes& sizes) {
   if (high_water > sizes.high_water) sizes.new_high_water = sizes.high_water = high_water;
 }
 
-[[gnu::hot]] bool ResidentMemory::needs_measuring(Processes processes) const {
+bool ResidentMemory::needs_measuring(Processes processes) const {
   if (sizes_.size() < 2 || changed_kib_ == 0 || updated_at_ < next_measuring_) return false;
   std::int64_t all_resident = 0;
   for (const auto& [pid, sizes] : sizes_) all_resident += sizes.resident;

@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "base/environment.hpp"
-#include "base/proc_folder.hpp"
+#include "base/process.hpp"
 
 namespace jobwatt::measure {
 namespace {

@@ -245,7 +245,7 @@ void MarkCollector::look_for_unreachable(Instant now, recording::Marks& marks) {
   search_.start(now, std::move(wrappers), address_, listener_failure_);
 }
 
-[[gnu::hot]] bool MarkCollector::is_idle() const {
+bool MarkCollector::is_idle() const {
   return markings_.empty() && (!listener_ || listener_->is_quiet()) &&
          search_.is_leisurely(last_tick_);
 }

@@ -21,7 +21,7 @@ class MarkerSource : public JobSource {
     if (!marks.empty()) sample.set_marks(std::move(marks));
   }
 
-  [[gnu::hot]] bool is_idle() const override { return collector_.is_idle(); }
+  bool is_idle() const override { return collector_.is_idle(); }
   void set_wake_callback(const std::function<void()>& wake) override {
     collector_.set_wake_callback(wake);
   }

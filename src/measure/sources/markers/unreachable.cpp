@@ -9,7 +9,7 @@
 #include "base/child_processes.hpp"
 #include "base/environment.hpp"
 #include "base/files.hpp"
-#include "base/proc_folder.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "markers/shm/registration.hpp"
 

@@ -13,7 +13,7 @@
 #include "base/child_processes.hpp"
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
-#include "base/proc_folder.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 
 namespace jobwatt::measure::parsec {

@@ -70,7 +70,7 @@ class SegmentSource : public JobSource {
     for (Followed& followed : followed_) followed.ended |= followed.execution.key == execution;
   }
 
-  [[gnu::hot]] bool is_idle() const override { return followed_.empty(); }
+  bool is_idle() const override { return followed_.empty(); }
 
   void read(Sample& sample) override {
     const Instant now = BootClock::now();

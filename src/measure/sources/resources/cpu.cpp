@@ -27,7 +27,7 @@ class CpuSource final : public HostSource {
     add_series(tick_series(device_name::host));
   }
 
-  [[gnu::hot]] void read(Sample& sample) override {
+  void read(Sample& sample) override {
     std::array<char, 256> buffer;
     const auto text = file().head(buffer);
     if (const auto ticks = busy_ticks(text.value_or(""))) {

@@ -23,7 +23,7 @@ class DiskSource final : public TrafficSource {
   }
 
  private:
-  [[gnu::hot]] std::optional<Row> parse(std::string_view line) const override {
+  std::optional<Row> parse(std::string_view line) const override {
     take_word(line);
     take_word(line);
     const std::string_view name = take_word(line);

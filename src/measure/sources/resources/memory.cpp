@@ -12,7 +12,7 @@ class MemorySource final : public HostSource {
     add_series(gauge_series(device_name::host, quantity::memory, "B", {.scale = 1024}));
   }
 
-  [[gnu::hot]] void read(Sample& sample) override {
+  void read(Sample& sample) override {
     std::array<char, 256> buffer;
     const auto text = file().head(buffer);
     const auto total = keyed_number(text.value_or(""), "MemTotal:");

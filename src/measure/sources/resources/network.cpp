@@ -46,7 +46,7 @@ class NetworkSource final : public TrafficSource {
     return !is_inside_hardware(name) && !repeats_others(name) && !is_representor(name);
   }
 
-  [[gnu::hot]] std::optional<Row> parse(std::string_view line) const override {
+  std::optional<Row> parse(std::string_view line) const override {
     const auto colon = line.rfind(':');
     if (colon == std::string_view::npos) return std::nullopt;
     return pick(trim(line.substr(0, colon)), line.substr(colon + 1), 0, 8);

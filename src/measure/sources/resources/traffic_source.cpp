@@ -12,7 +12,7 @@ TrafficSource::TrafficSource(fs::path table, std::string_view in, std::string_vi
   add_series(counter_series(device_name::host, out, "B", {.scale = bytes_per_count}));
 }
 
-[[gnu::hot]] void TrafficSource::read(Sample& sample) {
+void TrafficSource::read(Sample& sample) {
   const auto text = file().whole(buffer_);
   ++reading_;
   bool any = false;
@@ -31,7 +31,7 @@ TrafficSource::TrafficSource(fs::path table, std::string_view in, std::string_vi
   sample.set(1, totals_[1]);
 }
 
-[[gnu::hot]] void TrafficSource::add(const Row& row) {
+void TrafficSource::add(const Row& row) {
   auto known = members_.find(row.name);
   if (known == members_.end()) {
     known = members_.emplace(row.name, Member{.last = row.counts}).first;
@@ -45,9 +45,8 @@ TrafficSource::TrafficSource(fs::path table, std::string_view in, std::string_vi
   member.seen_in = reading_;
 }
 
-[[gnu::hot]] std::optional<TrafficSource::Row> TrafficSource::pick(std::string_view name,
-                                                                   std::string_view text, int in,
-                                                                   int out) {
+std::optional<TrafficSource::Row> TrafficSource::pick(std::string_view name, std::string_view text,
+                                                      int in, int out) {
   std::optional<std::int64_t> first;
   for (int place = 0; place < out; ++place) {
     const std::string_view word = take_word(text);

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "formats/common/csv_cell.hpp"
-#include "site/accounting/account/usage_formats.hpp"
+#include "site/accounting/account/usage_report.hpp"
 #include "views/report/json_parts.hpp"
 
 namespace jobwatt::site {

@@ -8,6 +8,7 @@
 #include "site/accounting/account/account.hpp"
 #include "site/accounting/account/query.hpp"
 #include "site/accounting/spool/figures.hpp"
+#include "views/report/report.hpp"
 
 namespace jobwatt::site {
 
@@ -64,5 +65,10 @@ struct UsageReport {
 
 /// Throws Error.
 UsageReport make_usage_report(const AccountPlace& place, const Query& query);
+
+/// With `all`, the list of implausible jobs is not cut short.
+void write_usage_text(const UsageReport& report, bool all, const views::Output& out);
+void write_usage_csv(const UsageReport& report, const views::Output& out);
+void write_usage_json(const UsageReport& report, const views::Output& out);
 
 }  // namespace jobwatt::site

@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "site/accounting/account/usage_formats.hpp"
+#include "site/accounting/account/usage_report.hpp"
 #include "views/report/phrases.hpp"
 #include "views/report/table.hpp"
 

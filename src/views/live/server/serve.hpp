@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/environment.hpp"
-#include "views/html/live_page.hpp"
+#include "views/html/html_report.hpp"
 #include "views/live/view_json.hpp"
 
 namespace jobwatt::views::live {

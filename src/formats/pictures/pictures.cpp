@@ -1,4 +1,3 @@
-#include "formats/pictures/export_pictures.hpp"
 
 #include "formats/pictures/pictures.hpp"
 

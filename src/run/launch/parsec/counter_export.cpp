@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/error.hpp"
 #include "base/ids.hpp"
 #include "measure/sources/parsec/variables.hpp"
 
@@ -26,6 +27,20 @@ Environment export_counters(const RunMembership& membership, measure::ExecutionH
                                    Environment::current());
   round.options().counter_segment = std::move(exported.segment);
   return std::move(exported.variables);
+}
+
+void keep_counter_export(const Settings& own, Settings& joined) {
+  joined.parsec |= own.parsec;
+  if (own.parsec && joined.counters.empty()) joined.counters = own.counters;
+}
+
+/// Ranks that share a segment wipe each other's values, and can crash by resizing it.
+void refuse_shared_counters(const Settings& settings, std::string_view launcher) {
+  if (!settings.parsec) return;
+  throw UsageError(
+      fmt::format("--parsec can give each rank its own segment only from inside the launcher: "
+                  "{} [OPTIONS] jobwatt run --parsec -- PROGRAM",
+                  launcher));
 }
 
 }  // namespace jobwatt::run
