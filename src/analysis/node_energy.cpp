@@ -15,11 +15,11 @@ bool holds(const Meters& meters, const Meter& meter) {
 }
 
 /// Sums one view of the sums, such as a round or the job's part, over meters.
-class Adder {
+class EnergySum {
  public:
   using View = std::function<Integral(const SeriesSums&)>;
 
-  Adder(const NodeTotals& totals, double seconds, View view)
+  EnergySum(const NodeTotals& totals, double seconds, View view)
       : totals_(totals), seconds_(seconds), view_(std::move(view)) {}
 
   Energy of(const Meter& meter) const {
@@ -57,9 +57,9 @@ class Adder {
 };
 
 /// `all` views the hardware's energy, and `by_cpu` the job's part of the same by CPU time.
-Energy job_share(const NodeTotals& totals, const Adder& all, const Adder& by_cpu) {
+Energy job_share(const NodeTotals& totals, const EnergySum& all, const EnergySum& by_cpu) {
   const Energy share = totals.share.evaluate([&](const ShareTerm& term) {
-    const Adder& adder = term.by_cpu_time ? by_cpu : all;
+    const EnergySum& adder = term.by_cpu_time ? by_cpu : all;
     return term.meter ? adder.of(*term.meter) : adder.estimate();
   });
   if (!share.available()) return all.total();
@@ -72,9 +72,9 @@ RoundSummary summarise_round(const NodeTotals& totals, std::size_t round) {
   const auto in_round = [&](const SeriesSums& sums) {
     return round < sums.rounds.size() ? sums.rounds[round] : RoundSums{};
   };
-  const Adder all(totals, seconds,
-                  [&](const SeriesSums& sums) { return in_round(sums).not_yet_counted; });
-  const Adder by_cpu(totals, seconds, [&](const SeriesSums& sums) {
+  const EnergySum all(totals, seconds,
+                      [&](const SeriesSums& sums) { return in_round(sums).not_yet_counted; });
+  const EnergySum by_cpu(totals, seconds, [&](const SeriesSums& sums) {
     return Integral{in_round(sums).by_cpu_share, in_round(sums).not_yet_counted.missing_s};
   });
   return {seconds, all.total(), job_share(totals, all, by_cpu)};
@@ -90,7 +90,7 @@ DeviceSummary with_share_factors(DeviceSummary device, const Meter* meter,
   return device;
 }
 
-Split split_total(const NodeTotals& totals, const Adder& all, NodeSummary& summary) {
+Split split_total(const NodeTotals& totals, const EnergySum& all, NodeSummary& summary) {
   const MeterSelection& selection = totals.selection;
   const Parts meters = parts_of(selection);
   Split split{.cpu = selection.needs_estimate ? all.estimate() : all.of(meters.cpu),
@@ -116,8 +116,8 @@ Split split_total(const NodeTotals& totals, const Adder& all, NodeSummary& summa
 void summarise_energy(const NodeTotals& totals, NodeSummary& summary) {
   const std::vector<double>& round_seconds = totals.accumulator.round_seconds();
   const double seconds = std::reduce(round_seconds.begin(), round_seconds.end());
-  const Adder all(totals, seconds, &SeriesSums::not_yet_counted);
-  const Adder by_cpu(totals, seconds, [](const SeriesSums& sums) {
+  const EnergySum all(totals, seconds, &SeriesSums::not_yet_counted);
+  const EnergySum by_cpu(totals, seconds, [](const SeriesSums& sums) {
     return Integral{sums.by_cpu_share(), sums.not_yet_counted().missing_s};
   });
 

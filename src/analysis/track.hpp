@@ -103,7 +103,7 @@ class Track {
     Nanos still{};     ///< For this long it was seen not to move.
   };
   /// How an energy counter has moved of late.
-  enum class Motion {
+  enum class CounterProgress {
     none,    ///< Not at all.
     once,    ///< One step, which cannot tell a slow counter from one that was stuck.
     steady,  ///< With nearly every reading.
@@ -145,7 +145,7 @@ class Track {
   Instant last_read_ = Instant::min();
   std::int64_t last_raw_ = recording::no_reading;
   Faults faults_;
-  Motion motion_ = Motion::none;
+  CounterProgress motion_ = CounterProgress::none;
   Step last_step_;  ///< Not kept up while the motion is steady.
   Nanos longest_step_{};
   Step last_fall_;  ///< A step back that the counter may yet make up for; its gain is positive.

@@ -140,9 +140,9 @@ double MeterAttribution::Account::modelled_share_by_time(const std::vector<doubl
 }
 
 /// Decides which fitted powers to believe, and turns accounts into joules.
-class MeterAttribution::Settlement {
+class MeterAttribution::FitResult {
  public:
-  Settlement(const std::vector<Account>& accounts, const PowerFit::Outcome& outcome)
+  FitResult(const std::vector<Account>& accounts, const PowerFit::Outcome& outcome)
       : accounts_(accounts), obstacles_(crowd_column + 1, outcome.obstacle) {
     if (outcome.model) judge(*outcome.model);
   }
@@ -246,12 +246,12 @@ class MeterAttribution::Settlement {
 MeterShares MeterAttribution::shares(const RegionTree& tree) const {
   const PowerFit::Outcome outcome =
       flawed_seconds_ > valid_seconds_ ? PowerFit::Outcome{.obstacle = flaw_} : fit_.solve();
-  const Settlement settlement(accounts_, outcome);
-  const PowerModel model = settlement.uses_fit() ? *outcome.model : PowerModel();
-  const std::vector<double> joules = settlement.joules(model.watts);
+  const FitResult fit_result(accounts_, outcome);
+  const PowerModel model = fit_result.uses_fit() ? *outcome.model : PowerModel();
+  const std::vector<double> joules = fit_result.joules(model.watts);
   std::vector<std::vector<double>> replicates;
   replicates.reserve(model.replicates.size());
-  for (const auto& watts : model.replicates) replicates.push_back(settlement.joules(watts));
+  for (const auto& watts : model.replicates) replicates.push_back(fit_result.joules(watts));
 
   std::vector<double> seconds(tree.regions());
   std::vector<double> alone_seconds(tree.regions());
@@ -267,14 +267,14 @@ MeterShares MeterAttribution::shares(const RegionTree& tree) const {
     const Account& account = accounts_[path];
     if (account.seconds == 0) continue;
     const std::uint32_t region = tree.region(path);
-    Attribution method = settlement.obstacle(path) ? Attribution::time_share : Attribution::fit;
+    Attribution method = fit_result.obstacle(path) ? Attribution::time_share : Attribution::fit;
     if (alone_seconds[region] >= seconds[region] * 2 / 3) method = Attribution::interval;
 
     const auto credit = [&](JouleShare& share, std::vector<double>& sums) {
       share.joules += joules[path];
       share.missing_seconds += account.missing_seconds;
       if (method != Attribution::fit) return;
-      share.margin += settlement.doubt() * joules[path];
+      share.margin += fit_result.doubt() * joules[path];
       // The second term stands for the noise in the readings that the path was given.
       for (std::size_t block = 0; block < sums.size(); ++block) {
         sums[block] +=
@@ -285,7 +285,7 @@ MeterShares MeterAttribution::shares(const RegionTree& tree) const {
     credit(share.own, own_replicates[region]);
     share.idle_joules +=
         std::min(joules[path], model.idle_watts.value_or(0) * account.marked_seconds);
-    if (method == Attribution::time_share) share.obstacle = settlement.obstacle(path);
+    if (method == Attribution::time_share) share.obstacle = fit_result.obstacle(path);
     for (const std::uint32_t open : tree.open_regions(path)) {
       credit(result.regions[open].inclusive, inclusive_replicates[open]);
       result.regions[open].joules_by[static_cast<std::size_t>(method)] += joules[path];

@@ -71,7 +71,7 @@ class MeterAttribution {
     double modelled_joules(const std::vector<double>& watts) const;
     double modelled_share_by_time(const std::vector<double>& watts) const;
   };
-  class Settlement;
+  class FitResult;
 
   struct RegionColumn {
     std::size_t column = PowerFit::unmarked_column;  ///< Until the region has had any time.

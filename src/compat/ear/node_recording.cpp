@@ -103,7 +103,7 @@ class NodeRecorder {
       }
     }
     if (!use.devices.empty()) builder_.add_event(use);
-    return combined(watts, Combining::sum);
+    return combined(watts, Aggregation::sum);
   }
 
   void add_meters() {

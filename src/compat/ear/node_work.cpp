@@ -120,17 +120,17 @@ Stretches NodeWork::with_enclosing(Stretches levels, const FigureSelector& metri
     }
     levels = combined({clipped(levels, {Instant::min(), outer.span.begin}), inside,
                        clipped(levels, {outer.span.end, Instant::max()})},
-                      Combining::sum);
+                      Aggregation::sum);
   }
   return levels;
 }
 
 Stretches NodeWork::sum(const FigureSelector& metric) const {
-  return with_enclosing(combined(of_each(metric), Combining::sum), metric, false);
+  return with_enclosing(combined(of_each(metric), Aggregation::sum), metric, false);
 }
 
 Stretches NodeWork::mean(const FigureSelector& metric) const {
-  return with_enclosing(combined(of_each(metric), Combining::mean), metric, false);
+  return with_enclosing(combined(of_each(metric), Aggregation::mean), metric, false);
 }
 
 Stretches NodeWork::gpu_watts_of_steps(const FigureSelector& watts) const {
@@ -143,9 +143,9 @@ Stretches NodeWork::gpu_watts_of_steps(const FigureSelector& watts) const {
       if (seen[other].empty() || !see_same_gpu(inner_[first], inner_[other], watts)) continue;
       views.push_back(std::exchange(seen[other], {}));
     }
-    devices.push_back(combined(views, Combining::highest));
+    devices.push_back(combined(views, Aggregation::highest));
   }
-  return combined(devices, Combining::sum);
+  return combined(devices, Aggregation::sum);
 }
 
 Stretches NodeWork::gpu_watts(int gpu) const {
@@ -155,12 +155,12 @@ Stretches NodeWork::gpu_watts(int gpu) const {
 
 void NodeWork::add_up_power() {
   const FigureSelector watts = FigureSelector::node(Column::node_watts);
-  Stretches sum = combined(of_each(watts), Combining::sum);
+  Stretches sum = combined(of_each(watts), Aggregation::sum);
   const double plain_joules = integral(sum);
   for (const int number : gpus()) {
     const FigureSelector gpu = FigureSelector::gpu(number, GpuColumn::watts);
     sum = difference(sum,
-                     difference(combined(of_each(gpu), Combining::sum), gpu_watts_of_steps(gpu)));
+                     difference(combined(of_each(gpu), Aggregation::sum), gpu_watts_of_steps(gpu)));
   }
   if (const double repeated = plain_joules - integral(sum); repeated > 1e-3 * plain_joules) {
     notices_.push_back({"gpus-shared"_warning,

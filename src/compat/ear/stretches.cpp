@@ -60,7 +60,7 @@ Stretches clipped(const Stretches& levels, analysis::Span span) {
   return inside;
 }
 
-Stretches combined(const std::vector<Stretches>& all, Combining how) {
+Stretches combined(const std::vector<Stretches>& all, Aggregation how) {
   const std::vector<Instant> edges = edges_of(all);
   std::vector<double> values(edges.size());
   std::vector<int> counts(edges.size());
@@ -68,7 +68,7 @@ Stretches combined(const std::vector<Stretches>& all, Combining how) {
     for (const auto& [span, value] : levels) {
       std::size_t i = std::ranges::lower_bound(edges, span.begin) - edges.begin();
       for (; edges[i] < span.end; ++i) {
-        values[i] = how == Combining::highest ? std::max(values[i], value) : values[i] + value;
+        values[i] = how == Aggregation::highest ? std::max(values[i], value) : values[i] + value;
         ++counts[i];
       }
     }
@@ -77,13 +77,13 @@ Stretches combined(const std::vector<Stretches>& all, Combining how) {
   for (std::size_t i = 0; i < edges.size(); ++i) {
     if (values[i] <= 0) continue;
     result.push_back(
-        {{edges[i], edges[i + 1]}, values[i] / (how == Combining::mean ? counts[i] : 1)});
+        {{edges[i], edges[i + 1]}, values[i] / (how == Aggregation::mean ? counts[i] : 1)});
   }
   return result;
 }
 
 Stretches difference(const Stretches& whole, const Stretches& part) {
-  return part.empty() ? whole : combined({whole, scaled(part, -1)}, Combining::sum);
+  return part.empty() ? whole : combined({whole, scaled(part, -1)}, Aggregation::sum);
 }
 
 bool fill_gaps(Stretches& levels, analysis::Span span, double total) {

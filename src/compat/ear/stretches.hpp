@@ -20,10 +20,10 @@ double known_seconds(const Stretches& levels);
 Stretches scaled(Stretches levels, double factor);
 Stretches clipped(const Stretches& levels, analysis::Span span);
 
-enum class Combining { sum, mean, highest };
+enum class Aggregation { sum, mean, highest };
 
 /// At each instant, of those that are known there.
-Stretches combined(const std::vector<Stretches>& all, Combining how);
+Stretches combined(const std::vector<Stretches>& all, Aggregation how);
 Stretches difference(const Stretches& whole, const Stretches& part);
 
 /// Fills the gaps in `span`, within which `levels` lie, with what they leave of `total`. If that

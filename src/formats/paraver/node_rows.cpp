@@ -16,13 +16,13 @@ namespace {
 
 using Height = std::function<double(std::size_t interval)>;
 
-struct Imported {
+struct ImportedQuantity {
   std::string_view quantity;
   EventKind kind;
   double factor = 1;
 };
 
-constexpr auto imported_from_ear = std::to_array<Imported>({
+constexpr auto imported_from_ear = std::to_array<ImportedQuantity>({
     {ear_quantity::uncore_frequency, event::uncore_frequency, 1e-3},
     {ear_quantity::cpi, event::cpi},
     {ear_quantity::time_in_mpi, event::time_in_mpi},
@@ -135,7 +135,7 @@ class RowMaker {
       return;
     }
     const auto* imported =
-        std::ranges::find(imported_from_ear, series.quantity, &Imported::quantity);
+        std::ranges::find(imported_from_ear, series.quantity, &ImportedQuantity::quantity);
     if (series.source == ear_quantity::source && imported != imported_from_ear.end() &&
         add_ear("", imported->kind, height_of(&curve, imported->factor))) {
       return;

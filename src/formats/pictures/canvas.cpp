@@ -37,7 +37,7 @@ std::string without_middle(std::string_view text, std::size_t kept) {
   return fmt::format("{}…{}", text.substr(0, end), text.substr(begin));
 }
 
-void use_ink(cairo_t* pen, Ink ink) {
+void use_ink(cairo_t* pen, Paint ink) {
   const auto channel = [&](unsigned shift) { return (ink.rgb >> shift & 0xFFU) / 255.0; };
   cairo_set_source_rgba(pen, channel(16), channel(8), channel(0), ink.opacity);
 }
@@ -49,7 +49,7 @@ void trace_points(cairo_t* pen, std::span<const Point> points) {
 
 }  // namespace
 
-Ink inks::hue(std::size_t index) {
+Paint inks::hue(std::size_t index) {
   static constexpr auto hues =
       std::to_array<std::uint32_t>({0x2a6fdb, 0xe07b18, 0x1a9c6b, 0xcc3d5a, 0x8557d6, 0x0f9bb5,
                                     0xa8850a, 0xd257b0, 0x6d9419, 0x8c6a52});
@@ -88,7 +88,7 @@ Canvas::~Canvas() {
   cairo_surface_destroy(cairo_->surface);
 }
 
-void Canvas::fill_boxes(std::span<const Box> boxes, Ink ink) {
+void Canvas::fill_boxes(std::span<const Box> boxes, Paint ink) {
   cairo_new_path(cairo_->pen);
   for (const Box& box : boxes)
     cairo_rectangle(cairo_->pen, box.left, box.top, box.right - box.left, box.bottom - box.top);
@@ -96,13 +96,13 @@ void Canvas::fill_boxes(std::span<const Box> boxes, Ink ink) {
   cairo_fill(cairo_->pen);
 }
 
-void Canvas::fill_outline(std::span<const Point> points, Ink ink) {
+void Canvas::fill_outline(std::span<const Point> points, Paint ink) {
   trace_points(cairo_->pen, points);
   use_ink(cairo_->pen, ink);
   cairo_fill(cairo_->pen);
 }
 
-void Canvas::stroke(std::span<const Point> points, Ink ink, double width) {
+void Canvas::stroke(std::span<const Point> points, Paint ink, double width) {
   trace_points(cairo_->pen, points);
   use_ink(cairo_->pen, ink);
   cairo_set_line_width(cairo_->pen, width);

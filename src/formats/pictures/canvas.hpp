@@ -10,17 +10,17 @@
 
 namespace jobwatt::formats {
 
-struct Ink {
+struct Paint {
   std::uint32_t rgb = 0;
   double opacity = 1;
 };
 
 namespace inks {
-inline constexpr Ink text{0x1b2430};
-inline constexpr Ink muted{0x5d6877};
-inline constexpr Ink grid{0xe4e8ee};
+inline constexpr Paint text{0x1b2430};
+inline constexpr Paint muted{0x5d6877};
+inline constexpr Paint grid{0xe4e8ee};
 /// For the `index`th line or kind of bar.
-Ink hue(std::size_t index);
+Paint hue(std::size_t index);
 }  // namespace inks
 
 struct Point {
@@ -39,7 +39,7 @@ enum class Align { left, centre, right };
 
 struct TextStyle {
   double size = 12;
-  Ink ink = inks::muted;
+  Paint ink = inks::muted;
   Align align = Align::left;
   bool bold = false;
 };
@@ -53,9 +53,9 @@ class Canvas {
   Canvas& operator=(const Canvas&) = delete;
 
   /// All as one shape, so that boxes thinner than a pixel leave no seams.
-  void fill_boxes(std::span<const Box> boxes, Ink ink);
-  void fill_outline(std::span<const Point> points, Ink ink);
-  void stroke(std::span<const Point> points, Ink ink, double width);
+  void fill_boxes(std::span<const Box> boxes, Paint ink);
+  void fill_outline(std::span<const Point> points, Paint ink);
+  void stroke(std::span<const Point> points, Paint ink, double width);
   /// `at` is halfway up the capitals. Text wider than `room` loses its middle. Returns its width.
   double write(Point at, std::string_view text, const TextStyle& style, double room);
   double width_of(std::string_view text, const TextStyle& style);

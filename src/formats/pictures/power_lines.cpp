@@ -47,7 +47,7 @@ void draw_power_axes(Canvas& canvas, const PowerScale& scale) {
 
 /// Each stretch between gaps by itself, as a staircase.
 void draw_power_line(Canvas& canvas, const PowerScale& scale, const ChartLine& line, double bin_s,
-                     Ink ink) {
+                     Paint ink) {
   const auto stairs = [&](const std::vector<float>& watts, std::size_t first, std::size_t end) {
     std::vector<Point> points;
     for (std::size_t bin = first; bin < end; ++bin) {

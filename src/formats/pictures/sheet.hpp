@@ -29,7 +29,7 @@ std::vector<Tick> time_ticks(double seconds);
 
 struct LegendEntry {
   std::string name;
-  Ink ink;
+  Paint ink;
 };
 
 double legend_height(std::size_t entries);

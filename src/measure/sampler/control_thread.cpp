@@ -50,7 +50,7 @@ class ControlThread {
   }
 
  private:
-  struct Waiting {
+  struct WaitingCommand {
     markers::PostedCommand request;
     Instant since;
     Deadline deadline;
@@ -96,7 +96,7 @@ class ControlThread {
   }
 
   void answer() {
-    std::erase_if(waiting_, [&](const Waiting& each) {
+    std::erase_if(waiting_, [&](const WaitingCommand& each) {
       const markers::ControlCommand& command = each.request.command;
       std::vector<recording::WorkerReport> workers = workers_.states(command);
       const bool acts = command.action != markers::Action::status;
@@ -114,7 +114,7 @@ class ControlThread {
   Recorder& recorder_;
   markers::MarkerListener listener_;
   WorkerSet workers_;
-  std::vector<Waiting> waiting_;
+  std::vector<WaitingCommand> waiting_;
   std::optional<Recorder::Group> group_;
 };
 

@@ -32,7 +32,7 @@ namespace {
 // parallel file system stalls.
 constexpr Nanos storage_timeout = 10s;
 
-void settle_in() {
+void prepare_process() {
   // It has inherited one rank's binding, and should not always take that rank's core.
   cpu_set_t all;
   CPU_ZERO(&all);
@@ -75,7 +75,7 @@ class Sampler {
 
  private:
   /// What a wrapper is waiting for.
-  struct Question {
+  struct PendingAnswer {
     SourceThreads::PendingRead pending;
     std::optional<SamplerMessage> answer;
     bool leaving = false;
@@ -83,7 +83,7 @@ class Sampler {
   struct Wrapper {
     SamplerConnection connection;
     ExecutionTable::Owner id;
-    std::list<Question> questions;
+    std::list<PendingAnswer> pending_answers;
     std::set<std::string> executions;
     std::list<MarkerSegment> to_keep;
     bool has_prepared = false;
@@ -171,8 +171,8 @@ class Sampler {
     for (const Wrapper& wrapper : wrappers_) {
       const int events = wrapper.to_keep.empty() ? POLLIN : POLLIN | POLLOUT;
       watched.push_back({wrapper.connection.fd(), static_cast<short>(events)});
-      if (!wrapper.questions.empty())
-        deadline = std::min(deadline, wrapper.questions.front().pending.deadline);
+      if (!wrapper.pending_answers.empty())
+        deadline = std::min(deadline, wrapper.pending_answers.front().pending.deadline);
     }
     poll(watched.data(), watched.size(), milliseconds_until(deadline));
     eventfd_t count = 0;
@@ -190,20 +190,20 @@ class Sampler {
     }
     if (wrapper.connection.is_open() || std::exchange(wrapper.leaving, true)) return;
     abandoned_ |= wrapper.has_prepared;
-    wrapper.questions.push_back({.pending = executions_.lose(wrapper.id), .leaving = true});
+    wrapper.pending_answers.push_back({.pending = executions_.lose(wrapper.id), .leaving = true});
   }
 
   void handle(Wrapper& wrapper, const message::Prepare& request) {
     wrapper.has_prepared = true;
     wrapper.executions.insert(request.execution.key);
-    wrapper.questions.push_back(
+    wrapper.pending_answers.push_back(
         {executions_.prepare(request, wrapper.id, wrapper.connection.peer_pid()),
          message::Ready{request.execution.key, header_.sampler, path_}});
   }
 
   void handle(Wrapper& wrapper, const message::ReadNow& /*request*/) {
     wrapper.has_prepared = true;
-    wrapper.questions.push_back(
+    wrapper.pending_answers.push_back(
         {executions_.read_now(), message::Ready{"", header_.sampler, path_}});
   }
 
@@ -218,8 +218,8 @@ class Sampler {
     wrapper.to_keep.remove_if([&](const MarkerSegment& segment) {
       return segment.owner.execution == request.execution.key;
     });
-    wrapper.questions.push_back({executions_.end(request.execution),
-                                 message::Done{request.execution.key}, request.leaving});
+    wrapper.pending_answers.push_back({executions_.end(request.execution),
+                                       message::Done{request.execution.key}, request.leaving});
   }
 
   void handle(Wrapper& wrapper, const message::OfferRelay& offer) {
@@ -246,15 +246,15 @@ class Sampler {
 
   void answer() {
     for (Wrapper& wrapper : wrappers_) {
-      while (!wrapper.questions.empty() &&
-             source_threads_.is_over(wrapper.questions.front().pending)) {
-        Question question = std::move(wrapper.questions.front());
-        wrapper.questions.pop_front();
-        wrapper.left = question.leaving;
+      while (!wrapper.pending_answers.empty() &&
+             source_threads_.is_over(wrapper.pending_answers.front().pending)) {
+        PendingAnswer awaited = std::move(wrapper.pending_answers.front());
+        wrapper.pending_answers.pop_front();
+        wrapper.left = awaited.leaving;
         if (wrapper.left && std::ranges::all_of(wrappers_, &Wrapper::left)) {
-          finish(wrapper, std::move(question.answer));
+          finish(wrapper, std::move(awaited.answer));
         }
-        if (question.answer) send_answer(wrapper, *question.answer);
+        if (awaited.answer) send_answer(wrapper, *awaited.answer);
       }
     }
     std::erase_if(wrappers_, [](const Wrapper& wrapper) { return wrapper.left; });
@@ -310,7 +310,7 @@ SocketName sampler_socket_name(const SamplerPlan& plan) {
 }
 
 void run_sampler(const SamplerPlan& plan, Descriptor listener, SamplerConnection first) {
-  settle_in();
+  prepare_process();
   Sampler(plan, std::move(listener)).serve(std::move(first));
 }
 

@@ -73,7 +73,7 @@ const message::Prepare& SamplerLink::open(const recording::Execution& execution,
   return open_executions_[execution.key].request = {execution, options, gpu_variables_, gpu_view_};
 }
 
-void SamplerLink::insist(const SamplerMessage& request, const std::string& key) {
+void SamplerLink::request_until_ready(const SamplerMessage& request, const std::string& key) {
   const Deadline deadline = after(ready_timeout);
   while (connection_.is_open()) {
     connection_.send(request);
@@ -92,7 +92,7 @@ void SamplerLink::insist(const SamplerMessage& request, const std::string& key) 
   }
 }
 
-void SamplerLink::read_now() { insist(message::ReadNow{}, ""); }
+void SamplerLink::read_now() { request_until_ready(message::ReadNow{}, ""); }
 
 std::string SamplerLink::hold_markers(std::optional<int> rank) {
   ExecutionHandle holder(*this, {.role = recording::Role::node_only, .rank = rank},

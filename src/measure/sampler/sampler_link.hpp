@@ -58,7 +58,7 @@ class SamplerLink {
   const message::Prepare& open(const recording::Execution& execution,
                                const ExecutionOptions& options);
   /// Until a sampler answers it with Ready for this key.
-  void insist(const SamplerMessage& request, const std::string& key);
+  void request_until_ready(const SamplerMessage& request, const std::string& key);
   void end(const recording::Execution& execution, bool leaving);
   void elect();
   void start_sampler(Descriptor listener);
@@ -93,7 +93,7 @@ class ExecutionHandle {
   ExecutionHandle(SamplerLink& link, recording::Execution execution, ExecutionOptions options = {});
 
   /// Returns once the node has been read.
-  void prepare() { link_->insist(link_->open(execution_, options_), execution_.key); }
+  void prepare() { link_->request_until_ready(link_->open(execution_, options_), execution_.key); }
   /// The same for a caller that would rather lack the first moments than wait.
   void prepare_by(Deadline deadline);
   /// Never waits. An execution that was not prepared is prepared on the way.

@@ -19,9 +19,9 @@ constexpr std::size_t events_per_frame = 1000;
 constexpr std::size_t analyse_from_bytes = std::size_t{32} << 10;
 
 /// Turns batches into frames, and now and then repeats what a damaged file could not do without.
-class Framer {
+class FrameEncoder {
  public:
-  explicit Framer(const recording::Header& header) { known_.header = header; }
+  explicit FrameEncoder(const recording::Header& header) { known_.header = header; }
 
   void add_anchor(const recording::Anchor& anchor) {
     if (!first_anchor_) first_anchor_ = anchor;
@@ -103,7 +103,7 @@ std::string write_recording(Recorder& recorder, const recording::Header& header,
   if (storage.created() && anchor.time - before.time < 1s) {
     anchor.ahead_of_storage = anchor.wall - *storage.created();
   }
-  Framer framer(header);
+  FrameEncoder framer(header);
   framer.add_anchor(anchor);
 
   analysis::NodeAnalysis analysis;

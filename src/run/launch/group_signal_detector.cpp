@@ -54,7 +54,7 @@ class RecentSignals {
   int fd() const { return signals_.get(); }
 
   void update() {
-    std::erase_if(seen_, [](const Sighting& sighting) { return passed(sighting.expiry); });
+    std::erase_if(seen_, [](const SeenSignal& sighting) { return passed(sighting.expiry); });
     signalfd_siginfo info{};
     while (::read(fd(), &info, sizeof info) == sizeof info) {
       seen_.push_back({static_cast<int>(info.ssi_signo), after(250ms)});
@@ -64,7 +64,7 @@ class RecentSignals {
   bool take(int signal, Deadline deadline) {
     for (bool waiting = true; waiting; waiting = await_readable(fd(), deadline)) {
       update();
-      const auto sighting = std::ranges::find(seen_, signal, &Sighting::signal);
+      const auto sighting = std::ranges::find(seen_, signal, &SeenSignal::signal);
       if (sighting == seen_.end()) continue;
       seen_.erase(sighting);
       return true;
@@ -73,13 +73,13 @@ class RecentSignals {
   }
 
  private:
-  struct Sighting {
+  struct SeenSignal {
     int signal;
     Deadline expiry;
   };
 
   Descriptor signals_;
-  std::vector<Sighting> seen_;
+  std::vector<SeenSignal> seen_;
 };
 
 [[noreturn]] void answer_queries(int socket, pid_t wrapper) {

@@ -72,7 +72,7 @@ std::string hydra_key(const Environment& environment, const SchedulerJob& job) {
   return name.empty() ? port + step : name;
 }
 
-void take_leave_of_hydra() {
+void finalize_hydra() {
   const int socket = Environment::current().integer("PMI_FD").value_or(-1);
   int offset = 0;
   socklen_t size = sizeof offset;

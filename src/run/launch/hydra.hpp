@@ -13,6 +13,6 @@ std::string hydra_key(const Environment& environment, const SchedulerJob& job);
 
 /// Call it as the wrapper ends. Hydra kills all ranks when one that has spoken PMI leaves without a
 /// goodbye, so if only `hydra_key` has spoken, this says it.
-void take_leave_of_hydra();
+void finalize_hydra();
 
 }  // namespace jobwatt::run

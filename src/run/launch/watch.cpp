@@ -21,7 +21,7 @@ namespace {
 
 // SIGTERM may be the job's end or only a warning from "sbatch --signal". An agent that stayed
 // after the end would hold the nodes until Slurm kills it, so it stays only while it is asked to.
-// A job that is still there long after the signal has survived it, and earns more timeout.
+// A job that is still there long after the signal has survived it, and gets a longer timeout.
 Nanos timeout_after_signal(Nanos since, int nodes) {
   const Nanos round_trip = 400ms + nodes * 500us;
   return std::clamp<Nanos>(since, round_trip, round_trip + 5s);

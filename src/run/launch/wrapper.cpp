@@ -109,7 +109,7 @@ void run_wrapped(const Settings& settings, const std::vector<std::string>& comma
   const recording::ExecutionEnd ending =
       run_rounds(measurement, command, inherited_state, forked, hooks);
   if (hooks.after_run) hooks.after_run(measurement, ending);
-  take_leave_of_hydra();
+  finalize_hydra();
   exit_like(ending);
 }
 

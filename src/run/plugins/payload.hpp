@@ -30,7 +30,7 @@ class Payload {
 
  private:
   std::string quoted(std::string_view text) const;
-  void add_spelled(std::string_view key, const std::string& value);
+  void add_formatted(std::string_view key, const std::string& value);
 
   PayloadForm form_;
   std::vector<std::string> entries_;

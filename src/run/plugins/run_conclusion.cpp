@@ -13,7 +13,7 @@
 namespace jobwatt::run {
 namespace {
 
-using Outlook = StagedNodes::Outlook;
+using StagingState = StagedNodes::StagingState;
 
 // A little longer than a dead node's recording can seem to be alive.
 constexpr Nanos running_timeout = 6s;
@@ -33,10 +33,10 @@ bool claim(const fs::path& folder, const std::string& deed) {
   return Descriptor::open(mark_of(folder, deed), O_WRONLY | O_CREAT | O_EXCL) || errno != EEXIST;
 }
 
-Nanos timeout_for(Outlook outlook, const PluginSet& plugins, const PostProcessor& node) {
-  if (outlook == Outlook::settled || (node.hurries && node.has_peers)) return 0s;
+Nanos timeout_for(StagingState outlook, const PluginSet& plugins, const PostProcessor& node) {
+  if (outlook == StagingState::settled || (node.hurries && node.has_peers)) return 0s;
   const Nanos limit = plugins.gather_timeout > 0s ? plugins.gather_timeout : Nanos::max();
-  return outlook == Outlook::staging ? limit : std::min(limit, running_timeout);
+  return outlook == StagingState::staging ? limit : std::min(limit, running_timeout);
 }
 
 /// True if another node is still to come, and will then take over.
@@ -45,11 +45,11 @@ bool await_nodes(StagedNodes& arrivals, const PluginSet& plugins, const PostProc
   const Instant start = BootClock::now();
   for (Nanos pause = 5ms;; pause = std::min<Nanos>(2 * pause, 250ms)) {
     if (is_moot()) return true;
-    const Outlook outlook = arrivals.look();
+    const StagingState outlook = arrivals.look();
     const bool gives_up = BootClock::now() - start >= timeout_for(outlook, plugins, node);
     if (!gives_up && !await_readable(node.cancel, after(pause))) continue;
     return node.has_peers &&
-           (outlook == Outlook::running || (node.hurries && outlook != Outlook::settled));
+           (outlook == StagingState::running || (node.hurries && outlook != StagingState::settled));
   }
 }
 

@@ -48,7 +48,7 @@ void StagedNodes::add(const recording::NodeStaging& staging) {
   by_host_.insert_or_assign(recording::staging_path({}, staging.host).stem(), staging);
 }
 
-StagedNodes::Outlook StagedNodes::look() {
+StagedNodes::StagingState StagedNodes::look() {
   const std::vector<std::string> names = list_folder(folder_);
   recordings_.clear();
   are_complete_ = false;
@@ -60,19 +60,19 @@ StagedNodes::Outlook StagedNodes::look() {
   }
   const std::set<std::string_view> listed(names.begin(), names.end());
   std::set<std::string> awaited;
-  Outlook outlook = Outlook::settled;
+  StagingState outlook = StagingState::settled;
   for (const std::string& name : recordings_) {
     const std::string host = fs::path(name).stem().stem();
     if (by_host_.contains(host) || host == own_host_) continue;
     awaited.insert(host);
-    if (listed.contains(recording::summary_path(name).native())) return Outlook::staging;
-    if (outlook == Outlook::settled && is_being_recorded(folder_ / name))
-      outlook = Outlook::running;
+    if (listed.contains(recording::summary_path(name).native())) return StagingState::staging;
+    if (outlook == StagingState::settled && is_being_recorded(folder_ / name))
+      outlook = StagingState::running;
   }
-  if (outlook != Outlook::settled) return outlook;
-  if (lacks_unknown_nodes(by_host_.size() + awaited.size())) return Outlook::absent;
+  if (outlook != StagingState::settled) return outlook;
+  if (lacks_unknown_nodes(by_host_.size() + awaited.size())) return StagingState::absent;
   are_complete_ = awaited.empty();
-  return Outlook::settled;
+  return StagingState::settled;
 }
 
 bool StagedNodes::lacks_unknown_nodes(std::size_t known) const {

@@ -12,7 +12,7 @@ namespace jobwatt::run {
 /// Which nodes of a run have staged, as far as its folder tells.
 class StagedNodes {
  public:
-  enum class Outlook {
+  enum class StagingState {
     settled,  ///< All have staged that ever will.
     absent,   ///< Nothing at all has come from some.
     running,  ///< The job goes on somewhere.
@@ -25,7 +25,7 @@ class StagedNodes {
   /// Takes one that may not have reached the folder.
   void add(const recording::NodeStaging& staging);
   /// From one listing of the folder.
-  Outlook look();
+  StagingState look();
   /// Whether, at the last look, every node had staged.
   bool are_complete() const { return are_complete_; }
 

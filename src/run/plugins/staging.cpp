@@ -20,16 +20,17 @@ constexpr std::size_t largest_staged_bytes = 1U << 20;
 /// The first phase leaves a note for the second: its problems, and a line for each that succeeded.
 std::string note_name(const std::string& apid) { return "before-" + apid; }
 
-struct Staged {
+struct StagedPlugin {
   const DataPlugin* plugin;
   TaskOutcome outcome;
 };
 
 /// Runs the plugins that have a line in `node`, adds their problems, and returns those that
 /// succeeded.
-std::vector<Staged> run_phase(const std::string& flag, const PluginSet& plugins, const Spool& spool,
-                              const std::string& apid, recording::NodeStaging& node, int cancel) {
-  std::vector<Staged> staged;
+std::vector<StagedPlugin> run_phase(const std::string& flag, const PluginSet& plugins,
+                                    const Spool& spool, const std::string& apid,
+                                    recording::NodeStaging& node, int cancel) {
+  std::vector<StagedPlugin> staged;
   std::vector<Task> tasks;
   for (const DataPlugin& plugin : plugins.data) {
     if (!node.lines.contains(plugin.name)) continue;
@@ -48,11 +49,11 @@ std::vector<Staged> run_phase(const std::string& flag, const PluginSet& plugins,
     }
     staged[i].outcome = std::move(outcomes[i]);
   }
-  std::erase_if(staged, [](const Staged& each) { return each.outcome.failure.has_value(); });
+  std::erase_if(staged, [](const StagedPlugin& each) { return each.outcome.failure.has_value(); });
   return staged;
 }
 
-std::string staged_text(const Staged& staged, const Spool& spool) {
+std::string staged_text(const StagedPlugin& staged, const Spool& spool) {
   const auto file = spool.find_staged(*staged.plugin);
   if (!file) {
     throw Error(fmt::format(
@@ -87,7 +88,7 @@ std::vector<recording::PluginProblem> stage_before(const PluginSet& plugins,
   for (const DataPlugin& plugin : plugins.data) {
     if (!plugin.is_built_in()) note.lines.try_emplace(plugin.name);
   }
-  for (const Staged& staged : run_phase("--pre", plugins, spool, apid, note, cancel)) {
+  for (const StagedPlugin& staged : run_phase("--pre", plugins, spool, apid, note, cancel)) {
     note.lines.try_emplace(staged.plugin->name);
   }
   note.host = note_name(apid);
@@ -107,7 +108,7 @@ recording::NodeStaging stage_after(const PluginSet& plugins, const std::string& 
   if (!node) throw Error("staging with --pre did not happen here, so --post is left out");
   node->host = host;
   const Spool spool(plugins, apid);
-  for (const Staged& staged : run_phase("--post", plugins, spool, apid, *node, cancel)) {
+  for (const StagedPlugin& staged : run_phase("--post", plugins, spool, apid, *node, cancel)) {
     try {
       node->lines.emplace(staged.plugin->name, staged_text(staged, spool));
     } catch (const Error& error) {

@@ -49,7 +49,7 @@ class JobMonitor {
       if (watched[2].revents != 0) execution_->link().handle_events();
       if (Descriptor peer = accept_from(listener_)) handle_command(peer);
       if (!passed(next_check)) continue;
-      mind_spool();
+      check_spool();
       next_check = after(spool_check_period);
     }
   }
@@ -67,7 +67,7 @@ class JobMonitor {
     if (order.text("order") != site_order::step || !execution_) return;
     attempt("job " + job_.key(), [&] {
       spawn_site_helper("step", {peer.get(), lock_.get(), lifeline_.second.get()},
-                        [&] { keep_step(site_, job_, order, peer, lifeline_.second); });
+                        [&] { monitor_step(site_, job_, order, peer, lifeline_.second); });
     });
   }
 
@@ -83,7 +83,7 @@ class JobMonitor {
     execution_.reset();
   }
 
-  void mind_spool() {
+  void check_spool() {
     if (!execution_ || !spool_limits(site_).is_too_large(trim_spool(site_))) return;
     const std::string message =
         "running jobs have filled the spool up to spool-max-mib, so the recording ends here";
@@ -100,7 +100,7 @@ class JobMonitor {
   Descriptor listener_;
   Descriptor lease_;
   int publishers_ = 0;
-  /// Keepers have the second end, and give up when the first closes.
+  /// Step monitors have the second end, and give up when the first closes.
   std::pair<Descriptor, Descriptor> lifeline_ = packet_pair();
   std::optional<SiteExecution> execution_;
 };

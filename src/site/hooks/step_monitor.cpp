@@ -92,8 +92,8 @@ recording::ExecutionEnd await_step_end(Descriptor& stepd, const Descriptor& life
 
 }  // namespace
 
-void keep_step(const Site& site, const SiteJob& job, const KeyValues& order, Descriptor& stepd,
-               const Descriptor& lifeline) {
+void monitor_step(const Site& site, const SiteJob& job, const KeyValues& order, Descriptor& stepd,
+                  const Descriptor& lifeline) {
   const std::optional<recording::RunInfo> run = own_run(site, job, order);
   const Nanos longest = (run ? site.staging_time() : 0s) + site.settings.start_wait + 2s;
   const auto ask_for_time = [&] { send_packet(stepd, std::to_string(longest / 1ms)); };

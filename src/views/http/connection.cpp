@@ -18,7 +18,7 @@ namespace {
 
 namespace beast = boost::beast::http;
 template <class Result = void>
-using Task = asio::awaitable<Result, Executor>;
+using Coroutine = asio::awaitable<Result, Executor>;
 
 constexpr std::size_t read_bytes = 4096;
 constexpr std::uint32_t largest_header_bytes = 8U << 10;
@@ -38,7 +38,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Connection& operator=(const Connection&) = delete;
   ~Connection() { --open_; }
 
-  static Task<> run(std::shared_ptr<Connection> self, asio::ssl::context* tls) {
+  static Coroutine<> run(std::shared_ptr<Connection> self, asio::ssl::context* tls) {
     std::ignore = self->socket_.set_option(asio::ip::tcp::no_delay(true), self->failure_);
     if (tls) {
       asio::ssl::stream<Socket&> stream(self->socket_, *tls);
@@ -69,7 +69,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   template <class Stream>
-  Task<> serve(Stream& stream) {
+  Coroutine<> serve(Stream& stream) {
     Nanos timeout = header_timeout;
     for (bool goes_on = true; goes_on && !failure_;) {
       if (buffer_.size() == 0)
@@ -131,7 +131,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   /// Until `response_` is there.
-  Task<> answer(Request request) {
+  Coroutine<> answer(Request request) {
     timer_.expires_at(Deadline::max());
     // The reply gives up its share, so that a connection always ends on this thread.
     handler_.answer(std::move(request), [self = shared_from_this()](Response response) mutable {

@@ -102,7 +102,7 @@ std::string Client::Session::body_of(Answer answer) const {
 
 Client::Client(const std::string& url, const Settings& settings, const std::string& token)
     : session_(std::make_unique<Session>()) {
-  const Target target(url.substr(0, url.find('#')));
+  const RequestTarget target(url.substr(0, url.find('#')));
   if (target.query.contains("token") || (target.path.size() > 1 && contains(target.path[1], "@"))) {
     throw UsageError(
         fmt::format("the URL holds a secret, which ps shows to everyone; leave it out, and set {}",

@@ -32,7 +32,7 @@ std::string url_encoded(std::string_view text) {
       .get();
 }
 
-Target::Target(std::string_view text) {
+RequestTarget::RequestTarget(std::string_view text) {
   const std::size_t mark = std::min(text.find('?'), text.size());
   for (const std::string_view part : split(text.substr(0, mark), '/')) {
     if (!part.empty()) path.push_back(url_decoded(part));
@@ -46,13 +46,13 @@ Target::Target(std::string_view text) {
   }
 }
 
-std::string Target::text(std::string_view parameter) const {
+std::string RequestTarget::text(std::string_view parameter) const {
   const auto entry = query.find(parameter);
   return entry == query.end() ? "" : entry->second;
 }
 
-std::optional<std::int64_t> Target::number(std::string_view parameter, std::int64_t least,
-                                           std::int64_t most) const {
+std::optional<std::int64_t> RequestTarget::number(std::string_view parameter, std::int64_t least,
+                                                  std::int64_t most) const {
   const std::string given = text(parameter);
   if (given.empty()) return std::nullopt;
   const std::optional<std::int64_t> value = parse_integer(given);

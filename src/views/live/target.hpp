@@ -9,11 +9,11 @@
 namespace jobwatt::views::live {
 
 /// A URL's path and query, taken apart and decoded.
-struct Target {
+struct RequestTarget {
   std::vector<std::string> path;
   std::map<std::string, std::string, std::less<>> query;
 
-  explicit Target(std::string_view text);
+  explicit RequestTarget(std::string_view text);
 
   /// Empty if it is absent.
   std::string text(std::string_view parameter) const;

@@ -20,7 +20,7 @@ namespace {
 
 using Secret = std::array<unsigned char, 32>;
 
-std::string spelled_out(const Secret& secret) {
+std::string to_hex(const Secret& secret) {
   std::string text;
   for (const unsigned char byte : secret) text += fmt::format("{:02x}", byte);
   return text;
@@ -31,7 +31,7 @@ std::string new_token() {
   if (RAND_bytes(secret.data(), static_cast<int>(secret.size())) != 1) {
     throw Error("cannot make a token: the system has no random numbers");
   }
-  return spelled_out(secret);
+  return to_hex(secret);
 }
 
 Secret keyed_digest(std::string_view key, std::string_view text) {
@@ -94,7 +94,7 @@ fs::path saved_forward_token_path(const Environment& environment) {
 std::optional<std::string> find_forward_token(const Environment& environment) {
   if (auto token = token_in(environment, forward_token_variable)) return token;
   if (const auto full = token_in(environment, token_variable)) {
-    return spelled_out(keyed_digest(*full, "jobwatt forward"));
+    return to_hex(keyed_digest(*full, "jobwatt forward"));
   }
   return read_saved_token(saved_forward_token_path(environment));
 }

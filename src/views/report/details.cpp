@@ -24,7 +24,7 @@ Table tabulate(Table table, const std::vector<Item>& items, std::size_t most, au
   return table;
 }
 
-using Row = std::vector<std::string>;
+using Cells = std::vector<std::string>;
 
 Table about_table(const analysis::RunSummary& run) {
   Table table{.title = "Run", .headings = {"", ""}};
@@ -40,9 +40,9 @@ Table about_table(const analysis::RunSummary& run) {
   const analysis::NodeSummary& first = run.nodes.front();
   const recording::NodeInfo& node = first.header.node;
   // An imported run may know none of it.
-  Row facts{node.cpu_model, node.cpus > 0 ? count_of(node.cpus, "CPU") : "",
-            node.memory_bytes > 0 ? format_bytes(static_cast<double>(node.memory_bytes)) : "",
-            node.kernel};
+  Cells facts{node.cpu_model, node.cpus > 0 ? count_of(node.cpus, "CPU") : "",
+              node.memory_bytes > 0 ? format_bytes(static_cast<double>(node.memory_bytes)) : "",
+              node.kernel};
   std::erase(facts, "");
   add(run.nodes.size() > 1 ? "first node" : "node", join(facts, ", "));
   std::map<std::string, int> gpus;
@@ -70,7 +70,7 @@ Table device_table(const analysis::RunSummary& run, std::size_t most) {
   return tabulate({is_shared(run) ? "Devices (with others)" : "Devices",
                    {"device", "source", ">energy", ">mean power", "basis", "in the total"}},
                   node.devices, most, [&](const analysis::DeviceSummary& device) {
-                    return Row{
+                    return Cells{
                         device.device.name,           device.device.source,
                         joules_phrase(device.energy), watts_phrase(device.energy, node.duration_s),
                         basis_phrase(device.energy),  role_phrase(device)};
@@ -82,10 +82,10 @@ Table node_table(const analysis::RunSummary& run, std::size_t most) {
   return tabulate(
       {"Nodes", {"node", "state", ">time", ">job's share", ">hardware", ">its power", "basis"}},
       run.nodes, most, [](const analysis::NodeSummary& node) {
-        return Row{node.header.node.host,           std::string(to_string(node.state)),
-                   format_seconds(node.duration_s), joules_phrase(node.share),
-                   joules_phrase(node.energy),      watts_phrase(node.energy, node.duration_s),
-                   basis_phrase(node.energy)};
+        return Cells{node.header.node.host,           std::string(to_string(node.state)),
+                     format_seconds(node.duration_s), joules_phrase(node.share),
+                     joules_phrase(node.energy),      watts_phrase(node.energy, node.duration_s),
+                     basis_phrase(node.energy)};
       });
 }
 
@@ -96,9 +96,9 @@ Table round_table(const analysis::RunSummary& run, std::size_t most) {
               {">round", ">time", shared ? ">job's share" : ">energy", ">mean power", "basis"}};
   if (shared) table.headings.emplace_back(">with others");
   return tabulate(table, run.rounds, most, [&](const analysis::RoundSummary& round) {
-    Row row{std::to_string(&round - run.rounds.data() + 1), format_seconds(round.duration_s),
-            joules_phrase(round.share), watts_phrase(round.share, round.duration_s),
-            basis_phrase(round.share)};
+    Cells row{std::to_string(&round - run.rounds.data() + 1), format_seconds(round.duration_s),
+              joules_phrase(round.share), watts_phrase(round.share, round.duration_s),
+              basis_phrase(round.share)};
     if (shared) row.push_back(joules_phrase(round.energy));
     return row;
   });
@@ -114,8 +114,8 @@ Table rank_table(const analysis::RunSummary& run, std::size_t most) {
   return tabulate(
       {"Ranks", {">rank", "node", "ending", ">CPU time", ">peak memory", ">read", ">wrote"}}, ranks,
       most, [](const analysis::RankSummary& rank) {
-        Row row{std::to_string(rank.rank), rank.node->header.node.host,
-                ending_phrase(rank.exit_code, rank.signal)};
+        Cells row{std::to_string(rank.rank), rank.node->header.node.host,
+                  ending_phrase(rank.exit_code, rank.signal)};
         if (const auto& usage = rank.usage) {
           row.push_back(format_seconds(usage->cpu_s));
           for (const auto bytes : {usage->max_rss_bytes, usage->read_bytes, usage->written_bytes}) {
@@ -143,9 +143,9 @@ Table resource_table(const analysis::RunSummary& run, std::size_t most) {
       {"Resources", {"series", ">total", ">mean", ">peak"}}, rows, most,
       [](const analysis::SeriesSummary& series) {
         if (series.is_counter)
-          return Row{series.name, quantity_phrase(series.value, series.unit), "", ""};
-        return Row{series.name, "", quantity_phrase(series.value / series.known_s, series.unit),
-                   series.peak ? quantity_phrase(*series.peak, series.unit) : no_figure};
+          return Cells{series.name, quantity_phrase(series.value, series.unit), "", ""};
+        return Cells{series.name, "", quantity_phrase(series.value / series.known_s, series.unit),
+                     series.peak ? quantity_phrase(*series.peak, series.unit) : no_figure};
       });
 }
 

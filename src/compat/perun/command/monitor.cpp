@@ -176,7 +176,7 @@ recording::ExecutionEnd await_script(run::Supervisor& supervisor, PythonSession&
 
   const recording::ExecutionEnd ending = await_script(supervisor, session, ours.get());
   session.close(ending);
-  run::take_leave_of_hydra();
+  run::finalize_hydra();
   run::exit_like(ending);
 }
 

@@ -33,18 +33,18 @@ std::string stamp_of(const fs::path& path) {
 
 /// A turn at changing a file. It ends with its process, so none is ever stale. On a file system
 /// without locks every turn begins at once.
-class Turn {
+class FileLock {
  public:
-  explicit Turn(const fs::path& file)
+  explicit FileLock(const fs::path& file)
       : path_(file.parent_path() / fmt::format(".{}.lock", file.filename().native())) {
     for (const Deadline deadline = after(lock_timeout); !try_lock();) {
       if (passed(deadline)) throw Error("another process has been changing it for two minutes");
       std::this_thread::sleep_for(20ms);
     }
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() { ::unlink(path_.c_str()); }
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+  ~FileLock() { ::unlink(path_.c_str()); }
 
  private:
   bool try_lock() {
@@ -146,7 +146,7 @@ Node accumulate(const fs::path& path, const std::string& app, std::vector<Node>&
   const fs::path target = fs::is_symlink(path, no_link) ? fs::weakly_canonical(path) : path;
   formats::OutputFolder beside(target.has_parent_path() ? target.parent_path() : ".");
   const fs::path scratch = beside.scratch();
-  const Turn turn(target);
+  const FileLock turn(target);
   // perun itself takes no turns.
   for (int attempt = 0; attempt < 20; ++attempt) {
     const std::string stamp = stamp_of(target);

@@ -14,7 +14,7 @@
 namespace jobwatt::compat::perun {
 namespace {
 
-using Row = std::vector<std::string>;
+using ColumnValues = std::vector<std::string>;
 
 struct Prefix {
   std::string_view symbol;
@@ -48,12 +48,12 @@ std::string metric_text(const Metric& metric) {
 
 /// Rows that begin with labels, and go on with whichever of some metrics any of them has.
 struct MetricTable {
-  Row headings;
-  std::vector<std::pair<Row, const Metrics*>> entries;
+  ColumnValues headings;
+  std::vector<std::pair<ColumnValues, const Metrics*>> entries;
 
   std::string text(const std::vector<std::pair<std::string, std::string>>& columns) && {
     std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first[1]; });
-    std::vector<Row> rows{headings};
+    std::vector<ColumnValues> rows{headings};
     for (const auto& entry : entries) rows.push_back(entry.first);
     for (const auto& column : columns) {
       const auto has_it = [&](const auto& entry) { return entry.second->contains(column.first); };
@@ -128,11 +128,11 @@ std::string pipe_table(const std::vector<std::vector<std::string>>& rows) {
   std::string rule = "|";
   for (std::size_t column = 0; column < rows.front().size(); ++column) {
     std::size_t& width = widths.emplace_back(letters(rows.front()[column]) + 2);
-    for (const Row& row : rows) width = std::max(width, letters(printable(row[column])));
+    for (const ColumnValues& row : rows) width = std::max(width, letters(printable(row[column])));
     rule += std::string(width + 1, '-') + ":|";
   }
   std::string text;
-  for (const Row& row : rows) {
+  for (const ColumnValues& row : rows) {
     for (std::size_t column = 0; column < widths.size(); ++column) {
       const std::string cell = printable(row[column]);
       text += fmt::format("| {:{}}{} ", "", widths[column] - letters(cell), cell);

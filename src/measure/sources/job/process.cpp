@@ -60,7 +60,7 @@ class ProcessSource final : public JobSource {
       warn_of_unseen_memory(sample);
     }
     for (const std::string& key : std::exchange(ended_, {})) {
-      const auto found = std::ranges::find(followed_, key, &Followed::key);
+      const auto found = std::ranges::find(followed_, key, &FollowedExecution::key);
       if (found != followed_.end()) forget(found->pid);
     }
     reads_sooner_ = next_reading_within() < 1s;
@@ -83,7 +83,7 @@ class ProcessSource final : public JobSource {
     std::vector<const LiveProcess*> processes;
   };
 
-  struct Followed {
+  struct FollowedExecution {
     std::string key;
     pid_t pid;
     ProcessTree tree;
@@ -111,7 +111,7 @@ class ProcessSource final : public JobSource {
   }
 
   void forget(pid_t pid) {
-    const auto found = std::ranges::find(followed_, pid, &Followed::pid);
+    const auto found = std::ranges::find(followed_, pid, &FollowedExecution::pid);
     if (found == followed_.end()) return;
     for (const std::size_t account : found->accounts) {
       accounts_[account].forgotten += found->tree.usage();
@@ -134,7 +134,7 @@ class ProcessSource final : public JobSource {
       *job.now += tasks_->usage();
       tasks_->list(job.processes);
     }
-    for (Followed& followed : followed_) {
+    for (FollowedExecution& followed : followed_) {
       followed.tree.update(newest);
       for (const std::size_t index : followed.accounts) {
         Account& account = accounts_[index];
@@ -150,8 +150,9 @@ class ProcessSource final : public JobSource {
     const TreeUsage job = accounts_[0].now.value_or(TreeUsage{});
     const double unseen_s = job.unseen_ticks * to_seconds(clock_tick());
     if (unseen_s < 0.1 || job.unseen_ticks < 0.05 * static_cast<double>(job.cpu_ticks)) return;
-    const bool lacks_clocks = std::ranges::any_of(
-        followed_, [](const Followed& followed) { return followed.tree.loses_children(); });
+    const bool lacks_clocks = std::ranges::any_of(followed_, [](const FollowedExecution& followed) {
+      return followed.tree.loses_children();
+    });
     std::string_view cause =
         "children of a process that ignores SIGCHLD ended before that was seen";
     if (lacks_clocks) {
@@ -204,7 +205,7 @@ class ProcessSource final : public JobSource {
   std::unique_ptr<SlurmTasks> tasks_;  ///< Where the job is a whole allocation.
   SeriesIndex process_count_ = 0;
   std::vector<Account> accounts_;
-  std::vector<Followed> followed_;
+  std::vector<FollowedExecution> followed_;
   ResidentMemory memory_;
   bool has_followed_ = false;
   bool is_wrapper_hidden_ = false;

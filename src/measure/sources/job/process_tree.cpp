@@ -68,22 +68,23 @@ void ProcessTree::list(std::vector<const LiveProcess*>& processes) const {
   }
 }
 
-ProcessTree::Fate ProcessTree::refresh(Member& member) {
+ProcessTree::MemberState ProcessTree::refresh(Member& member) {
   // I/O comes first: if the process is alive afterwards, its parent did not have it before.
   std::array<char, 1024> buffer;
   // A set-user-id program hides its I/O until it is reaped.
   if (const auto io = parse_process_io(member.io_file.head(buffer).value_or(""))) member.io = *io;
   const auto text = member.stat_file.head(buffer);
-  if (!text && errno != ESRCH && errno != ENOENT) return Fate::alive;
+  if (!text && errno != ESRCH && errno != ENOENT) return MemberState::alive;
   const auto stat = parse_process_stat(text.value_or(""));
   const bool is_first = member.stat.state == '?';
-  if (!stat || (!is_first && stat->start_ticks != member.stat.start_ticks)) return Fate::gone;
-  if (stat->state == 'X') return Fate::being_reaped;
+  if (!stat || (!is_first && stat->start_ticks != member.stat.start_ticks))
+    return MemberState::gone;
+  if (stat->state == 'X') return MemberState::being_reaped;
   member.stat = *stat;
   member.stat.name = {};
   member.stat.parent = pid_from_proc(stat->parent);
   member.is_launcher = stat->name == "srun" || stat->name == "jobwatt";
-  return stat->name.starts_with(helper_prefix) ? Fate::helper : Fate::alive;
+  return stat->name.starts_with(helper_prefix) ? MemberState::helper : MemberState::alive;
 }
 
 void ProcessTree::admit(pid_t pid, bool needs_parent) {
@@ -95,7 +96,7 @@ void ProcessTree::admit(pid_t pid, bool needs_parent) {
   }
   const fs::path folder = proc_folder(pid);
   Member member{{pid}, SensorFile(folder / "stat"), SensorFile(folder / "io")};
-  if (refresh(member) != Fate::alive || member.stat.state == '?') return;
+  if (refresh(member) != MemberState::alive || member.stat.state == '?') return;
   if (needs_parent && !pids_.contains(member.stat.parent)) return;
   member.stat_file.release_if_scarce();
   member.io_file.release_if_scarce();
@@ -129,13 +130,13 @@ bool ProcessTree::refresh_members() {
   bool still = true;
   std::vector<pid_t> helpers;
   for (Member& member : members_) {
-    Fate fate = refresh(member);
+    MemberState fate = refresh(member);
     // A helper takes its name only after the fork, so it may have been admitted.
-    if (std::ranges::count(helpers, member.stat.parent) > 0) fate = Fate::helper;
-    if (fate == Fate::helper) helpers.push_back(member.pid);
-    if (fate == Fate::gone && counts(member)) note_ending(member);
-    if (fate == Fate::helper || fate == Fate::gone) pids_.erase(member.pid);
-    still = still && fate == Fate::alive;
+    if (std::ranges::count(helpers, member.stat.parent) > 0) fate = MemberState::helper;
+    if (fate == MemberState::helper) helpers.push_back(member.pid);
+    if (fate == MemberState::gone && counts(member)) note_ending(member);
+    if (fate == MemberState::helper || fate == MemberState::gone) pids_.erase(member.pid);
+    still = still && fate == MemberState::alive;
   }
   if (still) return true;
   std::erase_if(members_, [&](const Member& member) { return !pids_.contains(member.pid); });

@@ -65,17 +65,17 @@ class ProcessTree {
     ProcessStat counted;                      ///< Its `stat` at the last account.
     std::optional<SensorFile> children_file;  ///< Of its first thread.
   };
-  enum class Fate { alive, being_reaped, gone, helper };
+  enum class MemberState { alive, being_reaped, gone, helper };
 
   /// The members that have ended since the last account, with all that they had reaped.
-  struct Ended {
+  struct EndedUsage {
     std::int64_t ticks = 0;
     std::int64_t faults = 0;
     double busy_cpus = 0;
     std::vector<pid_t> parents;
   };
 
-  static Fate refresh(Member& member);
+  static MemberState refresh(Member& member);
   /// Adds `pid` if its parent is a member, or if it needs none.
   void admit(pid_t pid, bool needs_parent = true);
   std::vector<pid_t> children(Member& member);
@@ -97,7 +97,7 @@ class ProcessTree {
   bool lost_member_ = false;
   std::string buffer_;
 
-  Ended ended_;
+  EndedUsage ended_;
   ProcessIo io_sum_;  ///< Of the members at the last account.
   Instant accounted_at_ = BootClock::now();
   TreeUsage usage_;  ///< As /proc shows it.

@@ -32,7 +32,7 @@ class ResidentMemory {
   std::int64_t possible_peak_kib() const { return possible_peak_kib_; }
 
  private:
-  struct Measured {
+  struct MemoryReading {
     std::int64_t proportional = 0;
     std::int64_t anonymous = 0;
   };
@@ -48,8 +48,8 @@ class ResidentMemory {
     std::int64_t new_high_water = 0;  ///< If it has risen since the update before.
     /// Faults that added no page since it was measured. Each may have copied a shared one.
     std::int64_t maybe_copied = 0;
-    std::optional<Measured> measured;
-    std::optional<Measured> being_measured;
+    std::optional<MemoryReading> measured;
+    std::optional<MemoryReading> being_measured;
     bool has_forked = false;
     bool is_unmeasurable = false;
 

@@ -36,9 +36,9 @@ class SlurmTasks {
   void list(std::vector<const LiveProcess*>& processes) const;
 
  private:
-  enum class Verdict { taken, passed_over, not_yet_started };
+  enum class Selection { taken, passed_over, not_yet_started };
 
-  Verdict examine(pid_t pid, pid_t newest_pid);
+  Selection examine(pid_t pid, pid_t newest_pid);
   bool is_below_known_process(pid_t pid) const;
 
   std::string job_id_;

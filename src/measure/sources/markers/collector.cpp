@@ -64,10 +64,9 @@ MarkCollector::ExecutionState* MarkCollector::execution_of(const markers::Marker
 }
 
 /// Without `memory` it is the sampler that writes the marks, for shells.
-MarkCollector::Marking& MarkCollector::add_marking(const ExecutionState& execution,
-                                                   recording::MarkedProcess process,
-                                                   std::optional<markers::ReceivedMemory> memory,
-                                                   recording::Marks& marks) {
+MarkCollector::MarkedMemory& MarkCollector::add_marking(
+    const ExecutionState& execution, recording::MarkedProcess process,
+    std::optional<markers::ReceivedMemory> memory, recording::Marks& marks) {
   if (markings_.size() == max_processes) {
     throw Error(fmt::format("over {} were marking at once", max_processes));
   }
@@ -76,13 +75,13 @@ MarkCollector::Marking& MarkCollector::add_marking(const ExecutionState& executi
                                              : shell->segment());
   std::uint32_t root = 0;
   for (const std::string& name : execution.regions) root = names_.path(root, name, marks);
-  return markings_.emplace_back(Marking{.number = next_number_++,
-                                        .process = std::move(process),
-                                        .memory = std::move(memory),
-                                        .shell = std::move(shell),
-                                        .reader = reader,
-                                        .translator = ProcessTranslator(root),
-                                        .within = execution.within});
+  return markings_.emplace_back(MarkedMemory{.number = next_number_++,
+                                             .process = std::move(process),
+                                             .memory = std::move(memory),
+                                             .shell = std::move(shell),
+                                             .reader = reader,
+                                             .translator = ProcessTranslator(root),
+                                             .within = execution.within});
 }
 
 void MarkCollector::admit(const markers::MarkerMessage& message, recording::Marks& marks) try {
@@ -105,7 +104,7 @@ void MarkCollector::admit(const markers::MarkerMessage& message, recording::Mark
   const Environment variables = Environment::parse(message.text);
   if (find_rank_) process.rank = find_rank_(variables);
   if (execution->info.gpus_for) process.gpus = execution->info.gpus_for(variables);
-  Marking& marking =
+  MarkedMemory& marking =
       add_marking(*execution, std::move(process),
                   markers::ReceivedMemory(message.memory, sizeof(markers::Segment), false), marks);
   marking.variables = message.text;
@@ -119,7 +118,7 @@ void MarkCollector::begin_execution_regions(recording::Marks& marks) try {
   for (auto& [key, execution] : executions_) {
     const ExecutionInfo& info = execution.info;
     if (!std::exchange(execution.is_new, false) || info.region.empty()) continue;
-    Marking& marking =
+    MarkedMemory& marking =
         add_marking(execution, {info.process ? info.process->pid : 0, key}, {}, marks);
     marking.is_execution = true;
     marking.shell->apply(mark_now(markers::MessageKind::begin, info.region));
@@ -134,9 +133,9 @@ void MarkCollector::begin_execution_regions(recording::Marks& marks) try {
 void MarkCollector::leave_out_inner_time(recording::MarkTick& tick) const {
   std::map<std::string_view, Nanos> inner_time;
   auto news = tick.processes.begin();
-  for (const Marking& marking : markings_) inner_time[marking.within] += news++->busiest;
+  for (const MarkedMemory& marking : markings_) inner_time[marking.within] += news++->busiest;
   news = tick.processes.begin();
-  for (const Marking& marking : markings_) {
+  for (const MarkedMemory& marking : markings_) {
     for (recording::PathUse& use : news++->uses) {
       if (marking.is_execution) use.own -= std::min(use.own, inner_time[marking.process.execution]);
     }
@@ -145,7 +144,7 @@ void MarkCollector::leave_out_inner_time(recording::MarkTick& tick) const {
 
 /// Before new processes are admitted, so that those which live for less than a tick cost nothing.
 void MarkCollector::have_segments_kept() {
-  for (Marking& marking : markings_) {
+  for (MarkedMemory& marking : markings_) {
     if (!keep_segment_ || !marking.variables) continue;
     const std::string variables = *std::exchange(marking.variables, std::nullopt);
     if (marking.memory->abandoned()) continue;
@@ -154,7 +153,7 @@ void MarkCollector::have_segments_kept() {
   }
 }
 
-recording::ProcessMarks MarkCollector::read(Marking& marking, Instant now,
+recording::ProcessMarks MarkCollector::read(MarkedMemory& marking, Instant now,
                                             recording::Marks& marks) {
   // Asked first, so that the last read comes after the last write.
   ExecutionState& execution = executions_.at(marking.process.execution);
@@ -212,7 +211,7 @@ void MarkCollector::thin_timelines(recording::MarkTick& tick) {
 
 void MarkCollector::release_counters(recording::MarkTick& tick) {
   double held = 0;
-  for (const Marking& each : markings_)
+  for (const MarkedMemory& each : markings_)
     held += static_cast<double>(each.translator.held_counters());
   const bool due = tick.end - counters_released_ >=
                    std::min(longest_counter_period, from_seconds(held / counter_values_per_second));
@@ -224,7 +223,7 @@ void MarkCollector::release_counters(recording::MarkTick& tick) {
   }
 }
 
-void MarkCollector::explain(const Marking& marking, const recording::ProcessMarks& news,
+void MarkCollector::explain(const MarkedMemory& marking, const recording::ProcessMarks& news,
                             recording::Marks& marks) const {
   marks.processes.emplace(marking.number, marking.process);
   for (const recording::PathUse& use : news.uses) names_.explain_path(use.path, marks);
@@ -268,19 +267,19 @@ recording::Marks MarkCollector::collect(Instant now) {
   received = {};  // its descriptors would keep the processes' locks alive
 
   recording::MarkTick tick{std::exchange(last_tick_, now), now};
-  for (Marking& marking : markings_) tick.processes.push_back(read(marking, now, marks));
+  for (MarkedMemory& marking : markings_) tick.processes.push_back(read(marking, now, marks));
   leave_out_inner_time(tick);
   thin_timelines(tick);
   release_counters(tick);
   auto news = tick.processes.begin();
-  for (const Marking& marking : markings_) {
+  for (const MarkedMemory& marking : markings_) {
     if (has_news(*news)) explain(marking, *news, marks);
     ++news;
   }
   std::erase_if(tick.processes, std::not_fn(has_news));
   if (!tick.processes.empty()) marks.ticks.push_back(std::move(tick));
 
-  markings_.remove_if([](const Marking& marking) { return marking.ended; });
+  markings_.remove_if([](const MarkedMemory& marking) { return marking.ended; });
   std::erase_if(executions_, [](const auto& execution) { return execution.second.ended; });
   if (executions_.empty()) listener_.reset();
   look_for_unreachable(now, marks);

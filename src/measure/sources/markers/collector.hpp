@@ -45,7 +45,7 @@ class MarkCollector {
   static constexpr std::size_t max_processes = 4096;
 
  private:
-  struct Marking {
+  struct MarkedMemory {
     std::uint32_t number;
     recording::MarkedProcess process;
     std::optional<markers::ReceivedMemory> memory;
@@ -68,15 +68,15 @@ class MarkCollector {
 
   ExecutionState* execution_of(const markers::MarkerMessage& message);
   void admit(const markers::MarkerMessage& message, recording::Marks& marks);
-  Marking& add_marking(const ExecutionState& execution, recording::MarkedProcess process,
-                       std::optional<markers::ReceivedMemory> memory, recording::Marks& marks);
+  MarkedMemory& add_marking(const ExecutionState& execution, recording::MarkedProcess process,
+                            std::optional<markers::ReceivedMemory> memory, recording::Marks& marks);
   void begin_execution_regions(recording::Marks& marks);
   void leave_out_inner_time(recording::MarkTick& tick) const;
   void have_segments_kept();
-  recording::ProcessMarks read(Marking& marking, Instant now, recording::Marks& marks);
+  recording::ProcessMarks read(MarkedMemory& marking, Instant now, recording::Marks& marks);
   void thin_timelines(recording::MarkTick& tick);
   void release_counters(recording::MarkTick& tick);
-  void explain(const Marking& marking, const recording::ProcessMarks& news,
+  void explain(const MarkedMemory& marking, const recording::ProcessMarks& news,
                recording::Marks& marks) const;
   void look_for_unreachable(Instant now, recording::Marks& marks);
 
@@ -89,7 +89,7 @@ class MarkCollector {
   std::optional<markers::MarkerListener> listener_;
   std::string listener_failure_;
   std::map<std::string, ExecutionState> executions_;
-  std::list<Marking> markings_;
+  std::list<MarkedMemory> markings_;
   std::uint32_t next_number_ = 0;
   Instant last_tick_ = BootClock::now();
   Instant counters_released_;

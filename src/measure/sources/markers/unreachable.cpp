@@ -36,17 +36,19 @@ std::optional<std::string> how_cut_off(const fs::path& process, const std::strin
 
 std::optional<std::string> find_unreachable(const std::set<pid_t>& wrappers,
                                             const std::string& address,
-                                            const std::string& deafness) {
+                                            const std::string& listener_failure) {
   for (const pid_t pid : descendants_of(wrappers)) {
     const fs::path process = proc_folder(pid);
-    const auto is_cut_off = [&] { return !deafness.empty() || how_cut_off(process, address); };
+    const auto is_cut_off = [&] {
+      return !listener_failure.empty() || how_cut_off(process, address);
+    };
     const auto has_library = [&] {
       return contains(read_file(process / "maps").value_or(""), "/libjobwatt.so");
     };
     if (!is_cut_off() || !has_library()) continue;
     // Asked again, since a process that is starting or ending shows no environment.
-    const auto how =
-        deafness.empty() ? how_cut_off(process, address) : "was not heard: " + deafness;
+    const auto how = listener_failure.empty() ? how_cut_off(process, address)
+                                              : "was not heard: " + listener_failure;
     if (!how || !has_library()) continue;
     return fmt::format(R"("{}" {})", read_trimmed(process / "comm").value_or(""), *how);
   }
@@ -56,10 +58,10 @@ std::optional<std::string> find_unreachable(const std::set<pid_t>& wrappers,
 }  // namespace
 
 void UnreachableSearch::start(Instant now, std::set<pid_t> wrappers, std::string address,
-                              std::string deafness) {
+                              std::string listener_failure) {
   next_ = now + std::min<Nanos>(2 * (now - created_), 10min);
   std::packaged_task<std::optional<std::string>()> search(std::bind_front(
-      find_unreachable, std::move(wrappers), std::move(address), std::move(deafness)));
+      find_unreachable, std::move(wrappers), std::move(address), std::move(listener_failure)));
   std::future<std::optional<std::string>> finding = search.get_future();
   try {
     std::thread(std::move(search)).detach();

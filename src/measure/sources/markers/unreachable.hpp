@@ -20,8 +20,9 @@ class UnreachableSearch {
   bool is_due(Instant now) const { return now >= next_ && !finding_.valid(); }
   /// The first searches come in quick succession, so that a short job is not missed.
   bool is_leisurely(Instant now) const { return now - created_ > 3s; }
-  /// `deafness` says why nothing listens at `address`, if that is so.
-  void start(Instant now, std::set<pid_t> wrappers, std::string address, std::string deafness);
+  /// `listener_failure` says why nothing listens at `address`, if that is so.
+  void start(Instant now, std::set<pid_t> wrappers, std::string address,
+             std::string listener_failure);
   /// Once: which process, and how it is cut off.
   std::optional<std::string> take_finding();
 

@@ -19,7 +19,7 @@ constexpr double values_per_second = 1000;
 constexpr Nanos longest_hold = 2s;
 
 /// The segment of one execution.
-struct Followed {
+struct FollowedSegment {
   std::uint32_t number = 0;
   ExecutionInfo execution;
   fs::path path;
@@ -53,10 +53,12 @@ class SegmentSource : public JobSource {
     if (execution.counter_segment.empty()) return;
     const fs::path path = segment_path(execution.counter_segment);
     // A wrapper inside another inherits a name that the user chose.
-    const auto has_it = [&](const Followed& each) { return each.path == path && !each.ended; };
+    const auto has_it = [&](const FollowedSegment& each) {
+      return each.path == path && !each.ended;
+    };
     if (std::ranges::any_of(followed_, has_it)) return;
-    Followed& followed = followed_.emplace_back(
-        Followed{.number = next_number_++, .execution = execution, .path = path});
+    FollowedSegment& followed = followed_.emplace_back(
+        FollowedSegment{.number = next_number_++, .execution = execution, .path = path});
     try {
       followed.stale = read_segment(followed.path);
       // The job is under way if this sampler replaces one that died, which has recorded the rest.
@@ -67,7 +69,8 @@ class SegmentSource : public JobSource {
   }
 
   void ended(const std::string& execution) override {
-    for (Followed& followed : followed_) followed.ended |= followed.execution.key == execution;
+    for (FollowedSegment& followed : followed_)
+      followed.ended |= followed.execution.key == execution;
   }
 
   bool is_idle() const override { return followed_.empty(); }
@@ -77,18 +80,18 @@ class SegmentSource : public JobSource {
     recording::MarkTick tick{std::exchange(last_tick_, now), now};
     if (followed_.empty()) return;
     recording::Marks marks;
-    for (Followed& followed : followed_) {
+    for (FollowedSegment& followed : followed_) {
       poll(followed, marks);
       release(followed, tick, marks);
       if (followed.ended) conclude(followed, marks);
     }
-    followed_.remove_if([](const Followed& followed) { return followed.ended; });
+    followed_.remove_if([](const FollowedSegment& followed) { return followed.ended; });
     if (!tick.processes.empty()) marks.ticks.push_back(std::move(tick));
     if (!marks.empty()) sample.set_marks(std::move(marks));
   }
 
  private:
-  void poll(Followed& followed, recording::Marks& marks) try {
+  void poll(FollowedSegment& followed, recording::Marks& marks) try {
     Snapshot now = read_segment(followed.path);
     if (now.owner != geteuid()) throw Error(followed.path.native() + " belongs to another user");
     followed.failure.clear();
@@ -109,7 +112,8 @@ class SegmentSource : public JobSource {
     followed.failure = error.what();  // it is not there yet, or is being rewritten
   }
 
-  void release(Followed& followed, recording::MarkTick& tick, recording::Marks& marks) const {
+  void release(FollowedSegment& followed, recording::MarkTick& tick,
+               recording::Marks& marks) const {
     const auto waiting = static_cast<double>(followed.totals.changed() * followed_.size());
     const Nanos hold = std::min(longest_hold, from_seconds(waiting / values_per_second));
     const bool is_due = waiting > 0 && tick.end - followed.released >= hold;
@@ -126,7 +130,7 @@ class SegmentSource : public JobSource {
         .rank = followed.execution.rank.value_or(followed.totals.last()->contents.schema.rank)};
   }
 
-  void conclude(const Followed& followed, recording::Marks& marks) const {
+  void conclude(const FollowedSegment& followed, recording::Marks& marks) const {
     const bool exists = ::access(followed.path.c_str(), F_OK) == 0;
     const std::optional<Snapshot>& last = followed.totals.last();
     if (exists && !followed.failure.empty()) {
@@ -150,7 +154,7 @@ class SegmentSource : public JobSource {
 
   NodeNames names_;
   int nodes_;
-  std::list<Followed> followed_;
+  std::list<FollowedSegment> followed_;
   std::uint32_t next_number_ = 0;
   Instant last_tick_ = BootClock::now();
   bool has_read_any_ = false;

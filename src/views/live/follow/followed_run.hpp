@@ -41,7 +41,7 @@ class FollowedRun : public RunSource {
   Plot plot(const PlotQuery& query) override { return plotter_.plot(query); }
 
  private:
-  struct Liveliness {
+  struct RunActivity {
     Activity state;
     Nanos quiet;
   };
@@ -58,7 +58,7 @@ class FollowedRun : public RunSource {
                                     const analysis::Energy& share, double seconds,
                                     const std::string& host) const;
   std::vector<RankView> select_ranks(const PlotQuery& which);
-  std::map<std::string_view, Liveliness> unfinished_nodes() const;
+  std::map<std::string_view, RunActivity> unfinished_nodes() const;
   std::set<std::pair<int, std::string>> rank_places();
 
   fs::path folder_;

@@ -142,13 +142,13 @@ RunView FollowedRun::run() {
   return view;
 }
 
-std::map<std::string_view, FollowedRun::Liveliness> FollowedRun::unfinished_nodes() const {
-  std::map<std::string_view, Liveliness> nodes;
+std::map<std::string_view, FollowedRun::RunActivity> FollowedRun::unfinished_nodes() const {
+  std::map<std::string_view, RunActivity> nodes;
   if (is_given_up()) return nodes;
   for (const auto& recording : recordings_) {
     if (is_over(recording->activity()) || recording->node().host.empty()) continue;
-    const Liveliness own{recording->activity(), recording->quiet_for()};
-    Liveliness& known = nodes.try_emplace(recording->node().host, own).first->second;
+    const RunActivity own{recording->activity(), recording->quiet_for()};
+    RunActivity& known = nodes.try_emplace(recording->node().host, own).first->second;
     if (own.quiet < known.quiet) known = own;
   }
   return nodes;

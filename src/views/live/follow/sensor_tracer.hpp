@@ -20,7 +20,7 @@ class SensorTracer {
   void catch_up(const analysis::NodeAnalysis& analysis);
 
  private:
-  struct Traced {
+  struct TracedSensor {
     Line* line;
     Instant until;
   };
@@ -29,7 +29,7 @@ class SensorTracer {
 
   Keys& keys_;
   Lines& lines_;
-  std::vector<Traced> traced_;  ///< By track.
+  std::vector<TracedSensor> traced_;  ///< By track.
   Line* estimate_ = nullptr;
 };
 

@@ -35,7 +35,7 @@ void ShareTracer::find_parts(const analysis::Tracks& tracks, bool at_end) {
   }
 }
 
-void ShareTracer::weigh(Weighted& weighted, const recording::Series& series,
+void ShareTracer::weigh(WeightedLine& weighted, const recording::Series& series,
                         const analysis::Track& track, auto&& joules_in) {
   if (!weighted.line) {
     weighted.line = &lines_.make(keys_.weighted_by_cpu(series), {}, false);

@@ -27,21 +27,21 @@ class ShareTracer {
     Instant end;
     double part;
   };
-  struct Weighted {
+  struct WeightedLine {
     Line* line = nullptr;
     Instant until = Instant::min();
   };
 
   void find_parts(const analysis::Tracks& tracks, bool at_end);
-  void weigh(Weighted& weighted, const recording::Series& series, const analysis::Track& track,
+  void weigh(WeightedLine& weighted, const recording::Series& series, const analysis::Track& track,
              auto&& joules_in);
 
   Keys& keys_;
   Lines& lines_;
   analysis::CpuShare share_;
   std::deque<Part> parts_;
-  std::map<analysis::TrackIndex, Weighted> meters_;
-  Weighted estimate_;
+  std::map<analysis::TrackIndex, WeightedLine> meters_;
+  WeightedLine estimate_;
 };
 
 }  // namespace jobwatt::views::live

@@ -56,7 +56,7 @@ std::optional<double> joules_of(const analysis::Energy& energy) {
 
 class PrometheusText {
  public:
-  void add(const RunIndex::Recent& run);
+  void add(const RunIndex::CachedEntry& run);
   std::string text();
 
  private:
@@ -87,7 +87,7 @@ class PrometheusText {
                      "The part of that which is the job's own."};
 };
 
-void PrometheusText::add(const RunIndex::Recent& run) {
+void PrometheusText::add(const RunIndex::CachedEntry& run) {
   const RunEntry& entry = run.entry;
   ++runs_by_state_.at(static_cast<std::size_t>(entry.state));
   if (runs_shown_ == most_runs) {
@@ -176,7 +176,7 @@ std::string PrometheusText::text() {
 
 std::string metrics_text(RunIndex& run_index) {
   PrometheusText metrics;
-  for (const RunIndex::Recent& run : run_index.recent()) metrics.add(run);
+  for (const RunIndex::CachedEntry& run : run_index.recent()) metrics.add(run);
   return metrics.text();
 }
 

@@ -14,7 +14,7 @@ constexpr std::size_t most_questions = 512;
 constexpr Nanos longest_kept = 500ms;
 constexpr Nanos longest_answering = 100ms;
 
-PlotQuery plot_query(const Target& target) {
+PlotQuery plot_query(const RequestTarget& target) {
   PlotQuery query{.host = target.text("host")};
   const auto choose = [&]<class Enum>(std::string_view parameter, Enum& choice) {
     const std::string name = target.text(parameter);
@@ -33,7 +33,8 @@ PlotQuery plot_query(const Target& target) {
 }
 
 /// `path` is what follows the run's id.
-std::string view_of(RunSource& run, std::span<const std::string> path, const Target& target) {
+std::string view_of(RunSource& run, std::span<const std::string> path,
+                    const RequestTarget& target) {
   const auto is = [&](std::string_view part, std::size_t size) {
     return path.size() == size && path.front() == part;
   };
@@ -66,7 +67,7 @@ http::Response QueryWorker::answer(const std::string& target) {
   if (const auto kept = kept_.find(target); kept != kept_.end()) return kept->second.response;
   const Deadline began = after(0s);
   http::Response response = unless_it_fails([&] {
-    const Target parts(target);
+    const RequestTarget parts(target);
     if (parts.path.front() == "metrics") {
       return response_with(metrics_text(run_index_), "text/plain; version=0.0.4; charset=utf-8");
     }
@@ -86,7 +87,7 @@ void QueryWorker::work() {
     arrival_.wait_until(lock, due, [this] { return !questions_.empty(); });
     // Neither viewers nor recordings may starve the other.
     for (const Deadline end = after(longest_answering); !questions_.empty() && !passed(end);) {
-      const Question question = std::move(questions_.front());
+      const PendingQuery question = std::move(questions_.front());
       questions_.pop_front();
       lock.unlock();
       question.reply(answer(question.target));

@@ -21,11 +21,11 @@ class QueryWorker {
   [[noreturn]] void work();
 
  private:
-  struct Question {
+  struct PendingQuery {
     std::string target;
     http::Reply reply;
   };
-  struct Kept {
+  struct CachedResponse {
     http::Response response;
     Deadline until;
   };
@@ -33,10 +33,10 @@ class QueryWorker {
   http::Response answer(const std::string& target);
 
   RunIndex run_index_;
-  std::map<std::string, Kept> kept_;  ///< Costly answers, for other viewers of the same.
+  std::map<std::string, CachedResponse> kept_;  ///< Costly answers, for other viewers of the same.
   std::mutex mutex_;
   std::condition_variable arrival_;
-  std::deque<Question> questions_;
+  std::deque<PendingQuery> questions_;
 };
 
 }  // namespace jobwatt::views::live

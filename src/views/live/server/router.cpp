@@ -40,12 +40,12 @@ http::Response pass_order_on(const fs::path& run, std::string_view body) {
 
 }  // namespace
 
-const PageFile* Router::page_file(const Target& target) const {
+const PageFile* Router::page_file(const RequestTarget& target) const {
   const auto file = std::ranges::find(options_.page, '/' + join(target.path, "/"), &PageFile::path);
   return file == options_.page.end() ? nullptr : &*file;
 }
 
-Router::Route Router::route_of(const Target& target) const {
+Router::Route Router::route_of(const RequestTarget& target) const {
   const std::vector<std::string>& path = target.path;
   if (path.size() == 1 && path[0] == "metrics") return Route::view;
   if (path.size() < 3 || path[0] != "api" || path[1] != "v1") {
@@ -66,7 +66,7 @@ Access Router::access_of(const http::Request& request) const {
 /// A browser cannot send a bearer token for the page itself, and a cookie would reach every other
 /// port of the host. So the files, which hold no data, go to anyone: with a refusal, the page still
 /// loads, and uses the token that it has kept or asks for one.
-http::Response Router::page(const http::Request& request, const Target& target) const {
+http::Response Router::page(const http::Request& request, const RequestTarget& target) const {
   const PageFile& file = *page_file(target);
   const bool is_admitted = file.path != "/" || access_of(request) == Access::full ||
                            tokens_.access_with(target.text("token")) == Access::full;
@@ -75,7 +75,7 @@ http::Response Router::page(const http::Request& request, const Target& target) 
 
 std::variant<std::size_t, http::Response> Router::admit(const http::Request& request) {
   if (is_from_another_site(request)) return refusal(403, "another site's page may not ask this");
-  const Target target(request.target);
+  const RequestTarget target(request.target);
   const Route route = route_of(target);
   const Access access = access_of(request);
   if (access == Access::none && (route != Route::page || !request.authorization.empty())) {
@@ -98,7 +98,7 @@ std::variant<std::size_t, http::Response> Router::admit(const http::Request& req
   return posts ? largest_order_bytes : 0;
 }
 
-http::Response Router::take_delivery(const Target& target, std::string_view bytes) const {
+http::Response Router::take_delivery(const RequestTarget& target, std::string_view bytes) const {
   if (!folder_.only_run.empty() && target.path[3] != folder_.only_run) {
     return refusal_with(403, "this server shows only run " + folder_.only_run);
   }
@@ -112,7 +112,7 @@ http::Response Router::take_delivery(const Target& target, std::string_view byte
                        receipt.length < delivery.offset ? 409 : 200);
 }
 
-void Router::steer(std::string run, std::string body, const http::Reply& reply) {
+void Router::send_control(std::string run, std::string body, const http::Reply& reply) {
   if (orders_under_way_ >= most_orders_under_way) {
     reply(refusal(503, "too many commands are waiting for their answers; ask again"));
     return;
@@ -129,12 +129,12 @@ void Router::steer(std::string run, std::string body, const http::Reply& reply) 
 }
 
 void Router::answer(http::Request request, http::Reply reply) {
-  const Target target(request.target);
+  const RequestTarget target(request.target);
   const Route route = route_of(target);
   if (route == Route::view) {
     query_worker_.ask(std::move(request.target), std::move(reply));
   } else if (route == Route::control) {
-    steer(target.path[3], std::move(request.body), reply);
+    send_control(target.path[3], std::move(request.body), reply);
   } else {
     reply(unless_it_fails([&] {
       if (route == Route::forwarding) return take_delivery(target, request.body);

@@ -24,12 +24,12 @@ class Router : public http::Handler {
  private:
   enum class Route { none, page, server, view, control, forwarding };
 
-  Route route_of(const Target& target) const;
-  const PageFile* page_file(const Target& target) const;
+  Route route_of(const RequestTarget& target) const;
+  const PageFile* page_file(const RequestTarget& target) const;
   Access access_of(const http::Request& request) const;
-  http::Response page(const http::Request& request, const Target& target) const;
-  http::Response take_delivery(const Target& target, std::string_view bytes) const;
-  void steer(std::string run, std::string body, const http::Reply& reply);
+  http::Response page(const http::Request& request, const RequestTarget& target) const;
+  http::Response take_delivery(const RequestTarget& target, std::string_view bytes) const;
+  void send_control(std::string run, std::string body, const http::Reply& reply);
 
   const ServeOptions& options_;
   const DataFolder& folder_;

@@ -55,7 +55,7 @@ fs::path DataFolder::run(const std::string& id) const {
   throw NotFound(fmt::format(R"(there is no run "{}")", printable(id)));
 }
 
-void RunIndex::follow(const std::string& id, Known& known) const {
+void RunIndex::follow(const std::string& id, IndexedRun& known) const {
   known.followed = std::make_unique<FollowedRun>(folder_.path / id);
   known.entry.reset();
   known.awaits_loading = false;
@@ -63,7 +63,7 @@ void RunIndex::follow(const std::string& id, Known& known) const {
   known.due = {};
 }
 
-void RunIndex::examine(const std::string& id, Known& known) const {
+void RunIndex::examine(const std::string& id, IndexedRun& known) const {
   WallTime newest;
   bool may_be_alive = false;
   bool has_links = false;
@@ -99,7 +99,7 @@ void RunIndex::scan() {
     const std::optional<WallTime> changed = changed_at(folder_.path / id, S_IFDIR);
     if (!changed || !is_identifier(id)) continue;
     present.insert(id);
-    Known& known = runs_[id];
+    IndexedRun& known = runs_[id];
     const bool has_changed = std::exchange(known.folder_changed, *changed) != *changed;
     if (has_changed && (known.followed || known.entry) &&
         recording::recordings_in(folder_.path / id).empty()) {
@@ -116,13 +116,13 @@ void RunIndex::scan() {
 }
 
 void RunIndex::let_go_of_idle_runs() {
-  std::vector<Known*> ended;
+  std::vector<IndexedRun*> ended;
   for (auto& [id, known] : runs_) {
     if (known.followed && is_over(known.followed->activity())) ended.push_back(&known);
   }
-  std::ranges::sort(ended, std::greater(), &Known::last_wanted);
+  std::ranges::sort(ended, std::greater(), &IndexedRun::last_wanted);
   for (std::size_t i = 0; i < ended.size(); ++i) {
-    Known& known = *ended[i];
+    IndexedRun& known = *ended[i];
     if (i < most_ended_runs_open && !passed(known.last_wanted + kept_open_for)) continue;
     known.entry = known.followed->entry();
     known.recordings_changed = known.followed->changed();
@@ -205,7 +205,7 @@ RunList RunIndex::list() {
 
 FollowedRun& RunIndex::find(const std::string& id) {
   const fs::path folder = folder_.run(id);
-  Known& known = runs_[id];
+  IndexedRun& known = runs_[id];
   if (!known.followed) {
     if (recording::recordings_in(folder).empty()) {
       throw NotFound(fmt::format("run {} has no recording yet", id));
@@ -217,8 +217,8 @@ FollowedRun& RunIndex::find(const std::string& id) {
   return *known.followed;
 }
 
-std::vector<RunIndex::Recent> RunIndex::recent() {
-  std::vector<Recent> recent;
+std::vector<RunIndex::CachedEntry> RunIndex::recent() {
+  std::vector<CachedEntry> recent;
   for (auto& [id, known] : runs_) {
     FollowedRun* const run = known.followed.get();
     if (run && !is_over(run->activity())) {
@@ -228,7 +228,8 @@ std::vector<RunIndex::Recent> RunIndex::recent() {
       recent.push_back({run ? run->entry() : *known.entry, nullptr});
     }
   }
-  std::ranges::stable_partition(recent, [](const Recent& run) { return run.going_on != nullptr; });
+  std::ranges::stable_partition(recent,
+                                [](const CachedEntry& run) { return run.going_on != nullptr; });
   return recent;
 }
 

@@ -32,15 +32,15 @@ class RunIndex {
   /// Throws NotFound.
   FollowedRun& find(const std::string& id);
 
-  struct Recent {
+  struct CachedEntry {
     RunEntry entry;
     FollowedRun* going_on;  ///< Null once it is over.
   };
   /// The runs that go on, and then those that have just ended.
-  std::vector<Recent> recent();
+  std::vector<CachedEntry> recent();
 
  private:
-  struct Known {
+  struct IndexedRun {
     std::unique_ptr<FollowedRun> followed;
     std::optional<RunEntry> entry;
     bool awaits_loading = false;
@@ -52,14 +52,14 @@ class RunIndex {
   };
 
   void scan();
-  void examine(const std::string& id, Known& known) const;
-  void follow(const std::string& id, Known& known) const;
+  void examine(const std::string& id, IndexedRun& known) const;
+  void follow(const std::string& id, IndexedRun& known) const;
   void let_go_of_idle_runs();
   void take_loaded(std::vector<RunEntry> entries);
   void load(Deadline deadline);
 
   DataFolder folder_;
-  std::map<std::string, Known> runs_;
+  std::map<std::string, IndexedRun> runs_;
   Deadline next_scan_;
   Deadline first_list_by_ = after(1s);  ///< Until then, a list waits to be complete.
   std::future<std::vector<RunEntry>> loading_;

@@ -15,8 +15,8 @@ using testing::IsNan;
 constexpr std::int64_t start_s = 1L << 30;
 constexpr WallTime start(start_s * 1s);
 
-TEST(Target, IsDecodedOnlyAfterItIsTakenApart) {
-  const Target target("//runs/a%2Fb+c/?key=x+y%26z&points=50&alone");
+TEST(RequestTarget, IsDecodedOnlyAfterItIsTakenApart) {
+  const RequestTarget target("//runs/a%2Fb+c/?key=x+y%26z&points=50&alone");
   EXPECT_THAT(target.path, ElementsAre("runs", "a/b+c"));
   EXPECT_EQ(target.text("key"), "x y&z");
   EXPECT_EQ(target.number("points", 1, 50), 50);
