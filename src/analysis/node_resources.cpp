@@ -165,8 +165,9 @@ void add_usage_to_rounds(const NodeTotals& totals, std::vector<RoundSummary>& ro
 
 /// The tasks of an allocation are the scheduler's children, so only wrapped ones report.
 void warn_of_unseen_steps(NodeSummary& node) {
+  const bool is_imported = node.header.sampler.pid == 0;
   if (node.header.run.scope != recording::scope::allocation || !node.header.node.measured ||
-      !node.usage || node.duration_s <= 0 || node.find_series("process/job/processes") != nullptr ||
+      is_imported || node.duration_s <= 0 || node.find_series("process/job/processes") != nullptr ||
       std::ranges::count(node.executions, recording::Role::nested, &ExecutionSummary::role) > 0) {
     return;
   }

@@ -85,9 +85,10 @@ void check_alone(Meter& meter, const MeasuredTime& time) {
   if (watts < least_watts(meter.device->kind) && !meter.may_stand_by) {
     verdict.status = MeterStatus::too_low;
     verdict.expected_watts = least_watts(meter.device->kind);
-  } else if (verdict.watts > most_node_watts && meter.device->kind != recording::DeviceKind::part) {
+  } else if (verdict.watts > recording::most_node_watts &&
+             meter.device->kind != recording::DeviceKind::part) {
     verdict.status = MeterStatus::too_high;
-    verdict.expected_watts = most_node_watts;
+    verdict.expected_watts = recording::most_node_watts;
   } else if (!is_counter) {
     verdict.status = status_of_gauge(meter, time);
   } else if (sums.steps.below > 0.75 * sums.whole.value) {

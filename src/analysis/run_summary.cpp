@@ -1,7 +1,6 @@
 #include "analysis/run_summary.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 #include <tuple>
 #include <unordered_map>

@@ -3,7 +3,6 @@
 #include <array>
 #include <map>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "analysis/analysis_observer.hpp"

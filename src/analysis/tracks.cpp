@@ -18,7 +18,7 @@ recording::Series with_limit(recording::Series series,
     return device.name == series.device && device.source == series.source &&
            device.kind != recording::DeviceKind::part;
   });
-  if (is_in_node) series.limit = most_node_watts;
+  if (is_in_node) series.limit = recording::most_node_watts;
   return series;
 }
 

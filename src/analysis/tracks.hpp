@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -13,9 +12,6 @@ namespace jobwatt::analysis {
 
 /// A track's place in `Tracks`, which never changes.
 using TrackIndex = std::size_t;
-
-/// More than any node draws, and so any device in one.
-inline constexpr double most_node_watts = 50'000;
 
 /// The devices of a recording, and a track for each of its series.
 class Tracks {

@@ -1,7 +1,6 @@
 #include "base/clock.hpp"
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <ctime>
 

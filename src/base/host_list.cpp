@@ -1,7 +1,5 @@
 #include "base/host_list.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "base/text.hpp"

@@ -4,11 +4,13 @@
 #include <limits>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/clock.hpp"
 
 namespace jobwatt::recording {
+
+/// More than any node draws, and so any device in one.
+inline constexpr double most_node_watts = 50'000;
 
 /// What a device is. For an energy meter this decides whether and how it enters a total.
 enum class DeviceKind {

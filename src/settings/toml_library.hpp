@@ -8,7 +8,6 @@
 #define TOML_ASSERT(condition) static_assert(true)
 
 // Its test for blanks takes letters such as "é" to be unreachable.
-#include <cstdint>
 #if __has_include(<toml++/impl/preprocessor.hpp>)
 #include <toml++/impl/preprocessor.hpp>
 #else

@@ -1,7 +1,6 @@
 #include "compat/ear/export_ear.hpp"
 
 #include <algorithm>
-#include <array>
 #include <ctime>
 #include <set>
 

@@ -1,7 +1,5 @@
 #include "compat/ear/node_recording.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "analysis/estimate.hpp"

@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
 #include "base/units.hpp"
 #include "compat/parsec/reader_layouts.hpp"
 #include "views/report/json_parts.hpp"

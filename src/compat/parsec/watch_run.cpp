@@ -2,7 +2,6 @@
 #include <array>
 #include <cmath>
 #include <set>
-#include <tuple>
 
 #include "base/counter_selection.hpp"
 #include "base/text.hpp"

@@ -4,7 +4,6 @@
 #include <cairo.h>
 
 #include <array>
-#include <cmath>
 
 #include <fmt/format.h>
 

@@ -4,8 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
-#include "formats/common/charts.hpp"
 #include "formats/pictures/pictures.hpp"
 #include "formats/pictures/sheet.hpp"
 #include "views/report/phrases.hpp"

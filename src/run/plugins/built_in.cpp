@@ -1,7 +1,6 @@
 #include "run/plugins/built_in.hpp"
 
 #include <algorithm>
-#include <array>
 #include <ctime>
 #include <set>
 

@@ -6,7 +6,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "settings/ini_file.hpp"
 #include "settings/plugin_tables.hpp"
 

@@ -6,8 +6,6 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "base/descriptor.hpp"

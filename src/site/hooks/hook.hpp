@@ -4,7 +4,6 @@
 #include <initializer_list>
 #include <string_view>
 
-#include "base/descriptor.hpp"
 #include "site/hooks/job.hpp"
 #include "site/hooks/site.hpp"
 

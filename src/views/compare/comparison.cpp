@@ -10,7 +10,6 @@
 #include "analysis/statistics.hpp"
 #include "base/host_list.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "views/report/phrases.hpp"
 
 namespace jobwatt::views::compare {

@@ -1,12 +1,10 @@
 #include "views/html/report_data.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 
 #include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
-#include <fmt/format.h>
 
 #include "analysis/timeline.hpp"
 #include "base/clock.hpp"

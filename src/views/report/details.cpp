@@ -5,8 +5,6 @@
 #include <map>
 #include <span>
 
-#include <fmt/format.h>
-
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "views/report/mark_tables.hpp"

@@ -1,7 +1,5 @@
 #include "views/report/mark_tables.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "base/host_list.hpp"

@@ -1,6 +1,5 @@
 #include "views/report/overview.hpp"
 
-#include <algorithm>
 #include <map>
 #include <set>
 

@@ -1,6 +1,4 @@
-#include <algorithm>
 
-#include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/text.hpp"

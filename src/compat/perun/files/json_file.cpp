@@ -1,7 +1,5 @@
 #include "compat/perun/files/json_file.hpp"
 
-#include <cmath>
-
 #include <fmt/format.h>
 
 #include "base/error.hpp"

@@ -21,7 +21,7 @@ inline constexpr double package = 1500;
 inline constexpr double dram = 500;
 inline constexpr double gpu = 3000;
 inline constexpr double module = 6000;
-inline constexpr double node = 50'000;
+inline constexpr double node = recording::most_node_watts;
 }  // namespace most_watts
 
 /// How a sensor gives its numbers.

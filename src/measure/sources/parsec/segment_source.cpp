@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <list>
 
-#include <fmt/format.h>
-
 #include "base/counter_selection.hpp"
 #include "base/error.hpp"
 #include "measure/sources/parsec/totals.hpp"

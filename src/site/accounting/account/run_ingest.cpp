@@ -8,7 +8,6 @@
 #include <tuple>
 
 #include <boost/pending/disjoint_sets.hpp>
-#include <fmt/format.h>
 
 #include "analysis/load_runs.hpp"
 #include "base/error.hpp"
