@@ -3,18 +3,33 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import warnings
 from collections.abc import Iterator
 
 from jobwatt._markers import _attach, _detach, measured
 
+_STEM = os.urandom(6).hex()
+_taken_names: dict[str, object] = {}
+#: The variables of the rounds that are open. Programs can be given only one's, and get the first.
+_open_rounds: list[dict[str, str]] = []
+
+
+def take_name(owner: object) -> str:
+    """For a sampler's socket. It is the first that is free, and so the same from one to the next."""
+    names = (f"jw-{_STEM}-{os.getpid()}-{number}" for number in itertools.count())
+    return next(name for name in names if _taken_names.setdefault(name, owner) is owner)
+
+
+def release_name(name: str) -> None:
+    _taken_names.pop(name, None)
+
 
 @contextlib.contextmanager
 def record_markers(variables: dict[str, str]) -> Iterator[bool]:
     """Yield whether the process has marked before."""
-    # Programs that it starts can have only one sampler, and an outer measurement came first.
-    added = {} if measured() or "JOBWATT_MARKERS" in os.environ else variables
+    has_wrapper = not _open_rounds and (measured() or "JOBWATT_MARKERS" in os.environ)
     attached = _attach(variables["JOBWATT_MARKERS"])
     if attached is None:
         message = (
@@ -22,11 +37,16 @@ def record_markers(variables: dict[str, str]) -> Iterator[bool]:
             "before the first marker, leave its descriptor open, and nest at most 16 measurements"
         )
         warnings.warn(message, RuntimeWarning, stacklevel=2)
-    os.environ.update(added)
+    if not has_wrapper:
+        _open_rounds.append(variables)
+        os.environ.update(_open_rounds[0])
     try:
         yield attached is not None and attached[1]
     finally:
-        for name in added:
-            os.environ.pop(name, None)
+        if not has_wrapper:
+            _open_rounds.remove(variables)
+            for name in variables:
+                os.environ.pop(name, None)
+            os.environ.update(*_open_rounds[:1])
         if attached:
             _detach(attached[0])

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from jobwatt._command import Child, Error, Setting, answers_in, flags
-from jobwatt._marker_link import record_markers
+from jobwatt._marker_link import record_markers, release_name, take_name
 from jobwatt._results import Node, Round, Sample, Summarised
 from jobwatt.perun._rounds import Answer, Rounds
 
@@ -29,7 +29,10 @@ class _Helper:
         self._answers: queue.SimpleQueue[Answer | None] = queue.SimpleQueue()
         self._messages: list[str] = []
         command = sys.argv if sys.argv and sys.argv[0] not in ("", "-", "-c") else ["python"]
-        self._child = Child(["attach", *options, *live, "--", *command])
+        self._name = take_name(self)
+        self._child = Child(
+            ["attach", *options, *live, "--marker-name", self._name, "--", *command]
+        )
         self._rounds = Rounds(self._child.input.write, iter(self._answer, None), record_markers)
         self._listener = threading.Thread(target=self._listen, name="jobwatt", daemon=True)
         self._listener.start()
@@ -42,6 +45,7 @@ class _Helper:
                 self._take(answer)
         finally:
             self._child.wait()
+            release_name(self._name)
             self._answers.put(None)
 
     def _take(self, answer: Answer) -> None:

@@ -23,8 +23,8 @@ class UsageError : public Error {
 /// A flag that the command does not have. `meant` is the nearest that it has, if any.
 class UnknownFlag : public UsageError {
  public:
-  UnknownFlag(const std::string& message, std::string given, std::string meant)
-      : UsageError(message), given(std::move(given)), meant(std::move(meant)) {}
+  UnknownFlag(const std::string& message, std::string given_flag, std::string meant_flag)
+      : UsageError(message), given(std::move(given_flag)), meant(std::move(meant_flag)) {}
 
   std::string given;
   std::string meant;

@@ -52,7 +52,7 @@ class Rounds:
             self._record_markers(answer["variables"])
         ):
             self._ask("read")
-        self._tell("begin")
+        self.tell("begin")
         return number
 
     def end(self, exit_code: int | None = None, *, is_last: bool = False) -> Any:
@@ -61,17 +61,17 @@ class Rounds:
 
     def finish(self, *, wants_result: bool = False, waits: bool = True) -> Any:
         with self._markers:
-            self._tell("finish", wants_result=wants_result)
+            self.tell("finish", wants_result=wants_result)
             return self._answer_to("finish").get("result") if waits else None
 
-    def _tell(self, request: str, **details: object) -> None:
+    def tell(self, request: str, **details: object) -> None:
         now = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
         if self.is_ours:
             with contextlib.suppress(OSError, ValueError):  # jobwatt has ended, as its answer shows
                 self._write(json.dumps({"do": request, "time_ns": now, **details}).encode() + b"\n")
 
     def _ask(self, request: str, **details: object) -> Answer:
-        self._tell(request, **details)
+        self.tell(request, **details)
         return self._answer_to(request)
 
     def _answer_to(self, request: str) -> Answer:

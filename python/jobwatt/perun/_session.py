@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import array
 import collections
 import contextlib
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, MutableSequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ._regions import unmarked
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from ._live import Feed
 
 _Result = TypeVar("_Result")
+_EDGES_PER_REQUEST = 2000
 
 
 def _world() -> Any:
@@ -33,13 +35,17 @@ def exit_status(error: BaseException) -> int:
 
 
 class Session:
-    """With `holds_markers`, the markers are read through all rounds, and so in warm-ups too."""
+    """With `holds_markers`, the markers are read through all rounds, and so in warm-ups too.
+
+    Without, it times perun's regions itself, since a recording's timeline lacks calls that come fast.
+    """
 
     def __init__(self, rounds: Rounds, greeting: Answer, *, holds_markers: bool = False) -> None:
         self._rounds = rounds
         self._greeting = greeting
         self._holds_markers = holds_markers
         self._feed: Feed | None = None
+        self._calls: list[tuple[int, int, str, list[float]]] = []
 
     def run(self, application: Callable[[], _Result]) -> _Result:
         """What the application raises is raised again, once the files are written."""
@@ -65,14 +71,32 @@ class Session:
         return self._rounds.begin()
 
     def _run_round(self, number: int, application: Callable[[], _Result]) -> _Result:
+        edges: dict[str, MutableSequence[float]] = collections.defaultdict(lambda: array.array("d"))
+        state.edges = None if self._holds_markers or number < 0 else edges
+        begin = time.monotonic()
+        failure: int | None = None
         try:
             with unmarked() if number < 0 and self._holds_markers else contextlib.nullcontext():
-                result = application()
+                return application()
         except BaseException as error:
-            self._rounds.end(exit_status(error), is_last=True)
+            failure = exit_status(error)
             raise
-        self._rounds.end(0)
-        return result
+        finally:
+            self._rounds.end(failure or 0, is_last=failure is not None)
+            state.edges = None
+            for name, times in list(edges.items()):
+                seconds = [each - begin for each in times]
+                self._calls.append((number, self._greeting["rank"], name, seconds))
+
+    def _send_calls(self, *, succeeded: bool) -> None:
+        calls = self._calls
+        # After a failure, the other ranks may never come.
+        if not self._holds_markers and succeeded and (world := _world()):
+            calls = [each for of_rank in world.gather(calls, root=0) or [] for each in of_rank]
+        for number, rank, name, seconds in calls:
+            for first in range(0, len(seconds), _EDGES_PER_REQUEST):
+                edges = seconds[first : first + _EDGES_PER_REQUEST]
+                self._rounds.tell("calls", round=number, rank=rank, region=name, edges_s=edges)
 
     def _start_feed(self) -> None:
         if self._feed is None and self._greeting["is_first_on_node"] and self._rounds.is_ours:
@@ -87,6 +111,7 @@ class Session:
         state.on_live_callback = None
         if not self._rounds.is_ours:
             return
+        self._send_calls(succeeded=succeeded)
         run = self._rounds.finish(wants_result=succeeded and bool(state.callbacks))
         if self._feed:
             self._feed.close()

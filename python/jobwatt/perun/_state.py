@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, MutableSequence
 from typing import Any
 
 LiveCallback = Callable[[dict[str, float]], object]
@@ -15,6 +15,8 @@ class _State:
         self.live_inits: dict[str, LiveInit] = {}
         self.on_live_callback: Callable[[], None] | None = None
         self.is_measuring = False
+        #: By region, each call's begin and end; only under `perun.perun`.
+        self.edges: dict[str, MutableSequence[float]] | None = None
 
 
 state = _State()

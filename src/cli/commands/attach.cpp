@@ -11,10 +11,10 @@ Command attach_command() {
           .operands = "-- COMMAND...",
           .groups = {storage, sensors, estimate, factors},
           .settings = {"name", "run-id", "replace", "socket-dir", "sync-period"},
-          .options = {{"live"}},
+          .options = {{"live"}, {"marker-name", "NAME"}},
           .run = [](const Invocation& invocation) {
             run::python::attach_to_parent(invocation.settings(), invocation.operands,
-                                          invocation.has("live"));
+                                          invocation.has("live"), invocation.option("marker-name"));
             return 0;
           }};
 }

@@ -86,6 +86,10 @@ Destination Destination::find() {
   for (int step = 0; step < most_ancestors && pid > 0; ++step, pid = parent_of(pid)) {
     if (const Destination session = probe_session(nullptr, pid)) return session;
   }
+  // A program that was left in the background has lost its ancestors, but not its group.
+  for (const pid_t leader : {::getpgrp(), ::getsid(0)}) {
+    if (const Destination session = probe_session(nullptr, leader)) return session;
+  }
   return {};
 }
 

@@ -15,7 +15,7 @@ struct SamplerPlan {
   recording::NodeInfo node;      ///< What the scheduler says of it; the sampler finds out the rest.
   FindRank find_rank = nullptr;  ///< For the processes that mark.
   fs::path cgroup;               ///< The job's, where a scheduler's hook names it.
-  std::string session_address;   ///< For the markers of a job that has no wrapper to tell it one.
+  std::string session_address;   ///< For markers, where the job has no wrapper of ours.
 };
 
 SourceContext source_context(const Settings& settings,

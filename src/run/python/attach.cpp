@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "measure/sources/markers/marker_source.hpp"
 #include "recording/reader.hpp"
 #include "run/python/round_reader.hpp"
 #include "run/python/round_server.hpp"
@@ -92,12 +93,14 @@ class PythonSampler : public RoundServer {
 
 }  // namespace
 
-void attach_to_parent(const Settings& settings, const std::vector<std::string>& command,
-                      bool live) {
+void attach_to_parent(const Settings& settings, const std::vector<std::string>& command, bool live,
+                      const std::string& marker_name) {
   const Environment environment = Environment::current();
   RoundServer::become_parents_helper();
   RunMembership membership = place_alone(settings, command, environment);
   membership.options.target = measure::Target::parent;
+  if (!marker_name.empty())
+    membership.plan.session_address = measure::marker_address(marker_name, settings.socket_dir);
   require_writable(membership.plan.folder);
   PythonSampler(std::move(membership), environment, live).serve_parent();
 }

@@ -95,6 +95,8 @@ bool RoundServer::handle(std::string_view line, bool stop) {
   };
   if (order == "prepare" && !is_in_round_) {
     send(json_text(prepare(stop)));
+  } else if (order == "calls") {
+    on_calls(request);
   } else if (order == "read") {
     measurement_.link().read_now();
     answer("null");

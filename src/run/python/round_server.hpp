@@ -18,6 +18,7 @@ namespace jobwatt::run::python {
 ///     read        has the sampler take a reading
 ///     begin       with "time_ns" of CLOCK_BOOTTIME; it has no answer
 ///     end         with "time_ns", "exit_code" and "is_last"; the answer has the round's "result"
+///     calls       with the "round", "rank", "region" and "edges_s" of perun's calls; no answer
 ///     finish      with "time_ns" and "wants_result"; ends the run, and has its "result"
 class RoundServer {
  public:
@@ -50,6 +51,7 @@ class RoundServer {
  private:
   /// `prepared` is from before the round's first reading.
   virtual void on_begin(Instant /*prepared*/) {}
+  virtual void on_calls(const Json& /*request*/) {}
   /// These two return a result as JSON text.
   virtual std::string on_end(Instant /*time*/) { return "null"; }
   virtual std::string on_finish(const recording::ExecutionEnd& /*ending*/, bool /*wants_result*/) {

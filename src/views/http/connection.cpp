@@ -79,7 +79,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
       beast::request_parser<beast::string_body> parser;
       parser.header_limit(largest_header_bytes);
       parser.body_limit(UINT64_MAX);  // until the handler has said
-      co_await beast::async_read_header(stream, buffer_, parser, within(header_timeout));
+      // The parser's own limit holds for what it has not taken yet, and not for the whole.
+      if (co_await beast::async_read_header(stream, buffer_, parser, within(header_timeout)) >
+          largest_header_bytes) {
+        failure_ = beast::error::header_limit;
+      }
       const auto& header = parser.get();
       Request request{.method = header.method_string(),
                       .target = header.target(),

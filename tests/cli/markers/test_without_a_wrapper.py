@@ -180,3 +180,46 @@ def test_a_nested_run_with_a_name_is_a_region_around_all_that_it_marks(jobwatt):
     assert inclusive["call"] > inclusive["part"] == pytest.approx(own["part"] + own["solve"])
     # No moment is given to two of them.
     assert sum(own.values()) <= report["duration_s"] - 0.1
+
+
+def test_a_name_takes_nothing_from_the_time_between_the_regions_of_many_processes(jobwatt):
+    command = script_of(
+        jobwatt,
+        """
+        for _ in range(3):
+            if os.fork() == 0:
+                break
+        for _ in range(25):
+            time.sleep(-time.time() % 0.04)
+            with jobwatt.region("short"):
+                time.sleep(0.008)
+        """,
+    )
+    jobwatt("run", "sh", "-c", f"jobwatt run --name rule {command}", env=PYTHON)
+    own = {name: each["own"]["duration_s"] for name, each in regions(jobwatt.report()).items()}
+    assert own["rule"] > own["short"]
+
+
+def test_a_program_that_its_shell_has_left_is_heard(jobwatt, job):
+    orphan = f"(sleep 0.2; {job} tasks=3; touch done) &"
+    steps = f"jobwatt start; sh -c '{orphan}'; until [ -e done ]; do sleep 0.02; done; jobwatt stop"
+    jobwatt.shell(f'setsid --wait bash -c "{steps}; true"')
+    assert calls(jobwatt.report()) == {"task": 3}
+
+
+def test_programs_reach_the_measurement_that_is_open_now(jobwatt, job):
+    command = script_of(
+        jobwatt,
+        f"""
+        with jobwatt.measure():
+            as_a_fork_server_keeps_it = dict(os.environ)
+        with jobwatt.measure() as later:
+            subprocess.run(["{job}", "tasks=2"], env=as_a_fork_server_keeps_it)
+        show(later)
+        with jobwatt.Sampler() as first, jobwatt.Sampler() as second:
+            first.start(), second.start(), first.stop()
+            subprocess.run(["{job}", "tasks=3"])
+            show(second.stop())
+        """,
+    )
+    assert [calls(each) for each in shown_by(jobwatt, command)] == [{"task": 2}, {"task": 3}]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -22,12 +23,21 @@ def monitor(region_name: str | None = None) -> Callable[[_Function], _Function]:
         raise TypeError("perun.monitor needs parentheses: @perun.monitor()")
 
     def decorate(function: _Function) -> _Function:
-        marker = region(region_name or function.__name__)
+        name = region_name or function.__name__
+        marker = region(name)
 
         @functools.wraps(function)
         def marked(*args: Any, **kwargs: Any) -> Any:
-            with marker:
-                return function(*args, **kwargs)
+            edges = state.edges
+            if edges is None:
+                with marker:
+                    return function(*args, **kwargs)
+            begin = time.monotonic()
+            try:
+                with marker:
+                    return function(*args, **kwargs)
+            finally:
+                edges[name].extend((begin, time.monotonic()))
 
         return cast(_Function, marked)
 

@@ -124,8 +124,17 @@ class PythonSession : public run::python::RoundServer {
         monitoring_(monitoring) {}
 
  private:
+  void on_calls(const Json& request) override {
+    if (!calls_) calls_.emplace();
+    Calls& calls =
+        (*calls_)[request.at("round").get<std::size_t>()][request.at("region").get<std::string>()]
+                 [request.at("rank").get<int>()];
+    for (const Json& edge : request.at("edges_s")) calls.edges.push_back(edge.get<double>());
+    calls.count = calls.edges.size() / 2;
+  }
+
   std::string on_finish(const recording::ExecutionEnd& ending, bool wants_result) override {
-    const std::optional<Node> run = monitoring_.conclude(measurement(), ending);
+    const std::optional<Node> run = monitoring_.conclude(measurement(), ending, std::move(calls_));
     if (!run || !wants_result) return "null";
     std::string text;
     write_json(*run, [&](std::string_view piece) { text += piece; });
@@ -133,6 +142,7 @@ class PythonSession : public run::python::RoundServer {
   }
 
   const Monitoring& monitoring_;
+  std::optional<std::map<std::size_t, RoundCalls>> calls_;
 };
 
 recording::ExecutionEnd await_script(run::Supervisor& supervisor, PythonSession& session,

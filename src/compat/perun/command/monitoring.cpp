@@ -161,8 +161,9 @@ void Monitoring::tell_result(const analysis::RunSummary& run, const Node& tree,
   }
 }
 
-std::optional<Node> Monitoring::conclude(const run::Measurement& measurement,
-                                         const recording::ExecutionEnd& ending) const try {
+std::optional<Node> Monitoring::conclude(
+    const run::Measurement& measurement, const recording::ExecutionEnd& ending,
+    std::optional<std::map<std::size_t, RoundCalls>> calls) const try {
   if (!measurement.membership().leads || measurement.link().recording().empty())
     return std::nullopt;
   const analysis::RunSummary run = await_run(measurement, ending);
@@ -174,12 +175,12 @@ std::optional<Node> Monitoring::conclude(const run::Measurement& measurement,
   configuration["output.app_name"] = settings_.name;
   configuration["output.run_id"] = run_id_;
   std::vector<Node> runs;
-  runs.push_back(
-      tree_of(run, {.app = settings_.name,
-                    .run_id = run_id_,
-                    .factors = settings_,
-                    .configuration = std::move(configuration),
-                    .choose_sensors = std::bind_front(&SensorFilter::choose, &filter_)}));
+  runs.push_back(tree_of(run, {.app = settings_.name,
+                               .run_id = run_id_,
+                               .factors = settings_,
+                               .configuration = std::move(configuration),
+                               .choose_sensors = std::bind_front(&SensorFilter::choose, &filter_),
+                               .calls = std::move(calls)}));
   tell_result(run, runs.front(), write_files(runs));
   return std::move(runs.front());
 } catch (const std::exception& error) {

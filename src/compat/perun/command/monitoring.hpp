@@ -6,7 +6,7 @@
 
 #include "compat/perun/command/configuration.hpp"
 #include "compat/perun/command/sensor_filter.hpp"
-#include "compat/perun/files/tree.hpp"
+#include "compat/perun/files/region_calls.hpp"
 #include "run/launch/measurement.hpp"
 
 namespace jobwatt::compat::perun {
@@ -29,7 +29,8 @@ class Monitoring {
   /// Once this wrapper has left the run. The leading rank writes the files, and returns the run.
   /// Trouble is told and never thrown, since the exit status is the job's.
   std::optional<Node> conclude(const run::Measurement& measurement,
-                               const recording::ExecutionEnd& ending) const;
+                               const recording::ExecutionEnd& ending,
+                               std::optional<std::map<std::size_t, RoundCalls>> calls = {}) const;
 
  private:
   analysis::RunSummary await_run(const run::Measurement& measurement,

@@ -91,7 +91,8 @@ std::map<std::size_t, HostRound> host_rounds(const analysis::NodeSummary& node,
                                              const TreeOptions& options) {
   const std::vector<SensorCurve> sensors = chosen_sensors(sensors_of(node, timeline), options);
   const auto rounds = rounds_of(timeline);
-  std::map<std::size_t, RoundCalls> calls = calls_on(node, timeline, rounds);
+  std::map<std::size_t, RoundCalls> calls;
+  if (!options.calls) calls = calls_on(node, timeline, rounds);
   std::map<std::size_t, HostRound> made;
   for (const auto& [number, round] : rounds) {
     const Metadata metadata{{"mpi_ranks", rank_list(timeline, calls[number])}};
@@ -103,8 +104,8 @@ std::map<std::size_t, HostRound> host_rounds(const analysis::NodeSummary& node,
 }
 
 /// Returns the round's energy.
-analysis::Energy fill_round(Node& round, std::vector<HostRound> hosts, const Settings& factors) {
-  RoundCalls calls;
+analysis::Energy fill_round(Node& round, std::vector<HostRound> hosts, const Settings& factors,
+                            RoundCalls calls) {
   analysis::Energy energy;
   for (HostRound& each : hosts) {
     round.nodes.push_back(std::move(each.host));
@@ -190,7 +191,9 @@ Node tree_of(const analysis::RunSummary& run, const TreeOptions& options) {
   for (auto& [number, hosts] : by_round) {
     Node& round = tree.nodes.emplace_back(
         Node{std::to_string(number), TreeLevel::round, {}, host_metadata(run.header.node)});
-    energy.add_elsewhere(fill_round(round, std::move(hosts), options.factors));
+    const bool has_calls = options.calls && options.calls->contains(number);
+    energy.add_elsewhere(fill_round(round, std::move(hosts), options.factors,
+                                    has_calls ? options.calls->at(number) : RoundCalls()));
   }
   tree.metadata["n_runs"] = std::to_string(tree.nodes.size());
   tree.add_up();

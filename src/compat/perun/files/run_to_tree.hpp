@@ -17,6 +17,8 @@ struct TreeOptions {
   std::optional<Nanos> step;
   /// Which of a host's sensors to keep. By default all.
   std::function<std::vector<bool>(const std::vector<SensorName>&)> choose_sensors;
+  /// By round; in place of the regions that the run has recorded.
+  std::optional<std::map<std::size_t, RoundCalls>> calls;
 };
 
 /// The run, with perun's arithmetic: overhead on each host, and the PUE on each round. Throws

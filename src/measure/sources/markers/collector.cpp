@@ -1,6 +1,7 @@
 #include "measure/sources/markers/collector.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -57,8 +58,10 @@ MarkCollector::ExecutionState* MarkCollector::execution_of(const markers::Marker
   const markers::ExecutionKey& key = message.head.execution;
   auto found = executions_.find({key.data(), ::strnlen(key.data(), key.size())});
   if (found == executions_.end()) {
-    found = std::ranges::find_if(executions_,
-                                 [](const auto& each) { return each.second.info.is_whole_node; });
+    found = std::ranges::find_if(executions_, [](const auto& each) {
+      const ExecutionInfo& info = each.second.info;
+      return info.is_whole_node || (info.process && !info.process->is_wrapper);
+    });
   }
   return found == executions_.end() ? nullptr : &found->second;
 }
@@ -129,16 +132,31 @@ void MarkCollector::begin_execution_regions(recording::Marks& marks) try {
   marks.note(markers_lost(error.what()));
 }
 
-/// An execution's region is the innermost only while no region inside it is open.
+/// An execution's region is the innermost only while no region inside it is open. Energy goes by
+/// thread time, so for that time it counts as many threads as were in those regions.
 void MarkCollector::leave_out_inner_time(recording::MarkTick& tick) const {
-  std::map<std::string_view, Nanos> inner_time;
+  std::map<std::string_view, std::vector<const recording::ProcessMarks*>> inside;
   auto news = tick.processes.begin();
-  for (const MarkedMemory& marking : markings_) inner_time[marking.within] += news++->busiest;
+  for (const MarkedMemory& marking : markings_) inside[marking.within].push_back(&*news++);
+  // An execution comes before those inside it, whose times are then still whole.
   news = tick.processes.begin();
   for (const MarkedMemory& marking : markings_) {
-    for (recording::PathUse& use : news++->uses) {
-      if (marking.is_execution) use.own -= std::min(use.own, inner_time[marking.process.execution]);
+    std::vector<recording::PathUse>& uses = news++->uses;
+    if (!marking.is_execution || uses.empty()) continue;
+    Nanos covered{};
+    Nanos thread_time{};
+    std::uint64_t moments = 0;
+    for (const recording::ProcessMarks* inner : inside[marking.process.execution]) {
+      for (const recording::PathUse& use : inner->uses) thread_time += use.own;
+      covered = std::max(covered, inner->busiest);
+      moments |= ~inner->unmarked_moments;
     }
+    covered = std::min(thread_time,
+                       std::max(covered, (tick.end - tick.begin) * std::popcount(moments) / 64));
+    if (covered <= 0s) continue;
+    const Nanos outside = std::max<Nanos>(uses.front().own - covered, 0s);
+    uses.front().own =
+        from_seconds(to_seconds(outside) * to_seconds(thread_time) / to_seconds(covered));
   }
 }
 

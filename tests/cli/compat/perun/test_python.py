@@ -75,6 +75,28 @@ def test_the_decorator_measures_each_call(jobwatt, script, results):
     wait_until(lambda: not jobwatt.processes())
 
 
+@pytest.mark.usefixtures("rapl")
+def test_a_flood_of_inner_calls_costs_the_outer_region_nothing(jobwatt, script, results):
+    name = script("""
+        import time
+        from jobwatt import perun
+        tiny = perun.monitor("tiny")(abs)
+
+        @perun.monitor()
+        def epoch():
+            for _ in range(10_000):
+                tiny(1)
+            time.sleep(0.1)
+
+        perun.perun(app_name="app")(lambda: [epoch() for _ in range(3)])()
+    """)
+    python(jobwatt, name)
+    epoch = read_app(results / "app.hdf5").only["0"].regions["epoch"]
+    assert epoch.metrics["power"]["min"] > 0
+    assert epoch.metrics["runtime"]["min"] < epoch.metrics["runtime"]["max"]
+    assert {each["name"]: each["calls"] for each in jobwatt.report()["regions"]}["tiny"] == 30_000
+
+
 def test_the_decorator_passes_an_exception_on_and_keeps_the_round(jobwatt, script, results):
     name = script("""
         import jobwatt

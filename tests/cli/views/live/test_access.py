@@ -115,6 +115,7 @@ def test_oversized_malformed_and_slow_requests_are_refused_while_others_are_serv
         connect(server, f"{post}Transfer-Encoding: chunked\r\n\r\n"): 411,
         connect(server, f"POST {DELIVERY} HTTP/1.1\r\nContent-Length: 5\r\n\r\n"): 401,
         connect(server, f"GET /{'a' * 20_000} HTTP/1.1\r\n\r\n"): 431,
+        connect(server, "GET / HTTP/1.1\r\n" + "X: many\r\n" * 2000 + "\r\n"): 431,
         connect(server, "\x16\x03\x01 no HTTP\r\n\r\n"): 400,
     }
     mute = connect(server, "")
