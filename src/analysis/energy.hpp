@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,9 @@ struct Energy {
   bool has_range() const { return below_joules > 0 || above_joules > 0; }
   /// Too small to tell from nothing: only its upper bound says anything.
   bool is_unresolved() const { return above_joules > 0 && joules - below_joules <= 0; }
+  std::optional<double> known_joules() const {
+    return available() ? std::optional(joules) : std::nullopt;
+  }
   double high_joules() const { return joules + above_joules; }
   /// "measured", "estimated", "mixed" or "unavailable".
   std::string_view basis() const;

@@ -24,10 +24,6 @@ bool may_stand_by(const EnergyAccumulator::MeterTracks& meter, recording::Device
   return kind == recording::DeviceKind::node && meter.has_siblings;
 }
 
-std::optional<double> if_finite(double value) {
-  return std::isfinite(value) ? std::optional(value) : std::nullopt;
-}
-
 }  // namespace
 
 void EnergyAccumulator::configure(const recording::Header& header, const Tracks& tracks) {
@@ -310,12 +306,8 @@ std::vector<Meter> EnergyAccumulator::meters(const Tracks& tracks,
 std::optional<double> EnergyAccumulator::highest(TrackIndex track) const {
   const std::vector<RoundSums>& rounds = sums(track).rounds;
   if (rounds.empty()) return std::nullopt;
-  return if_finite(std::ranges::max(rounds, {}, &RoundSums::highest).highest);
-}
-
-std::optional<double> EnergyAccumulator::highest(TrackIndex track, std::size_t round) const {
-  const std::vector<RoundSums>& rounds = sums(track).rounds;
-  return round < rounds.size() ? if_finite(rounds[round].highest) : std::nullopt;
+  const double level = std::ranges::max(rounds, {}, &RoundSums::highest).highest;
+  return std::isfinite(level) ? std::optional(level) : std::nullopt;
 }
 
 const SeriesSums* EnergyAccumulator::estimate(const Tracks& tracks) const {

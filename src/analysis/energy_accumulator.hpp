@@ -1,20 +1,55 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/active_executions.hpp"
-#include "analysis/analysis_observer.hpp"
 #include "analysis/cpu_share.hpp"
 #include "analysis/estimate.hpp"
 #include "analysis/meters.hpp"
-#include "analysis/other_recordings.hpp"
 #include "analysis/plausibility.hpp"
 #include "analysis/share_history.hpp"
+#include "analysis/spans.hpp"
+#include "analysis/tracks.hpp"
+#include "recording/marks.hpp"
 
 namespace jobwatt::analysis {
+
+/// Which of a node's recordings were going on at the same time.
+struct NodeConcurrency {
+  Concurrency jobs;     ///< Those whose work is not part of another's.
+  Concurrency marking;  ///< Those that had a region open.
+  std::map<std::string, Concurrency> marking_on_gpu;  ///< By device.
+};
+
+/// What the analysis of one recording has to know of the others of its node.
+struct OtherRecordings {
+  // The times that they count, and that this one therefore leaves out.
+  Spans hardware;                     ///< All but GPUs.
+  std::map<std::string, Spans> gpus;  ///< By device.
+  Spans work;                         ///< The job's own processes were part of what they saw.
+  /// Null if none of them overlaps this one.
+  std::shared_ptr<const NodeConcurrency> concurrency;
+  /// The rounds of the run's earlier launches, which come before this recording's.
+  std::size_t earlier_rounds = 0;
+};
+
+class EnergyAccumulator;
+struct NodeTotals;
+
+/// Looks on while a recording is analysed.
+class AnalysisObserver {
+ public:
+  virtual ~AnalysisObserver() = default;
+  /// `not_yet_counted` says for each track whether no other recording has counted it in this span.
+  virtual void entered(Span span, const Tracks& tracks, const std::vector<bool>& not_yet_counted,
+                       const EnergyAccumulator& accumulator) = 0;
+  virtual void marked(const recording::Marks& marks, const ActiveExecutions& active) = 0;
+  virtual void end_recording(const NodeTotals& totals) = 0;
+};
 
 /// The job's part of the shared hardware's energy in one interval.
 struct SharedInterval {
@@ -45,9 +80,8 @@ class EnergyAccumulator {
   std::vector<Meter> meters(const Tracks& tracks, const ActiveExecutions& active) const;
   const std::vector<MeterTracks>& meter_tracks() const { return meter_tracks_; }
   const SeriesSums& sums(TrackIndex track) const { return states_[track].sums; }
-  /// Of a gauge, in all rounds or in one.
+  /// Of a gauge, over all rounds.
   std::optional<double> highest(TrackIndex track) const;
-  std::optional<double> highest(TrackIndex track, std::size_t round) const;
 
   const EstimateModel& model() const { return model_; }
   /// The estimate's sums, if there is one and it has anything to go on.

@@ -1,13 +1,29 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "analysis/energy.hpp"
-#include "analysis/meter_checks.hpp"
 #include "analysis/tracks.hpp"
 
 namespace jobwatt::analysis {
+
+/// A time for which a power gauge kept exactly one value, although the load changed.
+struct Freeze {
+  double seconds = 0;
+  double change_watts = 0;
+};
+
+/// The time in which a meter showed clearly less than it must have.
+struct Shortfall {
+  double seconds = 0;
+  double shown_joules = 0;
+  double least_joules = 0;
+  bool is_below_parts = false;  ///< Otherwise it was below the least that such hardware draws.
+
+  void add(const Shortfall& more);
+};
 
 struct RoundSums {
   Integral not_yet_counted;  ///< Without what an overlapping recording has counted already.
@@ -27,6 +43,9 @@ struct SeriesSums {
   Freeze freeze;          ///< Of a gauge.
   Shortfall shortfall;
 
+  RoundSums in_round(std::size_t round) const {
+    return round < rounds.size() ? rounds[round] : RoundSums{};
+  }
   /// Over all rounds.
   Integral not_yet_counted() const;
   double by_cpu_share() const;

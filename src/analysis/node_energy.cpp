@@ -10,10 +10,6 @@
 namespace jobwatt::analysis {
 namespace {
 
-bool holds(const Meters& meters, const Meter& meter) {
-  return std::ranges::find(meters, &meter) != meters.end();
-}
-
 /// Sums one view of the sums, such as a round or the job's part, over meters.
 class EnergySum {
  public:
@@ -69,13 +65,11 @@ Energy job_share(const NodeTotals& totals, const EnergySum& all, const EnergySum
 
 RoundSummary summarise_round(const NodeTotals& totals, std::size_t round) {
   const double seconds = totals.accumulator.round_seconds()[round];
-  const auto in_round = [&](const SeriesSums& sums) {
-    return round < sums.rounds.size() ? sums.rounds[round] : RoundSums{};
-  };
   const EnergySum all(totals, seconds,
-                      [&](const SeriesSums& sums) { return in_round(sums).not_yet_counted; });
+                      [&](const SeriesSums& sums) { return sums.in_round(round).not_yet_counted; });
   const EnergySum by_cpu(totals, seconds, [&](const SeriesSums& sums) {
-    return Integral{in_round(sums).by_cpu_share, in_round(sums).not_yet_counted.missing_s};
+    return Integral{sums.in_round(round).by_cpu_share,
+                    sums.in_round(round).not_yet_counted.missing_s};
   });
   return {seconds, all.total(), job_share(totals, all, by_cpu)};
 }
@@ -139,7 +133,7 @@ void summarise_energy(const NodeTotals& totals, NodeSummary& summary) {
   for (const Meter& meter : totals.meters) {
     const DeviceSummary device{
         .device = *meter.device,
-        .counted = meter.is_valid() && holds(totals.selection.counted, meter),
+        .counted = meter.is_valid() && std::ranges::count(totals.selection.counted, &meter) > 0,
         .claimed = meter.claimed,
         .integrated = !meter.series->is_counter,
         .energy = all.of(meter)};

@@ -1,18 +1,116 @@
 #include "analysis/node_merge.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <map>
 #include <set>
+#include <span>
 #include <tuple>
 #include <unordered_map>
 
 #include "analysis/node_analysis.hpp"
 #include "analysis/node_totals.hpp"
-#include "analysis/overlaps.hpp"
 
 namespace jobwatt::analysis {
 namespace {
+
+template <class Item>
+void append(std::vector<Item>& all, const std::vector<Item>& more) {
+  all.insert(all.end(), more.begin(), more.end());
+}
+
+void find_counted_hardware(std::span<const LoadedRecording> recordings,
+                           std::vector<OtherRecordings>& others) {
+  SpanUnion hardware;
+  SpanUnion whole_node;
+  std::map<std::string, SpanUnion> gpus;
+  for (std::size_t i = 0; i < recordings.size(); ++i) {
+    const NodeSummary& summary = recordings[i].summary;
+    others[i].hardware = hardware.around(summary.measured);
+    for (const DeviceSummary& gpu : summary.devices) {
+      if (gpu.device.kind != recording::DeviceKind::gpu) continue;
+      Spans counted = gpus[gpu.device.name].around(summary.measured);
+      if (gpu.claimed) append(counted, whole_node.around(summary.measured));
+      if (!counted.empty()) others[i].gpus[gpu.device.name] = unite(std::move(counted));
+      if (gpu.claimed) gpus[gpu.device.name].add(summary.measured);
+    }
+    hardware.add(summary.measured);
+    if (summary.energy.covers == covers_node) whole_node.add(summary.measured);
+  }
+}
+
+/// Whether its share holds all the work of its scope, and not only its wrappers' descendants.
+bool sees_whole_scope(const NodeSummary& summary) {
+  return summary.share_rule != "cpu-time" ||
+         summary.find_series("cgroup/job/cpu-time") != nullptr ||
+         summary.find_series("process/job/processes") != nullptr;
+}
+
+/// A node holds its allocations, and an allocation its steps. Among equals the first counts.
+void find_counted_work(std::span<const LoadedRecording> recordings,
+                       std::vector<OtherRecordings>& others) {
+  SpanUnion node;
+  std::map<std::string_view, SpanUnion> jobs;
+  std::map<std::string_view, SpanUnion> steps;
+  const auto width = [&](std::size_t i) {
+    const std::string& name = recordings[i].summary.header.run.scope;
+    if (name == recording::scope::node) return 3;
+    if (name == recording::scope::allocation) return 2;
+    return name == recording::scope::step ? 1 : 0;
+  };
+  std::vector<std::size_t> order(recordings.size());
+  for (std::size_t i = 0; i < order.size(); ++i) order[i] = i;
+  std::ranges::stable_sort(order, std::greater(), width);
+  for (const std::size_t i : order) {
+    const NodeSummary& summary = recordings[i].summary;
+    const recording::RunInfo& run = summary.header.run;
+    const std::array around{&steps[run.id], &jobs[run.job_id], &node};
+    Spans work;
+    for (const SpanUnion* outer : around) append(work, outer->around(summary.measured));
+    others[i].work = unite(std::move(work));
+    if (width(i) > 0 && sees_whole_scope(summary)) around.at(width(i) - 1)->add(summary.measured);
+  }
+}
+
+NodeConcurrency concurrency_of(std::span<const LoadedRecording> recordings,
+                               const std::vector<OtherRecordings>& others) {
+  Spans jobs;
+  Spans marking;
+  std::map<std::string, Spans> marking_on_gpu;
+  for (std::size_t i = 0; i < recordings.size(); ++i) {
+    const NodeSummary& summary = recordings[i].summary;
+    append(jobs, without(summary.measured, others[i].work));
+    append(marking, summary.marks.marked);
+    for (const DeviceSummary& gpu : summary.devices) {
+      if (gpu.claimed) append(marking_on_gpu[gpu.device.name], summary.marks.marked);
+    }
+  }
+  NodeConcurrency concurrency{Concurrency(jobs), Concurrency(marking)};
+  for (const auto& [gpu, spans] : marking_on_gpu) concurrency.marking_on_gpu.emplace(gpu, spans);
+  return concurrency;
+}
+
+/// For each recording of one node, what the others mean to it. Each device and instant is counted
+/// by the first recording that has it. The time grows with their number, and not with its square.
+std::vector<OtherRecordings> find_overlaps(std::span<const LoadedRecording> recordings) {
+  std::vector<OtherRecordings> others(recordings.size());
+  find_counted_hardware(recordings, others);
+  find_counted_work(recordings, others);
+  const auto concurrency =
+      std::make_shared<const NodeConcurrency>(concurrency_of(recordings, others));
+  Spans measured;
+  for (const LoadedRecording& recording : recordings) append(measured, recording.summary.measured);
+  const Concurrency all(measured);
+  for (std::size_t i = 0; i < recordings.size(); ++i) {
+    others[i].earlier_rounds = recordings[i].earlier_rounds;
+    const auto is_overlapped = [&](Span span) { return all.equal_part(span) < 1; };
+    if (std::ranges::any_of(recordings[i].summary.measured, is_overlapped)) {
+      others[i].concurrency = concurrency;
+    }
+  }
+  return others;
+}
 
 Instant start_of_sampler(const NodeSummary& summary) {
   return summary.anchor ? summary.anchor->time : Instant::max();
@@ -21,7 +119,7 @@ Instant start_of_sampler(const NodeSummary& summary) {
 void merge_devices(std::vector<DeviceSummary>& devices, const std::vector<DeviceSummary>& more) {
   for (const DeviceSummary& added : more) {
     const auto known = std::ranges::find_if(devices, [&](const DeviceSummary& each) {
-      return each.device.name == added.device.name && each.device.source == added.device.source;
+      return is_same_device(each.device, added.device);
     });
     if (known == devices.end()) {
       devices.push_back(added);
@@ -80,9 +178,6 @@ double part_outside(const NodeSummary& summary, const Spans& taken) {
 
 /// Leaves `measured`, the executions and the warnings to be tidied once all are in.
 void merge_into(NodeSummary& node, const NodeSummary& more, const OtherRecordings& others) {
-  const auto append = [](auto& all, const auto& added) {
-    all.insert(all.end(), added.begin(), added.end());
-  };
   const double uncounted_part = part_outside(more, others.hardware);
   append(node.measured, more.measured);
 
@@ -103,7 +198,7 @@ void merge_into(NodeSummary& node, const NodeSummary& more, const OtherRecording
     round.duration_s += more.rounds[i].duration_s;
     (round.energy.*add)(more.rounds[i].energy);
     (round.share.*add)(more.rounds[i].share);
-    round.add_usage(more.rounds[i].usage);
+    add_if_known(round.usage, more.rounds[i].usage);
   }
 
   merge_devices(node.devices, more.devices);
@@ -112,7 +207,7 @@ void merge_into(NodeSummary& node, const NodeSummary& more, const OtherRecording
   merge_series(node, more, uncounted_part, part_outside(more, others.work));
   append(node.executions, more.executions);
   if (more.memory && uncounted_part > 0) node.memory = more.memory;
-  if (more.tasks) (node.tasks ? *node.tasks : node.tasks.emplace()).add(*more.tasks);
+  add_if_known(node.tasks, more.tasks);
   append(node.commands, more.commands);
   append(node.warnings, more.warnings);
 }

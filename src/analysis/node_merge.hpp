@@ -2,10 +2,11 @@
 
 #include <vector>
 
-#include "analysis/analysis_observer.hpp"
 #include "analysis/summary_cache.hpp"
 
 namespace jobwatt::analysis {
+
+class AnalysisObserver;
 
 struct LoadedRecording {
   RecordingFile file;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <set>
@@ -120,10 +121,7 @@ void summarise_executions(const NodeTotals& totals, Instant latest, NodeSummary&
         summarise_execution(execution, summary.header.run.id, latest));
     if (execution.warmup) continue;
     by_device[device_of(execution)].push_back({&execution, &added.usage});
-    if (execution.end && execution.end->tasks && !execution.enclosed) {
-      if (!summary.tasks) summary.tasks.emplace();
-      summary.tasks->add(*execution.end->tasks);
-    }
+    if (execution.end && !execution.enclosed) add_if_known(summary.tasks, execution.end->tasks);
   }
   // The job's series holds those of the ranks, so it comes after them.
   const auto job = by_device.extract(std::string(recording::device_name::job));
@@ -143,7 +141,7 @@ void add_usage_to_rounds(const NodeTotals& totals, std::vector<RoundSummary>& ro
   for (const auto& [key, execution] : totals.active.executions()) {
     const auto round = static_cast<std::size_t>(execution.round);
     if (execution.end && !execution.warmup && !execution.enclosed && round < rounds.size()) {
-      rounds[round].add_usage(execution.end->usage);
+      add_if_known(rounds[round].usage, execution.end->usage);
     }
   }
   const auto memory =
@@ -155,10 +153,10 @@ void add_usage_to_rounds(const NodeTotals& totals, std::vector<RoundSummary>& ro
     const std::vector<RoundSums>& all_sums = totals.accumulator.sums(*cpu).rounds;
     for (std::size_t round = 0; round < std::min(rounds.size(), all_sums.size()); ++round) {
       const recording::Usage reported = rounds[round].usage.value_or(recording::Usage{});
-      const double peak = memory ? totals.accumulator.highest(*memory, round).value_or(0) : 0;
-      recording::Usage more{.max_rss_bytes = saturating_count(peak)};
+      const double peak = memory ? totals.accumulator.sums(*memory).in_round(round).highest : 0;
+      recording::Usage more{.max_rss_bytes = std::isfinite(peak) ? saturating_count(peak) : 0};
       add_unreported(more, {.cpu_s = all_sums[round].not_yet_counted.value}, reported);
-      rounds[round].add_usage(more);
+      add_if_known(rounds[round].usage, std::optional(more));
     }
   }
 }
@@ -187,8 +185,7 @@ void summarise_series(const NodeTotals& totals, NodeSummary& summary) {
     const recording::Series& series = totals.tracks[index].series();
     const Integral& amount = totals.accumulator.sums(index).whole;
     const double known_s = totals.accumulator.duration_s() - amount.missing_s;
-    const bool shown_elsewhere = series.quantity == recording::quantity::energy ||
-                                 series.quantity == recording::quantity::power ||
+    const bool shown_elsewhere = gives_energy(series) ||
                                  series.quantity == recording::quantity::epoch ||
                                  execution_devices.contains(series.device);
     if (shown_elsewhere || known_s < 1e-9) continue;
@@ -215,9 +212,7 @@ void summarise_resources(const NodeTotals& totals, Instant latest, NodeSummary& 
 std::optional<recording::Usage> job_usage(const NodeSummary& node) {
   std::optional<recording::Usage> usage;
   for (const ExecutionSummary& execution : node.executions) {
-    if (!execution.usage || execution.warmup || execution.enclosed) continue;
-    if (!usage) usage.emplace();
-    usage->add(*execution.usage);
+    if (!execution.warmup && !execution.enclosed) add_if_known(usage, execution.usage);
   }
   if (node.find_series("process/job/processes")) {
     const auto total = [&](std::string_view what) {

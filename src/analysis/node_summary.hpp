@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,7 +19,16 @@ namespace jobwatt::analysis {
 
 enum class State { finished, running, interrupted };
 
-std::string_view to_string(State state);
+inline std::string_view to_string(State state) {
+  if (state == State::finished) return "finished";
+  return state == State::running ? "running" : "interrupted";
+}
+
+/// For usage and the like, whose sum is unknown until one part of it is known.
+template <class Totals>
+void add_if_known(std::optional<Totals>& sum, const std::optional<Totals>& more) {
+  if (more) (sum ? *sum : sum.emplace()).add(*more);
+}
 
 struct DeviceSummary {
   recording::Device device;
@@ -35,8 +46,6 @@ struct RoundSummary {
   Energy energy;
   Energy share;
   std::optional<recording::Usage> usage;
-
-  void add_usage(const std::optional<recording::Usage>& more);
 };
 
 /// How a recording's outermost wrapper was started.
@@ -71,7 +80,11 @@ struct SeriesSummary {
   double known_s = 0;
   std::optional<double> peak;
 
-  void add(const SeriesSummary& more);
+  void add(const SeriesSummary& more) {
+    value += more.value;
+    known_s += more.known_s;
+    peak = std::max(peak, more.peak);
+  }
 };
 
 /// A command of `jobwatt control` that parked or woke workers on the node.
@@ -116,9 +129,18 @@ struct NodeSummary {
   /// For each of them, the number of rounds in the run's earlier launches.
   std::vector<std::size_t> earlier_rounds;
 
-  std::optional<WallTime> started() const;
-  std::optional<WallTime> ended() const;
-  const SeriesSummary* find_series(std::string_view name) const;
+  std::optional<WallTime> started() const {
+    if (!anchor) return std::nullopt;
+    return anchor->wall + (measured.empty() ? 0s : measured.front().begin - anchor->time);
+  }
+  std::optional<WallTime> ended() const {
+    if (!anchor) return std::nullopt;
+    return anchor->wall + (measured.empty() ? 0s : measured.back().end - anchor->time);
+  }
+  const SeriesSummary* find_series(std::string_view name) const {
+    const auto found = std::ranges::find(series, name, &SeriesSummary::name);
+    return found == series.end() ? nullptr : &*found;
+  }
 };
 
 }  // namespace jobwatt::analysis

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace jobwatt::analysis {
 namespace {
@@ -15,6 +16,10 @@ constexpr double counter_and_gauge_tolerance = 1.2;
 constexpr double whole_and_parts_tolerance = 1.05;
 /// Less than the most frugal core draws while it computes.
 constexpr double least_watts_of_a_busy_cpu = 0.05;
+/// Single intervals are noisier than a mean over the job, so only a gross difference counts.
+constexpr double interval_tolerance = 1.25;
+/// Many meters average over some seconds without saying so.
+constexpr Nanos unstated_lag = 3s;
 
 double known_s(const Meter& meter, const MeasuredTime& time) {
   return std::max(time.seconds - meter.sums->whole.missing_s, 1e-9);
@@ -113,6 +118,10 @@ void check_shortfall(Meter& meter, const MeasuredTime& time) {
   }
 }
 
+bool is_clearly_below(const Meter& counter, double gauge_watts, const MeasuredTime& time) {
+  return highest_mean_watts(counter, time) * counter_and_gauge_tolerance < gauge_watts;
+}
+
 /// Whether the counter lies outside all that the gauge's lag and its few samples can explain.
 bool contradicts(const Meter& gauge, const Meter& counter, const MeasuredTime& time) {
   const recording::Series& series = *gauge.series;
@@ -132,7 +141,7 @@ bool contradicts(const Meter& gauge, const Meter& counter, const MeasuredTime& t
   const double most = (mean + blur) * (1 + 15 / readings);
   const double counted_least =
       (counter.sums->whole.value - counter.margin.below) / known_s(counter, time);
-  return highest_mean_watts(counter, time) * counter_and_gauge_tolerance < least ||
+  return is_clearly_below(counter, least, time) ||
          counted_least > most * counter_and_gauge_tolerance;
 }
 
@@ -141,14 +150,6 @@ double doubt_of(const Meter& meter, const MeasuredTime& time) {
   const SeriesSums& sums = *meter.sums;
   const double steps = (sums.steps.below + sums.steps.above) / 2;
   return meter.missing_s() / time.seconds + (steps > 0 ? steps / sums.whole.value : 0);
-}
-
-/// A few readings cannot overrule a counter. If all of them are higher, its range reaches to them.
-Meter with_doubt_from(const Meter& gauge, Meter counter, const MeasuredTime& time) {
-  if (highest_mean_watts(counter, time) * counter_and_gauge_tolerance < gauge.sums->levels.lowest) {
-    counter.margin.above = gauge.verdict.watts * known_s(counter, time) - counter.sums->whole.value;
-  }
-  return counter;
 }
 
 Meter better_of(Meter counter, Meter gauge, const MeasuredTime& time) {
@@ -164,7 +165,14 @@ Meter better_of(Meter counter, Meter gauge, const MeasuredTime& time) {
       gauge.failed_counter = counter.partial_failure;
       return gauge;
     }
-    if (!contradicts(gauge, counter, time)) return with_doubt_from(gauge, counter, time);
+    if (!contradicts(gauge, counter, time)) {
+      // A few readings cannot overrule a counter. If all are higher, its range reaches to them.
+      if (is_clearly_below(counter, gauge.sums->levels.lowest, time)) {
+        counter.margin.above =
+            gauge.verdict.watts * known_s(counter, time) - counter.sums->whole.value;
+      }
+      return counter;
+    }
     counter.verdict.status = MeterStatus::disagrees;
   }
   if (counter.verdict.seconds == 0 && counter.verdict.status == MeterStatus::too_low) {
@@ -312,6 +320,58 @@ std::vector<Meter> check_meters(std::span<const DeviceSeries> devices, const Mea
   }
   if (has_changed) check_wholes(meters, time);
   return meters;
+}
+
+void FreezeCheck::add(const Integral& gauge, const Integral& load, double seconds) {
+  // A short interval shows how counters step rather than how the load changes.
+  if (seconds < 0.5 || std::max(gauge.missing_s, load.missing_s) > 1e-6) return;
+  const double watts = gauge.value / seconds;
+  if (std::abs(watts - std::exchange(watts_, watts)) > 1e-6 * watts) {
+    seconds_ = 0;
+    last_load_watts_.reset();
+    load_ = {};
+  }
+  seconds_ += seconds;
+
+  // A level counts once the load has kept it for two intervals, which one late reading cannot
+  // feign.
+  const double now = load.value / seconds;
+  const std::optional<double> before = std::exchange(last_load_watts_, now);
+  if (before) load_.add({.lowest = std::max(*before, now), .highest = std::min(*before, now)});
+
+  // The coarsest BMCs resolve about a tenth of an idle node's power.
+  const double noticeable_watts = std::max(0.15 * watts, 5.0);
+  if (load_.spread() > noticeable_watts && seconds_ > longest_.seconds) {
+    longest_ = {seconds_, load_.spread()};
+  }
+}
+
+void Shortfall::add(const Shortfall& more) {
+  seconds += more.seconds;
+  shown_joules += more.shown_joules;
+  least_joules += more.least_joules;
+  is_below_parts |= more.is_below_parts;
+}
+
+void ShortfallCheck::add(const recording::Series& series, const Integral& shown, double least_watts,
+                         double parts_joules, double seconds) {
+  if (shown.missing_s > 1e-6) return;
+  const double least = std::max(least_watts * seconds, parts_joules);
+  if (shown.value * interval_tolerance >= least) {
+    lasted_s_ = 0;
+    pending_ = {};
+    return;
+  }
+  lasted_s_ += seconds;
+  pending_.add({seconds, shown.value, least, parts_joules == least});
+  const double update_s = to_seconds(std::max(series.update_period, series.period));
+  // No lag takes a gauge below what the hardware can draw, while a counter may just be late.
+  const bool is_impossible =
+      !series.is_counter && shown.value * interval_tolerance < least_watts * seconds;
+  if (is_impossible ||
+      lasted_s_ > to_seconds(series.window) + 2 * update_s + to_seconds(unstated_lag)) {
+    total_.add(std::exchange(pending_, {}));
+  }
 }
 
 }  // namespace jobwatt::analysis

@@ -47,12 +47,9 @@ void add_node(RunSummary& run, const NodeSummary& node) {
     run.rounds[i].duration_s = std::max(run.rounds[i].duration_s, node.rounds[i].duration_s);
     run.rounds[i].energy.add_elsewhere(node.rounds[i].energy);
     run.rounds[i].share.add_elsewhere(node.rounds[i].share);
-    run.rounds[i].add_usage(node.rounds[i].usage);
+    add_if_known(run.rounds[i].usage, node.rounds[i].usage);
   }
-  if (node.usage) {
-    if (!run.usage) run.usage.emplace();
-    run.usage->add(*node.usage);
-  }
+  add_if_known(run.usage, node.usage);
   run.gpus_read += node.gpus_read;
   if (const auto allocated = node.header.node.allocated_gpus) {
     run.gpus_allocated = run.gpus_allocated.value_or(0) + *allocated;
@@ -162,9 +159,7 @@ std::vector<RankSummary> ranks_of(const RunSummary& run) {
       rank.signal = execution.signal;
     }
     rank.duration_s += execution.duration_s;
-    if (!execution.usage) continue;
-    if (!rank.usage) rank.usage.emplace();
-    rank.usage->add(*execution.usage);
+    add_if_known(rank.usage, execution.usage);
   }
   return ranks;
 }

@@ -13,16 +13,19 @@ namespace {
 
 std::string how_often(int count) { return count == 1 ? "once" : fmt::format("{} times", count); }
 
+recording::Notice stuck_notice(const Track& track) {
+  return {"sensor-stuck"_warning,
+          fmt::format("{} was stuck for {}, which is not taken for zero energy",
+                      track.series().name(), format_seconds(to_seconds(track.faults().stuck)))};
+}
+
 /// A counter that stands still is not stuck if its device may have slept.
 void warn_of_faults(const Track& track, bool may_rest, std::vector<recording::Notice>& warnings) {
   const Faults& faults = track.faults();
   const auto warn = [&](const char* code, const std::string& what) {
     warnings.push_back({code, track.series().name() + ' ' + what});
   };
-  if (faults.stuck > 0s && !may_rest) {
-    warn("sensor-stuck"_warning, fmt::format("was stuck for {}, which is not taken for zero energy",
-                                             format_seconds(to_seconds(faults.stuck))));
-  }
+  if (faults.stuck > 0s && !may_rest) warnings.push_back(stuck_notice(track));
   if (faults.resets > 0) {
     const std::string doubt = faults.taken_back > 0
                                   ? fmt::format(", and {} of what it counted before may be false",
@@ -67,11 +70,8 @@ std::optional<recording::Notice> describe_failure(const CheckResult& verdict, co
   };
   switch (verdict.status) {
     case MeterStatus::always_zero:
-      if (track.faults().stuck == 0s)
-        return notice("sensor-still"_warning, "showed no energy at all");
-      return notice("sensor-stuck"_warning,
-                    fmt::format("was stuck for {}, which is not taken for zero energy",
-                                format_seconds(to_seconds(track.faults().stuck))));
+      if (track.faults().stuck != 0s) return stuck_notice(track);
+      return notice("sensor-still"_warning, "showed no energy at all");
     case MeterStatus::too_coarse:
       return notice(
           "sensor-coarse"_warning,

@@ -30,8 +30,7 @@ std::optional<Spread> spread_of(std::span<const double> values) {
   double squares = 0;
   for (const double value : values) squares += (value - mean) * (value - mean);
   const double deviation = std::sqrt(squares / (count - 1));
-  return Spread{mean, deviation, t_factor(count - 1) * deviation / std::sqrt(count),
-                std::ranges::min(values), std::ranges::max(values)};
+  return Spread{mean, deviation, t_factor(count - 1) * deviation / std::sqrt(count)};
 }
 
 std::vector<std::size_t> outliers_of(const std::vector<double>& values) {

@@ -17,8 +17,6 @@ struct Spread {
   double mean = 0;
   double deviation = 0;   ///< The sample's standard deviation.
   double half_width = 0;  ///< Of the mean's 95% confidence interval, by Student's t.
-  double least = 0;
-  double most = 0;
 };
 
 /// Nothing for fewer than two values.

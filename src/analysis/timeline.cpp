@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/node_merge.hpp"
-#include "analysis/timeline_tracer.hpp"
 #include "settings/settings.hpp"
 
 namespace jobwatt::analysis {
@@ -29,18 +27,6 @@ std::vector<Nanos> shifts_to_wall(const std::vector<NodeSummary>& nodes) {
                      (std::chrono::abs(error) >= wrong_clock ? error : 0s));
   }
   return shifts;
-}
-
-std::vector<Interval> cut_into_steps(const Spans& measured, Nanos shift, Nanos step) {
-  std::vector<Interval> intervals;
-  for (const Span& span : measured) {
-    const Nanos end = span.end.time_since_epoch() + shift;
-    for (Nanos begin = span.begin.time_since_epoch() + shift; begin < end;) {
-      intervals.push_back({begin, std::min(end, begin - begin % step + step)});
-      begin = intervals.back().end;
-    }
-  }
-  return intervals;
 }
 
 /// How many intervals keep the curves of any node within the memory that they may take.
@@ -105,16 +91,6 @@ Timelines::Timelines(const RunSummary& run, const TimelineOptions& options)
   const std::size_t most_intervals =
       std::min(options.max_intervals, options.step ? SIZE_MAX : affordable_intervals(run, options));
   step_ *= 1 + longest / step_ / static_cast<Nanos::rep>(most_intervals + 1);
-}
-
-NodeTimeline Timelines::of(std::size_t node) const {
-  const NodeSummary& summary = run_.nodes[node];
-  NodeTimeline timeline{.intervals = cut_into_steps(summary.measured, shifts_[node], step_),
-                        .shift = shifts_[node]};
-  TimelineTracer tracer(summary, options_, timeline);
-  retrace_recordings(summary, tracer);
-  std::move(tracer).finish();
-  return timeline;
 }
 
 std::vector<TimedCommand> commands_of(const RunSummary& run) {

@@ -1,8 +1,13 @@
-#include "analysis/timeline_tracer.hpp"
-
 #include <algorithm>
+#include <array>
+#include <map>
+#include <string>
+#include <vector>
 
+#include "analysis/node_merge.hpp"
 #include "analysis/node_totals.hpp"
+#include "analysis/timeline.hpp"
+#include "analysis/track_share.hpp"
 
 namespace jobwatt::analysis {
 namespace {
@@ -25,11 +30,6 @@ Curve side_by_side(const std::vector<const Curve*>& curves) {
   return sum;
 }
 
-bool is_metering(const recording::Series& series) {
-  return series.quantity == recording::quantity::energy ||
-         series.quantity == recording::quantity::power;
-}
-
 /// Those that the share may come to need. A GPU is among them only to be taken from a wider meter.
 std::vector<TrackIndex> tracks_divided_by_cpu(const Tracks& tracks,
                                               const EnergyAccumulator& accumulator) {
@@ -50,7 +50,71 @@ std::vector<TrackIndex> tracks_divided_by_cpu(const Tracks& tracks,
   return found;
 }
 
-}  // namespace
+/// Fills the intervals of a timeline from the analyses of a node's recordings.
+class TimelineTracer : public AnalysisObserver {
+ public:
+  TimelineTracer(const NodeSummary& node, const TimelineOptions& options, NodeTimeline& timeline)
+      : node_(node), options_(options), timeline_(timeline) {}
+
+  void entered(Span span, const Tracks& tracks, const std::vector<bool>& not_yet_counted,
+               const EnergyAccumulator& accumulator) override;
+  void marked(const recording::Marks& marks, const ActiveExecutions& active) override;
+  void end_recording(const NodeTotals& totals) override;
+  void finish() &&;
+
+ private:
+  struct ThreadCounter {
+    StepCurve* gains = nullptr;
+    recording::CounterValue last;
+  };
+  /// The curves behind one source's numbers; null for those that are not wanted.
+  struct MarkSource {
+    std::map<std::uint32_t, StepCurve*> regions;
+    /// By process, thread and counter.
+    std::map<std::array<std::uint32_t, 3>, ThreadCounter> counters;
+  };
+  /// The job's part, by CPU time, of a meter's energy or of the estimate.
+  struct PartByCpu {
+    TrackShare share;
+    Curve joules;
+  };
+
+  std::size_t first_interval_after(Instant time) const;
+  bool is_wanted(const recording::Series& series) const;
+  void add_part_by_cpu(TrackIndex index, std::size_t place, const Tracks& tracks,
+                       const EnergyAccumulator& accumulator);
+  void spread_over(Span tick);
+  void add_spread(IntervalSums& sums, StepCurve& curve, double amount) const;
+  void add_set_value(const std::string& name, const recording::CounterValue& before,
+                     const recording::CounterValue& now);
+  void add_process(const recording::Marks& marks, const recording::ProcessMarks& news,
+                   MarkSource& source);
+  void add_curve(Curve& whole, const Curve& of_recording) const;
+  void add_meters(const NodeTotals& totals);
+  void add_share(const NodeTotals& totals);
+  void add_series(const recording::Series& series, Curve of_recording);
+
+  const NodeSummary& node_;
+  const TimelineOptions& options_;
+  NodeTimeline& timeline_;
+  std::map<std::string, std::size_t> series_places_;  ///< In the timeline, by name.
+  IntervalSums region_seconds_;
+  IntervalSums counter_gains_;
+  IntervalSums counter_changes_;
+  IntervalSums first_sets_;
+
+  // Of the recording being analysed. Until `finish`, a curve's `missing_s` is minus the known time,
+  // so that recordings can be added.
+  std::vector<Curve> tracks_;                  ///< Only over the recording's own intervals...
+  std::optional<std::size_t> first_interval_;  ///< ...which begin with this one.
+  std::vector<bool> wanted_;
+  std::map<TrackIndex, PartByCpu> parts_by_cpu_;  ///< The estimate goes by the node's CPU time.
+  std::map<std::string, MarkSource> mark_sources_;
+  std::vector<Instant> edges_;
+  Curve slices_;
+  /// The intervals of the tick being added, each with its part of the tick.
+  std::vector<std::pair<std::size_t, double>> tick_parts_;
+};
 
 std::size_t TimelineTracer::first_interval_after(Instant time) const {
   const std::vector<Interval>& intervals = timeline_.intervals;
@@ -59,7 +123,8 @@ std::size_t TimelineTracer::first_interval_after(Instant time) const {
 }
 
 bool TimelineTracer::is_wanted(const recording::Series& series) const {
-  return options_.series && !is_metering(series) && series.quantity != recording::quantity::epoch &&
+  return options_.series && !gives_energy(series) &&
+         series.quantity != recording::quantity::epoch &&
          (!options_.only || options_.only->series.contains(series.name()));
 }
 
@@ -78,7 +143,7 @@ void TimelineTracer::entered(Span span, const Tracks& tracks,
     const recording::Series& series = tracks[wanted_.size()].series();
     const bool feeds_estimate = series.device == recording::device_name::host &&
                                 series.quantity == recording::quantity::cpu_time;
-    wanted_.push_back(is_metering(series) || feeds_estimate || is_wanted(series));
+    wanted_.push_back(gives_energy(series) || feeds_estimate || is_wanted(series));
   }
   const std::size_t place = first - *first_interval_;
   if (options_.share) {
@@ -101,7 +166,7 @@ void TimelineTracer::entered(Span span, const Tracks& tracks,
 void TimelineTracer::add_part_by_cpu(TrackIndex index, std::size_t place, const Tracks& tracks,
                                      const EnergyAccumulator& accumulator) {
   const Track& track = tracks[index];
-  const bool is_meter = is_metering(track.series());
+  const bool is_meter = gives_energy(track.series());
   const auto joules_of = [&](const Integral& amount, Span span) {
     return is_meter ? amount : accumulator.model().joules(amount, span.seconds());
   };
@@ -235,8 +300,7 @@ void TimelineTracer::add_meters(const NodeTotals& totals) {
     const DeviceSummary& listed = node_.devices[i];
     if (listed.device.source == estimate_source) add_curve(timeline_.devices[i], estimate);
     for (const Meter& meter : totals.meters) {
-      if (meter.device->source == listed.device.source &&
-          meter.device->name == listed.device.name && meter.claimed == listed.claimed) {
+      if (is_same_device(*meter.device, listed.device) && meter.claimed == listed.claimed) {
         add_curve(timeline_.devices[i], sum_of({&meter}, false));
       }
     }
@@ -302,6 +366,30 @@ void TimelineTracer::finish() && {
   take(std::move(counter_gains_).rates(timeline_.intervals), &CounterCurve::rates);
   take(std::move(counter_changes_).running_totals(intervals), &CounterCurve::levels);
   take(std::move(first_sets_).running_totals(intervals), &CounterCurve::setters);
+}
+
+std::vector<Interval> cut_into_steps(const Spans& measured, Nanos shift, Nanos step) {
+  std::vector<Interval> intervals;
+  for (const Span& span : measured) {
+    const Nanos end = span.end.time_since_epoch() + shift;
+    for (Nanos begin = span.begin.time_since_epoch() + shift; begin < end;) {
+      intervals.push_back({begin, std::min(end, begin - begin % step + step)});
+      begin = intervals.back().end;
+    }
+  }
+  return intervals;
+}
+
+}  // namespace
+
+NodeTimeline Timelines::of(std::size_t node) const {
+  const NodeSummary& summary = run_.nodes[node];
+  NodeTimeline timeline{.intervals = cut_into_steps(summary.measured, shifts_[node], step_),
+                        .shift = shifts_[node]};
+  TimelineTracer tracer(summary, options_, timeline);
+  retrace_recordings(summary, tracer);
+  std::move(tracer).finish();
+  return timeline;
 }
 
 }  // namespace jobwatt::analysis

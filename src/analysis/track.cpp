@@ -48,8 +48,7 @@ Track::Track(recording::Series series)
       slack_(std::max<Nanos>(2 * update_period(series_), 100ms)),
       longest_bridge_(longest_bridge(series_)) {
   // With a limit, a negative reading is impossible too.
-  const bool gives_energy = is_energy_ || series_.quantity == recording::quantity::power;
-  if (gives_energy && !series_.is_counter && series_.limit <= 0) series_.limit = 1e12;
+  if (gives_energy(series_) && !series_.is_counter && series_.limit <= 0) series_.limit = 1e12;
 }
 
 Nanos Track::delay() const { return 2 * std::min<Nanos>(series_.period, 24h) + stuck_after_; }

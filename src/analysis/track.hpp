@@ -11,6 +11,12 @@
 
 namespace jobwatt::analysis {
 
+/// Whether it is a meter's counter of joules or its gauge of watts.
+inline bool gives_energy(const recording::Series& series) {
+  return series.quantity == recording::quantity::energy ||
+         series.quantity == recording::quantity::power;
+}
+
 /// What a counter gained, or a gauge's integral over seconds, and how long nothing was known.
 struct Integral {
   double value = 0;

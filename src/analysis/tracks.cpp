@@ -26,9 +26,7 @@ recording::Series with_limit(recording::Series series,
 
 void Tracks::describe(const recording::Description& description) {
   for (const recording::Device& device : description.devices) {
-    const auto same = [&](const recording::Device& known) {
-      return known.name == device.name && known.source == device.source;
-    };
+    const auto same = [&](const recording::Device& known) { return is_same_device(known, device); };
     if (std::ranges::none_of(devices_, same)) devices_.push_back(device);
   }
   tracks_.reserve(description.series.size());  // a server holds those of thousands of nodes

@@ -10,6 +10,10 @@
 
 namespace jobwatt::analysis {
 
+inline bool is_same_device(const recording::Device& a, const recording::Device& b) {
+  return a.name == b.name && a.source == b.source;
+}
+
 /// A track's place in `Tracks`, which never changes.
 using TrackIndex = std::size_t;
 

@@ -5,9 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "views/compare/round_figures.hpp"
+#include "analysis/run_summary.hpp"
 
 namespace jobwatt::views::compare {
+
+/// One value for each round.
+using RoundValues = std::vector<double>;
 
 /// How the mean of B differs from that of A, as parts of A's.
 struct Difference {

@@ -7,14 +7,12 @@
 #include "base/clock.hpp"
 #include "settings/settings.hpp"
 #include "views/control/control.hpp"
+#include "views/live/target.hpp"
 
 namespace jobwatt::views::live {
 
 /// Whether an operand names a server rather than a folder.
 bool is_url(std::string_view place);
-
-/// For one part of a path, or a value in a query.
-std::string url_encoded(std::string_view text);
 
 struct Answer {
   int status = 0;

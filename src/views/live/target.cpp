@@ -9,7 +9,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "views/live/client.hpp"
 
 namespace jobwatt::views::live {
 namespace {

@@ -8,6 +8,9 @@
 
 namespace jobwatt::views::live {
 
+/// For one part of a path, or a value in a query.
+std::string url_encoded(std::string_view text);
+
 /// A URL's path and query, taken apart and decoded.
 struct RequestTarget {
   std::vector<std::string> path;

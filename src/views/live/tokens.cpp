@@ -10,6 +10,7 @@
 #include <array>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
@@ -20,11 +21,7 @@ namespace {
 
 using Secret = std::array<unsigned char, 32>;
 
-std::string to_hex(const Secret& secret) {
-  std::string text;
-  for (const unsigned char byte : secret) text += fmt::format("{:02x}", byte);
-  return text;
-}
+std::string to_hex(const Secret& secret) { return fmt::format("{:02x}", fmt::join(secret, "")); }
 
 std::string new_token() {
   Secret secret;

@@ -1,8 +1,10 @@
 #include "views/live/view_json.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -13,29 +15,13 @@
 namespace jobwatt::views::live {
 namespace {
 
-using EnumNames = std::vector<std::string>;
-
-const EnumNames& names_for(Activity /*any*/) {
-  static const EnumNames names{"running", "silent", "finished", "interrupted"};
-  return names;
+auto names_for(Activity /*any*/) {
+  return std::array{"running", "silent", "finished", "interrupted"};
 }
-const EnumNames& names_for(Level /*any*/) {
-  static const EnumNames names{"job", "node", "rank", "thread"};
-  return names;
-}
-const EnumNames& names_for(Measure /*any*/) {
-  static const EnumNames names{"value", "rate", "per-joule"};
-  return names;
-}
-const EnumNames& names_for(Reach /*any*/) {
-  static const EnumNames names{"recent", "whole"};
-  return names;
-}
-
-const EnumNames& names_for(Combination /*any*/) {
-  static const EnumNames names{"sum", "mean"};
-  return names;
-}
+auto names_for(Level /*any*/) { return std::array{"job", "node", "rank", "thread"}; }
+auto names_for(Measure /*any*/) { return std::array{"value", "rate", "per-joule"}; }
+auto names_for(Reach /*any*/) { return std::array{"recent", "whole"}; }
+auto names_for(Combination /*any*/) { return std::array{"sum", "mean"}; }
 
 /// A text that is null where it is empty.
 struct OrNull {
@@ -70,7 +56,7 @@ void fields(NodeView& v, auto&& f) {
   f("watts", v.watts); f("energy", v.energy); f("ranks", v.ranks); f("devices", v.devices);
   f("counters", v.counters); f("job_share", v.job_share);
 }
-void fields(WarningView& v, auto&& f) {
+void fields(analysis::Warning& v, auto&& f) {
   f("code", v.code); f("host", OrNull{v.host}); f("message", v.message);
 }
 void fields(CommandView& v, auto&& f) { f("time_s", v.time_s); f("command", v.command); }
@@ -218,11 +204,11 @@ std::string_view name_of(Enum value) {
 
 template <class Enum>
 Enum named(std::string_view name, std::string_view what) {
-  const EnumNames& names = names_for(Enum{});
-  const auto found = std::ranges::find(names, name);
-  if (found != names.end()) return static_cast<Enum>(found - names.begin());
-  throw UsageError(
-      fmt::format(R"({} cannot be "{}"; it takes {})", what, printable(name), join(names, ", ")));
+  const auto names = names_for(Enum{});
+  const std::ptrdiff_t index = std::ranges::find(names, name) - names.begin();
+  if (index < std::ssize(names)) return static_cast<Enum>(index);
+  throw UsageError(fmt::format(R"({} cannot be "{}"; it takes {})", what, printable(name),
+                               fmt::join(names, ", ")));
 }
 
 template <class Body>

@@ -37,7 +37,8 @@ Texts energy_texts(const auto& view) {
 
 std::string state_text(const RunEntry& run) {
   if (run.state != Activity::finished) return std::string(to_string(run.state));
-  return outcome_phrase(run.exit_code, run.signal);
+  const bool succeeded = run.exit_code.value_or(0) == 0 && !run.signal;
+  return succeeded ? "finished" : ending_phrase(run.exit_code, run.signal);
 }
 
 std::string state_text(const NodeView& node) {

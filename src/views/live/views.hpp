@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/energy.hpp"
+#include "analysis/run_summary.hpp"
 #include "views/report/overview.hpp"
 
 // What can be seen of a run while it goes on. docs/api.md describes the same fields as JSON.
@@ -82,12 +82,6 @@ struct NodeView {
   std::vector<CounterView> counters;
 };
 
-struct WarningView {
-  std::string code;
-  std::string host;
-  std::string message;
-};
-
 /// A command of `jobwatt control` that parked or woke workers.
 struct CommandView {
   double time_s = 0;
@@ -126,7 +120,7 @@ struct RunView : RunEntry {
   std::vector<DeviceView> devices;  ///< Summed over the nodes.
   std::vector<RegionView> regions;  ///< Those with the most energy first.
   std::vector<CounterView> counters;
-  std::vector<WarningView> warnings;
+  std::vector<analysis::Warning> warnings;
   // As the HTML report has them.
   std::optional<KeyFigure> power_now;
   std::vector<KeyFigure> key_figures;

@@ -1,5 +1,3 @@
-#include "views/report/details.hpp"
-
 #include <algorithm>
 #include <limits>
 #include <map>
@@ -9,6 +7,7 @@
 #include "base/units.hpp"
 #include "views/report/mark_tables.hpp"
 #include "views/report/phrases.hpp"
+#include "views/report/report.hpp"
 
 namespace jobwatt::views {
 namespace {

@@ -1,5 +1,7 @@
 #include "views/report/json_parts.hpp"
 
+#include "analysis/timeline.hpp"
+
 namespace jobwatt::views {
 namespace {
 
@@ -17,10 +19,10 @@ Json figures_json(const analysis::RegionFigures& figures) {
 
 Json energy_json(const analysis::Energy& energy) {
   return Object()
-      .add("joules", when(energy.available(), energy.joules))
+      .add("joules", energy.known_joules())
       .add("estimated_joules", when(energy.available(), energy.estimated_joules))
       .add("low_joules", when(energy.has_range(), energy.joules - energy.below_joules))
-      .add("high_joules", when(energy.has_range(), energy.joules + energy.above_joules))
+      .add("high_joules", when(energy.has_range(), energy.high_joules()))
       .add("basis", energy.basis())
       .add("covers", analysis::coverage_names(energy.covers))
       .add("missing_s", energy.missing_s < 1e-9 ? 0.0 : energy.missing_s)
@@ -81,11 +83,10 @@ Json counters_json(const analysis::RunSummary& run) {
   });
 }
 
-Json timeline_json(const analysis::RunSummary& run) {
-  return Object()
-      .add("events", run.marks.edges)
-      .add("thinned_events", run.marks.thinned_edges)
-      .done();
+Json control_json(const analysis::RunSummary& run) {
+  return array_of(commands_of(run), [](const analysis::TimedCommand& command) {
+    return Object().add("time_s", to_seconds(command.time)).add("command", command.text).done();
+  });
 }
 
 }  // namespace jobwatt::views

@@ -13,6 +13,6 @@ Object job_share_json(const analysis::Energy& share, double seconds);
 
 Json regions_json(const analysis::RunSummary& run);
 Json counters_json(const analysis::RunSummary& run);
-Json timeline_json(const analysis::RunSummary& run);
+Json control_json(const analysis::RunSummary& run);
 
 }  // namespace jobwatt::views

@@ -3,17 +3,12 @@
 
 #include <fmt/format.h>
 
-#include "analysis/timeline.hpp"
 #include "base/parallel.hpp"
 #include "views/report/json_parts.hpp"
 #include "views/report/report.hpp"
 
 namespace jobwatt::views {
 namespace {
-
-std::string dump(const Json& value, int indent = -1) {
-  return json_text(value, {.indent = indent});
-}
 
 /// Of a run or a node.
 Object whole_share_json(const auto& summary) {
@@ -184,9 +179,6 @@ Json totals_json(const analysis::RunSummary& run, const analysis::Facility& faci
         .add("job_share", job_share_json(round.share, round.duration_s).done())
         .done();
   };
-  const auto command_json = [](const analysis::TimedCommand& command) {
-    return Object().add("time_s", to_seconds(command.time)).add("command", command.text).done();
-  };
   return add_usage(headline_json(run), run.usage)
       .add("facility", facility_json(facility))
       .add("peak_watts", run.nodes.size() == 1 ? run.peak_node_watts : std::nullopt)
@@ -205,10 +197,10 @@ Json totals_json(const analysis::RunSummary& run, const analysis::Facility& faci
       .add("round_statistics", round_statistics_json(run))
       .add("regions", regions_json(run))
       .add("unmarked", energy_json(run.marks.unmarked(run.energy)))
-      .add("timeline", timeline_json(run))
+      .add("timeline", {{"events", run.marks.edges}, {"thinned_events", run.marks.thinned_edges}})
       .add("counters", counters_json(run))
       .add("plugins", plugins_json(run))
-      .add("control", array_of(commands_of(run), command_json))
+      .add("control", control_json(run))
       .done();
 }
 
@@ -221,7 +213,7 @@ void write_array(const char* key, const Items& items, auto&& convert, const Outp
   for (std::size_t first = 0; first < items.size(); first += batch) {
     lines.resize(std::min(batch, items.size() - first));
     for_each_in_parallel(lines.size(), "", [&](std::size_t i) {
-      lines[i] = (first + i == 0 ? "\n    " : ",\n    ") + dump(convert(items[first + i]));
+      lines[i] = (first + i == 0 ? "\n    " : ",\n    ") + json_text(convert(items[first + i]));
     });
     for (const std::string& line : lines) out(line);
   }
@@ -232,7 +224,7 @@ void write_array(const char* key, const Items& items, auto&& convert, const Outp
 
 void write_json_report(const analysis::RunSummary& run, const analysis::Facility& facility,
                        const Output& out) {
-  const std::string totals = dump(totals_json(run, facility), 2);
+  const std::string totals = json_text(totals_json(run, facility), {.indent = 2});
   out(std::string_view(totals).substr(0, totals.rfind('\n')));
   write_array("nodes", run.nodes, node_json, out);
   write_array("ranks", ranks_of(run), rank_json, out);
@@ -254,7 +246,7 @@ std::string list_json(const std::vector<analysis::RunSummary>& runs) {
         .add("folder", run.folders.front().native())
         .done();
   };
-  return dump(array_of(runs, entry), 2) + '\n';
+  return json_text(array_of(runs, entry), {.indent = 2}) + '\n';
 }
 
 std::string metadata_json(const std::vector<analysis::NodeSummary>& nodes,
@@ -284,7 +276,7 @@ std::string metadata_json(const std::vector<analysis::NodeSummary>& nodes,
                        .add("hosts", std::move(hosts))
                        .add("settings", shared.settings)
                        .done();
-  return dump(all, 2) + '\n';
+  return json_text(all, {.indent = 2}) + '\n';
 }
 
 }  // namespace jobwatt::views

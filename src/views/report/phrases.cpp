@@ -1,8 +1,8 @@
 #include "views/report/phrases.hpp"
 
-#include <array>
 #include <cmath>
 #include <csignal>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -54,7 +54,7 @@ std::string basis_phrase(const analysis::Energy& energy) {
     text = energy.estimated ? "estimated, too small to resolve" : "too small to resolve";
   } else if (energy.has_range()) {
     text += fmt::format(" (range {} to {})", format_si(energy.joules - energy.below_joules, "J"),
-                        format_si(energy.joules + energy.above_joules, "J"));
+                        format_si(energy.high_joules(), "J"));
   }
   if (energy.covers == analysis::covers_node) {
     text += ", whole node";
@@ -80,29 +80,13 @@ std::string energy_phrase(const analysis::Energy& energy) {
 
 std::string ending_phrase(std::optional<int> exit_code, std::optional<int> signal) {
   if (!signal) return exit_code ? fmt::format("exit {}", *exit_code) : no_figure;
-  static constexpr auto names = std::to_array<std::pair<int, const char*>>({{SIGHUP, "HUP"},
-                                                                            {SIGINT, "INT"},
-                                                                            {SIGQUIT, "QUIT"},
-                                                                            {SIGILL, "ILL"},
-                                                                            {SIGABRT, "ABRT"},
-                                                                            {SIGBUS, "BUS"},
-                                                                            {SIGFPE, "FPE"},
-                                                                            {SIGKILL, "KILL"},
-                                                                            {SIGUSR1, "USR1"},
-                                                                            {SIGSEGV, "SEGV"},
-                                                                            {SIGUSR2, "USR2"},
-                                                                            {SIGPIPE, "PIPE"},
-                                                                            {SIGALRM, "ALRM"},
-                                                                            {SIGTERM, "TERM"},
-                                                                            {SIGXCPU, "XCPU"}});
-  for (const auto& [number, name] : names) {
-    if (number == *signal) return fmt::format("SIG{}", name);
-  }
+  static const std::map<int, const char*> names{
+      {SIGHUP, "HUP"},   {SIGINT, "INT"},   {SIGQUIT, "QUIT"}, {SIGILL, "ILL"},
+      {SIGABRT, "ABRT"}, {SIGBUS, "BUS"},   {SIGFPE, "FPE"},   {SIGKILL, "KILL"},
+      {SIGUSR1, "USR1"}, {SIGSEGV, "SEGV"}, {SIGUSR2, "USR2"}, {SIGPIPE, "PIPE"},
+      {SIGALRM, "ALRM"}, {SIGTERM, "TERM"}, {SIGXCPU, "XCPU"}};
+  if (names.contains(*signal)) return fmt::format("SIG{}", names.at(*signal));
   return fmt::format("signal {}", *signal);
-}
-
-std::string outcome_phrase(std::optional<int> exit_code, std::optional<int> signal) {
-  return exit_code.value_or(0) == 0 && !signal ? "finished" : ending_phrase(exit_code, signal);
 }
 
 std::string amount_phrase(double value) {

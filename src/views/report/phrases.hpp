@@ -30,8 +30,6 @@ std::string basis_phrase(const analysis::Energy& energy);
 std::string energy_phrase(const analysis::Energy& energy);
 /// "exit 3", "SIGTERM", or `no_figure`.
 std::string ending_phrase(std::optional<int> exit_code, std::optional<int> signal);
-/// "finished", unless `ending_phrase` has a failure to tell.
-std::string outcome_phrase(std::optional<int> exit_code, std::optional<int> signal);
 /// Of a counter: "12.3", "4.15 G"
 std::string amount_phrase(double value);
 /// A counter's `total` over the job's share, or `no_figure`.

@@ -7,6 +7,7 @@
 
 #include "analysis/facility.hpp"
 #include "analysis/run_summary.hpp"
+#include "views/report/table.hpp"
 
 namespace jobwatt::views {
 
@@ -15,6 +16,10 @@ using Output = std::function<void(std::string_view)>;
 
 /// The few lines that end `jobwatt run`.
 std::string closing_text(const analysis::RunSummary& run, const analysis::Facility& facility);
+
+/// The tables below a report's overview; none is empty. Without `all`, they are cut short.
+std::vector<Table> detail_tables(const analysis::RunSummary& run, bool all,
+                                 std::size_t most_rows = 24);
 
 /// With `all`, tables are not cut short.
 void write_text_report(const analysis::RunSummary& run, const analysis::Facility& facility,

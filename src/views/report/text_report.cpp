@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "views/report/details.hpp"
 #include "views/report/overview.hpp"
 #include "views/report/phrases.hpp"
 #include "views/report/report.hpp"

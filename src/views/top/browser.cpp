@@ -115,9 +115,8 @@ void Browser::turn_counter() {
   const std::vector<live::CounterView>& counters = snapshot_.run->counters;
   std::string& name = path_.back().place.counter;
   const auto shown = std::ranges::find(counters, name, &live::CounterView::name);
-  name = counters[turned(shown == counters.end() ? 0 : shown - counters.begin(), 1,
-                         std::ssize(counters))]
-             .name;
+  const std::ptrdiff_t index = shown == counters.end() ? 0 : shown - counters.begin();
+  name = counters[turned(index, 1, std::ssize(counters))].name;
 }
 
 void Browser::sort() {

@@ -24,8 +24,8 @@ live::RunView whole_run(live::RunSource& source) {
 }
 
 std::string line_of(const live::RunView& run) {
-  const auto figure = [](bool known, double value) {
-    return known ? fmt::format("{:.3f}", value) : no_figure;
+  const auto figure = [](std::optional<double> value) {
+    return value ? fmt::format("{:.3f}", *value) : no_figure;
   };
   const auto number = [](std::optional<int> value) {
     return value ? std::to_string(*value) : no_figure;
@@ -34,17 +34,14 @@ std::string line_of(const live::RunView& run) {
   const auto& [share, share_watts] = run.job_share;
   return fmt::format(
       "time={} state={} duration_s={:.3f} watts={} joules={} estimated_joules={} basis={} "
-      "covers={} "
-      "missing_s={:.3f} nodes={} silent_nodes={} missing_nodes={} "
+      "covers={} missing_s={:.3f} nodes={} silent_nodes={} missing_nodes={} "
       "job_share_watts={} job_share_joules={} exit_code={} signal={}\n",
       format_utc(std::chrono::system_clock::now()), to_string(run.state), run.duration_s,
-      figure(run.watts.has_value(), run.watts.value_or(0)),
-      figure(energy.available(), energy.joules),
-      figure(energy.available(), energy.estimated_joules), energy.basis(),
+      figure(run.watts), figure(energy.known_joules()),
+      energy.available() ? figure(energy.estimated_joules) : no_figure, energy.basis(),
       energy.covers == 0 ? no_figure : join(analysis::coverage_names(energy.covers), "+"),
-      energy.missing_s, run.node_count, run.silent_nodes, run.missing_nodes,
-      figure(share_watts.has_value(), share_watts.value_or(0)),
-      figure(share.available(), share.joules), number(run.exit_code), number(run.signal));
+      energy.missing_s, run.node_count, run.silent_nodes, run.missing_nodes, figure(share_watts),
+      figure(share.known_joules()), number(run.exit_code), number(run.signal));
 }
 
 }  // namespace

@@ -27,9 +27,6 @@ struct Screen {
 /// `delay` is how long the feed has been waiting for an answer.
 Screen compose_screen(Browser& browser, Nanos delay, std::size_t width, std::size_t height);
 
-/// The sheet's headings and as many of its rows as fit into `height` lines.
-void add_sheet(Screen& screen, Browser& browser, std::size_t height);
-
 /// "solver (slurm-4711.0): running, 10.0 s, 3 nodes, 24 ranks".
 std::string run_phrase(const live::RunView& run);
 /// The job's energy and, if that is more, the hardware's.

@@ -30,7 +30,7 @@ Cell power_cell(std::optional<double> watts, const analysis::Energy& energy) {
 }
 
 Cell energy_cell(const analysis::Energy& energy) {
-  return {joules_phrase(energy), energy.available() ? std::optional(energy.joules) : std::nullopt};
+  return {joules_phrase(energy), energy.known_joules()};
 }
 
 /// A counter that is set has no rate.
@@ -186,9 +186,9 @@ Sheet counters_sheet(const Place& place, const std::vector<live::CounterView>& c
   return sheet;
 }
 
-Sheet warnings_sheet(const std::vector<live::WarningView>& warnings) {
+Sheet warnings_sheet(const std::vector<analysis::Warning>& warnings) {
   Sheet sheet{{"Node", "Warning"}, "", "There is no warning."};
-  for (const live::WarningView& warning : warnings) {
+  for (const analysis::Warning& warning : warnings) {
     sheet.rows.push_back(
         {.id = warning.host + warning.message,
          .cells = {{warning.host.empty() ? no_figure : warning.host}, {warning.message}}});

@@ -1,7 +1,7 @@
 import type { Command } from "../charts/commands";
 import type { Figure, WarningGroup } from "../common/layout";
 
-// What src/views/html/report_data.cpp writes into the page.
+// What src/views/html/html_report.cpp writes into the page.
 
 /** Each text is base64 of 16-bit codes, a code for each bin; a value is `least + code * step`. */
 export interface PackedLine {

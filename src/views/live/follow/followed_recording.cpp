@@ -11,7 +11,6 @@
 #include "base/text.hpp"
 #include "views/live/follow/mark_tracer.hpp"
 #include "views/live/follow/sensor_tracer.hpp"
-#include "views/live/follow/share_tracer.hpp"
 
 namespace jobwatt::views::live {
 namespace {
@@ -46,8 +45,7 @@ void slim_down(analysis::NodeSummary& summary) {
 
 class FollowedRecording::Reading : public recording::RecordSink {
  public:
-  Reading(Keys& keys, Lines& lines)
-      : marks(keys, lines), lines_(lines), sensors_(keys, lines), share_(keys, lines) {
+  Reading(Keys& keys, Lines& lines) : marks(keys, lines), lines_(lines), sensors_(keys, lines) {
     analysis.settle_at_every_frame();
   }
 
@@ -58,7 +56,7 @@ class FollowedRecording::Reading : public recording::RecordSink {
       header_.settings.clear();  // thousands of nodes would each repeat them
       lines_.share_memory_among(std::max(description.header->run.nodes.value_or(1), 1));
     }
-    share_.configure(header_, analysis.tracks());
+    sensors_.configure(header_, analysis.tracks());
   }
 
   void note(const recording::Event& event) override {
@@ -89,8 +87,7 @@ class FollowedRecording::Reading : public recording::RecordSink {
 
   void trace() {
     if (!lines_.to_wall) return;
-    sensors_.catch_up(analysis);
-    share_.catch_up(analysis, closed);
+    sensors_.catch_up(analysis, closed);
     marks.catch_up(closed);
   }
 
@@ -103,7 +100,6 @@ class FollowedRecording::Reading : public recording::RecordSink {
   Lines& lines_;
   recording::Header header_;
   SensorTracer sensors_;
-  ShareTracer share_;
 };
 
 FollowedRecording::FollowedRecording(fs::path path, Keys& keys)

@@ -1,14 +1,18 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 
 #include "analysis/run_summary.hpp"
-#include "views/live/follow/plotter.hpp"
+#include "views/live/follow/followed_recording.hpp"
 #include "views/live/run_source.hpp"
 
 namespace jobwatt::views::live {
+
+/// In the order of their nodes.
+using Recordings = std::vector<std::unique_ptr<FollowedRecording>>;
 
 /// A run as a list shows it, without what only following it tells.
 RunEntry entry_of(const analysis::RunSummary& run);
@@ -38,7 +42,7 @@ class FollowedRun : public RunSource {
   std::vector<RankView> ranks(const std::string& host) override;
   RankView rank(int rank) override;
   std::vector<Key> keys() override { return keys_.described(); }
-  Plot plot(const PlotQuery& query) override { return plotter_.plot(query); }
+  Plot plot(const PlotQuery& query) override;
 
  private:
   struct RunActivity {
@@ -52,6 +56,8 @@ class FollowedRun : public RunSource {
   double loaded_part() const;
   const analysis::RunSummary& summary();
 
+  /// The lines that `query` selects, with only their latest figure. None if it cannot be plotted.
+  std::vector<PlotLine> latest_lines(const PlotQuery& query) const;
   std::optional<double> latest(const PlotQuery& query) const;
   std::vector<DeviceView> devices(const std::string& host);
   std::vector<CounterView> counters(const analysis::MarkSummary& marks,
@@ -64,7 +70,6 @@ class FollowedRun : public RunSource {
   fs::path folder_;
   Keys keys_;
   Recordings recordings_;
-  Plotter plotter_{recordings_, keys_};
   std::set<fs::path> paths_;
   std::size_t next_turn_ = 0;
   Deadline next_listing_;

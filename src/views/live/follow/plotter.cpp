@@ -1,19 +1,32 @@
-#include "views/live/follow/plotter.hpp"
-
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <tuple>
 
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "views/live/run_source.hpp"
+#include "views/live/follow/followed_run.hpp"
+
+// The part of FollowedRun that adds up the lines of its recordings.
 
 namespace jobwatt::views::live {
 namespace {
 
 // Nodes that report at the same pace are no further apart than this.
 constexpr std::int64_t usual_lead_s = 2;
+
+struct SelectedLine {
+  std::size_t node;
+  const FollowedRecording* recording;
+  LineOwner owner;
+  const Line* line;
+  int weight;
+};
+/// The recorded lines that make one line of a plot.
+using LineGroup = std::span<const SelectedLine>;
+/// A value for each point of an axis, and then the latest.
+using PlotRow = std::vector<double>;
 
 void read_line(const Line& line, const FollowedRecording& recording, const Axis& axis, bool totals,
                std::span<double> row) {
@@ -83,7 +96,7 @@ std::string unit_of(const KeyInfo& key, Measure view) {
 }
 
 /// Empty if the key has that view and that level.
-std::string objection(const KeyInfo& key, const PlotQuery& query) {
+std::string why_not_plottable(const KeyInfo& key, const PlotQuery& query) {
   const Key offer = key.described();
   if (std::ranges::count(offer.views, query.view) == 0) {
     return query.view == Measure::rate ? "it does not count up, so it has no rate"
@@ -100,13 +113,12 @@ std::string objection(const KeyInfo& key, const PlotQuery& query) {
   return query.view == Measure::per_joule && is_finer ? "power is known only for whole nodes" : "";
 }
 
-}  // namespace
-
-std::vector<Plotter::Member> Plotter::members_of(const KeyInfo& key, const PlotQuery& query) const {
-  std::vector<Member> members;
+std::vector<SelectedLine> members_of(const Recordings& recordings, const KeyInfo& key,
+                                     const PlotQuery& query) {
+  std::vector<SelectedLine> members;
   const FollowedRecording* previous = nullptr;
   std::size_t node = 0;
-  for (const auto& recording : recordings_) {
+  for (const auto& recording : recordings) {
     const recording::NodeInfo& info = recording->node();
     if (info.host.empty() || !info.measured) continue;
     if (!query.host.empty() && info.host != query.host) continue;
@@ -120,27 +132,29 @@ std::vector<Plotter::Member> Plotter::members_of(const KeyInfo& key, const PlotQ
   return members;
 }
 
-std::vector<Plotter::Group> Plotter::group(std::vector<Member>& members, Level by) {
-  const auto place = [by](const Member& member) {
+std::vector<LineGroup> group_by(std::vector<SelectedLine>& members, Level by) {
+  const auto place = [by](const SelectedLine& member) {
     return std::tuple(by >= Level::rank ? member.owner.rank : std::nullopt,
                       by >= Level::node ? member.node : 0,
                       by >= Level::thread ? member.owner.thread : std::nullopt);
   };
   if (by >= Level::rank) std::ranges::stable_sort(members, {}, place);
-  std::vector<Group> groups;
+  std::vector<LineGroup> groups;
   for (auto first = members.begin(); first != members.end();) {
-    const auto last = std::find_if(
-        first, members.end(), [&](const Member& member) { return place(member) != place(*first); });
+    const auto last = std::find_if(first, members.end(), [&](const SelectedLine& member) {
+      return place(member) != place(*first);
+    });
     groups.emplace_back(std::exchange(first, last), last);
   }
   return groups;
 }
 
-Axis Plotter::axis_for(const PlotQuery& query, const std::vector<Member>& members) const {
+Axis axis_for(const Recordings& recordings, const PlotQuery& query,
+              const std::vector<SelectedLine>& members) {
   std::int64_t first = INT64_MAX;
   std::int64_t last = INT64_MIN;
   std::vector<std::int64_t> running_ends;
-  for (const auto& recording : recordings_) {
+  for (const auto& recording : recordings) {
     const auto extent = recording->lines().extent();
     if (!extent) continue;
     const std::int64_t end = second_of(std::max(extent->first, extent->second - 1ns));
@@ -158,7 +172,7 @@ Axis Plotter::axis_for(const PlotQuery& query, const std::vector<Member>& member
 
   const auto points = static_cast<std::int64_t>(query.points);
   int shift = 0;
-  for (const Member& member : members) {
+  for (const SelectedLine& member : members) {
     const SeriesHistory& trace = member.line->trace;
     if (query.span == Reach::whole) {
       shift = std::max(shift, trace.whole_shift());
@@ -171,13 +185,13 @@ Axis Plotter::axis_for(const PlotQuery& query, const std::vector<Member>& member
   return {first >> shift, static_cast<std::size_t>((last >> shift) - (first >> shift) + 1), shift};
 }
 
-Plotter::Row Plotter::add_up(Group group, const KeyInfo& key, const Axis& axis, bool totals) {
+PlotRow add_up(LineGroup group, const KeyInfo& key, const Axis& axis, bool totals) {
   const std::size_t size = axis.count + 1;
-  Row sum(size, unknown);
-  Row nodes(size);
-  Row of_node = sum;
-  Row of_recording = sum;
-  Row of_line(size);
+  PlotRow sum(size, unknown);
+  PlotRow nodes(size);
+  PlotRow of_node = sum;
+  PlotRow of_recording = sum;
+  PlotRow of_line(size);
   // Two samplers of one node see the same hardware, and each its own processes.
   const bool is_seen_by_all = key.finest == Level::node && !totals && key.key != share_key;
   for (auto member = group.begin(); member != group.end(); ++member) {
@@ -197,11 +211,11 @@ Plotter::Row Plotter::add_up(Group group, const KeyInfo& key, const Axis& axis, 
   return sum;
 }
 
-Plotter::Row Plotter::mean_of(Group group, const Axis& axis) {
-  Row sum(axis.count + 1, unknown);
-  Row lines(sum.size());
-  Row of_line(sum.size());
-  for (const Member& member : group) {
+PlotRow mean_over_lines(LineGroup group, const Axis& axis) {
+  PlotRow sum(axis.count + 1, unknown);
+  PlotRow lines(sum.size());
+  PlotRow of_line(sum.size());
+  for (const SelectedLine& member : group) {
     read_line(*member.line, *member.recording, axis, false, of_line);
     add_known(sum, of_line);
     for (std::size_t i = 0; i < sum.size(); ++i) lines[i] += std::isnan(of_line[i]) ? 0 : 1;
@@ -211,42 +225,43 @@ Plotter::Row Plotter::mean_of(Group group, const Axis& axis) {
 }
 
 /// Meters are read at different times, so a sum and difference of them is kept within the whole.
-Plotter::Row Plotter::share_of(Group group, const Axis& axis) const {
-  const KeyInfo& power = *keys_.find(power_key);
-  std::vector<Member> meters;
+PlotRow job_share_of(LineGroup group, const Keys& keys, const Axis& axis) {
+  const KeyInfo& power = *keys.find(power_key);
+  std::vector<SelectedLine> meters;
   const FollowedRecording* previous = nullptr;
-  for (const Member& member : group) {
+  for (const SelectedLine& member : group) {
     if (std::exchange(previous, member.recording) == member.recording) continue;
     for_lines_of(*member.recording, power, [&](LineOwner owner, const Line& line, int weight) {
       if (!line.trace.empty())
         meters.push_back({member.node, member.recording, owner, &line, weight});
     });
   }
-  const Row whole = add_up(meters, power, axis, false);
-  Row share = add_up(group, *keys_.find(share_key), axis, false);
+  const PlotRow whole = add_up(meters, power, axis, false);
+  PlotRow share = add_up(group, *keys.find(share_key), axis, false);
   for (std::size_t i = 0; i < share.size(); ++i) {
     if (!std::isnan(share[i])) share[i] = std::fmax(0.0, std::fmin(share[i], whole[i]));
   }
   return share;
 }
 
-PlotLine Plotter::line_of(Group group, const KeyInfo& key, const PlotQuery& query,
-                          const Axis& axis) const {
-  const Member& member = group.front();
+PlotLine plot_line(const Recordings& recordings, const Keys& keys, LineGroup group,
+                   const KeyInfo& key, const PlotQuery& query, const Axis& axis) {
+  const SelectedLine& member = group.front();
   PlotLine line{.host = query.by >= Level::node ? member.recording->node().host : query.host,
                 .rank = query.by >= Level::rank ? member.owner.rank : query.rank,
                 .thread = query.by >= Level::thread ? member.owner.thread : std::nullopt};
-  Row row;
+  PlotRow row;
   if (key.key == share_key) {
-    row = share_of(group, axis);
+    row = job_share_of(group, keys, axis);
   } else if (query.combine == Combination::mean) {
-    row = mean_of(group, axis);
+    row = mean_over_lines(group, axis);
   } else {
     row = add_up(group, key, axis, key.counts_up && query.view == Measure::value);
   }
   if (query.view == Measure::per_joule) {
-    const std::vector<Member> meters = members_of(*keys_.find(share_key), {.host = line.host});
-    std::ranges::transform(row, share_of(meters, axis), row.begin(), std::divides());
+    const std::vector<SelectedLine> meters =
+        members_of(recordings, *keys.find(share_key), {.host = line.host});
+    std::ranges::transform(row, job_share_of(meters, keys, axis), row.begin(), std::divides());
   }
   line.now = if_known(row.back());
   row.pop_back();
@@ -255,28 +270,32 @@ PlotLine Plotter::line_of(Group group, const KeyInfo& key, const PlotQuery& quer
   return line;
 }
 
-std::vector<PlotLine> Plotter::latest(const PlotQuery& query) const {
+}  // namespace
+
+std::vector<PlotLine> FollowedRun::latest_lines(const PlotQuery& query) const {
   const KeyInfo* key = keys_.find(query.key);
-  if (key == nullptr || !objection(*key, query).empty()) return {};
-  std::vector<Member> members = members_of(*key, query);
+  if (key == nullptr || !why_not_plottable(*key, query).empty()) return {};
+  std::vector<SelectedLine> members = members_of(recordings_, *key, query);
   std::vector<PlotLine> lines;
-  for (const Group each : group(members, query.by)) lines.push_back(line_of(each, *key, query, {}));
+  for (const LineGroup each : group_by(members, query.by))
+    lines.push_back(plot_line(recordings_, keys_, each, *key, query, {}));
   return lines;
 }
 
-Plot Plotter::plot(const PlotQuery& query) const {
+Plot FollowedRun::plot(const PlotQuery& query) {
   const KeyInfo* key = keys_.find(query.key);
   if (!key) throw NotFound(fmt::format(R"(the run has no key "{}")", printable(query.key)));
-  if (const std::string why = objection(*key, query); !why.empty()) {
+  if (const std::string why = why_not_plottable(*key, query); !why.empty()) {
     throw UsageError(fmt::format(R"(cannot plot "{}" in that way: {})", printable(query.key), why));
   }
-  std::vector<Member> members = members_of(*key, query);
-  std::vector<Member> on_axis = members;
+  std::vector<SelectedLine> members = members_of(recordings_, *key, query);
+  std::vector<SelectedLine> on_axis = members;
   if (query.view == Measure::per_joule) {
-    std::ranges::copy(members_of(*keys_.find(share_key), query), std::back_inserter(on_axis));
+    std::ranges::copy(members_of(recordings_, *keys_.find(share_key), query),
+                      std::back_inserter(on_axis));
   }
-  const Axis axis = axis_for(query, on_axis);
-  const std::vector<Group> groups = group(members, query.by);
+  const Axis axis = axis_for(recordings_, query, on_axis);
+  const std::vector<LineGroup> groups = group_by(members, query.by);
   Plot plot{query.key,
             query.view,
             query.by,
@@ -286,7 +305,7 @@ Plot Plotter::plot(const PlotQuery& query) const {
             groups.size(),
             query.combine};
   for (std::size_t i = query.offset; i < groups.size() && plot.lines.size() < query.limit; ++i) {
-    plot.lines.push_back(line_of(groups[i], *key, query, axis));
+    plot.lines.push_back(plot_line(recordings_, keys_, groups[i], *key, query, axis));
   }
   return plot;
 }

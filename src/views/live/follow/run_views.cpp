@@ -48,7 +48,7 @@ CounterView& counter_in(std::vector<CounterView>& counters, const Key& key) {
 }  // namespace
 
 std::optional<double> FollowedRun::latest(const PlotQuery& query) const {
-  const std::vector<PlotLine> lines = plotter_.latest(query);
+  const std::vector<PlotLine> lines = latest_lines(query);
   return lines.empty() ? std::nullopt : lines.front().now;
 }
 
@@ -119,18 +119,15 @@ RunView FollowedRun::run() {
     if (liveliness.state == Activity::silent) silent.emplace_back(host);
   }
   view.silent_nodes = static_cast<int>(silent.size());
-  std::vector<analysis::Warning> warnings = run.warnings;
+  view.warnings = run.warnings;
   if (!silent.empty()) {
-    warnings.insert(warnings.begin(),
-                    {"nodes-silent"_warning, "",
-                     fmt::format("nothing new has come from {}; power and rates lack {}",
-                                 name_a_few(silent), silent.size() == 1 ? "it" : "them")});
-  }
-  for (const analysis::Warning& warning : warnings) {
-    view.warnings.push_back({warning.code, warning.host, warning.message});
+    view.warnings.insert(view.warnings.begin(),
+                         {"nodes-silent"_warning, "",
+                          fmt::format("nothing new has come from {}; power and rates lack {}",
+                                      name_a_few(silent), silent.size() == 1 ? "it" : "them")});
   }
 
-  view.warning_groups = warning_groups(warnings, run.nodes.size() > 1, false);
+  view.warning_groups = warning_groups(view.warnings, run.nodes.size() > 1, false);
   if (view.loaded < 1)
     view.warning_groups.insert(view.warning_groups.begin(), {loading_text(view)});
   view.key_figures = key_figures(run, {});
@@ -189,10 +186,10 @@ std::vector<NodeView> FollowedRun::nodes() {
       if (node.state == Activity::silent) node.silent_s = to_seconds(entry.second.quiet);
     });
   }
-  for (const PlotLine& line : plotter_.latest({.by = Level::node})) {
+  for (const PlotLine& line : latest_lines({.by = Level::node})) {
     with_node(line.host, [&](NodeView& node) { node.watts = line.now; });
   }
-  for (const PlotLine& line : plotter_.latest({.key = std::string(share_key), .by = Level::node})) {
+  for (const PlotLine& line : latest_lines({.key = std::string(share_key), .by = Level::node})) {
     with_node(line.host, [&](NodeView& node) { node.job_share.watts = line.now; });
   }
   for (const auto& place : rank_places()) {
@@ -227,7 +224,7 @@ std::vector<RankView> FollowedRun::select_ranks(const PlotQuery& which) {
     PlotQuery query{key, view, by, Reach::recent, which.host, which.rank};
     if (const KeyInfo* info = keys_.find(key); info && info->is_set_counter())
       query.combine = Combination::mean;
-    for (const PlotLine& line : plotter_.latest(query)) {
+    for (const PlotLine& line : latest_lines(query)) {
       const auto rank = ranks.find({*line.rank, line.host});
       if (rank != ranks.end()) take(rank->second, line);
     }

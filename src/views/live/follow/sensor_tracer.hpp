@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <map>
 #include <vector>
 
 #include "analysis/node_analysis.hpp"
@@ -7,30 +9,45 @@
 
 namespace jobwatt::views::live {
 
-bool gives_power(const recording::Series& series);
-/// The estimate, as if it were a meter that is read whenever the node's CPU time is.
-recording::Series estimate_series(const analysis::Track& node_cpu);
-
-/// Copies into lines what an analysis has made of the sensors' readings, as it learns it.
+/// Copies into lines what an analysis has made of the sensors' readings, as it learns it. Each
+/// meter gets a second line: its power, weighted by the job's part of the CPU time in each second.
+/// The summary says how those make up the job's share.
 class SensorTracer {
  public:
   SensorTracer(Keys& keys, Lines& lines) : keys_(keys), lines_(lines) {}
 
+  /// After every change to either.
+  void configure(const recording::Header& header, const analysis::Tracks& tracks) {
+    share_.configure(header, tracks);
+  }
   /// After each frame, since the analysis soon forgets.
-  void catch_up(const analysis::NodeAnalysis& analysis);
+  void catch_up(const analysis::NodeAnalysis& analysis, bool at_end);
 
  private:
-  struct TracedSensor {
-    Line* line;
-    Instant until;
+  /// It holds from the end of the one before.
+  struct Part {
+    Instant end;
+    double part;
+  };
+  struct TracedLine {
+    Line* line = nullptr;
+    Instant until = Instant::min();
   };
 
   Line& line_of(const analysis::Track& track);
+  void copy_tracks(const analysis::NodeAnalysis& analysis);
+  void find_parts(const analysis::Tracks& tracks, bool at_end);
+  void weigh(TracedLine& weighted, const recording::Series& series, const analysis::Track& track,
+             auto&& joules_in);
 
   Keys& keys_;
   Lines& lines_;
-  std::vector<TracedSensor> traced_;  ///< By track.
+  std::vector<TracedLine> traced_;  ///< By track.
   Line* estimate_ = nullptr;
+  analysis::CpuShare share_;
+  std::deque<Part> parts_;
+  std::map<analysis::TrackIndex, TracedLine> weighted_meters_;
+  TracedLine weighted_estimate_;
 };
 
 }  // namespace jobwatt::views::live

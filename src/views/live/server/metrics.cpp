@@ -1,5 +1,3 @@
-#include "views/live/server/metrics.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -8,8 +6,9 @@
 #include <fmt/format.h>
 
 #include "base/ids.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
-#include "views/report/json_parts.hpp"
+#include "views/live/server/run_index.hpp"
 
 namespace jobwatt::views::live {
 namespace {
@@ -37,21 +36,15 @@ struct Family {
   }
 };
 
-/// Without control characters a JSON string is also a label's value, and it is sound UTF-8.
-std::string quoted_label(const std::string& text) { return json_text(Json(text)); }
-
+/// Without control characters, a JSON string is also a valid value of a label, in sound UTF-8.
 std::string label(std::string_view name, std::string_view value) {
   constexpr std::string_view replacement = "\xEF\xBF\xBD";
   const std::string text = printable(value.substr(0, longest_label));
-  const std::string quoted = quoted_label(text);
+  const std::string quoted = json_text(Json(text));
   // Two names must not become one.
   const bool is_intact = text == value && !contains(quoted, replacement);
   return fmt::format("{}={}", name,
-                     is_intact ? quoted : quoted_label(text + '~' + digest_hex(value, 8)));
-}
-
-std::optional<double> joules_of(const analysis::Energy& energy) {
-  return energy.available() ? std::optional(energy.joules) : std::nullopt;
+                     is_intact ? quoted : json_text(Json(text + '~' + digest_hex(value, 8))));
 }
 
 class PrometheusText {
@@ -106,9 +99,9 @@ void PrometheusText::add(const RunIndex::CachedEntry& run) {
   // A server that has just started would show totals that fall back and climb, and old power.
   if (view && view->loaded < 1) return;
   power_.add(id, entry.watts);
-  energy_.add(id, joules_of(entry.energy));
+  energy_.add(id, entry.energy.known_joules());
   if (entry.energy.available()) estimated_.add(id, entry.energy.estimated_joules);
-  share_.add(id, joules_of(entry.job_share.energy));
+  share_.add(id, entry.job_share.energy.known_joules());
   share_power_.add(id, entry.job_share.watts);
   duration_.add(id, entry.duration_s);
   if (view) add_details(id, *view, *run.going_on);
@@ -141,8 +134,8 @@ void PrometheusText::add_details(const std::string& run, const RunView& view,
     const std::string labels = run + ',' + label("host", node.host);
     node_up_.add(labels, node.state == Activity::running ? 1 : 0);
     node_power_.add(labels, node.watts);
-    node_energy_.add(labels, joules_of(node.energy));
-    node_share_.add(labels, joules_of(node.job_share.energy));
+    node_energy_.add(labels, node.energy.known_joules());
+    node_share_.add(labels, node.job_share.energy.known_joules());
   }
   for (std::size_t state = 0; state < by_state.size(); ++state) {
     nodes_.add(run + ',' + label("state", to_string(static_cast<Activity>(state))),

@@ -65,4 +65,7 @@ class RunIndex {
   std::future<std::vector<RunEntry>> loading_;
 };
 
+/// In Prometheus's text format. The number of series is bounded, whatever the jobs do.
+std::string metrics_text(RunIndex& run_index);
+
 }  // namespace jobwatt::views::live
