@@ -11,7 +11,7 @@ constexpr double background_cpus = 0.05;
 // The kernel counts CPU time in ticks of 10 ms, and rounds the node's and the job's apart.
 constexpr double rounding_s = 0.03;
 // In less time, such as the rest of a job's last second, other work can go unseen.
-constexpr double shortest_telling_s = 0.1;
+constexpr double shortest_reliable_s = 0.1;
 
 }  // namespace
 
@@ -50,7 +50,7 @@ double CpuShare::next(const Integral& node, const Integral& job, double seconds,
   if (!is_alone) {
     last_part_ = std::clamp(job.value / node.value, 0.0, 1.0);
     saw_others_ = true;
-  } else if (was_alone || seconds >= shortest_telling_s) {
+  } else if (was_alone || seconds >= shortest_reliable_s) {
     last_part_ = idle_part;
   }
   return *last_part_;

@@ -30,11 +30,11 @@ void EnergyAccumulator::configure(const recording::Header& header, const Tracks&
   model_ = EstimateModel::of(header);
   share_.configure(header, tracks);
   // A series that appears late was missing until now.
-  TrackState not_yet_counted{.sums = {.whole = {.missing_s = duration_s_}}};
+  TrackState late{.sums = {.whole = {.missing_s = duration_s_}}};
   for (const double seconds : round_seconds_) {
-    not_yet_counted.sums.rounds.push_back({.not_yet_counted = {.missing_s = seconds}});
+    late.sums.rounds.push_back({.not_yet_counted = {.missing_s = seconds}});
   }
-  states_.resize(tracks.size(), not_yet_counted);
+  states_.resize(tracks.size(), late);
 
   meter_tracks_.clear();
   for (std::size_t index = 0; index < tracks.devices().size(); ++index) {
@@ -126,7 +126,7 @@ void EnergyAccumulator::enter_uniform(const Window& stretch, const Tracks& track
     enter_slices(state, stretch, is_counted_elsewhere(state, begin));
     enter_margins(state, track, stretch.span, continues);
   }
-  if (observer_) show(stretch.span, tracks);
+  if (observer_) notify_observer(stretch.span, tracks);
 }
 
 bool EnergyAccumulator::is_counted_elsewhere(const TrackState& state, Instant time) const {
@@ -135,7 +135,7 @@ bool EnergyAccumulator::is_counted_elsewhere(const TrackState& state, Instant ti
   return gpu != elsewhere_.gpus.end() && includes(gpu->second, time);
 }
 
-void EnergyAccumulator::show(Span span, const Tracks& tracks) const {
+void EnergyAccumulator::notify_observer(Span span, const Tracks& tracks) const {
   std::vector<bool> not_yet_counted(states_.size());
   for (TrackIndex index = 0; index < states_.size(); ++index) {
     not_yet_counted[index] = tracks[index].series().device == recording::device_name::job
@@ -206,14 +206,14 @@ void EnergyAccumulator::check_intervals(const Tracks& tracks, std::span<const Me
 }
 
 void EnergyAccumulator::check_freeze(const MeterTracks& meter, recording::DeviceKind kind,
-                                     std::span<const TrackIndex> witnesses, bool by_estimate) {
+                                     std::span<const TrackIndex> references, bool by_estimate) {
   // The estimate is only good for a factor of two.
   const double of_estimate = by_estimate ? 0.5 : 0;
   TrackState& state = states_[*meter.gauge];
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     Integral load{of_estimate * estimate_.slices[i].value,
                   of_estimate * estimate_.slices[i].missing_s};
-    for (const TrackIndex witness : witnesses) load += states_[witness].slices[i];
+    for (const TrackIndex reference : references) load += states_[reference].slices[i];
     const double seconds = seconds_of_slice(i);
     // A witness that shows less than is possible has failed itself.
     const double least = least_watts(kind) * seconds;

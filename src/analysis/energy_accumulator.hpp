@@ -117,13 +117,13 @@ class EnergyAccumulator {
 
   void enter_uniform(const Window& stretch, const Tracks& tracks);
   bool is_counted_elsewhere(const TrackState& state, Instant time) const;
-  void show(Span span, const Tracks& tracks) const;
+  void notify_observer(Span span, const Tracks& tracks) const;
   void find_parts(const Tracks& tracks);
   void enter_slices(TrackState& state, const Window& stretch, bool counted_elsewhere);
   static void enter_margins(TrackState& state, const Track& track, Span span, bool continues);
   void check_intervals(const Tracks& tracks, std::span<const Meter> all);
   void check_freeze(const MeterTracks& meter, recording::DeviceKind kind,
-                    std::span<const TrackIndex> witnesses, bool by_estimate);
+                    std::span<const TrackIndex> references, bool by_estimate);
   void check_shortfall(const MeterTracks& meter, recording::DeviceKind kind,
                        std::span<const TrackIndex> parts, const Tracks& tracks);
   double seconds_of_slice(std::size_t i) const { return to_seconds(edges_[i + 1] - edges_[i]); }

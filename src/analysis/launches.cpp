@@ -102,7 +102,7 @@ TimedLaunch with_times(RecordingPointers recordings) {
   return launch;
 }
 
-std::vector<TimedLaunch> join_those_at_once(std::vector<TimedLaunch> launches) {
+std::vector<TimedLaunch> join_concurrent(std::vector<TimedLaunch> launches) {
   std::ranges::sort(launches, {}, &TimedLaunch::begin);
   std::vector<TimedLaunch> joined;
   for (TimedLaunch& launch : launches) {
@@ -128,7 +128,7 @@ std::size_t number_launches(std::vector<LoadedRecording>& recordings) {
   for (auto& [key, group] : group_by_key(std::move(leading))) {
     groups.push_back(with_times(std::move(group)));
   }
-  std::vector<TimedLaunch> launches = join_those_at_once(std::move(groups));
+  std::vector<TimedLaunch> launches = join_concurrent(std::move(groups));
   if (launches.size() < 2) return 1;
 
   // A node that has only nested wrappers belongs to the launch that was going on.

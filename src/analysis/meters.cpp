@@ -8,7 +8,7 @@ namespace {
 // A preferred source gives way once it lacks this much more of the time than another does.
 constexpr double tolerated_loss = 0.1;
 
-Meters those(std::span<const Meter> meters, auto&& wanted) {
+Meters meters_where(std::span<const Meter> meters, auto&& wanted) {
   Meters found;
   for (const Meter& meter : meters) {
     if (wanted(meter)) found.push_back(&meter);
@@ -30,15 +30,15 @@ double lost_part(const Meters& meters, double duration_s) {
 /// The meters of one kind, all from one source. Sources name and divide the same hardware in
 /// different ways, so a mixture could count some of it twice.
 Meters best_family(std::span<const Meter> meters, recording::DeviceKind kind, double duration_s) {
-  Meters leaders =
-      those(meters, [&](const Meter& m) { return m.device->kind == kind && m.is_valid(); });
-  std::ranges::stable_sort(leaders, std::greater(),
+  Meters candidates =
+      meters_where(meters, [&](const Meter& m) { return m.device->kind == kind && m.is_valid(); });
+  std::ranges::stable_sort(candidates, std::greater(),
                            [](const Meter* m) { return m->device->preference; });
   Meters best;
-  for (const Meter* leader : leaders) {
-    if (!best.empty() && best.front()->device->source == leader->device->source) continue;
-    Meters family = those(meters, [&](const Meter& meter) {
-      return meter.device->kind == kind && meter.device->source == leader->device->source;
+  for (const Meter* candidate : candidates) {
+    if (!best.empty() && best.front()->device->source == candidate->device->source) continue;
+    Meters family = meters_where(meters, [&](const Meter& meter) {
+      return meter.device->kind == kind && meter.device->source == candidate->device->source;
     });
     if (best.empty() ||
         lost_part(family, duration_s) + tolerated_loss < lost_part(best, duration_s)) {
@@ -108,8 +108,8 @@ MeterSelection choose_meters(std::span<const Meter> meters, double duration_s) {
       .cpus = best_family(meters, recording::DeviceKind::cpu, duration_s),
       .drams = best_family(meters, recording::DeviceKind::dram, duration_s),
       .modules = best_family(meters, recording::DeviceKind::module, duration_s),
-      .own_gpus = those(meters, [](const Meter& m) { return m.is_gpu() && m.claimed; }),
-      .gpus = those(meters, [](const Meter& m) { return m.is_gpu() && m.is_valid(); }),
+      .own_gpus = meters_where(meters, [](const Meter& m) { return m.is_gpu() && m.claimed; }),
+      .gpus = meters_where(meters, [](const Meter& m) { return m.is_gpu() && m.is_valid(); }),
       .gpu_slots = best_family(meters, recording::DeviceKind::gpu_slot, duration_s)};
   const Meters nodes = best_family(meters, recording::DeviceKind::node, duration_s);
   const Meters& modules = selection.modules;

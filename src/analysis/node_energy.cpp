@@ -20,7 +20,7 @@ class EnergySum {
 
   Energy of(const Meter& meter) const {
     if (!meter.is_valid()) return nothing();
-    return unless_void(totals_.energy(&meter, view_(*meter.sums)));
+    return unless_all_missing(totals_.energy(&meter, view_(*meter.sums)));
   }
 
   Energy of(const Meters& meters) const {
@@ -31,7 +31,7 @@ class EnergySum {
 
   Energy estimate() const {
     const SeriesSums* sums = totals_.accumulator.estimate(totals_.tracks);
-    return sums ? unless_void(totals_.accumulator.model().energy(view_(*sums))) : Energy{};
+    return sums ? unless_all_missing(totals_.accumulator.model().energy(view_(*sums))) : Energy{};
   }
 
   Energy total() const {
@@ -43,7 +43,7 @@ class EnergySum {
  private:
   Energy nothing() const { return {.missing_s = seconds_}; }
   /// With all its time missing or counted elsewhere, a meter has not measured zero joules.
-  Energy unless_void(const Energy& energy) const {
+  Energy unless_all_missing(const Energy& energy) const {
     return energy.joules == 0 && energy.missing_s >= seconds_ * (1 - 1e-9) ? nothing() : energy;
   }
 
@@ -55,8 +55,8 @@ class EnergySum {
 /// `all` views the hardware's energy, and `by_cpu` the job's part of the same by CPU time.
 Energy job_share(const NodeTotals& totals, const EnergySum& all, const EnergySum& by_cpu) {
   const Energy share = totals.share.evaluate([&](const ShareTerm& term) {
-    const EnergySum& adder = term.by_cpu_time ? by_cpu : all;
-    return term.meter ? adder.of(*term.meter) : adder.estimate();
+    const EnergySum& sum = term.by_cpu_time ? by_cpu : all;
+    return term.meter ? sum.of(*term.meter) : sum.estimate();
   });
   if (!share.available()) return all.total();
   return with_resolution(share,

@@ -65,8 +65,8 @@ Margin margin_of(const Meter& meter, const MeasuredTime& time) {
 MeterStatus status_of_gauge(const Meter& gauge, const MeasuredTime& time) {
   const SeriesSums& sums = *gauge.sums;
   const double window_s = to_seconds(gauge.series->window);
-  const bool is_vague = gauge.margin.above > tolerated_doubt * sums.whole.value;
-  if (window_s > time.round_s() * (is_vague ? 1 : 2)) return MeterStatus::too_slow;
+  const bool has_wide_margin = gauge.margin.above > tolerated_doubt * sums.whole.value;
+  if (window_s > time.round_s() * (has_wide_margin ? 1 : 2)) return MeterStatus::too_slow;
   const double lag_s = window_s + 3 * to_seconds(gauge.series->update_period);
   return sums.freeze.seconds > std::max(time.seconds / 4, lag_s) ? MeterStatus::frozen
                                                                  : MeterStatus::valid;
@@ -132,13 +132,13 @@ bool contradicts(const Meter& gauge, const Meter& counter, const MeasuredTime& t
   // Many gauges average over about a second without saying so.
   const double lag_s = std::max(to_seconds(series.window), 1.0) + 2 * reading_s;
   const double lagging_part = lag_s * static_cast<double>(time.spans) / time.seconds;
-  const double blur = levels.spread() * (lagging_part + 1.5 / std::sqrt(readings));
+  const double uncertainty = levels.spread() * (lagging_part + 1.5 / std::sqrt(readings));
   const double mean = gauge.verdict.watts;
   // Pauses and bursts can both hide between two readings, but hardly for many seconds on end.
-  const double least = std::max(
-      std::max(mean - blur, levels.lowest * (1 - lagging_part)) * (1 - std::min(0.9, 7 / readings)),
-      readings >= 5 && reading_s >= 1 ? 0.8 * levels.lowest : 0);
-  const double most = (mean + blur) * (1 + 15 / readings);
+  const double least = std::max(std::max(mean - uncertainty, levels.lowest * (1 - lagging_part)) *
+                                    (1 - std::min(0.9, 7 / readings)),
+                                readings >= 5 && reading_s >= 1 ? 0.8 * levels.lowest : 0);
+  const double most = (mean + uncertainty) * (1 + 15 / readings);
   const double counted_least =
       (counter.sums->whole.value - counter.margin.below) / known_s(counter, time);
   return is_clearly_below(counter, least, time) ||

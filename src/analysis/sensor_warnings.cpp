@@ -20,12 +20,12 @@ recording::Notice stuck_notice(const Track& track) {
 }
 
 /// A counter that stands still is not stuck if its device may have slept.
-void warn_of_faults(const Track& track, bool may_rest, std::vector<recording::Notice>& warnings) {
+void warn_of_faults(const Track& track, bool may_sleep, std::vector<recording::Notice>& warnings) {
   const Faults& faults = track.faults();
   const auto warn = [&](const char* code, const std::string& what) {
     warnings.push_back({code, track.series().name() + ' ' + what});
   };
-  if (faults.stuck > 0s && !may_rest) warnings.push_back(stuck_notice(track));
+  if (faults.stuck > 0s && !may_sleep) warnings.push_back(stuck_notice(track));
   if (faults.resets > 0) {
     const std::string doubt = faults.taken_back > 0
                                   ? fmt::format(", and {} of what it counted before may be false",
@@ -163,7 +163,7 @@ void warn_of_meter(const Meter& meter, const NodeTotals& totals, double round_s,
 }
 
 /// Whether the total would lack it even if it were valid.
-bool is_of_no_account(const Meter& meter, const MeterSelection& selection) {
+bool is_never_counted(const Meter& meter, const MeterSelection& selection) {
   const recording::Device& device = *meter.device;
   if (device.kind == recording::DeviceKind::part) return true;
   if (device.kind == recording::DeviceKind::gpu) return !meter.claimed;
@@ -186,7 +186,7 @@ recording::Notice explain_no_energy(const NodeTotals& totals, double round_s) {
 }
 
 /// A closed door matters only if no other was open, and then one is enough to name.
-void weed_denials(NodeSummary& summary) {
+void filter_denied_sensors(NodeSummary& summary) {
   bool wanted = summary.energy.estimated || (summary.energy.covers & covers_cpu) == 0;
   std::vector<recording::Notice> kept;
   for (recording::Notice& notice : summary.warnings) {
@@ -203,13 +203,13 @@ void weed_denials(NodeSummary& summary) {
 }  // namespace
 
 void add_sensor_warnings(const NodeTotals& totals, NodeSummary& summary) {
-  weed_denials(summary);
+  filter_denied_sensors(summary);
   if (summary.measured.empty() || !summary.header.node.measured) return;
   const double round_s = summary.duration_s / static_cast<double>(summary.rounds.size());
   std::vector<recording::Notice>& warnings = summary.warnings;
   bool was_too_short = false;
   for (const Meter& meter : totals.meters) {
-    if (is_of_no_account(meter, totals.selection)) continue;
+    if (is_never_counted(meter, totals.selection)) continue;
     warn_of_meter(meter, totals, round_s, summary);
     if (meter.verdict.status == MeterStatus::too_short && !std::exchange(was_too_short, true)) {
       warnings.push_back(too_short(*meter.series, round_s));

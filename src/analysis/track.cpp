@@ -55,7 +55,7 @@ Nanos Track::delay() const { return 2 * std::min<Nanos>(series_.period, 24h) + s
 
 Instant Track::doubtful_from() const {
   if (!is_energy_ || points_.empty()) return Instant::max();
-  if (motion_ != CounterProgress::steady) {
+  if (motion_ != CounterMotion::steady) {
     const Nanos longest_wait = std::clamp<Nanos>(3 * longest_step_, longest_doubt, 1h);
     if (last_read_ - points_.back().time > longest_wait) return Instant::max();
     return points_[points_.size() - std::min<std::size_t>(points_.size(), 2)].time;
@@ -105,8 +105,7 @@ inline std::size_t Track::add_plain_counts(const Readings& readings, std::size_t
   Instant last_step = points_.back().time;
   std::int64_t last_raw = last_raw_;
   auto [total, missing_s] = points_.back().sum;
-  const bool is_unsettled =
-      is_energy_ && (motion_ != CounterProgress::steady || last_fall_.gain > 0);
+  const bool is_unsettled = is_energy_ && (motion_ != CounterMotion::steady || last_fall_.gain > 0);
   for (; tick < readings.times.size(); ++tick) {
     const Instant time = readings.times[tick];
     const std::int64_t raw = readings[tick];
@@ -184,7 +183,7 @@ void Track::add_doubtful_count(Instant time, std::int64_t raw, bool restarted) {
   if (last_raw_ == recording::no_reading || restarted) {
     faults_.resets += points_.empty() ? 0 : 1;
     skip_to(time);
-    motion_ = CounterProgress::none;
+    motion_ = CounterMotion::none;
     return;
   }
   const double range = static_cast<double>(series_.range) * series_.scale;
@@ -192,7 +191,7 @@ void Track::add_doubtful_count(Instant time, std::int64_t raw, bool restarted) {
   const double change = (static_cast<double>(raw) - static_cast<double>(last_raw_)) * series_.scale;
   const double gain = change + (stepped_back ? range : 0);
   const Nanos still = last_read_ - points_.back().time;
-  const bool was_stuck = still >= stuck_after_ && motion_ == CounterProgress::steady;
+  const bool was_stuck = still >= stuck_after_ && motion_ == CounterMotion::steady;
   if (was_stuck) {
     faults_.stuck += still;
     if (!catches_up(gain, still, time - last_read_)) skip_to(last_read_);
@@ -209,26 +208,26 @@ void Track::add_doubtful_count(Instant time, std::int64_t raw, bool restarted) {
     faults_.taken_back -= last_taken_back_;
     last_fall_ = {};
   } else if (!is_energy_ ||
-             (motion_ == CounterProgress::steady && (was_stuck || still < slow_after_))) {
+             (motion_ == CounterMotion::steady && (was_stuck || still < slow_after_))) {
     return extend(time, gain);
   } else {
     return add_step({time, gain, interval, still});
   }
   skip_to(time);
-  if (motion_ != CounterProgress::steady) motion_ = CounterProgress::none;
+  if (motion_ != CounterMotion::steady) motion_ = CounterMotion::none;
 }
 
 /// A long step is spread over all its time, until the next shows that the counter was only stuck.
 void Track::add_step(const Step& step) {
   const bool is_long = step.still >= slow_after_;
-  if (motion_ == CounterProgress::once && is_long) shorten_first_step(step.interval);
-  if (motion_ != CounterProgress::none && !is_long)
+  if (motion_ == CounterMotion::once && is_long) shorten_first_step(step.interval);
+  if (motion_ != CounterMotion::none && !is_long)
     revise_as_stuck(step.gain / to_seconds(step.interval));
   extend(step.time, step.gain, is_long ? step.gain : 0);
-  if (motion_ == CounterProgress::none) {
-    motion_ = CounterProgress::once;
+  if (motion_ == CounterMotion::none) {
+    motion_ = CounterMotion::once;
   } else {
-    motion_ = is_long ? CounterProgress::slow : CounterProgress::steady;
+    motion_ = is_long ? CounterMotion::slow : CounterMotion::steady;
   }
   longest_step_ = is_long ? std::max(longest_step_, step.interval) : 0s;
   last_step_ = step;
@@ -308,7 +307,7 @@ bool Track::undo_jump(Instant time, double fall) {
     for (std::size_t i = step; i < points_.size(); ++i) points_[i].sum.value -= false_gain;
   }
   extend(time, real_watts * fall_s);
-  motion_ = CounterProgress::steady;
+  motion_ = CounterMotion::steady;
   ++faults_.jumps;
   return true;
 }
@@ -342,13 +341,13 @@ inline void Track::add_level(Instant time, std::int64_t raw) {
 void Track::close() {
   if (points_.empty() || !series_.is_counter || last_read_ <= points_.back().time) return;
   const Nanos still = last_read_ - points_.back().time;
-  if (motion_ == CounterProgress::once && std::max(still, last_step_.still) >= slow_after_) {
+  if (motion_ == CounterMotion::once && std::max(still, last_step_.still) >= slow_after_) {
     shorten_first_step(std::max(still, last_step_.interval));
-    motion_ = CounterProgress::slow;
+    motion_ = CounterMotion::slow;
   }
   if (still >= std::max(stuck_after_, 3 * longest_step_)) {
     faults_.stuck += still;
-  } else if (motion_ != CounterProgress::slow) {
+  } else if (motion_ != CounterMotion::slow) {
     return extend(last_read_, 0);
   }
   skip_to(last_read_);
@@ -431,7 +430,7 @@ std::vector<Instant> Track::reading_times(Span span, Nanos apart) const {
 
 Margin Track::margin_at(Instant time) const {
   if (!is_energy_ || points_.empty()) return {};
-  if (motion_ == CounterProgress::slow && time > last_step_.time) return {.above = last_step_.gain};
+  if (motion_ == CounterMotion::slow && time > last_step_.time) return {.above = last_step_.gain};
   const std::size_t next = std::max<std::size_t>(first_point_after(time), 1);
   if (next == points_.size() || points_[next].level == 0) return {};
   const double to_come = points_[next].sum.value - sum_at(time, first_point_after(time)).value;

@@ -109,7 +109,7 @@ class Track {
     Nanos still{};     ///< For this long it was seen not to move.
   };
   /// How an energy counter has moved of late.
-  enum class CounterProgress {
+  enum class CounterMotion {
     none,    ///< Not at all.
     once,    ///< One step, which cannot tell a slow counter from one that was stuck.
     steady,  ///< With nearly every reading.
@@ -151,7 +151,7 @@ class Track {
   Instant last_read_ = Instant::min();
   std::int64_t last_raw_ = recording::no_reading;
   Faults faults_;
-  CounterProgress motion_ = CounterProgress::none;
+  CounterMotion motion_ = CounterMotion::none;
   Step last_step_;  ///< Not kept up while the motion is steady.
   Nanos longest_step_{};
   Step last_fall_;  ///< A step back that the counter may yet make up for; its gain is positive.

@@ -74,10 +74,10 @@ void add_marks_of_node(const analysis::NodeTimeline& timeline, RoundFigures& fig
   }
 }
 
-void scale_to(double total, RoundValues& sample) {
-  const double sum = std::reduce(sample.begin(), sample.end());
-  for (double& value : sample) {
-    value = sum != 0 ? value * total / sum : total / static_cast<double>(sample.size());
+void scale_to(double total, RoundValues& values) {
+  const double sum = std::reduce(values.begin(), values.end());
+  for (double& value : values) {
+    value = sum != 0 ? value * total / sum : total / static_cast<double>(values.size());
   }
 }
 
@@ -94,9 +94,9 @@ RoundFigures totals_by_round(const analysis::RunSummary& run) {
     figures.cpu_seconds.push_back(round.usage->cpu_s);
     figures.peak_bytes.push_back(static_cast<double>(round.usage->max_rss_bytes));
   }
-  for (RoundValues* sample :
+  for (RoundValues* values :
        {&figures.joules, &figures.node_joules, &figures.cpu_seconds, &figures.peak_bytes}) {
-    if (sample->size() < figures.seconds.size()) sample->clear();
+    if (values->size() < figures.seconds.size()) values->clear();
   }
   if (run.usage) scale_to(run.usage->cpu_s, figures.cpu_seconds);
   return figures;
@@ -125,12 +125,12 @@ RoundFigures figures_by_round(const analysis::RunSummary& run) {
       add_marks_of_node(timeline, figures);
     });
   }
-  for (auto& [name, sample] : figures.regions) {
+  for (auto& [name, values] : figures.regions) {
     const analysis::Energy& share = run.marks.regions.at(name).own.share;
-    scale_to(share.is_unresolved() ? share.high_joules() : share.joules, sample);
+    scale_to(share.is_unresolved() ? share.high_joules() : share.joules, values);
   }
-  for (auto& [name, sample] : figures.counters) {
-    scale_to(run.marks.counters.at(name).total().value_or(0), sample);
+  for (auto& [name, values] : figures.counters) {
+    scale_to(run.marks.counters.at(name).total().value_or(0), values);
   }
   return figures;
 }
@@ -142,12 +142,12 @@ RoundValues combined(const RoundValues& left, const RoundValues& right, auto&& o
   return result;
 }
 
-using SamplesByName = std::map<std::string, RoundValues>;
+using ValuesByName = std::map<std::string, RoundValues>;
 
-std::set<std::string> names_in(const SamplesByName& a, const SamplesByName& b) {
+std::set<std::string> names_in(const ValuesByName& a, const ValuesByName& b) {
   std::set<std::string> names;
-  for (const SamplesByName* side : {&a, &b}) {
-    for (const auto& [name, sample] : *side) names.insert(name);
+  for (const ValuesByName* side : {&a, &b}) {
+    for (const auto& [name, values] : *side) names.insert(name);
   }
   return names;
 }

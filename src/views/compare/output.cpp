@@ -14,18 +14,18 @@
 namespace jobwatt::views::compare {
 namespace {
 
-std::string side_phrase(const ComparedMetric& metric, const RoundValues& sample, bool is_bound,
+std::string side_phrase(const ComparedMetric& metric, const RoundValues& values, bool is_bound,
                         const analysis::RunSummary& run) {
-  if (sample.empty()) return no_figure;
+  if (values.empty()) return no_figure;
   const auto amount = [&](double value) {
     if (metric.unit == "B") return format_bytes(value);
     return metric.unit == "s" ? format_seconds(value) : format_si(value, metric.unit);
   };
   if (is_bound)
-    return (metric.more_is_better ? "over " : "under ") + amount(analysis::mean_of(sample));
-  const auto spread = analysis::spread_of(sample);
+    return (metric.more_is_better ? "over " : "under ") + amount(analysis::mean_of(values));
+  const auto spread = analysis::spread_of(values);
   const bool is_estimated = run.energy.estimated && metric.unit != "s" && metric.unit != "B";
-  return (is_estimated ? "~" : "") + amount(analysis::mean_of(sample)) +
+  return (is_estimated ? "~" : "") + amount(analysis::mean_of(values)) +
          (spread ? " ± " + amount(spread->half_width) : "");
 }
 
@@ -118,14 +118,14 @@ Json run_json(const analysis::RunSummary& run) {
       .done();
 }
 
-Json sample_json(const RoundValues& sample) {
-  if (sample.empty()) return {};
-  const auto spread = analysis::spread_of(sample);
+Json values_json(const RoundValues& values) {
+  if (values.empty()) return {};
+  const auto spread = analysis::spread_of(values);
   return Object()
-      .add("mean", analysis::mean_of(sample))
+      .add("mean", analysis::mean_of(values))
       .add("low", spread ? Json(spread->mean - spread->half_width) : Json())
       .add("high", spread ? Json(spread->mean + spread->half_width) : Json())
-      .add("rounds", Json(sample))
+      .add("rounds", Json(values))
       .done();
 }
 
@@ -142,8 +142,8 @@ Json metric_json(const ComparedMetric& metric) {
   return Object()
       .add("name", metric.name)
       .add("unit", metric.unit)
-      .add("a", sample_json(metric.a))
-      .add("b", sample_json(metric.b))
+      .add("a", values_json(metric.a))
+      .add("b", values_json(metric.b))
       .add("change", when(difference.has_value(), change))
       .add("change_low", when(margin.has_value(), change - margin.value_or(0)))
       .add("change_high", when(margin.has_value(), change + margin.value_or(0)))

@@ -20,7 +20,7 @@ auto names_for(Activity /*any*/) {
 }
 auto names_for(Level /*any*/) { return std::array{"job", "node", "rank", "thread"}; }
 auto names_for(Measure /*any*/) { return std::array{"value", "rate", "per-joule"}; }
-auto names_for(Reach /*any*/) { return std::array{"recent", "whole"}; }
+auto names_for(TimeRange /*any*/) { return std::array{"recent", "whole"}; }
 auto names_for(Combination /*any*/) { return std::array{"sum", "mean"}; }
 
 /// A text that is null where it is empty.
@@ -231,12 +231,12 @@ Body from_json_text(std::string_view text) try {
 
 template std::string_view name_of(Level);
 template std::string_view name_of(Measure);
-template std::string_view name_of(Reach);
+template std::string_view name_of(TimeRange);
 template std::string_view name_of(Combination);
 template Combination named(std::string_view, std::string_view);
 template Level named(std::string_view, std::string_view);
 template Measure named(std::string_view, std::string_view);
-template Reach named(std::string_view, std::string_view);
+template TimeRange named(std::string_view, std::string_view);
 
 #define JOBWATT_BOTH_WAYS(Body)            \
   template std::string to_json_text(Body); \

@@ -130,7 +130,7 @@ struct RunView : RunEntry {
 /// From the widest to the finest.
 enum class Level { job, node, rank, thread };
 enum class Measure { value, rate, per_joule };
-enum class Reach { recent, whole };
+enum class TimeRange { recent, whole };
 /// What a line makes of the threads that it stands for.
 enum class Combination { sum, mean };
 
@@ -156,7 +156,7 @@ struct PlotQuery {
   std::string key{power_key};
   Measure view = Measure::value;
   Level by = Level::job;
-  Reach span = Reach::recent;
+  TimeRange span = TimeRange::recent;
   std::string host;  ///< Only this node, unless empty.
   std::optional<int> rank;
   std::size_t offset = 0;

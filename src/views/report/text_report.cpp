@@ -20,7 +20,7 @@ Table overview_with_warnings(const analysis::RunSummary& run, const analysis::Fa
 }
 
 /// The start of its first line.
-std::string glimpse_of(const std::string& output) {
+std::string excerpt_of(const std::string& output) {
   std::size_t end = std::min({output.find('\n'), output.size(), std::size_t{160}});
   while (end > 0 && (output[end] & 0xC0) == 0x80) --end;  // not within a character
   return output.substr(0, end) + (end < output.size() ? " ..." : "");
@@ -32,7 +32,7 @@ std::string closing_text(const analysis::RunSummary& run, const analysis::Facili
   Table table = overview_with_warnings(run, facility, false);
   for (const recording::PluginResult& result : run.plugins) {
     if (result.output)
-      table.rows.push_back({"plugin", result.name + ": " + glimpse_of(*result.output)});
+      table.rows.push_back({"plugin", result.name + ": " + excerpt_of(*result.output)});
   }
   const bool stored =
       std::ranges::count(run.warnings, "storage-failed"_warning, &analysis::Warning::code) == 0;

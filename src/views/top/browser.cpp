@@ -6,20 +6,20 @@
 namespace jobwatt::views::top {
 namespace {
 
-std::size_t turned(std::ptrdiff_t index, std::ptrdiff_t step, std::ptrdiff_t count) {
+std::size_t cycled(std::ptrdiff_t index, std::ptrdiff_t step, std::ptrdiff_t count) {
   return (index + step + count) % count;
 }
 
 }  // namespace
 
-void Browser::take(FeedState snapshot) {
-  snapshot_ = std::move(snapshot);
+void Browser::take(FeedState state) {
+  state_ = std::move(state);
   sort();
 }
 
 void Browser::act(KeyAction action) {
   if (std::exchange(shows_help_, false)) return;
-  const std::vector<SheetRow>& rows = snapshot_.sheet.rows;
+  const std::vector<SheetRow>& rows = state_.sheet.rows;
   switch (action) {
     using enum KeyAction;
     case up:
@@ -35,7 +35,7 @@ void Browser::act(KeyAction action) {
     case last:
       return move_by(std::ssize(rows));
     case enter:
-      if (!has_arrived() || rows.empty() || !rows[chosen_row()].inside) return;
+      if (!has_sheet() || rows.empty() || !rows[chosen_row()].inside) return;
       move_by(0);
       path_.push_back({*rows[chosen_row()].inside});
       return;
@@ -43,18 +43,18 @@ void Browser::act(KeyAction action) {
       if (path_.size() > 1) path_.pop_back();
       return;
     case next_tab:
-      return turn_tab(1);
+      return cycle_tab(1);
     case previous_tab:
-      return turn_tab(-1);
+      return cycle_tab(-1);
     case next_column:
-      return turn_column(1);
+      return cycle_column(1);
     case previous_column:
-      return turn_column(-1);
+      return cycle_column(-1);
     case reverse:
       orders_[place().tab].reversed = !order().reversed;
       return sort();
     case next_counter:
-      return turn_counter();
+      return cycle_counter();
     case help:
       shows_help_ = true;
   }
@@ -73,7 +73,7 @@ std::size_t Browser::scroll_within(std::size_t height) {
   height = std::max<std::size_t>(height, 1);
   page_ = static_cast<std::ptrdiff_t>(height);
   const std::size_t chosen = chosen_row();
-  const std::size_t count = snapshot_.sheet.rows.size();
+  const std::size_t count = state_.sheet.rows.size();
   std::size_t& first = path_.back().first_row;
   first = std::min({first, chosen, count - std::min(count, height)});
   if (chosen >= first + height) first = chosen + 1 - height;
@@ -86,44 +86,44 @@ SortOrder Browser::order() const {
 }
 
 std::size_t Browser::chosen_row() const {
-  const std::vector<SheetRow>& rows = snapshot_.sheet.rows;
+  const std::vector<SheetRow>& rows = state_.sheet.rows;
   const auto row = std::ranges::find(rows, path_.back().row_id, &SheetRow::id);
   return row == rows.end() ? 0 : row - rows.begin();
 }
 
 void Browser::move_by(std::ptrdiff_t rows) {
-  const std::vector<SheetRow>& all = snapshot_.sheet.rows;
-  if (!has_arrived() || all.empty()) return;
+  const std::vector<SheetRow>& all = state_.sheet.rows;
+  if (!has_sheet() || all.empty()) return;
   const std::ptrdiff_t wanted = static_cast<std::ptrdiff_t>(chosen_row()) + rows;
   path_.back().row_id = all[std::clamp<std::ptrdiff_t>(wanted, 0, std::ssize(all) - 1)].id;
 }
 
-void Browser::turn_tab(std::ptrdiff_t step) {
+void Browser::cycle_tab(std::ptrdiff_t step) {
   const std::vector<Tab> tabs = place().tabs();
-  choose_tab(turned(std::ranges::find(tabs, place().tab) - tabs.begin(), step, std::ssize(tabs)));
+  choose_tab(cycled(std::ranges::find(tabs, place().tab) - tabs.begin(), step, std::ssize(tabs)));
 }
 
-void Browser::turn_column(std::ptrdiff_t step) {
-  if (!has_arrived()) return;
-  orders_[place().tab] = {turned(static_cast<std::ptrdiff_t>(order().column), step,
-                                 std::ssize(snapshot_.sheet.headings))};
+void Browser::cycle_column(std::ptrdiff_t step) {
+  if (!has_sheet()) return;
+  orders_[place().tab] = {
+      cycled(static_cast<std::ptrdiff_t>(order().column), step, std::ssize(state_.sheet.headings))};
   sort();
 }
 
-void Browser::turn_counter() {
-  if (!snapshot_.run || snapshot_.run->counters.empty()) return;
-  const std::vector<live::CounterView>& counters = snapshot_.run->counters;
+void Browser::cycle_counter() {
+  if (!state_.run || state_.run->counters.empty()) return;
+  const std::vector<live::CounterView>& counters = state_.run->counters;
   std::string& name = path_.back().place.counter;
   const auto shown = std::ranges::find(counters, name, &live::CounterView::name);
   const std::ptrdiff_t index = shown == counters.end() ? 0 : shown - counters.begin();
-  name = counters[turned(index, 1, std::ssize(counters))].name;
+  name = counters[cycled(index, 1, std::ssize(counters))].name;
 }
 
 void Browser::sort() {
-  if (!has_arrived()) return;
+  if (!has_sheet()) return;
   // Rows that are equal keep one order, whatever they were sorted by before.
-  snapshot_.sheet.sort_by(0, false);
-  snapshot_.sheet.sort_by(order().column, order().reversed);
+  state_.sheet.sort_by(0, false);
+  state_.sheet.sort_by(order().column, order().reversed);
 }
 
 }  // namespace jobwatt::views::top

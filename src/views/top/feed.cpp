@@ -16,7 +16,7 @@ History history_of(const Trend& trend, std::size_t width, bool is_over,
       source.plot({.key = trend.key,
                    .view = trend.view,
                    .by = trend.thread ? live::Level::thread : live::Level::job,
-                   .span = is_over ? live::Reach::whole : live::Reach::recent,
+                   .span = is_over ? live::TimeRange::whole : live::TimeRange::recent,
                    .host = trend.host,
                    .rank = trend.rank,
                    .limit = live::most_plot_lines,
@@ -27,18 +27,18 @@ History history_of(const Trend& trend, std::size_t width, bool is_over,
   return {};  // it has no readings yet; a lost server shows at the next look
 }
 
-void look(const FeedRequest& wish, live::RunSource& source, FeedState& snapshot) try {
+void poll_run(const FeedRequest& request, live::RunSource& source, FeedState& state) try {
   source.refresh();
-  snapshot.run = source.run();
-  snapshot.sheet = sheet_at(wish.place, *snapshot.run, source);
-  snapshot.place = wish.place;
-  snapshot.problem.clear();
-  snapshot.histories.clear();
-  for (const auto& [trend, width] : wish.trends) {
-    snapshot.histories[trend] = history_of(trend, width, is_over(snapshot.run->state), source);
+  state.run = source.run();
+  state.sheet = sheet_at(request.place, *state.run, source);
+  state.place = request.place;
+  state.problem.clear();
+  state.histories.clear();
+  for (const auto& [trend, width] : request.trends) {
+    state.histories[trend] = history_of(trend, width, is_over(state.run->state), source);
   }
 } catch (const std::exception& error) {
-  snapshot.problem = error.what();
+  state.problem = error.what();
 }
 
 }  // namespace
@@ -46,27 +46,27 @@ void look(const FeedRequest& wish, live::RunSource& source, FeedState& snapshot)
 struct Feed::Shared {
   std::mutex mutex;
   std::condition_variable changed;
-  FeedRequest wish;
+  FeedRequest request;
   std::optional<FeedState> fresh;
-  std::optional<Deadline> looking_since;
+  std::optional<Deadline> polling_since;
   bool closed = false;
 
   void follow(live::RunSource& source, Nanos period) {
-    FeedState snapshot;
+    FeedState state;
     std::unique_lock lock(mutex);
     while (!closed) {
-      const FeedRequest served = wish;
+      const FeedRequest served = request;
       const Deadline due = after(period);
-      looking_since = after(0s);
+      polling_since = after(0s);
       lock.unlock();
-      look(served, source, snapshot);
+      poll_run(served, source, state);
       lock.lock();
-      looking_since.reset();
-      fresh = snapshot;
+      polling_since.reset();
+      fresh = state;
       changed.notify_all();
-      const bool is_loading = snapshot.problem.empty() && snapshot.run->loaded < 1;
+      const bool is_loading = state.problem.empty() && state.run->loaded < 1;
       changed.wait_until(lock, is_loading ? after(10ms) : std::max(due, after(50ms)),
-                         [&] { return closed || wish != served; });
+                         [&] { return closed || request != served; });
     }
   }
 };
@@ -85,10 +85,10 @@ Feed::~Feed() {
   shared_->changed.notify_all();
 }
 
-void Feed::ask_for(const FeedRequest& wish) {
+void Feed::set_request(const FeedRequest& request) {
   const std::scoped_lock lock(shared_->mutex);
-  if (wish == shared_->wish) return;
-  shared_->wish = wish;
+  if (request == shared_->request) return;
+  shared_->request = request;
   shared_->changed.notify_all();
 }
 
@@ -100,7 +100,7 @@ std::optional<FeedState> Feed::take(Nanos timeout) {
 
 Nanos Feed::delay() const {
   const std::scoped_lock lock(shared_->mutex);
-  return shared_->looking_since ? after(0s) - *shared_->looking_since : 0s;
+  return shared_->polling_since ? after(0s) - *shared_->polling_since : 0s;
 }
 
 }  // namespace jobwatt::views::top

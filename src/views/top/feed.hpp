@@ -37,7 +37,7 @@ class Feed {
   Feed& operator=(const Feed&) = delete;
   ~Feed();
 
-  void ask_for(const FeedRequest& wish);
+  void set_request(const FeedRequest& request);
   /// What has come since the last call, if anything does within that time.
   std::optional<FeedState> take(Nanos timeout);
   /// For how long the present look has gone unanswered.

@@ -36,20 +36,20 @@ void add_line(Screen& screen, std::string_view text, Style style = Style::plain)
   screen.lines.push_back({{fit(widen(text), screen.width), style}});
 }
 
-const History& history_in(const FeedState& snapshot, const std::optional<Trend>& trend) {
+const History& history_in(const FeedState& state, const std::optional<Trend>& trend) {
   static const History none;
-  const auto found = trend ? snapshot.histories.find(*trend) : snapshot.histories.end();
-  return found == snapshot.histories.end() ? none : found->second;
+  const auto found = trend ? state.histories.find(*trend) : state.histories.end();
+  return found == state.histories.end() ? none : found->second;
 }
 
-void add_power(Screen& screen, const FeedState& snapshot, std::size_t height) {
-  const live::RunView& run = *snapshot.run;
+void add_power(Screen& screen, const FeedState& state, std::size_t height) {
+  const live::RunView& run = *state.run;
   const live::ShareView& own = run.job_share;
   const std::string mean = "Mean    " + mean_power_phrase(own.energy, run.duration_s);
   const std::size_t power_label_width = std::max(least_label_width, mean.size() + 1);
   const std::size_t width = screen.width - std::min(screen.width, power_label_width);
-  screen.wish.trends[power_trend(run)] = width;
-  const History& history = history_in(snapshot, power_trend(run));
+  screen.request.trends[power_trend(run)] = width;
+  const History& history = history_in(state, power_trend(run));
   const double peak = peak_of(history);
 
   std::vector<std::string> labels{mean};
@@ -66,30 +66,30 @@ void add_power(Screen& screen, const FeedState& snapshot, std::size_t height) {
   }
 }
 
-void add_totals(Screen& screen, const FeedState& snapshot) {
-  const live::RunView& run = *snapshot.run;
-  const bool is_troubled =
+void add_totals(Screen& screen, const FeedState& state) {
+  const live::RunView& run = *state.run;
+  const bool has_problem =
       run.silent_nodes + run.missing_nodes > 0 || run.state == live::Activity::interrupted;
   if (screen.height > 4)
-    add_line(screen, run_phrase(run), is_troubled ? Style::trouble : Style::strong);
-  add_power(screen, snapshot, screen.height >= 20 ? 3 : 1);
+    add_line(screen, run_phrase(run), has_problem ? Style::problem : Style::strong);
+  add_power(screen, state, screen.height >= 20 ? 3 : 1);
   for (const std::string& line : energy_lines(run)) add_line(screen, line);
 }
 
-std::string notice_of(const FeedState& snapshot, Nanos delay) {
-  if (!snapshot.problem.empty()) return "Not up to date: " + snapshot.problem;
+std::string notice_of(const FeedState& state, Nanos delay) {
+  if (!state.problem.empty()) return "Not up to date: " + state.problem;
   if (delay > noticeable_delay)
     return fmt::format("Not up to date: no answer for {} s", delay / 1s);
-  if (!snapshot.run) return "Reading the run";
-  if (snapshot.run->loaded >= 1) return {};
-  return "Not complete: " + loading_text(*snapshot.run);
+  if (!state.run) return "Reading the run";
+  if (state.run->loaded >= 1) return {};
+  return "Not complete: " + loading_text(*state.run);
 }
 
 void add_tabs(Screen& screen, const Browser& browser) {
   const Place& place = browser.place();
   std::string path = place.host.empty() ? "" : place.host + " > ";
   if (place.rank) path += fmt::format("rank {} > ", *place.rank);
-  const std::size_t warnings = browser.snapshot().run ? browser.snapshot().run->warnings.size() : 0;
+  const std::size_t warnings = browser.state().run ? browser.state().run->warnings.size() : 0;
 
   ScreenLine all{{widen(path), Style::strong}};
   ScreenLine only_chosen = all;
@@ -98,7 +98,7 @@ void add_tabs(Screen& screen, const Browser& browser) {
     const bool warns = tab == Tab::warnings && warnings > 0;
     Piece piece{widen(fmt::format(" {} {}{} ", all.size(), title_of(tab),
                                   warns ? fmt::format(" ({})", warnings) : "")),
-                warns ? Style::trouble : Style::plain};
+                warns ? Style::problem : Style::plain};
     if (tab == place.tab) {
       piece.text.front() = L'[';
       piece.text.back() = L']';
@@ -130,7 +130,7 @@ ColumnLayout lay_out(const Sheet& sheet, std::span<const SheetRow> rows, SortOrd
   const bool has_trends = !sheet.trend_heading.empty();
   const std::size_t longest_text = has_trends ? std::max<std::size_t>(room / 3, 8) : room;
   ColumnLayout layout{std::vector<std::size_t>(count)};
-  const auto admit = [&](std::size_t column, std::size_t kept_free) {
+  const auto place_column = [&](std::size_t column, std::size_t kept_free) {
     if (column >= count || layout.widths[column] > 0) return;
     std::size_t width = std::max(sheet.headings[column].size() + 2,
                                  sheet.is_numeric(column) ? least_number_width : 0);
@@ -144,9 +144,9 @@ ColumnLayout lay_out(const Sheet& sheet, std::span<const SheetRow> rows, SortOrd
     room -= std::min(room, width + column_gap);
   };
   for (const std::size_t column : {std::size_t{0}, order.column, std::size_t{1}, std::size_t{2}})
-    admit(column, 0);
+    place_column(column, 0);
   for (std::size_t column = 3; column < count; ++column)
-    admit(column, least_trend_width + column_gap);
+    place_column(column, least_trend_width + column_gap);
   if (has_trends && room >= least_trend_width / 2) layout.trend_width = room;
   return layout;
 }
@@ -163,8 +163,8 @@ std::wstring cells_text(const Sheet& sheet, const ColumnLayout& layout, auto&& t
 
 /// The sheet's headings and as many of its rows as fit into `height` lines.
 void add_sheet(Screen& screen, Browser& browser, std::size_t height) {
-  const FeedState& snapshot = browser.snapshot();
-  const Sheet& sheet = snapshot.sheet;
+  const FeedState& state = browser.state();
+  const Sheet& sheet = state.sheet;
   if (sheet.rows.empty()) {
     screen.lines.push_back({{widen(sheet.if_empty), Style::faint}});
     return;
@@ -183,25 +183,24 @@ void add_sheet(Screen& screen, Browser& browser, std::size_t height) {
   std::map<std::string, double> peaks;
   for (const SheetRow& row : rows) {
     if (!row.trend || layout.trend_width == 0) continue;
-    peaks[row.trend->key] =
-        std::max(peaks[row.trend->key], peak_of(history_in(snapshot, row.trend)));
-    screen.wish.trends.try_emplace(*row.trend, layout.trend_width);
+    peaks[row.trend->key] = std::max(peaks[row.trend->key], peak_of(history_in(state, row.trend)));
+    screen.request.trends.try_emplace(*row.trend, layout.trend_width);
   }
   const SheetRow* chosen = &sheet.rows[browser.chosen_row()];
   for (const SheetRow& row : rows) {
-    const Style style = row.is_troubled ? Style::trouble : Style::plain;
+    const Style style = row.has_problem ? Style::problem : Style::plain;
     const double peak = row.trend ? peaks[row.trend->key] : 0;
     screen.lines.push_back(
         {{cells_text(sheet, layout,
                      [&](std::size_t column) { return widen(row.cells[column].text); }),
           &row == chosen ? Style::chosen : style},
-         {sparkline(history_in(snapshot, row.trend), peak, layout.trend_width, 1).front(),
+         {sparkline(history_in(state, row.trend), peak, layout.trend_width, 1).front(),
           Style::chart}});
   }
 }
 
 void add_footer(Screen& screen, const Browser& browser) {
-  const std::size_t count = browser.has_arrived() ? browser.snapshot().sheet.rows.size() : 0;
+  const std::size_t count = browser.has_sheet() ? browser.state().sheet.rows.size() : 0;
   const std::string position =
       count > 1 ? fmt::format(" {}/{}", browser.chosen_row() + 1, count) : "";
   screen.lines.resize(screen.height - 1);
@@ -231,22 +230,22 @@ std::vector<std::string> energy_lines(const live::RunView& run) {
 }
 
 Screen compose_screen(Browser& browser, Nanos delay, std::size_t width, std::size_t height) {
-  Screen screen{.width = width, .height = height, .wish = {browser.place()}};
+  Screen screen{.width = width, .height = height, .request = {browser.place()}};
   if (browser.shows_help()) {
     for (const auto& [keys, meaning] : key_help)
       add_line(screen, fmt::format("{:<13}{}", keys, meaning));
     return screen;
   }
-  const FeedState& snapshot = browser.snapshot();
-  if (const std::string notice = notice_of(snapshot, delay); !notice.empty()) {
-    add_line(screen, notice, Style::trouble);
+  const FeedState& state = browser.state();
+  if (const std::string notice = notice_of(state, delay); !notice.empty()) {
+    add_line(screen, notice, Style::problem);
   }
-  if (snapshot.run) add_totals(screen, snapshot);
+  if (state.run) add_totals(screen, state);
   if (height >= 16) screen.lines.emplace_back();
   add_tabs(screen, browser);
   const bool has_footer = height >= 10;
   const std::size_t taken = screen.lines.size() + (has_footer ? 1 : 0);
-  if (browser.has_arrived() && height > taken) add_sheet(screen, browser, height - taken);
+  if (browser.has_sheet() && height > taken) add_sheet(screen, browser, height - taken);
   if (has_footer) add_footer(screen, browser);
   return screen;
 }

@@ -7,7 +7,7 @@
 
 namespace jobwatt::views::top {
 
-enum class Style { plain, strong, faint, chosen, heading, chart, trouble };
+enum class Style { plain, strong, faint, chosen, heading, chart, problem };
 
 struct Piece {
   std::wstring text;
@@ -21,7 +21,7 @@ struct Screen {
   std::size_t width = 0;
   std::size_t height = 0;
   std::vector<ScreenLine> lines;
-  FeedRequest wish;  ///< What it needs in order to be complete and stay so.
+  FeedRequest request;  ///< What it needs in order to be complete and stay so.
 };
 
 /// `delay` is how long the feed has been waiting for an answer.

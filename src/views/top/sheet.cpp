@@ -72,7 +72,7 @@ Sheet nodes_sheet(const Place& place, const live::RunView& run, live::RunSource&
          .cells = std::move(cells),
          .trend = power_trend(run, node.host),
          .inside = Place{.host = node.host, .tab = Tab::ranks, .counter = place.counter},
-         .is_troubled =
+         .has_problem =
              node.state == live::Activity::silent || node.state == live::Activity::interrupted});
   }
   return sheet;

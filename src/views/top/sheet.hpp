@@ -44,7 +44,7 @@ struct SheetRow {
   std::vector<Cell> cells;
   std::optional<Trend> trend;
   std::optional<Place> inside;
-  bool is_troubled = false;
+  bool has_problem = false;
 };
 
 /// A table, with its most important columns first.

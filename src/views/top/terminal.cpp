@@ -20,7 +20,7 @@ namespace {
 
 constexpr int key_wait_ms = 100;
 constexpr int escape_key = 27;
-enum ColourPair : short { chart_colours = 1, trouble_colours };
+enum ColourPair : short { chart_colours = 1, problem_colours };
 
 const std::map<int, KeyAction>& key_actions() {
   using enum KeyAction;
@@ -69,7 +69,7 @@ class Terminal {
     has_colours_ = has_colors() && environment.text("NO_COLOR").empty() && start_color() == OK &&
                    use_default_colors() == OK;
     init_pair(chart_colours, COLOR_CYAN, -1);
-    init_pair(trouble_colours, COLOR_RED, -1);
+    init_pair(problem_colours, COLOR_RED, -1);
   }
   Terminal(const Terminal&) = delete;
   Terminal& operator=(const Terminal&) = delete;
@@ -106,8 +106,8 @@ class Terminal {
         return A_UNDERLINE;
       case Style::chart:
         return coloured(chart_colours);
-      case Style::trouble:
-        return A_BOLD | coloured(trouble_colours);
+      case Style::problem:
+        return A_BOLD | coloured(problem_colours);
       default:
         return A_NORMAL;
     }
@@ -117,11 +117,11 @@ class Terminal {
 };
 
 /// Waits a moment for the table that a key has asked for, so that the next key meets it.
-void await_arrival(Browser& browser, Feed& feed) {
-  if (browser.has_arrived() || !browser.snapshot().problem.empty() || feed.delay() > 1s) return;
-  feed.ask_for({browser.place(), {{power_trend({}), getmaxx(stdscr)}}});
-  for (const Deadline deadline = after(1s); !browser.has_arrived() && !passed(deadline);) {
-    if (auto snapshot = feed.take(50ms)) browser.take(std::move(*snapshot));
+void await_sheet(Browser& browser, Feed& feed) {
+  if (browser.has_sheet() || !browser.state().problem.empty() || feed.delay() > 1s) return;
+  feed.set_request({browser.place(), {{power_trend({}), getmaxx(stdscr)}}});
+  for (const Deadline deadline = after(1s); !browser.has_sheet() && !passed(deadline);) {
+    if (auto state = feed.take(50ms)) browser.take(std::move(*state));
   }
 }
 
@@ -146,13 +146,13 @@ void show_in_terminal(std::unique_ptr<live::RunSource> source, Nanos period) {
     if (const auto action = key_actions().find(key); action != key_actions().end())
       browser.act(action->second);
     if (key >= '1' && key <= '9') browser.choose_tab(key - '1');
-    if (key != ERR) await_arrival(browser, feed);
-    auto snapshot = feed.take(0s);
-    if (key == ERR && !snapshot && !passed(next_drawing)) continue;
-    if (snapshot) browser.take(std::move(*snapshot));
+    if (key != ERR) await_sheet(browser, feed);
+    auto state = feed.take(0s);
+    if (key == ERR && !state && !passed(next_drawing)) continue;
+    if (state) browser.take(std::move(*state));
     const Screen screen = compose_screen(browser, feed.delay(), getmaxx(stdscr), getmaxy(stdscr));
     terminal.draw(screen);
-    feed.ask_for(screen.wish);
+    feed.set_request(screen.request);
     next_drawing = after(1s);
   }
 }

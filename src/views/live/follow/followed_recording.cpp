@@ -21,7 +21,7 @@ constexpr std::uint64_t largest_frame_bytes = recording::max_payload_bytes + 64;
 constexpr Nanos usual_quiet = 2s;
 constexpr Nanos silent_after = 5s;
 // Summaries may take a fifth of a core.
-constexpr int summary_thrift = 5;
+constexpr int summary_pause_factor = 5;
 
 Nanos thread_time() {
   timespec time{};
@@ -30,7 +30,7 @@ Nanos thread_time() {
 }
 
 /// Leaves out what no view needs, and thousands of nodes would each repeat.
-void slim_down(analysis::NodeSummary& summary) {
+void drop_unused_fields(analysis::NodeSummary& summary) {
   recording::Header& header = summary.header;
   std::erase_if(header.settings, [&](const auto& setting) {
     return std::ranges::count(header.chosen_settings, setting.first) == 0;
@@ -43,9 +43,9 @@ void slim_down(analysis::NodeSummary& summary) {
 
 }  // namespace
 
-class FollowedRecording::Reading : public recording::RecordSink {
+class FollowedRecording::Sink : public recording::RecordSink {
  public:
-  Reading(Keys& keys, Lines& lines) : marks(keys, lines), lines_(lines), sensors_(keys, lines) {
+  Sink(Keys& keys, Lines& lines) : marks(keys, lines), lines_(lines), sensors_(keys, lines) {
     analysis.settle_at_every_frame();
   }
 
@@ -77,7 +77,7 @@ class FollowedRecording::Reading : public recording::RecordSink {
 
   void take(std::span<const recording::Block> blocks) override {
     analysis.take(blocks);
-    trace();
+    update_lines();
   }
 
   void take_marks(const recording::Marks& taken) override {
@@ -85,7 +85,7 @@ class FollowedRecording::Reading : public recording::RecordSink {
     marks.take(taken);
   }
 
-  void trace() {
+  void update_lines() {
     if (!lines_.to_wall) return;
     sensors_.catch_up(analysis, closed);
     marks.catch_up(closed);
@@ -104,7 +104,7 @@ class FollowedRecording::Reading : public recording::RecordSink {
 
 FollowedRecording::FollowedRecording(fs::path path, Keys& keys)
     : keys_(keys),
-      reading_(std::make_unique<Reading>(keys, lines_)),
+      sink_(std::make_unique<Sink>(keys, lines_)),
       loaded_{.file = {.path = std::move(path)}} {}
 
 FollowedRecording::~FollowedRecording() = default;
@@ -125,7 +125,7 @@ void FollowedRecording::read_on() {
                         ? analysis::read_cached_summary({known.path, length, known.changed})
                         : std::nullopt;
       cached && cached->closed) {
-    adopt(std::move(*cached));
+    set_summary(std::move(*cached));
     has_final_summary_ = true;
   }
 
@@ -135,7 +135,7 @@ void FollowedRecording::read_on() {
       ::pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(intact_bytes_));
   if (count < 0) throw Error(cannot("read", known.path));
   bytes.resize(count);
-  recording::RecordingReader reader(*reading_);
+  recording::RecordingReader reader(*sink_);
   try {
     reader.feed(bytes);
     const recording::Damage damage = reader.finish();
@@ -143,17 +143,17 @@ void FollowedRecording::read_on() {
     known.length = intact_bytes_ + bytes.size();
     intact_bytes_ = known.length - std::min(damage.trailing_bytes, largest_frame_bytes);
   } catch (const std::exception& error) {
-    reading_.reset();
+    sink_.reset();
     throw Error(known.path.native() + ": " + error.what());
   }
   unread_ = length - known.length;
-  reading_->trace();
-  worker_changes_ = reading_->worker_changes;
-  has_news_ = true;
+  sink_->update_lines();
+  worker_changes_ = sink_->worker_changes;
+  has_changed_ = true;
 }
 
-void FollowedRecording::adopt(analysis::NodeSummary summary) {
-  slim_down(summary);
+void FollowedRecording::set_summary(analysis::NodeSummary summary) {
+  drop_unused_fields(summary);
   loaded_.summary = std::move(summary);
   meters_.clear();
   for (const analysis::DeviceSummary& meter : loaded_.summary.devices) {
@@ -176,7 +176,7 @@ Instant FollowedRecording::heard_from_all_meters() {
   Instant until = Instant::max();
   for (const MeterLine& meter : meters_) {
     if (meter.counted && lines_.keeps_up(*meter.line)) {
-      until = std::min(until, lines_.instant(meter.line->trace.end()));
+      until = std::min(until, lines_.instant(meter.line->history.end()));
     }
   }
   if (until == Instant::max()) return until;
@@ -185,21 +185,21 @@ Instant FollowedRecording::heard_from_all_meters() {
 
 void FollowedRecording::summarise(std::size_t peers) {
   const Nanos before = thread_time();
-  has_news_ = false;
+  has_changed_ = false;
   // Only a second pass gets everything out of a damaged one.
   const bool again = is_damaged_ && activity_ != Activity::running && unread_ == 0;
   const Instant until = activity_ == Activity::running ? heard_from_all_meters() : Instant::max();
   analysis::NodeSummary summary =
       again ? analysis::analyse_recording(loaded_.file.path, loaded_.file.length)
-            : analysis::NodeAnalysis(reading_->analysis).finish(until);
-  if (reading_->marks.is_full()) {
+            : analysis::NodeAnalysis(sink_->analysis).finish(until);
+  if (sink_->marks.is_full()) {
     summary.warnings.push_back(
         {"lines-left-out"_warning, "rates and plots have only the first " +
                                        count_of(MarkTracer::most_lines, "line") +
                                        " of this node's counters and regions; totals have all"});
   }
-  adopt(std::move(summary));
-  next_summary_ = after((thread_time() - before) * static_cast<int>(peers) * summary_thrift);
+  set_summary(std::move(summary));
+  next_summary_ = after((thread_time() - before) * static_cast<int>(peers) * summary_pause_factor);
 }
 
 Nanos FollowedRecording::quiet_for() const {
@@ -208,13 +208,13 @@ Nanos FollowedRecording::quiet_for() const {
   return std::max<Nanos>(0s, std::chrono::system_clock::now() - loaded_.file.changed);
 }
 
-Activity FollowedRecording::judge() const {
+Activity FollowedRecording::find_activity() const {
   const analysis::NodeSummary& summary = loaded_.summary;
   if (summary.closed) {
     return state_of(loaded_) == analysis::State::finished ? Activity::finished
                                                           : Activity::interrupted;
   }
-  if (!reading_) return Activity::interrupted;
+  if (!sink_) return Activity::interrupted;
   const Nanos quiet = quiet_for();
   if (quiet < usual_quiet) return Activity::running;
   if (unread_ == 0 && summary.header.sampler.alive() == false) return Activity::interrupted;
@@ -227,24 +227,24 @@ Activity FollowedRecording::judge() const {
 }
 
 bool FollowedRecording::advance(std::size_t peers) {
-  if (!reading_) return false;
+  if (!sink_) return false;
   const auto before = std::tuple(activity_, problem_, next_summary_, has_final_summary_);
   try {
     lines_.share_memory_among(peers);
     read_on();
     problem_.clear();
-    activity_ = reading_->closed && !has_final_summary_ ? Activity::finished : judge();
+    activity_ = sink_->closed && !has_final_summary_ ? Activity::finished : find_activity();
     const bool has_stopped = activity_ != Activity::running && unread_ == 0;
-    has_news_ |= activity_ != std::get<Activity>(before);
-    if (has_news_ && !has_final_summary_ && (has_stopped || passed(next_summary_))) {
+    has_changed_ |= activity_ != std::get<Activity>(before);
+    if (has_changed_ && !has_final_summary_ && (has_stopped || passed(next_summary_))) {
       summarise(peers);
     }
-    if (unread_ == 0 && (reading_->closed || has_final_summary_)) reading_.reset();
+    if (unread_ == 0 && (sink_->closed || has_final_summary_)) sink_.reset();
   } catch (const std::exception& error) {  // one recording must not end a server
     problem_ = error.what();
     unread_ = 0;
   }
-  activity_ = judge();
+  activity_ = find_activity();
   return before != std::tuple(activity_, problem_, next_summary_, has_final_summary_);
 }
 

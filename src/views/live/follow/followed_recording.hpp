@@ -47,17 +47,17 @@ class FollowedRecording {
   const std::string& problem() const { return problem_; }
 
  private:
-  class Reading;
+  class Sink;
 
   void read_on();
   Instant heard_from_all_meters();
   void summarise(std::size_t peers);
-  void adopt(analysis::NodeSummary summary);
-  Activity judge() const;
+  void set_summary(analysis::NodeSummary summary);
+  Activity find_activity() const;
 
   Keys& keys_;
   Lines lines_;
-  std::unique_ptr<Reading> reading_;  ///< Until the recording's end.
+  std::unique_ptr<Sink> sink_;  ///< Until the recording's end.
   analysis::LoadedRecording loaded_;
   std::vector<MeterLine> meters_;
   Activity activity_ = Activity::running;
@@ -66,7 +66,7 @@ class FollowedRecording {
   std::uint64_t worker_changes_ = 0;
   bool is_replaced_ = false;
   bool is_damaged_ = false;
-  bool has_news_ = false;
+  bool has_changed_ = false;
   bool has_final_summary_ = false;
   Instant summarised_until_{};
   std::optional<Deadline> grew_at_;

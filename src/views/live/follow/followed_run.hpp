@@ -45,7 +45,7 @@ class FollowedRun : public RunSource {
   Plot plot(const PlotQuery& query) override;
 
  private:
-  struct RunActivity {
+  struct NodeActivity {
     Activity state;
     Nanos quiet;
   };
@@ -64,7 +64,7 @@ class FollowedRun : public RunSource {
                                     const analysis::Energy& share, double seconds,
                                     const std::string& host) const;
   std::vector<RankView> select_ranks(const PlotQuery& which);
-  std::map<std::string_view, RunActivity> unfinished_nodes() const;
+  std::map<std::string_view, NodeActivity> unfinished_nodes() const;
   std::set<std::pair<int, std::string>> rank_places();
 
   fs::path folder_;

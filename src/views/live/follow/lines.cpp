@@ -7,19 +7,19 @@ namespace jobwatt::views::live {
 namespace {
 
 // Of one run. A point takes 8 bytes.
-constexpr SeriesHistory::Depth favoured_points{.recent = 3U << 20, .whole = 3U << 20};
+constexpr SeriesHistory::Depth priority_points{.recent = 3U << 20, .whole = 3U << 20};
 constexpr SeriesHistory::Depth other_points{.recent = 6U << 20, .whole = 3U << 20};
 constexpr std::size_t least_depth = 16;
 constexpr std::size_t greatest_depth = 512;
 
 }  // namespace
 
-Line& Lines::make(const KeyInfo& key, LineOwner owner, bool favoured) {
+Line& Lines::make(const KeyInfo& key, LineOwner owner, bool has_priority) {
   const auto [entry, is_new] = lines_.try_emplace({&key, owner});
   if (owner.rank) ranks_.insert(*owner.rank);
-  if (is_new && favoured) {
-    entry->second.is_favoured = true;
-    ++favoured_;
+  if (is_new && has_priority) {
+    entry->second.has_priority = true;
+    ++priority_lines_;
   }
   return entry->second;
 }
@@ -47,16 +47,16 @@ std::vector<analysis::Span> Lines::seconds_of(analysis::Span span) const {
 }
 
 void Lines::add(Line& line, analysis::Span span, analysis::Integral amount) {
-  const SeriesHistory::Depth all = line.is_favoured ? favoured_points : other_points;
+  const SeriesHistory::Depth all = line.has_priority ? priority_points : other_points;
   const std::size_t peers =
-      recordings_ * (line.is_favoured ? favoured_ : lines_.size() - favoured_);
+      recordings_ * (line.has_priority ? priority_lines_ : lines_.size() - priority_lines_);
   const auto share_of = [&](std::size_t points) {
     return std::clamp(std::bit_floor(points / peers), least_depth, greatest_depth);
   };
   const WallTime begin = wall(span.begin);
   const WallTime end = wall(span.end);
-  line.trace.add(begin, end, amount, {share_of(all.recent), share_of(all.whole)});
-  if (line.trace.end() < end || line.trace.empty()) return;  // it is timed beyond all reason
+  line.history.add(begin, end, amount, {share_of(all.recent), share_of(all.whole)});
+  if (line.history.end() < end || line.history.empty()) return;  // it is timed beyond all reason
   if (!extent_) extent_ = {begin, end};
   extent_ = {std::min(extent_->first, begin), std::max(extent_->second, end)};
 }

@@ -19,11 +19,11 @@ struct LineOwner {
 };
 
 struct Line {
-  SeriesHistory trace;
+  SeriesHistory history;
   double last_set = unknown;
   /// How far it may lag behind the rest of its recording and still be alive.
   Nanos timeout{};
-  bool is_favoured = false;
+  bool has_priority = false;
 };
 
 /// The lines of one recording. All of a run's take about the same memory however many they are, so
@@ -32,7 +32,7 @@ class Lines {
  public:
   using Map = std::map<std::pair<const KeyInfo*, LineOwner>, Line>;
 
-  Line& make(const KeyInfo& key, LineOwner owner, bool favoured);
+  Line& make(const KeyInfo& key, LineOwner owner, bool has_priority);
   std::ranges::subrange<Map::const_iterator> of(const KeyInfo& key) const;
   const std::set<int>& ranks() const { return ranks_; }
 
@@ -48,7 +48,7 @@ class Lines {
   void add(Line& line, analysis::Span span, analysis::Integral amount);
   /// Whether it is no further behind the others than it may be.
   bool keeps_up(const Line& line) const {
-    return extent_ && !line.trace.empty() && extent_->second - line.trace.end() <= line.timeout;
+    return extent_ && !line.history.empty() && extent_->second - line.history.end() <= line.timeout;
   }
 
   /// The time that they cover, if there is any.
@@ -57,7 +57,7 @@ class Lines {
  private:
   Map lines_;
   std::set<int> ranks_;
-  std::size_t favoured_ = 0;
+  std::size_t priority_lines_ = 0;
   std::size_t recordings_ = 1;
   std::optional<std::pair<WallTime, WallTime>> extent_;
 };

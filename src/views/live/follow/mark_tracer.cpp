@@ -41,21 +41,21 @@ void MarkTracer::cover(Progress& progress, Instant until) {
 }
 
 void MarkTracer::enter(const recording::Marks& marks, analysis::Span tick,
-                       const recording::ProcessMarks& news) {
-  const recording::MarkedProcess& process = marks.processes.at(news.process);
+                       const recording::ProcessMarks& changes) {
+  const recording::MarkedProcess& process = marks.processes.at(changes.process);
   const ExecutionFacts& execution = executions_[process.execution];
   if (execution.warmup || tick.end < tick.begin) return;
   const int rank = process.rank.value_or(execution.rank.value_or(0));
 
-  for (const recording::PathUse& use : news.uses) {
+  for (const recording::PathUse& use : changes.uses) {
     const auto path = marks.paths.find(use.path);
     if (path == marks.paths.end()) continue;
     Progress* progress = progress_of(keys_.of_region(path->second.region), {rank}, tick);
     if (progress) count(*progress, tick, to_seconds(use.own));
   }
 
-  Totals& totals = totals_[{marks.source, news.process}];
-  for (const recording::CounterValue& value : news.counters) {
+  Totals& totals = totals_[{marks.source, changes.process}];
+  for (const recording::CounterValue& value : changes.counters) {
     const KeyInfo& key = keys_.of_counter(marks.counters.at(value.counter).name, value.sets > 0);
     Progress* progress = progress_of(key, {rank, static_cast<int>(value.thread)}, tick);
     const double total = static_cast<double>(value.whole) + value.real;
@@ -68,14 +68,14 @@ void MarkTracer::enter(const recording::Marks& marks, analysis::Span tick,
       cover(*progress, tick.end);
     }
   }
-  if (news.ended) totals_.erase({marks.source, news.process});
+  if (changes.ended) totals_.erase({marks.source, changes.process});
 }
 
 void MarkTracer::catch_up(bool at_end) {
   for (const recording::Marks& marks : std::exchange(waiting_, {})) {
     for (const recording::MarkTick& tick : marks.ticks) {
-      for (const recording::ProcessMarks& news : tick.processes)
-        enter(marks, {tick.begin, tick.end}, news);
+      for (const recording::ProcessMarks& changes : tick.processes)
+        enter(marks, {tick.begin, tick.end}, changes);
     }
   }
   if (!lines_.extent()) return;

@@ -42,7 +42,7 @@ class MarkTracer {
   using Totals = std::map<std::pair<std::uint32_t, std::uint32_t>, double>;
 
   void enter(const recording::Marks& marks, analysis::Span tick,
-             const recording::ProcessMarks& news);
+             const recording::ProcessMarks& changes);
   Progress* progress_of(const KeyInfo& key, LineOwner owner, analysis::Span tick);
   void count(Progress& progress, analysis::Span tick, double gain);
   void cover(Progress& progress, Instant until);

@@ -30,19 +30,19 @@ using PlotRow = std::vector<double>;
 
 void read_line(const Line& line, const FollowedRecording& recording, const Axis& axis, bool totals,
                std::span<double> row) {
-  const SeriesHistory& trace = line.trace;
+  const SeriesHistory& history = line.history;
   if (totals) {
-    trace.read_totals(axis, row);
-    row.back() = trace.total();
+    history.read_totals(axis, row);
+    row.back() = history.total();
     return;
   }
-  trace.read_rates(axis, row);
+  history.read_rates(axis, row);
   const bool is_alive =
       recording.activity() == Activity::running && recording.lines().keeps_up(line);
-  const double rate = is_alive ? trace.rate() : unknown;
+  const double rate = is_alive ? history.rate() : unknown;
   row.back() = std::isnan(line.last_set) ? rate : line.last_set;
   // Without this a sum would sag at its end, or wait for the slowest node.
-  const std::int64_t next = (second_of(trace.end() - 1ns) >> axis.shift) + 1 - axis.first;
+  const std::int64_t next = (second_of(history.end() - 1ns) >> axis.shift) + 1 - axis.first;
   for (auto i = static_cast<std::size_t>(std::max<std::int64_t>(next, 0)); i < axis.count; ++i) {
     row[i] = is_alive ? row.back() : unknown;
   }
@@ -125,7 +125,7 @@ std::vector<SelectedLine> members_of(const Recordings& recordings, const KeyInfo
     if (previous && previous->node().host != info.host) ++node;
     previous = recording.get();
     for_lines_of(*recording, key, [&](LineOwner owner, const Line& line, int weight) {
-      if (line.trace.empty() || (query.rank && owner.rank != query.rank)) return;
+      if (line.history.empty() || (query.rank && owner.rank != query.rank)) return;
       members.push_back({node, recording.get(), owner, &line, weight});
     });
   }
@@ -173,14 +173,14 @@ Axis axis_for(const Recordings& recordings, const PlotQuery& query,
   const auto points = static_cast<std::int64_t>(query.points);
   int shift = 0;
   for (const SelectedLine& member : members) {
-    const SeriesHistory& trace = member.line->trace;
-    if (query.span == Reach::whole) {
-      shift = std::max(shift, trace.whole_shift());
-    } else if (second_of(trace.end()) <= last + usual_lead_s) {
-      first = std::max(first, trace.oldest_recent_second());
+    const SeriesHistory& history = member.line->history;
+    if (query.span == TimeRange::whole) {
+      shift = std::max(shift, history.whole_shift());
+    } else if (second_of(history.end()) <= last + usual_lead_s) {
+      first = std::max(first, history.oldest_recent_second());
     }
   }
-  if (query.span == Reach::recent) first = std::max(first, last - points + 1);
+  if (query.span == TimeRange::recent) first = std::max(first, last - points + 1);
   while ((last >> shift) - (first >> shift) >= points) ++shift;
   return {first >> shift, static_cast<std::size_t>((last >> shift) - (first >> shift) + 1), shift};
 }
@@ -232,7 +232,7 @@ PlotRow job_share_of(LineGroup group, const Keys& keys, const Axis& axis) {
   for (const SelectedLine& member : group) {
     if (std::exchange(previous, member.recording) == member.recording) continue;
     for_lines_of(*member.recording, power, [&](LineOwner owner, const Line& line, int weight) {
-      if (!line.trace.empty())
+      if (!line.history.empty())
         meters.push_back({member.node, member.recording, owner, &line, weight});
     });
   }

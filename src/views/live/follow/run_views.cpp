@@ -115,8 +115,8 @@ RunView FollowedRun::run() {
   }
 
   std::vector<std::string> silent;
-  for (const auto& [host, liveliness] : unfinished_nodes()) {
-    if (liveliness.state == Activity::silent) silent.emplace_back(host);
+  for (const auto& [host, heard] : unfinished_nodes()) {
+    if (heard.state == Activity::silent) silent.emplace_back(host);
   }
   view.silent_nodes = static_cast<int>(silent.size());
   view.warnings = run.warnings;
@@ -139,13 +139,13 @@ RunView FollowedRun::run() {
   return view;
 }
 
-std::map<std::string_view, FollowedRun::RunActivity> FollowedRun::unfinished_nodes() const {
-  std::map<std::string_view, RunActivity> nodes;
+std::map<std::string_view, FollowedRun::NodeActivity> FollowedRun::unfinished_nodes() const {
+  std::map<std::string_view, NodeActivity> nodes;
   if (is_given_up()) return nodes;
   for (const auto& recording : recordings_) {
     if (is_over(recording->activity()) || recording->node().host.empty()) continue;
-    const RunActivity own{recording->activity(), recording->quiet_for()};
-    RunActivity& known = nodes.try_emplace(recording->node().host, own).first->second;
+    const NodeActivity own{recording->activity(), recording->quiet_for()};
+    NodeActivity& known = nodes.try_emplace(recording->node().host, own).first->second;
     if (own.quiet < known.quiet) known = own;
   }
   return nodes;
@@ -221,7 +221,7 @@ std::vector<RankView> FollowedRun::select_ranks(const PlotQuery& which) {
     if (wanted) ranks[{rank, host}] = {rank, host};
   }
   const auto for_lines = [&](const std::string& key, Measure view, Level by, auto&& take) {
-    PlotQuery query{key, view, by, Reach::recent, which.host, which.rank};
+    PlotQuery query{key, view, by, TimeRange::recent, which.host, which.rank};
     if (const KeyInfo* info = keys_.find(key); info && info->is_set_counter())
       query.combine = Combination::mean;
     for (const PlotLine& line : latest_lines(query)) {

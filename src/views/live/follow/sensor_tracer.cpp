@@ -96,7 +96,7 @@ void SensorTracer::weigh(TracedLine& weighted, const recording::Series& series,
   }
   const analysis::Span known = track.known();
   Instant& until = weighted.until = std::max(weighted.until, known.begin);
-  for (auto next = std::ranges::upper_bound(parts_, until, {}, &Part::end);
+  for (auto next = std::ranges::upper_bound(parts_, until, {}, &CpuPart::end);
        next != parts_.end() && until < known.end; ++next) {
     const analysis::Span slice{until, std::min(next->end, known.end)};
     analysis::Integral amount = joules_in(slice);

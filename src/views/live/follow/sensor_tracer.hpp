@@ -25,7 +25,7 @@ class SensorTracer {
 
  private:
   /// It holds from the end of the one before.
-  struct Part {
+  struct CpuPart {
     Instant end;
     double part;
   };
@@ -45,7 +45,7 @@ class SensorTracer {
   std::vector<TracedLine> traced_;  ///< By track.
   Line* estimate_ = nullptr;
   analysis::CpuShare share_;
-  std::deque<Part> parts_;
+  std::deque<CpuPart> parts_;
   std::map<analysis::TrackIndex, TracedLine> weighted_meters_;
   TracedLine weighted_estimate_;
 };

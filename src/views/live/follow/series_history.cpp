@@ -19,54 +19,55 @@ std::int64_t last_second_of(WallTime begin, WallTime end) {
 }  // namespace
 
 std::size_t SeriesHistory::Tier::slot(std::int64_t point) const {
-  return static_cast<std::size_t>(point) & (cells.size() - 1);
+  return static_cast<std::size_t>(point) & (buckets.size() - 1);
 }
 
-void SeriesHistory::Tier::move_on(std::int64_t point) {
-  for (std::int64_t next = std::max(newest, point - std::ssize(cells)) + 1; next <= point; ++next) {
-    cells[slot(next)] = {};
+void SeriesHistory::Tier::advance_to(std::int64_t point) {
+  for (std::int64_t next = std::max(newest, point - std::ssize(buckets)) + 1; next <= point;
+       ++next) {
+    buckets[slot(next)] = {};
   }
   newest = std::max(newest, point);
 }
 
 void SeriesHistory::Tier::reshape(std::size_t depth, int new_shift) {
-  if (depth == cells.size() && new_shift == shift) return;
+  if (depth == buckets.size() && new_shift == shift) return;
   const int more = new_shift - shift;
-  Tier next{std::vector<Cell>(depth), newest >> more, new_shift};
+  Tier next{std::vector<Bucket>(depth), newest >> more, new_shift};
   for (std::int64_t point = next.oldest(); point <= next.newest; ++point) {
-    next.cells[next.slot(point)] = sum(point << more, (point + 1) << more);
+    next.buckets[next.slot(point)] = sum(point << more, (point + 1) << more);
   }
   *this = std::move(next);
 }
 
-void SeriesHistory::Tier::add(WallTime begin, WallTime end, Cell whole) {
+void SeriesHistory::Tier::add(WallTime begin, WallTime end, Bucket whole) {
   const std::int64_t first = second_of(begin) >> shift;
   const std::int64_t last = last_second_of(begin, end) >> shift;
-  move_on(last);
+  advance_to(last);
   const auto edge = [&](std::int64_t point) {
     return std::clamp(WallTime(std::chrono::seconds(point << shift)), begin, end);
   };
   for (std::int64_t point = std::max(first, oldest()); point <= last; ++point) {
     const auto part = static_cast<float>(
         first == last ? 1 : to_seconds(edge(point + 1) - edge(point)) / to_seconds(end - begin));
-    Cell& cell = cells[slot(point)];
-    cell.amount += part * whole.amount;
-    cell.known_s += part * whole.known_s;
+    Bucket& bucket = buckets[slot(point)];
+    bucket.amount += part * whole.amount;
+    bucket.known_s += part * whole.known_s;
   }
 }
 
-SeriesHistory::Cell SeriesHistory::Tier::sum(std::int64_t first, std::int64_t last) const {
-  Cell total;
+SeriesHistory::Bucket SeriesHistory::Tier::sum(std::int64_t first, std::int64_t last) const {
+  Bucket total;
   for (std::int64_t point = std::max(first, oldest()); point < std::min(last, newest + 1);
        ++point) {
-    const Cell& cell = cells[slot(point)];
-    total.amount += cell.amount;
-    total.known_s += cell.known_s;
+    const Bucket& bucket = buckets[slot(point)];
+    total.amount += bucket.amount;
+    total.known_s += bucket.known_s;
   }
   return total;
 }
 
-SeriesHistory::Cell SeriesHistory::Tier::at(const Axis& axis, std::size_t index) const {
+SeriesHistory::Bucket SeriesHistory::Tier::at(const Axis& axis, std::size_t index) const {
   const std::int64_t point = axis.first + static_cast<std::int64_t>(index);
   return sum(point << (axis.shift - shift), (point + 1) << (axis.shift - shift));
 }
@@ -82,16 +83,17 @@ void SeriesHistory::add(WallTime begin, WallTime end, analysis::Integral amount,
   recent_.reshape(depth.recent, 0);
   whole_.reshape(depth.whole, shift);
 
-  const Cell cell{static_cast<float>(amount.value),
-                  static_cast<float>(std::max(0.0, to_seconds(end - begin) - amount.missing_s))};
-  recent_.add(begin, end, cell);
-  whole_.add(begin, end, cell);
+  const Bucket bucket{
+      static_cast<float>(amount.value),
+      static_cast<float>(std::max(0.0, to_seconds(end - begin) - amount.missing_s))};
+  recent_.add(begin, end, bucket);
+  whole_.add(begin, end, bucket);
   total_ += amount.value;
 }
 
 double SeriesHistory::rate() const {
-  Cell last = recent_.sum(recent_.newest, recent_.newest + 1);
-  const Cell before = recent_.sum(recent_.newest - 1, recent_.newest);
+  Bucket last = recent_.sum(recent_.newest, recent_.newest + 1);
+  const Bucket before = recent_.sum(recent_.newest - 1, recent_.newest);
   if (before.known_s > least_known_s) {
     const float part = std::clamp((1 - last.known_s) / before.known_s, 0.0F, 1.0F);
     last = {last.amount + part * before.amount, last.known_s + part * before.known_s};
@@ -102,8 +104,8 @@ double SeriesHistory::rate() const {
 void SeriesHistory::read_rates(const Axis& axis, std::span<double> row) const {
   const Tier& tier = tier_for(axis);
   for (std::size_t i = 0; i < axis.count; ++i) {
-    const Cell cell = tier.at(axis, i);
-    row[i] = cell.known_s > least_known_s ? cell.amount / cell.known_s : unknown;
+    const Bucket bucket = tier.at(axis, i);
+    row[i] = bucket.known_s > least_known_s ? bucket.amount / bucket.known_s : unknown;
   }
   // A second that has only begun would show how the counter steps.
   const auto newest = static_cast<std::size_t>(recent_.newest - axis.first);

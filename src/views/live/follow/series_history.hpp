@@ -36,7 +36,7 @@ class SeriesHistory {
   /// Spreads `amount` evenly.
   void add(WallTime begin, WallTime end, analysis::Integral amount, Depth depth);
 
-  bool empty() const { return recent_.cells.empty(); }
+  bool empty() const { return recent_.buckets.empty(); }
   WallTime end() const { return end_; }
   double total() const { return total_; }
   /// Over its last second.
@@ -51,25 +51,25 @@ class SeriesHistory {
   void read_totals(const Axis& axis, std::span<double> row) const;
 
  private:
-  struct Cell {
+  struct Bucket {
     float amount = 0;
     float known_s = 0;
   };
 
   /// A ring that ends with the point `newest`.
   struct Tier {
-    std::vector<Cell> cells;
+    std::vector<Bucket> buckets;
     std::int64_t newest = 0;
     int shift = 0;
 
-    std::int64_t oldest() const { return newest - std::ssize(cells) + 1; }
+    std::int64_t oldest() const { return newest - std::ssize(buckets) + 1; }
     std::size_t slot(std::int64_t point) const;
-    void move_on(std::int64_t point);
+    void advance_to(std::int64_t point);
     void reshape(std::size_t depth, int new_shift);
-    void add(WallTime begin, WallTime end, Cell whole);
+    void add(WallTime begin, WallTime end, Bucket whole);
     /// Of the points from `first` to before `last`, as far as it has them.
-    Cell sum(std::int64_t first, std::int64_t last) const;
-    Cell at(const Axis& axis, std::size_t index) const;
+    Bucket sum(std::int64_t first, std::int64_t last) const;
+    Bucket at(const Axis& axis, std::size_t index) const;
   };
 
   const Tier& tier_for(const Axis& axis) const { return axis.shift == 0 ? recent_ : whole_; }

@@ -18,7 +18,7 @@ constexpr std::size_t most_nodes = 10'000;
 constexpr std::size_t most_counters_of_a_run = 20;
 constexpr std::size_t longest_label = 128;
 
-struct Family {
+struct MetricFamily {
   std::string_view name;
   std::string_view help;
   std::string samples;
@@ -49,7 +49,7 @@ std::string label(std::string_view name, std::string_view value) {
 
 class PrometheusText {
  public:
-  void add(const RunIndex::CachedEntry& run);
+  void add(const RunIndex::RecentRun& run);
   std::string text();
 
  private:
@@ -62,25 +62,29 @@ class PrometheusText {
   std::size_t nodes_left_out_ = 0;
   std::size_t counters_left_out_ = 0;
 
-  Family info_{"run_info", "What runs, and the basis and coverage of its power and energy."};
-  Family active_{"run_active", "1 while the run goes on, and 0 for five minutes after it."};
-  Family power_{"run_power_watts", "What the run's hardware draws now, without silent nodes."};
-  Family energy_{"run_energy_joules_total", "What the run's hardware has drawn."};
-  Family estimated_{"run_estimated_energy_joules_total", "The part of that which is estimated."};
-  Family share_{"run_job_share_energy_joules_total",
-                "The job's own part of the hardware's energy."};
-  Family share_power_{"run_job_share_power_watts", "The job's own part of the power now."};
-  Family duration_{"run_duration_seconds", "How long the run has been measured."};
-  Family nodes_{"run_nodes", "The run's nodes, by state."};
-  Family work_{"run_work_total", "What the job has added to one of its own counters."};
-  Family node_up_{"node_up", "1 while a node's readings arrive, and 0 if it is silent or done."};
-  Family node_power_{"node_power_watts", "What the run's hardware on one node draws now."};
-  Family node_energy_{"node_energy_joules_total", "What the run's hardware on one node has drawn."};
-  Family node_share_{"node_job_share_energy_joules_total",
-                     "The part of that which is the job's own."};
+  MetricFamily info_{"run_info", "What runs, and the basis and coverage of its power and energy."};
+  MetricFamily active_{"run_active", "1 while the run goes on, and 0 for five minutes after it."};
+  MetricFamily power_{"run_power_watts",
+                      "What the run's hardware draws now, without silent nodes."};
+  MetricFamily energy_{"run_energy_joules_total", "What the run's hardware has drawn."};
+  MetricFamily estimated_{"run_estimated_energy_joules_total",
+                          "The part of that which is estimated."};
+  MetricFamily share_{"run_job_share_energy_joules_total",
+                      "The job's own part of the hardware's energy."};
+  MetricFamily share_power_{"run_job_share_power_watts", "The job's own part of the power now."};
+  MetricFamily duration_{"run_duration_seconds", "How long the run has been measured."};
+  MetricFamily nodes_{"run_nodes", "The run's nodes, by state."};
+  MetricFamily work_{"run_work_total", "What the job has added to one of its own counters."};
+  MetricFamily node_up_{"node_up",
+                        "1 while a node's readings arrive, and 0 if it is silent or done."};
+  MetricFamily node_power_{"node_power_watts", "What the run's hardware on one node draws now."};
+  MetricFamily node_energy_{"node_energy_joules_total",
+                            "What the run's hardware on one node has drawn."};
+  MetricFamily node_share_{"node_job_share_energy_joules_total",
+                           "The part of that which is the job's own."};
 };
 
-void PrometheusText::add(const RunIndex::CachedEntry& run) {
+void PrometheusText::add(const RunIndex::RecentRun& run) {
   const RunEntry& entry = run.entry;
   ++runs_by_state_.at(static_cast<std::size_t>(entry.state));
   if (runs_shown_ == most_runs) {
@@ -94,8 +98,8 @@ void PrometheusText::add(const RunIndex::CachedEntry& run) {
                   label("covers", join(analysis::coverage_names(entry.energy.covers), "+"))},
                  ","),
             1);
-  active_.add(id, run.going_on ? 1 : 0);
-  const std::optional view = run.going_on ? std::optional(run.going_on->run()) : std::nullopt;
+  active_.add(id, run.running ? 1 : 0);
+  const std::optional view = run.running ? std::optional(run.running->run()) : std::nullopt;
   // A server that has just started would show totals that fall back and climb, and old power.
   if (view && view->loaded < 1) return;
   power_.add(id, entry.watts);
@@ -104,7 +108,7 @@ void PrometheusText::add(const RunIndex::CachedEntry& run) {
   share_.add(id, entry.job_share.energy.known_joules());
   share_power_.add(id, entry.job_share.watts);
   duration_.add(id, entry.duration_s);
-  if (view) add_details(id, *view, *run.going_on);
+  if (view) add_details(id, *view, *run.running);
 }
 
 void PrometheusText::add_details(const std::string& run, const RunView& view,
@@ -145,21 +149,22 @@ void PrometheusText::add_details(const std::string& run, const RunView& view,
 }
 
 std::string PrometheusText::text() {
-  Family build{"build_info", "The release of the server."};
+  MetricFamily build{"build_info", "The release of the server."};
   build.add(label("version", version()), 1);
-  Family runs{"runs", "Runs that go on or have ended in the last five minutes, by state."};
+  MetricFamily runs{"runs", "Runs that go on or have ended in the last five minutes, by state."};
   for (std::size_t state = 0; state < runs_by_state_.size(); ++state) {
     runs.add(label("state", to_string(static_cast<Activity>(state))), runs_by_state_.at(state));
   }
-  Family left_out{"left_out", "What has no series, to keep their number bounded."};
+  MetricFamily left_out{"left_out", "What has no series, to keep their number bounded."};
   left_out.add(label("what", "runs"), runs_left_out_);
   left_out.add(label("what", "nodes"), nodes_left_out_);
   left_out.add(label("what", "counters"), counters_left_out_);
 
   std::string text;
-  for (const Family* family : {&build, &runs, &left_out, &info_, &active_, &share_, &share_power_,
-                               &power_, &energy_, &estimated_, &duration_, &nodes_, &work_,
-                               &node_up_, &node_power_, &node_energy_, &node_share_}) {
+  for (const MetricFamily* family :
+       {&build, &runs, &left_out, &info_, &active_, &share_, &share_power_, &power_, &energy_,
+        &estimated_, &duration_, &nodes_, &work_, &node_up_, &node_power_, &node_energy_,
+        &node_share_}) {
     text += family->text();
   }
   return text;
@@ -169,7 +174,7 @@ std::string PrometheusText::text() {
 
 std::string metrics_text(RunIndex& run_index) {
   PrometheusText metrics;
-  for (const RunIndex::CachedEntry& run : run_index.recent()) metrics.add(run);
+  for (const RunIndex::RecentRun& run : run_index.recent()) metrics.add(run);
   return metrics.text();
 }
 

@@ -16,11 +16,11 @@ namespace jobwatt::views::live {
 namespace {
 
 constexpr std::size_t largest_delivery_bytes = 1U << 20;
-constexpr std::size_t largest_order_bytes = 4U << 10;
-constexpr int most_orders_under_way = 16;
-constexpr double longest_order_s = 600;
-constexpr std::size_t most_questions = 512;
-constexpr Nanos longest_kept = 500ms;
+constexpr std::size_t largest_command_bytes = 4U << 10;
+constexpr int most_pending_commands = 16;
+constexpr double longest_timeout_s = 600;
+constexpr std::size_t most_queries = 512;
+constexpr Nanos longest_cached = 500ms;
 constexpr Nanos longest_answering = 100ms;
 
 constexpr std::string_view json_type = "application/json";
@@ -49,7 +49,7 @@ http::Response refusal_with(int status, std::string_view why) {
 }
 
 /// What `answer` returns, or the refusal that goes with what it throws.
-http::Response unless_it_fails(const std::function<http::Response()>& answer) try {
+http::Response response_or_refusal(const std::function<http::Response()>& answer) try {
   return answer();
 } catch (const NotFound& error) {
   return refusal_with(404, error.what());
@@ -102,12 +102,13 @@ bool is_from_another_site(const http::Request& request) {
   return !origin.empty() && origin != "http://" + host && origin != "https://" + host;
 }
 
-http::Response pass_order_on(const fs::path& run, std::string_view body) {
+http::Response forward_command(const fs::path& run, std::string_view body) {
   const auto request = from_json_text<ControlRequest>(body);
   const markers::ControlCommand command = markers::parse_command(request.command);
   const double timeout_s = request.timeout_s.value_or(to_seconds(default_timeout));
-  if (timeout_s <= 0 || timeout_s > longest_order_s) {
-    throw UsageError(fmt::format("the timeout must be above 0 and at most {} s", longest_order_s));
+  if (timeout_s <= 0 || timeout_s > longest_timeout_s) {
+    throw UsageError(
+        fmt::format("the timeout must be above 0 and at most {} s", longest_timeout_s));
   }
   try {
     return response_with(to_json_text(views::send_command(run, command, from_seconds(timeout_s))));
@@ -120,19 +121,20 @@ http::Response pass_order_on(const fs::path& run, std::string_view body) {
 
 void QueryWorker::ask(std::string target, http::Reply reply) {
   const std::lock_guard lock(mutex_);
-  if (questions_.size() >= most_questions) {
+  if (queries_.size() >= most_queries) {
     reply(refusal_with(503, "the server is too busy; ask again"));
     return;
   }
-  questions_.push_back({std::move(target), std::move(reply)});
+  queries_.push_back({std::move(target), std::move(reply)});
   arrival_.notify_one();
 }
 
 http::Response QueryWorker::answer(const std::string& target) {
-  std::erase_if(kept_, [](const auto& kept) { return passed(kept.second.until); });
-  if (const auto kept = kept_.find(target); kept != kept_.end()) return kept->second.response;
+  std::erase_if(cache_, [](const auto& cached) { return passed(cached.second.until); });
+  if (const auto cached = cache_.find(target); cached != cache_.end())
+    return cached->second.response;
   const Deadline began = after(0s);
-  http::Response response = unless_it_fails([&] {
+  http::Response response = response_or_refusal([&] {
     const RequestTarget parts(target);
     if (parts.path.front() == "metrics") {
       return response_with(metrics_text(run_index_), "text/plain; version=0.0.4; charset=utf-8");
@@ -142,21 +144,21 @@ http::Response QueryWorker::answer(const std::string& target) {
     return response_with(view_of(run_index_.find(path.front()), path.subspan(1), parts));
   });
   const Nanos took = after(0s) - began;
-  if (took > 1ms) kept_[target] = {response, after(std::min(50 * took, longest_kept))};
+  if (took > 1ms) cache_[target] = {response, after(std::min(50 * took, longest_cached))};
   return response;
 }
 
 void QueryWorker::work() {
   for (;;) {
-    const Deadline due = run_index_.tend();
+    const Deadline due = run_index_.do_due_work();
     std::unique_lock lock(mutex_);
-    arrival_.wait_until(lock, due, [this] { return !questions_.empty(); });
+    arrival_.wait_until(lock, due, [this] { return !queries_.empty(); });
     // Neither viewers nor recordings may starve the other.
-    for (const Deadline end = after(longest_answering); !questions_.empty() && !passed(end);) {
-      const PendingQuery question = std::move(questions_.front());
-      questions_.pop_front();
+    for (const Deadline end = after(longest_answering); !queries_.empty() && !passed(end);) {
+      const PendingQuery query = std::move(queries_.front());
+      queries_.pop_front();
       lock.unlock();
-      question.reply(answer(question.target));
+      query.reply(answer(query.target));
       lock.lock();
     }
   }
@@ -217,7 +219,7 @@ std::variant<std::size_t, http::Response> Router::admit(const http::Request& req
     return response;
   }
   if (route == Route::forwarding) return largest_delivery_bytes;
-  return posts ? largest_order_bytes : 0;
+  return posts ? largest_command_bytes : 0;
 }
 
 http::Response Router::take_delivery(const RequestTarget& target, std::string_view bytes) const {
@@ -235,16 +237,16 @@ http::Response Router::take_delivery(const RequestTarget& target, std::string_vi
 }
 
 void Router::send_control(std::string run, std::string body, const http::Reply& reply) {
-  if (orders_under_way_ >= most_orders_under_way) {
+  if (pending_commands_ >= most_pending_commands) {
     reply(refusal(503, "too many commands are waiting for their answers; ask again"));
     return;
   }
   try {
     std::thread([this, run = std::move(run), body = std::move(body), reply] {
-      reply(unless_it_fails([&] { return pass_order_on(folder_.run(run), body); }));
-      --orders_under_way_;
+      reply(response_or_refusal([&] { return forward_command(folder_.run(run), body); }));
+      --pending_commands_;
     }).detach();
-    ++orders_under_way_;
+    ++pending_commands_;
   } catch (const std::system_error& error) {  // login nodes limit threads
     reply(refusal(503, error.what()));
   }
@@ -258,7 +260,7 @@ void Router::answer(http::Request request, http::Reply reply) {
   } else if (route == Route::control) {
     send_control(target.path[3], std::move(request.body), reply);
   } else {
-    reply(unless_it_fails([&] {
+    reply(response_or_refusal([&] {
       if (route == Route::forwarding) return take_delivery(target, request.body);
       if (route == Route::page) return page(request, target);
       return response_with(to_json_text(ServerView{std::string(version()), options_.grid}));

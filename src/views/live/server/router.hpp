@@ -37,10 +37,10 @@ class QueryWorker {
   http::Response answer(const std::string& target);
 
   RunIndex run_index_;
-  std::map<std::string, CachedResponse> kept_;  ///< Costly answers, for other viewers of the same.
+  std::map<std::string, CachedResponse> cache_;  ///< Costly answers, for other viewers of the same.
   std::mutex mutex_;
   std::condition_variable arrival_;
-  std::deque<PendingQuery> questions_;
+  std::deque<PendingQuery> queries_;
 };
 
 /// Decides who may ask what, and passes each request to the thread that it belongs on.
@@ -68,7 +68,7 @@ class Router : public http::Handler {
   const DataFolder& folder_;
   const Tokens& tokens_;
   QueryWorker& query_worker_;
-  std::atomic<int> orders_under_way_ = 0;
+  std::atomic<int> pending_commands_ = 0;
 };
 
 }  // namespace jobwatt::views::live

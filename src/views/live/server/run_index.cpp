@@ -111,11 +111,11 @@ void RunIndex::scan() {
     if (!known.followed && is_due) examine(id, known);
   }
   std::erase_if(runs_, [&](const auto& run) { return !present.contains(run.first); });
-  let_go_of_idle_runs();
+  close_idle_runs();
   next_scan_ = after(std::clamp<Nanos>(20 * (after(0s) - began), scan_period, 10s));
 }
 
-void RunIndex::let_go_of_idle_runs() {
+void RunIndex::close_idle_runs() {
   std::vector<IndexedRun*> ended;
   for (auto& [id, known] : runs_) {
     if (known.followed && is_over(known.followed->activity())) ended.push_back(&known);
@@ -163,7 +163,7 @@ void RunIndex::load(Deadline deadline) {
   } while (!passed(deadline));
 }
 
-Deadline RunIndex::tend() {
+Deadline RunIndex::do_due_work() {
   if (passed(next_scan_)) {
     scan();
     load({});
@@ -217,8 +217,8 @@ FollowedRun& RunIndex::find(const std::string& id) {
   return *known.followed;
 }
 
-std::vector<RunIndex::CachedEntry> RunIndex::recent() {
-  std::vector<CachedEntry> recent;
+std::vector<RunIndex::RecentRun> RunIndex::recent() {
+  std::vector<RecentRun> recent;
   for (auto& [id, known] : runs_) {
     FollowedRun* const run = known.followed.get();
     if (run && !is_over(run->activity())) {
@@ -229,7 +229,7 @@ std::vector<RunIndex::CachedEntry> RunIndex::recent() {
     }
   }
   std::ranges::stable_partition(recent,
-                                [](const CachedEntry& run) { return run.going_on != nullptr; });
+                                [](const RecentRun& run) { return run.running != nullptr; });
   return recent;
 }
 

@@ -26,18 +26,18 @@ class RunIndex {
   explicit RunIndex(DataFolder folder) : folder_(std::move(folder)) {}
 
   /// Does what is due, briefly, and returns when to call it again.
-  Deadline tend();
+  Deadline do_due_work();
 
   RunList list();
   /// Throws NotFound.
   FollowedRun& find(const std::string& id);
 
-  struct CachedEntry {
+  struct RecentRun {
     RunEntry entry;
-    FollowedRun* going_on;  ///< Null once it is over.
+    FollowedRun* running;  ///< Null once it is over.
   };
   /// The runs that go on, and then those that have just ended.
-  std::vector<CachedEntry> recent();
+  std::vector<RecentRun> recent();
 
  private:
   struct IndexedRun {
@@ -54,7 +54,7 @@ class RunIndex {
   void scan();
   void examine(const std::string& id, IndexedRun& known) const;
   void follow(const std::string& id, IndexedRun& known) const;
-  void let_go_of_idle_runs();
+  void close_idle_runs();
   void take_loaded(std::vector<RunEntry> entries);
   void load(Deadline deadline);
 
