@@ -55,7 +55,7 @@ void check_nodes(std::span<const LoadedRecording> recordings, const recording::R
                                       missing, *info.nodes, which)});
 }
 
-/// The numbers below `count` that are no key of `present`, as "3" and "5-9".
+/// The numbers below `count` that are not in `present`, as "3" and "5-9".
 std::vector<std::string> absent_ranges(const std::set<int>& present, int count) {
   std::vector<std::string> ranges;
   int first = 0;
@@ -126,7 +126,7 @@ void check_clocks(std::span<const LoadedRecording> recordings, RunSummary& run) 
     }
   }
   if (ahead.size() < 2) return;
-  std::vector<double> offsets{0};  // the file system has a vote too, which settles a pair
+  std::vector<double> offsets{0};  // the file system counts too, and decides between two nodes
   for (const auto& [host, seconds] : ahead) offsets.push_back(seconds);
   std::ranges::sort(offsets);
   const double lower = offsets[(offsets.size() - 1) / 2];

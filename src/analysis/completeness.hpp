@@ -10,7 +10,7 @@ namespace jobwatt::analysis {
 /// Whether a sampler still writes this recording, has finished it, or died.
 State state_of(const LoadedRecording& recording);
 
-/// Adds to `run` what the recordings of one of its runs say is absent or askew: nodes and ranks
+/// Adds to `run` what the recordings of one of its runs say is missing or wrong: nodes and ranks
 /// that never reported, and clocks that disagree.
 void check_arrivals(std::span<const LoadedRecording> recordings, RunSummary& run);
 

@@ -18,7 +18,7 @@ inline constexpr Coverage covers_node = 8 | covers_cpu | covers_dram | covers_gp
 
 std::vector<std::string> coverage_names(Coverage coverage);
 
-/// Joules, which never travel without saying how they are known and what they cover.
+/// Joules, together with how they are known and which hardware they cover.
 struct Energy {
   double joules = 0;
   double estimated_joules = 0;  ///< Part of `joules`.

@@ -176,7 +176,7 @@ void EnergyAccumulator::enter_margins(TrackState& state, const Track& track, Spa
   SeriesSums& sums = state.sums;
   if (!track.series().is_counter) return sums.levels.add(track.levels_around(span));
   sums.taken_back = track.faults().taken_back;
-  // The energy is the total at the end less that at the begin, whose margin therefore turns round.
+  // The energy is the total at the end less that at the begin, so that margin changes sides.
   const Margin at_begin = track.margin_at(span.begin);
   const Margin before = std::exchange(state.at_end, track.margin_at(span.end));
   sums.steps.below += state.at_end.below + (continues ? -before.below : at_begin.above);
@@ -197,7 +197,7 @@ void EnergyAccumulator::check_intervals(const Tracks& tracks, std::span<const Me
     check_shortfall(meter, device.kind, std::span(parts).first(is_only_one ? parts.size() : 0),
                     tracks);
     if (!meter.gauge) continue;
-    // A gauge is held against its device's counter, or else against what lies inside it.
+    // A gauge is compared with its device's counter, or else against what lies inside it.
     if (meter.counter) parts = {*meter.counter};
     check_freeze(
         meter, device.kind, parts,
@@ -215,7 +215,7 @@ void EnergyAccumulator::check_freeze(const MeterTracks& meter, recording::Device
                   of_estimate * estimate_.slices[i].missing_s};
     for (const TrackIndex reference : references) load += states_[reference].slices[i];
     const double seconds = seconds_of_slice(i);
-    // A witness that shows less than is possible has failed itself.
+    // A reference that shows less than is possible has failed itself.
     const double least = least_watts(kind) * seconds;
     const bool stands_by = may_stand_by(meter, kind) && state.slices[i].value < 0.1 * load.value;
     if (load.value < least || stands_by) load.missing_s = seconds;

@@ -40,7 +40,7 @@ struct OtherRecordings {
 class EnergyAccumulator;
 struct NodeTotals;
 
-/// Looks on while a recording is analysed.
+/// Is told of each step in the analysis of a recording.
 class AnalysisObserver {
  public:
   virtual ~AnalysisObserver() = default;
@@ -70,7 +70,7 @@ class EnergyAccumulator {
   EnergyAccumulator(OtherRecordings elsewhere, AnalysisObserver* observer)
       : elsewhere_(std::move(elsewhere)), observer_(observer) {}
 
-  /// After every change to either.
+  /// Call it whenever the header or the tracks have changed.
   void configure(const recording::Header& header, const Tracks& tracks);
   void enter(const Window& stretch, const Tracks& tracks, const ActiveExecutions& active);
   /// No interval before `time` will be asked for again.

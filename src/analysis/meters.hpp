@@ -69,7 +69,7 @@ enum class MeterStatus {
 struct CheckResult {
   MeterStatus status = MeterStatus::unread;
   double watts = 0;           ///< What it showed.
-  double expected_watts = 0;  ///< What that was held against, if it failed.
+  double expected_watts = 0;  ///< What that was compared with, if it failed.
   double seconds = 0;         ///< If it failed for a part of the time, both are means over that.
 };
 

@@ -28,7 +28,7 @@ class NodeAnalysis : public recording::RecordSink {
   /// As if the recording ended here, or at `until`. To look while it goes on, finish a copy.
   NodeSummary finish(Instant until = Instant::max()) &&;
 
-  /// For one who follows many recordings at once: it holds fewer readings, and takes more time.
+  /// For following many recordings at once: it holds fewer readings, and takes more time.
   void settle_at_every_frame() { settles_in_bulk_ = false; }
   const Tracks& tracks() const { return tracks_; }
   const EnergyAccumulator& accumulator() const { return accumulator_; }

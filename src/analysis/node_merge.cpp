@@ -91,8 +91,9 @@ NodeConcurrency concurrency_of(std::span<const LoadedRecording> recordings,
   return concurrency;
 }
 
-/// For each recording of one node, what the others mean to it. Each device and instant is counted
-/// by the first recording that has it. The time grows with their number, and not with its square.
+/// For each recording of one node, what the others already count. Each device and instant is
+/// counted by the first recording that has it. The time grows with their number, and not with its
+/// square.
 std::vector<OtherRecordings> find_overlaps(std::span<const LoadedRecording> recordings) {
   std::vector<OtherRecordings> others(recordings.size());
   find_counted_hardware(recordings, others);
@@ -227,7 +228,7 @@ void keep_share_within_energy(NodeSummary& node) {
   for (auto& [dimension, marks] : node.other_dimensions) marks.keep_within(node.energy, node.share);
 }
 
-/// Its figures beside the others. What is wrong with it does not depend on them.
+/// Analyses it again without what the others count. Its warnings do not depend on them.
 NodeSummary analysed_among(const LoadedRecording& recording, const OtherRecordings& others) {
   NodeSummary summary = analyse_recording(recording.file.path, recording.file.length, others);
   summary.warnings = recording.summary.warnings;
@@ -263,8 +264,8 @@ NodeSummary merge_recordings(std::vector<LoadedRecording> recordings) {
   if (recordings.size() == 1) {
     return begin_node(std::move(recordings.front().summary), recordings.front().earlier_rounds);
   }
-  // Where they overlap the first is counted, so a sensor comes before a guess, and a wide one
-  // first.
+  // Where they overlap the first is counted, so measured energy comes before an estimate, and
+  // wider coverage before narrower.
   std::ranges::sort(recordings, {}, [](const LoadedRecording& recording) {
     const Energy& energy = recording.summary.energy;
     return std::tuple(!energy.measured, !energy.available(), energy.estimated,

@@ -210,7 +210,7 @@ void check_family(std::span<Meter> meters, const recording::Device& member, doub
   for (Meter* meter : family) meter->verdict = {failure, watts, parts_watts};
 }
 
-/// Against the meters that its own source places within it.
+/// Checks a meter against those that its own source places within it.
 void check_own_parts(std::span<const Meter> meters, Meter& whole, const MeasuredTime& time) {
   Meters parts;
   for (const Meter& meter : meters) {
@@ -240,7 +240,7 @@ Meter check_device(std::optional<Meter> counter, std::optional<Meter> gauge,
 }
 
 void check_wholes(std::span<Meter> meters, const MeasuredTime& time) {
-  // From the inside out, so that a part that has failed is no witness against the whole.
+  // From the inside out, so that a part that has failed cannot discredit the whole.
   for (const recording::DeviceKind kind :
        {recording::DeviceKind::cpu, recording::DeviceKind::module, recording::DeviceKind::node}) {
     for (Meter& meter : meters) {

@@ -10,7 +10,7 @@
 
 namespace jobwatt::analysis {
 
-/// What the meters are weighed against.
+/// The time that a node was measured for, which the checks need to judge its meters.
 struct MeasuredTime {
   double seconds = 0;
   std::size_t rounds = 1;
@@ -23,7 +23,7 @@ struct MeasuredTime {
 /// Less than any such hardware draws while it is on. It is meant to catch a wrong unit.
 double least_watts(recording::DeviceKind kind);
 
-/// Whether a series gave anything to go on: `too_short`, `unread`, `still` or `valid`.
+/// Whether a series gave anything to go on: `too_short`, `unread`, `always_zero` or `valid`.
 MeterStatus basic_status(const recording::Series& series, const SeriesSums& sums,
                          const MeasuredTime& time);
 

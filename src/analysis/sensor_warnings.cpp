@@ -185,7 +185,7 @@ recording::Notice explain_no_energy(const NodeTotals& totals, double round_s) {
                               : "the estimate is turned off")};
 }
 
-/// A closed door matters only if no other was open, and then one is enough to name.
+/// A denied sensor matters only if no other measured the CPU, and then one warning is enough.
 void filter_denied_sensors(NodeSummary& summary) {
   bool wanted = summary.energy.estimated || (summary.energy.covers & covers_cpu) == 0;
   std::vector<recording::Notice> kept;

@@ -99,7 +99,7 @@ void ShareHistory::add(const ShareSlice& slice) {
   slices_.push_back(slice);
   if (slices_.size() <= most_share_slices) return;
 
-  // The two neighbours become one whose joining misplaces the least.
+  // Join the two neighbours for which that loses the least detail.
   std::vector<double> losses;
   for (std::size_t i = 0; i + 1 < slices_.size(); ++i) {
     losses.push_back(slice_difference(slices_[i], slices_[i + 1]) *

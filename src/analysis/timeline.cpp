@@ -7,7 +7,7 @@
 namespace jobwatt::analysis {
 namespace {
 
-/// Below this, the file system's clock is a worse judge than the nodes' own.
+/// Below this, the file system's clock is less reliable than the nodes' own.
 constexpr Nanos wrong_clock = 2s;
 
 /// For each node, from its recordings' clock to the wall time that most nodes keep.

@@ -7,7 +7,7 @@
 
 namespace jobwatt::views {
 
-/// Takes orders from a person, and prints what came of them.
+/// Takes commands from a person, and prints what came of them.
 struct Console {
   std::function<Answers(const markers::ControlCommand&)> send;
   std::function<void(std::string_view)> print;

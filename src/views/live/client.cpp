@@ -105,7 +105,8 @@ Answer Client::Session::exchange(const std::string& route, const char* content_t
       curl_slist_append(nullptr, authorization.c_str()), curl_slist_free_all);
   if (content_type) {
     curl_slist_append(fields.get(), fmt::format("Content-Type: {}", content_type).c_str());
-    curl_slist_append(fields.get(), "Expect:");  // an older curl would wait a second for leave
+    curl_slist_append(fields.get(),
+                      "Expect:");  // an older curl would wait a second for "100 Continue"
     set(CURLOPT_POSTFIELDSIZE, static_cast<long>(body.size()));
     set(CURLOPT_POSTFIELDS, body.empty() ? "" : body.data());
   } else {
@@ -118,7 +119,7 @@ Answer Client::Session::exchange(const std::string& route, const char* content_t
   set(CURLOPT_WRITEDATA, &answer.body);
   failure.front() = '\0';
   if (const CURLcode code = curl_easy_perform(curl.get()); code != CURLE_OK) {
-    // The details of these hold a time, and a forwarder tells troubles apart by their text.
+    // The details of these hold a time, and a forwarder tells failures apart by their text.
     const bool is_plain = code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT;
     throw Error(fmt::format(
         "cannot reach {}: {}{}", printable(server),

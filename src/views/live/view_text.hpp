@@ -6,7 +6,7 @@
 
 #include "views/live/views.hpp"
 
-// A view's figures in the words of the text report, for the page, which words none itself.
+// A view's figures in the words of the text report, so that the page need not format any.
 
 namespace jobwatt::views::live {
 

@@ -43,7 +43,7 @@ class Browser {
 
   const FeedState& state() const { return state_; }
   const Place& place() const { return path_.back().place; }
-  /// Whether the snapshot's sheet is that of the place.
+  /// Whether the feed has delivered the sheet of the current place.
   bool has_sheet() const { return state_.place == place(); }
   SortOrder order() const;
   std::size_t chosen_row() const;

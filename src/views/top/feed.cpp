@@ -24,7 +24,7 @@ History history_of(const Trend& trend, std::size_t width, bool is_over,
   const auto line = std::ranges::find(plot.lines, trend.thread, &live::PlotLine::thread);
   return line == plot.lines.end() ? History() : line->values;
 } catch (const Error&) {
-  return {};  // it has no readings yet; a lost server shows at the next look
+  return {};  // it has no readings yet; a lost server shows at the next poll
 }
 
 void poll_run(const FeedRequest& request, live::RunSource& source, FeedState& state) try {

@@ -28,7 +28,7 @@ struct FeedState {
   std::string problem;  ///< Why the rest is not up to date.
 };
 
-/// Looks at the run on a thread of its own, so that the keys work while a server or a file system
+/// Polls the run on a thread of its own, so that the keys work while a server or a file system
 /// does not answer.
 class Feed {
  public:
@@ -40,7 +40,7 @@ class Feed {
   void set_request(const FeedRequest& request);
   /// What has come since the last call, if anything does within that time.
   std::optional<FeedState> take(Nanos timeout);
-  /// For how long the present look has gone unanswered.
+  /// For how long the current poll has gone unanswered.
   Nanos delay() const;
 
  private:

@@ -21,7 +21,7 @@ struct Screen {
   std::size_t width = 0;
   std::size_t height = 0;
   std::vector<ScreenLine> lines;
-  FeedRequest request;  ///< What it needs in order to be complete and stay so.
+  FeedRequest request;  ///< What the feed has to fetch for this screen.
 };
 
 /// `delay` is how long the feed has been waiting for an answer.

@@ -116,7 +116,7 @@ class Terminal {
   bool has_colours_ = false;
 };
 
-/// Waits a moment for the table that a key has asked for, so that the next key meets it.
+/// Waits a moment for the table that a key has asked for, so that the next key acts on it.
 void await_sheet(Browser& browser, Feed& feed) {
   if (browser.has_sheet() || !browser.state().problem.empty() || feed.delay() > 1s) return;
   feed.set_request({browser.place(), {{power_trend({}), getmaxx(stdscr)}}});
@@ -134,7 +134,7 @@ bool has_terminal() {
 }
 
 void show_in_terminal(std::unique_ptr<live::RunSource> source, Nanos period) {
-  // A wrong token or URL is told plainly, and ends the command.
+  // A wrong token or URL ends the command with a message, before the screen is taken over.
   source->run();
   std::setlocale(LC_CTYPE, "");  // NOLINT(concurrency-mt-unsafe): there is no other thread yet
   const Terminal terminal;

@@ -108,7 +108,7 @@ bool FollowedRun::is_given_up() const {
   });
 }
 
-/// Of one that is over, only the summary knows whether it finished.
+/// A run that is over is `interrupted` here, since only its summary knows whether it finished.
 Activity FollowedRun::activity() const {
   if (recordings_.empty() && !passed(opened_ + first_recording_within)) return Activity::running;
   if (is_given_up()) return Activity::interrupted;

@@ -14,7 +14,7 @@ namespace jobwatt::views::live {
 /// In the order of their nodes.
 using Recordings = std::vector<std::unique_ptr<FollowedRecording>>;
 
-/// A run as a list shows it, without what only following it tells.
+/// A run as a list shows it, without the figures that need it to be followed.
 RunEntry entry_of(const analysis::RunSummary& run);
 
 /// A run folder, whose recordings go through the report's analysis as they grow.

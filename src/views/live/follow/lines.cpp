@@ -56,7 +56,7 @@ void Lines::add(Line& line, analysis::Span span, analysis::Integral amount) {
   const WallTime begin = wall(span.begin);
   const WallTime end = wall(span.end);
   line.history.add(begin, end, amount, {share_of(all.recent), share_of(all.whole)});
-  if (line.history.end() < end || line.history.empty()) return;  // it is timed beyond all reason
+  if (line.history.end() < end || line.history.empty()) return;  // the history refused its time
   if (!extent_) extent_ = {begin, end};
   extent_ = {std::min(extent_->first, begin), std::max(extent_->second, end)};
 }

@@ -27,7 +27,7 @@ struct Line {
 };
 
 /// The lines of one recording. All of a run's take about the same memory however many they are, so
-/// each has fewer points in a large run; energy and the job's own figures are favoured.
+/// each has fewer points in a large run; energy and the job's own figures have priority.
 class Lines {
  public:
   using Map = std::map<std::pair<const KeyInfo*, LineOwner>, Line>;

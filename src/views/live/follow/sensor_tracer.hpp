@@ -16,15 +16,15 @@ class SensorTracer {
  public:
   SensorTracer(Keys& keys, Lines& lines) : keys_(keys), lines_(lines) {}
 
-  /// After every change to either.
+  /// Call it whenever the header or the tracks have changed.
   void configure(const recording::Header& header, const analysis::Tracks& tracks) {
     share_.configure(header, tracks);
   }
-  /// After each frame, since the analysis soon forgets.
+  /// Call it after each frame, since the analysis soon drops old readings.
   void catch_up(const analysis::NodeAnalysis& analysis, bool at_end);
 
  private:
-  /// It holds from the end of the one before.
+  /// The job's part of the CPU time, from the end of the one before.
   struct CpuPart {
     Instant end;
     double part;

@@ -119,7 +119,7 @@ void SeriesHistory::read_totals(const Axis& axis, std::span<double> row) const {
   const std::int64_t oldest = std::max(first_second_ >> axis.shift, tier.oldest() >> more);
   double total = total_ - tier.sum(beyond << more, tier.newest + 1).amount;
   for (std::size_t i = axis.count; i-- > 0;) {
-    // Cells are less exact than the total.
+    // Buckets are less exact than the total.
     if (std::abs(total) < 1e-6 * std::abs(total_)) total = 0;
     row[i] = axis.first + static_cast<std::int64_t>(i) >= oldest ? total : unknown;
     total -= tier.at(axis, i).amount;

@@ -95,7 +95,7 @@ std::string view_of(RunSource& run, std::span<const std::string> path,
   throw NotFound("there is no such route; a run has nodes, ranks, keys, plot and control");
 }
 
-/// A browser names the page that made a request, unless that is ours and only reads.
+/// A browser sends Origin with every request except a page's GET from its own site.
 bool is_from_another_site(const http::Request& request) {
   const std::string origin = lower_case(request.origin);
   const std::string host = lower_case(request.host);

@@ -14,7 +14,7 @@
 
 namespace jobwatt::views::live {
 
-/// The thread that follows the runs, and answers questions about them in between. Nodes that
+/// The thread that follows the runs, and answers queries about them in between. Nodes that
 /// forward never wait for it.
 class QueryWorker {
  public:

@@ -25,7 +25,7 @@ constexpr Nanos kept_open_for = 1min;
 constexpr std::size_t most_ended_runs_open = 8;
 constexpr std::size_t runs_loaded_at_once = 64;
 
-/// Nothing unless it is of this kind itself, and no link.
+/// Nothing if the file is of another kind. Links are not followed.
 std::optional<WallTime> changed_at(const fs::path& path, mode_t kind) {
   struct stat status{};
   if (::lstat(path.c_str(), &status) != 0 || (status.st_mode & S_IFMT) != kind) return std::nullopt;
@@ -157,7 +157,7 @@ void RunIndex::load(Deadline deadline) {
     std::vector<fs::path> folders;
     folders.reserve(waiting.size());
     for (const auto& [changed, id] : waiting) folders.push_back(folder_.path / id);
-    // On this thread only if there is no other to be had.
+    // It runs on this thread only if no other can be started.
     loading_ =
         std::async(std::launch::async | std::launch::deferred, load_entries, std::move(folders));
   } while (!passed(deadline));
