@@ -48,71 +48,57 @@ std::string torchrun_key(const Environment& environment, const SchedulerJob& job
   return run.empty() && job.exists() ? environment.text("MASTER_ADDR") : run;
 }
 
-std::string no_key(const Environment& /*environment*/, const SchedulerJob& /*job*/) { return {}; }
-
-template <const char* const& name>
-std::string variable_key(const Environment& environment, const SchedulerJob& /*job*/) {
-  return environment.text(name);
-}
-
-constexpr const char* pals_id = "PALS_APID";
-constexpr const char* alps_id = "ALPS_APP_ID";
-constexpr const char* flux_id = "FLUX_JOB_ID";
-constexpr const char* pmix_id = "PMIX_NAMESPACE";
-
 struct Launcher {
   std::string_view name;
   std::string_view sign;  ///< A variable that only it sets.
   std::string_view rank;
   std::string_view local_rank;
   std::string_view size;
+  std::string_view local_size;
   std::string_view nodes;
-  KeyFinder key;
+  std::string_view id;           ///< The variable that tells one launch from another, if any does.
+  KeyFinder find_key = nullptr;  ///< For a launcher that has no such variable.
 };
 
 // The innermost first: each may run under those below it, and inherits their variables.
 // clang-format off
 constexpr std::array<Launcher, 10> launchers{{
-    {"torchrun", "TORCHELASTIC_RUN_ID", "RANK", "LOCAL_RANK", "WORLD_SIZE", "GROUP_WORLD_SIZE", torchrun_key},
-    {"jsrun", "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_LOCAL_RANK", "JSM_NAMESPACE_SIZE", "", variable_key<pmix_id>},
-    {"openmpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_MCA_orte_num_nodes", openmpi_key},
-    {"pals", "PALS_RANKID", "PALS_RANKID", "PALS_LOCAL_RANKID", "PMI_SIZE", "", variable_key<pals_id>},
-    {"hydra", "MPI_LOCALRANKID", "PMI_RANK", "MPI_LOCALRANKID", "PMI_SIZE", "", hydra_key},
-    {"aprun", "ALPS_APP_PE", "ALPS_APP_PE", "", "", "", variable_key<alps_id>},
-    {"flux", "FLUX_TASK_RANK", "FLUX_TASK_RANK", "FLUX_TASK_LOCAL_ID", "FLUX_JOB_SIZE", "FLUX_JOB_NNODES", variable_key<flux_id>},
-    {"slurm", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_NUM_NODES", slurm_step_key},
-    {"pmix", "PMIX_RANK", "PMIX_RANK", "", "", "", variable_key<pmix_id>},
-    {"pmi", "PMI_SIZE", "PMI_RANK", "", "PMI_SIZE", "", no_key},
+    {"torchrun", "TORCHELASTIC_RUN_ID", "RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "GROUP_WORLD_SIZE", "", torchrun_key},
+    {"jsrun", "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_RANK", "JSM_NAMESPACE_LOCAL_RANK", "JSM_NAMESPACE_SIZE", "JSM_NAMESPACE_LOCAL_SIZE", "", "PMIX_NAMESPACE"},
+    {"openmpi", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_MCA_orte_num_nodes", "", openmpi_key},
+    {"pals", "PALS_RANKID", "PALS_RANKID", "PALS_LOCAL_RANKID", "PMI_SIZE", "PALS_LOCAL_SIZE", "", "PALS_APID"},
+    {"hydra", "MPI_LOCALRANKID", "PMI_RANK", "MPI_LOCALRANKID", "PMI_SIZE", "MPI_LOCALNRANKS", "", "", hydra_key},
+    {"aprun", "ALPS_APP_PE", "ALPS_APP_PE", "", "", "", "", "ALPS_APP_ID"},
+    {"flux", "FLUX_TASK_RANK", "FLUX_TASK_RANK", "FLUX_TASK_LOCAL_ID", "FLUX_JOB_SIZE", "", "FLUX_JOB_NNODES", "FLUX_JOB_ID"},
+    {"slurm", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS", "", "SLURM_STEP_NUM_NODES", "", slurm_step_key},
+    {"pmix", "PMIX_RANK", "PMIX_RANK", "", "", "", "", "PMIX_NAMESPACE"},
+    {"pmi", "PMI_SIZE", "PMI_RANK", "", "PMI_SIZE", "", "", ""},
 }};
 // clang-format on
 
-std::optional<int> local_size(std::string_view launcher, const Environment& environment) {
-  if (launcher == "torchrun") return environment.integer("LOCAL_WORLD_SIZE");
-  if (launcher == "jsrun") return environment.integer("JSM_NAMESPACE_LOCAL_SIZE");
-  if (launcher == "openmpi") return environment.integer("OMPI_COMM_WORLD_LOCAL_SIZE");
-  if (launcher == "pals") return environment.integer("PALS_LOCAL_SIZE");
-  if (launcher == "hydra") return environment.integer("MPI_LOCALNRANKS");
-  if (launcher != "slurm" || !environment.has("SLURM_GTIDS")) return std::nullopt;
+std::optional<int> local_size(const Launcher& launcher, const Environment& environment) {
+  if (launcher.name != "slurm") return environment.integer(launcher.local_size);
+  if (!environment.has("SLURM_GTIDS")) return std::nullopt;
   return std::ranges::count(environment.text("SLURM_GTIDS"), ',') + 1;
 }
 
 /// On Cray systems, srun also sets the variables of the machine's own launcher, with an id that it
 /// makes of the job's and the step's numbers.
-bool is_imitated_by_srun(std::string_view launcher, const Environment& environment) {
-  if (launcher == "pals") {
-    const std::string id = environment.text(pals_id);
+bool is_imitated_by_srun(const Launcher& launcher, const Environment& environment) {
+  if (launcher.name == "pals") {
+    const std::string id = environment.text(launcher.id);
     const auto parts = split(id, '.');
     return parts.size() == 2 && parse_integer(parts[0]) && parse_integer(parts[1]);
   }
-  if (launcher != "aprun") return false;
-  const auto id = parse_integer<std::uint64_t>(environment.text(alps_id), 10);
+  if (launcher.name != "aprun") return false;
+  const auto id = parse_integer<std::uint64_t>(environment.text(launcher.id), 10);
   return id && std::to_string(*id & 0xFFFF'FFFF) == environment.text("SLURM_JOB_ID");
 }
 
 std::optional<int> rank_by(const Launcher& launcher, const Environment& environment) {
   const auto rank = environment.integer(launcher.rank);
   const bool applies = environment.has(launcher.sign) && rank >= 0;
-  return applies && !is_imitated_by_srun(launcher.name, environment) ? rank : std::nullopt;
+  return applies && !is_imitated_by_srun(launcher, environment) ? rank : std::nullopt;
 }
 
 /// The nearest ancestor that is not itself a part of this rank, as a script around the wrapper is.
@@ -124,10 +110,13 @@ pid_t parent_of_ranks(const Launcher& launcher, int rank) {
   return getppid();
 }
 
-std::string launch_id(std::string_view launcher, const std::string& key, const SchedulerJob& job) {
+std::string launch_id(const Launcher& launcher, const Environment& environment,
+                      const SchedulerJob& job) {
+  const std::string key =
+      launcher.find_key ? launcher.find_key(environment, job) : environment.text(launcher.id);
   if (key.empty()) return {};
-  if (launcher == "slurm") return job.key() + '.' + key;
-  return fmt::format("{}{}{}-{}", job.key(), job.exists() ? "-" : "", launcher,
+  if (launcher.name == "slurm") return job.key() + '.' + key;
+  return fmt::format("{}{}{}-{}", job.key(), job.exists() ? "-" : "", launcher.name,
                      digest_hex(key, 12));
 }
 
@@ -144,9 +133,9 @@ std::optional<Launch> detect_launch(const Environment& environment, const Schedu
                   .rank = *rank,
                   .local_rank = environment.integer(launcher.local_rank),
                   .size = environment.integer(launcher.size),
-                  .local_size = local_size(launcher.name, environment),
+                  .local_size = local_size(launcher, environment),
                   .nodes = environment.integer(launcher.nodes),
-                  .id = launch_id(launcher.name, launcher.key(environment, job), job)};
+                  .id = launch_id(launcher, environment, job)};
     if (launch.id.empty()) launch.local_parent = parent_of_ranks(launcher, *rank);
     if (launcher.name == "slurm") launch.node_list = environment.text("SLURM_STEP_NODELIST");
     if (launch.nodes && launch.nodes == job.nodes) launch.node_list = job.node_list;

@@ -72,7 +72,6 @@ bool suits_our_step(const std::string& name) {
   _exit(127);
 }
 
-/// Both are empty on failure.
 }  // namespace
 
 NodeAgents::NodeAgents(const SchedulerJob& job, const std::string& token) {

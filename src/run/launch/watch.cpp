@@ -80,9 +80,8 @@ class NodeAgent {
 int watch_node(const Environment& environment) {
   // It is a task of the job, and the name keeps it out of the job's figures.
   prctl(PR_SET_NAME, (std::string(helper_prefix) + "watch").c_str());
+  block_all_signals();
   sigset_t signals;
-  sigfillset(&signals);
-  pthread_sigmask(SIG_SETMASK, &signals, nullptr);
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
   Descriptor termination(signalfd(-1, &signals, SFD_CLOEXEC));

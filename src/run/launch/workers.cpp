@@ -28,15 +28,12 @@ bool Workers::are_started_by(const std::vector<std::string>& command) {
 
 void Workers::update(pid_t torchrun) {
   const std::vector<pid_t> children = children_of(torchrun);
-  for (auto entry = running_.begin(); entry != running_.end();) {
-    if (std::ranges::count(children, entry->first) > 0) {
-      ++entry;
-      continue;
-    }
-    ended_.insert_or_assign(*entry->second.execution().rank,
-                            EndedWorker{entry->second, BootClock::now()});
-    entry = running_.erase(entry);
-  }
+  std::erase_if(running_, [&](const auto& entry) {
+    const auto& [pid, round] = entry;
+    if (std::ranges::count(children, pid) > 0) return false;
+    ended_.insert_or_assign(*round.execution().rank, EndedWorker{round, BootClock::now()});
+    return true;
+  });
   for (const pid_t child : children) {
     const auto rank = running_.contains(child) ? std::nullopt : worker_rank(child);
     if (!rank) continue;

@@ -8,7 +8,7 @@
 
 #include "base/host_list.hpp"
 #include "base/text.hpp"
-#include "run/plugins/payloads.hpp"
+#include "run/plugins/payload.hpp"
 
 namespace jobwatt::run {
 namespace {
@@ -54,6 +54,10 @@ std::string_view short_name(std::string_view host) { return host.substr(0, host.
 
 }  // namespace
 
+void add_problem(recording::PluginResult& result, const std::string& message) {
+  result.problems.push_back(recording::PluginProblem{result.name, "", message}.text());
+}
+
 std::vector<std::string> built_in_plugins() {
   return {"energy", "taskstats", "timestamp", "memory", "nodeuse", "gpustat"};
 }
@@ -89,13 +93,10 @@ recording::PluginResult built_in_result(const std::string& name, const std::stri
 
   result.nodes = static_cast<int>(hosts.size());
   result.missing_nodes = nodes_lacking(run, hosts);
-  const auto report_error = [&](const std::string& message) {
-    result.problems.push_back(recording::PluginProblem{name, "", message}.text());
-  };
-  if (!result.output) report_error("the recording holds nothing to make it from");
+  if (!result.output) add_problem(result, "the recording holds nothing to make it from");
   if (const std::vector<std::string> unknown = words.left(); !unknown.empty()) {
-    report_error(fmt::format(R"(it does not know "{}" in its arg, and goes without)",
-                             printable(join(unknown, " "))));
+    add_problem(result, fmt::format(R"(it does not know "{}" in its arg, and goes without)",
+                                    printable(join(unknown, " "))));
   }
   return result;
 }

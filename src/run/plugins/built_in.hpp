@@ -7,6 +7,9 @@
 
 namespace jobwatt::run {
 
+/// For a problem that belongs to no one node.
+void add_problem(recording::PluginResult& result, const std::string& message);
+
 /// The names of the data plugins that are computed from a recording.
 std::vector<std::string> built_in_plugins();
 

@@ -12,7 +12,7 @@
 #include "base/ids.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "run/plugins/conclusion.hpp"
+#include "run/plugins/post_processing.hpp"
 #include "run/plugins/spool.hpp"
 #include "run/plugins/staging.hpp"
 #include "run/plugins/trust.hpp"

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "analysis/run_summary.hpp"
 
 namespace jobwatt::run {
 
@@ -35,5 +38,15 @@ class Payload {
   PayloadForm form_;
   std::vector<std::string> entries_;
 };
+
+// The records of the built-in plugins. RUR's own keys come first and in its order; what it has no
+// key for follows as whole numbers, the only values that all its consumers accept.
+Payload energy_payload(const analysis::RunSummary& run, PayloadForm form);
+Payload taskstats_payload(const analysis::RunSummary& run, PayloadForm form, bool extended);
+Payload gpustat_payload(const analysis::RunSummary& run, PayloadForm form);
+Payload nodeuse_payload(const analysis::RunSummary& run, PayloadForm form);
+/// Nothing if the node's recording has no end.
+std::optional<Payload> memory_payload(const analysis::NodeSummary& node, PayloadForm form,
+                                      bool by_zone);
 
 }  // namespace jobwatt::run

@@ -15,11 +15,6 @@
 namespace jobwatt::run {
 namespace {
 
-std::vector<std::string> built_in_names(bool of_outputs) {
-  if (of_outputs) return {"file", "user", "syslog", "llm"};
-  return built_in_plugins();
-}
-
 /// Cray's own programs are replaced by what is built in here.
 void resolve_built_in(PluginDeclaration& plugin) {
   const auto refuse = [&](const std::string& why) {
@@ -29,7 +24,9 @@ void resolve_built_in(PluginDeclaration& plugin) {
   if (!is_identifier(plugin.name) || contains(plugin.name, ".") || plugin.name == "jobwatt") {
     refuse("needs another name, of letters, digits, dashes and underscores");
   }
-  const std::vector<std::string> names = built_in_names(plugin.is_output);
+  const std::vector<std::string> names =
+      plugin.is_output ? std::vector<std::string>{"file", "user", "syslog", "llm"}
+                       : built_in_plugins();
   const bool is_known = std::ranges::count(names, plugin.name) > 0;
   if (is_known && is_crays(plugin.program) && (plugin.post.empty() || is_crays(plugin.post))) {
     plugin.program = plugin.post = "";

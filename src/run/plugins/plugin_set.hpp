@@ -56,6 +56,8 @@ struct PluginSet {
 
 inline constexpr Nanos time_to_end_a_plugin = 2s;
 inline constexpr const char* default_site_spool = "/var/spool/RUR";
+inline constexpr const char* system_path =
+    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /// Reads the rur.conf that the settings name, if any. A user does not get the plugins of the site's
 /// jobwatt.toml, which site mode runs already. Throws UsageError with file, line and cause; a

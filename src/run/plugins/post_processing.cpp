@@ -1,14 +1,19 @@
+#include "run/plugins/post_processing.hpp"
+
 #include <unistd.h>
 
 #include <algorithm>
+#include <optional>
 
 #include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "run/plugins/built_in.hpp"
-#include "run/plugins/conclusion.hpp"
 #include "run/plugins/program.hpp"
+#include "run/plugins/sinks.hpp"
+#include "run/plugins/spool.hpp"
+#include "run/plugins/trust.hpp"
 
 namespace jobwatt::run {
 namespace {
@@ -16,6 +21,44 @@ namespace {
 constexpr std::size_t largest_summary_bytes = 16U << 20;
 // When a plugin fails on ten thousand nodes, it is for one reason.
 constexpr std::size_t most_problems = 8;
+
+/// Where one job's gathered lines and summaries are handed to programs: in `gather_dir` or, if
+/// others can write there, in a private folder.
+class GatherFolder {
+ public:
+  /// Throws Error.
+  GatherFolder(const PluginSet& plugins, const analysis::RunSummary& run)
+      : path_(plugins.gather_dir), keeps_files_(plugins.keeps_files) {
+    std::error_code unknown;
+    if (path_.empty() && !run.folders.empty())
+      path_ = fs::absolute(run.folders.front() / "plugins", unknown);
+    try {
+      prepare_own_folder(path_);
+    } catch (const Error&) {
+      const bool is_usable = ::access(path_.c_str(), W_OK) == 0 && !why_unsafe_to_write_in(path_);
+      path_ = private_.emplace(is_usable ? path_ : temporary_folder(plugins.owner)).path();
+    }
+  }
+  GatherFolder(const GatherFolder&) = delete;
+  GatherFolder& operator=(const GatherFolder&) = delete;
+
+  ~GatherFolder() {
+    if (keeps_files_) return;
+    for (const fs::path& file : files_) ::unlink(file.c_str());
+  }
+
+  /// A path in it at which there is nothing yet.
+  fs::path fresh(const std::string& name) {
+    ::unlink(files_.emplace_back(path_ / name).c_str());
+    return files_.back();
+  }
+
+ private:
+  fs::path path_;
+  std::optional<PrivateFolder> private_;
+  bool keeps_files_;
+  std::vector<fs::path> files_;
+};
 
 /// A result whose output is the nodes' lines.
 recording::PluginResult gathered(const DataPlugin& plugin, const analysis::RunSummary& run,
@@ -34,11 +77,9 @@ recording::PluginResult gathered(const DataPlugin& plugin, const analysis::RunSu
     hosts.push_back(node.host);
     std::ranges::replace(lines.emplace_back(node.lines.at(plugin.name)), '\n', ' ');
   }
-  const auto report_error = [&](const std::string& message) {
-    result.problems.push_back(recording::PluginProblem{plugin.name, "", message}.text());
-  };
-  if (problems > most_problems) report_error(count_of(problems - most_problems, "more problem"));
-  if (lines.empty() && problems == 0) report_error("no node has staged anything");
+  if (problems > most_problems)
+    add_problem(result, count_of(problems - most_problems, "more problem"));
+  if (lines.empty() && problems == 0) add_problem(result, "no node has staged anything");
   if (!lines.empty()) result.output = join(lines, "\n");
   result.nodes = static_cast<int>(hosts.size());
   result.missing_nodes = nodes_lacking(run, hosts);
@@ -63,10 +104,39 @@ void take_summary(const Pending& pending, const TaskOutcome& outcome, const Plug
   } catch (const Error& error) {
     remarks.emplace_back(error.what());
   }
-  for (std::string& remark : remarks) {
-    pending.result->problems.push_back(
-        recording::PluginProblem{pending.result->name, "", std::move(remark)}.text());
+  for (const std::string& remark : remarks) add_problem(*pending.result, remark);
+}
+
+/// The payloads alone, since OpenPBS evaluates each line.
+std::string summary_text(const recording::PluginResult& result, const PluginSet& plugins,
+                         const analysis::RunSummary& run) {
+  std::string output = *result.output;
+  const auto plugin = std::ranges::find(plugins.data, result.name, &DataPlugin::name);
+  if (plugins.use_json && plugin != plugins.data.end() && plugin->is_built_in()) {
+    output = built_in_result(plugin->name, plugin->arg, run, true).output.value_or("");
   }
+  std::string text;
+  for (const std::string_view line : split(output, '\n')) {
+    const std::string_view payload = payload_of(line, result.name);
+    if (payload.empty()) continue;
+    text += (plugins.use_json ? recording::as_json_object(payload) : std::string(payload)) + '\n';
+  }
+  return text;
+}
+
+Task built_in_task(const OutputPlugin& output, const PluginSet& plugins, const JobIdentity& job,
+                   const std::vector<std::string>& records) {
+  const auto write = [&] {
+    if (output.name == "file") {
+      append_to_log(output.arg, records, plugins.owner);
+    } else if (output.name == "user") {
+      write_for_user(job, output.arg, records, plugins.owner);
+    } else {
+      send_to_syslog(output.arg.starts_with('/') ? fs::path(output.arg) : plugins.syslog_socket,
+                     records);
+    }
+  };
+  return {write, output.timeout};
 }
 
 }  // namespace
@@ -100,12 +170,60 @@ std::vector<recording::PluginResult> post_process(
                                 plugin.post_timeout},
                                plugins));
     } catch (const Error& error) {
-      result.problems.push_back(recording::PluginProblem{plugin.name, "", error.what()}.text());
+      add_problem(result, error.what());
     }
   }
   const std::vector<TaskOutcome> outcomes = run_tasks(tasks, cancel);
   for (std::size_t i = 0; i < pending.size(); ++i) take_summary(pending[i], outcomes[i], plugins);
   return results;
+}
+
+std::vector<recording::PluginProblem> write_outputs(
+    const PluginSet& plugins, const JobIdentity& job, const analysis::RunSummary& run,
+    const std::vector<recording::PluginResult>& results, int cancel) {
+  const JobIdentity safe = job.made_safe();
+  const std::vector<std::string> records = record_lines(safe, results);
+  if (records.empty()) return {};
+
+  std::optional<GatherFolder> folder;
+  std::vector<std::string> arguments{"--apid=" + safe.apid, "--jobid=" + safe.jobid,
+                                     fmt::format("--uid={}", safe.uid),
+                                     "--cmdname=" + safe.cmdname};
+  std::string no_summaries;
+  try {
+    const bool needs_files =
+        !std::ranges::all_of(plugins.outputs, &fs::path::empty, &OutputPlugin::program);
+    if (needs_files) folder.emplace(plugins, run);
+    for (const recording::PluginResult& result : results) {
+      if (!needs_files || !result.output) continue;
+      const fs::path file = folder->fresh(fmt::format("{}.{}.out", result.name, safe.apid));
+      replace_file(file, summary_text(result, plugins, run));
+      arguments.push_back("--inputfile=" + file.native());
+    }
+  } catch (const Error& error) {
+    no_summaries = error.what();
+  }
+
+  std::vector<Task> tasks;
+  for (const OutputPlugin& output : plugins.outputs) {
+    if (output.program.empty()) {
+      tasks.push_back(built_in_task(output, plugins, safe, records));
+    } else if (!no_summaries.empty()) {
+      tasks.push_back({[&] { throw Error(no_summaries); }, output.timeout});
+    } else {
+      ProgramCall call{output.program, arguments, output.timeout, true};
+      call.arguments.push_back("--arg=" + output.arg);
+      tasks.push_back(task_for(call, plugins));
+    }
+  }
+  const std::vector<TaskOutcome> outcomes = run_tasks(tasks, cancel);
+  std::vector<recording::PluginProblem> problems;
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    for (std::string& remark : remarks_on(outcomes[i], "output", plugins)) {
+      problems.push_back({plugins.outputs[i].name, "", std::move(remark)});
+    }
+  }
+  return problems;
 }
 
 }  // namespace jobwatt::run

@@ -21,7 +21,6 @@ namespace {
 
 constexpr rlim_t largest_file_bytes = rlim_t{64} << 20;
 constexpr std::string_view errorlog_mark = "rur_errorlog: ";  // as python/rur_plugins prints it
-constexpr const char* system_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 Environment environment_for(const PluginSet& plugins) {
   Environment environment{{{"PATH", system_path}, {"PYTHONNOUSERSITE", "1"}}};
@@ -79,28 +78,7 @@ void require_trust(const fs::path& program, const PluginSet& plugins) {
   }
 }
 
-[[noreturn]] void become_plugin(const ProgramCall& call, const PluginSet& plugins) {
-  std::vector<std::string> words = words_to_start(call.program, plugins);
-  words.insert(words.end(), call.arguments.begin(), call.arguments.end());
-  std::vector<std::string> entries;
-  for (const auto& [name, value] : environment_for(plugins).variables) {
-    entries.push_back(fmt::format("{}={}", name, value));
-  }
-  if (plugins.owner == PluginOwner::site) {
-    // Users may be able to enter a spool that RUR has left; an output's files are meant for others.
-    umask(call.is_output ? 022 : 077);
-    if (::chdir("/") != 0) throw Error(cannot("enter", "/"));
-  }
-  const rlimit no_core{0, 0};
-  setrlimit(RLIMIT_CORE, &no_core);
-  const rlimit bound{largest_file_bytes, largest_file_bytes};
-  if (!call.is_output) setrlimit(RLIMIT_FSIZE, &bound);
-  execve(words.front().c_str(), c_strings(words).data(), c_strings(entries).data());
-  throw Error(cannot("run", words.front()));
-}
-
-}  // namespace
-
+/// The words that start a program: a script's interpreter comes first. Throws Error.
 std::vector<std::string> words_to_start(const fs::path& program, const PluginSet& plugins) {
   if (::access(program.c_str(), F_OK) != 0) throw Error(cannot("run", program));
   require_trust(program, plugins);
@@ -128,6 +106,28 @@ std::vector<std::string> words_to_start(const fs::path& program, const PluginSet
   words.push_back(program);
   return words;
 }
+
+[[noreturn]] void become_plugin(const ProgramCall& call, const PluginSet& plugins) {
+  std::vector<std::string> words = words_to_start(call.program, plugins);
+  words.insert(words.end(), call.arguments.begin(), call.arguments.end());
+  std::vector<std::string> entries;
+  for (const auto& [name, value] : environment_for(plugins).variables) {
+    entries.push_back(fmt::format("{}={}", name, value));
+  }
+  if (plugins.owner == PluginOwner::site) {
+    // Users may be able to enter a spool that RUR has left; an output's files are meant for others.
+    umask(call.is_output ? 022 : 077);
+    if (::chdir("/") != 0) throw Error(cannot("enter", "/"));
+  }
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  const rlimit bound{largest_file_bytes, largest_file_bytes};
+  if (!call.is_output) setrlimit(RLIMIT_FSIZE, &bound);
+  execve(words.front().c_str(), c_strings(words).data(), c_strings(entries).data());
+  throw Error(cannot("run", words.front()));
+}
+
+}  // namespace
 
 Task task_for(const ProgramCall& call, const PluginSet& plugins) {
   ProgramCall timed = call;

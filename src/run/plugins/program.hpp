@@ -17,9 +17,6 @@ struct ProgramCall {
   bool is_output = false;
 };
 
-/// The words that start a program: a script's interpreter comes first. Throws Error.
-std::vector<std::string> words_to_start(const fs::path& program, const PluginSet& plugins);
-
 /// It passes the call's --timeout too.
 Task task_for(const ProgramCall& call, const PluginSet& plugins);
 

@@ -4,19 +4,121 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
+#include <set>
 
+#include "analysis/completeness.hpp"
 #include "analysis/load_runs.hpp"
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
-#include "run/plugins/conclusion.hpp"
+#include "base/ids.hpp"
+#include "base/text.hpp"
+#include "recording/run_folder.hpp"
+#include "run/plugins/post_processing.hpp"
 
 namespace jobwatt::run {
 namespace {
 
-using StagingState = StagedNodes::StagingState;
-
 // A little longer than a dead node's recording can seem to be alive.
 constexpr Nanos running_timeout = 6s;
+
+enum class StagingState {
+  settled,  ///< All have staged that ever will.
+  absent,   ///< Nothing at all has come from some.
+  running,  ///< The job goes on somewhere.
+  staging,  ///< The job has ended on a node, whose plugins are at work.
+};
+
+/// From the recording's start alone: analysing it would take long, and tell no more.
+bool is_being_recorded(const fs::path& recording) try {
+  const std::optional<recording::Header> header = recording::read_header(recording);
+  // One that is still empty has a sampler that waits for the plugins' first phase.
+  if (!header) return true;
+  return analysis::state_of({analysis::RecordingFile::at(recording), {.header = *header}}) ==
+         analysis::State::running;
+} catch (const Error&) {
+  return false;
+}
+
+/// Which nodes of a run have staged, as far as its folder tells.
+class StagedNodes {
+ public:
+  /// This node is never waited for: it has staged, or is a login node.
+  StagedNodes(fs::path folder, const recording::RunInfo& run, const PostProcessor& node)
+      : folder_(std::move(folder)),
+        nodes_(run.nodes),
+        ranks_(run.ranks),
+        own_host_(recording::staging_path({}, node.host).stem()) {
+    if (node.staging) add(*node.staging);
+  }
+
+  /// Lists the folder once.
+  StagingState look() {
+    const std::vector<std::string> names = list_folder(folder_);
+    recordings_.clear();
+    are_complete_ = false;
+    for (const std::string& name : names) {
+      if (name.ends_with(".jwr")) recordings_.push_back(name);
+      if (!name.ends_with(recording::staging_suffix) || by_host_.contains(fs::path(name).stem()))
+        continue;
+      if (const auto staging = recording::read_staging(folder_ / name)) add(*staging);
+    }
+    const std::set<std::string_view> listed(names.begin(), names.end());
+    std::set<std::string> awaited;
+    StagingState outlook = StagingState::settled;
+    for (const std::string& name : recordings_) {
+      const std::string host = fs::path(name).stem().stem();
+      if (by_host_.contains(host) || host == own_host_) continue;
+      awaited.insert(host);
+      if (listed.contains(recording::summary_path(name).native())) return StagingState::staging;
+      if (outlook == StagingState::settled && is_being_recorded(folder_ / name))
+        outlook = StagingState::running;
+    }
+    if (outlook != StagingState::settled) return outlook;
+    if (lacks_unknown_nodes(by_host_.size() + awaited.size())) return StagingState::absent;
+    are_complete_ = awaited.empty();
+    return StagingState::settled;
+  }
+
+  /// Whether every node had staged when the folder was last listed.
+  bool are_complete() const { return are_complete_; }
+
+  /// In the order of their hosts' names.
+  std::vector<recording::NodeStaging> stagings() const {
+    std::vector<recording::NodeStaging> stagings;
+    stagings.reserve(by_host_.size());
+    for (const auto& [host, staging] : by_host_) stagings.push_back(staging);
+    std::ranges::sort(stagings, naturally_before, &recording::NodeStaging::host);
+    return stagings;
+  }
+
+  /// It is the same for all who have seen the same recordings and stagings.
+  std::string digest() const {
+    std::string seen = join(recordings_, " ");
+    for (const auto& [host, staging] : by_host_) seen += ' ' + host;
+    return digest_hex(seen, 16);
+  }
+
+ private:
+  void add(const recording::NodeStaging& staging) {
+    by_host_.insert_or_assign(recording::staging_path({}, staging.host).stem(), staging);
+  }
+
+  bool lacks_unknown_nodes(std::size_t known) const {
+    if (nodes_) return static_cast<std::size_t>(*nodes_) > known;
+    int ranks = 0;
+    for (const auto& [host, staging] : by_host_) ranks += staging.ranks;
+    return ranks_ > ranks;
+  }
+
+  fs::path folder_;
+  std::optional<int> nodes_;
+  std::optional<int> ranks_;
+  std::string own_host_;
+  std::map<std::string, recording::NodeStaging> by_host_;  ///< As the names of its files spell it.
+  std::vector<std::string> recordings_;
+  bool are_complete_ = false;
+};
 
 fs::path mark_of(const fs::path& folder, const std::string& deed) {
   return folder / "plugins" / ('.' + deed);
@@ -78,13 +180,14 @@ Conclusion conclude(const PluginSet& plugins, const fs::path& folder, const Stag
 }  // namespace
 
 std::optional<Conclusion> conclude_run(const PluginSet& plugins, const fs::path& folder,
-                                       StagedNodes& arrivals, const PostProcessor& node) {
+                                       const recording::RunInfo& run, const PostProcessor& node) {
   // Results that are there already were made without this node.
   const bool is_late = ::access(recording::plugin_results_path(folder).c_str(), F_OK) == 0;
   const bool is_asked = node.leads || (is_late && node.has_peers);
   if (!is_asked && !node.stands_in) return std::nullopt;
   if (node.leads) claim(folder, "leader");
   const auto is_moot = [&] { return !is_asked && is_claimed(folder, "leader"); };
+  StagedNodes arrivals(folder, run, node);
   std::optional<Conclusion> conclusion;
   for (;;) {
     const bool is_final = !await_nodes(arrivals, plugins, node, is_moot);

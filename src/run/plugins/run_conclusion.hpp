@@ -1,15 +1,20 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
+#include "recording/header.hpp"
+#include "recording/plugin_files.hpp"
 #include "run/plugins/plugin_set.hpp"
-#include "run/plugins/staged_nodes.hpp"
 
 namespace jobwatt::run {
 
 /// A node's part in the last three phases of a user's run. The leading node goes through them; if
 /// the job is still running elsewhere it leaves the outputs to the node that ends last.
 struct PostProcessor {
+  std::string host;
+  /// What it staged, which may not have reached the run's folder.
+  std::optional<recording::NodeStaging> staging;
   bool leads = false;
   bool stands_in = false;  ///< It does so instead, if the leading node is lost.
   bool has_peers = false;  ///< The other nodes can take over: they are ranks, and not agents.
@@ -24,6 +29,6 @@ struct Conclusion {
 
 /// Nothing if it is another node's to do.
 std::optional<Conclusion> conclude_run(const PluginSet& plugins, const fs::path& folder,
-                                       StagedNodes& arrivals, const PostProcessor& node);
+                                       const recording::RunInfo& run, const PostProcessor& node);
 
 }  // namespace jobwatt::run

@@ -68,7 +68,6 @@ class RunningTask {
     outcome_.failure = std::move(failure);
     const auto& ending = process_->ending();
     outcome_.left_children = ending && ending->left_children;
-    outcome_.seconds = ending ? ending->seconds : to_seconds(BootClock::now() - start_);
     process_.reset();
   }
 
@@ -85,7 +84,6 @@ class RunningTask {
 
   Nanos timeout_;
   Deadline deadline_;
-  Instant start_ = BootClock::now();
   std::optional<Subprocess> process_;
   std::size_t printed_bytes_ = 0;
   TaskOutcome outcome_;

@@ -20,7 +20,6 @@ struct TaskOutcome {
   std::optional<std::string> failure;
   bool left_children = false;
   std::string printed;  ///< The end of its standard output and error.
-  double seconds = 0;
 };
 
 /// Runs all at the same time, each as a Subprocess. When `cancel` is a descriptor and becomes

@@ -14,7 +14,7 @@
 #include "base/units.hpp"
 #include "run/plugins/sinks.hpp"
 #include "run/plugins/trust.hpp"
-#include "site/accounting/spool/hand_over.hpp"
+#include "site/accounting/spool/spool.hpp"
 #include "site/hooks/findings.hpp"
 #include "site/hooks/gather_dir.hpp"
 #include "site/hooks/hooks.hpp"
@@ -192,25 +192,10 @@ void check_installation(const SettingInputs& inputs, Findings& findings) {
 
 }  // namespace
 
-void Findings::fail(std::string_view subject, std::string_view text) {
-  ++failures_;
-  add("FAILED", subject, text);
-}
-
-void Findings::examine(std::string_view subject, const std::function<void()>& check) try {
-  check();
-} catch (const std::exception& error) {
-  fail(subject, error.what());
-}
-
-void Findings::add(std::string_view verdict, std::string_view subject, std::string_view text) {
-  text_ += fmt::format("{:<8} {:<17} {}\n", verdict, subject, printable(text));
-}
-
 SiteCheck check_site(const SettingInputs& inputs) {
   Findings findings;
   findings.examine("settings", [&] { check_installation(inputs, findings); });
-  return {findings.text(), findings.failures() == 0};
+  return {findings.text(), !findings.has_failed()};
 }
 
 }  // namespace jobwatt::site

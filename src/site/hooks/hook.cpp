@@ -71,7 +71,7 @@ void leave_callers_world() {
   if (::chdir("/") != 0) throw Error(cannot("enter", "/"));
   ::umask(077);
   ::clearenv();
-  ::setenv("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", 1);
+  ::setenv("PATH", run::system_path, 1);
 }
 // NOLINTEND(concurrency-mt-unsafe)
 

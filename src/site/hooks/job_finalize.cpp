@@ -2,19 +2,13 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
-#include <fmt/format.h>
-
 #include "analysis/load_runs.hpp"
 #include "base/error.hpp"
-#include "run/plugins/conclusion.hpp"
-#include "site/accounting/spool/hand_over.hpp"
+#include "run/plugins/post_processing.hpp"
 #include "site/accounting/spool/spool.hpp"
 #include "site/hooks/account_entry.hpp"
 #include "site/hooks/log.hpp"
 #include "site/hooks/user_access.hpp"
-#include "site/hooks/user_records.hpp"
 
 namespace jobwatt::site {
 namespace {
@@ -40,6 +34,8 @@ void conclude_run(const Site& site, const GatheredJob& gathered, const run::JobI
                   const analysis::RunSummary& run, bool with_outputs) {
   const fs::path& folder = run.folders.front();
   run::PluginSet plugins = site.plugins;
+  // The output "user" writes with the privileges of the job's user, which only root can take. So a
+  // `finish` that is not root leaves it to the job's first node.
   const bool defers = geteuid() != 0 && std::erase_if(plugins.outputs, is_user_output) > 0;
   recording::PluginResults results{
       post_process(plugins, identity, run, recording::read_stagings(folder))};
@@ -47,13 +43,15 @@ void conclude_run(const Site& site, const GatheredJob& gathered, const run::JobI
                                     : recording::read_plugin_results(folder).of_outputs;
   save_plugin_results(folder, results);
   if (!with_outputs) return;
-  if (defers) leave_user_records(gathered, folder.filename(), identity);
-  const auto log = [&](const std::string& problem) {
-    log_line(fmt::format("job {}: {}", run.id(), problem));
-  };
-  for (const recording::PluginResult& result : results.data)
-    std::ranges::for_each(result.problems, log);
-  for (const recording::PluginProblem& problem : results.of_outputs) log(problem.text());
+  if (defers) {
+    make_folder(gathered.for_user());
+    replace_file(gathered.for_user() / folder.filename(),
+                 KeyValues{{{"apid", identity.apid}, {"cmdname", identity.cmdname}}}.format());
+  }
+  for (const recording::PluginResult& result : results.data) {
+    for (const std::string& problem : result.problems) log_for_job(run.id(), problem);
+  }
+  for (const auto& problem : results.of_outputs) log_for_job(run.id(), problem.text());
 }
 
 /// The steps in their order, and then the job.

@@ -5,8 +5,6 @@
 
 #include <array>
 
-#include <fmt/format.h>
-
 #include "base/error.hpp"
 #include "base/packet_socket.hpp"
 #include "site/hooks/hook.hpp"
@@ -15,7 +13,6 @@
 #include "site/hooks/node_spool.hpp"
 #include "site/hooks/publisher.hpp"
 #include "site/hooks/site_execution.hpp"
-#include "site/hooks/step_monitor.hpp"
 
 namespace jobwatt::site {
 namespace {
@@ -87,7 +84,7 @@ class JobMonitor {
     if (!execution_ || !spool_limits(site_).is_too_large(trim_spool(site_))) return;
     const std::string message =
         "running jobs have filled the spool up to spool-max-mib, so the recording ends here";
-    log_line(fmt::format("job {}: {}", job_.key(), message));
+    log_for_job(job_.key(), message);
     execution_->link().warn({"spool-full"_warning, message});
     execution_->end({.time = BootClock::now(), .lost = true});
     lifeline_.first.close();
@@ -129,7 +126,7 @@ std::optional<EndedJobMonitor> end_job_monitor(const Site& site, const SiteJob& 
   }
   send_packet(connection, KeyValues{{{"order", std::string(site_order::epilog)}}}.format());
   const auto key = receive_packet(connection, after(site.hook_limit / 2));
-  if (!key) log_line(fmt::format("job {}: its jw-job process does not answer", job.key()));
+  if (!key) log_for_job(job.key(), "its jw-job process does not answer");
   return EndedJobMonitor{std::move(connection), key.value_or(job.key())};
 }
 

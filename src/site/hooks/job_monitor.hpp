@@ -25,4 +25,10 @@ struct EndedJobMonitor {
 /// Nothing if no job of that id is being held.
 std::optional<EndedJobMonitor> end_job_monitor(const Site& site, const SiteJob& job);
 
+/// The life of a jw-step process. It makes the processes below the slurmstepd at the other end of
+/// `stepd` an execution in the job's run, and a run of their own. It gives up when `lifeline`
+/// closes.
+void monitor_step(const Site& site, const SiteJob& job, const KeyValues& order, Descriptor& stepd,
+                  const Descriptor& lifeline);
+
 }  // namespace jobwatt::site

@@ -45,6 +45,10 @@ void log_line(std::string_view message) {
   }
 }
 
+void log_for_job(std::string_view key, std::string_view message) {
+  log_line(fmt::format("job {}: {}", key, message));
+}
+
 bool attempt(std::string_view subject, const std::function<void()>& work) try {
   work();
   return true;

@@ -16,6 +16,8 @@ fs::path log_file_in(const fs::path& folder);
 
 /// Also to whoever `listen_to_log` has named.
 void log_line(std::string_view message);
+/// Logs "job KEY: MESSAGE".
+void log_for_job(std::string_view key, std::string_view message);
 void listen_to_log(std::function<void(std::string_view)> listener);
 
 /// Logs what `work` throws, after `subject`. False if it did.

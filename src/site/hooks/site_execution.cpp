@@ -12,6 +12,10 @@
 namespace jobwatt::site {
 namespace {
 
+fs::path run_folder_of(const Site& site, const SiteJob& job, const recording::RunInfo& run) {
+  return SpooledJob(site, job.key()).runs() / run.id;
+}
+
 measure::SamplerPlan site_plan(const Site& site, const SiteJob& job,
                                const recording::RunInfo& run) {
   measure::SamplerPlan plan{.settings = site.settings,
@@ -44,12 +48,6 @@ Environment gpu_choice(const SiteJob& job, const std::optional<std::string>& gpu
            {"ZE_FLAT_DEVICE_HIERARCHY", "COMPOSITE"}}};
 }
 
-void log_problems(const recording::RunInfo& run,
-                  const std::vector<recording::PluginProblem>& problems) {
-  for (const recording::PluginProblem& problem : problems)
-    log_line(fmt::format("job {}: {}", run.id, problem.text()));
-}
-
 }  // namespace
 
 SiteExecution::SiteExecution(const Site& site, const SiteJob& job, const recording::RunInfo& run,
@@ -71,10 +69,6 @@ void SiteExecution::await_recording() const {
              [&] { return is_there(recording::summary_path(link_.recording())); });
 }
 
-fs::path run_folder_of(const Site& site, const SiteJob& job, const recording::RunInfo& run) {
-  return SpooledJob(site, job.key()).runs() / run.id;
-}
-
 void stage_run_before(const Site& site, const recording::RunInfo& run) {
   // They come again with those of the second phase, and are logged then.
   stage_before(site.plugins, run.apid, site.node);
@@ -83,7 +77,7 @@ void stage_run_before(const Site& site, const recording::RunInfo& run) {
 void stage_run_after(const Site& site, const SiteJob& job, const recording::RunInfo& run) {
   if (!site.plugins.stages()) return;
   const recording::NodeStaging staging = stage_after(site.plugins, run.apid, site.node);
-  log_problems(run, staging.problems);
+  for (const auto& problem : staging.problems) log_for_job(run.id, problem.text());
   attempt("job " + run.id, [&] {
     fs::create_directories(run_folder_of(site, job, run));
     save_staging(run_folder_of(site, job, run), staging);

@@ -29,8 +29,6 @@ class SiteExecution {
   measure::ExecutionHandle round_;
 };
 
-fs::path run_folder_of(const Site& site, const SiteJob& job, const recording::RunInfo& run);
-
 // A run's plugins on this node. Their problems are logged.
 void stage_run_before(const Site& site, const recording::RunInfo& run);
 void stage_run_after(const Site& site, const SiteJob& job, const recording::RunInfo& run);

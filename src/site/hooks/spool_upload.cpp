@@ -3,16 +3,18 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <functional>
 #include <set>
 
 #include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/ids.hpp"
+#include "run/plugins/post_processing.hpp"
 #include "site/hooks/gather_dir.hpp"
 #include "site/hooks/log.hpp"
 #include "site/hooks/node_spool.hpp"
-#include "site/hooks/user_records.hpp"
 
 namespace jobwatt::site {
 namespace {
@@ -58,6 +60,41 @@ void deliver(const Site& site, const run::UserIds& user, const SpooledJob& spool
 bool is_first_node(const Site& site, const SiteJob& job) {
   const std::vector<std::string> nodes = job.nodes();
   return nodes.size() < 2 || short_node_name(nodes.front()) == short_node_name(site.node);
+}
+
+/// Writes the output "user" for a `finish` that was not root. False if `finish` is yet to make the
+/// records. Throws Error.
+bool write_user_records(const Site& site, const SiteJob& job) {
+  const run::UserIds gather_user = run::UserIds::of(site.gather_user);
+  const GatheredJob gathered(site, job.key());
+  std::vector<std::string> runs;
+  {
+    const run::ActingAs acting(gather_user);
+    if (!is_there(gathered.concluded())) return false;
+    runs = list_folder(gathered.for_user());
+  }
+  // The job's own come last, as in the other outputs.
+  std::ranges::stable_partition(runs, [&](const std::string& run) { return run != job.key(); });
+  run::PluginSet only_user = site.plugins;
+  std::erase_if(only_user.outputs, std::not_fn(is_user_output));
+  for (const std::string& run : runs) {
+    KeyValues facts;
+    recording::PluginResults results;
+    {
+      const run::ActingAs acting(gather_user);
+      facts = KeyValues::parse(read_file(gathered.for_user() / run).value_or(""));
+      if (::unlink((gathered.for_user() / run).c_str()) != 0) continue;
+      results = recording::read_plugin_results(gathered.runs() / run);
+    }
+    // Whose they are is taken from this node's own note.
+    const run::JobIdentity identity{job.uid(), facts.text("apid"), job.text("job-id"),
+                                    facts.text("cmdname")};
+    for (const recording::PluginProblem& problem :
+         write_outputs(only_user, identity, {}, results.data)) {
+      log_for_job(run, problem.text());
+    }
+  }
+  return true;
 }
 
 /// One pass over the jobs that have ended on this node.
@@ -112,7 +149,7 @@ class Sweep {
   }
 
   bool write_for_user(const SpooledJob& spooled, const SiteJob& job) const {
-    const bool are_written = write_user_records(site_, run::UserIds::of(site_.gather_user), job);
+    const bool are_written = write_user_records(site_, job);
     if (are_written) spooled.remove();
     return are_written;
   }

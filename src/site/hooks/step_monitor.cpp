@@ -1,4 +1,3 @@
-#include "site/hooks/step_monitor.hpp"
 
 #include <poll.h>
 #include <sys/wait.h>
@@ -10,6 +9,7 @@
 #include "base/host_list.hpp"
 #include "base/packet_socket.hpp"
 #include "base/text.hpp"
+#include "site/hooks/job_monitor.hpp"
 #include "site/hooks/monitor_protocol.hpp"
 #include "site/hooks/site_execution.hpp"
 

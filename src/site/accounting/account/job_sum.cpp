@@ -1,4 +1,3 @@
-#include "site/accounting/account/job_sum.hpp"
 
 #include <algorithm>
 #include <map>
@@ -10,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "site/accounting/account/reconcile.hpp"
 #include "site/accounting/spool/job_record.hpp"
 
 namespace jobwatt::site {

@@ -53,13 +53,6 @@ const std::vector<Grouping>& groupings() {
   return all;
 }
 
-constexpr auto filter_columns =
-    std::to_array<std::pair<const char*, const char*>>({{"user", "user_name"},
-                                                        {"account", "account"},
-                                                        {"partition", "partition_name"},
-                                                        {"node", "node"},
-                                                        {"cluster", "cluster"}});
-
 Period period_option(const std::string& flag, const std::string& text) {
   if (const auto period = parse_period(text)) return *period;
   throw UsageError(fmt::format(
@@ -140,8 +133,9 @@ Query Query::of(const std::map<std::string, std::string>& options) {
   const char* standard = options.contains("job") ? "job" : "user";
   Query query{.keys = keys_by(by == options.end() || by->second.empty() ? standard : by->second),
               .include_implausible = options.contains("include-implausible")};
-  for (const auto& [flag, column] : filter_columns) {
-    if (options.contains(flag)) query.filters[column] = filter_values(flag, options.at(flag));
+  for (const char* flag : {"user", "account", "partition", "node", "cluster"}) {
+    if (!options.contains(flag)) continue;
+    query.filters[keys_by(flag).front().sql] = filter_values(flag, options.at(flag));
   }
   if (options.contains("job")) query.job_ids = job_ids_in(options.at("job"));
   choose_period(query, options);

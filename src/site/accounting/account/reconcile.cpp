@@ -6,7 +6,6 @@
 #include <tuple>
 
 #include "run/plugins/records.hpp"
-#include "site/accounting/account/job_sum.hpp"
 
 namespace jobwatt::site {
 namespace {

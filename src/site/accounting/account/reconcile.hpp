@@ -23,6 +23,10 @@ std::string key_of_lone_run(const std::string& run_id);
 /// stands.
 bool take_record(std::vector<JobRecord>& known, JobRecord arrival);
 
+/// Figures from the route that saw the most of one job, and its names from any that has them.
+/// `records` has the most trusted first.
+AccountedJob sum_job(const std::vector<const JobRecord*>& records);
+
 std::vector<AccountedJob> jobs_of(const std::vector<JobRecord>& records);
 
 /// Runs that overlap by less than this do not, since each ties its clock to the wall's anew.

@@ -105,7 +105,7 @@ class RunReader {
 
 /// The runs of one job that have to be analysed together: those that measured a node at the same
 /// time, and the copies of one. Outside a job, only copies.
-std::vector<std::vector<const ReadRun*>> overlapping_groups(
+std::map<std::size_t, std::vector<const ReadRun*>> overlapping_groups(
     const std::vector<const ReadRun*>& runs) {
   using Place = std::pair<std::string, std::uint64_t>;
   std::map<Place, std::vector<std::tuple<double, double, std::size_t>>> times;
@@ -134,10 +134,7 @@ std::vector<std::vector<const ReadRun*>> overlapping_groups(
   }
   std::map<std::size_t, std::vector<const ReadRun*>> by_set;
   for (std::size_t i = 0; i < runs.size(); ++i) by_set[sets.find_set(i)].push_back(runs[i]);
-  std::vector<std::vector<const ReadRun*>> groups;
-  groups.reserve(by_set.size());
-  for (auto& [set, group] : by_set) groups.push_back(std::move(group));
-  return groups;
+  return by_set;
 }
 
 }  // namespace
@@ -168,7 +165,7 @@ void read_runs(const std::vector<fs::path>& folders, const Settings& settings,
     }
   }
   for (const auto& [key, of_job] : jobs) {
-    for (const auto& group : overlapping_groups(of_job)) taker.take(reader.merge(group));
+    for (const auto& [set, group] : overlapping_groups(of_job)) taker.take(reader.merge(group));
   }
 }
 

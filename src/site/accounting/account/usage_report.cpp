@@ -1,11 +1,12 @@
 #include "site/accounting/account/usage_report.hpp"
 
 #include <algorithm>
+#include <array>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "site/accounting/account/het_jobs.hpp"
 #include "site/accounting/account/schema.hpp"
 #include "site/accounting/spool/spool.hpp"
 
@@ -20,6 +21,13 @@ constexpr std::string_view kinds_of_job =
 /// NULL for any other job.
 constexpr std::string_view het_job_key = "het_job || ' ' || cluster || ' ' || restart";
 constexpr std::string_view component_key = "het_job || ' ' || job_key";
+
+constexpr std::array job_counts{&Totals::jobs,
+                                &Totals::jobs_without_energy,
+                                &Totals::incomplete_jobs,
+                                &Totals::implausible_jobs,
+                                &Totals::reduced_jobs,
+                                &Totals::jobs_with_assumed_factors};
 
 struct Selection {
   std::string sql;
@@ -74,6 +82,67 @@ Totals totals_in(std::span<const SqlValue> values, bool include_implausible) {
   return totals;
 }
 
+std::string joined_key(std::string_view name, const std::string& one, const std::string& other) {
+  if (one == other) return one;
+  if (one.empty() || other.empty()) return one + other;
+  if (name == "started_at") return std::min(one, other);
+  if (name == "ended_at") return std::max(one, other);
+  std::set<std::string> values{other};
+  for (const std::string_view value : split(one, '+')) values.emplace(value);
+  return join(std::vector(values.begin(), values.end()), "+");
+}
+
+/// Joins the components of Slurm's heterogeneous jobs for a statement. The account holds them one
+/// by one, since each has its own id, records and partition.
+class HetJobs {
+ public:
+  explicit HetJobs(const Query& query) : keys_(query.keys) {
+    const Query by_job{keys_by("job")};
+    for (const KeyColumn& key : keys_) {
+      is_joined_.push_back(query.has_key("job_id") && by_job.has_key(key.name));
+    }
+  }
+
+  /// `job` is the key that the components of one job have in common.
+  void add(const std::string& job, UsageRow component) {
+    const auto is_their_row = [&](const UsageRow& row) {
+      for (std::size_t i = 0; i < keys_.size(); ++i) {
+        if (!is_joined_[i] && row.keys[i] != component.keys[i]) return false;
+      }
+      return true;
+    };
+    std::vector<UsageRow>& rows = rows_[job];
+    const auto row = std::ranges::find_if(rows, is_their_row);
+    if (row == rows.end()) return rows.push_back(std::move(component));
+    // They run side by side.
+    const auto longest =
+        std::max(row->totals.figures.duration_s, component.totals.figures.duration_s);
+    row->totals.add(component.totals);
+    row->totals.figures.duration_s = longest;
+    for (std::size_t i = 0; i < keys_.size(); ++i) {
+      row->keys[i] = joined_key(keys_[i].name, row->keys[i], component.keys[i]);
+    }
+  }
+
+  /// Returns whether some job has a part in several of the groups.
+  bool add_to(std::map<std::vector<std::string>, Totals>& groups) {
+    bool is_split = false;
+    for (auto& [job, rows] : rows_) {
+      is_split |= rows.size() > 1;
+      for (UsageRow& row : rows) {
+        row.totals.count_as_one_job();
+        groups[row.keys].add(row.totals);
+      }
+    }
+    return is_split;
+  }
+
+ private:
+  std::vector<KeyColumn> keys_;
+  std::vector<bool> is_joined_;  ///< For each key, whether the values of one job share a row.
+  std::map<std::string, std::vector<UsageRow>> rows_;
+};
+
 bool keys_before(const UsageRow& left, const UsageRow& right) {
   const auto [one, other] = std::ranges::mismatch(left.keys, right.keys);
   return one != left.keys.end() && naturally_before(*one, *other);
@@ -124,12 +193,7 @@ Totals total_of(const UsageTable& table) {
 }  // namespace
 
 void Totals::add(const Totals& more) {
-  jobs += more.jobs;
-  jobs_without_energy += more.jobs_without_energy;
-  incomplete_jobs += more.incomplete_jobs;
-  implausible_jobs += more.implausible_jobs;
-  reduced_jobs += more.reduced_jobs;
-  jobs_with_assumed_factors += more.jobs_with_assumed_factors;
+  for (const auto count : job_counts) this->*count += more.*count;
   figures.add(more.figures);
   for (const auto& [covers, part] : more.coverages) {
     coverages[covers].jobs += part.jobs;
@@ -140,10 +204,7 @@ void Totals::add(const Totals& more) {
 
 void Totals::count_as_one_job() {
   if (figures.joules) incomplete_jobs += std::exchange(jobs_without_energy, 0);
-  for (std::int64_t* count : {&jobs, &jobs_without_energy, &incomplete_jobs, &implausible_jobs,
-                              &reduced_jobs, &jobs_with_assumed_factors}) {
-    *count = std::min<std::int64_t>(*count, 1);
-  }
+  for (const auto count : job_counts) this->*count = std::min<std::int64_t>(this->*count, 1);
   for (auto& [covers, part] : coverages) part.jobs = 1;
 }
 
