@@ -28,8 +28,8 @@ namespace {
 
 constexpr std::uint64_t bytes_per_request = 64U << 10;
 constexpr Nanos request_timeout = 10s;
-constexpr Nanos look_period = 100ms;
-constexpr Nanos order_period = 500ms;
+constexpr Nanos poll_period = 100ms;
+constexpr Nanos request_poll_period = 500ms;
 constexpr Nanos longest_retry_pause = 2s;
 
 /// Keeps a server's copy of a recording up with the file. The server's length is the only state, so
@@ -50,7 +50,7 @@ class Sender {
 
  private:
   views::live::Client& client();
-  void pass_on(const views::live::Receipt& receipt);
+  void save_requests(const views::live::Receipt& receipt);
 
   fs::path recording_;
   const Settings& settings_;
@@ -71,7 +71,7 @@ views::live::Client& Sender::client() {
 }
 
 /// This node may share its folder with other nodes, or with the server.
-void Sender::pass_on(const views::live::Receipt& receipt) {
+void Sender::save_requests(const views::live::Receipt& receipt) {
   const fs::path run = recording_.parent_path();
   requests_end_ = receipt.requests_end;
   if (receipt.requests.empty()) return;
@@ -112,7 +112,7 @@ std::uint64_t Sender::send(const Descriptor& file) {
     throw Error(printable(settings_.live) + R"( answers unlike "jobwatt serve")");
   }
   copied_ = receipt.length;
-  if (settings_.allow_control) pass_on(receipt);
+  if (settings_.allow_control) save_requests(receipt);
   return answer.status == 200 ? bytes.size() : 0;
 }
 
@@ -132,7 +132,7 @@ void reopen(Descriptor& file, const fs::path& recording) {
 /// Thousands of nodes that lost the server together should not all come back together.
 Nanos retry_pause(int failures) {
   const Nanos most =
-      std::min<Nanos>(look_period * (1 << std::min(failures, 8)), longest_retry_pause);
+      std::min<Nanos>(poll_period * (1 << std::min(failures, 8)), longest_retry_pause);
   return most / 2 + most * parse_integer(random_hex(2), 16).value_or(0) / 512;
 }
 
@@ -144,20 +144,20 @@ class RecordingUploader {
       : recording_(recording), sender_(recording, settings, environment), sampler_(sampler) {}
 
   /// Makes a request if there is cause. Returns false if that failed.
-  bool take_turn(bool wants_orders) {
+  bool upload_next(bool wants_requests) {
     reopen(file_, recording_);
-    if (is_up_to_date() && !(wants_orders && passed(ask_for_orders_))) return true;
-    std::string trouble;
+    if (is_up_to_date() && !(wants_requests && passed(next_request_poll_))) return true;
+    std::string problem;
     try {
       sender_.send(file_);
-      ask_for_orders_ = after(order_period);
+      next_request_poll_ = after(request_poll_period);
       failures_ = 0;
     } catch (const Error& error) {
       ++failures_;
-      trouble = error.what();
+      problem = error.what();
     }
-    if (std::exchange(trouble_, trouble) != trouble)
-      sampler_.send(recording::Notice{.message = trouble});
+    if (std::exchange(problem_, problem) != problem)
+      sampler_.send(recording::Notice{.message = problem});
     return failures_ == 0;
   }
 
@@ -165,7 +165,7 @@ class RecordingUploader {
 
   Nanos pause() const {
     if (failures_ > 0) return retry_pause(failures_);
-    return is_up_to_date() ? look_period : 0s;
+    return is_up_to_date() ? poll_period : 0s;
   }
 
  private:
@@ -173,12 +173,12 @@ class RecordingUploader {
   Sender sender_;
   measure::SamplerConnection& sampler_;
   Descriptor file_;
-  Deadline ask_for_orders_;
-  std::string trouble_;
+  Deadline next_request_poll_;
+  std::string problem_;
   int failures_ = 0;
 };
 
-void accept_signals() {
+void unblock_signals() {
   sigset_t none;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
@@ -211,13 +211,13 @@ void forward_for_sampler(const fs::path& recording, const Settings& settings,
   measure::SamplerConnection sampler{Descriptor(STDIN_FILENO)};
   RecordingUploader uploader(recording, settings, environment, sampler);
   do {
-    uploader.take_turn(settings.allow_control);
+    uploader.upload_next(settings.allow_control);
   } while (!sampler.receive(after(uploader.pause())) && sampler.is_open());
 
   // The recording is whole.
   for (const Deadline give_up = after(measure::forwarder_timeout); !passed(give_up);) {
     // Until a failure, a signal to the whole job must not cost the end of its run.
-    if (!uploader.take_turn(false)) accept_signals();
+    if (!uploader.upload_next(false)) unblock_signals();
     if (uploader.is_up_to_date()) {
       sampler.send(measure::message::Done{});
       return;

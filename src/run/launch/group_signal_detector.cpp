@@ -32,7 +32,7 @@ bool is_stopped(pid_t pid) { return stat_process(pid).value_or(ProcessStat{}).st
 
 /// Whoever continues only the job does not know of the wrapper. The wrapper's next question, about
 /// the SIGCONT that woke it, ends the vigil.
-void keep_vigil(int socket, pid_t wrapper, pid_t job) {
+void continue_wrapper_with_job(int socket, pid_t wrapper, pid_t job) {
   while (!await_readable(socket, after(50ms))) {
     if (!is_stopped(job) && is_stopped(wrapper)) {
       kill(wrapper, SIGCONT);
@@ -54,7 +54,7 @@ class RecentSignals {
   int fd() const { return signals_.get(); }
 
   void update() {
-    std::erase_if(seen_, [](const SeenSignal& sighting) { return passed(sighting.expiry); });
+    std::erase_if(seen_, [](const SeenSignal& seen) { return passed(seen.expiry); });
     signalfd_siginfo info{};
     while (::read(fd(), &info, sizeof info) == sizeof info) {
       seen_.push_back({static_cast<int>(info.ssi_signo), after(250ms)});
@@ -64,9 +64,9 @@ class RecentSignals {
   bool take(int signal, Deadline deadline) {
     for (bool waiting = true; waiting; waiting = await_readable(fd(), deadline)) {
       update();
-      const auto sighting = std::ranges::find(seen_, signal, &SeenSignal::signal);
-      if (sighting == seen_.end()) continue;
-      seen_.erase(sighting);
+      const auto seen = std::ranges::find(seen_, signal, &SeenSignal::signal);
+      if (seen == seen_.end()) continue;
+      seen_.erase(seen);
       return true;
     }
     return false;
@@ -86,17 +86,17 @@ class RecentSignals {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   drop_descriptors_except({socket});
   become_helper("witness");
-  for (RecentSignals memory;; memory.update()) {
-    std::array<pollfd, 2> watched{{{socket, POLLIN}, {memory.fd(), POLLIN}}};
+  for (RecentSignals recent;; recent.update()) {
+    std::array<pollfd, 2> watched{{{socket, POLLIN}, {recent.fd(), POLLIN}}};
     poll(watched.data(), watched.size(), -1);
     if (watched[0].revents == 0) continue;
     SignalQuery query;
     if (recv(socket, &query, sizeof query, 0) != sizeof query) _exit(0);
     if (query.stopped_job != 0) {
-      keep_vigil(socket, wrapper, query.stopped_job);
+      continue_wrapper_with_job(socket, wrapper, query.stopped_job);
       continue;
     }
-    const SignalAnswer answer{query.number, memory.take(query.signal, after(5ms))};
+    const SignalAnswer answer{query.number, recent.take(query.signal, after(5ms))};
     send(socket, &answer, sizeof answer, MSG_NOSIGNAL);
   }
 }
@@ -120,7 +120,7 @@ GroupSignalDetector::~GroupSignalDetector() {
 }
 
 bool GroupSignalDetector::also_got(int signal) {
-  const SignalQuery query{.number = ++questions_, .signal = signal};
+  const SignalQuery query{.number = ++queries_, .signal = signal};
   if (send(socket_.get(), &query, sizeof query, MSG_NOSIGNAL | MSG_DONTWAIT) < 0) return false;
   // In doubt the signal is forwarded: a double does less harm than a loss.
   const Deadline deadline = after(500ms);
@@ -132,7 +132,7 @@ bool GroupSignalDetector::also_got(int signal) {
   return false;
 }
 
-void GroupSignalDetector::wake_me_with(pid_t job) {
+void GroupSignalDetector::continue_with(pid_t job) {
   const SignalQuery query{.stopped_job = job};
   send(socket_.get(), &query, sizeof query, MSG_NOSIGNAL | MSG_DONTWAIT);
 }

@@ -20,14 +20,14 @@ class GroupSignalDetector {
   /// Whether it gets this signal too, within 5 ms.
   bool also_got(int signal);
   /// The wrapper is about to stop because `job` has: continue it when `job` no longer is stopped.
-  void wake_me_with(pid_t job);
+  void continue_with(pid_t job);
 
   pid_t pid() const { return pid_; }
 
  private:
   pid_t pid_ = -1;
   Descriptor socket_;
-  int questions_ = 0;
+  int queries_ = 0;
 };
 
 }  // namespace jobwatt::run

@@ -31,7 +31,7 @@ bool suits_our_step(const std::string& name) {
 }
 
 [[noreturn]] void become_srun(int nodes, std::optional<std::size_t> component,
-                              const std::string& token, int orders, int answers) {
+                              const std::string& token, int commands, int answers) {
   Environment environment = Environment::current();
   environment.variables[run_variable] = token;
   if (component) {
@@ -62,7 +62,7 @@ bool suits_our_step(const std::string& name) {
                                  core_program(),
                                  "watch"};
   if (component) words.insert(words.begin() + 1, fmt::format("--het-group={}", *component));
-  dup2(orders, STDIN_FILENO);
+  dup2(commands, STDIN_FILENO);
   dup2(answers, STDOUT_FILENO);
   sigset_t none;
   sigemptyset(&none);
@@ -78,13 +78,13 @@ NodeAgents::NodeAgents(const SchedulerJob& job, const std::string& token) {
   auto answers = socket_pair(SOCK_STREAM);
   if (!answers.first) return;
   const auto start_step = [&](int nodes, std::optional<std::size_t> component) {
-    auto orders = socket_pair(SOCK_STREAM);
-    const int input = orders.second.get();
+    auto commands = socket_pair(SOCK_STREAM);
+    const int input = commands.second.get();
     const int output = answers.second.get();
     if (input < 0) return;
     spawn_detached("srun", {input, output, STDERR_FILENO},
                    [&] { become_srun(nodes, component, token, input, output); });
-    orders_.push_back(std::move(orders.first));
+    commands_.push_back(std::move(commands.first));
   };
   const int nodes = job.nodes.value_or(1);
   if (job.components.empty()) start_step(nodes, std::nullopt);
@@ -99,12 +99,12 @@ NodeAgents::NodeAgents(const SchedulerJob& job, const std::string& token) {
   if (count_ > 0) return;
   answers_ = LineReader(-1);
   answer_socket_.close();
-  orders_.clear();
+  commands_.clear();
 }
 
 void NodeAgents::send_to_all(std::string_view line) {
   const std::string text = std::string(line) + '\n';
-  for (const Descriptor& step : orders_) {
+  for (const Descriptor& step : commands_) {
     send(step.get(), text.data(), text.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
   }
   if (line != watch_line::begin && line != watch_line::stay) unanswered_ += count_;
@@ -120,14 +120,14 @@ void NodeAgents::await_answers(Deadline deadline) {
 
 void NodeAgents::take(const std::string& line) {
   if (line == watch_line::ok) --unanswered_;
-  if (line == watch_line::signalled) next_reassurance_ = std::min(next_reassurance_, after(0s));
+  if (line == watch_line::signalled) next_stay_ = std::min(next_stay_, after(0s));
 }
 
 void NodeAgents::handle_events() {
   while (const auto line = answers_.next(after(0s))) take(*line);
-  if (!passed(next_reassurance_)) return;
+  if (!passed(next_stay_)) return;
   send_to_all(watch_line::stay);
-  next_reassurance_ = after(100ms);
+  next_stay_ = after(100ms);
 }
 
 }  // namespace jobwatt::run

@@ -44,18 +44,18 @@ class NodeAgents {
 
   /// When this is readable, or `due()` has passed, call `handle_events`.
   int fd() const { return answers_.fd(); }
-  Deadline due() const { return next_reassurance_; }
+  Deadline due() const { return next_stay_; }
   void handle_events();
 
  private:
   void take(const std::string& line);
 
-  std::vector<Descriptor> orders_;  ///< One for each step.
+  std::vector<Descriptor> commands_;  ///< One for each step.
   Descriptor answer_socket_;
   LineReader answers_{-1};
   int count_ = 0;
   int unanswered_ = 0;
-  Deadline next_reassurance_ = Deadline::max();
+  Deadline next_stay_ = Deadline::max();
 };
 
 /// The life of `jobwatt watch`. Returns its exit status.

@@ -23,7 +23,7 @@
 namespace jobwatt::run {
 namespace {
 
-constexpr Nanos slack_of_a_phase = 5s;
+constexpr Nanos phase_margin = 5s;
 // A scheduler repeats its SIGTERM, and plugins that are quick should survive that.
 constexpr Nanos grace_after_signal = 2s;
 // One rank of a short job can end before the next has begun.
@@ -31,7 +31,7 @@ constexpr Nanos ranks_timeout = 5s;
 // Rank 0 would like to print the results, but not at the price of ending late.
 constexpr Nanos leader_timeout = 2s;
 // Once the job is killed, nobody is left who could interrupt a plugin.
-constexpr Nanos longest_unattended = 5s;
+constexpr Nanos timeout_after_kill = 5s;
 
 /// A timeout of 0 means no limit. What stands for it here can be added up without overflow.
 Nanos finite_timeout(Nanos timeout) { return timeout > 0s ? timeout : 10'000h; }
@@ -39,7 +39,7 @@ Nanos finite_timeout(Nanos timeout) { return timeout > 0s ? timeout : 10'000h; }
 Nanos longest_timeout(const auto& plugins, auto timeout) {
   Nanos longest{};
   for (const auto& plugin : plugins) longest = std::max(longest, finite_timeout(plugin.*timeout));
-  return longest + time_to_end_a_plugin + slack_of_a_phase;
+  return longest + time_to_end_a_plugin + phase_margin;
 }
 
 measure::SocketName plugin_runner_socket_name(const measure::SamplerPlan& plan) {
@@ -161,7 +161,7 @@ class PluginRunner {
   void finish() {
     // A wrapper that stops waiting closes its end.
     const int cancel = wrappers_.empty() ? -1 : last_to_leave().fd();
-    if (wrappers_.empty()) plugins_.cap_timeouts(longest_unattended);
+    if (wrappers_.empty()) plugins_.cap_timeouts(timeout_after_kill);
     std::optional<recording::NodeStaging> staged;
     if (plan_.node.measured) {
       staged = staging(cancel);
@@ -169,7 +169,7 @@ class PluginRunner {
       try {
         save_staging(folder_, *staged);
       } catch (const Error& error) {
-        say(error.what());
+        notify(error.what());
       }
     }
     const bool is_rank = membership_.execution.rank && !membership_.outer;
@@ -179,31 +179,33 @@ class PluginRunner {
         .leads = leads_ || (wrappers_.empty() && membership_.leads),
         .stands_in = stands_in_,
         .has_peers = is_rank || (!membership_.needs_agents && !plan_.settings.run_id.empty()),
-        .hurries = failed_ || wrappers_.empty(),
+        .must_end_soon = failed_ || wrappers_.empty(),
         .cancel = cancel};
-    if (const auto conclusion = conclude_run(plugins_, folder_, plan_.run, node)) say(*conclusion);
+    if (const auto conclusion = conclude_run(plugins_, folder_, plan_.run, node))
+      notify(*conclusion);
   }
 
   /// What the run's summary will not show.
-  void say(const Conclusion& conclusion) {
-    const bool is_astray = folder_ != plan_.folder || !conclusion.unsaved_because.empty();
+  void notify(const Conclusion& conclusion) {
+    const bool is_missing_from_summary =
+        folder_ != plan_.folder || !conclusion.unsaved_because.empty();
     if (!conclusion.unsaved_because.empty()) {
-      say("the plugins' results are not saved: " + conclusion.unsaved_because);
+      notify("the plugins' results are not saved: " + conclusion.unsaved_because);
     }
     analysis::RunSummary run;
     add_plugin_results(conclusion.results, run);
     for (const recording::PluginResult& result : run.plugins) {
-      if (is_astray && result.output)
-        say(fmt::format("plugin {}: {}", result.name, result.output->substr(0, 4096)));
+      if (is_missing_from_summary && result.output)
+        notify(fmt::format("plugin {}: {}", result.name, result.output->substr(0, 4096)));
     }
     for (const analysis::Warning& warning : run.warnings) {
       const bool was_said =
           std::ranges::count(notices_, warning.message, &recording::Notice::message) > 0;
-      if ((is_astray || plan_.settings.quiet) && !was_said) say(warning.message);
+      if ((is_missing_from_summary || plan_.settings.quiet) && !was_said) notify(warning.message);
     }
   }
 
-  void say(const std::string& text) {
+  void notify(const std::string& text) {
     if (!wrappers_.empty()) last_to_leave().send(recording::Notice{.message = text});
   }
 
@@ -233,10 +235,10 @@ PluginLink::PluginLink(const RunMembership& membership) : membership_(membership
   if (connection_.is_open()) return;
   try {
     auto ends = measure::SamplerConnection::pair();
-    const auto life = [&] {
+    const auto body = [&] {
       PluginRunner(membership, std::move(election.listener)).serve(std::move(ends.second));
     };
-    if (!spawn_detached("plugins", {election.listener.get(), ends.second.fd()}, life)) {
+    if (!spawn_detached("plugins", {election.listener.get(), ends.second.fd()}, body)) {
       throw Error(cannot("start", "a process"));
     }
     connection_ = std::move(ends.first);
@@ -276,13 +278,13 @@ void PluginLink::stage_after(const recording::ExecutionEnd& ending,
   connection_ = {};
 }
 
-void PluginLink::await_answer(Deadline deadline, Nanos grace, bool tells) {
+void PluginLink::await_answer(Deadline deadline, Nanos grace, bool prints_notices) {
   bool was_signalled = false;
   while (connection_.is_open() && !passed(deadline)) {
     const auto message = connection_.receive(std::min(deadline, after(100ms)));
     const auto* notice = message ? std::get_if<recording::Notice>(&*message) : nullptr;
     if (message && !notice) return;
-    if (notice && tells) print_message(printable(notice->message));
+    if (notice && prints_notices) print_message(printable(notice->message));
     if (!was_signalled && pending_termination()) {
       was_signalled = true;
       deadline = std::min(deadline, after(grace));

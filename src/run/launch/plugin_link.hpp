@@ -20,7 +20,7 @@ class PluginLink {
 
  private:
   /// A signal that asks us to end is obeyed after `grace`.
-  void await_answer(Deadline deadline, Nanos grace, bool tells);
+  void await_answer(Deadline deadline, Nanos grace, bool prints_notices);
 
   const RunMembership& membership_;
   measure::SamplerConnection connection_;

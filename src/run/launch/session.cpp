@@ -44,9 +44,9 @@ measure::SocketName session_socket_name(const Settings& settings, const Schedule
   return {"session " + key, settings.socket_dir};
 }
 
-void hold(const RunMembership& membership, const Environment& environment,
-          const recording::ProcessIdentity& owner, const Descriptor& listener,
-          const measure::SamplerConnection& starter) {
+void run_session(const RunMembership& membership, const Environment& environment,
+                 const recording::ProcessIdentity& owner, const Descriptor& listener,
+                 const measure::SamplerConnection& starter) {
   Measurement measurement(membership, environment);
   measurement.prepare(0);
   measurement.begin();
@@ -78,18 +78,18 @@ void start_session(const Settings& settings) {
         fmt::format("this job is being measured already, as run {}", membership.plan.run.id));
     return;
   }
-  const measure::SocketName place = session_socket_name(settings, membership.job);
-  if (place.connect().is_open())
+  const measure::SocketName socket_name = session_socket_name(settings, membership.job);
+  if (socket_name.connect().is_open())
     throw Error(R"(a run is started already; end it with "jobwatt stop")");
-  place.clear();
-  Descriptor listener = place.listen();
+  socket_name.clear();
+  Descriptor listener = socket_name.listen();
   if (!listener) throw Error(cannot("make", R"(the socket for "jobwatt stop")"));
 
   const recording::ProcessIdentity owner = session_owner(membership.job);
   membership.plan.session_address = measure::session_marker_address(environment, owner.pid);
   auto ends = measure::SamplerConnection::pair();
-  const auto life = [&] { hold(membership, environment, owner, listener, ends.second); };
-  if (!spawn_detached("session", {listener.get(), ends.second.fd(), STDERR_FILENO}, life)) {
+  const auto body = [&] { run_session(membership, environment, owner, listener, ends.second); };
+  if (!spawn_detached("session", {listener.get(), ends.second.fd(), STDERR_FILENO}, body)) {
     throw Error(cannot("start", "the measurement"));
   }
   ends.second = {};
@@ -104,20 +104,20 @@ void start_session(const Settings& settings) {
 void stop_session(const Settings& settings) {
   const Environment environment = Environment::current();
   const SchedulerJob job = SchedulerJob::of(environment);
-  measure::SamplerConnection holder = session_socket_name(settings, job).connect();
-  if (!holder.peer_is_same_user()) {
+  measure::SamplerConnection session = session_socket_name(settings, job).connect();
+  if (!session.peer_is_same_user()) {
     if (RunToken::find(environment, job)) return;  // `start` left it to the run around us
     throw Error(
         R"(nothing was started here; "jobwatt start" must come first, in the same job or shell, or with the same --run-id)");
   }
-  holder.send(measure::message::End{});
-  auto reply = holder.receive(after(5s));
+  session.send(measure::message::End{});
+  auto reply = session.receive(after(5s));
   if (reply && std::holds_alternative<measure::message::StageAfter>(*reply))
-    reply = holder.receive(Deadline::max());
+    reply = session.receive(Deadline::max());
   const auto* stopped = reply ? std::get_if<measure::message::Ready>(&*reply) : nullptr;
   if (!stopped || stopped->recording.empty())
     throw Error(R"(the measurement did not end in good order; see "jobwatt list")");
-  holder.receive(after(1s));  // until it has exited, so that another `start` finds the name free
+  session.receive(after(1s));  // until it has exited, so that another `start` finds the name free
   if (settings.quiet) return;
   print_closing_summary(fs::path(stopped->recording).parent_path(), {}, settings,
                         [] { return true; });

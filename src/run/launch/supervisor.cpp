@@ -28,7 +28,7 @@ bool asks_to_stop(int signal) {
 }
 
 /// Lets the signal's default action happen to this process, and returns if that does.
-void suffer(int signal) {
+void raise_with_default_action(int signal) {
   const auto handler = std::signal(signal, SIG_DFL);
   sigset_t only;
   sigemptyset(&only);
@@ -61,7 +61,7 @@ std::int64_t microseconds_in(const timeval& time) { return time.tv_sec * 1'000'0
   for (const auto& [name, value] : variables.variables) setenv(name.c_str(), value.c_str(), 1);
   std::vector<std::string> words = command;
   const std::vector<char*> arguments = c_strings(words);
-  inherited_state.pass_on();
+  inherited_state.restore();
   execvp(arguments.front(), arguments.data());
   const bool absent = errno == ENOENT;
   print_message(absent && command.front().find('/') == std::string::npos
@@ -78,15 +78,15 @@ InheritedProcessState::InheritedProcessState() : descriptors_(open_descriptors()
     if (fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDWR | O_CLOEXEC);
   }
   // A message to a closed pipe must not end the wrapper, and with it the job.
-  sigset_t own_making;
-  sigemptyset(&own_making);
-  for (const int signal : {SIGPIPE, SIGTTOU, SIGXFSZ}) sigaddset(&own_making, signal);
-  pthread_sigmask(SIG_BLOCK, &own_making, &blocked_);
+  sigset_t from_our_writes;
+  sigemptyset(&from_our_writes);
+  for (const int signal : {SIGPIPE, SIGTTOU, SIGXFSZ}) sigaddset(&from_our_writes, signal);
+  pthread_sigmask(SIG_BLOCK, &from_our_writes, &blocked_);
   // While it is ignored, the kernel throws exit statuses away.
   ignored_children_ = std::signal(SIGCHLD, SIG_DFL) == SIG_IGN;
 }
 
-void InheritedProcessState::pass_on() const {
+void InheritedProcessState::restore() const {
   if (ignored_children_) std::signal(SIGCHLD, SIG_IGN);
   pthread_sigmask(SIG_SETMASK, &blocked_, nullptr);
 }
@@ -164,8 +164,8 @@ void Supervisor::stop_as(int signal) {
       return;
     }
   }
-  detector_->wake_me_with(job_);
-  suffer(signal);
+  detector_->continue_with(job_);
+  raise_with_default_action(signal);
 }
 
 std::optional<recording::ExecutionEnd> Supervisor::reap() {
@@ -219,7 +219,7 @@ recording::ExecutionEnd ending_of(int status) {
 void exit_like(const recording::ExecutionEnd& ending) {
   if (ending.signal) {
     prctl(PR_SET_DUMPABLE, 0);  // our core would replace the job's
-    suffer(*ending.signal);
+    raise_with_default_action(*ending.signal);
   }
   _exit(ending.signal ? 128 + *ending.signal : ending.exit_code.value_or(0));
 }

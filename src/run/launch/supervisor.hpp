@@ -22,7 +22,7 @@ class InheritedProcessState {
   InheritedProcessState();
 
   /// In the forked job, before exec.
-  void pass_on() const;
+  void restore() const;
   /// Once the last job is forked: a reader of its pipes must see them close when the job closes
   /// them. Standard error stays, for our messages.
   void let_go();

@@ -36,14 +36,14 @@ class NodeAgent {
 
   /// False once the run is over.
   bool handle_command(std::string_view line) {
-    const std::string_view order = take_word(line);
-    if (order == watch_line::secrets) {
+    const std::string_view command = take_word(line);
+    if (command == watch_line::secrets) {
       apply_sensor_secrets(membership_.plan.settings, take_word(line));
       say(watch_line::ok);
-    } else if (order == watch_line::stage) {
+    } else if (command == watch_line::stage) {
       plugins_.emplace(membership_).stage_before();
       say(watch_line::ok);
-    } else if (order == watch_line::prepare) {
+    } else if (command == watch_line::prepare) {
       if (!link_) link_.emplace(membership_.plan, environment_);
       recording::Execution next = membership_.execution;
       next.round = parse_integer<int>(take_word(line)).value_or(0);
@@ -51,15 +51,15 @@ class NodeAgent {
       export_counters(membership_, round_.emplace(*link_, next));
       round_->prepare();
       say(watch_line::ok);
-    } else if (order == watch_line::begin && round_) {
+    } else if (command == watch_line::begin && round_) {
       round_->begin();
-    } else if (order == watch_line::end || order == watch_line::finish) {
+    } else if (command == watch_line::end || command == watch_line::finish) {
       const recording::ExecutionEnd ending{.time = BootClock::now()};
-      if (round_) round_->end(ending, order == watch_line::finish);
+      if (round_) round_->end(ending, command == watch_line::finish);
       say(watch_line::ok);
-      if (order == watch_line::finish && plugins_ && link_) plugins_->stage_after(ending, *link_);
+      if (command == watch_line::finish && plugins_ && link_) plugins_->stage_after(ending, *link_);
     }
-    return order != watch_line::finish;
+    return command != watch_line::finish;
   }
 
   int fd() const { return link_ ? link_->fd() : -1; }
@@ -97,28 +97,28 @@ int watch_node(const Environment& environment) {
   NodeAgent agent(membership, environment);
   say(watch_line::ok);
 
-  LineReader orders(STDIN_FILENO);
+  LineReader commands(STDIN_FILENO);
   std::optional<Instant> signalled;
-  Deadline giving_up = Deadline::max();
-  const auto stay_a_little = [&] {
-    giving_up = after(
+  Deadline deadline = Deadline::max();
+  const auto extend_deadline = [&] {
+    deadline = after(
         timeout_after_signal(BootClock::now() - *signalled, membership.job.nodes.value_or(1)));
   };
-  while (!orders.has_ended() && !passed(giving_up)) {
+  while (!commands.has_ended() && !passed(deadline)) {
     // After the signal, a sampler that dies went with its job, and is not replaced.
     std::array<pollfd, 3> watched{{{termination.get(), POLLIN},
-                                   {orders.fd(), POLLIN},
+                                   {commands.fd(), POLLIN},
                                    {signalled ? -1 : agent.fd(), POLLIN}}};
-    poll(watched.data(), watched.size(), milliseconds_until(giving_up));
+    poll(watched.data(), watched.size(), milliseconds_until(deadline));
     if (watched[0].revents != 0) {
       termination.close();
       signalled = BootClock::now();
       say(watch_line::signalled);
-      stay_a_little();
+      extend_deadline();
     }
-    while (const auto line = orders.next(after(0s))) {
+    while (const auto line = commands.next(after(0s))) {
       if (!agent.handle_command(*line)) return 0;
-      if (signalled) stay_a_little();
+      if (signalled) extend_deadline();
     }
     if (!signalled) agent.handle_events();
   }

@@ -117,7 +117,7 @@ class Check {
     }
     if (results.empty()) results.push_back({.name = "check", .output = "['checked', 1]"});
     for (const OutputPlugin& output : plugins_.outputs) check(output, results);
-    return is_right_;
+    return has_passed_;
   }
 
  private:
@@ -128,13 +128,13 @@ class Check {
   }
 
   /// False if there were any.
-  bool judge(const std::string& step, const std::vector<std::string>& problems) {
+  bool report_step(const std::string& step, const std::vector<std::string>& problems) {
     const Instant began = std::exchange(last_step_, BootClock::now());
     if (problems.empty()) say("ok", step + ", " + format_seconds(to_seconds(last_step_ - began)));
     for (const std::string& problem : problems) {
       say("WRONG", problem);
       say("", hint_for(problem));
-      is_right_ = false;
+      has_passed_ = false;
     }
     return problems.empty();
   }
@@ -148,7 +148,7 @@ class Check {
 
   void advise_site(const fs::path& program) {
     if (program.empty() || geteuid() == 0 || plugins_.owner == PluginOwner::site) return;
-    if (const auto reason = why_not_roots_alone(program)) {
+    if (const auto reason = why_not_root_controlled(program)) {
       say("note",
           fmt::format("a site would not run {}, because {}", program.filename().native(), *reason));
     }
@@ -158,10 +158,11 @@ class Check {
     PluginSet alone = plugins_;
     alone.data = {plugin};
     last_step_ = BootClock::now();
-    const bool began = judge("staging with --pre", messages_of(stage_before(alone, job_.apid, "")));
+    const bool began =
+        report_step("staging with --pre", messages_of(stage_before(alone, job_.apid, "")));
     if (!began) return std::nullopt;
     const recording::NodeStaging node = stage_after(alone, job_.apid, "");
-    if (!judge("staging with --post", messages_of(node.problems))) return std::nullopt;
+    if (!report_step("staging with --post", messages_of(node.problems))) return std::nullopt;
     const std::string& staged = node.lines.at(plugin.name);
     say("staged", staged.empty() ? "(an empty file)" : staged.substr(0, 400));
     if (contains(staged, "\n"))
@@ -173,7 +174,8 @@ class Check {
       result.problems.emplace_back("its summary is empty, so there would be no record");
     }
     if (plugin.post.empty()) say("note", "with no post program, the nodes' lines are its summary");
-    if (!judge("gathering two nodes and post-processing", result.problems)) return std::nullopt;
+    if (!report_step("gathering two nodes and post-processing", result.problems))
+      return std::nullopt;
     for (const std::string& record : record_lines(job_, {result}))
       say("record", record.substr(0, 400));
     advise_site(plugin.stage);
@@ -186,7 +188,7 @@ class Check {
     PluginSet alone = plugins_;
     alone.outputs = {output};
     last_step_ = BootClock::now();
-    if (judge("output", messages_of(write_outputs(alone, job_, {}, results))))
+    if (report_step("output", messages_of(write_outputs(alone, job_, {}, results))))
       advise_site(output.program);
   }
 
@@ -196,7 +198,7 @@ class Check {
   JobIdentity job_{
       .uid = getuid(), .apid = apid_of({.id = random_hex(16)}), .cmdname = "check-plugin"};
   Instant last_step_;
-  bool is_right_ = true;
+  bool has_passed_ = true;
 };
 
 }  // namespace

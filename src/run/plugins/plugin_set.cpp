@@ -44,7 +44,7 @@ void resolve_built_in(PluginDeclaration& plugin) {
 
 RurConf conf_of(const Settings& settings, PluginOwner owner) try {
   if (owner == PluginOwner::site) {
-    if (const auto reason = why_not_roots_alone(settings.rur_conf)) {
+    if (const auto reason = why_not_root_controlled(settings.rur_conf)) {
       throw Error(fmt::format("{} is not read, because {}", settings.rur_conf, *reason));
     }
   }

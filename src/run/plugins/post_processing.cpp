@@ -92,7 +92,7 @@ struct Pending {
 };
 
 void take_summary(const Pending& pending, const TaskOutcome& outcome, const PluginSet& plugins) {
-  std::vector<std::string> remarks = remarks_on(outcome, "post-processing", plugins);
+  std::vector<std::string> remarks = problems_of(outcome, "post-processing", plugins);
   try {
     if (!outcome.failure && ::access(pending.summary.c_str(), F_OK) != 0) {
       throw Error(fmt::format(
@@ -144,7 +144,7 @@ Task built_in_task(const OutputPlugin& output, const PluginSet& plugins, const J
 std::vector<recording::PluginResult> post_process(
     const PluginSet& plugins, const JobIdentity& job, const analysis::RunSummary& run,
     const std::vector<recording::NodeStaging>& stagings, int cancel) {
-  const std::string apid = job.made_safe().apid;
+  const std::string apid = job.sanitised().apid;
   std::vector<recording::PluginResult> results;
   results.reserve(plugins.data.size());  // `pending` points into it
   std::optional<GatherFolder> folder;
@@ -181,7 +181,7 @@ std::vector<recording::PluginResult> post_process(
 std::vector<recording::PluginProblem> write_outputs(
     const PluginSet& plugins, const JobIdentity& job, const analysis::RunSummary& run,
     const std::vector<recording::PluginResult>& results, int cancel) {
-  const JobIdentity safe = job.made_safe();
+  const JobIdentity safe = job.sanitised();
   const std::vector<std::string> records = record_lines(safe, results);
   if (records.empty()) return {};
 
@@ -219,7 +219,7 @@ std::vector<recording::PluginProblem> write_outputs(
   const std::vector<TaskOutcome> outcomes = run_tasks(tasks, cancel);
   std::vector<recording::PluginProblem> problems;
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
-    for (std::string& remark : remarks_on(outcomes[i], "output", plugins)) {
+    for (std::string& remark : problems_of(outcomes[i], "output", plugins)) {
       problems.push_back({plugins.outputs[i].name, "", std::move(remark)});
     }
   }

@@ -63,7 +63,7 @@ void become_user(const UserIds& user) {
       fmt::format("{}; this has to run as root or as that user", cannot("become", user.name)));
 }
 
-void admit_only(const fs::path& folder, uid_t user) {
+void restrict_to_user(const fs::path& folder, uid_t user) {
   // The kernel's own form spares every start of jobwatt the loading of libacl.
   constexpr std::uint16_t read = ACL_READ | ACL_EXECUTE;
   const auto entry = [&](std::uint16_t tag, std::uint16_t rights) {

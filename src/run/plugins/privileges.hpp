@@ -35,6 +35,6 @@ class ActingAs {
 void become_user(const UserIds& user);
 
 /// Lets a user read in a folder, and nobody else but its owner, by a POSIX ACL. Throws Error.
-void admit_only(const fs::path& folder, uid_t user);
+void restrict_to_user(const fs::path& folder, uid_t user);
 
 }  // namespace jobwatt::run

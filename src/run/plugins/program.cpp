@@ -65,21 +65,21 @@ std::vector<std::string> named_interpreter(std::string_view script) {
 /// A plain "python" meant Python 2 to those who wrote it, and is now that or nothing.
 std::string python_for(const std::string& named, const PluginSet& plugins) {
   if (!plugins.python.empty()) return plugins.python;
-  const bool is_dated = named == "python" || named == "/usr/bin/python" ||
-                        fs::path(named).filename().native().starts_with("python2");
-  return is_dated || find_program(named, plugins).empty() ? "python3" : named;
+  const bool is_python2 = named == "python" || named == "/usr/bin/python" ||
+                          fs::path(named).filename().native().starts_with("python2");
+  return is_python2 || find_program(named, plugins).empty() ? "python3" : named;
 }
 
 void require_trust(const fs::path& program, const PluginSet& plugins) {
   if (geteuid() != 0 && plugins.owner == PluginOwner::user) return;
-  if (const auto reason = why_not_roots_alone(program)) {
+  if (const auto reason = why_not_root_controlled(program)) {
     throw Error(fmt::format("{} is not run, because {}; only root may be able to change it",
                             program.native(), *reason));
   }
 }
 
 /// The words that start a program: a script's interpreter comes first. Throws Error.
-std::vector<std::string> words_to_start(const fs::path& program, const PluginSet& plugins) {
+std::vector<std::string> command_to_start(const fs::path& program, const PluginSet& plugins) {
   if (::access(program.c_str(), F_OK) != 0) throw Error(cannot("run", program));
   require_trust(program, plugins);
   // One that can be executed but not read is no script.
@@ -108,7 +108,7 @@ std::vector<std::string> words_to_start(const fs::path& program, const PluginSet
 }
 
 [[noreturn]] void become_plugin(const ProgramCall& call, const PluginSet& plugins) {
-  std::vector<std::string> words = words_to_start(call.program, plugins);
+  std::vector<std::string> words = command_to_start(call.program, plugins);
   words.insert(words.end(), call.arguments.begin(), call.arguments.end());
   std::vector<std::string> entries;
   for (const auto& [name, value] : environment_for(plugins).variables) {
@@ -137,8 +137,8 @@ Task task_for(const ProgramCall& call, const PluginSet& plugins) {
   return {[timed, &plugins] { become_plugin(timed, plugins); }, call.timeout};
 }
 
-std::vector<std::string> remarks_on(const TaskOutcome& outcome, std::string_view subject,
-                                    const PluginSet& plugins) {
+std::vector<std::string> problems_of(const TaskOutcome& outcome, std::string_view subject,
+                                     const PluginSet& plugins) {
   constexpr std::size_t most_logged = 3;
   constexpr std::size_t most_quoted = 20;
   const auto quoted = [](std::string_view line) {

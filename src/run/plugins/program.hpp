@@ -21,8 +21,8 @@ struct ProgramCall {
 Task task_for(const ProgramCall& call, const PluginSet& plugins);
 
 /// What to report of a task, each as a sentence about `subject`. A success may have some too.
-std::vector<std::string> remarks_on(const TaskOutcome& outcome, std::string_view subject,
-                                    const PluginSet& plugins);
+std::vector<std::string> problems_of(const TaskOutcome& outcome, std::string_view subject,
+                                     const PluginSet& plugins);
 
 /// The result that a program left in a file. Throws Error if it is not this user's plain file, or
 /// is longer than `limit`.

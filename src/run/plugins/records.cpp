@@ -33,7 +33,7 @@ std::string gaps_of(const recording::PluginResult& result) {
 
 }  // namespace
 
-JobIdentity JobIdentity::made_safe() const {
+JobIdentity JobIdentity::sanitised() const {
   return {uid, one_word(apid, "/:"), jobid.empty() ? "0" : one_word(jobid, "/:'\"\\"),
           one_word(cmdname, ":[]{}'\"\\;`$")};
 }
@@ -61,7 +61,7 @@ std::string_view payload_of(std::string_view line, std::string_view plugin) {
 
 std::vector<std::string> record_lines(const JobIdentity& job,
                                       const std::vector<recording::PluginResult>& results) {
-  const JobIdentity safe = job.made_safe();
+  const JobIdentity safe = job.sanitised();
   std::vector<std::string> lines;
   const auto add = [&](std::string_view plugin, std::string_view payload) {
     lines.push_back(fmt::format("uid: {}, apid: {}, jobid: {}, cmdname: {}, plugin: {} {}",

@@ -18,7 +18,7 @@ struct JobIdentity {
   std::string jobid = "0";  ///< "0" outside a batch job.
   std::string cmdname;
 
-  JobIdentity made_safe() const;
+  JobIdentity sanitised() const;
 };
 
 /// The recorded one, or else a number that depends on the run's id alone.

@@ -23,7 +23,7 @@ namespace {
 constexpr Nanos running_timeout = 6s;
 
 enum class StagingState {
-  settled,  ///< All have staged that ever will.
+  done,     ///< All have staged that ever will.
   absent,   ///< Nothing at all has come from some.
   running,  ///< The job goes on somewhere.
   staging,  ///< The job has ended on a node, whose plugins are at work.
@@ -53,7 +53,7 @@ class StagedNodes {
   }
 
   /// Lists the folder once.
-  StagingState look() {
+  StagingState refresh() {
     const std::vector<std::string> names = list_folder(folder_);
     recordings_.clear();
     are_complete_ = false;
@@ -65,19 +65,19 @@ class StagedNodes {
     }
     const std::set<std::string_view> listed(names.begin(), names.end());
     std::set<std::string> awaited;
-    StagingState outlook = StagingState::settled;
+    StagingState state = StagingState::done;
     for (const std::string& name : recordings_) {
       const std::string host = fs::path(name).stem().stem();
       if (by_host_.contains(host) || host == own_host_) continue;
       awaited.insert(host);
       if (listed.contains(recording::summary_path(name).native())) return StagingState::staging;
-      if (outlook == StagingState::settled && is_being_recorded(folder_ / name))
-        outlook = StagingState::running;
+      if (state == StagingState::done && is_being_recorded(folder_ / name))
+        state = StagingState::running;
     }
-    if (outlook != StagingState::settled) return outlook;
+    if (state != StagingState::done) return state;
     if (lacks_unknown_nodes(by_host_.size() + awaited.size())) return StagingState::absent;
     are_complete_ = awaited.empty();
-    return StagingState::settled;
+    return StagingState::done;
   }
 
   /// Whether every node had staged when the folder was last listed.
@@ -120,42 +120,43 @@ class StagedNodes {
   bool are_complete_ = false;
 };
 
-fs::path mark_of(const fs::path& folder, const std::string& deed) {
-  return folder / "plugins" / ('.' + deed);
+fs::path claim_file(const fs::path& folder, const std::string& action) {
+  return folder / "plugins" / ('.' + action);
 }
 
-bool is_claimed(const fs::path& folder, const std::string& deed) {
-  return ::access(mark_of(folder, deed).c_str(), F_OK) == 0;
+bool is_claimed(const fs::path& folder, const std::string& action) {
+  return ::access(claim_file(folder, action).c_str(), F_OK) == 0;
 }
 
 /// False if another node has been here first. Parallel file systems may lack locks, but not this.
-bool claim(const fs::path& folder, const std::string& deed) {
+bool claim(const fs::path& folder, const std::string& action) {
   std::error_code unwritable;
   fs::create_directories(folder / "plugins", unwritable);
-  return Descriptor::open(mark_of(folder, deed), O_WRONLY | O_CREAT | O_EXCL) || errno != EEXIST;
+  return Descriptor::open(claim_file(folder, action), O_WRONLY | O_CREAT | O_EXCL) ||
+         errno != EEXIST;
 }
 
-Nanos timeout_for(StagingState outlook, const PluginSet& plugins, const PostProcessor& node) {
-  if (outlook == StagingState::settled || (node.hurries && node.has_peers)) return 0s;
+Nanos timeout_for(StagingState state, const PluginSet& plugins, const PostProcessor& node) {
+  if (state == StagingState::done || (node.must_end_soon && node.has_peers)) return 0s;
   const Nanos limit = plugins.gather_timeout > 0s ? plugins.gather_timeout : Nanos::max();
-  return outlook == StagingState::staging ? limit : std::min(limit, running_timeout);
+  return state == StagingState::staging ? limit : std::min(limit, running_timeout);
 }
 
 /// True if another node is still to come, and will then take over.
-bool await_nodes(StagedNodes& arrivals, const PluginSet& plugins, const PostProcessor& node,
-                 const std::function<bool()>& is_moot) {
+bool await_nodes(StagedNodes& nodes, const PluginSet& plugins, const PostProcessor& node,
+                 const std::function<bool()>& is_left_to_leader) {
   const Instant start = BootClock::now();
   for (Nanos pause = 5ms;; pause = std::min<Nanos>(2 * pause, 250ms)) {
-    if (is_moot()) return true;
-    const StagingState outlook = arrivals.look();
-    const bool gives_up = BootClock::now() - start >= timeout_for(outlook, plugins, node);
+    if (is_left_to_leader()) return true;
+    const StagingState state = nodes.refresh();
+    const bool gives_up = BootClock::now() - start >= timeout_for(state, plugins, node);
     if (!gives_up && !await_readable(node.cancel, after(pause))) continue;
     return node.has_peers &&
-           (outlook == StagingState::running || (node.hurries && outlook != StagingState::settled));
+           (state == StagingState::running || (node.must_end_soon && state != StagingState::done));
   }
 }
 
-Conclusion conclude(const PluginSet& plugins, const fs::path& folder, const StagedNodes& arrivals,
+Conclusion conclude(const PluginSet& plugins, const fs::path& folder, const StagedNodes& nodes,
                     bool is_final, int cancel) {
   Conclusion conclusion;
   recording::PluginResults& results = conclusion.results;
@@ -164,7 +165,7 @@ Conclusion conclude(const PluginSet& plugins, const fs::path& folder, const Stag
     const analysis::RunSummary run =
         analysis::load_runs({folder}, {.analyse_until = is_final ? Deadline::max() : after(1s)});
     const JobIdentity job = identity_of(run);
-    results.data = post_process(plugins, job, run, arrivals.stagings(), cancel);
+    results.data = post_process(plugins, job, run, nodes.stagings(), cancel);
     if (is_final && claim(folder, "outputs")) {
       results.of_outputs = write_outputs(plugins, job, run, results.data, cancel);
     } else {
@@ -186,19 +187,19 @@ std::optional<Conclusion> conclude_run(const PluginSet& plugins, const fs::path&
   const bool is_asked = node.leads || (is_late && node.has_peers);
   if (!is_asked && !node.stands_in) return std::nullopt;
   if (node.leads) claim(folder, "leader");
-  const auto is_moot = [&] { return !is_asked && is_claimed(folder, "leader"); };
-  StagedNodes arrivals(folder, run, node);
+  const auto is_left_to_leader = [&] { return !is_asked && is_claimed(folder, "leader"); };
+  StagedNodes nodes(folder, run, node);
   std::optional<Conclusion> conclusion;
   for (;;) {
-    const bool is_final = !await_nodes(arrivals, plugins, node, is_moot);
-    const std::string seen = arrivals.digest();
-    if (!is_asked && !conclusion && (!is_final || arrivals.are_complete())) return conclusion;
+    const bool is_final = !await_nodes(nodes, plugins, node, is_left_to_leader);
+    const std::string seen = nodes.digest();
+    if (!is_asked && !conclusion && (!is_final || nodes.are_complete())) return conclusion;
     if (!is_final && (is_late || conclusion)) return conclusion;
     if (!claim(folder, seen + (is_final ? "" : "-so-far"))) return conclusion;
-    conclusion = conclude(plugins, folder, arrivals, is_final, node.cancel);
+    conclusion = conclude(plugins, folder, nodes, is_final, node.cancel);
     // A node that staged meanwhile found no results yet, and has left it to us.
-    arrivals.look();
-    if (arrivals.digest() == seen || await_readable(node.cancel, after(0s))) return conclusion;
+    nodes.refresh();
+    if (nodes.digest() == seen || await_readable(node.cancel, after(0s))) return conclusion;
   }
 }
 

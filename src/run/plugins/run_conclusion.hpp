@@ -18,7 +18,8 @@ struct PostProcessor {
   bool leads = false;
   bool stands_in = false;  ///< It does so instead, if the leading node is lost.
   bool has_peers = false;  ///< The other nodes can take over: they are ranks, and not agents.
-  bool hurries = false;    ///< The job has failed, and its launcher waits for us to end the others.
+  bool must_end_soon =
+      false;  ///< The job has failed, and its launcher waits for us to end the others.
   int cancel = -1;
 };
 

@@ -74,9 +74,9 @@ std::optional<fs::path> Spool::find_staged(const DataPlugin& plugin) const {
 }
 
 void Spool::clear() const {
-  std::error_code executions;
+  std::error_code ignored;
   for (const DataPlugin& plugin : plugins_.data) {
-    for (const fs::path& file : files_named_after(plugin)) fs::remove(file, executions);
+    for (const fs::path& file : files_named_after(plugin)) fs::remove(file, ignored);
   }
 }
 
@@ -88,8 +88,8 @@ PrivateFolder::PrivateFolder(const fs::path& parent) {
 }
 
 PrivateFolder::~PrivateFolder() {
-  std::error_code executions;
-  fs::remove_all(path_, executions);
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
 }
 
 fs::path temporary_folder(PluginOwner owner) {

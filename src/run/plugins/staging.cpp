@@ -42,7 +42,7 @@ std::vector<StagedPlugin> run_phase(const std::string& flag, const PluginSet& pl
   node.lines.clear();
   std::vector<TaskOutcome> outcomes = run_tasks(tasks, cancel);
   for (std::size_t i = 0; i < staged.size(); ++i) {
-    for (std::string& remark : remarks_on(outcomes[i], "staging with " + flag, plugins)) {
+    for (std::string& remark : problems_of(outcomes[i], "staging with " + flag, plugins)) {
       node.problems.push_back({staged[i].plugin->name, node.host, std::move(remark)});
     }
     staged[i].outcome = std::move(outcomes[i]);

@@ -19,8 +19,8 @@ struct Tolerance {
   mode_t forbidden_bits{};  ///< In a sticky folder, others cannot replace what is not theirs.
 };
 
-std::optional<std::string> judge(const fs::path& path, const struct stat& status,
-                                 const Tolerance& tolerance) {
+std::optional<std::string> why_untrusted(const fs::path& path, const struct stat& status,
+                                         const Tolerance& tolerance) {
   if (status.st_uid != 0 && status.st_uid != tolerance.owner) {
     return fmt::format("{} belongs to user {}", path.native(), status.st_uid);
   }
@@ -32,7 +32,7 @@ std::optional<std::string> judge(const fs::path& path, const struct stat& status
 }
 
 /// Resolves the path as the kernel would, and judges everything that it passes.
-std::optional<std::string> judge_way(const fs::path& path, const Tolerance& tolerance) {
+std::optional<std::string> why_path_is_untrusted(const fs::path& path, const Tolerance& tolerance) {
   std::error_code unknown;
   const fs::path absolute = fs::absolute(path, unknown);
   std::deque<fs::path> ahead(absolute.begin(), absolute.end());
@@ -42,7 +42,7 @@ std::optional<std::string> judge_way(const fs::path& path, const Tolerance& tole
     ahead.pop_front();
     struct stat status{};
     if (::lstat(next.c_str(), &status) != 0) return cannot("find", next);
-    if (auto reason = judge(next, status, tolerance)) return reason;
+    if (auto reason = why_untrusted(next, status, tolerance)) return reason;
     if (!S_ISLNK(status.st_mode)) {
       reached = next;
       continue;
@@ -61,8 +61,8 @@ bool is_open_to(const fs::path& folder, mode_t bits) {
 
 }  // namespace
 
-std::optional<std::string> why_not_roots_alone(const fs::path& path) {
-  if (auto reason = judge_way(path, {0, S_IWGRP | S_IWOTH})) return reason;
+std::optional<std::string> why_not_root_controlled(const fs::path& path) {
+  if (auto reason = why_path_is_untrusted(path, {0, S_IWGRP | S_IWOTH})) return reason;
   // Even a sticky one will not do: Python looks for modules beside a script.
   std::error_code unknown;
   const fs::path real = fs::canonical(path, unknown);
@@ -72,7 +72,7 @@ std::optional<std::string> why_not_roots_alone(const fs::path& path) {
 }
 
 std::optional<std::string> why_unsafe_to_write_in(const fs::path& folder) {
-  return judge_way(folder, {geteuid(), S_IWOTH});
+  return why_path_is_untrusted(folder, {geteuid(), S_IWOTH});
 }
 
 void prepare_own_folder(const fs::path& folder) {

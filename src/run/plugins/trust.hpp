@@ -9,7 +9,7 @@ namespace jobwatt::run {
 
 /// Why someone other than root could change what `path` is: through the file, a link, or a folder
 /// on the way. Nothing if nobody can.
-std::optional<std::string> why_not_roots_alone(const fs::path& path);
+std::optional<std::string> why_not_root_controlled(const fs::path& path);
 
 /// The same for a folder to write in, which may also be this user's, or be writable by a group.
 std::optional<std::string> why_unsafe_to_write_in(const fs::path& folder);

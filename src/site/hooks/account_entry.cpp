@@ -42,7 +42,7 @@ JobRecord record_of_site_job(const SiteJob& job, const analysis::RunSummary& run
 
 JobRecord record_of_gathered_job(const fs::path& folder, const Settings& settings) {
   const GatheredJob gathered(folder);
-  const auto job = SiteJob::load(gathered.note());
+  const auto job = SiteJob::load(gathered.job_file());
   if (!job) throw Error(folder.native() + " does not say whose job it is");
   return record_of_site_job(*job, load_job_run(gathered, *job), settings);
 }
@@ -51,7 +51,7 @@ std::optional<fs::path> gathered_job_of(const fs::path& run) {
   std::error_code absent;
   const fs::path runs = fs::canonical(run, absent).parent_path();
   const GatheredJob gathered(runs.parent_path());
-  if (runs != gathered.runs() || !SiteJob::load(gathered.note())) return std::nullopt;
+  if (runs != gathered.runs() || !SiteJob::load(gathered.job_file())) return std::nullopt;
   return gathered.folder;
 }
 
@@ -59,12 +59,12 @@ std::vector<fs::path> gathered_runs_at(const fs::path& path) {
   std::vector<fs::path> runs;
   const auto add = [&](const fs::path& folder) {
     const GatheredJob gathered(folder);
-    if (!is_there(gathered.runs())) return;
-    if (const auto job = SiteJob::load(gathered.note())) runs.push_back(gathered.run_of(*job));
+    if (!path_exists(gathered.runs())) return;
+    if (const auto job = SiteJob::load(gathered.job_file())) runs.push_back(gathered.run_of(*job));
   };
   add(path);
-  const fs::path jobs = is_there(path / "pending") ? path / "jobs" : path;
-  if (is_there(jobs / "../pending")) {
+  const fs::path jobs = path_exists(path / "pending") ? path / "jobs" : path;
+  if (path_exists(jobs / "../pending")) {
     for (const std::string& name : list_folder(jobs)) add(jobs / name);
   }
   return runs;

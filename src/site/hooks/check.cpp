@@ -25,8 +25,8 @@
 namespace jobwatt::site {
 namespace {
 
-void expect_roots_alone(const fs::path& program) {
-  if (const auto doubt = run::why_not_roots_alone(program)) throw Error(*doubt);
+void require_root_controlled(const fs::path& program) {
+  if (const auto reason = run::why_not_root_controlled(program)) throw Error(*reason);
 }
 
 void check_settings_file(const Site& site, Findings& findings) {
@@ -44,7 +44,7 @@ void check_plugins(const Site& site, Findings& findings) {
   const auto check = [&](const std::string& name, std::initializer_list<fs::path> programs) {
     findings.examine("plugin " + name, [&] {
       for (const fs::path& program : programs) {
-        if (!program.empty()) expect_roots_alone(program);
+        if (!program.empty()) require_root_controlled(program);
       }
       findings.ok("plugin " + name,
                   programs.begin()->empty() ? "built in" : programs.begin()->native());
@@ -87,7 +87,7 @@ void check_spool(const Site& site, Findings& findings) {
   const std::uint64_t bytes =
       enforce_limits(site.spool() / "jobs", {}, [](const fs::path&, bool) { return false; });
   const auto has_ended = [](const SpooledJob& job) {
-    return is_there(job.note()) && !is_there(job.delivered()) && job.claim(after(0s));
+    return path_exists(job.job_file()) && !path_exists(job.delivered()) && job.claim(after(0s));
   };
   const std::size_t waiting = std::ranges::count_if(spooled_jobs(site), has_ended);
   const std::string use =
@@ -128,14 +128,14 @@ void check_access(const Site& site, Findings& findings) {
     if (const auto reason = why_unfit_for_a_log(log, run::PluginOwner::site)) {
       findings.fail("access", fmt::format("{} is not written, because {}", output.arg, *reason));
     } else {
-      expect(is_there(log) ? log : log.parent_path(), W_OK);
+      expect(path_exists(log) ? log : log.parent_path(), W_OK);
     }
   }
 }
 
 void check_users_access(const Site& site, Findings& findings) try {
   // This shows whether the file system has ACLs, and opens only the hosts' names, to root.
-  run::admit_only(site.gather_dir / "checked", 0);
+  run::restrict_to_user(site.gather_dir / "checked", 0);
   for (fs::path way = site.gather_dir; way.has_relative_path();) {
     way = way.parent_path();
     if ((fs::status(way).permissions() & fs::perms::others_exec) != fs::perms::none) continue;
@@ -169,12 +169,12 @@ void check_gather_dir(const Site& site, Findings& findings) {
 
 void check_installation(const SettingInputs& inputs, Findings& findings) {
   const Site site(inputs);
-  leave_callers_world();
+  reset_process_state();
   check_settings_file(site, findings);
   findings.examine("program", [&] {
     for (const fs::path& part : {core_program(), extras_program(), data_folder() / "python",
                                  data_folder() / "python/rur_plugins/__init__.py"}) {
-      if (is_there(part)) expect_roots_alone(part);
+      if (path_exists(part)) require_root_controlled(part);
     }
     findings.ok("program", core_program().native());
   });

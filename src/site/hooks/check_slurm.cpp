@@ -25,7 +25,8 @@ void check_script(const Site& site, const std::string& key, const std::string& h
   for (const std::string& pattern : site.slurm.all(lower_case(key))) {
     for (const fs::path& program : matching_files(pattern)) {
       if (!runs_hook(program, hook)) continue;
-      if (const auto doubt = run::why_not_roots_alone(program)) return findings.fail(key, *doubt);
+      if (const auto reason = run::why_not_root_controlled(program))
+        return findings.fail(key, *reason);
       return findings.ok(key, program.native());
     }
   }
@@ -108,7 +109,8 @@ void check_spank_line(const Site& site, const SpankLine& line, Findings& finding
                     line.file.native(), line.plugin.native(),
                     line.plugin.is_absolute() ? "there" : "in PluginDir", spank_advice("write")));
   }
-  if (const auto doubt = run::why_not_roots_alone(*plugin)) return findings.fail("SPANK", *doubt);
+  if (const auto reason = run::why_not_root_controlled(*plugin))
+    return findings.fail("SPANK", *reason);
   if ((fs::status(*plugin).permissions() & fs::perms::others_read) == fs::perms::none) {
     return findings.fail(
         "SPANK",

@@ -41,7 +41,7 @@ Descriptor take_lock(const fs::path& file, Lock kind, Deadline deadline) {
   return lock;
 }
 
-bool is_there(const fs::path& path) {
+bool path_exists(const fs::path& path) {
   struct stat status{};
   return ::lstat(path.c_str(), &status) == 0;
 }
@@ -50,7 +50,7 @@ void make_folder(const fs::path& folder) {
   if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) throw Error(cannot("make", folder));
 }
 
-void leave_note(const fs::path& file) {
+void make_empty_file(const fs::path& file) {
   if (!Descriptor::open(file, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600))
     throw Error(cannot("write", file));
 }

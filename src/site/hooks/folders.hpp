@@ -18,11 +18,11 @@ enum class Lock { shared, exclusive };
 /// Empty if it was not to be had by the deadline. The file is made if need be.
 Descriptor take_lock(const fs::path& file, Lock kind, Deadline deadline);
 
-bool is_there(const fs::path& path);
+bool path_exists(const fs::path& path);
 /// Throws Error.
 void make_folder(const fs::path& folder);
 /// Makes an empty file, unless there is one. Throws Error.
-void leave_note(const fs::path& file);
+void make_empty_file(const fs::path& file);
 std::optional<Nanos> age_of(const fs::path& path);
 
 struct Limits {

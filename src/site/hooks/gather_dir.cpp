@@ -15,8 +15,8 @@ namespace jobwatt::site {
 
 void prepare_gather_dir(const Site& site) {
   run::prepare_own_folder(site.gather_dir);
-  if (const auto doubt = run::why_unsafe_to_write_in(site.gather_dir)) {
-    throw Error(fmt::format("{} is not safe to use: {}", site.gather_dir.native(), *doubt));
+  if (const auto reason = run::why_unsafe_to_write_in(site.gather_dir)) {
+    throw Error(fmt::format("{} is not safe to use: {}", site.gather_dir.native(), *reason));
   }
   for (const fs::path& folder : {site.gather_dir / "jobs", site.gather_dir / "pending"}) {
     make_folder(folder);
@@ -30,13 +30,13 @@ void prepare_gather_dir(const Site& site) {
   }
 }
 
-void offer_gather_dir(const Site& site, const run::UserIds& owner) {
-  if (geteuid() != 0 || is_there(site.gather_dir)) return;
+void make_gather_dir_for(const Site& site, const run::UserIds& owner) {
+  if (geteuid() != 0 || path_exists(site.gather_dir)) return;
   const mode_t mask = ::umask(022);
   std::error_code squashed;
   fs::create_directories(site.gather_dir.parent_path(), squashed);
   ::umask(mask);
-  if (run::why_not_roots_alone(site.gather_dir.parent_path()) ||
+  if (run::why_not_root_controlled(site.gather_dir.parent_path()) ||
       ::mkdir(site.gather_dir.c_str(), 0700) != 0)
     return;
   if (::lchown(site.gather_dir.c_str(), owner.uid, owner.gid) != 0)
@@ -45,7 +45,7 @@ void offer_gather_dir(const Site& site, const run::UserIds& owner) {
 
 void enter_gather_dir(const Site& site) {
   const run::UserIds user = run::UserIds::of(site.gather_user);
-  offer_gather_dir(site, user);
+  make_gather_dir_for(site, user);
   become_user(user);
 
   prepare_gather_dir(site);

@@ -18,7 +18,7 @@ namespace jobwatt::site {
 void prepare_gather_dir(const Site& site);
 
 /// For root, before it acts as that user: makes gather-dir itself, if there is none and root may.
-void offer_gather_dir(const Site& site, const run::UserIds& owner);
+void make_gather_dir_for(const Site& site, const run::UserIds& owner);
 
 /// For good: gives up root for the gather user, prepares the folders and logs there. Throws Error.
 void enter_gather_dir(const Site& site);
@@ -34,7 +34,7 @@ struct GatheredJob {
   fs::path pending;
 
   /// What `finish` was told.
-  fs::path note() const { return folder / "job"; }
+  fs::path job_file() const { return folder / "job"; }
   /// What each node was told; written once all its files are here.
   fs::path arrivals() const { return folder / "nodes"; }
   fs::path runs() const { return folder / "runs"; }

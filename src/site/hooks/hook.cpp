@@ -37,7 +37,7 @@ void work_for_hook(HookCall& call, HookWork work, Descriptor& channel) {
   attempt("", [&] {
     if (call.flags.has("job-id")) call.inputs.environment = {};
     if (call.inputs.config_file) call.inputs.config_file = fs::absolute(*call.inputs.config_file);
-    leave_callers_world();
+    reset_process_state();
     const Site site(call.inputs);
     send_packet(channel, fmt::format("{}{}", limit_mark, site.hook_limit.count()));
     call.flags.entries.merge(facts_from_slurm(call.inputs.environment).entries);
@@ -67,7 +67,7 @@ void run_hook(HookCall call, HookWork work) {
 }
 
 // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread
-void leave_callers_world() {
+void reset_process_state() {
   if (::chdir("/") != 0) throw Error(cannot("enter", "/"));
   ::umask(077);
   ::clearenv();
@@ -77,7 +77,7 @@ void leave_callers_world() {
 
 void spawn_site_helper(std::string_view role, std::initializer_list<int> kept,
                        const std::function<void()>& body) {
-  const auto life = [&] {
+  const auto in_helper = [&] {
     for (const int signal : {SIGPIPE, SIGCHLD, SIGALRM}) std::signal(signal, SIG_DFL);
     sigset_t none;
     sigemptyset(&none);
@@ -85,7 +85,8 @@ void spawn_site_helper(std::string_view role, std::initializer_list<int> kept,
     listen_to_log({});
     attempt(role, body);
   };
-  if (!spawn_detached(role, kept, life)) throw Error(cannot("start", fmt::format("jw-{}", role)));
+  if (!spawn_detached(role, kept, in_helper))
+    throw Error(cannot("start", fmt::format("jw-{}", role)));
 }
 
 }  // namespace jobwatt::site

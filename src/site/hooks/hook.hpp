@@ -24,7 +24,7 @@ using HookWork = void (*)(const Site&, SiteJob, const Release&);
 void run_hook(HookCall call, HookWork work);
 
 /// Leaves the caller's working directory, environment and umask behind.
-void leave_callers_world();
+void reset_process_state();
 
 /// Like `spawn_detached`, for a process that signals can end. It logs what `body` throws. Throws
 /// Error if it cannot be started.

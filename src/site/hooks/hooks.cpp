@@ -25,8 +25,8 @@ constexpr Nanos amending_time = 10min;
 SiteJob attempt_that_ended(const Site& site, const SiteJob& told) {
   const auto before = told.attempt_before();
   const GatheredJob own(site, told.key());
-  if (!before || (is_there(own.folder) && !is_there(own.finished()))) return told;
-  return is_there(GatheredJob(site, before->key()).note()) ? told : *before;
+  if (!before || (path_exists(own.folder) && !path_exists(own.finished()))) return told;
+  return path_exists(GatheredJob(site, before->key()).job_file()) ? told : *before;
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ void site_prolog(const Site& site, SiteJob job, const Release& release) {
   log_in(site.spool());
   if (!site.plugin_problem.empty()) log_line(site.plugin_problem + "; no plugin runs");
   const SpooledJob spooled(site, job.key());
-  if (is_there(spooled.note()) && !spooled.claim(after(0s))) {
+  if (path_exists(spooled.job_file()) && !spooled.claim(after(0s))) {
     log_for_job(job.key(), "it has had its prolog already");
     return;
   }
@@ -47,7 +47,7 @@ void site_prolog(const Site& site, SiteJob job, const Release& release) {
   Descriptor lock = spooled.join();
   ::unlink(spooled.delivered().c_str());
   job.stamp("began");
-  job.save(spooled.note());
+  job.save(spooled.job_file());
   stage_run_before(site, job.run());
   start_job_monitor(site, job, lock);
   lock.close();
@@ -66,11 +66,11 @@ void site_epilog(const Site& site, SiteJob job, const Release& release) {
   monitor.reset();
 
   // Without a prolog there is nothing to deliver but that, so that `finish` need not wait.
-  const auto begun = SiteJob::load(spooled.note());
+  const auto begun = SiteJob::load(spooled.job_file());
   if (begun) job = *begun;
   if (job.time("began") && !job.time("ended")) stage_run_after(site, job, job.run());
   job.stamp("ended");
-  job.save(spooled.note());
+  job.save(spooled.job_file());
   lock.close();
   release();
   spooled.claim(after(site.hook_limit));  // until its steps' keepers are done
@@ -84,8 +84,8 @@ void site_finish(const Site& site, SiteJob job, const Release& release) {
   const GatheredJob gathered(site, job.key());
   gathered.make();
   job.stamp("ended");
-  if (!is_there(gathered.finished())) job.save(gathered.note());
-  leave_note(gathered.pending);
+  if (!path_exists(gathered.finished())) job.save(gathered.job_file());
+  make_empty_file(gathered.pending);
 
   std::vector<std::string> missing;
   const auto have_all_come = [&] { return (missing = gathered.missing_nodes(job)).empty(); };
@@ -95,29 +95,29 @@ void site_finish(const Site& site, SiteJob job, const Release& release) {
                     "the account is amended when it comes",
                     job.key(), name_a_few(missing), format_duration(site.plugins.gather_timeout)));
   }
-  attempt("job " + job.key(), [&] { settle(site, gathered, Outputs::written_once); });
+  attempt("job " + job.key(), [&] { finalize_job(site, gathered, Outputs::written_once); });
   flush_account(site);
   release();
 
   sweep_gather_dir(site, 1h);
-  const auto is_settled = [&] {
+  const auto is_finalized = [&] {
     const std::size_t before = missing.size();
     const bool is_whole = have_all_come();
-    if (!is_there(gathered.folder)) return true;
+    if (!path_exists(gathered.folder)) return true;
     if (missing.size() == before) return is_whole;
-    settle(site, gathered, Outputs::skipped);
+    finalize_job(site, gathered, Outputs::skipped);
     flush_account(site);
     return is_whole;
   };
-  poll_until(after(amending_time), 2s, is_settled);
+  poll_until(after(amending_time), 2s, is_finalized);
 }
 
 void sweep_site(const SettingInputs& inputs) {
   const Site site(inputs);
-  leave_callers_world();
+  reset_process_state();
   listen_to_log(print_message);
   bool is_done = true;
-  if (geteuid() == 0 && is_there(site.spool())) {
+  if (geteuid() == 0 && path_exists(site.spool())) {
     log_in(site.spool());
     is_done = sweep_node(site);
   }

@@ -115,13 +115,13 @@ SiteJob::SiteJob(KeyValues facts) : facts_(std::move(facts)) {
   }
 }
 
-std::optional<SiteJob> SiteJob::load(const fs::path& note) try {
-  return SiteJob(KeyValues::parse(read_file(note).value_or("")));
+std::optional<SiteJob> SiteJob::load(const fs::path& job_file) try {
+  return SiteJob(KeyValues::parse(read_file(job_file).value_or("")));
 } catch (const UsageError&) {
   return std::nullopt;
 }
 
-void SiteJob::save(const fs::path& note) const { replace_file(note, facts_.format()); }
+void SiteJob::save(const fs::path& job_file) const { replace_file(job_file, facts_.format()); }
 
 std::optional<WallTime> SiteJob::time(std::string_view fact) const {
   const auto seconds = parse_real(text(fact));

@@ -38,9 +38,9 @@ class SiteJob {
   /// Throws UsageError for what is missing or makes no sense.
   explicit SiteJob(KeyValues facts);
   /// Nothing if the note is absent or damaged.
-  static std::optional<SiteJob> load(const fs::path& note);
+  static std::optional<SiteJob> load(const fs::path& job_file);
   /// Throws Error.
-  void save(const fs::path& note) const;
+  void save(const fs::path& job_file) const;
 
   /// Empty if unknown.
   std::string text(std::string_view fact) const { return facts_.text(fact); }

@@ -18,7 +18,7 @@ constexpr Nanos finish_overdue = 1h;
 
 /// As `finish` knows it, or else a node.
 SiteJob gathered_job(const GatheredJob& gathered) {
-  if (auto job = SiteJob::load(gathered.note())) return *job;
+  if (auto job = SiteJob::load(gathered.job_file())) return *job;
   for (const std::string& node : gathered.arrived_nodes()) {
     if (auto job = SiteJob::load(gathered.arrivals() / node)) return *job;
   }
@@ -81,17 +81,17 @@ void trim_gather_dir(const Site& site, Nanos period) {
   replace_file(stamp, "");
   const auto drop = [&](const fs::path& folder, bool is_old) {
     const GatheredJob job(site, folder.filename());
-    const auto known = SiteJob::load(job.note());
+    const auto known = SiteJob::load(job.job_file());
     const bool is_running =
         !known && list_folder(job.runs()).empty() && job.arrived_nodes().empty();
-    if (is_running || is_there(job.pending)) return false;
+    if (is_running || path_exists(job.pending)) return false;
     // Room is made only from jobs that nobody waits for.
-    const bool is_whole = known && is_there(job.concluded()) && job.missing_nodes(*known).empty() &&
-                          list_folder(job.for_user()).empty();
+    const bool is_whole = known && path_exists(job.concluded()) &&
+                          job.missing_nodes(*known).empty() && list_folder(job.for_user()).empty();
     if (!is_old && !is_whole) return false;
     if (known) remove_link_to(site, job, *known);
-    std::error_code executions;
-    return fs::remove_all(folder, executions) > 0 && !executions;
+    std::error_code problem;
+    return fs::remove_all(folder, problem) > 0 && !problem;
   };
   enforce_limits(site.gather_dir / "jobs",
                  {site.settings.gather_max_mib, site.settings.spool_max_days}, drop);
@@ -99,7 +99,7 @@ void trim_gather_dir(const Site& site, Nanos period) {
 
 }  // namespace
 
-void settle(const Site& site, const GatheredJob& gathered, Outputs outputs) {
+void finalize_job(const Site& site, const GatheredJob& gathered, Outputs outputs) {
   const Descriptor lock = take_lock(gathered.folder / "lock", Lock::exclusive, after(10min));
   if (!lock) throw Error(cannot("lock", gathered.folder));
   const SiteJob job = gathered_job(gathered);
@@ -110,19 +110,19 @@ void settle(const Site& site, const GatheredJob& gathered, Outputs outputs) {
     const analysis::RunSummary run = load_job_run(gathered, job);
     const bool is_accounted = attempt("job " + job.key(), [&] { account_for(site, job, run); });
     // Whoever reads a log would count a job twice, so its records come at most once.
-    const bool with_outputs = outputs == Outputs::written_once && !is_there(gathered.finished());
-    if (with_outputs) leave_note(gathered.finished());
+    const bool with_outputs = outputs == Outputs::written_once && !path_exists(gathered.finished());
+    if (with_outputs) make_empty_file(gathered.finished());
     conclude_runs(site, gathered, job, run, with_outputs);
-    if (is_there(gathered.note())) {
+    if (path_exists(gathered.job_file())) {
       attempt("job " + job.key() + " stays closed to its user",
               [&] { open_to_its_user(site, gathered, job); });
     }
-    if (is_there(gathered.finished())) leave_note(gathered.concluded());
+    if (path_exists(gathered.finished())) make_empty_file(gathered.concluded());
     if (!is_accounted)
       throw Error("it is not in the account yet, and waits in " + gathered.folder.native());
     ::unlink(gathered.pending.c_str());
     is_current = gathered.arrived_nodes() == arrived;
-    if (!is_current) leave_note(gathered.pending);
+    if (!is_current) make_empty_file(gathered.pending);
   }
 }
 
@@ -136,18 +136,20 @@ bool sweep_gather_dir(const Site& site, Nanos trim_period) {
   const Descriptor sweeping = take_lock(site.gather_dir / "sweep.lock", Lock::exclusive, after(5s));
   if (!sweeping) return true;
   bool is_done = true;
-  bool has_settled = false;
+  bool has_finalized = false;
   for (const std::string& key : list_folder(site.gather_dir / "pending")) {
     const GatheredJob gathered(site, key);
     const bool is_overdue = age_of(gathered.pending) > finish_overdue;
-    if (!is_there(gathered.folder)) ::unlink(gathered.pending.c_str());
-    if (!is_there(gathered.pending) || (!is_overdue && !is_there(gathered.concluded()))) continue;
+    if (!path_exists(gathered.folder)) ::unlink(gathered.pending.c_str());
+    if (!path_exists(gathered.pending) || (!is_overdue && !path_exists(gathered.concluded())))
+      continue;
     // Without a `finish` the job may be running still, and is not to have its records yet.
-    const Outputs outputs = is_there(gathered.note()) ? Outputs::written_once : Outputs::skipped;
-    is_done &= attempt("job " + key, [&] { settle(site, gathered, outputs); });
-    has_settled = true;
+    const Outputs outputs =
+        path_exists(gathered.job_file()) ? Outputs::written_once : Outputs::skipped;
+    is_done &= attempt("job " + key, [&] { finalize_job(site, gathered, outputs); });
+    has_finalized = true;
   }
-  if (has_settled) is_done &= flush_account(site);
+  if (has_finalized) is_done &= flush_account(site);
   trim_gather_dir(site, trim_period);
   return is_done;
 }

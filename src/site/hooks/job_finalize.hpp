@@ -10,7 +10,7 @@ enum class Outputs { skipped, written_once };
 
 /// Accounts for all that has arrived, however often it has been done before, and post-processes it.
 /// Throws Error, and the job is then still pending.
-void settle(const Site& site, const GatheredJob& gathered, Outputs outputs);
+void finalize_job(const Site& site, const GatheredJob& gathered, Outputs outputs);
 
 /// Moves what waits in the account's spool into the database. False, and logged, if it still waits.
 bool flush_account(const Site& site);

@@ -36,7 +36,7 @@ class JobMonitor {
     execution_->begin();
   }
 
-  void hold() {
+  void serve() {
     for (Deadline next_check = after(1s); listener_;) {
       std::array<pollfd, 3> watched{{{listener_.get(), POLLIN},
                                      {lease_.get(), POLLIN},
@@ -63,8 +63,8 @@ class JobMonitor {
     if (order.text("order") == site_order::epilog) close(peer);
     if (order.text("order") != site_order::step || !execution_) return;
     attempt("job " + job_.key(), [&] {
-      spawn_site_helper("step", {peer.get(), lock_.get(), lifeline_.second.get()},
-                        [&] { monitor_step(site_, job_, order, peer, lifeline_.second); });
+      spawn_site_helper("step", {peer.get(), lock_.get(), monitor_alive_.second.get()},
+                        [&] { monitor_step(site_, job_, order, peer, monitor_alive_.second); });
     });
   }
 
@@ -73,7 +73,7 @@ class JobMonitor {
     listener_.close();
     lease_.close();
     if (execution_) execution_->end({.time = BootClock::now()});
-    lifeline_.first.close();
+    monitor_alive_.first.close();
     send_packet(epilog, job_.key());
     receive_packet(epilog, after(site_.hook_limit));
     if (execution_) execution_->await_recording();
@@ -87,7 +87,7 @@ class JobMonitor {
     log_for_job(job_.key(), message);
     execution_->link().warn({"spool-full"_warning, message});
     execution_->end({.time = BootClock::now(), .lost = true});
-    lifeline_.first.close();
+    monitor_alive_.first.close();
     execution_.reset();
   }
 
@@ -98,7 +98,7 @@ class JobMonitor {
   Descriptor lease_;
   int publishers_ = 0;
   /// Step monitors have the second end, and give up when the first closes.
-  std::pair<Descriptor, Descriptor> lifeline_ = packet_pair();
+  std::pair<Descriptor, Descriptor> monitor_alive_ = packet_pair();
   std::optional<SiteExecution> execution_;
 };
 
@@ -111,7 +111,7 @@ void start_job_monitor(const Site& site, const SiteJob& job, const Descriptor& l
   spawn_site_helper("job", {listener.get(), lock.get(), ready.second.get()}, [&] {
     JobMonitor monitor(site, job, lock, std::move(listener));
     ready.second.close();
-    monitor.hold();
+    monitor.serve();
   });
   ready.second.close();
   // The job monitor keeps to start-wait, unless the node is too busy to run it.

@@ -26,9 +26,9 @@ struct EndedJobMonitor {
 std::optional<EndedJobMonitor> end_job_monitor(const Site& site, const SiteJob& job);
 
 /// The life of a jw-step process. It makes the processes below the slurmstepd at the other end of
-/// `stepd` an execution in the job's run, and a run of their own. It gives up when `lifeline`
+/// `stepd` an execution in the job's run, and a run of their own. It gives up when `monitor_alive`
 /// closes.
 void monitor_step(const Site& site, const SiteJob& job, const KeyValues& order, Descriptor& stepd,
-                  const Descriptor& lifeline);
+                  const Descriptor& monitor_alive);
 
 }  // namespace jobwatt::site

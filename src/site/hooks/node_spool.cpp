@@ -20,7 +20,7 @@ void trim_staged_files(const Site& site) {
     const Nanos age = age_of(site.plugins.spool / name).value_or(0s);
     if (!contains(name, ".") || !parse_integer(name.substr(name.rfind('.') + 1))) continue;
     // It may be of a job that has run for all that time.
-    const auto may_own = [&](const SpooledJob& job) { return age_of(job.note()) > age - 1h; };
+    const auto may_own = [&](const SpooledJob& job) { return age_of(job.job_file()) > age - 1h; };
     if (spool_limits(site).is_too_old(age) && std::ranges::none_of(jobs, may_own)) {
       ::unlink((site.plugins.spool / name).c_str());
     }
@@ -35,7 +35,7 @@ Descriptor SpooledJob::join() const {
     make_folder(folder.parent_path());
     make_folder(folder);
     Descriptor lock = take_lock(folder / "lock", Lock::shared, after(2s));
-    if (lock && is_there(folder / "lock")) return lock;
+    if (lock && path_exists(folder / "lock")) return lock;
   }
   throw Error(cannot("lock", folder));
 }
@@ -67,8 +67,8 @@ std::uint64_t trim_spool(const Site& site) {
     if (!claimed) return false;
     log_line(fmt::format("job {}: dropped from the spool, by {}; {}", folder.filename().native(),
                          is_old ? "spool-max-days" : "spool-max-mib",
-                         is_there(job.delivered()) ? "the user gets no records of it"
-                                                   : "the account lacks this node"));
+                         path_exists(job.delivered()) ? "the user gets no records of it"
+                                                      : "the account lacks this node"));
     job.remove();
     return true;
   };

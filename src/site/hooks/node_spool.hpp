@@ -15,7 +15,7 @@ struct SpooledJob {
 
   fs::path folder;
 
-  fs::path note() const { return folder / "job"; }
+  fs::path job_file() const { return folder / "job"; }
   fs::path runs() const { return folder / "runs"; }
   /// Its files have gone to the gather folder, and it waits for the user's records.
   fs::path delivered() const { return folder / "delivered"; }

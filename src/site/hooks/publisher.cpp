@@ -44,7 +44,7 @@ class Publisher {
   }
 
   void serve() {
-    for (Instant due = next_tick(); has_leases() || !resign();) {
+    for (Instant due = next_tick(); has_leases() || !try_to_exit();) {
       std::vector<pollfd> watched{{for_leases_.get(), POLLIN}, {for_readers_.get(), POLLIN}};
       for (const Lease& lease : leases_) watched.push_back({lease.socket.get(), POLLIN});
       const Nanos left = std::max<Nanos>(due - BootClock::now(), 0s);
@@ -98,7 +98,7 @@ class Publisher {
     return !leases_.empty();
   }
 
-  bool resign() {
+  bool try_to_exit() {
     const Descriptor lock = lock_publisher(site_);
     if (has_leases()) return false;
     ::unlink(lease_socket(site_).c_str());

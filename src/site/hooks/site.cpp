@@ -29,9 +29,9 @@ Settings site_settings(const SettingInputs& inputs, const fs::path& config) {
       .flags = inputs.flags, .config_file = "/dev/null", .reads_files = !config.empty()};
   if (own.reads_files) {
     if (::access(config.c_str(), R_OK) != 0) throw UsageError(cannot("read", config));
-    if (const auto doubt = run::why_not_roots_alone(config)) {
+    if (const auto reason = run::why_not_root_controlled(config)) {
       throw UsageError(
-          fmt::format("site mode takes no settings from {}: {}", config.native(), *doubt));
+          fmt::format("site mode takes no settings from {}: {}", config.native(), *reason));
     }
     own.environment.variables["JOBWATT_SITE_CONFIG"] = config;
   }

@@ -66,7 +66,7 @@ void SiteExecution::end(const recording::ExecutionEnd& ending) {
 void SiteExecution::await_recording() const {
   if (link_.has_answered()) return;
   poll_until(after(10s), 100ms,
-             [&] { return is_there(recording::summary_path(link_.recording())); });
+             [&] { return path_exists(recording::summary_path(link_.recording())); });
 }
 
 void stage_run_before(const Site& site, const recording::RunInfo& run) {

@@ -38,12 +38,12 @@ void deliver(const Site& site, const run::UserIds& user, const SpooledJob& spool
   const GatheredJob gathered(site, job.key());
   const fs::path arrival = gathered.arrivals() / short_node_name(site.node);
   bool has_arrived = false;
-  offer_gather_dir(site, user);
+  make_gather_dir_for(site, user);
   {
     const run::ActingAs acting(user);
     prepare_gather_dir(site);
     gathered.make();
-    has_arrived = is_there(arrival);
+    has_arrived = path_exists(arrival);
   }
   // By name a recording comes before its summary, which counts only if it is the newer.
   for (const std::string& run : list_folder(spooled.runs())) {
@@ -52,9 +52,9 @@ void deliver(const Site& site, const run::UserIds& user, const SpooledJob& spool
         copy_as(user, spooled.runs() / run / name, gathered.runs() / run / name);
     }
   }
-  if (!has_arrived) copy_as(user, spooled.note(), arrival);
+  if (!has_arrived) copy_as(user, spooled.job_file(), arrival);
   const run::ActingAs acting(user);
-  leave_note(gathered.pending);
+  make_empty_file(gathered.pending);
 }
 
 bool is_first_node(const Site& site, const SiteJob& job) {
@@ -70,7 +70,7 @@ bool write_user_records(const Site& site, const SiteJob& job) {
   std::vector<std::string> runs;
   {
     const run::ActingAs acting(gather_user);
-    if (!is_there(gathered.concluded())) return false;
+    if (!path_exists(gathered.concluded())) return false;
     runs = list_folder(gathered.for_user());
   }
   // The job's own come last, as in the other outputs.
@@ -119,8 +119,8 @@ class Sweep {
   bool for_ended_jobs(bool delivered, Step step) {
     bool is_done = true;
     for (const SpooledJob& spooled : spooled_jobs(site_)) {
-      const auto job = SiteJob::load(spooled.note());
-      if (!job || is_there(spooled.delivered()) != delivered) continue;
+      const auto job = SiteJob::load(spooled.job_file());
+      if (!job || path_exists(spooled.delivered()) != delivered) continue;
       const Descriptor claimed = spooled.claim(after(0s));
       try {
         // One that is not delivered and cannot be claimed is still running.
@@ -140,7 +140,7 @@ class Sweep {
     deliver(site_, user, spooled, job);
     // A `finish` that is root writes the user's records itself.
     if (site_.writes_for_users() && user.uid != 0 && is_first_node(site_, job)) {
-      leave_note(spooled.delivered());
+      make_empty_file(spooled.delivered());
       fs::remove_all(spooled.runs());
     } else {
       spooled.remove();
@@ -173,9 +173,9 @@ void keep_sweeping_node(const Site& site) {
 void announce_attempt(const Site& site, const SiteJob& job) {
   const run::ActingAs acting(run::UserIds::of(site.gather_user));
   const GatheredJob gathered(site, job.key());
-  const auto earlier = SiteJob::load(gathered.note());
+  const auto earlier = SiteJob::load(gathered.job_file());
   // If it has just ended it is this job, and a short one.
-  if (earlier && is_there(gathered.finished()) && earlier->time("ended") <= job.time("began")) {
+  if (earlier && path_exists(gathered.finished()) && earlier->time("ended") <= job.time("began")) {
     ::rename(gathered.folder.c_str(), (gathered.folder.native() + '~' + random_hex(8)).c_str());
   }
   if (!job.attempt_before()) return;
@@ -184,9 +184,9 @@ void announce_attempt(const Site& site, const SiteJob& job) {
 }
 
 bool has_begun(const Site& site, const SiteJob& job) {
-  if (is_there(SpooledJob(site, job.key()).note())) return true;
+  if (path_exists(SpooledJob(site, job.key()).job_file())) return true;
   const run::ActingAs acting(run::UserIds::of(site.gather_user));
-  return is_there(GatheredJob(site, job.key()).folder);
+  return path_exists(GatheredJob(site, job.key()).folder);
 }
 
 }  // namespace jobwatt::site

@@ -77,10 +77,10 @@ recording::ExecutionEnd ending_in(const KeyValues& order) {
   return ending;
 }
 
-recording::ExecutionEnd await_step_end(Descriptor& stepd, const Descriptor& lifeline,
+recording::ExecutionEnd await_step_end(Descriptor& stepd, const Descriptor& monitor_alive,
                                        std::list<SiteExecution>& executions) {
   for (;;) {
-    std::vector<pollfd> watched{{stepd.get(), POLLIN}, {lifeline.get(), POLLIN}};
+    std::vector<pollfd> watched{{stepd.get(), POLLIN}, {monitor_alive.get(), POLLIN}};
     for (SiteExecution& execution : executions) watched.push_back({execution.link().fd(), POLLIN});
     poll(watched.data(), watched.size(), -1);
     const KeyValues order = KeyValues::parse(receive_packet(stepd, after(0s)).value_or(""));
@@ -93,7 +93,7 @@ recording::ExecutionEnd await_step_end(Descriptor& stepd, const Descriptor& life
 }  // namespace
 
 void monitor_step(const Site& site, const SiteJob& job, const KeyValues& order, Descriptor& stepd,
-                  const Descriptor& lifeline) {
+                  const Descriptor& monitor_alive) {
   const std::optional<recording::RunInfo> run = own_run(site, job, order);
   const Nanos longest = (run ? site.staging_time() : 0s) + site.settings.start_wait + 2s;
   const auto ask_for_time = [&] { send_packet(stepd, std::to_string(longest / 1ms)); };
@@ -110,7 +110,7 @@ void monitor_step(const Site& site, const SiteJob& job, const KeyValues& order, 
   for (SiteExecution& each : executions) each.begin();
   send_packet(stepd, site_order::ok);
 
-  const recording::ExecutionEnd ending = await_step_end(stepd, lifeline, executions);
+  const recording::ExecutionEnd ending = await_step_end(stepd, monitor_alive, executions);
   ask_for_time();
   for (SiteExecution& each : executions) each.end(ending);
   if (run) stage_run_after(site, job, *run);

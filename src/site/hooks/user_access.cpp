@@ -40,8 +40,8 @@ void open_to_its_user(const Site& site, const GatheredJob& gathered, const SiteJ
   constexpr mode_t pass = 0011;
   constexpr mode_t read = 0044;
   // The modes within count only for those whom this lets in.
-  run::admit_only(gathered.folder, job.uid());
-  add_permissions(gathered.note(), read);
+  run::restrict_to_user(gathered.folder, job.uid());
+  add_permissions(gathered.job_file(), read);
   add_permissions(gathered.runs(), read | pass);
   for (const std::string& name : list_folder(gathered.runs())) {
     const fs::path run = gathered.runs() / name;
@@ -55,7 +55,7 @@ void open_to_its_user(const Site& site, const GatheredJob& gathered, const SiteJ
   const fs::path links = links_of_user(site.gather_dir, job.uid());
   make_folder(links.parent_path());
   make_folder(links);
-  run::admit_only(links, job.uid());
+  run::restrict_to_user(links, job.uid());
   const fs::path link = links / job.key();
   if (::symlink(gathered.run_of(job).lexically_relative(links).c_str(), link.c_str()) != 0 &&
       errno != EEXIST) {
@@ -70,7 +70,7 @@ void open_to_its_user(const Site& site, const GatheredJob& gathered, const SiteJ
 void remove_link_to(const Site& site, const GatheredJob& gathered, const SiteJob& job) {
   const fs::path link = links_of_user(site.gather_dir, job.uid()) / job.key();
   // The link is a later job's if that has the same id and the same user.
-  const auto later = SiteJob::load(GatheredJob(site, job.key()).note());
+  const auto later = SiteJob::load(GatheredJob(site, job.key()).job_file());
   if (gathered.folder.filename() == job.key() || !later || later->uid() != job.uid()) {
     ::unlink(link.c_str());
   }
@@ -79,7 +79,7 @@ void remove_link_to(const Site& site, const GatheredJob& gathered, const SiteJob
 std::vector<fs::path> site_runs_of_job(const Settings& settings, std::string_view id) {
   std::vector<fs::path> runs;
   for (const GatheredJob& gathered : readable_jobs(settings)) {
-    const auto job = SiteJob::load(gathered.note());
+    const auto job = SiteJob::load(gathered.job_file());
     if (job && job->is_part_of(id)) runs.push_back(gathered.run_of(*job));
   }
   return runs;

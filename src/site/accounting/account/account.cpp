@@ -31,7 +31,7 @@ void update_copy(const fs::path& account, uid_t user) {
   const fs::path path = copy_for(account, user);
   make_folder(path.parent_path());
   try {
-    run::admit_only(path.parent_path(), user);
+    run::restrict_to_user(path.parent_path(), user);
   } catch (const Error& error) {
     throw Error(
         fmt::format("{}; for users to see their jobs, keep the account on a file system "

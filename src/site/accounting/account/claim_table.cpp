@@ -35,12 +35,12 @@ struct AffectedSpans {
 
 /// A claim is judged together with those that overlap the longest one that it meets, so a change
 /// reaches two claims far, and these depend on two more. Nothing if a job had the node to itself.
-std::optional<AffectedSpans> reach_of_change(Database& database, const std::string& node,
-                                             WallSpan time) {
-  std::array<WallSpan, 3> rings;
+std::optional<AffectedSpans> spans_affected_by(Database& database, const std::string& node,
+                                               WallSpan time) {
+  std::array<WallSpan, 3> widened;
   bool is_contested = false;
   bool has_grown = true;
-  for (WallSpan& ring : rings) {
+  for (WallSpan& span : widened) {
     const WallSpan before = time;
     const auto widen = [&](const SqlRow& row) {
       if (integer_in(row[0]) == 0) return;
@@ -52,24 +52,25 @@ std::optional<AffectedSpans> reach_of_change(Database& database, const std::stri
                     before, widen);
     }
     has_grown = time.start < before.start || time.end > before.end;
-    ring = time;
+    span = time;
   }
-  return is_contested ? std::optional(AffectedSpans{rings.front(), rings.back()}) : std::nullopt;
+  return is_contested ? std::optional(AffectedSpans{widened.front(), widened.back()})
+                      : std::nullopt;
 }
 
-void find_changes_on(Database& database, const std::string& node, const AffectedSpans& reach,
+void find_changes_on(Database& database, const std::string& node, const AffectedSpans& spans,
                      std::map<std::string, Excess>& changes) {
   std::vector<SqlRow> rows;
   std::vector<NodeClaim> claims;
   select_claims(database, "job_key, number, begin_s, end_s, excess_joules, claim", node,
-                reach.needed, [&](const SqlRow& row) {
+                spans.needed, [&](const SqlRow& row) {
                   rows.emplace_back(row.begin(), row.end() - 1);
                   claims.push_back(decode_claim(text_in(row.back())));
                 });
   const std::vector<double> excess = excess_joules(claims);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const SqlRow& row = rows[i];
-    const bool is_affected = span_in(row[2], row[3]).gap_to(reach.affected) < 0;
+    const bool is_affected = span_in(row[2], row[3]).gap_to(spans.affected) < 0;
     if (is_affected && std::abs(excess[i] - number_in(row[4]).value_or(0)) > least_excess_joules) {
       changes[text_in(row[0])][integer_in(row[1])] = excess[i];
     }
@@ -119,8 +120,8 @@ void ClaimTable::replace(std::span<const SqlValue> ids) {
 std::map<std::string, Excess> ClaimTable::find_changed_excess() {
   std::map<std::string, Excess> changes;
   for (const auto& [node, time] : std::exchange(touched_, {})) {
-    if (const auto reach = reach_of_change(database_, node, time)) {
-      find_changes_on(database_, node, *reach, changes);
+    if (const auto spans = spans_affected_by(database_, node, time)) {
+      find_changes_on(database_, node, *spans, changes);
     }
   }
   // On their other nodes they give up what they did before.

@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::size_t most_errors = 10;
 
-std::string growth_phrase(std::size_t records, std::int64_t growth, const std::string& database) {
+std::string summary_line(std::size_t records, std::int64_t growth, const std::string& database) {
   return fmt::format("{} read, {} in {}\n", count_of(records, "record"),
                      count_of(std::max<std::int64_t>(growth, 0), "new job"), printable(database));
 }
@@ -41,7 +41,7 @@ class Ingester {
     if (taken_ == 0) return "nothing was added\n";
     if (spooled_ == 0) {
       writer_->publish();
-      return growth_phrase(taken_, stored_.growth, writer_->label());
+      return summary_line(taken_, stored_.growth, writer_->label());
     }
     return fmt::format("{} read, {} put into {}; \"jobwatt acct flush\" will store them\n",
                        count_of(taken_, "record"), spooled_, place_.spool.native());
@@ -118,7 +118,7 @@ bool read_spooled(const fs::path& file, std::vector<JobRecord>& batch) try {
 
 IngestResult add_to_account(const std::vector<fs::path>& paths, const std::string& cluster,
                             const Settings& settings) {
-  Ingester intake(AccountPlace::of(settings));
+  Ingester ingester(AccountPlace::of(settings));
   std::vector<fs::path> runs;
   std::vector<fs::path> logs;
   for (const fs::path& path : paths) {
@@ -131,7 +131,7 @@ IngestResult add_to_account(const std::vector<fs::path>& paths, const std::strin
   }
 
   std::size_t errors = 0;
-  const RecordTaker taker{.take = [&](JobRecord record) { intake.take(std::move(record)); },
+  const RecordTaker taker{.take = [&](JobRecord record) { ingester.take(std::move(record)); },
                           .report_error =
                               [&](const std::string& message) {
                                 if (++errors <= most_errors) print_message(printable(message));
@@ -141,8 +141,8 @@ IngestResult add_to_account(const std::vector<fs::path>& paths, const std::strin
   if (errors > most_errors) {
     print_message(fmt::format("and {} more were left out", errors - most_errors));
   }
-  const IngestResult result{intake.finish(), errors > 0};
-  tell_of_unused_factors(intake.overruled(), settings);
+  const IngestResult result{ingester.finish(), errors > 0};
+  tell_of_unused_factors(ingester.overruled(), settings);
   return result;
 }
 
@@ -176,7 +176,7 @@ IngestResult flush_spool(const Settings& settings) {
       }
     }
     writer.publish();
-    result.summary = growth_phrase(taken, growth, writer.label());
+    result.summary = summary_line(taken, growth, writer.label());
     return result;
   } catch (const Error& error) {
     const std::size_t waiting = waiting_in(place.spool).size();

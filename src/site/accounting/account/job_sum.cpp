@@ -21,7 +21,7 @@ constexpr double least_node_watts = 0.1;
 constexpr double most_machine_watts = 100e6;
 constexpr double longest_job_s = 90 * 86400;
 /// In less, a counter may not have moved.
-constexpr double shortest_telling_s = 10;
+constexpr double shortest_checked_s = 10;
 
 /// Why no machine can have drawn a record's energy; empty if one can.
 std::string why_implausible(const JobRecord& record) {
@@ -40,7 +40,7 @@ std::string why_implausible(const JobRecord& record) {
   // A log's times are whole seconds.
   const bool too_much = joules > most_watts * (*seconds + 1);
   const bool too_little =
-      *seconds >= shortest_telling_s && joules < least_node_watts * nodes * *seconds;
+      *seconds >= shortest_checked_s && joules < least_node_watts * nodes * *seconds;
   if (!too_much && !too_little) return {};
   return fmt::format("{}{}", format_si(joules / std::max(*seconds, 1.0) / nodes, "W"),
                      record.node_count > 0 ? " a node" : "");

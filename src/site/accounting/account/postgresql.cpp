@@ -61,7 +61,7 @@ SqlValue field_value(const PGresult* result, int row, int column) {
 
 /// By the class of its SQLSTATE: the connection, a deadlock, resources, a lock, an operator, I/O;
 /// or the server is a standby.
-bool may_pass(std::string_view state) {
+bool is_transient(std::string_view state) {
   constexpr std::array classes{"08", "40", "53", "55", "57", "58", "25006"};
   return std::ranges::any_of(classes, [&](const char* start) { return state.starts_with(start); });
 }
@@ -115,7 +115,7 @@ class Postgresql final : public Database {
     const ExecStatusType status = PQresultStatus(result);
     if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK) return;
     const char* state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
-    if (!state || may_pass(state)) throw DatabaseDown(error_text(result));
+    if (!state || is_transient(state)) throw DatabaseDown(error_text(result));
     throw Error(error_text(result));
   }
 

@@ -11,7 +11,7 @@ namespace jobwatt::site {
 namespace {
 
 /// Clocks differ, and a log's line is written some time after the end.
-constexpr double slack_s = 600;
+constexpr double time_tolerance_s = 600;
 /// Steps further apart than this belong to two jobs that were given the same id.
 constexpr double longest_pause_s = 14 * 86400;
 
@@ -47,7 +47,7 @@ bool repeats(const JobRecord& one, const JobRecord& other) {
   }
   if (!one.time || !other.time) return one.uid == other.uid;
   const double gap = one.time->gap_to(*other.time);
-  if (!is_timed(one) || !is_timed(other)) return gap <= slack_s;
+  if (!is_timed(one) || !is_timed(other)) return gap <= time_tolerance_s;
   return gap < 0 || one.time->start == other.time->start;
 }
 
@@ -83,15 +83,15 @@ class JobRecords {
   /// The less, the better the record fits; nothing if it is another job's.
   std::optional<double> distance_to(const JobRecord& record) const {
     if (!names_agree(known_, record)) return std::nullopt;
-    const auto is_rival = [&](const JobRecord* own) { return own->route == record.route; };
-    if (record.whole && std::ranges::any_of(records_, is_rival)) return std::nullopt;
+    const auto has_same_route = [&](const JobRecord* own) { return own->route == record.route; };
+    if (record.whole && std::ranges::any_of(records_, has_same_route)) return std::nullopt;
     const bool same_user = known_.uid == record.uid;
     if (!known_.time || !record.time) {
       return same_user ? std::optional(longest_pause_s) : std::nullopt;
     }
     const double gap = known_.time->gap_to(*record.time);
     const bool is_bounded = known_.whole && is_timed(*records_.front());
-    const double limit = same_user && !is_bounded ? longest_pause_s : slack_s;
+    const double limit = same_user && !is_bounded ? longest_pause_s : time_tolerance_s;
     return gap <= limit ? std::optional(gap) : std::nullopt;
   }
 

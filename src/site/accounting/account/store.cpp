@@ -158,10 +158,10 @@ bool take_arrivals(std::vector<JobRecord>& records, std::vector<JobRecord> arriv
   const Route route = std::ranges::min(arrivals, {}, &JobRecord::route).route;
   bool some_stand = false;
   for (JobRecord& arrival : arrivals) some_stand |= take_record(records, std::move(arrival));
-  const bool has_rivals =
+  const bool has_other_routes =
       std::ranges::count(records, route, &JobRecord::route) < std::ssize(records);
   return some_stand &&
-         (!has_rivals || std::ranges::count(jobs_of(records), route, &JobRecord::route) > 0);
+         (!has_other_routes || std::ranges::count(jobs_of(records), route, &JobRecord::route) > 0);
 }
 
 StoreResult store_some(Database& database, ClaimTable& claims, RecordsById& arrivals,
