@@ -32,7 +32,7 @@ constexpr Nanos poll_period = 100ms;
 constexpr Nanos request_poll_period = 500ms;
 constexpr Nanos longest_retry_pause = 2s;
 
-/// Keeps a server's copy of a recording up with the file. The server's length is the only state, so
+/// Keeps a server's copy of a recording up to date. The server's length is the only state, so
 /// either side may stop and start at any point.
 class Sender {
  public:
@@ -70,7 +70,8 @@ views::live::Client& Sender::client() {
   return client_.emplace(settings_.live, settings_, *token);
 }
 
-/// This node may share its folder with other nodes, or with the server.
+/// Appends the server's new requests to the run's request file. Some may be there already, since
+/// this node may share its folder with other nodes or with the server.
 void Sender::save_requests(const views::live::Receipt& receipt) {
   const fs::path run = recording_.parent_path();
   requests_end_ = receipt.requests_end;
@@ -136,14 +137,15 @@ Nanos retry_pause(int failures) {
   return most / 2 + most * parse_integer(random_hex(2), 16).value_or(0) / 512;
 }
 
-/// Sends a recording as it grows, and tells its sampler when trouble begins and ends.
+/// Sends a recording as it grows, and tells its sampler when failures begin and end.
 class RecordingUploader {
  public:
   RecordingUploader(const fs::path& recording, const Settings& settings,
                     const Environment& environment, measure::SamplerConnection& sampler)
       : recording_(recording), sender_(recording, settings, environment), sampler_(sampler) {}
 
-  /// Makes a request if there is cause. Returns false if that failed.
+  /// Sends new bytes, or asks for the server's requests if that is due. Returns false if that
+  /// failed.
   bool upload_next(bool wants_requests) {
     reopen(file_, recording_);
     if (is_up_to_date() && !(wants_requests && passed(next_request_poll_))) return true;
@@ -214,9 +216,10 @@ void forward_for_sampler(const fs::path& recording, const Settings& settings,
     uploader.upload_next(settings.allow_control);
   } while (!sampler.receive(after(uploader.pause())) && sampler.is_open());
 
-  // The recording is whole.
+  // The sampler has ended, so the recording is complete.
   for (const Deadline give_up = after(measure::forwarder_timeout); !passed(give_up);) {
-    // Until a failure, a signal to the whole job must not cost the end of its run.
+    // Signals stay blocked until an upload fails, so that a signal to the whole job does not lose
+    // the end of its run.
     if (!uploader.upload_next(false)) unblock_signals();
     if (uploader.is_up_to_date()) {
       sampler.send(measure::message::Done{});

@@ -13,8 +13,9 @@ namespace jobwatt::run {
 std::string forward_run(const fs::path& run, const Settings& settings,
                         const Environment& environment);
 
-/// The life of the process that a sampler starts: it forwards the recording as it grows, for as
-/// long as the sampler is at the other end of standard input, and then until the server has it all.
+/// The main function of jw-forward, which a sampler starts. It forwards the recording as it grows,
+/// for as long as the sampler is at the other end of standard input, and then until the server has
+/// it all.
 void forward_for_sampler(const fs::path& recording, const Settings& settings,
                          const Environment& environment);
 

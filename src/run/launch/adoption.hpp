@@ -8,8 +8,8 @@
 
 namespace jobwatt::run {
 
-/// Measures a task that the Slurm plugin has forked. Nothing that is wrong with `options` or with
-/// us keeps the task from running.
+/// Measures a task that the Slurm plugin has forked. The task runs even if `options` are wrong or
+/// measuring fails.
 [[noreturn]] void adopt_task(const ForkedJob& task, std::string_view options,
                              const std::vector<std::string>& command);
 

@@ -21,7 +21,7 @@ constexpr Nanos nodes_timeout = 2s;
 constexpr Nanos analysis_timeout = 1s;
 constexpr Nanos storage_timeout = 10s;
 
-/// From one listing of the folder, which is all that the waiting costs the file system.
+/// It only lists the folder, so that waiting puts little load on the file system.
 bool all_are_summarised(const fs::path& folder) {
   std::ptrdiff_t unsummarised = 0;
   for (const std::string& name : list_folder(folder)) {

@@ -9,7 +9,8 @@ namespace jobwatt::run {
 /// round, and returns the variables that make the runtime write there.
 Environment export_counters(const RunMembership& membership, measure::ExecutionHandle& round);
 
-/// A nested run may ask for that although the run that it has `joined` does not.
+/// A nested run may ask for those counters although the outer run, whose settings are `joined`,
+/// does not.
 void keep_counter_export(const Settings& own, Settings& joined);
 
 /// For a launcher whose ranks have no wrappers. Throws UsageError if they would share one memory.

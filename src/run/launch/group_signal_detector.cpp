@@ -30,8 +30,8 @@ struct SignalAnswer {
 
 bool is_stopped(pid_t pid) { return stat_process(pid).value_or(ProcessStat{}).state == 'T'; }
 
-/// Whoever continues only the job does not know of the wrapper. The wrapper's next question, about
-/// the SIGCONT that woke it, ends the vigil.
+/// Whoever continues the job alone does not know of the wrapper, so this continues the wrapper too.
+/// It also returns at the wrapper's next query, which is about the SIGCONT that woke it.
 void continue_wrapper_with_job(int socket, pid_t wrapper, pid_t job) {
   while (!await_readable(socket, after(50ms))) {
     if (!is_stopped(job) && is_stopped(wrapper)) {
@@ -41,8 +41,8 @@ void continue_wrapper_with_job(int socket, pid_t wrapper, pid_t job) {
   }
 }
 
-/// The signals that have come lately. One that comes after the wrapper has asked about it must not
-/// vouch for the next of its kind, which would then be lost.
+/// The signals that have come lately. They expire, because one that came after the wrapper had
+/// asked about it would be mistaken for the next of its kind, which would then not be forwarded.
 class RecentSignals {
  public:
   RecentSignals() {
@@ -122,7 +122,7 @@ GroupSignalDetector::~GroupSignalDetector() {
 bool GroupSignalDetector::also_got(int signal) {
   const SignalQuery query{.number = ++queries_, .signal = signal};
   if (send(socket_.get(), &query, sizeof query, MSG_NOSIGNAL | MSG_DONTWAIT) < 0) return false;
-  // In doubt the signal is forwarded: a double does less harm than a loss.
+  // In doubt the signal is forwarded: a duplicate does less harm than a loss.
   const Deadline deadline = after(500ms);
   SignalAnswer answer;
   while (await_readable(socket_.get(), deadline) &&

@@ -11,7 +11,7 @@ namespace jobwatt::run {
 /// detector is there to tell them apart.
 class GroupSignalDetector {
  public:
-  /// Signals must be blocked already. Without a fork, it has simply seen nothing.
+  /// Signals must be blocked already. If the fork fails, it reports no signal as sent to the group.
   GroupSignalDetector();
   GroupSignalDetector(const GroupSignalDetector&) = delete;
   GroupSignalDetector& operator=(const GroupSignalDetector&) = delete;

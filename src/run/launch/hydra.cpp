@@ -43,7 +43,7 @@ bool is_proxy(pid_t pid) {
   return line.substr(0, line.find('\0')).ends_with("pmi_proxy");
 }
 
-/// mpiexec's address. Ports come round again, so it is unique only within a job.
+/// mpiexec's address. Ports are reused, so it is unique only within a job.
 std::string control_port(pid_t proxy) {
   const std::string line = command_line_of(proxy);
   const auto words = split(line, '\0');
@@ -65,8 +65,8 @@ std::string hydra_key(const Environment& environment, const SchedulerJob& job) {
   }
   const std::string port = control_port(*proxy);
   if (port.empty() && !intel_id.empty()) return intel_id;
-  // After a wrapper in a script, some later program may still need PMI, which our goodbye would
-  // end.
+  // If the wrapper is in a script, a later program may still need PMI, which our "finalize" would
+  // close.
   const bool may_ask = proxy == ancestors.begin() && (port.empty() || !job.exists());
   const std::string name = may_ask ? store_name(environment.integer("PMI_FD").value_or(-1)) : "";
   return name.empty() ? port + step : name;

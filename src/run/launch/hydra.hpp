@@ -11,8 +11,8 @@ namespace jobwatt::run {
 /// in the environment, so as a last resort this asks it over PMI.
 std::string hydra_key(const Environment& environment, const SchedulerJob& job);
 
-/// Call it as the wrapper ends. Hydra kills all ranks when one that has spoken PMI leaves without a
-/// goodbye, so if only `hydra_key` has spoken, this says it.
+/// Call it as the wrapper ends. Hydra kills all ranks when one that has used PMI exits without
+/// sending "finalize". So if only `hydra_key` has used PMI, this sends that.
 void finalize_hydra();
 
 }  // namespace jobwatt::run

@@ -14,7 +14,8 @@ class Measurement {
  public:
   Measurement(RunMembership membership, const Environment& environment);
 
-  /// Has every node read. Rounds below zero are warm-ups, and the plugins begin after them.
+  /// Takes the first reading on every node. Rounds below zero are warm-ups, and the plugins begin
+  /// after them.
   void prepare(int round);
   /// What the job needs in its environment, once the round is prepared.
   Environment job_variables() const;
@@ -23,7 +24,8 @@ class Measurement {
   void begin(Instant time = BootClock::now());
   void end(const recording::ExecutionEnd& ending, bool last);
 
-  /// Looks after the samplers until `fd` is readable, which returns true, or the deadline passes.
+  /// Handles the samplers' events until `fd` is readable, which returns true, or the deadline
+  /// passes.
   bool wait_for(int fd, Deadline deadline);
 
   const RunMembership& membership() const { return membership_; }

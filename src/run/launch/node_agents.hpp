@@ -38,7 +38,7 @@ class NodeAgents {
 
   /// Sends a line of the watch protocol.
   void send_to_all(std::string_view line);
-  /// For every answer that is due. Late ones are not taken for later answers.
+  /// Waits for every answer that is due. Late ones are not mistaken for answers to later commands.
   void await_answers(Deadline deadline);
   bool awaits_answers() const { return unanswered_ > 0 && !answers_.has_ended(); }
 
@@ -58,7 +58,7 @@ class NodeAgents {
   Deadline next_stay_ = Deadline::max();
 };
 
-/// The life of `jobwatt watch`. Returns its exit status.
+/// The main function of `jobwatt watch`. Returns its exit status.
 int watch_node(const Environment& environment);
 
 }  // namespace jobwatt::run

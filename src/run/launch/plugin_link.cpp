@@ -145,7 +145,7 @@ class PluginRunner {
     ranks_due_ = after(ranks_timeout);
   }
 
-  /// Or the leader, which is held longer.
+  /// The wrapper that is kept waiting the longest: the last to end, or the leader.
   const measure::SamplerConnection& last_to_leave() const {
     return std::ranges::max_element(wrappers_, {}, &Wrapper::held_until)->connection;
   }
@@ -185,7 +185,7 @@ class PluginRunner {
       notify(*conclusion);
   }
 
-  /// What the run's summary will not show.
+  /// Tells the user what the run's summary will not show.
   void notify(const Conclusion& conclusion) {
     const bool is_missing_from_summary =
         folder_ != plan_.folder || !conclusion.unsaved_because.empty();

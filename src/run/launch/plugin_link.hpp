@@ -5,8 +5,8 @@
 
 namespace jobwatt::run {
 
-/// A wrapper's tie to the process that runs its node's plugins, which it finds or starts. Without
-/// plugins it does nothing at all. Trouble is told to the user and never thrown.
+/// A wrapper's connection to the process that runs its node's plugins, which it finds or starts.
+/// Without plugins it does nothing at all. Failures are printed and never thrown.
 class PluginLink {
  public:
   explicit PluginLink(const RunMembership& membership);
@@ -15,7 +15,7 @@ class PluginLink {
   Deadline first_phase_deadline() const;
   /// Returns once the node's plugins have had their first phase.
   void stage_before();
-  /// For the last to leave the node, returns once they have had all others that are the node's.
+  /// For the node's last wrapper, returns once the plugins' remaining phases on this node are over.
   void stage_after(const recording::ExecutionEnd& ending, const measure::SamplerLink& sampler);
 
  private:

@@ -11,7 +11,7 @@
 #include "recording/run_folder.hpp"
 #include "settings/plugin_tables.hpp"
 
-// It is NAME=VALUE entries in hexadecimal, which no launcher's quoting can harm.
+// A token is NAME=VALUE entries in hexadecimal, which no launcher's quoting can harm.
 
 namespace jobwatt::run {
 namespace {
@@ -80,7 +80,8 @@ RunToken decode(const Environment& entries) {
 
 bool has_ended(const RunToken& token) {
   if (const auto alive = token.wrapper.alive()) return !*alive;
-  // On another node. Its sampler is the cheaper detector; the file system is shared by all.
+  // The wrapper is on another node. Asking this node's sampler is cheaper than asking the file
+  // system, which all nodes share.
   if (measure::sampler_socket_name({.settings = token.settings, .folder = token.folder})
           .connect()
           .is_open()) {

@@ -23,7 +23,7 @@ struct RunToken {
   bool warmup = false;
   bool is_session = false;  ///< It began with `jobwatt start`.
   recording::ProcessIdentity wrapper;
-  std::string recording;  ///< The name of the outer wrapper's.
+  std::string recording;  ///< The file name of the outer wrapper's recording.
 
   std::string encode() const;
   /// Nothing if the variable is unset or unreadable, or stems from another job or an ended run.

@@ -23,10 +23,10 @@ std::optional<int> slurm_gpus(const Environment& environment, bool in_step) {
   return std::max(environment.integer("SLURM_GPUS_ON_NODE"), listed);
 }
 
-/// The variables of a step do not say: a batch script inherits those of the step that submitted it,
-/// and every step started from "srun --pty bash" inherits that it is a terminal's.
+/// Slurm's variables cannot tell: a batch script inherits those of the step that submitted it, and
+/// every step started from "srun --pty bash" inherits those of a terminal.
 bool is_script_or_shell(const Environment& environment) {
-  // Where other users' processes are hidden, the cgroup is the only detector.
+  // Where other users' processes are hidden, only the cgroup shows it.
   if (contains(read_file("/proc/self/cgroup").value_or(""), "/step_batch")) return true;
   bool is_task_itself = true;
   for (const pid_t ancestor : ancestors_of(getpid())) {

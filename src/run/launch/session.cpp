@@ -16,7 +16,7 @@
 namespace jobwatt::run {
 namespace {
 
-/// Past the subshells of "$(...)" and "(...)", which are forks with the same command line.
+/// It skips the subshells of "$(...)" and "(...)", which are forks with the same command line.
 pid_t calling_shell() {
   const std::vector<pid_t> ancestors = ancestors_of(getpid());
   const auto differs = [](pid_t child, pid_t parent) {
@@ -57,7 +57,7 @@ void run_session(const RunMembership& membership, const Environment& environment
   measure::SamplerConnection stopper;
   while (!stopper.is_open() && owner.alive() != false) {
     if (measurement.wait_for(listener.get(), after(200ms))) stopper = measure::accept_own(listener);
-    // One that says nothing is a second `start`, which only looked whether we are here.
+    // A peer that sends nothing is a second `start`, which only looked whether we are here.
     if (!stopper.receive(after(1s))) stopper = {};
   }
   if (!membership.plugins.data.empty()) stopper.send(measure::message::StageAfter{});

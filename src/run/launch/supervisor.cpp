@@ -27,7 +27,7 @@ bool asks_to_stop(int signal) {
   return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
-/// Lets the signal's default action happen to this process, and returns if that does.
+/// Returns if the default action does not end this process.
 void raise_with_default_action(int signal) {
   const auto handler = std::signal(signal, SIG_DFL);
   sigset_t only;
@@ -123,7 +123,7 @@ void Supervisor::start(const std::vector<std::string>& command, const Environmen
 
 void Supervisor::adopt(pid_t job) {
   job_ = job;
-  // After the job, so that a signal that it has seen is one that the job has seen.
+  // The detector is forked after the job, so that the job has had every signal that it sees.
   if (!detector_) detector_.emplace();
   usage_ = {};
   io_before_ = reaped_io();
@@ -144,7 +144,8 @@ void Supervisor::forward(int signal) {
   const bool went_to_group = detector_->also_got(signal);
   const pid_t group = getpgid(job_);
   if (went_to_group && group != getpgrp() && getpgrp() == getpid()) {
-    // The job made a group of its own. In our place it would have led this one, and stayed in it.
+    // The job made a group of its own. Without the wrapper it would have led ours and stayed in it,
+    // so its whole group would have had the signal.
     kill(-group, signal);
   } else if (!went_to_group || (signal == SIGCONT && stopped_job_)) {
     // A stop that we forwarded may have reached the job after the group's SIGCONT.
@@ -155,7 +156,7 @@ void Supervisor::forward(int signal) {
 
 void Supervisor::stop_as(int signal) {
   if (signal == SIGTTIN || signal == SIGTTOU) {
-    // Likewise the terminal would have been its own.
+    // Without the wrapper, the job's group would have been the terminal's foreground group.
     const Descriptor terminal = Descriptor::open("/dev/tty");
     const pid_t group = getpgid(job_);
     if (group != getpgrp() && tcgetpgrp(terminal.get()) == getpid() &&

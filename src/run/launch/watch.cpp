@@ -122,7 +122,7 @@ int watch_node(const Environment& environment) {
     }
     if (!signalled) agent.handle_events();
   }
-  // Without a word: the sampler sees us go, and marks the node as interrupted.
+  // No end is sent: the sampler sees the connection close, and marks the node as interrupted.
   return 0;  // a failed step would become the job's derived exit code
 }
 

@@ -42,7 +42,7 @@ void summarise(const Measurement& measurement, const recording::ExecutionEnd& en
   const bool failed = ending.exit_code != 0;
   // A later attempt will print the one summary.
   if (failed && membership.launch && membership.launch->will_restart) return;
-  // Wrappers that only --run-id ties together have no rank 0, so the node's last one speaks.
+  // Wrappers that only --run-id ties together have no rank 0, so the node's last one prints it.
   const bool is_unranked_peer = !membership.execution.rank &&
                                 !membership.plan.settings.run_id.empty() &&
                                 !membership.needs_agents;

@@ -12,8 +12,8 @@
 
 namespace jobwatt::run {
 
-/// A job that is forked already and waits to hear its variables, one NAME=VALUE a line, until
-/// `gate` is closed. That is how the Slurm plugin hands over a task.
+/// A job that is forked already and reads its variables, one NAME=VALUE a line, until `gate` is
+/// closed. That is how the Slurm plugin hands over a task.
 struct ForkedJob {
   pid_t pid = 0;
   int gate = -1;

@@ -13,7 +13,7 @@
 namespace jobwatt::run {
 namespace {
 
-/// The words of an `arg`. Whichever are never asked for were not understood.
+/// The words of an `arg`. Those that are never taken are reported as unknown.
 class Words {
  public:
   explicit Words(std::string_view arg) {

@@ -127,7 +127,7 @@ class Check {
     }
   }
 
-  /// False if there were any.
+  /// Prints the verdict on a step. False if it had problems.
   bool report_step(const std::string& step, const std::vector<std::string>& problems) {
     const Instant began = std::exchange(last_step_, BootClock::now());
     if (problems.empty()) say("ok", step + ", " + format_seconds(to_seconds(last_step_ - began)));

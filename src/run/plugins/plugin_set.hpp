@@ -29,7 +29,8 @@ struct OutputPlugin {
   Nanos timeout{};
 };
 
-/// A site's plugins get a clean environment, run in /, and must be root's alone whoever runs them.
+/// A site's plugins get a clean environment, run in /, and must be writable only by root, whoever
+/// runs them.
 enum class PluginOwner { user, site };
 
 /// The plugins that are enabled, from jobwatt.toml and rur.conf alike.
@@ -64,7 +65,7 @@ inline constexpr const char* system_path =
 /// program that is missing or not to be trusted is a problem of its phase instead.
 PluginSet load_plugins(const Settings& settings, PluginOwner owner);
 
-/// The way back, for the other nodes of a run: settings that declare the data plugins and how to
+/// The inverse, for the other nodes of a run: settings that declare the data plugins and how to
 /// stage them, and that name no file which those nodes might lack.
 Settings with_staging_of(const PluginSet& plugins, Settings settings);
 

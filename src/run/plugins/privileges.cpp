@@ -32,7 +32,7 @@ UserIds ids_in(const passwd* entry, const std::string& wanted) {
   return user;
 }
 
-/// With root as the saved ids, there is a way back.
+/// If the saved ids are root's, the process can become root again.
 bool take_ids(const UserIds& user, uid_t saved_uid, gid_t saved_gid) {
   return setgroups(user.groups.size(), user.groups.data()) == 0 &&
          setresgid(user.gid, user.gid, saved_gid) == 0 &&

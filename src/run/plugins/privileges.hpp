@@ -31,7 +31,7 @@ class ActingAs {
   ~ActingAs();
 };
 
-/// For good. Throws Error, unless this process is root or that user already.
+/// It cannot be undone. Throws Error, unless this process is root or that user already.
 void become_user(const UserIds& user);
 
 /// Lets a user read in a folder, and nobody else but its owner, by a POSIX ACL. Throws Error.

@@ -62,7 +62,7 @@ std::vector<std::string> named_interpreter(std::string_view script) {
   return words;
 }
 
-/// A plain "python" meant Python 2 to those who wrote it, and is now that or nothing.
+/// To those who wrote a plain "python" it meant Python 2, and today it is either that or absent.
 std::string python_for(const std::string& named, const PluginSet& plugins) {
   if (!plugins.python.empty()) return plugins.python;
   const bool is_python2 = named == "python" || named == "/usr/bin/python" ||

@@ -128,7 +128,8 @@ bool is_claimed(const fs::path& folder, const std::string& action) {
   return ::access(claim_file(folder, action).c_str(), F_OK) == 0;
 }
 
-/// False if another node has been here first. Parallel file systems may lack locks, but not this.
+/// False if another node has been here first. Parallel file systems may lack locks, but O_EXCL
+/// works on them.
 bool claim(const fs::path& folder, const std::string& action) {
   std::error_code unwritable;
   fs::create_directories(folder / "plugins", unwritable);

@@ -16,7 +16,7 @@ struct PostProcessor {
   /// What it staged, which may not have reached the run's folder.
   std::optional<recording::NodeStaging> staging;
   bool leads = false;
-  bool stands_in = false;  ///< It does so instead, if the leading node is lost.
+  bool stands_in = false;  ///< It takes over if the leading node is lost.
   bool has_peers = false;  ///< The other nodes can take over: they are ranks, and not agents.
   bool must_end_soon =
       false;  ///< The job has failed, and its launcher waits for us to end the others.

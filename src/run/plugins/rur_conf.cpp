@@ -66,7 +66,7 @@ PluginDeclaration enabled_plugin(const IniFile& file, const IniEntry& enabling, 
                                  const fs::path& folder) {
   PluginDeclaration plugin{
       .name = enabling.key, .is_output = is_output, .origin = {Precedence::file, enabling.place}};
-  // A key has lost its capitals, and the plugin's files are named with them.
+  // Keys are read in lower case, but the plugin's files are named as its section is.
   const auto own = std::ranges::find_if(
       file.entries, [&](const IniEntry& entry) { return entry.is_in(enabling.key); });
   if (own != file.entries.end()) plugin.name = own->section;

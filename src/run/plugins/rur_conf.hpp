@@ -8,7 +8,7 @@
 
 namespace jobwatt::run {
 
-/// What a rur.conf says. Keys that mean nothing here, such as debug_level, are passed over.
+/// What a rur.conf says. Keys that mean nothing here, such as debug_level, are ignored.
 struct RurConf {
   std::vector<PluginDeclaration> plugins;  ///< Those that are enabled.
   fs::path stage_dir;

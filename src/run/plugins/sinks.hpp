@@ -7,11 +7,11 @@
 #include "run/plugins/records.hpp"
 
 // The outputs that are built in. Each is the body of a task: it may block, may change the process's
-// user for good, and throws Error.
+// user permanently, and throws Error.
 
 namespace jobwatt::run {
 
-/// The rule for root and for a site. Unlike the others, it is harmless to call.
+/// Why root or a site must not write this log. Unlike the functions below, it has no side effects.
 std::optional<std::string> why_unfit_for_a_log(const fs::path& file, PluginOwner owner);
 
 void append_to_log(const fs::path& file, const std::vector<std::string>& records,

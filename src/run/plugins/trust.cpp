@@ -31,7 +31,7 @@ std::optional<std::string> why_untrusted(const fs::path& path, const struct stat
                      (open_bits & S_IWOTH) != 0 ? "everyone" : "its group");
 }
 
-/// Resolves the path as the kernel would, and judges everything that it passes.
+/// Resolves the path as the kernel would, and checks every folder and link on the way.
 std::optional<std::string> why_path_is_untrusted(const fs::path& path, const Tolerance& tolerance) {
   std::error_code unknown;
   const fs::path absolute = fs::absolute(path, unknown);

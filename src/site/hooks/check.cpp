@@ -134,7 +134,8 @@ void check_access(const Site& site, Findings& findings) {
 }
 
 void check_users_access(const Site& site, Findings& findings) try {
-  // This shows whether the file system has ACLs, and opens only the hosts' names, to root.
+  // This tests whether the file system has ACLs. It admits only root, to a folder that holds only
+  // host names.
   run::restrict_to_user(site.gather_dir / "checked", 0);
   for (fs::path way = site.gather_dir; way.has_relative_path();) {
     way = way.parent_path();

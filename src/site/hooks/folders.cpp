@@ -18,7 +18,7 @@ struct FolderUse {
   WallTime changed;
 };
 
-// NOLINTNEXTLINE(misc-no-recursion): a path has a longest length
+// NOLINTNEXTLINE(misc-no-recursion): a path's length is limited
 void add_use(FolderUse& use, const fs::path& path) {
   struct stat status{};
   if (::lstat(path.c_str(), &status) != 0) return;

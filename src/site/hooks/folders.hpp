@@ -15,7 +15,7 @@ namespace jobwatt::site {
 enum class Lock { shared, exclusive };
 
 /// Held until every copy of the descriptor is closed, so a process that dies leaves none behind.
-/// Empty if it was not to be had by the deadline. The file is made if need be.
+/// Empty if it could not be taken by the deadline. The file is made if need be.
 Descriptor take_lock(const fs::path& file, Lock kind, Deadline deadline);
 
 bool path_exists(const fs::path& path);
@@ -35,14 +35,13 @@ struct Limits {
   }
 };
 
-/// Offers `remove` the folders in `parent` that are too old, and then the oldest while they are too
-/// large together. It returns whether it has removed one. Returns the
-/// bytes that remain.
+/// Calls `remove` for the folders in `parent` that are too old, and then for the oldest while they
+/// are too large together. `remove` returns whether it removed the folder. Returns the bytes that
+/// remain.
 std::uint64_t enforce_limits(const fs::path& parent, const Limits& limits,
                              const std::function<bool(const fs::path&, bool is_old)>& remove);
 
-/// Calls `is_done` ever more rarely until it is true, which is returned, or the deadline has
-/// passed.
+/// Calls `is_done` at growing intervals until it is true. False if the deadline passes first.
 bool poll_until(Deadline deadline, Nanos longest_pause, const std::function<bool()>& is_done);
 
 }  // namespace jobwatt::site

@@ -20,7 +20,8 @@ void prepare_gather_dir(const Site& site);
 /// For root, before it acts as that user: makes gather-dir itself, if there is none and root may.
 void make_gather_dir_for(const Site& site, const run::UserIds& owner);
 
-/// For good: gives up root for the gather user, prepares the folders and logs there. Throws Error.
+/// Permanently gives up root for the gather user, prepares the folders and logs there. Throws
+/// Error.
 void enter_gather_dir(const Site& site);
 
 struct GatheredJob {
@@ -40,11 +41,11 @@ struct GatheredJob {
   fs::path runs() const { return folder / "runs"; }
   /// The run of the whole job, beside which lie those of its steps.
   fs::path run_of(const SiteJob& job) const { return runs() / job.key(); }
-  /// The outputs have had their one turn.
+  /// It exists once the outputs have been run, which happens only once.
   fs::path finished() const { return folder / "finished"; }
   /// The apid and cmdname of each run whose records a node has yet to write for the user.
   fs::path for_user() const { return folder / "for-user"; }
-  /// Nothing more will be put there.
+  /// It exists once nothing more will be put in `for_user()`.
   fs::path concluded() const { return folder / "concluded"; }
 
   /// Throws Error.

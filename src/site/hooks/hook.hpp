@@ -12,10 +12,10 @@ namespace jobwatt::site {
 /// What a scheduler's hook was called with.
 struct HookCall {
   SettingInputs inputs;
-  KeyValues flags;  ///< With a job id among them, the environment counts for nothing.
+  KeyValues flags;  ///< With a job id among them, the environment is ignored.
 };
 
-/// Lets the scheduler go on, while the work does too.
+/// Lets the hook return to the scheduler while the work continues.
 using Release = std::function<void()>;
 using HookWork = void (*)(const Site&, SiteJob, const Release&);
 
@@ -23,7 +23,7 @@ using HookWork = void (*)(const Site&, SiteJob, const Release&);
 /// the site's limit. So no crash and no hang of ours can make the scheduler drain a node.
 void run_hook(HookCall call, HookWork work);
 
-/// Leaves the caller's working directory, environment and umask behind.
+/// Replaces the working directory, environment and umask that the caller passed on.
 void reset_process_state();
 
 /// Like `spawn_detached`, for a process that signals can end. It logs what `body` throws. Throws

@@ -20,8 +20,8 @@ namespace {
 // After this, a late node is left to the next job's `finish`, or to a sweep.
 constexpr Nanos amending_time = 10min;
 
-/// The prolog of a later attempt makes its folder. Where it could not, the attempt before is known
-/// by having had its `finish`.
+/// Slurm may tell `finish` the restart count of the next attempt. That attempt has begun if its
+/// prolog has made its folder or, where it could not, if the attempt before has had its `finish`.
 SiteJob attempt_that_ended(const Site& site, const SiteJob& told) {
   const auto before = told.attempt_before();
   const GatheredJob own(site, told.key());
@@ -32,7 +32,8 @@ SiteJob attempt_that_ended(const Site& site, const SiteJob& told) {
 }  // namespace
 
 void site_prolog(const Site& site, SiteJob job, const Release& release) {
-  // Going on after the scheduler has, it could start a job monitor that no epilog would end.
+  // A prolog that went on after the scheduler stopped waiting could start a job monitor that no
+  // epilog would end.
   ::alarm(static_cast<unsigned>(site.hook_limit / 1s) + 1);
   site.prepare_node();
   log_in(site.spool());
@@ -65,7 +66,7 @@ void site_epilog(const Site& site, SiteJob job, const Release& release) {
   Descriptor lock = spooled.join();
   monitor.reset();
 
-  // Without a prolog there is nothing to deliver but that, so that `finish` need not wait.
+  // A job that had no prolog here is delivered too, so that `finish` need not wait for this node.
   const auto begun = SiteJob::load(spooled.job_file());
   if (begun) job = *begun;
   if (job.time("began") && !job.time("ended")) stage_run_after(site, job, job.run());
@@ -73,7 +74,7 @@ void site_epilog(const Site& site, SiteJob job, const Release& release) {
   job.save(spooled.job_file());
   lock.close();
   release();
-  spooled.claim(after(site.hook_limit));  // until its steps' keepers are done
+  spooled.claim(after(site.hook_limit));  // until its step monitors are done
   keep_sweeping_node(site);
 }
 

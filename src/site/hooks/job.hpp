@@ -13,7 +13,7 @@
 
 namespace jobwatt::site {
 
-/// Values by name, as site mode's notes and messages hold them.
+/// Values by name, as site mode's files and messages hold them.
 struct KeyValues {
   std::map<std::string, std::string, std::less<>> entries;
 
@@ -37,7 +37,7 @@ class SiteJob {
  public:
   /// Throws UsageError for what is missing or makes no sense.
   explicit SiteJob(KeyValues facts);
-  /// Nothing if the note is absent or damaged.
+  /// Nothing if the file is absent or damaged.
   static std::optional<SiteJob> load(const fs::path& job_file);
   /// Throws Error.
   void save(const fs::path& job_file) const;
@@ -46,7 +46,7 @@ class SiteJob {
   std::string text(std::string_view fact) const { return facts_.text(fact); }
   std::optional<int> number(std::string_view fact) const { return facts_.integer(fact); }
   std::optional<WallTime> time(std::string_view fact) const;
-  /// Unless it is known already.
+  /// Sets the fact to the present time, unless it is set already.
   void stamp(const std::string& fact);
 
   uid_t uid() const { return uid_; }

@@ -16,7 +16,7 @@ namespace {
 // A job's nodes may end long before its `finish` is due, but hardly this long.
 constexpr Nanos finish_overdue = 1h;
 
-/// As `finish` knows it, or else a node.
+/// The job as `finish` saved it, or else as one of its nodes did.
 SiteJob gathered_job(const GatheredJob& gathered) {
   if (auto job = SiteJob::load(gathered.job_file())) return *job;
   for (const std::string& node : gathered.arrived_nodes()) {
@@ -103,7 +103,8 @@ void finalize_job(const Site& site, const GatheredJob& gathered, Outputs outputs
   const Descriptor lock = take_lock(gathered.folder / "lock", Lock::exclusive, after(10min));
   if (!lock) throw Error(cannot("lock", gathered.folder));
   const SiteJob job = gathered_job(gathered);
-  // A node leaves its note after its files, so one that comes meanwhile is seen here or later.
+  // A node saves its job file after its other files, so one that comes meanwhile is seen here or
+  // later.
   for (bool is_current = false; !is_current;) {
     const std::vector<std::string> arrived = gathered.arrived_nodes();
     make_folder(gathered.run_of(job));

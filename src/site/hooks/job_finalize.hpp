@@ -2,7 +2,7 @@
 
 #include "site/hooks/gather_dir.hpp"
 
-// From what has been gathered to the account and the outputs. All of it runs as the gather user.
+// Takes what has been gathered to the account and the outputs. All of it runs as the gather user.
 
 namespace jobwatt::site {
 
@@ -15,8 +15,8 @@ void finalize_job(const Site& site, const GatheredJob& gathered, Outputs outputs
 /// Moves what waits in the account's spool into the database. False, and logged, if it still waits.
 bool flush_account(const Site& site);
 
-/// Settles the jobs that late nodes have added to, or whose `finish` never came, and trims the
-/// gathering unless that was done within `trim_period`. False if something failed.
+/// Finalizes the jobs that late nodes have added to, or whose `finish` never came, and trims
+/// gather-dir unless that was done within `trim_period`. False if something failed.
 bool sweep_gather_dir(const Site& site, Nanos trim_period);
 
 }  // namespace jobwatt::site

@@ -50,7 +50,7 @@ class Publisher {
       const Nanos left = std::max<Nanos>(due - BootClock::now(), 0s);
       const timespec pause{0, left.count()};
       ppoll(watched.data(), watched.size(), readers_.empty() ? nullptr : &pause, nullptr);
-      // While nobody reads, nothing is read; the first to come then waits for the grid.
+      // While nobody reads, nothing is read; the next reader then waits for the next tick.
       if (readers_.empty()) {
         latest_.clear();
         due = next_tick();
@@ -74,7 +74,8 @@ class Publisher {
                    measure::site_feed::period);
   }
 
-  /// Sockets and memory only: a single core's counter would tell more of a neighbour's work.
+  /// It offers CPU packages and memory only: a single core's counter would tell more of a
+  /// neighbour's work.
   void describe() {
     recording::Description offered;
     const measure::SourceCatalog catalog = source_ ? source_->catalog() : measure::SourceCatalog{};

@@ -9,7 +9,7 @@
 #include "site/hooks/site.hpp"
 
 // The site's sampler: one jw-publisher for the node, however many jobs it has, so that nobody can
-// shift or refine its grid. sources/energy/site_feed.hpp says what it publishes.
+// shift or refine the times of its readings. sources/energy/site_feed.hpp says what it publishes.
 
 namespace jobwatt::site {
 

@@ -31,9 +31,9 @@ struct Site {
   std::string gather_user;
   fs::path gather_dir;
 
-  /// Root's alone, and on this node: a folder for each job.
+  /// It is on this node, only root can enter it, and it has a folder for each job.
   fs::path spool() const { return plugins.spool / "jobwatt"; }
-  /// Root's alone: a socket for each job, and those between our own processes.
+  /// Only root can enter these. They hold a socket for each job, and those between our processes.
   fs::path job_sockets() const { return fs::path(settings.site_dir) / "jobs"; }
   fs::path private_sockets() const { return fs::path(settings.site_dir) / "private"; }
 

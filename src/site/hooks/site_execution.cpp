@@ -27,7 +27,7 @@ measure::SamplerPlan site_plan(const Site& site, const SiteJob& job,
   settings.node_name = site.node;
   settings.socket_dir = site.private_sockets();
   settings.live.clear();  // whoever can watch the server would see every user's jobs
-  // Counters lose nothing by it, and every job of the cluster is recorded.
+  // A long period keeps the recordings of a whole cluster small, and counters lose nothing by it.
   if (!settings.period) settings.period = 1s;
   return plan;
 }
@@ -70,7 +70,7 @@ void SiteExecution::await_recording() const {
 }
 
 void stage_run_before(const Site& site, const recording::RunInfo& run) {
-  // They come again with those of the second phase, and are logged then.
+  // Its problems come again with those of the second phase, and are logged then.
   stage_before(site.plugins, run.apid, site.node);
 }
 

@@ -86,7 +86,7 @@ bool write_user_records(const Site& site, const SiteJob& job) {
       if (::unlink((gathered.for_user() / run).c_str()) != 0) continue;
       results = recording::read_plugin_results(gathered.runs() / run);
     }
-    // Whose they are is taken from this node's own note.
+    // The user and the job id come from this node's own job file, which only root can write.
     const run::JobIdentity identity{job.uid(), facts.text("apid"), job.text("job-id"),
                                     facts.text("cmdname")};
     for (const recording::PluginProblem& problem :
@@ -164,7 +164,7 @@ bool sweep_node(const Site& site) { return Sweep(site)(); }
 
 void keep_sweeping_node(const Site& site) {
   Sweep sweep(site);
-  // The one that is at it already may be about to stop, or slow by now.
+  // A process that is retrying already may be about to stop, or may retry only rarely by now.
   if (sweep() || poll_until(after(5s), 500ms, std::ref(sweep))) return;
   const Descriptor turn = take_lock(site.spool() / "retry.lock", Lock::exclusive, after(30s));
   if (turn) poll_until(after(10min), 10s, std::ref(sweep));

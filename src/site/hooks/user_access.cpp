@@ -39,7 +39,7 @@ std::vector<GatheredJob> readable_jobs(const Settings& settings) {
 void open_to_its_user(const Site& site, const GatheredJob& gathered, const SiteJob& job) {
   constexpr mode_t pass = 0011;
   constexpr mode_t read = 0044;
-  // The modes within count only for those whom this lets in.
+  // The wider modes inside matter only to the one user whom this ACL lets in.
   run::restrict_to_user(gathered.folder, job.uid());
   add_permissions(gathered.job_file(), read);
   add_permissions(gathered.runs(), read | pass);

@@ -14,7 +14,8 @@ Environment export_counters(const RunMembership& membership, measure::ExecutionH
   // A session has no command to hand the variables to.
   if (!plan.settings.parsec || (execution.role == recording::Role::node_only && !membership.outer))
     return {};
-  // Agents must come to the name that their wrapper's job carries to their nodes.
+  // Each agent must compute the same name that the wrapper gives the job, since the job takes that
+  // name to their nodes.
   const bool spans_nodes = membership.needs_agents || execution.role == recording::Role::node_only;
   const std::string place =
       fmt::format("{} {} {}", plan.folder.native(), execution.round, execution.warmup);

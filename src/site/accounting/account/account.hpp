@@ -15,7 +15,7 @@ namespace jobwatt::site {
 /// Where the account is, by the settings: the site's if there is one, or else the user's own.
 struct AccountPlace {
   std::string database;
-  /// Empty if the settings name a database and no spool that can be taken for its own.
+  /// Empty if the settings name a database and no spool that belongs to it.
   fs::path spool;
   bool is_personal = false;
 
@@ -28,7 +28,7 @@ struct AccountReader {
   bool own_jobs_only = false;
 };
 
-/// With what this user may see; the kernel or the server decides that, not we. Throws Error.
+/// Opens the part that this user may see, which the kernel or the server decides. Throws Error.
 AccountReader read_account(const AccountPlace& place);
 
 /// Makes the account if there is none. Everything throws Error.

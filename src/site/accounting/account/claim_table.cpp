@@ -13,7 +13,7 @@ namespace {
 constexpr std::string_view claim_columns =
     "job_key, number, node, begin_s, end_s, excess_joules, claim";
 constexpr std::size_t claim_width = std::ranges::count(claim_columns, ',') + 1;
-/// Less is the rounding of claims, or of sums that were taken in another order.
+/// A smaller excess comes from rounded claims, or from sums that were taken in another order.
 constexpr double least_excess_joules = 1e-5;
 
 WallSpan span_in(const SqlValue& begin, const SqlValue& end) {
@@ -29,8 +29,8 @@ void select_claims(Database& database, std::string_view columns, const std::stri
 }
 
 struct AffectedSpans {
-  WallSpan affected;  ///< Claims that overlap this may have another excess,
-  WallSpan needed;    ///< which those that overlap this decide.
+  WallSpan affected;  ///< The excess of claims that overlap this may have changed.
+  WallSpan needed;    ///< Claims that overlap this are needed to compute that excess.
 };
 
 /// A claim is judged together with those that overlap the longest one that it meets, so a change

@@ -20,7 +20,7 @@ class ClaimTable {
 
   /// Takes `excess` from the shares of the jobs of one id, and notes their claims for `replace`.
   void enter(const std::string& id, std::vector<AccountedJob>& jobs, const Excess& excess);
-  /// Puts what was noted in the place of all that these ids had.
+  /// Replaces all the claims of these ids with those that `enter` has noted.
   void replace(std::span<const SqlValue> ids);
   /// Looks again at the nodes and times whose claims were replaced. Returns the ids there whose
   /// excess is not what was taken from them.

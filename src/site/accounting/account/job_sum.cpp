@@ -20,7 +20,7 @@ constexpr double most_billed_node_watts = 30e3;
 constexpr double least_node_watts = 0.1;
 constexpr double most_machine_watts = 100e6;
 constexpr double longest_job_s = 90 * 86400;
-/// In less, a counter may not have moved.
+/// In a shorter time a counter may not have advanced.
 constexpr double shortest_checked_s = 10;
 
 /// Why no machine can have drawn a record's energy; empty if one can.

@@ -110,7 +110,8 @@ class JobRecords {
   std::vector<const JobRecord*> records_;
 };
 
-/// Those that say most surely which job they mean come first, and gather the others.
+/// The sort key that puts first the records which identify their job best. The others are added to
+/// their jobs.
 auto certainty(const JobRecord* record) {
   return std::tuple<bool, Route, bool, double, const std::vector<std::string>&>(
       !record->whole, record->route, !record->time, record->time.value_or(WallSpan{}).start,
@@ -155,7 +156,7 @@ bool take_record(std::vector<JobRecord>& known, JobRecord arrival) {
     known.push_back(std::move(arrival));
     return true;
   }
-  // The later stands, unless it is an amendment that was overtaken or a copy that was made too
+  // The later record wins, unless it is an amendment that was overtaken or a copy that was made too
   // soon.
   JobRecord& kept = *old;
   const bool stands = !is_earlier_version(arrival, kept);

@@ -4,8 +4,8 @@
 
 #include "site/accounting/spool/job_record.hpp"
 
-// From all that has been said of one job id to the jobs that count. The order in which records
-// arrived makes no difference.
+// Turns all the records of one job id into the jobs that count. The order in which records arrived
+// makes no difference.
 
 namespace jobwatt::site {
 
@@ -16,11 +16,12 @@ struct AccountedJob : JobRecord {
   bool reduced = false;     ///< Other jobs on its nodes claimed some of the same energy.
 };
 
-/// The same as its records in RUR's form have, so that the two are known for one.
+/// The job id of a run outside any job. Its records in RUR's form get the same, so that the account
+/// counts the two as one.
 std::string key_of_lone_run(const std::string& run_id);
 
-/// Adds a record, or amends the one that it repeats. Returns false if that one says more, and
-/// stands.
+/// Adds a record, or amends the one that it repeats. Returns false if the known one is more
+/// complete, and is kept.
 bool take_record(std::vector<JobRecord>& known, JobRecord arrival);
 
 /// Figures from the route that saw the most of one job, and its names from any that has them.
@@ -29,7 +30,7 @@ AccountedJob sum_job(const std::vector<const JobRecord*>& records);
 
 std::vector<AccountedJob> jobs_of(const std::vector<JobRecord>& records);
 
-/// Runs that overlap by less than this do not, since each ties its clock to the wall's anew.
+/// A shorter overlap of two runs is ignored, since each reads the wall clock separately.
 inline constexpr double wall_jitter_s = 0.002;
 
 }  // namespace jobwatt::site

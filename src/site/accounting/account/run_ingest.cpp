@@ -41,8 +41,8 @@ std::set<uid_t> trusted_owners(const Settings& settings) {
 struct ReadRun {
   fs::path folder;
   std::optional<JobRecord> record;
-  std::string remark;  ///< Why there is no record,
-  std::string damage;  ///< or this.
+  std::string remark;  ///< Why there is no record, if that is no error.
+  std::string damage;  ///< Why there is no record, if that is an error.
 };
 
 class RunReader {

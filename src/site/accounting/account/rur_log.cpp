@@ -117,7 +117,8 @@ class LogReader {
         open_.try_emplace(fmt::format("{} {} {}", line.uid, line.apid, line.jobid));
     LoggedApplication& application = entry->second;
     if (is_new) order_.push_back(entry->first);
-    // A plugin speaks once of an application: this is the job's next attempt, or a repeat.
+    // A plugin writes once for an application, so a second line is the job's next attempt or a
+    // repeat.
     const bool is_next = (line.plugin == "energy" && application.has_energy_line) ||
                          (line.plugin == "timestamp" && application.record.figures.duration_s) ||
                          (line.plugin == "taskstats" && application.usage.contains(""));

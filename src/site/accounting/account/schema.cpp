@@ -14,8 +14,8 @@ struct Migration {
   const char* postgresql = "";
 };
 
-// "jobs" and "job_nodes" are what is asked. They are made from "records", which keeps all that any
-// route has said of a job id. "job_key" is that id, or what stands for it.
+// "jobs" and "job_nodes" are what statements query. They are made from "records", which keeps all
+// that any route has said of a job id. "job_key" is that id, or what stands for it.
 constexpr Migration first_version{.both = R"(
 CREATE TABLE schema_version (version INTEGER NOT NULL);
 INSERT INTO schema_version VALUES (0);

@@ -204,7 +204,7 @@ void StoreResult::add(StoreResult more) {
 }
 
 StoreResult store_records(Database& database, std::span<const JobRecord> records) {
-  // As they would come from the spool: no text in them can then upset a database.
+  // Encoding and decoding them, as the spool does, removes any text that a database would refuse.
   RecordsById arrivals;
   for (JobRecord& record : decode_records(encode_records(records))) {
     arrivals[record.job_id].push_back(std::move(record));

@@ -60,11 +60,11 @@ inline constexpr auto figure_columns = std::to_array<FigureColumn>({
     {"written_bytes", &Figures::written_bytes, FigureColumn::sum},
 });
 
-/// "node", "cpu+dram", and the way back. Words that this release does not know are ignored.
+/// "node", "cpu+dram", and the inverse. Words that this release does not know are ignored.
 std::string format_coverage(analysis::Coverage coverage);
 analysis::Coverage parse_coverage(std::string_view text);
 
-/// The way back from Energy::basis.
+/// The inverse of Energy::basis.
 void set_basis(Figures& figures, std::string_view basis);
 
 }  // namespace jobwatt::site

@@ -13,7 +13,7 @@
 
 namespace jobwatt::site {
 
-/// How word of a job came, the most trusted first.
+/// Where a record came from, the most trusted first.
 enum class Route { site, run, rur };
 
 std::string_view to_string(Route route);

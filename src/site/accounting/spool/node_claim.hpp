@@ -20,7 +20,7 @@ struct Claim {
   bool is_whole() const { return least_part >= 1; }
 };
 
-/// What a job's share of one node is made of, so that it can be held against other jobs' there.
+/// What a job's share of one node is made of, so that it can be compared with other jobs' there.
 struct NodeClaim {
   struct Slice {
     Claim shared;           ///< Of all hardware but the job's own GPUs.

@@ -7,7 +7,7 @@
 namespace jobwatt::site {
 namespace {
 
-/// Less than this part of the time is the ordinary raggedness of a sensor.
+/// Even a healthy sensor may miss this fraction of the time.
 constexpr double tolerated_missing_part = 0.01;
 
 Figures energy_figures(const analysis::Energy& share, const analysis::Facility& facility) {

@@ -9,7 +9,8 @@ namespace jobwatt::site {
 /// The figures and times of a run. Which job it is, and whose, is left to the caller.
 JobRecord record_of_run(const analysis::RunSummary& run, const Settings& settings);
 
-/// For energy that no run stands behind. The record's `node_s` is what bears the overhead.
+/// For energy that comes from a log and not from a run. The overhead is charged on the record's
+/// `node_s`.
 void set_energy(JobRecord& record, const analysis::Energy& share, const Settings& settings);
 
 }  // namespace jobwatt::site

@@ -21,7 +21,7 @@ namespace {
 
 constexpr std::string_view spooled_suffix = ".jobs";
 
-/// What root makes in another user's folder, that user has to go on with.
+/// What root makes in another user's folder must belong to that user, who has to use it later.
 bool give_to_owner_of(const fs::path& folder, const Descriptor& file) {
   struct stat owner{};
   return ::geteuid() != 0 || (::stat(folder.c_str(), &owner) == 0 &&
