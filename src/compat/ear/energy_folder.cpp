@@ -21,18 +21,12 @@
 namespace jobwatt::compat::ear {
 namespace {
 
-std::string first_bytes(const fs::path& file) {
-  const auto bytes = read_file(file, 1U << 16);
-  if (!bytes) throw Error(cannot("read", file));
-  return *bytes;
-}
-
 std::vector<fs::path> ear_files_in(const fs::path& folder) {
   std::vector<fs::path> files;
   for (const std::string& name : list_folder(folder)) {
     std::error_code dangling;
     if (name.starts_with('.') || !fs::is_regular_file(folder / name, dangling)) continue;
-    if (kind_of_file(first_bytes(folder / name))) files.push_back(folder / name);
+    if (kind_of_file(formats::first_bytes(folder / name))) files.push_back(folder / name);
   }
   return files;
 }
@@ -42,7 +36,8 @@ bool are_of_a_run(const std::vector<fs::path>& files) {
   return std::ranges::all_of(files, [](const fs::path& file) {
     return file.filename() == joined_loops_name
                ? fs::exists(file.parent_path() / joined_apps_name)
-               : file.filename() == joined_apps_name && contains(first_bytes(file), own_tag_prefix);
+               : file.filename() == joined_apps_name &&
+                     contains(formats::first_bytes(file), own_tag_prefix);
   });
 }
 

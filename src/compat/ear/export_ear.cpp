@@ -1,7 +1,6 @@
 #include "compat/ear/export_ear.hpp"
 
 #include <algorithm>
-#include <ctime>
 #include <set>
 
 #include <fmt/format.h>
@@ -33,10 +32,6 @@ std::int64_t step_number(const recording::Execution& execution) {
   const auto step =
       dot == std::string::npos ? std::nullopt : parse_integer(execution.launch.substr(dot + 1));
   return step.value_or(execution.round);
-}
-
-std::string local_date(std::time_t time, const char* layout) {
-  return format_local(WallTime(std::chrono::seconds(time)), layout);
 }
 
 /// A second shows how the shares change, unless a node's curves would then fill the memory.
@@ -87,6 +82,10 @@ class EarFiles {
  private:
   std::string unix_time(Seconds time) const { return std::to_string((origin_ + time).count()); }
 
+  std::string local_date(Seconds time, const char* layout) const {
+    return format_local(WallTime(origin_ + time), layout);
+  }
+
   std::string name_in_files(const std::string& host) {
     const std::string short_name = to_identifier(host.substr(0, host.find('.')));
     std::string name = short_name;
@@ -110,7 +109,6 @@ class EarFiles {
 
   std::string app_row(RowWriter::Cells cells, const analysis::NodeSummary& node,
                       const ProcessRows& rows) {
-    const auto date = [&](Seconds time) { return local_date((origin_ + time).count(), "%F %T"); };
     const recording::RunInfo& info = node.header.run;
     cells.insert({{"USERID", ""},
                   {"GROUPID", ""},
@@ -123,8 +121,8 @@ class EarFiles {
                   {"END_TIME", unix_time(rows.end)},
                   {"JOB_EARL_START_TIME", unix_time(rows.start)},
                   {"JOB_EARL_END_TIME", unix_time(rows.end)},
-                  {"START_DATE", date(rows.start)},
-                  {"END_DATE", date(rows.end)},
+                  {"START_DATE", local_date(rows.start, "%F %T")},
+                  {"END_DATE", local_date(rows.end, "%F %T")},
                   {"TIME_SEC", fmt::format("{:.6f}", rows.process.time.seconds())}});
     return apps_.row(cells, rows.figures);
   }
@@ -137,7 +135,7 @@ class EarFiles {
                   {"LOOP_SIZE", "1"},
                   {"TIMESTAMP", unix_time(loop.end)},
                   {"ELAPSED", std::to_string((loop.end - rows.start).count())},
-                  {"DATE", local_date((origin_ + loop.end).count(), "%d-%m-%Y %T")}});
+                  {"DATE", local_date(loop.end, "%d-%m-%Y %T")}});
     return loops_.row(cells, loop.figures);
   }
 

@@ -4,13 +4,166 @@
 
 #include <fmt/format.h>
 
+#include "analysis/estimate.hpp"
 #include "base/progress.hpp"
-#include "compat/ear/node_recording.hpp"
+#include "compat/ear/basis_tag.hpp"
+#include "compat/ear/node_work.hpp"
+#include "compat/ear/quantities.hpp"
 #include "compat/ear/row_reader.hpp"
 #include "formats/common/importing.hpp"
 
 namespace jobwatt::compat::ear {
 namespace {
+
+constexpr std::string_view job_execution = "job";
+
+/// A gauge is straight between its readings, so each level takes one at either end.
+std::vector<formats::Reading> gauge_readings(const Stretches& levels) {
+  std::vector<formats::Reading> readings;
+  for (std::size_t i = 0; i < levels.size(); ++i) {
+    const auto& [span, value] = levels[i];
+    const bool is_followed = i + 1 < levels.size() && levels[i + 1].span.begin <= span.end + 1ns;
+    const Instant last = is_followed ? levels[i + 1].span.begin - 1ns : span.end;
+    for (Instant time = span.begin; time < last; time += 1h) readings.push_back({time, value});
+    readings.push_back({last, value});
+    if (!is_followed) readings.push_back({last + 1ns, std::nullopt});
+  }
+  if (!readings.empty()) readings.pop_back();
+  return readings;
+}
+
+std::vector<formats::Reading> counter_readings(const Stretches& rates) {
+  std::vector<formats::Reading> readings;
+  double total = 0;
+  for (const auto& [span, rate] : rates) {
+    if (readings.empty() || readings.back().time < span.begin)
+      readings.push_back({span.begin, total});
+    total += rate * span.seconds();
+    readings.push_back({span.end, total});
+  }
+  return readings;
+}
+
+recording::Device device_called(std::string_view name,
+                                recording::DeviceKind kind = recording::DeviceKind::other) {
+  return {.source = std::string(formats::ear_quantity::source),
+          .name = std::string(name),
+          .kind = kind};
+}
+
+class NodeRecorder {
+ public:
+  NodeRecorder(const recording::Header& header, const NodeWork& work)
+      : builder_(header),
+        work_(work),
+        basis_(basis_of_tag(work.label() ? work.label()->tag : "")) {}
+
+  /// `span` is the job's time on the node. What no row covers of it is missing.
+  formats::RecordingBuilder record(analysis::Span span) && {
+    builder_.add_event(recording::Execution{.key = std::string(job_execution),
+                                            .role = recording::Role::node_only,
+                                            .begin = span.begin,
+                                            .end = recording::ExecutionEnd{.time = span.end}});
+    add_meters();
+    add_applications(span);
+    for (const auto& counterpart : node_counterparts) {
+      add_figure(device_called(counterpart.device), counterpart,
+                 FigureSelector::node(counterpart.column));
+    }
+    for (const recording::Notice& notice : work_.notices()) builder_.add_event(notice);
+    return std::move(builder_);
+  }
+
+ private:
+  void add_power(const recording::Device& device, const Stretches& watts) {
+    if (watts.empty()) return;
+    builder_.add_series(
+        device, {.quantity = std::string(recording::quantity::power), .unit = "W", .scale = 1e-6},
+        gauge_readings(watts));
+  }
+
+  template <class Which>
+  void add_figure(const recording::Device& device, const Counterpart<Which>& figure,
+                  const FigureSelector& metric) {
+    const Stretches levels =
+        scaled(figure.is_shared ? work_.sum(metric) : work_.mean(metric), figure.factor);
+    if (levels.empty()) return;
+    builder_.add_series(device,
+                        {.quantity = std::string(figure.quantity),
+                         .unit = std::string(figure.unit),
+                         .scale = metric.is_count ? 1 : figure.factor * 1e-6,
+                         .is_counter = metric.is_count},
+                        metric.is_count ? counter_readings(levels) : gauge_readings(levels));
+  }
+
+  /// Returns their power.
+  Stretches add_gpus() {
+    std::vector<Stretches> watts;
+    recording::GpuUse use{.execution = std::string(job_execution)};
+    for (const int number : work_.gpus()) {
+      const recording::Device gpu =
+          device_called(fmt::format("gpu{}", number), recording::DeviceKind::gpu);
+      add_power(gpu, watts.emplace_back(work_.gpu_watts(number)));
+      use.devices[gpu.name] = 1;
+      for (const auto& counterpart : gpu_counterparts) {
+        add_figure(gpu, counterpart, FigureSelector::gpu(number, counterpart.column));
+      }
+    }
+    if (!use.devices.empty()) builder_.add_event(use);
+    return combined(watts, Aggregation::sum);
+  }
+
+  void add_meters() {
+    const bool is_whole = basis_.covers == analysis::covers_node;
+    if (is_whole) add_power(device_called("node", recording::DeviceKind::node), work_.node_watts());
+
+    const Stretches gpus = add_gpus();
+    const Stretches dram = work_.sum(FigureSelector::node(Column::dram_watts));
+    add_power(device_called("dram", recording::DeviceKind::dram), dram);
+    recording::Device cpu = device_called("package", recording::DeviceKind::cpu);
+    if (is_whole) {
+      add_power(cpu, work_.sum(FigureSelector::node(Column::package_watts)));
+    } else if ((basis_.covers & analysis::covers_cpu) != 0) {
+      if (basis_.estimated)
+        cpu = {std::string(analysis::estimate_source), "cpu", recording::DeviceKind::cpu};
+      cpu.includes_dram = dram.empty() && (basis_.covers & analysis::covers_dram) != 0;
+      add_power(cpu, difference(difference(work_.node_watts(), gpus), dram));
+    }
+  }
+
+  /// Each is an execution, and where there are several, a part of the node's meter.
+  void add_applications(analysis::Span job) {
+    const std::vector<Application>& apps = work_.applications();
+    std::map<std::string, int> uses;
+    for (const Application& app : apps) {
+      const analysis::Span span = work_.reach_of(app);
+      if (span.begin >= span.end) continue;
+      std::string name = app.name();
+      if (const int use = ++uses[name]; use > 1) name += fmt::format(".{}", use);
+      builder_.add_event(recording::Execution{
+          .key = name,
+          .role = recording::Role::nested,
+          .pid = static_cast<int>(app.id.app),
+          .launch = fmt::format("{}.{}", builder_.header().run.id, app.id.step),
+          .device = name,
+          .begin = span.begin,
+          .end = recording::ExecutionEnd{.time = span.end}});
+      if (apps.size() == 1 || basis_.estimated) continue;
+      recording::Device part = device_called(name, recording::DeviceKind::part);
+      part.within = "node";
+      Stretches watts = clipped(app.levels(FigureSelector::node(Column::node_watts)), span);
+      if (watts.empty()) continue;
+      // While it does not run, its share is not missing but none.
+      if (job.begin < span.begin) watts.insert(watts.begin(), Stretch{{job.begin, span.begin}});
+      if (span.end < job.end) watts.push_back({{span.end, job.end}});
+      add_power(part, watts);
+    }
+  }
+
+  formats::RecordingBuilder builder_;
+  const NodeWork& work_;
+  Basis basis_;
+};
 
 using WorkByHost = std::map<std::string, NodeWork>;
 
@@ -69,8 +222,9 @@ formats::ImportedRun run_of_job(std::int64_t job, const JobRows& rows) {
   formats::ImportedRun run;
   for (const auto& [host, work] : nodes) {
     header.node.host = host;
-    formats::RecordingBuilder& recording = run.emplace_back(
-        record_node(header, work, job_time.value_or(work.span().value_or(analysis::Span{}))));
+    formats::RecordingBuilder& recording =
+        run.emplace_back(NodeRecorder(header, work)
+                             .record(job_time.value_or(work.span().value_or(analysis::Span{}))));
     if (work.node_watts().empty()) recording.add_event(explain_no_power(work));
     if (!has_clock(work) && work.applications().size() > 1 && !std::exchange(told_of_clock, true)) {
       recording.add_event(

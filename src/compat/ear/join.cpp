@@ -18,19 +18,18 @@ using LinesByFile = std::map<std::size_t, std::set<std::size_t>>;
 
 LinesByFile lines_of(const std::map<std::int64_t, JobRows>& jobs, FileKind kind) {
   LinesByFile lines;
-  const auto add = [&](const auto& rows) {
-    for (const auto& row : rows) {
-      // A summary has none of the columns of the joined files.
-      if constexpr (requires { row.is_of_summary; }) {
-        if (row.is_of_summary) continue;
-      }
-      lines[row.origin.file].insert(row.origin.line);
-    }
-  };
   for (const auto& [id, job] : jobs) {
     for (const auto& [host, node] : job) {
-      for (const auto& [app, rows] : node.by_app)
-        kind == FileKind::apps ? add(rows.apps) : add(rows.loops);
+      for (const auto& [app, rows] : node.by_app) {
+        if (kind == FileKind::loops) {
+          for (const LoopRow& row : rows.loops) lines[row.origin.file].insert(row.origin.line);
+          continue;
+        }
+        for (const AppRow& row : rows.apps) {
+          // A summary has none of the columns of the joined files.
+          if (!row.is_of_summary) lines[row.origin.file].insert(row.origin.line);
+        }
+      }
     }
   }
   return lines;

@@ -36,7 +36,7 @@ double plausible(const RowReader& table, ColumnIndex place, double most) {
 
 /// A figure without which the row has no energy.
 double essential(RowReader& table, Column column, double most) {
-  const ColumnIndex place = table.columns().find(column);
+  const ColumnIndex place = table.find(column);
   if (place && !table.real(place)) {
     table.remark("input-incomplete"_warning,
                  fmt::format("{} has no value, so this row's energy is missing",
@@ -46,7 +46,7 @@ double essential(RowReader& table, Column column, double most) {
 }
 
 std::int64_t identifier(const RowReader& table, Column column) {
-  const ColumnIndex place = table.columns().find(column);
+  const ColumnIndex place = table.find(column);
   if (!place) return 0;
   const auto id = table.whole(place);
   if (!id) table.refuse(*place, "and without it the row cannot be placed");
@@ -62,13 +62,13 @@ std::optional<std::int64_t> step_called(std::string_view name) {
 }
 
 std::int64_t step_of(const RowReader& table) {
-  const auto named = step_called(table.text(table.columns().find(Column::step)));
+  const auto named = step_called(table.text(table.find(Column::step)));
   return named ? *named : identifier(table, Column::step);
 }
 
 /// From "4711-0", "4711-sb" or, with the application, "4711-0-123".
 RowOwner summary_owner(const RowReader& table) {
-  const std::size_t place = table.columns().find(Column::job_and_step).value_or(0);
+  const std::size_t place = table.find(Column::job_and_step).value_or(0);
   std::vector<std::int64_t> ids;
   const std::vector<std::string_view> words = split(table.text(place), '-');
   for (const std::string_view word : words) {
@@ -81,7 +81,7 @@ RowOwner summary_owner(const RowReader& table) {
                  "date, so use the original file");
   }
   return {.job = ids[0],
-          .host = std::string(trim(printable(table.text(table.columns().find(Column::host))))),
+          .host = std::string(trim(printable(table.text(table.find(Column::host))))),
           .id = {ids[1], ids.size() == 3 ? ids[2] : identifier(table, Column::app)}};
 }
 
@@ -90,7 +90,7 @@ double summary_joules(RowReader& table, double by_power) {
   constexpr double most_joules = 1e15;
   const bool is_in_kwh = !table.columns().has(Column::joules);
   const double unit = is_in_kwh ? joules_per_kwh : 1;
-  const ColumnIndex place = table.columns().find(is_in_kwh ? Column::kwh : Column::joules);
+  const ColumnIndex place = table.find(is_in_kwh ? Column::kwh : Column::joules);
   const double stated = unit * plausible(table, place, most_joules / unit);
   if (by_power == 0) return stated;
   if (!table.real(place)) return by_power;
@@ -107,7 +107,7 @@ double summary_joules(RowReader& table, double by_power) {
 }
 
 std::optional<std::int64_t> unix_time(const RowReader& table, Column column) {
-  const ColumnIndex place = table.columns().find(column);
+  const ColumnIndex place = table.find(column);
   const auto time = table.whole(place);
   if (!time || time == 0 || time == unset_time) return std::nullopt;
   if (*time < 0 || *time > recording::latest_time / 1s)
@@ -136,35 +136,34 @@ RowFigures figures_of(RowReader& table) {
 }
 
 void take_daemon_figures(const RowReader& table, AppRow& row) {
-  const auto place = [&](Column column) { return table.columns().find(column); };
-  const double seconds = plausible(table, place(Column::daemon_seconds), most_seconds);
+  const double seconds = plausible(table, table.find(Column::daemon_seconds), most_seconds);
   if (seconds == 0) return;
   row.seconds = seconds;
   for (const auto& [column, daemons] : {std::pair(Column::node_watts, Column::daemon_node_watts),
                                         {Column::package_watts, Column::daemon_package_watts},
                                         {Column::dram_watts, Column::daemon_dram_watts}}) {
-    row.figures[column] = plausible(table, place(daemons), most_watts);
+    row.figures[column] = plausible(table, table.find(daemons), most_watts);
   }
-  row.figures[Column::cpu_khz] = table.real(place(Column::daemon_cpu_khz)).value_or(0);
+  row.figures[Column::cpu_khz] = table.real(table.find(Column::daemon_cpu_khz)).value_or(0);
 }
 
 }  // namespace
 
 SummaryRow parse_summary(RowReader& table) {
   constexpr int most_nodes = 20'000;
-  const auto place = [&](Column column) { return table.columns().find(column); };
   SummaryRow summary{.owner = summary_owner(table)};
   summary.row = parse_app(table, summary.owner.id);
   AppRow& row = summary.row;
   row.is_of_summary = true;
-  if (summary.owner.host.empty() && place(Column::nodes)) {
-    const std::int64_t nodes = table.whole(place(Column::nodes)).value_or(0);
+  if (summary.owner.host.empty() && table.find(Column::nodes)) {
+    const std::int64_t nodes = table.whole(table.find(Column::nodes)).value_or(0);
     if (nodes < 1 || nodes > most_nodes) {
-      table.refuse(*place(Column::nodes), fmt::format("which is not from 1 to {}", most_nodes));
+      table.refuse(*table.find(Column::nodes),
+                   fmt::format("which is not from 1 to {}", most_nodes));
     }
     summary.nodes = static_cast<int>(nodes);
   }
-  const std::string_view clocks = table.text(place(Column::cpu_ghz));
+  const std::string_view clocks = table.text(table.find(Column::cpu_ghz));
   const TypedNumber ghz = TypedNumber::of(trim(clocks.substr(0, clocks.find('/'))));
   const double khz = 1e6 * parse_real(ghz.by_point.value_or(ghz.by_comma.value_or(""))).value_or(0);
   row.figures[Column::cpu_khz] = khz > 0 && khz < 1e8 ? khz : 0;
@@ -174,7 +173,7 @@ SummaryRow parse_summary(RowReader& table) {
   const double joules = summary_joules(table, watts * node_seconds);
   if (node_seconds > 0) watts = joules / node_seconds;
   if (watts > most_watts) {
-    table.refuse(place(Column::joules).value_or(place(Column::kwh).value_or(0)),
+    table.refuse(table.find(Column::joules).value_or(table.find(Column::kwh).value_or(0)),
                  "which is impossibly large for the row's nodes and time; a spreadsheet may have "
                  "taken the decimal point for a separator of thousands, so use the original file");
   }
@@ -182,7 +181,7 @@ SummaryRow parse_summary(RowReader& table) {
 }
 
 RowOwner parse_owner(const RowReader& table) {
-  const ColumnIndex host = table.columns().find(Column::host);
+  const ColumnIndex host = table.find(Column::host);
   if (table.text(host).empty()) table.refuse(*host, "and without it the row cannot be placed");
   return {.job = table.columns().has(Column::job) ? identifier(table, Column::job) : unknown_job,
           .host = std::string(trim(printable(table.text(host)))),
@@ -190,14 +189,13 @@ RowOwner parse_owner(const RowReader& table) {
 }
 
 AppRow parse_app(RowReader& table, const AppId& id) {
-  const auto place = [&](Column column) { return table.columns().find(column); };
-  AppRow row{.name = printable(table.text(place(Column::name))),
-             .tag = std::string(table.text(place(Column::tag))),
+  AppRow row{.name = printable(table.text(table.find(Column::name))),
+             .tag = std::string(table.text(table.find(Column::tag))),
              .start = unix_time(table, Column::library_start),
              .seconds = essential(table, Column::seconds, most_seconds),
              .figures = figures_of(table)};
   if (!row.start) row.start = unix_time(table, Column::start);
-  const auto enabled = table.whole(place(Column::library_enabled));
+  const auto enabled = table.whole(table.find(Column::library_enabled));
   row.by_daemon = enabled ? *enabled == 0 : id.app == 0 && row.figures[Column::cpi] == 0;
   if (row.seconds == 0 || (row.by_daemon && row.figures[Column::node_watts] == 0)) {
     take_daemon_figures(table, row);

@@ -3,10 +3,12 @@
 #include <chrono>
 #include <vector>
 
-#include "compat/ear/column_division.hpp"
+#include "analysis/attribution/process_division.hpp"
+#include "compat/ear/columns.hpp"
 
 namespace jobwatt::compat::ear {
 
+using analysis::Process;
 using Seconds = std::chrono::seconds;
 
 /// A process's apps row and its loops. Times are on the run's axis.

@@ -87,7 +87,9 @@ bool RowReader::next() {
       if (separator_ == ' ') cells_ = std::min(cells_, columns_->names().size());
       if (is_row() && has_usable_width()) return true;
     } else if (auto columns = header_at(cursor_, separator_)) {
-      take_header(std::move(*columns));
+      if (const std::string fault = columns->fault(); !fault.empty()) refuse_line(fault);
+      columns_ = std::move(columns);
+      ++headers_;
     } else if (columns_) {
       remark("input-left-out"_warning, "this line has no figures, and is left out");
     } else if (std::ranges::count_if(cursor_.cells(), is_typed_number) >= 4) {
@@ -96,12 +98,6 @@ bool RowReader::next() {
   }
   if (!columns_) throw Error(path_.native() + " has no header of EAR's");
   return false;
-}
-
-void RowReader::take_header(Columns columns) {
-  if (const std::string fault = columns.fault(); !fault.empty()) refuse_line(fault);
-  columns_ = std::move(columns);
-  ++headers_;
 }
 
 bool RowReader::has_figures() const {

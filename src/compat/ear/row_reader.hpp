@@ -28,6 +28,7 @@ class RowReader {
   bool next();
 
   const Columns& columns() const { return *columns_; }
+  std::optional<std::size_t> find(Column column) const { return columns_->find(column); }
   /// How many headers there have been, for those who keep something for each.
   std::size_t headers() const { return headers_; }
   std::size_t line() const { return cursor_.line(); }
@@ -50,7 +51,6 @@ class RowReader {
 
  private:
   [[noreturn]] void refuse_line(std::string_view why) const;
-  void take_header(Columns columns);
   bool has_figures() const;
   bool is_row();
   bool has_usable_width();

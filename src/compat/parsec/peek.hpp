@@ -2,10 +2,12 @@
 
 #include <optional>
 
-#include "compat/parsec/layouts.hpp"
+#include "compat/parsec/view.hpp"
 #include "views/report/report.hpp"
 
 namespace jobwatt::compat::peek {
+
+enum class Layout { text, json, parsec, xml };
 
 struct PeekOptions {
   Layout layout = Layout::text;

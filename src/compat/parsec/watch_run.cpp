@@ -1,16 +1,92 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <set>
+#include <string>
 
+#include "analysis/completeness.hpp"
 #include "base/counter_selection.hpp"
 #include "base/text.hpp"
-#include "compat/parsec/live_recording.hpp"
 #include "compat/parsec/view.hpp"
+#include "recording/reader.hpp"
 #include "recording/run_folder.hpp"
 
 namespace jobwatt::compat::peek {
 namespace {
+
+/// What one process has counted so far.
+struct ProcessCounts {
+  recording::MarkedProcess process;
+  /// By thread and name.
+  std::map<std::pair<std::uint32_t, std::string>, recording::CounterValue> counters;
+  std::map<std::string, RegionUse> regions;
+};
+
+/// The latest that one recording says.
+class LiveRecording : private recording::RecordSink {
+ public:
+  explicit LiveRecording(fs::path path) : tail_(std::move(path), *this) {}
+
+  /// Reads on, and returns whether more may come. Throws Error.
+  bool advance() {
+    if (closed_) return false;
+    tail_.advance();
+    if (is_being_written()) return true;
+    tail_.advance();  // what it wrote just before it ended
+    return false;
+  }
+
+  recording::Header header;
+  std::map<std::string, std::string> series;
+  std::map<std::string, recording::CounterType> counter_types;
+  std::map<std::string, recording::Execution> executions;
+  std::map<std::pair<std::string, std::uint32_t>, ProcessCounts> processes;  ///< By source.
+
+ private:
+  void describe(const recording::Description& description) override {
+    if (description.header) header = *description.header;
+    for (const auto& [id, each] : description.series) series[each.name()] = each.unit;
+  }
+
+  void note(const recording::Event& event) override {
+    if (const auto* execution = std::get_if<recording::Execution>(&event))
+      executions[execution->key] = *execution;
+    closed_ |= std::holds_alternative<recording::Closed>(event);
+  }
+
+  void take(std::span<const recording::Block> /*blocks*/) override {}
+
+  void take_marks(const recording::Marks& marks) override {
+    for (const recording::MarkTick& tick : marks.ticks) {
+      for (const recording::ProcessMarks& news : tick.processes) {
+        ProcessCounts& counts = processes[{marks.source, news.process}];
+        counts.process = marks.processes.at(news.process);
+        for (const recording::CounterValue& value : news.counters) {
+          const recording::CounterName& counter = marks.counters.at(value.counter);
+          counter_types.try_emplace(counter.name, counter.type);
+          counts.counters[{value.thread, counter.name}] = value;
+        }
+        for (const recording::PathUse& use : news.uses) {
+          RegionUse& region = counts.regions[marks.paths.at(use.path).region];
+          region.calls += use.calls;
+          region.own += use.own;
+        }
+      }
+    }
+  }
+
+  bool is_being_written() const {
+    const analysis::RecordingFile file = analysis::RecordingFile::at(tail_.path());
+    // A sampler makes its file before it has anything to write.
+    if (header.version.empty()) return std::chrono::system_clock::now() - file.changed < 3s;
+    return analysis::state_of({file, {.header = header, .closed = closed_}}) ==
+           analysis::State::running;
+  }
+
+  recording::RecordingTail tail_;
+  bool closed_ = false;
+};
 
 using Processes = std::vector<const ProcessCounts*>;
 using RankKey = std::pair<int, std::string>;  ///< With its host.

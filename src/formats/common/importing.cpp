@@ -43,10 +43,9 @@ const Importer* importer_of(const fs::path& file, const std::vector<Importer>& i
   if (fs::is_fifo(file, absent)) {
     throw Error(file.native() + " is a pipe; files are read twice, so save it first");
   }
-  const auto start = read_file(file, 1U << 16);
-  if (!start) throw Error(cannot("read", file));
+  const std::string start = first_bytes(file);
   const auto found = std::ranges::find_if(
-      importers, [&](const Importer& importer) { return importer.recognises(file, *start); });
+      importers, [&](const Importer& importer) { return importer.recognises(file, start); });
   return found == importers.end() ? nullptr : &*found;
 }
 
@@ -89,6 +88,12 @@ double imported_joules(const ImportedRun& run) {
 }
 
 }  // namespace
+
+std::string first_bytes(const fs::path& file) {
+  const auto bytes = read_file(file, 1U << 16);
+  if (!bytes) throw Error(cannot("read", file));
+  return *bytes;
+}
 
 std::optional<fs::path> save_run(const ImportedRun& run, OutputFolder& out) {
   const std::string& id = run.at(0).header().run.id;

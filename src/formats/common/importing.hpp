@@ -16,11 +16,14 @@ using ImportedRun = std::vector<RecordingBuilder>;
 
 struct Importer {
   std::string_view name;  ///< "perun's HDF5 and JSON"
-  /// By content, of which `start` is the first 64 KiB.
+  /// Decides by content. `start` is from `first_bytes`.
   bool (*recognises)(const fs::path& file, std::string_view start);
   /// Gets all its files at once, since one run may be spread over several. Throws Error.
   std::vector<ImportedRun> (*read)(const std::vector<fs::path>& files);
 };
+
+/// The first 64 KiB, by which a file is recognised. Throws Error.
+std::string first_bytes(const fs::path& file);
 
 /// Makes runs in `out` from these files, and from those that it recognises in these folders, and
 /// returns their folders. Nothing is written unless all can be read. Throws Error, also once it has

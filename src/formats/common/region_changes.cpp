@@ -5,23 +5,17 @@
 
 #include <fmt/format.h>
 
-#include "recording/reader.hpp"
-
 namespace jobwatt::formats {
 namespace {
 
 using OpenRegions = std::vector<std::string>;
 
 /// Each change is held back until the next, which tells whether edges are missing between them.
-class RegionFollower : public recording::RecordSink {
+class RegionFollower : public MarksOnlySink {
  public:
   RegionFollower(const analysis::NodeTimeline& timeline,
                  const std::function<void(const RegionChange&)>& take)
       : timeline_(timeline), take_(take) {}
-
-  void describe(const recording::Description& /*description*/) override {}
-  void note(const recording::Event& /*event*/) override {}
-  void take(std::span<const recording::Block> /*blocks*/) override {}
 
   void take_marks(const recording::Marks& marks) override {
     std::map<std::uint32_t, OpenRegions> paths{{0, {}}};
@@ -32,15 +26,13 @@ class RegionFollower : public recording::RecordSink {
       latest_ = std::max(latest_, tick.end);
       for (const recording::ProcessMarks& news : tick.processes) {
         const recording::MarkedProcess& marked = marks.processes.at(news.process);
-        const auto execution = timeline_.executions.find(marked.execution);
-        const recording::Execution around =
-            execution == timeline_.executions.end() ? recording::Execution() : execution->second;
-        if (around.warmup) continue;
+        const std::optional<int> rank = measured_rank(marked, timeline_);
+        if (!rank) continue;
         const auto [entry, is_new] = processes_.try_emplace({marks.source, news.process});
         Process& process = entry->second;
         if (is_new) {
           process.number = count_++;
-          process.name = fmt::format("rank {}", marked.rank.value_or(around.rank.value_or(0)));
+          process.name = fmt::format("rank {}", *rank);
           if (marked.pid > 0) process.name += fmt::format(", pid {}", marked.pid);
         }
         follow(process, news, tick, paths);
@@ -117,6 +109,14 @@ class RegionFollower : public recording::RecordSink {
 };
 
 }  // namespace
+
+std::optional<int> measured_rank(const recording::MarkedProcess& process,
+                                 const analysis::NodeTimeline& timeline) {
+  const auto execution = timeline.executions.find(process.execution);
+  if (execution == timeline.executions.end()) return process.rank.value_or(0);
+  if (execution->second.warmup) return std::nullopt;
+  return process.rank.value_or(execution->second.rank.value_or(0));
+}
 
 void read_region_changes(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
                          const std::function<void(const RegionChange&)>& take) {

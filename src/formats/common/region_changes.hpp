@@ -2,15 +2,29 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "analysis/timeline.hpp"
+#include "recording/reader.hpp"
 
 namespace jobwatt::formats {
 
-/// Stands for the regions of a stretch whose begins and ends were too many to be recorded.
+/// A sink that reads only the marks of a node's recordings.
+class MarksOnlySink : public recording::RecordSink {
+ public:
+  void describe(const recording::Description& /*description*/) override {}
+  void note(const recording::Event& /*event*/) override {}
+  void take(std::span<const recording::Block> /*blocks*/) override {}
+};
+
+/// The rank of a process, or nothing if it ran in a warm-up.
+std::optional<int> measured_rank(const recording::MarkedProcess& process,
+                                 const analysis::NodeTimeline& timeline);
+
+/// Stands for the regions of a time whose begins and ends were too many to be recorded.
 inline constexpr std::string_view thinned_region = "(too many to show)";
 
 /// From `time` on, a thread is in the regions `open`, the outermost first.

@@ -62,9 +62,24 @@ class HostIndex {
   std::map<std::string, std::set<std::string>> by_stem_;
 };
 
-void apply_host_map(std::string_view host_map, const std::vector<std::string>& names,
-                    const std::vector<std::string>& hosts, std::vector<std::string>& matches) {
+}  // namespace
+
+std::string name_of_node(const TraceLayout& layout, std::size_t index) {
+  const std::string& name = layout.nodes[index].name;
+  return name.empty() ? std::to_string(index + 1) : name;
+}
+
+std::vector<std::string> match_hosts(const TraceLayout& layout,
+                                     const std::vector<std::string>& hosts,
+                                     std::string_view host_map) {
   const HostIndex index(hosts);
+  std::vector<std::string> names;
+  std::vector<std::string> matches;
+  for (const TraceLayout::Node& node : layout.nodes) {
+    names.push_back(name_of_node(layout, matches.size()));
+    const bool is_alone = node.name.empty() && layout.nodes.size() == 1;
+    matches.push_back(is_alone ? index.only_host() : index.find(node.name));
+  }
   for (const std::string_view entry : split(host_map, ',')) {
     const std::vector<std::string_view> sides = split(entry, '=');
     if (sides.size() != 2) {
@@ -87,27 +102,6 @@ void apply_host_map(std::string_view host_map, const std::vector<std::string>& n
       if (names[node] == name) matches[node] = host;
     }
   }
-}
-
-}  // namespace
-
-std::string name_of_node(const TraceLayout& layout, std::size_t index) {
-  const std::string& name = layout.nodes[index].name;
-  return name.empty() ? std::to_string(index + 1) : name;
-}
-
-std::vector<std::string> match_hosts(const TraceLayout& layout,
-                                     const std::vector<std::string>& hosts,
-                                     std::string_view host_map) {
-  const HostIndex index(hosts);
-  std::vector<std::string> names;
-  std::vector<std::string> matches;
-  for (const TraceLayout::Node& node : layout.nodes) {
-    names.push_back(name_of_node(layout, matches.size()));
-    const bool is_alone = node.name.empty() && layout.nodes.size() == 1;
-    matches.push_back(is_alone ? index.only_host() : index.find(node.name));
-  }
-  apply_host_map(host_map, names, hosts, matches);
   return matches;
 }
 

@@ -69,13 +69,4 @@ std::string format_labels(const EventLabels& labels) {
   return text;
 }
 
-std::string_view standard_sections() {
-  return "DEFAULT_OPTIONS\n\n"
-         "LEVEL    TASK\n"
-         "UNITS    SEC\n\n"
-         "STATES\n"
-         "0    Idle\n"
-         "1    Running\n";
-}
-
 }  // namespace jobwatt::formats::paraver

@@ -22,7 +22,4 @@ EventLabels parse_labels(std::string_view pcf);
 /// Sections of a .pcf. No name can end its line or start a section.
 std::string format_labels(const EventLabels& labels);
 
-/// What a .pcf of our own starts with: options and states.
-std::string_view standard_sections();
-
 }  // namespace jobwatt::formats::paraver

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "analysis/run_summary.hpp"
-#include "formats/paraver/alignment.hpp"
 
 namespace jobwatt::formats::paraver {
 
@@ -22,6 +21,16 @@ struct MergeRequest {
 struct NodeMatch {
   std::string in_trace;  ///< Empty if the trace lacks it...
   std::string in_run;    ///< ...or the run.
+};
+
+/// How the trace's time relates to the run's.
+struct Alignment {
+  enum class Method { unix_time, monotonic_time, offset, start };
+
+  Method method = Method::start;
+  /// For each node of the run, where on the run's axis the trace has its time 0.
+  std::vector<Nanos> trace_starts;
+  Nanos typical_start{};
 };
 
 struct MergeResult {

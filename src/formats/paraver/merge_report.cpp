@@ -1,5 +1,7 @@
 #include "formats/paraver/merge_report.hpp"
 
+#include <array>
+
 #include <fmt/format.h>
 
 #include "base/host_list.hpp"
@@ -12,6 +14,9 @@
 
 namespace jobwatt::formats::paraver {
 namespace {
+
+/// In the order of Alignment::Method.
+constexpr std::array alignment_names{"unix-time", "monotonic-time", "offset", "start"};
 
 std::string alignment_phrase(const Alignment& alignment) {
   const Nanos start = alignment.typical_start;
@@ -121,7 +126,7 @@ std::string merge_json(const MergeResult& result) {
           .add("records", result.records)
           .add("was_sorted", result.was_sorted)
           .add("nodes", array_of(result.nodes, node_json))
-          .add("aligned_by", to_string(result.alignment.method))
+          .add("aligned_by", alignment_names.at(static_cast<std::size_t>(result.alignment.method)))
           .add("offset_s", to_seconds(result.alignment.typical_start))
           .add("energy", views::energy_json(tasks.energy))
           .add("before_trace", views::energy_json(result.before_trace))

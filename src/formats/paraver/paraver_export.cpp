@@ -16,7 +16,7 @@ std::vector<std::string> write_paraver_trace(const analysis::RunSummary& run,
   if (run.nodes.empty()) throw Error("run " + run.id() + " has no node that was measured");
   const analysis::Timelines timelines = timelines_of(run, {.step = step});
   TraceWriter trace(out);
-  trace.layout.set_date(timelines.origin());
+  trace.layout.date = format_utc(timelines.origin(), "%d/%m/%Y at %H:%M");
   RunRows placement{.with_states = true};
   for (const analysis::NodeSummary& node : run.nodes) {
     placement.nodes.push_back({trace.layout.add_node(node.header.node.host)});

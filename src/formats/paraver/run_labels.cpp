@@ -1,23 +1,16 @@
 #include "formats/paraver/run_labels.hpp"
 
-#include <array>
-
 namespace jobwatt::formats::paraver {
 
 RunLabels::RunLabels(EventLabels& labels, std::uint32_t first_type)
     : labels_(labels), first_type_(first_type) {
-  // Without its label a view would show whichever event has the number that it also names.
-  constexpr auto unmeasured = std::to_array<EventKind>({event::uncore_frequency,
-                                                        event::memory_bandwidth,
-                                                        event::time_in_mpi,
-                                                        event::flop_rate,
-                                                        {16, "L2_MISSES"},
-                                                        {17, "L3_MISSES"}});
-  for (const EventKind kind : unmeasured) labels[type(kind)].name = kind.label;
+  // Even those that a run lacks are labelled. Without its label, a view would show whichever event
+  // has the number that the view also names.
+  using namespace event;
   for (const EventKind kind :
-       {event::cpu_frequency, event::cpi, event::io, event::node_power, event::dram_power,
-        event::cpu_power, event::gpu_power, event::gpu_frequency, event::gpu_utilisation,
-        event::basis, event::region}) {
+       {cpu_frequency, uncore_frequency, cpi, memory_bandwidth, io, time_in_mpi, node_power,
+        dram_power, cpu_power, flop_rate, l2_misses, l3_misses, gpu_power, gpu_frequency,
+        gpu_utilisation, basis, region}) {
     labels[type(kind)].name = kind.label;
   }
   labels[type(event::basis)].values[0] = "not measured";

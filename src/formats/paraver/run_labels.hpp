@@ -33,6 +33,8 @@ inline constexpr EventKind node_power{9, "DC_NODE_POWER_W"};
 inline constexpr EventKind dram_power{10, "DRAM_POWER_W"};
 inline constexpr EventKind cpu_power{11, "PCK_POWER_W"};
 inline constexpr EventKind flop_rate{14, "GFLOPS"};
+inline constexpr EventKind l2_misses{16, "L2_MISSES"};
+inline constexpr EventKind l3_misses{17, "L3_MISSES"};
 inline constexpr EventKind gpu_power{85, "gpu_power"};
 inline constexpr EventKind gpu_frequency{86, "gpu_freq"};
 inline constexpr EventKind gpu_utilisation{88, "gpu_util"};

@@ -1,6 +1,7 @@
 #include "formats/paraver/run_records.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <numeric>
 #include <queue>
@@ -126,8 +127,8 @@ class RunWriter {
       }
       const std::int64_t region =
           change.open.empty() ? 0 : labels_.value(event::region, change.open.back());
-      trace_.add_event(thread->second, change.time - place.trace_start,
-                       {labels_.type(event::region), region});
+      trace_.add_events(thread->second, change.time - place.trace_start,
+                        std::array{EventValue{labels_.type(event::region), region}});
     });
   }
 

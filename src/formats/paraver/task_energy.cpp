@@ -2,12 +2,107 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
+#include <map>
+#include <utility>
+
+#include <fmt/format.h>
 
 #include "analysis/node_analysis.hpp"
+#include "analysis/spans.hpp"
 #include "analysis/summary_cache.hpp"
+#include "formats/paraver/labels.hpp"
+#include "formats/paraver/task_log.hpp"
+#include "recording/marks.hpp"
 
 namespace jobwatt::formats::paraver {
 namespace {
+
+/// Tells what a node's tasks did, as a sampler would have told it of regions of the same names.
+class TaskTicks {
+ public:
+  /// `trace` is when the trace lasted, on the node's clock.
+  TaskTicks(TaskLog::Cursor edges, analysis::Span trace, const EventLabel& label)
+      : edges_(std::move(edges)), trace_(trace), label_(label) {}
+
+  /// Adds a tick of process 0, unless no task ran in it. Spans come in order.
+  void add_tick(analysis::Span span, recording::Marks& marks) {
+    run_until(span.begin);
+    take(span.begin, nullptr);
+    run_until(span.end);
+    recording::ProcessMarks news = take(span.end, &marks);
+    if (!news.uses.empty()) marks.ticks.push_back({span.begin, span.end, {std::move(news)}});
+  }
+
+ private:
+  /// The time that some threads have spent, since it was last taken.
+  struct SeriesSums {
+    std::int64_t running = 0;
+    std::uint64_t calls = 0;
+    Nanos time{};
+    Instant since;
+
+    void settle(Instant now) { time += running * (now - std::exchange(since, now)); }
+  };
+
+  void run_until(Instant end) {
+    for (const TaskEdge* edge = edges_.peek(); edge != nullptr && trace_.begin + edge->time < end;
+         edges_.pop(), edge = edges_.peek()) {
+      const Instant now = trace_.begin + edge->time;
+      change(std::exchange(types_[edge->thread], edge->type), -1, now);
+      change(edge->type, 1, now);
+    }
+    if (end <= trace_.end) return;
+    for (const auto& [thread, type] : std::exchange(types_, {})) change(type, -1, trace_.end);
+  }
+
+  void change(std::int64_t type, int threads, Instant now) {
+    if (type == 0) return;
+    SeriesSums& sums = all_sums_[type];
+    sums.settle(now);
+    sums.running += threads;
+    if (threads > 0) ++sums.calls;
+    any_.settle(now);
+    busy_threads_ += threads;
+    any_.running = busy_threads_ > 0 ? 1 : 0;
+  }
+
+  /// What has happened since the last call.
+  recording::ProcessMarks take(Instant now, recording::Marks* names) {
+    any_.settle(now);
+    // The time with any task running is known exactly, so there is no need for sampled moments.
+    recording::ProcessMarks news{.busiest = std::exchange(any_.time, {}),
+                                 .unmarked_moments = ~std::uint64_t{0}};
+    for (auto& [type, sums] : all_sums_) {
+      sums.settle(now);
+      const recording::PathUse use{0, std::exchange(sums.calls, 0), std::exchange(sums.time, {})};
+      if (!names) continue;
+      if (paths_.size() >= recording::max_names_per_node && !paths_.contains(type)) {
+        if (!std::exchange(is_past_limit_, true))
+          names->problems.push_back(recording::too_many_names());
+        continue;
+      }
+      const std::uint32_t path = paths_.try_emplace(type, paths_.size() + 1).first->second;
+      news.uses.emplace_back(use).path = path;
+      if (names->paths.contains(path)) continue;
+      const auto name = label_.values.find(type);
+      names->paths[path].region =
+          name == label_.values.end() ? fmt::format("{} {}", label_.name, type) : name->second;
+    }
+    std::erase_if(all_sums_, [](const auto& entry) { return entry.second.running == 0; });
+    return news;
+  }
+
+  TaskLog::Cursor edges_;
+  analysis::Span trace_;
+  const EventLabel& label_;
+  std::map<ThreadId, std::int64_t> types_;  ///< What each thread runs.
+  std::map<std::int64_t, SeriesSums> all_sums_;
+  std::int64_t busy_threads_ = 0;
+  SeriesSums any_;  ///< Runs while any thread does.
+  std::map<std::int64_t, std::uint32_t> paths_;
+  bool is_past_limit_ = false;
+};
 
 /// Passes a recording on, and adds a tick of tasks from each reading of its main meter to the next.
 class WithTasks : public recording::RecordSink {

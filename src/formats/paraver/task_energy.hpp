@@ -1,7 +1,9 @@
 #pragma once
 
 #include "analysis/node_summary.hpp"
-#include "formats/paraver/task_ticks.hpp"
+#include "analysis/spans.hpp"
+#include "formats/paraver/labels.hpp"
+#include "formats/paraver/task_log.hpp"
 
 namespace jobwatt::formats::paraver {
 

@@ -179,8 +179,6 @@ void TraceLayout::take_names(std::string_view rows) {
   });
 }
 
-void TraceLayout::set_date(WallTime time) { date = format_utc(time, "%d/%m/%Y at %H:%M"); }
-
 std::uint32_t TraceLayout::add_node(std::string_view host) {
   nodes.push_back({std::string(host), {std::string(host)}});
   return static_cast<std::uint32_t>(nodes.size());

@@ -51,7 +51,6 @@ struct TraceLayout {
   /// Takes names from the text of a .row. What it does not name keeps Paraver's own name.
   void take_names(std::string_view rows);
 
-  void set_date(WallTime time);
   /// With one CPU.
   std::uint32_t add_node(std::string_view host);
   std::uint32_t add_application(std::string_view name);

@@ -14,6 +14,10 @@ constexpr int event_record = 2;
 constexpr int running_state = 1;
 constexpr std::int64_t end_of_time = std::numeric_limits<std::int64_t>::max();
 
+/// What a .pcf of our own starts with.
+constexpr const char* standard_sections =
+    "DEFAULT_OPTIONS\n\nLEVEL    TASK\nUNITS    SEC\n\nSTATES\n0    Idle\n1    Running\n";
+
 void append_field(std::string& line, std::int64_t number) {
   std::array<char, 24> field{':'};
   line.append(field.data(), std::to_chars(&field[1], field.data() + field.size(), number).ptr);
@@ -79,8 +83,7 @@ void TraceWriter::write(const std::string& name, const Original& original) {
   write_ours_before(end_of_time);
   file.close();
 
-  const std::string opening =
-      original.pcf.empty() ? std::string(standard_sections()) : original.pcf + '\n';
+  const std::string opening = original.pcf.empty() ? standard_sections : original.pcf + '\n';
   out_.write(name + ".pcf", opening + format_labels(labels));
   out_.write(name + ".row", layout.rows());
 }

@@ -26,14 +26,6 @@ struct EventValue {
 
 /// Makes a Paraver trace, from records that come in any order and need not fit in memory. Times are
 /// counted from the trace's start; one before it is taken as 0. Failures throw Error.
-///
-///     TraceWriter trace(out);
-///     const TaskId task = trace.layout.add_task(trace.layout.add_application("solver"),
-///                                               trace.layout.add_node("n1"), "n1");
-///     const ThreadId thread = trace.layout.add_thread(task, "n1");
-///     trace.labels[9] = {"DC_NODE_POWER_W"};
-///     trace.add_event(thread, 10s, {9, to_event_value(340.5 * ear_scale)});
-///     trace.write("loops");
 class TraceWriter {
  public:
   /// Takes a line of another trace, without its end, and the time at which it belongs. Returns the
@@ -56,9 +48,6 @@ class TraceWriter {
   std::int64_t ticks(Nanos time) const;
   void add_running_state(ThreadId thread, Nanos begin, Nanos end);
   void add_events(ThreadId thread, Nanos time, std::span<const EventValue> events);
-  void add_event(ThreadId thread, Nanos time, EventValue event) {
-    add_events(thread, time, {&event, 1});
-  }
 
   /// Drafts NAME.prv, .pcf and .row.
   void write(const std::string& name, const Original& original = {});

@@ -1,7 +1,6 @@
 #include "formats/pictures/canvas.hpp"
 
 #include <cairo-svg.h>
-#include <cairo.h>
 
 #include <array>
 
@@ -55,65 +54,56 @@ Paint inks::hue(std::size_t index) {
   return {hues.at(index % hues.size())};
 }
 
-struct Canvas::Cairo {
-  PictureFormat format;
-  std::string file;
-  cairo_surface_t* surface = nullptr;
-  cairo_t* pen = nullptr;
-};
-
-Canvas::Canvas(PictureFormat format, double width, double height)
-    : cairo_(std::make_unique<Cairo>(Cairo{format})) {
-  cairo_surface_t*& surface = cairo_->surface;
+Canvas::Canvas(PictureFormat format, double width, double height) : format_(format) {
   if (format == PictureFormat::svg) {
-    surface = cairo_svg_surface_create_for_stream(append_bytes, &cairo_->file, width, height);
+    surface_ = cairo_svg_surface_create_for_stream(append_bytes, &file_, width, height);
   } else {
     const auto pixels = [](double units) { return static_cast<int>(units * png_density); };
-    surface = cairo_image_surface_create(CAIRO_FORMAT_RGB24, pixels(width), pixels(height));
-    cairo_surface_set_device_scale(surface, png_density, png_density);
+    surface_ = cairo_image_surface_create(CAIRO_FORMAT_RGB24, pixels(width), pixels(height));
+    cairo_surface_set_device_scale(surface_, png_density, png_density);
   }
-  cairo_t* pen = cairo_->pen = cairo_create(surface);
+  cairo_ = cairo_create(surface_);
   cairo_font_options_t* font = cairo_font_options_create();
   cairo_font_options_set_antialias(font, CAIRO_ANTIALIAS_GRAY);
   cairo_font_options_set_hint_metrics(font, CAIRO_HINT_METRICS_OFF);
-  cairo_set_font_options(pen, font);
+  cairo_set_font_options(cairo_, font);
   cairo_font_options_destroy(font);
-  cairo_set_line_join(pen, CAIRO_LINE_JOIN_ROUND);
+  cairo_set_line_join(cairo_, CAIRO_LINE_JOIN_ROUND);
   fill_boxes(std::array{Box{0, 0, width, height}}, {0xffffff});
 }
 
 Canvas::~Canvas() {
-  cairo_destroy(cairo_->pen);
-  cairo_surface_destroy(cairo_->surface);
+  cairo_destroy(cairo_);
+  cairo_surface_destroy(surface_);
 }
 
 void Canvas::fill_boxes(std::span<const Box> boxes, Paint ink) {
-  cairo_new_path(cairo_->pen);
+  cairo_new_path(cairo_);
   for (const Box& box : boxes)
-    cairo_rectangle(cairo_->pen, box.left, box.top, box.right - box.left, box.bottom - box.top);
-  use_ink(cairo_->pen, ink);
-  cairo_fill(cairo_->pen);
+    cairo_rectangle(cairo_, box.left, box.top, box.right - box.left, box.bottom - box.top);
+  use_ink(cairo_, ink);
+  cairo_fill(cairo_);
 }
 
 void Canvas::fill_outline(std::span<const Point> points, Paint ink) {
-  trace_points(cairo_->pen, points);
-  use_ink(cairo_->pen, ink);
-  cairo_fill(cairo_->pen);
+  trace_points(cairo_, points);
+  use_ink(cairo_, ink);
+  cairo_fill(cairo_);
 }
 
 void Canvas::stroke(std::span<const Point> points, Paint ink, double width) {
-  trace_points(cairo_->pen, points);
-  use_ink(cairo_->pen, ink);
-  cairo_set_line_width(cairo_->pen, width);
-  cairo_stroke(cairo_->pen);
+  trace_points(cairo_, points);
+  use_ink(cairo_, ink);
+  cairo_set_line_width(cairo_, width);
+  cairo_stroke(cairo_);
 }
 
 double Canvas::width_of(std::string_view text, const TextStyle& style) {
-  cairo_select_font_face(cairo_->pen, "sans-serif", CAIRO_FONT_SLANT_NORMAL,
+  cairo_select_font_face(cairo_, "sans-serif", CAIRO_FONT_SLANT_NORMAL,
                          style.bold ? CAIRO_FONT_WEIGHT_BOLD : CAIRO_FONT_WEIGHT_NORMAL);
-  cairo_set_font_size(cairo_->pen, style.size);
+  cairo_set_font_size(cairo_, style.size);
   cairo_text_extents_t extents{};
-  cairo_text_extents(cairo_->pen, drawable(text).c_str(), &extents);
+  cairo_text_extents(cairo_, drawable(text).c_str(), &extents);
   return extents.x_advance;
 }
 
@@ -124,21 +114,21 @@ double Canvas::write(Point at, std::string_view text, const TextStyle& style, do
   while (width_of(shown, style) > room && kept > 0) shown = without_middle(whole, --kept);
   const double width = width_of(shown, style);
   if (style.align != Align::left) at.x -= style.align == Align::right ? width : width / 2;
-  use_ink(cairo_->pen, style.ink);
-  cairo_move_to(cairo_->pen, at.x, at.y + 0.36 * style.size);
-  cairo_show_text(cairo_->pen, shown.c_str());
+  use_ink(cairo_, style.ink);
+  cairo_move_to(cairo_, at.x, at.y + 0.36 * style.size);
+  cairo_show_text(cairo_, shown.c_str());
   return width;
 }
 
 std::string Canvas::finish() {
-  cairo_status_t status = cairo_status(cairo_->pen);
-  if (status == CAIRO_STATUS_SUCCESS && cairo_->format == PictureFormat::png)
-    status = cairo_surface_write_to_png_stream(cairo_->surface, append_bytes, &cairo_->file);
-  cairo_surface_finish(cairo_->surface);
-  if (status == CAIRO_STATUS_SUCCESS) status = cairo_surface_status(cairo_->surface);
+  cairo_status_t status = cairo_status(cairo_);
+  if (status == CAIRO_STATUS_SUCCESS && format_ == PictureFormat::png)
+    status = cairo_surface_write_to_png_stream(surface_, append_bytes, &file_);
+  cairo_surface_finish(surface_);
+  if (status == CAIRO_STATUS_SUCCESS) status = cairo_surface_status(surface_);
   if (status != CAIRO_STATUS_SUCCESS)
     throw Error(fmt::format("cannot draw a picture: {}", cairo_status_to_string(status)));
-  return std::move(cairo_->file);
+  return std::move(file_);
 }
 
 }  // namespace jobwatt::formats

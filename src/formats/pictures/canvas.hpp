@@ -1,7 +1,8 @@
 #pragma once
 
+#include <cairo.h>
+
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -64,8 +65,10 @@ class Canvas {
   std::string finish();
 
  private:
-  struct Cairo;
-  std::unique_ptr<Cairo> cairo_;
+  PictureFormat format_;
+  std::string file_;
+  cairo_surface_t* surface_ = nullptr;
+  cairo_t* cairo_ = nullptr;
 };
 
 }  // namespace jobwatt::formats

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "analysis/run_summary.hpp"
@@ -16,10 +15,6 @@ enum class PictureFormat { png, svg };
 /// A bar for each node, under the total.
 std::string draw_average_power(const analysis::RunSummary& run, PictureFormat format);
 std::string draw_accumulated_energy(const analysis::RunSummary& run, PictureFormat format);
-
-/// The job's total and its devices. Without a `step`, it is the sampling period.
-std::string draw_power_over_time(const analysis::RunSummary& run, PictureFormat format,
-                                 std::optional<Nanos> step);
 
 /// average_power, accumulated_energy and power_over_time.
 void export_png(const ExportRequest& request);

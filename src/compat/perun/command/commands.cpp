@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/ids.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "compat/perun/command/live_feed.hpp"
 #include "compat/perun/command/monitor.hpp"
@@ -15,7 +16,6 @@
 #include "compat/perun/files/run_to_tree.hpp"
 #include "compat/perun/files/views.hpp"
 #include "measure/sampler/sensor_scan.hpp"
-#include "views/report/json_parts.hpp"
 #include "views/report/phrases.hpp"
 
 namespace jobwatt::compat::perun {
@@ -113,9 +113,8 @@ void export_file(const Arguments& arguments, const views::Output& out) {
   }
   const fs::path file = arguments.operands[0];
   const std::string format = lower_case(arguments.operands[1]);
-  const std::optional<FileFormat> view = view_named(format);
   if (format == "pickle") throw UsageError(no_pickle(file));
-  if (!view && format != "hdf5") {
+  if (!is_view(format) && format != "hdf5") {
     throw UsageError(
         fmt::format(R"(there is no format "{}"; there are text, json, hdf5, csv and bench)",
                     printable(format)));
@@ -129,7 +128,7 @@ void export_file(const Arguments& arguments, const views::Output& out) {
   const auto chosen = std::ranges::find(arguments.choices, "run_id", &Choice::key);
   const Node& run = find_run(app, chosen == arguments.choices.end() ? "" : chosen->value);
   const fs::path folder = file.has_parent_path() ? file.parent_path() : ".";
-  if (!view) {
+  if (!is_view(format)) {
     const fs::path target = folder / (safe_name(app.id) + ".hdf5");
     std::error_code absent;
     if (!fs::equivalent(file, target, absent)) accumulate(target, app.id, app.nodes);
@@ -137,7 +136,7 @@ void export_file(const Arguments& arguments, const views::Output& out) {
     return;
   }
   formats::OutputFolder beside(folder);
-  write_view(*view, app, run, beside);
+  write_view(format, app, run, beside);
   for (const fs::path& written : beside.commit())
     out(printable(views::path_phrase(written)) + '\n');
 }

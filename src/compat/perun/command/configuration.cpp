@@ -154,7 +154,12 @@ Configuration::Configuration(const std::optional<std::string>& file, const Envir
       choose({name.substr(6), value, name});
   }
   for (const Choice& flag : flags) choose(flag);
-  check();
+  for (const auto& [name, choice] : chosen_) {
+    if (const auto expected = expectation(*find_option(name), choice.value)) {
+      throw UsageError(fmt::format(R"({}: {} cannot be "{}"; it takes {})", choice.place, name,
+                                   printable(choice.value), *expected));
+    }
+  }
 }
 
 void Configuration::read_file(const std::string& path) {
@@ -186,15 +191,6 @@ void Configuration::choose(Choice choice) {
     chosen_.erase(choice.key);
   } else {
     chosen_[choice.key] = choice;
-  }
-}
-
-void Configuration::check() const {
-  for (const auto& [name, choice] : chosen_) {
-    if (const auto expected = expectation(*find_option(name), choice.value)) {
-      throw UsageError(fmt::format(R"({}: {} cannot be "{}"; it takes {})", choice.place, name,
-                                   printable(choice.value), *expected));
-    }
   }
 }
 

@@ -66,7 +66,6 @@ class Configuration {
  private:
   void read_file(const std::string& path);
   void choose(Choice choice);
-  void check() const;
 
   std::map<std::string, Choice, std::less<>> chosen_;
 };

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "base/descriptor.hpp"
+#include "base/json.hpp"
 #include "base/process.hpp"
 #include "compat/perun/files/sensor_names.hpp"
 #include "recording/reader.hpp"
-#include "views/report/json_parts.hpp"
 
 namespace jobwatt::compat::perun {
 namespace {

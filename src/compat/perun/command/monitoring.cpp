@@ -24,10 +24,6 @@ namespace {
 /// After a failure or a signal, a scheduler's SIGKILL may be near.
 constexpr Nanos hurried_timeout = 2s;
 
-double total_of(const Node& run, std::string_view type) {
-  return run.metrics.at(std::string(type)).statistics.value_or(Statistics()).sum;
-}
-
 }  // namespace
 
 Settings settings_for(const Configuration& configuration, const SensorFilter& filter,
@@ -40,11 +36,7 @@ Settings settings_for(const Configuration& configuration, const SensorFilter& fi
   const auto take = [&](std::string_view setting, std::string_view name, const char* unit = "") {
     set(setting, configuration.text(name) + unit, name);
   };
-  take("overhead-watts", "power_overhead");
-  take("pue", "pue");
-  take("carbon-intensity", "emissions_factor");
-  take("price", "price_factor");
-  take("currency", "price_unit");
+  for (const auto& [setting, option] : factor_options) take(setting, option);
   take("period", "sampling_period", "s");
   take("rounds", "rounds");
   take("warmup-rounds", "warmup_rounds");
@@ -121,11 +113,10 @@ std::vector<fs::path> Monitoring::write_files(std::vector<Node>& runs) const {
     app = accumulate(file, settings_.name, runs);
   }
   const std::string format = configuration_.text("format");
-  const std::optional<FileFormat> view = view_named(format);
   if (format == "pickle") print_message(no_pickle(file));
-  if (!view) return {file};
+  if (!is_view(format)) return {file};
   formats::OutputFolder out(folder_);
-  write_view(*view, view == FileFormat::json ? read_app_file(file) : app, runs.front(), out);
+  write_view(format, format == "json" ? read_app_file(file) : app, runs.front(), out);
   std::vector<fs::path> files = out.commit();
   files.insert(files.begin(), file);
   return files;
@@ -140,9 +131,8 @@ void Monitoring::tell_result(const analysis::RunSummary& run, const Node& tree,
                          [](const fs::path& file) { return file.lexically_normal(); });
   const bool has_energy = tree.metrics.contains("energy");
   std::vector<std::string> lines{fmt::format(
-      "{} in {} ({}); wrote {}",
-      has_energy ? format_si(total_of(tree, "energy"), "J") : "no energy",
-      format_seconds(total_of(tree, "runtime")), basis_text(tree), join(names, " and "))};
+      "{} in {} ({}); wrote {}", has_energy ? format_si(tree.total("energy"), "J") : "no energy",
+      format_seconds(tree.total("runtime")), basis_text(tree), join(names, " and "))};
   for (const analysis::Warning& warning : run.warnings) {
     if (warning.code == "regions-shared-by-time"_warning) continue;  // perun divides no energy
     lines.push_back(warning.host.empty() ? warning.message : warning.host + ": " + warning.message);

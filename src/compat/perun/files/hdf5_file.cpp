@@ -1,5 +1,7 @@
 #include "compat/perun/files/hdf5_file.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "base/error.hpp"
@@ -37,11 +39,10 @@ Metric metric_in(const Metadata& attributes) {
           .statistics = {{number("sum"), number("std"), number("min"), number("max")}}};
 }
 
-Metrics metrics_in(const Hdf5Object& group) {
+Metrics metrics_in(const Hdf5Object& folder, const std::vector<std::string>& other_members = {}) {
   Metrics metrics;
-  if (!group.has("metrics")) return metrics;
-  const Hdf5Object folder = group.open("metrics");
   for (const std::string& name : folder.members()) {
+    if (std::ranges::count(other_members, name) > 0) continue;
     const Metadata attributes = folder.open(name).attributes();
     metrics[text_attribute(attributes, "type")] = metric_in(attributes);
   }
@@ -59,24 +60,14 @@ RawData raw_data_in(const Hdf5Object& group) {
   return raw;
 }
 
-/// Up to perun 0.6, they lie beside the region's other members.
-Metrics region_metrics_in(const Hdf5Object& group) {
-  if (group.has("metrics")) return metrics_in(group);
-  Metrics metrics;
-  for (const std::string& name : group.members()) {
-    if (name == "raw_data" || name == "N_RUNS") continue;
-    const Metadata attributes = group.open(name).attributes();
-    metrics[text_attribute(attributes, "type")] = metric_in(attributes);
-  }
-  return metrics;
-}
-
 std::map<std::string, Region> regions_in(const Hdf5Object& folder) {
   std::map<std::string, Region> regions;
   for (const std::string& name : folder.members()) {
     const Hdf5Object group = folder.open(name);
     Region& region = regions[text_attribute(group.attributes(), "id")];
-    region.metrics = region_metrics_in(group);
+    // Up to perun 0.6, the metrics lie beside the region's other members.
+    region.metrics = group.has("metrics") ? metrics_in(group.open("metrics"))
+                                          : metrics_in(group, {"raw_data", "N_RUNS"});
     region.calls = metric_in(group.open("N_RUNS").attributes());
     const Hdf5Object ranks = group.open("raw_data");
     for (const std::string& rank : ranks.members()) {
@@ -89,7 +80,8 @@ std::map<std::string, Region> regions_in(const Hdf5Object& folder) {
 // NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels
 Node node_in(const Hdf5Object& parent, const std::string& name, int above, TreeLevel deepest) try {
   const Hdf5Object group = parent.open(name);
-  Node node{.id = name, .metadata = group.attributes(), .metrics = metrics_in(group)};
+  Node node{.id = name, .metadata = group.attributes()};
+  if (group.has("metrics")) node.metrics = metrics_in(group.open("metrics"));
   node.level = level_below(above, number_attribute(node.metadata, "type"));
   node.device_type = node.text("device_type");
   node.metadata.erase("type");

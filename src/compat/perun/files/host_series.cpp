@@ -107,9 +107,7 @@ RawData sum_of(const std::vector<Sensor>& sensors, double factor) {
 
 std::vector<Sensor> those_of(const std::vector<Sensor>& all, auto&& wanted) {
   std::vector<Sensor> found;
-  for (const Sensor& sensor : all) {
-    if (wanted(sensor)) found.push_back(sensor);
-  }
+  std::ranges::copy_if(all, std::back_inserter(found), wanted);
   return found;
 }
 

@@ -4,8 +4,8 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
-#include "views/report/json_parts.hpp"
 
 namespace jobwatt::compat::perun {
 namespace {
@@ -123,11 +123,8 @@ Node node_from(const Json& json, const std::string& name, int above) try {
             .level = level_below(above, number_in(json, "type")),
             .metrics = metrics_from(member(json, "metrics"))};
   for (const auto& [entry, value] : member(json, "metadata").items()) {
-    if (value.is_string() || value.is_null()) {
-      node.metadata[entry] = value.is_null() ? "" : value.get<std::string>();
-    } else {
-      node.metadata[entry] = value.dump();
-    }
+    std::string& text = node.metadata[entry];
+    if (!value.is_null()) text = value.is_string() ? value.get<std::string>() : value.dump();
   }
   if (has_member(json, "deviceType")) node.device_type = text_in(json, "deviceType");
   if (has_member(json, "raw_data")) node.raw = raw_data_from(json.at("raw_data"));

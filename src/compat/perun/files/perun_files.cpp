@@ -43,10 +43,10 @@ Node app_to_export(const formats::ExportRequest& request) {
   return app_of(name, std::move(runs));
 }
 
-void export_with_basis(FileFormat view, const formats::ExportRequest& request,
+void export_with_basis(std::string_view format, const formats::ExportRequest& request,
                        const std::string& note) {
   const Node app = app_to_export(request);
-  write_view(view, app, app.nodes.front(), request.out);
+  write_view(format, app, app.nodes.front(), request.out);
   write_basis_file(request.run, stem_of(app, app.nodes.front()), {note}, request.out);
 }
 
@@ -93,11 +93,8 @@ std::vector<formats::ImportedRun> read_app_files(const std::vector<fs::path>& fi
 
 }  // namespace
 
-std::optional<FileFormat> view_named(std::string_view format) {
-  if (format == "text") return FileFormat::text;
-  if (format == "json") return FileFormat::json;
-  if (format == "csv") return FileFormat::csv;
-  return format == "bench" ? std::optional(FileFormat::bench) : std::nullopt;
+bool is_view(std::string_view format) {
+  return format == "text" || format == "json" || format == "csv" || format == "bench";
 }
 
 std::string no_pickle(const fs::path& file) {
@@ -105,21 +102,13 @@ std::string no_pickle(const fs::path& file) {
                      views::path_phrase(file));
 }
 
-void write_view(FileFormat view, const Node& app, const Node& run, formats::OutputFolder& out) {
-  switch (view) {
-    case FileFormat::text:
-      out.write(stem_of(app, run) + ".txt", text_report(app, run));
-      break;
-    case FileFormat::json:
-      stream(out.open(safe_name(app.id) + ".json"), app, write_json);
-      break;
-    case FileFormat::csv:
-      stream(out.open(stem_of(app, run) + ".csv"), run, write_csv);
-      break;
-    case FileFormat::bench:
-      out.write(stem_of(app, run) + ".json", bench_json(app, run));
-      break;
-  }
+void write_view(std::string_view format, const Node& app, const Node& run,
+                formats::OutputFolder& out) {
+  const std::string stem = stem_of(app, run);
+  if (format == "text") out.write(stem + ".txt", text_report(app, run));
+  if (format == "json") stream(out.open(safe_name(app.id) + ".json"), app, write_json);
+  if (format == "csv") stream(out.open(stem + ".csv"), run, write_csv);
+  if (format == "bench") out.write(stem + ".json", bench_json(app, run));
 }
 
 void export_hdf5(const formats::ExportRequest& request) {
@@ -131,17 +120,17 @@ void export_hdf5(const formats::ExportRequest& request) {
 
 void export_json(const formats::ExportRequest& request) {
   const Node app = app_to_export(request);
-  write_view(FileFormat::json, app, app.nodes.front(), request.out);
+  write_view("json", app, app.nodes.front(), request.out);
 }
 
 void export_csv(const formats::ExportRequest& request) {
-  export_with_basis(FileFormat::csv, request,
+  export_with_basis("csv", request,
                     "A value in W is the mean since the row before, and is empty where it is "
                     "unknown. A host's sensors in W add up to its energy.");
 }
 
 void export_bench(const formats::ExportRequest& request) {
-  export_with_basis(FileFormat::bench, request,
+  export_with_basis("bench", request,
                     "ENERGY is the mean of the rounds, with overhead-watts and pue applied.");
 }
 

@@ -8,16 +8,15 @@
 
 namespace jobwatt::compat::perun {
 
-enum class FileFormat { text, json, csv, bench };
-
-/// Nothing for "hdf5" and "pickle".
-std::optional<FileFormat> view_named(std::string_view format);
+/// Whether `write_view` takes this format. It does not take "hdf5" and "pickle".
+bool is_view(std::string_view format);
 
 /// Says how to get a pickle of `file`.
 std::string no_pickle(const fs::path& file);
 
 /// Writes a run of `app` under perun's name for the file. JSON shows all of `app` instead.
-void write_view(FileFormat view, const Node& app, const Node& run, formats::OutputFolder& out);
+void write_view(std::string_view format, const Node& app, const Node& run,
+                formats::OutputFolder& out);
 
 /// If the application's file is there already, the run is added to it.
 void export_hdf5(const formats::ExportRequest& request);

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "recording/reader.hpp"
+#include "formats/common/region_changes.hpp"
 
 namespace jobwatt::compat::perun {
 namespace {
 
 /// Follows the marks of one recording.
-class CallFinder : public recording::RecordSink {
+class CallFinder : public formats::MarksOnlySink {
  public:
   CallFinder(const analysis::NodeTimeline& timeline,
              const std::map<std::size_t, std::vector<IntervalPart>>& rounds,
@@ -20,33 +20,24 @@ class CallFinder : public recording::RecordSink {
     }
   }
 
-  void describe(const recording::Description& /*description*/) override {}
-  void note(const recording::Event& /*event*/) override {}
-  void take(std::span<const recording::Block> /*blocks*/) override {}
-
   void take_marks(const recording::Marks& marks) override {
-    Source& source = sources_[marks.source];
-    source.paths.insert(marks.paths.begin(), marks.paths.end());
+    Paths& paths = paths_[marks.source];
+    paths.insert(marks.paths.begin(), marks.paths.end());
     for (const recording::MarkTick& tick : marks.ticks) {
       for (const recording::ProcessMarks& news : tick.processes) {
-        const recording::MarkedProcess& marked = marks.processes.at(news.process);
-        const auto execution = timeline_.executions.find(marked.execution);
-        const recording::Execution around =
-            execution == timeline_.executions.end() ? recording::Execution() : execution->second;
-        if (around.warmup) continue;
-        Process& process = source.processes[news.process];
-        process.rank = marked.rank.value_or(around.rank.value_or(0));
-        take_news(source.paths, process, tick, news);
-        if (news.ended) source.processes.erase(news.process);
+        const auto rank = formats::measured_rank(marks.processes.at(news.process), timeline_);
+        if (!rank) continue;
+        Process& process = processes_[{marks.source, news.process}];
+        process.rank = *rank;
+        take_news(paths, process, tick, news);
+        if (news.ended) processes_.erase({marks.source, news.process});
       }
     }
   }
 
   /// What is still open lasted until the recording ended.
   void finish() {
-    for (auto& [name, source] : sources_) {
-      for (auto& [number, process] : source.processes) close_all(source.paths, process);
-    }
+    for (auto& [id, process] : processes_) close_all(paths_.at(id.first), process);
   }
 
  private:
@@ -65,10 +56,6 @@ class CallFinder : public recording::RecordSink {
     Nanos seen{};
     std::map<std::uint32_t, std::uint64_t> calls;            ///< So far, by path.
     std::map<std::uint32_t, std::vector<OpenCall>> threads;  ///< The innermost last.
-  };
-  struct Source {
-    Paths paths;
-    std::map<std::uint32_t, Process> processes;
   };
 
   /// The last that began before `time`, or else the first.
@@ -151,8 +138,9 @@ class CallFinder : public recording::RecordSink {
 
   const analysis::NodeTimeline& timeline_;
   std::map<std::size_t, RoundCalls>& found_;
-  std::map<Nanos, Round> rounds_;  ///< By begin.
-  std::map<std::string, Source> sources_;
+  std::map<Nanos, Round> rounds_;                                       ///< By begin.
+  std::map<std::string, Paths> paths_;                                  ///< By source.
+  std::map<std::pair<std::string, std::uint32_t>, Process> processes_;  ///< By source and number.
 };
 
 }  // namespace

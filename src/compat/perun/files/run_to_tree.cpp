@@ -4,11 +4,11 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "base/parallel.hpp"
-#include "base/text.hpp"
 #include "base/units.hpp"
 
 namespace jobwatt::compat::perun {
@@ -53,10 +53,7 @@ std::string rank_list(const analysis::NodeTimeline& timeline, const RoundCalls& 
   for (const auto& [region, callers] : calls) {
     for (const auto& [rank, made] : callers) ranks.insert(rank);
   }
-  std::vector<std::string> words;
-  words.reserve(ranks.size());
-  for (const int rank : ranks) words.push_back(std::to_string(rank));
-  return '[' + join(words, ", ") + ']';
+  return fmt::format("[{}]", fmt::join(ranks, ", "));
 }
 
 void fill_host(HostRound& made, const std::vector<SensorCurve>& sensors,

@@ -104,6 +104,12 @@ std::vector<Sensor> Node::sensors() const {
   return found;
 }
 
+double Node::total(std::string_view type) const {
+  const auto found = metrics.find(type);
+  if (found == metrics.end()) return 0;
+  return found->second.statistics ? found->second.statistics->sum : found->second.value;
+}
+
 std::vector<int> Node::ranks() const {
   std::string list = text("mpi_ranks");
   std::erase_if(list, [](char letter) { return letter == '[' || letter == ']'; });

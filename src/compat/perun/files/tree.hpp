@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <limits>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "analysis/energy.hpp"
@@ -32,6 +34,14 @@ inline constexpr const char* idle_watts = "jobwatt.estimate-idle-watts";
 inline constexpr const char* busy_watts = "jobwatt.estimate-busy-watts";
 inline constexpr const char* range = "jobwatt.estimate-range";
 }  // namespace key
+
+/// jobwatt's settings for the factors, each with its key in perun's [post-processing].
+inline constexpr auto factor_options =
+    std::to_array<std::pair<const char*, const char*>>({{"overhead-watts", "power_overhead"},
+                                                        {"pue", "pue"},
+                                                        {"carbon-intensity", "emissions_factor"},
+                                                        {"price", "price_factor"},
+                                                        {"currency", "price_unit"}});
 
 inline constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
 
@@ -122,7 +132,9 @@ struct Node {
   std::string text(std::string_view name, std::string_view otherwise = {}) const;
   /// Of a run. perun 0.4 left out the section.
   std::optional<std::string> setting(std::string_view section, std::string_view option) const;
-  /// Itself and all below it.
+  /// A metric's sum if it has statistics, or else its value; 0 if there is no such metric.
+  double total(std::string_view type) const;
+  /// Its own readings, and those of all nodes below it.
   std::vector<Sensor> sensors() const;
   /// Of a host.
   std::vector<int> ranks() const;

@@ -113,10 +113,6 @@ bool is_of_release_0_4(const Node& run) {
   return run.metadata.contains("pue") || run.metadata.contains("price_factor");
 }
 
-std::optional<std::string> factor_of(const Node& run, std::string_view option) {
-  return run.setting("post-processing", option);
-}
-
 Settings settings_of(const Node& run) {
   Settings settings;
   const auto take = [&](const char* setting, const char* name,
@@ -125,14 +121,11 @@ Settings settings_of(const Node& run) {
     apply_setting(settings, *find_setting(setting), *text + std::string(unit),
                   {Precedence::recorded, name});
   };
-  for (const auto& [setting, option] : {std::pair("overhead-watts", "power_overhead"),
-                                        {"pue", "pue"},
-                                        {"carbon-intensity", "emissions_factor"},
-                                        {"price", "price_factor"},
-                                        {"currency", "price_unit"}}) {
-    take(setting, option, factor_of(run, option));
+  for (const auto& [setting, option] : factor_options) {
+    take(setting, option, run.setting("post-processing", option));
   }
-  if (is_of_release_0_4(run) && factor_of(run, "price_factor")) settings.price /= 100;
+  if (is_of_release_0_4(run) && run.setting("post-processing", "price_factor"))
+    settings.price /= 100;
   for (const char* option : {"sampling_rate", "sampling_period"}) {
     take("period", option, run.setting("monitor", option), "s");
   }
@@ -141,25 +134,20 @@ Settings settings_of(const Node& run) {
 
 /// The run's energy before perun's factors, by each level of the tree that has it.
 std::vector<double> stated_totals(const Node& run, const Settings& factors) {
-  const auto metric = [](const Node& node, const char* type) {
-    const auto found = node.metrics.find(type);
-    if (found == node.metrics.end()) return 0.0;
-    return found->second.statistics ? found->second.statistics->sum : found->second.value;
-  };
   double of_rounds = 0;
   double of_hosts = 0;
   double overhead = 0;
   for (const Node& round : run.nodes) {
-    of_rounds += metric(round, "energy");
+    of_rounds += round.total("energy");
     for (const Node& host : round.nodes) {
-      of_hosts += metric(host, "energy");
+      of_hosts += host.total("energy");
       if (host.metrics.contains("power"))
-        overhead += factors.overhead_watts * metric(host, "runtime");
+        overhead += factors.overhead_watts * host.total("runtime");
     }
   }
   const double pue = is_of_release_0_4(run) ? 1 : factors.pue;
   std::vector<double> totals;
-  for (const double joules : {metric(run, "energy") / pue, of_rounds / pue, of_hosts}) {
+  for (const double joules : {run.total("energy") / pue, of_rounds / pue, of_hosts}) {
     if (joules > 0) totals.push_back(joules - overhead);
   }
   return totals;

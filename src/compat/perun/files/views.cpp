@@ -5,11 +5,12 @@
 #include <cmath>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "formats/common/csv_cell.hpp"
-#include "views/report/json_parts.hpp"
 
 namespace jobwatt::compat::perun {
 namespace {
@@ -145,10 +146,7 @@ std::string pipe_table(const std::vector<std::vector<std::string>>& rows) {
 std::string basis_text(const Node& run) {
   std::string text = run.text(key::basis);
   const std::string covers = run.text(key::covers);
-  std::string_view separator = ": ";
-  for (const std::string_view part : split(covers, ',')) {
-    text += fmt::format("{}{}", std::exchange(separator, ", "), part);
-  }
+  if (!covers.empty()) text += fmt::format(": {}", fmt::join(split(covers, ','), ", "));
   const double missing_s = parse_real(run.text(key::missing_s)).value_or(0);
   return printable(missing_s < 0.001 ? text : text + "; lacks " + format_seconds(missing_s));
 }
