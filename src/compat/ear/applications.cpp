@@ -65,15 +65,16 @@ void add_app_rows(const AppId& id, const std::vector<AppRow>& rows, std::span<co
     if (row.seconds >= 1e-6) timed.push_back(&row);
   }
   std::ranges::stable_sort(timed, {}, &AppRow::start);
-  std::ptrdiff_t takers =
+  std::ptrdiff_t rows_with_loops =
       by_library ? std::ranges::count(timed, false, &AppRow::by_daemon) : std::ssize(timed);
-  if (takers > 1 && (!timed.front()->start || (!loops.empty() && loops.front().is_relative))) {
+  if (rows_with_loops > 1 &&
+      (!timed.front()->start || (!loops.empty() && loops.front().is_relative))) {
     loops = {};
   }
   for (auto row = timed.begin(); row != timed.end(); ++row) {
     std::size_t own = 0;
     if (!by_library || !(*row)->by_daemon) {
-      own = --takers == 0
+      own = --rows_with_loops == 0
                 ? loops.size()
                 : std::ranges::upper_bound(loops, row[1]->start, {}, &LoopRow::timestamp) -
                       loops.begin();
@@ -86,22 +87,22 @@ void add_app_rows(const AppId& id, const std::vector<AppRow>& rows, std::span<co
 /// The daemon's row of a step repeats the library's. It is worth more than loops alone, which lack
 /// the start and the end.
 void keep_best_of_each_step(std::vector<Application>& apps) {
-  const auto worth = [](const Application& app) {
+  const auto priority = [](const Application& app) {
     if (!app.row) return 0;
     return app.row->by_daemon ? 1 : 2;
   };
   std::map<std::int64_t, int> best;
   for (const Application& app : apps) {
-    if (!app.encloses()) best[app.id.step] = std::max(best[app.id.step], worth(app));
+    if (!app.encloses()) best[app.id.step] = std::max(best[app.id.step], priority(app));
   }
   // An application that was killed leaves only loops, beside the rows of those that were not.
   std::erase_if(apps, [&](const Application& app) {
-    return !app.encloses() && best[app.id.step] == worth(app) + 1;
+    return !app.encloses() && best[app.id.step] == priority(app) + 1;
   });
 }
 
 /// Those without a clock follow the step before them, or lead up to the first that has one.
-void line_up(std::vector<Application>& apps) {
+void place_undated(std::vector<Application>& apps) {
   // A day after the epoch is no date, and leaves room before it.
   const Instant no_date(24h);
   const auto first_dated = std::ranges::find_if(
@@ -144,8 +145,8 @@ std::string Application::name() const {
   return id.app == 0 ? step : fmt::format("{}-app-{}", step, id.app);
 }
 
-Stretches Application::sampled(const FigureSelector& metric) const {
-  Stretches levels;
+SpanMeans Application::sampled(const FigureSelector& metric) const {
+  SpanMeans levels;
   for (const Window& window : windows) {
     const double value = metric.of(*window.figures) / (metric.is_count ? window.span.seconds() : 1);
     if (value > 0) levels.push_back({window.span, value});
@@ -157,8 +158,8 @@ double Application::total(const FigureSelector& metric) const {
   return row ? metric.of(row->figures) * (metric.is_count ? 1 : span.seconds()) : 0;
 }
 
-Stretches Application::levels(const FigureSelector& metric) const {
-  Stretches levels = sampled(metric);
+SpanMeans Application::levels(const FigureSelector& metric) const {
+  SpanMeans levels = sampled(metric);
   if (const double sum = total(metric); sum > 0) {
     // Some releases count a loop's events for one iteration, so only their proportions are of use.
     if (metric.is_count && !levels.empty()) {
@@ -193,7 +194,7 @@ std::vector<Application> applications_of(const NodeRows& node,
     }
   }
   keep_best_of_each_step(apps);
-  line_up(apps);
+  place_undated(apps);
   return apps;
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "compat/ear/jobs.hpp"
-#include "compat/ear/stretches.hpp"
+#include "compat/ear/span_means.hpp"
 
 namespace jobwatt::compat::ear {
 
@@ -37,11 +37,11 @@ struct Application {
   /// The batch script's row and its kin, which contain every other on their node.
   bool encloses() const { return row != nullptr && row->by_daemon && id.spans_job(); }
   /// As its loops have it.
-  Stretches sampled(const FigureSelector& metric) const;
+  SpanMeans sampled(const FigureSelector& metric) const;
   /// What its apps row comes to; 0 without one.
   double total(const FigureSelector& metric) const;
   /// The shape of the first, with the sum of the second.
-  Stretches levels(const FigureSelector& metric) const;
+  SpanMeans levels(const FigureSelector& metric) const;
 };
 
 /// By step, without rows that repeat others. Those that give no stretch of time are left out, with

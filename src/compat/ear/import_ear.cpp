@@ -18,7 +18,7 @@ namespace {
 constexpr std::string_view job_execution = "job";
 
 /// A gauge is straight between its readings, so each level takes one at either end.
-std::vector<formats::Reading> gauge_readings(const Stretches& levels) {
+std::vector<formats::Reading> gauge_readings(const SpanMeans& levels) {
   std::vector<formats::Reading> readings;
   for (std::size_t i = 0; i < levels.size(); ++i) {
     const auto& [span, value] = levels[i];
@@ -32,7 +32,7 @@ std::vector<formats::Reading> gauge_readings(const Stretches& levels) {
   return readings;
 }
 
-std::vector<formats::Reading> counter_readings(const Stretches& rates) {
+std::vector<formats::Reading> counter_readings(const SpanMeans& rates) {
   std::vector<formats::Reading> readings;
   double total = 0;
   for (const auto& [span, rate] : rates) {
@@ -66,16 +66,15 @@ class NodeRecorder {
                                             .end = recording::ExecutionEnd{.time = span.end}});
     add_meters();
     add_applications(span);
-    for (const auto& counterpart : node_counterparts) {
-      add_figure(device_called(counterpart.device), counterpart,
-                 FigureSelector::node(counterpart.column));
+    for (const auto& figure : node_column_series) {
+      add_figure(device_called(figure.device), figure, FigureSelector::node(figure.column));
     }
     for (const recording::Notice& notice : work_.notices()) builder_.add_event(notice);
     return std::move(builder_);
   }
 
  private:
-  void add_power(const recording::Device& device, const Stretches& watts) {
+  void add_power(const recording::Device& device, const SpanMeans& watts) {
     if (watts.empty()) return;
     builder_.add_series(
         device, {.quantity = std::string(recording::quantity::power), .unit = "W", .scale = 1e-6},
@@ -83,9 +82,9 @@ class NodeRecorder {
   }
 
   template <class Which>
-  void add_figure(const recording::Device& device, const Counterpart<Which>& figure,
+  void add_figure(const recording::Device& device, const ColumnSeries<Which>& figure,
                   const FigureSelector& metric) {
-    const Stretches levels =
+    const SpanMeans levels =
         scaled(figure.is_shared ? work_.sum(metric) : work_.mean(metric), figure.factor);
     if (levels.empty()) return;
     builder_.add_series(device,
@@ -97,16 +96,16 @@ class NodeRecorder {
   }
 
   /// Returns their power.
-  Stretches add_gpus() {
-    std::vector<Stretches> watts;
+  SpanMeans add_gpus() {
+    std::vector<SpanMeans> watts;
     recording::GpuUse use{.execution = std::string(job_execution)};
     for (const int number : work_.gpus()) {
       const recording::Device gpu =
           device_called(fmt::format("gpu{}", number), recording::DeviceKind::gpu);
       add_power(gpu, watts.emplace_back(work_.gpu_watts(number)));
       use.devices[gpu.name] = 1;
-      for (const auto& counterpart : gpu_counterparts) {
-        add_figure(gpu, counterpart, FigureSelector::gpu(number, counterpart.column));
+      for (const auto& figure : gpu_column_series) {
+        add_figure(gpu, figure, FigureSelector::gpu(number, figure.column));
       }
     }
     if (!use.devices.empty()) builder_.add_event(use);
@@ -117,8 +116,8 @@ class NodeRecorder {
     const bool is_whole = basis_.covers == analysis::covers_node;
     if (is_whole) add_power(device_called("node", recording::DeviceKind::node), work_.node_watts());
 
-    const Stretches gpus = add_gpus();
-    const Stretches dram = work_.sum(FigureSelector::node(Column::dram_watts));
+    const SpanMeans gpus = add_gpus();
+    const SpanMeans dram = work_.sum(FigureSelector::node(Column::dram_watts));
     add_power(device_called("dram", recording::DeviceKind::dram), dram);
     recording::Device cpu = device_called("package", recording::DeviceKind::cpu);
     if (is_whole) {
@@ -136,7 +135,7 @@ class NodeRecorder {
     const std::vector<Application>& apps = work_.applications();
     std::map<std::string, int> uses;
     for (const Application& app : apps) {
-      const analysis::Span span = work_.reach_of(app);
+      const analysis::Span span = work_.counted_span(app);
       if (span.begin >= span.end) continue;
       std::string name = app.name();
       if (const int use = ++uses[name]; use > 1) name += fmt::format(".{}", use);
@@ -151,10 +150,10 @@ class NodeRecorder {
       if (apps.size() == 1 || basis_.estimated) continue;
       recording::Device part = device_called(name, recording::DeviceKind::part);
       part.within = "node";
-      Stretches watts = clipped(app.levels(FigureSelector::node(Column::node_watts)), span);
+      SpanMeans watts = clipped(app.levels(FigureSelector::node(Column::node_watts)), span);
       if (watts.empty()) continue;
       // While it does not run, its share is not missing but none.
-      if (job.begin < span.begin) watts.insert(watts.begin(), Stretch{{job.begin, span.begin}});
+      if (job.begin < span.begin) watts.insert(watts.begin(), SpanMean{{job.begin, span.begin}});
       if (span.end < job.end) watts.push_back({{span.end, job.end}});
       add_power(part, watts);
     }
@@ -218,7 +217,7 @@ formats::ImportedRun run_of_job(std::int64_t job, const JobRows& rows) {
   for (const auto& [host, node] : rows) nodes.try_emplace(host, node);
   recording::Header header = header_of_job(job, nodes);
   const std::optional<analysis::Span> job_time = time_beyond_any_node(nodes);
-  bool told_of_clock = false;
+  bool warned_of_clock = false;
   formats::ImportedRun run;
   for (const auto& [host, work] : nodes) {
     header.node.host = host;
@@ -226,7 +225,8 @@ formats::ImportedRun run_of_job(std::int64_t job, const JobRows& rows) {
         run.emplace_back(NodeRecorder(header, work)
                              .record(job_time.value_or(work.span().value_or(analysis::Span{}))));
     if (work.node_watts().empty()) recording.add_event(explain_no_power(work));
-    if (!has_clock(work) && work.applications().size() > 1 && !std::exchange(told_of_clock, true)) {
+    if (!has_clock(work) && work.applications().size() > 1 &&
+        !std::exchange(warned_of_clock, true)) {
       recording.add_event(
           recording::Notice{"no-clock"_warning,
                             "these files have no start times, so steps are taken to follow "

@@ -138,7 +138,7 @@ class JobReader {
       NodeRows& node = jobs_[owner.job][hosts_.first_of(owner.host)];
       last_nodes[owner.job] = &node;
       if (table.columns().has_misplaced_names() &&
-          !std::exchange(told_of_names_[owner.job], true)) {
+          !std::exchange(warned_of_names_[owner.job], true)) {
         node.notices.push_back({"columns-misnamed"_warning,
                                 "IO_MBS, P.MPI and GBS are left out: under this header EAR wrote "
                                 "their values in another order"});
@@ -258,7 +258,7 @@ class JobReader {
   std::map<std::int64_t, JobRows> summaries_by_node_;
   std::map<std::int64_t, JobRows> summaries_of_means_;
   std::map<std::int64_t, UnnamedNodes> unnamed_;
-  std::map<std::int64_t, bool> told_of_names_;
+  std::map<std::int64_t, bool> warned_of_names_;
   std::vector<recording::Notice> unplaced_;  ///< Of files that name no job.
 };
 

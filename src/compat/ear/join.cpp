@@ -72,7 +72,7 @@ class JoinedHeader {
   std::vector<std::string> current_names_;
 };
 
-std::string in_ears_spelling(const RowReader& table, std::size_t place) {
+std::string cell_as_ear_writes(const RowReader& table, std::size_t place) {
   const std::string_view cell = table.text(place);
   if (cell.empty()) return " ";
   if (!table.columns().is_text(place)) {
@@ -88,11 +88,11 @@ struct JoinedRow {
   std::size_t names = 0;  ///< In a header that it is a whole row of; 0 if it was cut.
 };
 
-JoinedRow respell_row(const RowReader& table, const std::vector<std::size_t>& places) {
+JoinedRow joined_row(const RowReader& table, const std::vector<std::size_t>& places) {
   std::vector<std::string> cells;
   for (std::size_t place = 0; place < table.cells(); ++place) {
     cells.resize(std::max(cells.size(), places[place] + 1), "0");
-    cells[places[place]] = in_ears_spelling(table, place);
+    cells[places[place]] = cell_as_ear_writes(table, place);
   }
   const bool in_place = std::ranges::is_sorted(places) && places.back() + 1 == places.size();
   return {join(cells, ";"), cells.size(),
@@ -112,7 +112,7 @@ void write_joined(const std::vector<fs::path>& files, const LinesByFile& lines,
       if (std::exchange(headers, table.headers()) != table.headers()) {
         places = header.places_of(table.columns());
       }
-      rows.push_back(respell_row(table, places));
+      rows.push_back(joined_row(table, places));
     }
     bar.show(source + 1);
   }

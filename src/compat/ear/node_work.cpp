@@ -34,12 +34,12 @@ bool see_same_gpu(const Application& left, const Application& right, const Figur
 }  // namespace
 
 NodeWork::NodeWork(const NodeRows& rows) : notices_(rows.notices) {
-  sort_out(applications_of(rows, notices_));
+  separate_enclosing(applications_of(rows, notices_));
   add_up_power();
-  note_doubts();
+  note_inconsistencies();
 }
 
-void NodeWork::sort_out(std::vector<Application> apps) {
+void NodeWork::separate_enclosing(std::vector<Application> apps) {
   std::vector<Application> outer;
   for (Application& app : apps) (app.encloses() ? outer : inner_).push_back(std::move(app));
   std::ranges::stable_sort(outer, std::greater(),
@@ -55,14 +55,14 @@ void NodeWork::sort_out(std::vector<Application> apps) {
 std::optional<analysis::Span> NodeWork::span() const {
   analysis::Spans spans;
   for (const Application& app : enclosing_) spans.push_back(app.span);
-  for (const Application& app : inner_) spans.push_back(reach_of(app));
+  for (const Application& app : inner_) spans.push_back(counted_span(app));
   spans = unite(std::move(spans));
   if (spans.empty()) return std::nullopt;
   return analysis::Span{spans.front().begin, spans.back().end};
 }
 
 /// A step that sticks out of its batch script does so only by rounding.
-analysis::Span NodeWork::reach_of(const Application& app) const {
+analysis::Span NodeWork::counted_span(const Application& app) const {
   for (const Application& outer : enclosing_) {
     const bool inside = common_time(app.span, outer.span) >= -rounding;
     if (!inside && app.has_clock && outer.has_clock) continue;
@@ -96,20 +96,21 @@ std::vector<int> NodeWork::gpus() const {
   return {numbers.begin(), numbers.end()};
 }
 
-std::vector<Stretches> NodeWork::of_each(const FigureSelector& metric) const {
-  std::vector<Stretches> all;
+std::vector<SpanMeans> NodeWork::of_each(const FigureSelector& metric) const {
+  std::vector<SpanMeans> all;
   all.reserve(inner_.size());
-  for (const Application& app : inner_) all.push_back(clipped(app.levels(metric), reach_of(app)));
+  for (const Application& app : inner_)
+    all.push_back(clipped(app.levels(metric), counted_span(app)));
   return all;
 }
 
 /// The batch script's row says what happened between the steps.
-Stretches NodeWork::with_enclosing(Stretches levels, const FigureSelector& metric,
+SpanMeans NodeWork::with_enclosing(SpanMeans levels, const FigureSelector& metric,
                                    bool must_agree) const {
   for (const Application& outer : enclosing_) {
     const double total = outer.total(metric);
     if (total == 0) continue;
-    Stretches inside = clipped(levels, outer.span);
+    SpanMeans inside = clipped(levels, outer.span);
     if (inside.empty()) {
       inside = outer.levels(metric);
     } else if (must_agree) {
@@ -125,20 +126,20 @@ Stretches NodeWork::with_enclosing(Stretches levels, const FigureSelector& metri
   return levels;
 }
 
-Stretches NodeWork::sum(const FigureSelector& metric) const {
+SpanMeans NodeWork::sum(const FigureSelector& metric) const {
   return with_enclosing(combined(of_each(metric), Aggregation::sum), metric, false);
 }
 
-Stretches NodeWork::mean(const FigureSelector& metric) const {
+SpanMeans NodeWork::mean(const FigureSelector& metric) const {
   return with_enclosing(combined(of_each(metric), Aggregation::mean), metric, false);
 }
 
-Stretches NodeWork::gpu_watts_of_steps(const FigureSelector& watts) const {
-  std::vector<Stretches> seen = of_each(watts);
-  std::vector<Stretches> devices;
+SpanMeans NodeWork::gpu_watts_of_steps(const FigureSelector& watts) const {
+  std::vector<SpanMeans> seen = of_each(watts);
+  std::vector<SpanMeans> devices;
   for (std::size_t first = 0; first < seen.size(); ++first) {
     if (seen[first].empty()) continue;
-    std::vector<Stretches> views;
+    std::vector<SpanMeans> views;
     for (std::size_t other = first; other < seen.size(); ++other) {
       if (seen[other].empty() || !see_same_gpu(inner_[first], inner_[other], watts)) continue;
       views.push_back(std::exchange(seen[other], {}));
@@ -148,14 +149,14 @@ Stretches NodeWork::gpu_watts_of_steps(const FigureSelector& watts) const {
   return combined(devices, Aggregation::sum);
 }
 
-Stretches NodeWork::gpu_watts(int gpu) const {
+SpanMeans NodeWork::gpu_watts(int gpu) const {
   const FigureSelector watts = FigureSelector::gpu(gpu, GpuColumn::watts);
   return with_enclosing(gpu_watts_of_steps(watts), watts, false);
 }
 
 void NodeWork::add_up_power() {
   const FigureSelector watts = FigureSelector::node(Column::node_watts);
-  Stretches sum = combined(of_each(watts), Aggregation::sum);
+  SpanMeans sum = combined(of_each(watts), Aggregation::sum);
   const double plain_joules = integral(sum);
   for (const int number : gpus()) {
     const FigureSelector gpu = FigureSelector::gpu(number, GpuColumn::watts);
@@ -171,10 +172,10 @@ void NodeWork::add_up_power() {
   node_watts_ = with_enclosing(std::move(sum), watts, true);
 }
 
-void NodeWork::note_doubts() {
+void NodeWork::note_inconsistencies() {
   const FigureSelector watts = FigureSelector::node(Column::node_watts);
   for (const Application& app : inner_) {
-    Stretches loops = app.sampled(watts);
+    SpanMeans loops = app.sampled(watts);
     if (loops.empty() || app.total(watts) == 0) continue;
     const double factor = fit(loops, app.span, app.total(watts));
     if (std::abs(factor - 1) <=

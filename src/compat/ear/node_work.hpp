@@ -19,31 +19,31 @@ class NodeWork {
   /// From the first begin to the last end; nothing if no row has a length.
   std::optional<analysis::Span> span() const;
   /// The time for which one of its applications counts.
-  analysis::Span reach_of(const Application& app) const;
+  analysis::Span counted_span(const Application& app) const;
   /// Its most telling apps row.
   const AppRow* label() const;
   std::vector<int> gpus() const;
 
-  const Stretches& node_watts() const { return node_watts_; }
-  Stretches gpu_watts(int gpu) const;
+  const SpanMeans& node_watts() const { return node_watts_; }
+  SpanMeans gpu_watts(int gpu) const;
   /// Of what applications have shares of, and of what each of them sees whole.
-  Stretches sum(const FigureSelector& metric) const;
-  Stretches mean(const FigureSelector& metric) const;
+  SpanMeans sum(const FigureSelector& metric) const;
+  SpanMeans mean(const FigureSelector& metric) const;
 
   /// What was amiss in the rows, and what was assumed.
   const std::vector<recording::Notice>& notices() const { return notices_; }
 
  private:
-  void sort_out(std::vector<Application> apps);
-  Stretches gpu_watts_of_steps(const FigureSelector& watts) const;
-  std::vector<Stretches> of_each(const FigureSelector& metric) const;
-  Stretches with_enclosing(Stretches levels, const FigureSelector& metric, bool must_agree) const;
+  void separate_enclosing(std::vector<Application> apps);
+  SpanMeans gpu_watts_of_steps(const FigureSelector& watts) const;
+  std::vector<SpanMeans> of_each(const FigureSelector& metric) const;
+  SpanMeans with_enclosing(SpanMeans levels, const FigureSelector& metric, bool must_agree) const;
   void add_up_power();
-  void note_doubts();
+  void note_inconsistencies();
 
   std::vector<Application> inner_;
   std::vector<Application> enclosing_;  ///< Disjoint; several if the job was requeued.
-  Stretches node_watts_;
+  SpanMeans node_watts_;
   std::vector<recording::Notice> notices_;
 };
 

@@ -35,7 +35,7 @@ double plausible(const RowReader& table, ColumnIndex place, double most) {
 }
 
 /// A figure without which the row has no energy.
-double essential(RowReader& table, Column column, double most) {
+double required_figure(RowReader& table, Column column, double most) {
   const ColumnIndex place = table.find(column);
   if (place && !table.real(place)) {
     table.remark("input-incomplete"_warning,
@@ -120,7 +120,7 @@ RowFigures figures_of(RowReader& table) {
   RowFigures figures;
   figures[Column::node_watts] = columns.kind() == FileKind::summary
                                     ? plausible(table, columns.find(Column::node_watts), most_watts)
-                                    : essential(table, Column::node_watts, most_watts);
+                                    : required_figure(table, Column::node_watts, most_watts);
   for (const Column part : {Column::package_watts, Column::dram_watts}) {
     figures[part] = plausible(table, columns.find(part), most_watts);
   }
@@ -192,7 +192,7 @@ AppRow parse_app(RowReader& table, const AppId& id) {
   AppRow row{.name = printable(table.text(table.find(Column::name))),
              .tag = std::string(table.text(table.find(Column::tag))),
              .start = unix_time(table, Column::library_start),
-             .seconds = essential(table, Column::seconds, most_seconds),
+             .seconds = required_figure(table, Column::seconds, most_seconds),
              .figures = figures_of(table)};
   if (!row.start) row.start = unix_time(table, Column::start);
   const auto enabled = table.whole(table.find(Column::library_enabled));

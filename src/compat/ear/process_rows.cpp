@@ -71,7 +71,7 @@ class ColumnDivision {
         job_usage_(usage_of(recording::device_name::job)) {
     // PCK_POWER_W is a meter's name, so an estimate has no place there.
     if (!node.split.cpu.estimated) shares_.push_back({Column::package_watts, {&timeline.cpu}});
-    for (const auto& figure : node_counterparts) {
+    for (const auto& figure : node_column_series) {
       if (const analysis::Curve* curve = timeline.find_curve(figure.device, figure.quantity)) {
         (figure.is_shared ? shares_ : means_)
             .push_back({figure.column, {curve, 1 / figure.factor}});
@@ -79,7 +79,7 @@ class ColumnDivision {
     }
     for (const auto& gpu : division_.gpus()) {
       auto& means = gpu_means_.emplace_back();
-      for (const auto& figure : gpu_counterparts) {
+      for (const auto& figure : gpu_column_series) {
         const auto* curve =
             timeline.find_curve(node.devices[gpu.device].device.name, figure.quantity);
         means.push_back({figure.column, {curve, 1 / figure.factor}});
@@ -101,19 +101,19 @@ class ColumnDivision {
     for (std::size_t i = 0; i < present.size(); ++i) {
       RowSums& sums = all_sums[i];
       sums.sums[Column::node_watts] = joules[i];
-      for (const auto& [column, feed] : shares_) {
+      for (const auto& [column, input] : shares_) {
         sums.sums[column] +=
-            timeline_.amount_in(*feed.curve, interval, seconds) * feed.factor * parts[i];
+            timeline_.amount_in(*input.curve, interval, seconds) * input.factor * parts[i];
       }
-      for (const auto& [column, feed] : means_) {
-        const auto mean = timeline_.rate_in(feed.curve, interval);
+      for (const auto& [column, input] : means_) {
+        const auto mean = timeline_.rate_in(input.curve, interval);
         if (!mean) continue;
-        sums.sums[column] = *mean * feed.factor * seconds;
+        sums.sums[column] = *mean * input.factor * seconds;
         sums.known_s[column] = seconds;
       }
-      const Feeds& own = own_usage_[present[i]];
-      for (const auto& [column, feed] : own.empty() ? job_usage_ : own) {
-        sums.sums[column] += timeline_.rate_in(feed.curve, interval).value_or(0) * feed.factor *
+      const ColumnCurves& own = own_usage_[present[i]];
+      for (const auto& [column, input] : own.empty() ? job_usage_ : own) {
+        sums.sums[column] += timeline_.rate_in(input.curve, interval).value_or(0) * input.factor *
                              seconds * (own.empty() ? parts[i] : 1);
       }
     }
@@ -121,23 +121,23 @@ class ColumnDivision {
   }
 
  private:
-  struct Feed {
+  struct ScaledCurve {
     const analysis::Curve* curve;
     double factor = 1;  ///< To EAR's unit.
   };
-  using Feeds = std::vector<std::pair<Column, Feed>>;
+  using ColumnCurves = std::vector<std::pair<Column, ScaledCurve>>;
 
-  Feeds usage_of(std::string_view device) const {
-    Feeds feeds;
+  ColumnCurves usage_of(std::string_view device) const {
+    ColumnCurves curves;
     if (const analysis::Curve* cpu = timeline_.find_curve(device, recording::quantity::cpu_time)) {
-      feeds.push_back({Column::cpu_percent, {cpu, 100}});
+      curves.push_back({Column::cpu_percent, {cpu, 100}});
     }
     for (const std::string_view direction :
          {recording::quantity::read, recording::quantity::written}) {
       if (const analysis::Curve* bytes = timeline_.find_curve(device, direction))
-        feeds.push_back({Column::io_mbs, {bytes, 1e-6}});
+        curves.push_back({Column::io_mbs, {bytes, 1e-6}});
     }
-    return feeds;
+    return curves;
   }
 
   void add_gpu(int number, std::size_t interval, double seconds, RowSums& sums) const {
@@ -145,21 +145,21 @@ class ColumnDivision {
     auto& known_s = sums.known_s.gpus[number];
     figures[static_cast<std::size_t>(GpuColumn::watts)] =
         timeline_.amount_in(timeline_.devices[division_.gpus()[number].device], interval, seconds);
-    for (const auto& [column, feed] : gpu_means_[number]) {
-      const auto mean = timeline_.rate_in(feed.curve, interval);
+    for (const auto& [column, input] : gpu_means_[number]) {
+      const auto mean = timeline_.rate_in(input.curve, interval);
       if (!mean) continue;
-      figures[static_cast<std::size_t>(column)] = *mean * feed.factor * seconds;
+      figures[static_cast<std::size_t>(column)] = *mean * input.factor * seconds;
       known_s[static_cast<std::size_t>(column)] = seconds;
     }
   }
 
   const analysis::NodeTimeline& timeline_;
   analysis::ProcessDivision division_;
-  Feeds shares_;
-  Feeds means_;
-  Feeds job_usage_;
-  std::vector<Feeds> own_usage_;                                    ///< By process.
-  std::vector<std::vector<std::pair<GpuColumn, Feed>>> gpu_means_;  ///< By GPU.
+  ColumnCurves shares_;
+  ColumnCurves means_;
+  ColumnCurves job_usage_;
+  std::vector<ColumnCurves> own_usage_;                                    ///< By process.
+  std::vector<std::vector<std::pair<GpuColumn, ScaledCurve>>> gpu_means_;  ///< By GPU.
 };
 
 using std::chrono::ceil;

@@ -11,7 +11,7 @@ namespace jobwatt::compat::ear {
 
 /// The series that holds one of EAR's figures other than a power.
 template <class Which>
-struct Counterpart {
+struct ColumnSeries {
   Which column;
   std::string_view quantity;
   std::string_view unit;
@@ -20,7 +20,7 @@ struct Counterpart {
   std::string_view device = recording::device_name::job;
 };
 
-inline constexpr auto node_counterparts = std::to_array<Counterpart<Column>>({
+inline constexpr auto node_column_series = std::to_array<ColumnSeries<Column>>({
     {Column::cpu_khz, recording::quantity::frequency, "Hz", 1e3, false,
      recording::device_name::host},
     {Column::uncore_khz, formats::ear_quantity::uncore_frequency, "Hz", 1e3, false,
@@ -38,7 +38,7 @@ inline constexpr auto node_counterparts = std::to_array<Counterpart<Column>>({
     {Column::l3_misses, "l3-misses", "", 1, true},
 });
 
-inline constexpr auto gpu_counterparts = std::to_array<Counterpart<GpuColumn>>({
+inline constexpr auto gpu_column_series = std::to_array<ColumnSeries<GpuColumn>>({
     {GpuColumn::khz, recording::quantity::frequency, "Hz", 1e3},
     {GpuColumn::memory_khz, "memory-frequency", "Hz", 1e3},
     {GpuColumn::percent, recording::quantity::utilisation, "%"},

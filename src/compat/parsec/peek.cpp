@@ -47,8 +47,8 @@ struct AllNames {
   std::map<std::string, std::pair<measure::parsec::Type, Level>> counters;
   std::set<std::string> regions;
 
-  explicit AllNames(const JobSnapshot& view) {
-    for (const RankSnapshot& rank : view.ranks) {
+  explicit AllNames(const JobSnapshot& snapshot) {
+    for (const RankSnapshot& rank : snapshot.ranks) {
       for (const Level level : measure::parsec::levels) {
         for (const measure::parsec::Property& each :
              rank.contents.schema.sections[level].properties) {
@@ -64,8 +64,8 @@ int threads_of(const RankSnapshot& rank) {
   return rank.contents.schema.sections[measure::parsec::per_eu].blocks;
 }
 
-std::string header_json(const JobSnapshot& view) {
-  const AllNames names(view);
+std::string header_json(const JobSnapshot& snapshot) {
+  const AllNames names(snapshot);
   const auto rank_json = [](const RankSnapshot& rank) {
     return rank_object(rank).add("threads", threads_of(rank)).done();
   };
@@ -80,13 +80,13 @@ std::string header_json(const JobSnapshot& view) {
     return Object().add("name", entry.first).add("unit", entry.second).done();
   };
   return json_line(Object()
-                       .add("ranks", array_of(view.ranks, rank_json))
+                       .add("ranks", array_of(snapshot.ranks, rank_json))
                        .add("counters", array_of(names.counters, counter_json))
                        .add("regions", Json(names.regions))
-                       .add("series", array_of(view.series, series_json)));
+                       .add("series", array_of(snapshot.series, series_json)));
 }
 
-std::string data_json(const JobSnapshot& view) {
+std::string data_json(const JobSnapshot& snapshot) {
   const auto region_json = [](const auto& entry) {
     return Object()
         .add("name", entry.first)
@@ -111,8 +111,8 @@ std::string data_json(const JobSnapshot& view) {
   };
   return json_line(Object()
                        .add("at", format_utc(std::chrono::system_clock::now()))
-                       .add("running", view.running)
-                       .add("ranks", array_of(view.ranks, rank_json)));
+                       .add("running", snapshot.running)
+                       .add("ranks", array_of(snapshot.ranks, rank_json)));
 }
 
 std::string tables_text(std::initializer_list<const views::Table*> tables) {
@@ -125,13 +125,13 @@ std::string tables_text(std::initializer_list<const views::Table*> tables) {
 
 std::string host_cell(const RankSnapshot& rank) { return rank.host.empty() ? "-" : rank.host; }
 
-std::string header_tables(const JobSnapshot& view) {
-  const AllNames names(view);
+std::string header_tables(const JobSnapshot& snapshot) {
+  const AllNames names(snapshot);
   views::Table ranks{.headings = {">Rank", "Host", ">Threads"}};
   views::Table counters{.headings = {"Counter", "Type", "Per"}};
   views::Table regions{.headings = {"Region"}};
   views::Table series{.headings = {"Series", "Unit"}};
-  for (const RankSnapshot& rank : view.ranks) {
+  for (const RankSnapshot& rank : snapshot.ranks) {
     ranks.rows.push_back({std::to_string(rank.contents.schema.rank), host_cell(rank),
                           std::to_string(threads_of(rank))});
   }
@@ -139,14 +139,14 @@ std::string header_tables(const JobSnapshot& view) {
     counters.rows.push_back({name, std::string(to_string(kind.first)), owner_of(kind.second)});
   }
   for (const std::string& name : names.regions) regions.rows.push_back({name});
-  for (const auto& [name, unit] : view.series) series.rows.push_back({name, unit});
+  for (const auto& [name, unit] : snapshot.series) series.rows.push_back({name, unit});
   return tables_text({&ranks, &counters, &regions, &series});
 }
 
-std::string data_tables(const JobSnapshot& view) {
+std::string data_tables(const JobSnapshot& snapshot) {
   views::Table counters{.headings = {">Rank", "Host", ">Thread", "Counter", ">Value"}};
   views::Table regions{.headings = {">Rank", "Host", "Region", ">Calls", ">Own time"}};
-  for (const RankSnapshot& rank : view.ranks) {
+  for (const RankSnapshot& rank : snapshot.ranks) {
     const std::string number = std::to_string(rank.contents.schema.rank);
     for_each_value(rank.contents, [&](Level level, int block, const std::string& name,
                                       const measure::parsec::Value& value) {
@@ -163,25 +163,25 @@ std::string data_tables(const JobSnapshot& view) {
   }
   const std::string tables = tables_text({&counters, &regions});
   return fmt::format("{}{}\n{}", format_utc(std::chrono::system_clock::now()),
-                     view.running ? "" : ", ended",
+                     snapshot.running ? "" : ", ended",
                      tables.empty() ? "No counter or region has been recorded.\n" : tables);
 }
 
 /// What is counted. PaRSEC's layouts describe one rank, the first.
-std::string header_text(const JobSnapshot& view, Layout layout) {
-  if (layout == Layout::json) return header_json(view);
-  if (layout == Layout::text) return header_tables(view);
+std::string header_text(const JobSnapshot& snapshot, Layout layout) {
+  if (layout == Layout::json) return header_json(snapshot);
+  if (layout == Layout::text) return header_tables(snapshot);
   const measure::parsec::Schema schema =
-      view.ranks.empty() ? measure::parsec::Schema() : view.ranks.front().contents.schema;
+      snapshot.ranks.empty() ? measure::parsec::Schema() : snapshot.ranks.front().contents.schema;
   return (layout == Layout::parsec ? outline_text(schema) : "") + xml_text(schema);
 }
 
 /// One round of values. `is_first` adds what PaRSEC's reader prints only once.
-std::string values_text(const JobSnapshot& view, Layout layout, bool is_first) {
-  if (layout == Layout::json) return data_json(view);
-  if (layout == Layout::text) return (is_first ? "" : "\n") + data_tables(view);
+std::string values_text(const JobSnapshot& snapshot, Layout layout, bool is_first) {
+  if (layout == Layout::json) return data_json(snapshot);
+  if (layout == Layout::text) return (is_first ? "" : "\n") + data_tables(snapshot);
   std::string text;
-  for (const RankSnapshot& rank : view.ranks) {
+  for (const RankSnapshot& rank : snapshot.ranks) {
     if (is_first && text.empty()) text = outline_text(rank.contents.schema);
     text += data_text(rank.contents);
   }
@@ -191,31 +191,32 @@ std::string values_text(const JobSnapshot& view, Layout layout, bool is_first) {
 /// The end of a job is noticed this soon, however seldom values are wanted.
 constexpr Nanos longest_pause = 1s;
 
-JobSnapshot narrowed(JobSnapshot view, std::optional<int> rank, bool may_still_come) {
-  if (!rank) return view;
-  std::erase_if(view.ranks,
+JobSnapshot narrowed(JobSnapshot snapshot, std::optional<int> rank, bool may_still_come) {
+  if (!rank) return snapshot;
+  std::erase_if(snapshot.ranks,
                 [&](const RankSnapshot& each) { return each.contents.schema.rank != *rank; });
-  if (view.ranks.empty() && !(may_still_come && view.running)) {
+  if (snapshot.ranks.empty() && !(may_still_come && snapshot.running)) {
     throw Error(fmt::format("nothing is known of a rank {}; without --rank, all are shown", *rank));
   }
-  return view;
+  return snapshot;
 }
 
 }  // namespace
 
-void show_header(SnapshotSource& subject, const PeekOptions& request, const views::Output& out) {
-  out(header_text(narrowed(subject.look(), request.rank, false), request.layout));
+void show_header(SnapshotSource& source, const PeekOptions& options, const views::Output& out) {
+  out(header_text(narrowed(source.take_snapshot(), options.rank, false), options.layout));
 }
 
-void show_data(SnapshotSource& subject, const PeekOptions& request, const views::Output& out) {
+void show_data(SnapshotSource& source, const PeekOptions& options, const views::Output& out) {
   Deadline due = after(0s);
   for (bool is_first = true;;) {
     const bool is_due = passed(due);
-    const JobSnapshot view = narrowed(subject.look(), request.rank, request.every.has_value());
-    if (is_due || !view.running) {
-      out(values_text(view, request.layout, std::exchange(is_first, false)));
-      if (!request.every || !view.running) return;
-      due = std::max(due + *request.every, after(0s));
+    const JobSnapshot snapshot =
+        narrowed(source.take_snapshot(), options.rank, options.every.has_value());
+    if (is_due || !snapshot.running) {
+      out(values_text(snapshot, options.layout, std::exchange(is_first, false)));
+      if (!options.every || !snapshot.running) return;
+      due = std::max(due + *options.every, after(0s));
     }
     std::this_thread::sleep_until(std::min(due, after(longest_pause)));
   }

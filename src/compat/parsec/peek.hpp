@@ -16,7 +16,7 @@ struct PeekOptions {
 };
 
 // Both throw Error.
-void show_header(SnapshotSource& subject, const PeekOptions& request, const views::Output& out);
-void show_data(SnapshotSource& subject, const PeekOptions& request, const views::Output& out);
+void show_header(SnapshotSource& source, const PeekOptions& options, const views::Output& out);
+void show_data(SnapshotSource& source, const PeekOptions& options, const views::Output& out);
 
 }  // namespace jobwatt::compat::peek

@@ -37,7 +37,7 @@ class SnapshotSource {
   virtual ~SnapshotSource() = default;
 
   /// One that is not running holds the final values. Throws Error.
-  virtual JobSnapshot look() = 0;
+  virtual JobSnapshot take_snapshot() = 0;
 };
 
 /// It follows the recordings, so it works from any machine that sees the folder.

@@ -59,15 +59,15 @@ class LiveRecording : private recording::RecordSink {
 
   void take_marks(const recording::Marks& marks) override {
     for (const recording::MarkTick& tick : marks.ticks) {
-      for (const recording::ProcessMarks& news : tick.processes) {
-        ProcessCounts& counts = processes[{marks.source, news.process}];
-        counts.process = marks.processes.at(news.process);
-        for (const recording::CounterValue& value : news.counters) {
+      for (const recording::ProcessMarks& process_marks : tick.processes) {
+        ProcessCounts& counts = processes[{marks.source, process_marks.process}];
+        counts.process = marks.processes.at(process_marks.process);
+        for (const recording::CounterValue& value : process_marks.counters) {
           const recording::CounterName& counter = marks.counters.at(value.counter);
           counter_types.try_emplace(counter.name, counter.type);
           counts.counters[{value.thread, counter.name}] = value;
         }
-        for (const recording::PathUse& use : news.uses) {
+        for (const recording::PathUse& use : process_marks.uses) {
           RegionUse& region = counts.regions[marks.paths.at(use.path).region];
           region.calls += use.calls;
           region.own += use.own;
@@ -114,19 +114,19 @@ measure::parsec::Value current_value(const recording::CounterValue& value,
 }
 
 /// The threads of a rank's processes are numbered on from one process to the next.
-RankSnapshot rank_view(const RankKey& key, const Processes& processes,
-                       const std::map<std::string, recording::CounterType>& types) {
-  RankSnapshot view{.host = key.second, .contents = {{.rank = key.first}}};
+RankSnapshot rank_snapshot(const RankKey& key, const Processes& processes,
+                           const std::map<std::string, recording::CounterType>& types) {
+  RankSnapshot snapshot{.host = key.second, .contents = {{.rank = key.first}}};
   std::map<std::string, std::size_t> places;
   for (const ProcessCounts* counts : processes) {
     for (const auto& [cell, value] : counts->counters) places.try_emplace(cell.second);
     for (const auto& [name, use] : counts->regions) {
-      view.regions[name].calls += use.calls;
-      view.regions[name].own += use.own;
+      snapshot.regions[name].calls += use.calls;
+      snapshot.regions[name].own += use.own;
     }
   }
 
-  measure::parsec::Section& threads = view.contents.schema.sections[measure::parsec::per_eu];
+  measure::parsec::Section& threads = snapshot.contents.schema.sections[measure::parsec::per_eu];
   std::vector<measure::parsec::Value> zeros;
   std::size_t bytes = 0;
   for (auto& [name, place] : places) {
@@ -138,9 +138,9 @@ RankSnapshot rank_view(const RankKey& key, const Processes& processes,
   }
   threads.pages_per_block =
       static_cast<int>((bytes + measure::parsec::page_bytes - 1) / measure::parsec::page_bytes);
-  view.contents.schema.sections[measure::parsec::per_vp].blocks = 1;
+  snapshot.contents.schema.sections[measure::parsec::per_vp].blocks = 1;
 
-  std::vector<measure::parsec::Value>& values = view.contents.values[measure::parsec::per_eu];
+  std::vector<measure::parsec::Value>& values = snapshot.contents.values[measure::parsec::per_eu];
   for (const ProcessCounts* counts : processes) {
     const int first = threads.blocks;
     for (const auto& [cell, value] : counts->counters) {
@@ -153,7 +153,7 @@ RankSnapshot rank_view(const RankKey& key, const Processes& processes,
       values[thread * zeros.size() + place] = current_value(value, threads.properties[place].type);
     }
   }
-  return view;
+  return snapshot;
 }
 
 /// The ranks of a recording's latest round, even those that have counted nothing.
@@ -182,7 +182,7 @@ class RunSnapshots : public SnapshotSource {
  public:
   explicit RunSnapshots(fs::path folder) : folder_(std::move(folder)) {}
 
-  JobSnapshot look() override {
+  JobSnapshot take_snapshot() override {
     const std::vector<fs::path> listed = recording::recordings_in(folder_);
     // The run may have been removed, and its id used again.
     if (!listed.empty()) {
@@ -190,28 +190,29 @@ class RunSnapshots : public SnapshotSource {
       std::erase_if(recordings_, [&](const auto& each) { return !present.contains(each.first); });
     }
     for (const fs::path& path : listed) recordings_.try_emplace(path, path);
-    JobSnapshot view;
+    JobSnapshot snapshot;
     std::map<RankKey, Processes> ranks;
     std::map<std::string, recording::CounterType> types;
     int size = 1;
     for (auto& [path, recording] : recordings_) {
-      view.running |= recording.advance();
-      view.series.insert(recording.series.begin(), recording.series.end());
+      snapshot.running |= recording.advance();
+      snapshot.series.insert(recording.series.begin(), recording.series.end());
       types.insert(recording.counter_types.begin(), recording.counter_types.end());
       gather_ranks(recording, ranks);
       size = std::max(size, recording.header.run.ranks.value_or(1));
     }
     // A node may have joined meanwhile, or a sampler have taken over from one that died.
-    if (!view.running) view.running = recording::recordings_in(folder_).size() > recordings_.size();
+    if (!snapshot.running)
+      snapshot.running = recording::recordings_in(folder_).size() > recordings_.size();
 
     if (ranks.empty() && !recordings_.empty()) {
       ranks.try_emplace({0, recordings_.begin()->second.header.node.host});
     }
     for (const auto& [key, processes] : ranks) {
-      view.ranks.push_back(rank_view(key, processes, types));
-      view.ranks.back().contents.schema.ranks = std::max(size, static_cast<int>(ranks.size()));
+      snapshot.ranks.push_back(rank_snapshot(key, processes, types));
+      snapshot.ranks.back().contents.schema.ranks = std::max(size, static_cast<int>(ranks.size()));
     }
-    return view;
+    return snapshot;
   }
 
  private:

@@ -9,7 +9,7 @@ class SegmentSnapshots : public SnapshotSource {
  public:
   explicit SegmentSnapshots(fs::path path) : path_(std::move(path)) {}
 
-  JobSnapshot look() override {
+  JobSnapshot take_snapshot() override {
     if (last_ && ::access(path_.c_str(), F_OK) != 0) return {.ranks = {{"", last_->contents}}};
     measure::parsec::Snapshot now = measure::parsec::read_segment_patiently(path_);
     bool running = now.running;

@@ -8,12 +8,12 @@
 namespace jobwatt::formats {
 namespace {
 
-constexpr std::size_t most_traced_series = 64;
+constexpr std::size_t most_charted_series = 64;
 constexpr float unknown_level = std::numeric_limits<float>::quiet_NaN();
 
-class NodeTracer {
+class NodeSeriesBuilder {
  public:
-  NodeTracer(const analysis::NodeTimeline& timeline, const TimeGrid& grid)
+  NodeSeriesBuilder(const analysis::NodeTimeline& timeline, const TimeGrid& grid)
       : timeline_(timeline), grid_(grid) {
     places_.reserve(timeline.intervals.size());
     for (const analysis::Interval& interval : timeline.intervals) {
@@ -38,7 +38,7 @@ class NodeTracer {
       const auto mean = static_cast<float>(is_first ? *level : integral / seconds);
       if (std::isfinite(mean)) levels[step] = mean;
     }
-    traces_.try_emplace(std::move(name), std::move(levels));
+    series_.try_emplace(std::move(name), std::move(levels));
   }
 
   void add_curve(ChartSeriesName name, const analysis::Curve& curve) {
@@ -65,7 +65,7 @@ class NodeTracer {
     });
   }
 
-  ChartSeries done() && { return std::move(traces_); }
+  ChartSeries done() && { return std::move(series_); }
 
  private:
   /// Of an interval in the grid.
@@ -79,15 +79,15 @@ class NodeTracer {
   const analysis::NodeTimeline& timeline_;
   TimeGrid grid_;
   std::vector<Place> places_;
-  ChartSeries traces_;
+  ChartSeries series_;
 };
 
 /// The devices that make up the total and, where those hold others, the parts inside.
-void trace_power(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
-                 NodeTracer& tracer) {
-  tracer.add_meters(power_trace(""), timeline.total);
-  tracer.add_meters(power_trace(std::string(share_line)), timeline.share);
-  const bool is_enclosed =
+void add_power_series(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
+                      NodeSeriesBuilder& builder) {
+  builder.add_meters(power_series_name(""), timeline.total);
+  builder.add_meters(power_series_name(std::string(share_line)), timeline.share);
+  const bool has_node_meter =
       std::ranges::any_of(node.devices, [](const analysis::DeviceSummary& each) {
         return each.counted && each.device.kind == recording::DeviceKind::node;
       });
@@ -98,13 +98,14 @@ void trace_power(const analysis::NodeSummary& node, const analysis::NodeTimeline
         each.device.kind == recording::DeviceKind::node)
       continue;
     has_gpus |= each.claimed;
-    tracer.add_curve(power_trace(each.device.name + (each.energy.estimated ? " (estimated)" : "")),
-                     timeline.devices[i]);
+    builder.add_curve(
+        power_series_name(each.device.name + (each.energy.estimated ? " (estimated)" : "")),
+        timeline.devices[i]);
   }
-  if (!is_enclosed) return;
-  tracer.add_meters(power_trace("cpu"), timeline.cpu);
-  tracer.add_meters(power_trace("dram"), timeline.dram);
-  if (!has_gpus) tracer.add_meters(power_trace("gpu"), timeline.gpu);
+  if (!has_node_meter) return;
+  builder.add_meters(power_series_name("cpu"), timeline.cpu);
+  builder.add_meters(power_series_name("dram"), timeline.dram);
+  if (!has_gpus) builder.add_meters(power_series_name("gpu"), timeline.gpu);
 }
 
 analysis::StepCurve mean_level(const analysis::CounterCurve& counter) {
@@ -115,7 +116,7 @@ analysis::StepCurve mean_level(const analysis::CounterCurve& counter) {
   return mean;
 }
 
-ChartSeriesName resource_trace(const recording::Series& series) {
+ChartSeriesName resource_series_name(const recording::Series& series) {
   const std::string line = series.source + '/' + series.device;
   if (series.quantity == recording::quantity::cpu_time)
     return {ChartKind::resource, "CPU use", "CPUs", line};
@@ -125,21 +126,21 @@ ChartSeriesName resource_trace(const recording::Series& series) {
 
 }  // namespace
 
-ChartSeriesName power_trace(std::string line) {
+ChartSeriesName power_series_name(std::string line) {
   return {ChartKind::power, "Power", "W", std::move(line)};
 }
 
-analysis::CurveNames choose_traces(const analysis::RunSummary& run) {
+analysis::CurveNames choose_curves(const analysis::RunSummary& run) {
   analysis::CurveNames choice;
   for (const auto* region : by_own_energy(run.marks)) {
-    if (choice.regions.size() < most_traced_regions) choice.regions.insert(region->first);
+    if (choice.regions.size() < most_charted_regions) choice.regions.insert(region->first);
   }
   for (const auto& [name, counter] : run.marks.counters) {
-    if (choice.counters.size() < most_traced_counters) choice.counters.insert(name);
+    if (choice.counters.size() < most_charted_counters) choice.counters.insert(name);
   }
   for (const analysis::NodeSummary& node : run.nodes) {
     for (const analysis::SeriesSummary& series : node.series) {
-      if (choice.series.size() < most_traced_series &&
+      if (choice.series.size() < most_charted_series &&
           series.name.find("/rank-") == std::string::npos)
         choice.series.insert(series.name);
     }
@@ -147,23 +148,23 @@ analysis::CurveNames choose_traces(const analysis::RunSummary& run) {
   return choice;
 }
 
-ChartSeries trace_node(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
-                       const TimeGrid& grid) {
-  NodeTracer tracer(timeline, grid);
-  trace_power(node, timeline, tracer);
+ChartSeries series_of_node(const analysis::NodeSummary& node,
+                           const analysis::NodeTimeline& timeline, const TimeGrid& grid) {
+  NodeSeriesBuilder builder(timeline, grid);
+  add_power_series(node, timeline, builder);
   for (const auto& [name, threads] : timeline.regions) {
-    tracer.add_steps({ChartKind::regions, "Regions", "threads", name}, threads, 0);
+    builder.add_steps({ChartKind::regions, "Regions", "threads", name}, threads, 0);
   }
   for (const auto& [name, counter] : timeline.counters) {
     if (!counter.levels.empty())
-      tracer.add_steps({ChartKind::counter, name, "", name, true}, mean_level(counter), {});
+      builder.add_steps({ChartKind::counter, name, "", name, true}, mean_level(counter), {});
     if (counter.levels.empty() || !counter.rates.empty())
-      tracer.add_steps({ChartKind::counter, name, "/s", name}, counter.rates, 0);
+      builder.add_steps({ChartKind::counter, name, "/s", name}, counter.rates, 0);
   }
   for (const auto& [series, amounts] : timeline.series) {
-    tracer.add_curve(resource_trace(series), amounts);
+    builder.add_curve(resource_series_name(series), amounts);
   }
-  return std::move(tracer).done();
+  return std::move(builder).done();
 }
 
 void ChartSeriesSum::add(const ChartSeries& node) {
@@ -178,16 +179,16 @@ void ChartSeriesSum::add(const ChartSeries& node) {
 }
 
 ChartSeries ChartSeriesSum::result() && {
-  ChartSeries traces;
+  ChartSeries all_series;
   for (auto& [name, steps] : sums_) {
-    std::vector<float>& levels = traces[name];
+    std::vector<float>& levels = all_series[name];
     levels.reserve(steps.size());
     for (const auto [sum, nodes] : std::exchange(steps, {})) {
       const float divisor = name.is_averaged ? static_cast<float>(nodes) : 1;
       levels.push_back(nodes == 0 ? unknown_level : sum / divisor);
     }
   }
-  return traces;
+  return all_series;
 }
 
 }  // namespace jobwatt::formats

@@ -26,20 +26,20 @@ struct ChartSeriesName {
   auto operator<=>(const ChartSeriesName&) const = default;
 };
 
-ChartSeriesName power_trace(std::string line);
+ChartSeriesName power_series_name(std::string line);
 inline constexpr std::string_view share_line = "job's share";
 
 /// A rate or a level in each step; NaN where it is unknown.
 using ChartSeries = std::map<ChartSeriesName, std::vector<float>>;
 
-inline constexpr std::size_t most_traced_regions = 24;
-inline constexpr std::size_t most_traced_counters = 12;
+inline constexpr std::size_t most_charted_regions = 24;
+inline constexpr std::size_t most_charted_counters = 12;
 
 /// As many as a page can show: the regions with the most energy, and no series of a single rank.
-analysis::CurveNames choose_traces(const analysis::RunSummary& run);
+analysis::CurveNames choose_curves(const analysis::RunSummary& run);
 
-ChartSeries trace_node(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
-                       const TimeGrid& grid);
+ChartSeries series_of_node(const analysis::NodeSummary& node,
+                           const analysis::NodeTimeline& timeline, const TimeGrid& grid);
 
 /// In each step, the nodes that know a quantity make up the job's.
 class ChartSeriesSum {

@@ -32,7 +32,7 @@ std::size_t steps_per_bin(const TimeGrid& grid, std::size_t most_bins) {
   return (grid.steps + most_bins - 1) / most_bins;
 }
 
-ChartLine thinned(std::string name, std::span<const float> steps, std::size_t per_bin) {
+ChartLine binned_line(std::string name, std::span<const float> steps, std::size_t per_bin) {
   ChartLine line{.name = std::move(name)};
   for (std::size_t first = 0; first < steps.size(); first += per_bin) {
     double sum = 0;
@@ -69,12 +69,12 @@ std::string chart_note(const ChartSeriesName& name, const ChartSubject& subject,
   if (name.kind == ChartKind::power && subject.is_shared)
     parts.emplace_back("all lines but the share are the hardware's, with others' work");
   if (name.kind == ChartKind::regions) parts.emplace_back("threads whose innermost region it is");
-  if (name.kind == ChartKind::regions && subject.marks.regions.size() > most_traced_regions)
-    parts.push_back(fmt::format("the {} with the most energy", most_traced_regions));
+  if (name.kind == ChartKind::regions && subject.marks.regions.size() > most_charted_regions)
+    parts.push_back(fmt::format("the {} with the most energy", most_charted_regions));
   if (name.kind == ChartKind::counter)
     parts.emplace_back(name.unit.empty() ? "as last set; the mean over threads" : "per second");
-  if (name.kind == ChartKind::counter && subject.marks.counters.size() > most_traced_counters)
-    parts.push_back(fmt::format("only the first {} counters have charts", most_traced_counters));
+  if (name.kind == ChartKind::counter && subject.marks.counters.size() > most_charted_counters)
+    parts.push_back(fmt::format("only the first {} counters have charts", most_charted_counters));
   if (subject.nodes > 1) {
     const bool has_gaps = name.kind == ChartKind::power && subject.energy.missing_s >= 0.001;
     parts.push_back(fmt::format("{} of {}{}", name.is_averaged ? "mean" : "sum",
@@ -93,7 +93,7 @@ bool coincide(const ChartLine& one, const ChartLine& other) {
   });
 }
 
-void tidy_lines(Chart& chart, const analysis::MarkSummary& marks) {
+void order_lines(Chart& chart, const analysis::MarkSummary& marks) {
   std::vector<ChartLine>& lines = chart.lines;
   std::ranges::sort(lines, naturally_before, &ChartLine::name);
   if (chart.kind == ChartKind::regions) {
@@ -114,10 +114,10 @@ void tidy_lines(Chart& chart, const analysis::MarkSummary& marks) {
   }
 }
 
-std::vector<Chart> charts_of(const ChartSeries& traces, const ChartSubject& subject,
+std::vector<Chart> charts_of(const ChartSeries& all_series, const ChartSubject& subject,
                              const TimeGrid& grid, const BinLimits& limits) {
   std::vector<Chart> charts;
-  for (const auto& [name, steps] : traces) {
+  for (const auto& [name, steps] : all_series) {
     if (std::ranges::all_of(steps, [](float level) { return std::isnan(level); })) continue;
     const std::size_t per_bin = steps_per_bin(
         grid, name.kind == ChartKind::resource ? limits.resources : limits.power_and_marks);
@@ -126,10 +126,10 @@ std::vector<Chart> charts_of(const ChartSeries& traces, const ChartSubject& subj
       charts.push_back({name.kind, name.chart, chart_note(name, subject, grid, per_bin), name.unit,
                         to_seconds(grid.step * per_bin)});
     }
-    ChartLine& line = charts.back().lines.emplace_back(thinned(name.line, steps, per_bin));
+    ChartLine& line = charts.back().lines.emplace_back(binned_line(name.line, steps, per_bin));
     if (name.kind == ChartKind::regions) line.low = line.high = {};
   }
-  for (Chart& chart : charts) tidy_lines(chart, subject.marks);
+  for (Chart& chart : charts) order_lines(chart, subject.marks);
   std::ranges::stable_sort(charts, [](const Chart& one, const Chart& other) {
     return one.kind != other.kind ? one.kind < other.kind
                                   : naturally_before(one.title, other.title);
@@ -149,10 +149,10 @@ std::vector<NodeCharts> nodes_to_chart(const analysis::RunSummary& run) {
 }
 
 /// Traces the nodes on all cores, and adds them up.
-class RunTracer {
+class RunCharter {
  public:
-  RunTracer(const analysis::RunSummary& run, const analysis::CurveNames& names,
-            std::optional<Nanos> step = {})
+  RunCharter(const analysis::RunSummary& run, const analysis::CurveNames& names,
+             std::optional<Nanos> step = {})
       : run_(run),
         most_steps_(most_steps(run, names)),
         timelines_(run, {.step = step,
@@ -173,10 +173,10 @@ class RunTracer {
     ChartSeriesSum sum;
     std::mutex adding;
     for_each_in_parallel(run_.nodes.size(), "drawing", [&](std::size_t i) {
-      const ChartSeries traces = trace_node(run_.nodes[i], timelines_.of(i), grid_);
-      visit(i, traces);
+      const ChartSeries all_series = series_of_node(run_.nodes[i], timelines_.of(i), grid_);
+      visit(i, all_series);
       const std::scoped_lock lock(adding);
-      sum.add(traces);
+      sum.add(all_series);
     });
     return {to_seconds(timelines_.length()),
             charts_of(std::move(sum).result(),
@@ -188,12 +188,12 @@ class RunTracer {
   /// Every core holds a node's timeline, so these are shorter where there are many.
   static std::size_t most_steps(const analysis::RunSummary& run,
                                 const analysis::CurveNames& names) {
-    constexpr std::size_t most_traced_levels = 3'000'000;
+    constexpr std::size_t most_levels_in_memory = 3'000'000;
     constexpr std::size_t steps_of_all_nodes = 400'000;
     const std::size_t lines = 1 + run.nodes.front().devices.size() + names.regions.size() +
                               names.counters.size() + names.series.size();
     const std::size_t by_memory =
-        std::clamp<std::size_t>(most_traced_levels / lines, job_bins.power_and_marks,
+        std::clamp<std::size_t>(most_levels_in_memory / lines, job_bins.power_and_marks,
                                 run.nodes.size() <= 4 ? 200'000 : 40'000);
     // Steps of half a second still show a peak of one second at its full height.
     const auto half_seconds = static_cast<std::size_t>(2 * run.duration_s) + 1;
@@ -210,8 +210,8 @@ class RunTracer {
 
 RunCharts chart_run(const analysis::RunSummary& run) {
   if (run.nodes.empty()) return {};
-  const RunTracer tracer(run, choose_traces(run));
-  const TimeGrid& grid = tracer.grid();
+  const RunCharter charter(run, choose_curves(run));
+  const TimeGrid& grid = charter.grid();
   const std::size_t per_cell = steps_per_bin(
       grid,
       std::clamp<std::size_t>(heat_map_cells / run.nodes.size(), 60, job_bins.power_and_marks));
@@ -225,16 +225,16 @@ RunCharts chart_run(const analysis::RunSummary& run) {
   const std::vector<float> unknown(grid.steps, std::numeric_limits<float>::quiet_NaN());
   std::vector<NodeCharts> nodes = nodes_to_chart(run);
 
-  RunCharts charts = tracer.chart(job_bins, [&](std::size_t i, const ChartSeries& traces) {
+  RunCharts charts = charter.chart(job_bins, [&](std::size_t i, const ChartSeries& all_series) {
     const analysis::NodeSummary& node = run.nodes[i];
-    const auto total = traces.find(power_trace(""));
-    heat_map.lines[i] =
-        thinned(node.header.node.host, total == traces.end() ? unknown : total->second, per_cell);
+    const auto total = all_series.find(power_series_name(""));
+    heat_map.lines[i] = binned_line(node.header.node.host,
+                                    total == all_series.end() ? unknown : total->second, per_cell);
     heat_map.lines[i].low.clear();
     const auto chosen = std::ranges::find(nodes, &node, &NodeCharts::node);
     if (chosen != nodes.end())
-      chosen->charts =
-          charts_of(traces, {node.energy, node.marks, 1, views::is_shared(run)}, grid, node_bins);
+      chosen->charts = charts_of(all_series, {node.energy, node.marks, 1, views::is_shared(run)},
+                                 grid, node_bins);
   });
   charts.nodes = std::move(nodes);
   if (run.nodes.size() > 1 && !charts.job.empty() && charts.job.front().kind == ChartKind::power)
@@ -245,7 +245,7 @@ RunCharts chart_run(const analysis::RunSummary& run) {
 RunCharts chart_power(const analysis::RunSummary& run, std::optional<Nanos> step,
                       std::size_t bins) {
   if (run.nodes.empty()) return {};
-  return RunTracer(run, {}, step).chart({bins, bins}, [](std::size_t, const ChartSeries&) {});
+  return RunCharter(run, {}, step).chart({bins, bins}, [](std::size_t, const ChartSeries&) {});
 }
 
 }  // namespace jobwatt::formats

@@ -24,19 +24,19 @@ class RegionFollower : public MarksOnlySink {
     }
     for (const recording::MarkTick& tick : marks.ticks) {
       latest_ = std::max(latest_, tick.end);
-      for (const recording::ProcessMarks& news : tick.processes) {
-        const recording::MarkedProcess& marked = marks.processes.at(news.process);
+      for (const recording::ProcessMarks& process_marks : tick.processes) {
+        const recording::MarkedProcess& marked = marks.processes.at(process_marks.process);
         const std::optional<int> rank = measured_rank(marked, timeline_);
         if (!rank) continue;
-        const auto [entry, is_new] = processes_.try_emplace({marks.source, news.process});
+        const auto [entry, is_new] = processes_.try_emplace({marks.source, process_marks.process});
         Process& process = entry->second;
         if (is_new) {
           process.number = count_++;
           process.name = fmt::format("rank {}", *rank);
           if (marked.pid > 0) process.name += fmt::format(", pid {}", marked.pid);
         }
-        follow(process, news, tick, paths);
-        if (news.ended) close(process, tick.end);
+        follow(process, process_marks, tick, paths);
+        if (process_marks.ended) close(process, tick.end);
       }
     }
   }
@@ -58,15 +58,15 @@ class RegionFollower : public MarksOnlySink {
     Instant last_loss;  ///< The end of the last tick from which edges are missing.
   };
 
-  static void blur(OpenRegions& open, const OpenRegions& later) {
+  static void mark_as_thinned(OpenRegions& open, const OpenRegions& later) {
     open.erase(std::ranges::mismatch(open, later).in1, open.end());
     open.emplace_back(thinned_region);
   }
 
-  void follow(Process& process, const recording::ProcessMarks& news,
+  void follow(Process& process, const recording::ProcessMarks& process_marks,
               const recording::MarkTick& tick, const std::map<std::uint32_t, OpenRegions>& paths) {
     std::uint64_t recorded = 0;
-    for (const recording::RegionEvents& timeline : news.timelines) {
+    for (const recording::RegionEvents& timeline : process_marks.timelines) {
       recorded += timeline.edges.size() + timeline.thinned;
       Instant time = tick.begin;
       for (const recording::RegionEdge& edge : timeline.edges) {
@@ -76,18 +76,19 @@ class RegionFollower : public MarksOnlySink {
         Thread& thread = entry->second;
         const OpenRegions& open = paths.at(edge.path);
         const bool after_loss = timeline.thinned > 0 && &edge == timeline.edges.data();
-        if (after_loss) blur(thread.open, open);
+        if (after_loss) mark_as_thinned(thread.open, open);
         if (after_loss || !is_new) emit(process, timeline.thread, thread);
         thread.since = is_new && !after_loss ? time : std::max(thread.since, time);
         thread.open = open;
       }
     }
-    if (news.edges > recorded) process.last_loss = tick.end;
+    if (process_marks.edges > recorded) process.last_loss = tick.end;
   }
 
   void close(Process& process, Instant time) {
     for (auto& [number, thread] : process.threads) {
-      if (!thread.open.empty() && process.last_loss > thread.since) blur(thread.open, {});
+      if (!thread.open.empty() && process.last_loss > thread.since)
+        mark_as_thinned(thread.open, {});
       emit(process, number, thread);
       if (!thread.open.empty()) emit(process, number, {std::max(time, thread.since)});
     }

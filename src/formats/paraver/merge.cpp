@@ -86,7 +86,7 @@ class Merger {
     TaskLog log(out.scratch());
     scan(log);
     align();
-    account_for_tasks(log);
+    attribute_energy(log);
     write(out, name);
     result_.files = out.commit();
     return std::move(result_);
@@ -155,7 +155,7 @@ class Merger {
                              : "matches no clock of the run"));
   }
 
-  void account_for_tasks(const TaskLog& log) {
+  void attribute_energy(const TaskLog& log) {
     const EventLabel label{task_label_.name.empty() ? "Task" : task_label_.name, 0,
                            task_label_.values};
     std::vector<analysis::MarkSummary> by_node(run_.nodes.size());
@@ -186,7 +186,7 @@ class Merger {
     TraceWriter trace(out);
     trace.layout = original_.layout;
     trace.layout.communicators = scan_.communicators;
-    RunRows placement{.first_type = original_.first_free_type()};
+    RunPlacement placement{.first_type = original_.first_free_type()};
     for (std::size_t i = 0; i < run_.nodes.size(); ++i) {
       const std::string& host = run_.nodes[i].header.node.host;
       if (!trace_nodes_.contains(host)) trace_nodes_[host] = trace.layout.add_node(host);

@@ -52,7 +52,7 @@ class RowMaker {
       if (curve.series) add_series(curve);
       if (curve.kind == NodeCurve::Kind::counter) add_counter(curve);
       if (curve.kind == NodeCurve::Kind::region && !has_all_edges(node_)) {
-        add_free("", "Threads in " + curve.name, curve, 6);
+        add_own_type("", "Threads in " + curve.name, curve, 6);
       }
     }
     add_derived();
@@ -72,7 +72,7 @@ class RowMaker {
   }
 
   /// False if the row has it already, from another source.
-  bool add_ear(const std::string& device, EventKind kind, const Height& height) {
+  bool add_ear_type(const std::string& device, EventKind kind, const Height& height) {
     std::vector<EventSeries>& metrics = row(device);
     if (std::ranges::count(metrics, labels_.type(kind), &EventSeries::type) > 0) return false;
     metrics.push_back({labels_.type(kind),
@@ -80,8 +80,8 @@ class RowMaker {
     return true;
   }
 
-  void add_free(const std::string& device, const std::string& name, const NodeCurve& curve,
-                int precision) {
+  void add_own_type(const std::string& device, const std::string& name, const NodeCurve& curve,
+                    int precision) {
     const std::string unit = curve.height_unit();
     const auto type =
         labels_.free_type(unit.empty() ? name : fmt::format("{} ({})", name, unit), precision);
@@ -101,14 +101,14 @@ class RowMaker {
 
   void add_power(const NodeCurve& curve) {
     if (curve.kind == NodeCurve::Kind::node) {
-      add_ear("", event::node_power, height_of(&curve));
+      add_ear_type("", event::node_power, height_of(&curve));
       add_basis(curve);
     } else if (!curve.device) {
-      if (curve.name == "cpu") add_ear("", event::cpu_power, height_of(&curve));
-      if (curve.name == "dram") add_ear("", event::dram_power, height_of(&curve));
+      if (curve.name == "cpu") add_ear_type("", event::cpu_power, height_of(&curve));
+      if (curve.name == "dram") add_ear_type("", event::dram_power, height_of(&curve));
     } else if (!is_gpu_meter(*curve.device) ||
-               !add_ear(curve.device->device.name, event::gpu_power, height_of(&curve))) {
-      add_free("", curve.name + "/power", curve, 6);
+               !add_ear_type(curve.device->device.name, event::gpu_power, height_of(&curve))) {
+      add_own_type("", curve.name + "/power", curve, 6);
     }
   }
 
@@ -125,29 +125,30 @@ class RowMaker {
     const recording::Series& series = *curve.series;
     const bool of_gpu = gpus_.contains(series.device);
     if (of_gpu && series.quantity == recording::quantity::utilisation &&
-        add_ear(series.device, event::gpu_utilisation, height_of(&curve))) {
+        add_ear_type(series.device, event::gpu_utilisation, height_of(&curve))) {
       return;
     }
     if (series.quantity == recording::quantity::frequency &&
         (of_gpu || series.device == recording::device_name::host) &&
-        add_ear(of_gpu ? series.device : "", of_gpu ? event::gpu_frequency : event::cpu_frequency,
-                height_of(&curve, 1e-3))) {
+        add_ear_type(of_gpu ? series.device : "",
+                     of_gpu ? event::gpu_frequency : event::cpu_frequency,
+                     height_of(&curve, 1e-3))) {
       return;
     }
     const auto* imported =
         std::ranges::find(imported_from_ear, series.quantity, &ImportedQuantity::quantity);
     if (series.source == ear_quantity::source && imported != imported_from_ear.end() &&
-        add_ear("", imported->kind, height_of(&curve, imported->factor))) {
+        add_ear_type("", imported->kind, height_of(&curve, imported->factor))) {
       return;
     }
     const int precision = series.unit == "s" ? 6 : 3;
     if (of_gpu || ranks_.contains(series.device)) {
       // One type for all, so that a view shows them side by side.
-      add_free(series.device,
-               fmt::format("{}/{}/{}", series.source, of_gpu ? "gpu" : "rank", series.quantity),
-               curve, precision);
+      add_own_type(series.device,
+                   fmt::format("{}/{}/{}", series.source, of_gpu ? "gpu" : "rank", series.quantity),
+                   curve, precision);
     } else {
-      add_free("", curve.name, curve, precision);
+      add_own_type("", curve.name, curve, precision);
     }
   }
 
@@ -159,8 +160,8 @@ class RowMaker {
       largest = std::max(largest, std::abs(height(i)));
     }
     const double digits = largest > 0 ? std::ceil(std::log10(largest)) : 9;
-    add_free("", "Counter " + curve.name, curve,
-             static_cast<int>(std::clamp(9 - digits, 0.0, 15.0)));
+    add_own_type("", "Counter " + curve.name, curve,
+                 static_cast<int>(std::clamp(9 - digits, 0.0, 15.0)));
   }
 
   const NodeCurve* find(std::string_view device, std::string_view what) const {
@@ -171,21 +172,23 @@ class RowMaker {
   }
 
   void add_derived() {
-    const std::string_view mover = find(recording::device_name::job, recording::quantity::read)
-                                       ? recording::device_name::job
-                                       : recording::device_name::host;
-    if (const NodeCurve* read = find(mover, recording::quantity::read)) {
-      add_ear("", event::io,
-              [in = height_of(read), out = height_of(find(mover, recording::quantity::written))](
-                  std::size_t i) { return (in(i) + out(i)) / 1e6; });
+    const std::string_view io_device = find(recording::device_name::job, recording::quantity::read)
+                                           ? recording::device_name::job
+                                           : recording::device_name::host;
+    if (const NodeCurve* read = find(io_device, recording::quantity::read)) {
+      add_ear_type(
+          "", event::io,
+          [in = height_of(read), out = height_of(find(io_device, recording::quantity::written))](
+              std::size_t i) { return (in(i) + out(i)) / 1e6; });
     }
     if (const NodeCurve* instructions =
             find(recording::device_name::job, recording::quantity::instructions)) {
-      add_ear("", event::cpi,
-              [cycles = height_of(find(recording::device_name::job, recording::quantity::cycles)),
-               done = height_of(instructions)](std::size_t i) {
-                return done(i) > 0 ? cycles(i) / done(i) : 0;
-              });
+      add_ear_type(
+          "", event::cpi,
+          [cycles = height_of(find(recording::device_name::job, recording::quantity::cycles)),
+           done = height_of(instructions)](std::size_t i) {
+            return done(i) > 0 ? cycles(i) / done(i) : 0;
+          });
     }
   }
 

@@ -17,7 +17,7 @@ std::vector<std::string> write_paraver_trace(const analysis::RunSummary& run,
   const analysis::Timelines timelines = timelines_of(run, {.step = step});
   TraceWriter trace(out);
   trace.layout.date = format_utc(timelines.origin(), "%d/%m/%Y at %H:%M");
-  RunRows placement{.with_states = true};
+  RunPlacement placement{.with_states = true};
   for (const analysis::NodeSummary& node : run.nodes) {
     placement.nodes.push_back({trace.layout.add_node(node.header.node.host)});
   }

@@ -72,7 +72,7 @@ double joules_before(const analysis::NodeTimeline& timeline, Nanos time) {
 
 class RunWriter {
  public:
-  RunWriter(TraceWriter& trace, const analysis::RunSummary& run, const RunRows& placement)
+  RunWriter(TraceWriter& trace, const analysis::RunSummary& run, const RunPlacement& placement)
       : trace_(trace),
         with_states_(placement.with_states),
         labels_(trace.labels, placement.first_type),
@@ -143,7 +143,7 @@ class RunWriter {
 }  // namespace
 
 double add_run(TraceWriter& trace, const analysis::RunSummary& run,
-               const analysis::Timelines& timelines, const RunRows& placement) {
+               const analysis::Timelines& timelines, const RunPlacement& placement) {
   RunWriter writer(trace, run, placement);
   ProgressBar progress("Writing nodes", run.nodes.size());
   double early_joules = 0;

@@ -30,19 +30,20 @@ class TaskTicks {
     run_until(span.begin);
     take(span.begin, nullptr);
     run_until(span.end);
-    recording::ProcessMarks news = take(span.end, &marks);
-    if (!news.uses.empty()) marks.ticks.push_back({span.begin, span.end, {std::move(news)}});
+    recording::ProcessMarks process_marks = take(span.end, &marks);
+    if (!process_marks.uses.empty())
+      marks.ticks.push_back({span.begin, span.end, {std::move(process_marks)}});
   }
 
  private:
   /// The time that some threads have spent, since it was last taken.
-  struct SeriesSums {
+  struct TaskTime {
     std::int64_t running = 0;
     std::uint64_t calls = 0;
     Nanos time{};
     Instant since;
 
-    void settle(Instant now) { time += running * (now - std::exchange(since, now)); }
+    void advance_to(Instant now) { time += running * (now - std::exchange(since, now)); }
   };
 
   void run_until(Instant end) {
@@ -58,23 +59,23 @@ class TaskTicks {
 
   void change(std::int64_t type, int threads, Instant now) {
     if (type == 0) return;
-    SeriesSums& sums = all_sums_[type];
-    sums.settle(now);
+    TaskTime& sums = by_type_[type];
+    sums.advance_to(now);
     sums.running += threads;
     if (threads > 0) ++sums.calls;
-    any_.settle(now);
+    any_.advance_to(now);
     busy_threads_ += threads;
     any_.running = busy_threads_ > 0 ? 1 : 0;
   }
 
   /// What has happened since the last call.
   recording::ProcessMarks take(Instant now, recording::Marks* names) {
-    any_.settle(now);
+    any_.advance_to(now);
     // The time with any task running is known exactly, so there is no need for sampled moments.
-    recording::ProcessMarks news{.busiest = std::exchange(any_.time, {}),
-                                 .unmarked_moments = ~std::uint64_t{0}};
-    for (auto& [type, sums] : all_sums_) {
-      sums.settle(now);
+    recording::ProcessMarks process_marks{.busiest = std::exchange(any_.time, {}),
+                                          .unmarked_moments = ~std::uint64_t{0}};
+    for (auto& [type, sums] : by_type_) {
+      sums.advance_to(now);
       const recording::PathUse use{0, std::exchange(sums.calls, 0), std::exchange(sums.time, {})};
       if (!names) continue;
       if (paths_.size() >= recording::max_names_per_node && !paths_.contains(type)) {
@@ -83,31 +84,31 @@ class TaskTicks {
         continue;
       }
       const std::uint32_t path = paths_.try_emplace(type, paths_.size() + 1).first->second;
-      news.uses.emplace_back(use).path = path;
+      process_marks.uses.emplace_back(use).path = path;
       if (names->paths.contains(path)) continue;
       const auto name = label_.values.find(type);
       names->paths[path].region =
           name == label_.values.end() ? fmt::format("{} {}", label_.name, type) : name->second;
     }
-    std::erase_if(all_sums_, [](const auto& entry) { return entry.second.running == 0; });
-    return news;
+    std::erase_if(by_type_, [](const auto& entry) { return entry.second.running == 0; });
+    return process_marks;
   }
 
   TaskLog::Cursor edges_;
   analysis::Span trace_;
   const EventLabel& label_;
   std::map<ThreadId, std::int64_t> types_;  ///< What each thread runs.
-  std::map<std::int64_t, SeriesSums> all_sums_;
+  std::map<std::int64_t, TaskTime> by_type_;
   std::int64_t busy_threads_ = 0;
-  SeriesSums any_;  ///< Runs while any thread does.
+  TaskTime any_;  ///< Runs while any thread does.
   std::map<std::int64_t, std::uint32_t> paths_;
   bool is_past_limit_ = false;
 };
 
 /// Passes a recording on, and adds a tick of tasks from each reading of its main meter to the next.
-class WithTasks : public recording::RecordSink {
+class TaskAnalysis : public recording::RecordSink {
  public:
-  WithTasks(const analysis::NodeSummary& summary, analysis::Spans spans, TaskTicks ticks)
+  TaskAnalysis(const analysis::NodeSummary& summary, analysis::Spans spans, TaskTicks ticks)
       : summary_(summary), spans_(std::move(spans)), ticks_(std::move(ticks)) {
     // A trace does not say which task used which GPU, so all of them share all.
     process_.gpus.emplace();
@@ -119,8 +120,8 @@ class WithTasks : public recording::RecordSink {
   void describe(const recording::Description& description) override {
     analysis_.describe(description);
     for (const auto& [id, series] : description.series) {
-      if (!paces_ticks(series) || (pace_ && series.period >= period_)) continue;
-      pace_ = id;
+      if (!can_time_ticks(series) || (tick_series_ && series.period >= period_)) continue;
+      tick_series_ = id;
       period_ = series.period;
     }
   }
@@ -130,7 +131,7 @@ class WithTasks : public recording::RecordSink {
     Instant frame_end{};
     for (const recording::Block& block : blocks) {
       frame_end = std::max(frame_end, block.times.back());
-      if (pace_ && std::ranges::count(block.series, *pace_) > 0) tick_at(block.times);
+      if (tick_series_ && std::ranges::count(block.series, *tick_series_) > 0) tick_at(block.times);
     }
     // Should that meter fall silent, the others' readings must not be forgotten before their ticks.
     tick_at(std::array{frame_end - std::max<Nanos>(3s, 3 * period_)});
@@ -142,7 +143,7 @@ class WithTasks : public recording::RecordSink {
   }
 
  private:
-  bool paces_ticks(const recording::Series& series) const {
+  bool can_time_ticks(const recording::Series& series) const {
     if (!summary_.energy.measured) {
       return series.device == recording::device_name::host &&
              series.quantity == recording::quantity::cpu_time;
@@ -174,7 +175,7 @@ class WithTasks : public recording::RecordSink {
   TaskTicks ticks_;
   recording::MarkedProcess process_;
   analysis::NodeAnalysis analysis_;
-  std::optional<recording::SeriesId> pace_;
+  std::optional<recording::SeriesId> tick_series_;
   Nanos period_{};
   std::size_t span_ = 0;
   Instant ticked_ = Instant::min();
@@ -191,7 +192,8 @@ analysis::MarkSummary energy_of_tasks(const analysis::NodeSummary& node,
     const std::uint64_t length = analysis::RecordingFile::at(path).length;
     const analysis::NodeSummary summary =
         node.recordings.size() == 1 ? node : analysis::analyse_recording(path, length);
-    WithTasks analysis(summary, without(summary.measured, taken), TaskTicks(edges, trace, label));
+    TaskAnalysis analysis(summary, without(summary.measured, taken),
+                          TaskTicks(edges, trace, label));
     read_recording(path, analysis, length);
     tasks.add_elsewhere(std::move(analysis).finish());
     taken.insert(taken.end(), summary.measured.begin(), summary.measured.end());

@@ -35,19 +35,19 @@ std::string without_middle(std::string_view text, std::size_t kept) {
   return fmt::format("{}…{}", text.substr(0, end), text.substr(begin));
 }
 
-void use_ink(cairo_t* pen, Paint ink) {
-  const auto channel = [&](unsigned shift) { return (ink.rgb >> shift & 0xFFU) / 255.0; };
-  cairo_set_source_rgba(pen, channel(16), channel(8), channel(0), ink.opacity);
+void set_paint(cairo_t* cairo, Paint paint) {
+  const auto channel = [&](unsigned shift) { return (paint.rgb >> shift & 0xFFU) / 255.0; };
+  cairo_set_source_rgba(cairo, channel(16), channel(8), channel(0), paint.opacity);
 }
 
-void trace_points(cairo_t* pen, std::span<const Point> points) {
-  cairo_new_path(pen);
-  for (const Point& point : points) cairo_line_to(pen, point.x, point.y);
+void set_path(cairo_t* cairo, std::span<const Point> points) {
+  cairo_new_path(cairo);
+  for (const Point& point : points) cairo_line_to(cairo, point.x, point.y);
 }
 
 }  // namespace
 
-Paint inks::hue(std::size_t index) {
+Paint palette::hue(std::size_t index) {
   static constexpr auto hues =
       std::to_array<std::uint32_t>({0x2a6fdb, 0xe07b18, 0x1a9c6b, 0xcc3d5a, 0x8557d6, 0x0f9bb5,
                                     0xa8850a, 0xd257b0, 0x6d9419, 0x8c6a52});
@@ -77,23 +77,23 @@ Canvas::~Canvas() {
   cairo_surface_destroy(surface_);
 }
 
-void Canvas::fill_boxes(std::span<const Box> boxes, Paint ink) {
+void Canvas::fill_boxes(std::span<const Box> boxes, Paint paint) {
   cairo_new_path(cairo_);
   for (const Box& box : boxes)
     cairo_rectangle(cairo_, box.left, box.top, box.right - box.left, box.bottom - box.top);
-  use_ink(cairo_, ink);
+  set_paint(cairo_, paint);
   cairo_fill(cairo_);
 }
 
-void Canvas::fill_outline(std::span<const Point> points, Paint ink) {
-  trace_points(cairo_, points);
-  use_ink(cairo_, ink);
+void Canvas::fill_outline(std::span<const Point> points, Paint paint) {
+  set_path(cairo_, points);
+  set_paint(cairo_, paint);
   cairo_fill(cairo_);
 }
 
-void Canvas::stroke(std::span<const Point> points, Paint ink, double width) {
-  trace_points(cairo_, points);
-  use_ink(cairo_, ink);
+void Canvas::stroke(std::span<const Point> points, Paint paint, double width) {
+  set_path(cairo_, points);
+  set_paint(cairo_, paint);
   cairo_set_line_width(cairo_, width);
   cairo_stroke(cairo_);
 }
@@ -114,7 +114,7 @@ double Canvas::write(Point at, std::string_view text, const TextStyle& style, do
   while (width_of(shown, style) > room && kept > 0) shown = without_middle(whole, --kept);
   const double width = width_of(shown, style);
   if (style.align != Align::left) at.x -= style.align == Align::right ? width : width / 2;
-  use_ink(cairo_, style.ink);
+  set_paint(cairo_, style.paint);
   cairo_move_to(cairo_, at.x, at.y + 0.36 * style.size);
   cairo_show_text(cairo_, shown.c_str());
   return width;

@@ -16,13 +16,13 @@ struct Paint {
   double opacity = 1;
 };
 
-namespace inks {
+namespace palette {
 inline constexpr Paint text{0x1b2430};
 inline constexpr Paint muted{0x5d6877};
 inline constexpr Paint grid{0xe4e8ee};
 /// For the `index`th line or kind of bar.
 Paint hue(std::size_t index);
-}  // namespace inks
+}  // namespace palette
 
 struct Point {
   double x = 0;
@@ -40,7 +40,7 @@ enum class Align { left, centre, right };
 
 struct TextStyle {
   double size = 12;
-  Paint ink = inks::muted;
+  Paint paint = palette::muted;
   Align align = Align::left;
   bool bold = false;
 };
@@ -54,9 +54,9 @@ class Canvas {
   Canvas& operator=(const Canvas&) = delete;
 
   /// All as one shape, so that boxes thinner than a pixel leave no seams.
-  void fill_boxes(std::span<const Box> boxes, Paint ink);
-  void fill_outline(std::span<const Point> points, Paint ink);
-  void stroke(std::span<const Point> points, Paint ink, double width);
+  void fill_boxes(std::span<const Box> boxes, Paint paint);
+  void fill_outline(std::span<const Point> points, Paint paint);
+  void stroke(std::span<const Point> points, Paint paint, double width);
   /// `at` is halfway up the capitals. Text wider than `room` loses its middle. Returns its width.
   double write(Point at, std::string_view text, const TextStyle& style, double room);
   double width_of(std::string_view text, const TextStyle& style);

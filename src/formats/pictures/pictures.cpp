@@ -17,32 +17,32 @@
 namespace jobwatt::formats {
 namespace {
 
-constexpr double sheet_width = 900;
-constexpr double sheet_margin = 24;
+constexpr double picture_width = 900;
+constexpr double picture_margin = 24;
 constexpr double caption_height = 100;
 constexpr double text_line_height = 20;
 
-struct Tick {
+struct AxisTick {
   double value = 0;
   std::string label;
 };
 
 struct LegendEntry {
   std::string name;
-  Paint ink;
+  Paint paint;
 };
 
 constexpr double most_ticks = 8;
 constexpr std::size_t legend_columns = 5;
 
 /// Multiples of 1, 2 or 5 times a power of ten, in units of `size`.
-std::vector<Tick> round_ticks(double most, double size, const std::string& unit) {
+std::vector<AxisTick> round_ticks(double most, double size, const std::string& unit) {
   const double least_step = most / size / most_ticks;
   if (!std::isnormal(least_step) || least_step < 0) return {};
   const double decade = std::pow(10, std::floor(std::log10(least_step)));
   constexpr std::array factors{1.0, 2.0, 5.0, 10.0, 20.0};
   const double step = decade * *std::ranges::lower_bound(factors, least_step / decade);
-  std::vector<Tick> ticks;
+  std::vector<AxisTick> ticks;
   for (int i = 0; i * step * size <= most; ++i)
     ticks.push_back({i * step * size, fmt::format("{:g} {}", i * step, unit)});
   return ticks;
@@ -51,23 +51,24 @@ std::vector<Tick> round_ticks(double most, double size, const std::string& unit)
 /// Writes a title, the run's headline, and a note on how the figures are known.
 void write_caption(Canvas& canvas, const std::string& title, const analysis::RunSummary& run,
                    const std::string& note) {
-  constexpr double room = sheet_width - 2 * sheet_margin;
-  canvas.write({sheet_margin, 30}, title, {.size = 18, .ink = inks::text, .bold = true}, room);
-  canvas.write({sheet_margin, 56}, views::headline(run), {.ink = inks::text}, room);
+  constexpr double room = picture_width - 2 * picture_margin;
+  canvas.write({picture_margin, 30}, title, {.size = 18, .paint = palette::text, .bold = true},
+               room);
+  canvas.write({picture_margin, 56}, views::headline(run), {.paint = palette::text}, room);
   // The note gets smaller rather than lose a word.
   const double size = 12 * std::min(1.0, 0.99 * room / std::max(1.0, canvas.width_of(note, {})));
-  canvas.write({sheet_margin, 56 + text_line_height}, note, {.size = size}, room);
+  canvas.write({picture_margin, 56 + text_line_height}, note, {.size = size}, room);
 }
 
 /// Round values from 0 up to `most`.
-std::vector<Tick> quantity_ticks(double most, std::string_view unit) {
+std::vector<AxisTick> quantity_ticks(double most, std::string_view unit) {
   constexpr std::array prefixes{"", "k", "M", "G", "T", "P"};
   std::size_t step = 0;
   while (step + 1 < prefixes.size() && most >= 2 * std::pow(1000, step + 1)) ++step;
   return round_ticks(most, std::pow(1000, step), fmt::format("{}{}", prefixes.at(step), unit));
 }
 
-std::vector<Tick> time_ticks(double seconds) {
+std::vector<AxisTick> time_ticks(double seconds) {
   if (seconds >= 4 * 3600) return round_ticks(seconds, 3600, "h");
   return seconds >= 4 * 60 ? round_ticks(seconds, 60, "min") : round_ticks(seconds, 1, "s");
 }
@@ -78,12 +79,12 @@ double legend_height(std::size_t entries) {
 }
 
 void draw_legend(Canvas& canvas, double left, double top, const std::vector<LegendEntry>& entries) {
-  const double width = (sheet_width - sheet_margin - left) / legend_columns;
+  const double width = (picture_width - picture_margin - left) / legend_columns;
   for (std::size_t i = 0; i < entries.size(); ++i) {
     const double x = left + width * static_cast<double>(i % legend_columns);
     const double y = top + legend_height(i + 1) - text_line_height / 2;
-    canvas.fill_boxes(std::array{Box{x, y - 5, x + 10, y + 5}}, entries[i].ink);
-    canvas.write({x + 16, y}, entries[i].name, {.ink = inks::text}, width - 20);
+    canvas.fill_boxes(std::array{Box{x, y - 5, x + 10, y + 5}}, entries[i].paint);
+    canvas.write({x + 16, y}, entries[i].name, {.paint = palette::text}, width - 20);
   }
 }
 
@@ -122,11 +123,11 @@ std::string draw_bars(const analysis::RunSummary& run, PictureFormat format,
   const double bottom = caption_height + row * count;
   const double legend_top = bottom + 30;
   const double footer_top = legend_top + (run.energy.estimated ? legend_height(2) : 0);
-  Canvas canvas(format, sheet_width, footer_top + (stride > 1 ? text_line_height : 0) + 12);
+  Canvas canvas(format, picture_width, footer_top + (stride > 1 ? text_line_height : 0) + 12);
   write_caption(canvas, title, run,
                 unit == "W" ? views::power_basis(run.energy) : views::basis_phrase(run.energy));
 
-  const TextStyle host_style{.ink = inks::text, .align = Align::right};
+  const TextStyle host_style{.paint = palette::text, .align = Align::right};
   double most = 0;
   double host_width = 0;
   for (std::size_t i = 0; i < bars.size(); ++i) {
@@ -134,11 +135,12 @@ std::string draw_bars(const analysis::RunSummary& run, PictureFormat format,
     if (i % stride == 0)
       host_width = std::max(host_width, canvas.width_of(bars[i].host, host_style));
   }
-  const double left = sheet_margin + std::min(host_width, room_for_host) + 10;
-  const double scale = most > 0 ? (sheet_width - sheet_margin - room_for_figure - left) / most : 0;
-  for (const Tick& tick : quantity_ticks(most, unit)) {
+  const double left = picture_margin + std::min(host_width, room_for_host) + 10;
+  const double scale =
+      most > 0 ? (picture_width - picture_margin - room_for_figure - left) / most : 0;
+  for (const AxisTick& tick : quantity_ticks(most, unit)) {
     const double x = left + tick.value * scale;
-    canvas.stroke(std::array{Point{x, caption_height}, Point{x, bottom + 4}}, inks::grid, 1);
+    canvas.stroke(std::array{Point{x, caption_height}, Point{x, bottom + 4}}, palette::grid, 1);
     canvas.write({x, bottom + 16}, tick.label, {.align = Align::centre}, room_for_figure);
   }
 
@@ -154,16 +156,17 @@ std::string draw_bars(const analysis::RunSummary& run, PictureFormat format,
     if (middle > left) measured.push_back({left, y - half, middle, y + half});
     if (right > middle) estimated.push_back({middle, y - half, right, y + half});
     if (i % stride == 0) canvas.write({left - 10, y}, bar.host, host_style, room_for_host);
-    if (stride == 1) canvas.write({right + 8, y}, bar.figure, {.ink = inks::text}, room_for_figure);
+    if (stride == 1)
+      canvas.write({right + 8, y}, bar.figure, {.paint = palette::text}, room_for_figure);
   }
-  canvas.fill_boxes(measured, inks::hue(0));
-  canvas.fill_boxes(estimated, inks::hue(1));
+  canvas.fill_boxes(measured, palette::hue(0));
+  canvas.fill_boxes(estimated, palette::hue(1));
   if (run.energy.estimated)
     draw_legend(canvas, left, legend_top,
-                {{"measured", inks::hue(0)}, {"estimated", inks::hue(1)}});
+                {{"measured", palette::hue(0)}, {"estimated", palette::hue(1)}});
   if (stride > 1) {
     canvas.write({left, footer_top + text_line_height / 2}, extremes_line(bars),
-                 {.ink = inks::text}, sheet_width - sheet_margin - left);
+                 {.paint = palette::text}, picture_width - picture_margin - left);
   }
   return canvas.finish();
 }
@@ -173,7 +176,8 @@ std::string title_with_total(const analysis::RunSummary& run, const char* what,
   return fmt::format("{}: {}", what, run.energy.available() ? total + " in total" : "no figure");
 }
 
-constexpr Box power_area{84, caption_height, sheet_width - sheet_margin - 8, caption_height + 300};
+constexpr Box power_area{84, caption_height, picture_width - picture_margin - 8,
+                         caption_height + 300};
 constexpr auto power_bins = static_cast<std::size_t>(power_area.right - power_area.left);
 
 struct PowerScale {
@@ -197,22 +201,23 @@ double highest_watts(const Chart& chart) {
 }
 
 void draw_power_axes(Canvas& canvas, const PowerScale& scale) {
-  for (const Tick& tick : quantity_ticks(scale.watts, "W")) {
+  for (const AxisTick& tick : quantity_ticks(scale.watts, "W")) {
     const Point start = scale.at(0, tick.value);
-    canvas.stroke(std::array{start, scale.at(scale.seconds, tick.value)}, inks::grid, 1);
+    canvas.stroke(std::array{start, scale.at(scale.seconds, tick.value)}, palette::grid, 1);
     canvas.write({start.x - 8, start.y}, tick.label, {.align = Align::right}, start.x - 8);
   }
-  for (const Tick& tick : time_ticks(scale.seconds)) {
+  for (const AxisTick& tick : time_ticks(scale.seconds)) {
     const Point start = scale.at(tick.value, 0);
-    canvas.stroke(std::array{start, scale.at(tick.value, scale.watts)}, inks::grid, 1);
+    canvas.stroke(std::array{start, scale.at(tick.value, scale.watts)}, palette::grid, 1);
     canvas.write({start.x, start.y + 16}, tick.label, {.align = Align::centre}, 80);
   }
 }
 
 /// Each stretch between gaps by itself, as a staircase.
 void draw_power_line(Canvas& canvas, const PowerScale& scale, const ChartLine& line, double bin_s,
-                     Paint ink) {
-  const auto stairs = [&](const std::vector<float>& watts, std::size_t first, std::size_t end) {
+                     Paint paint) {
+  const auto step_points = [&](const std::vector<float>& watts, std::size_t first,
+                               std::size_t end) {
     std::vector<Point> points;
     for (std::size_t bin = first; bin < end; ++bin) {
       for (const std::size_t edge : {bin, bin + 1})
@@ -224,12 +229,12 @@ void draw_power_line(Canvas& canvas, const PowerScale& scale, const ChartLine& l
     while (end < line.mean.size() && !std::isnan(line.mean[end])) ++end;
     if (end == first) continue;
     if (!line.high.empty()) {
-      std::vector<Point> band = stairs(line.high, first, end);
-      const std::vector<Point> lower = stairs(line.low, first, end);
+      std::vector<Point> band = step_points(line.high, first, end);
+      const std::vector<Point> lower = step_points(line.low, first, end);
       band.insert(band.end(), lower.rbegin(), lower.rend());
-      canvas.fill_outline(band, {ink.rgb, 0.3});
+      canvas.fill_outline(band, {paint.rgb, 0.3});
     }
-    canvas.stroke(stairs(line.mean, first, end), ink, 1.25);
+    canvas.stroke(step_points(line.mean, first, end), paint, 1.25);
   }
 }
 
@@ -239,7 +244,7 @@ std::string draw_power_over_time(const analysis::RunSummary& run, PictureFormat 
   const RunCharts charts = chart_power(run, step, power_bins);
   const Chart chart = charts.job.empty() ? Chart{.note = "nothing was read"} : charts.job.front();
   const double legend_top = power_area.bottom + 32;
-  Canvas canvas(format, sheet_width, legend_top + legend_height(chart.lines.size()) + 12);
+  Canvas canvas(format, picture_width, legend_top + legend_height(chart.lines.size()) + 12);
   write_caption(canvas, "Power over time", run, chart.note);
   if (chart.lines.empty()) return canvas.finish();
 
@@ -249,8 +254,8 @@ std::string draw_power_over_time(const analysis::RunSummary& run, PictureFormat 
   std::vector<LegendEntry> legend;
   std::size_t devices = 0;
   for (const ChartLine& line : chart.lines) {
-    legend.push_back({line.name, line.is_total ? inks::text : inks::hue(devices++)});
-    draw_power_line(canvas, scale, line, chart.bin_s, legend.back().ink);
+    legend.push_back({line.name, line.is_total ? palette::text : palette::hue(devices++)});
+    draw_power_line(canvas, scale, line, chart.bin_s, legend.back().paint);
   }
   draw_legend(canvas, power_area.left, legend_top, legend);
   return canvas.finish();

@@ -50,7 +50,8 @@ Flag flag_for(const PerunOption& option) {
   if (option.key == "run_id") flag.letter = 'i';
   if (option.key == "format") flag.letter = 'f';
   if (!option.choices.empty()) flag.help += fmt::format(": {}", option.choices);
-  if (option.standard && *option.standard != 0) flag.help += fmt::format(" [{}]", option.standard);
+  if (option.default_value && *option.default_value != 0)
+    flag.help += fmt::format(" [{}]", option.default_value);
   return flag;
 }
 

@@ -196,8 +196,8 @@ void Configuration::choose(Choice choice) {
 
 std::string Configuration::text(std::string_view key) const {
   if (const auto choice = chosen_.find(key); choice != chosen_.end()) return choice->second.value;
-  const char* standard = find_option(key)->standard;
-  return standard == nullptr ? "" : standard;
+  const char* default_value = find_option(key)->default_value;
+  return default_value == nullptr ? "" : default_value;
 }
 
 double Configuration::number(std::string_view key) const {
@@ -213,7 +213,7 @@ std::string Configuration::ini() const {
   std::string lines;
   std::string_view section;
   for (const PerunOption& option : all_options) {
-    const bool has_value = option.standard != nullptr || chosen_.contains(option.key);
+    const bool has_value = option.default_value != nullptr || chosen_.contains(option.key);
     if (!has_value && is_passed_on(option)) continue;
     if (std::exchange(section, option.section) != option.section) {
       lines += fmt::format("{}[{}]\n", lines.empty() ? "" : "\n", section);

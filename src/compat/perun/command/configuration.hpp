@@ -29,7 +29,7 @@ struct PerunOption {
 
   std::string_view section;
   std::string_view key;
-  const char* standard;  ///< Null if it has no value by default.
+  const char* default_value;  ///< Null if it has no value by default.
   Kind kind;
   std::string_view help;  ///< Empty if `monitor` has no flag for it.
   std::string_view choices;

@@ -54,7 +54,7 @@ class SampleFeed : public recording::RecordSink {
     for (const auto& [order, reading] : readings) {
       const auto& [id, time, raw] = reading;
       sensors_.at(id).read(time, raw);
-      if (id == lead && time >= std::max(since_, measured_from_)) give_sample();
+      if (id == lead && time >= std::max(since_, measured_from_)) print_sample();
     }
   }
 
@@ -86,7 +86,7 @@ class SampleFeed : public recording::RecordSink {
     if (const Resource* resource = resource_of(series)) {
       const bool is_usage = series.quantity == recording::quantity::cpu_time;
       const double factor =
-          is_usage ? 100.0 / std::max(node_.cpus, 1) : 1 / resource->measure().magnitude;
+          is_usage ? 100.0 / std::max(node_.cpus, 1) : 1 / resource->format().magnitude;
       return LiveSensor{resource->name(series).id, series, factor, is_usage};
     }
     const auto device = devices_.find({series.source, series.device});
@@ -100,7 +100,7 @@ class SampleFeed : public recording::RecordSink {
     return LiveSensor{name.id, series, 1e6};
   }
 
-  void give_sample() const {
+  void print_sample() const {
     Json sample = Json::object();
     // Where several series have one name, the first that has a value gives it.
     for (const auto& [id, sensor] : sensors_) {

@@ -73,9 +73,7 @@ Descriptor start_listener(const std::vector<std::string>& files,
   auto ends = stream_pair();
   const auto listen = [&] {
     ::dup2(ends.second.get(), STDIN_FILENO);
-    sigset_t none;
-    sigemptyset(&none);
-    pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    unblock_all_signals();
     ::execvp(command.front().c_str(), c_strings(command).data());
     print_message(cannot("run", command.front()) + "; there will be no live callbacks");
   };
@@ -92,7 +90,7 @@ Descriptor start_listener(const std::vector<std::string>& files,
   };
   const auto ended = [&](const run::Measurement& measurement,
                          const recording::ExecutionEnd& ending) {
-    monitoring.conclude(measurement, ending);
+    monitoring.write_result(measurement, ending);
     if (!listener) return;
     ::shutdown(listener.get(), SHUT_WR);
     await_readable(listener.get(), after(callback_timeout));
@@ -134,7 +132,8 @@ class PythonSession : public run::python::RoundServer {
   }
 
   std::string on_finish(const recording::ExecutionEnd& ending, bool wants_result) override {
-    const std::optional<Node> run = monitoring_.conclude(measurement(), ending, std::move(calls_));
+    const std::optional<Node> run =
+        monitoring_.write_result(measurement(), ending, std::move(calls_));
     if (!run || !wants_result) return "null";
     std::string text;
     write_json(*run, [&](std::string_view piece) { text += piece; });

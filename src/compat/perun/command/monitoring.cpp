@@ -22,7 +22,7 @@ namespace jobwatt::compat::perun {
 namespace {
 
 /// After a failure or a signal, a scheduler's SIGKILL may be near.
-constexpr Nanos hurried_timeout = 2s;
+constexpr Nanos timeout_after_failure = 2s;
 
 }  // namespace
 
@@ -92,7 +92,7 @@ analysis::RunSummary Monitoring::await_run(const run::Measurement& measurement,
   Deadline deadline = after(from_seconds(configuration_.number("queue_timeout")));
   for (Nanos pause = 10ms;; pause = std::min<Nanos>(2 * pause, 1s)) {
     if (ending.exit_code != 0 || run::pending_termination())
-      deadline = std::min(deadline, after(hurried_timeout));
+      deadline = std::min(deadline, after(timeout_after_failure));
     analysis::RunSummary run = analysis::load_runs({folder});
     const bool is_whole =
         run.state != analysis::State::running && run.missing_nodes == 0 &&
@@ -122,8 +122,8 @@ std::vector<fs::path> Monitoring::write_files(std::vector<Node>& runs) const {
   return files;
 }
 
-void Monitoring::tell_result(const analysis::RunSummary& run, const Node& tree,
-                             const std::vector<fs::path>& files) const {
+void Monitoring::print_result(const analysis::RunSummary& run, const Node& tree,
+                              const std::vector<fs::path>& files) const {
   const std::string level = configuration_.text("log_lvl");
   if (level == "ERROR" || level == "CRITICAL") return;
   std::vector<std::string> names(files.size());
@@ -151,7 +151,7 @@ void Monitoring::tell_result(const analysis::RunSummary& run, const Node& tree,
   }
 }
 
-std::optional<Node> Monitoring::conclude(
+std::optional<Node> Monitoring::write_result(
     const run::Measurement& measurement, const recording::ExecutionEnd& ending,
     std::optional<std::map<std::size_t, RoundCalls>> calls) const try {
   if (!measurement.membership().leads || measurement.link().recording().empty())
@@ -171,7 +171,7 @@ std::optional<Node> Monitoring::conclude(
                                .configuration = std::move(configuration),
                                .choose_sensors = std::bind_front(&SensorFilter::choose, &filter_),
                                .calls = std::move(calls)}));
-  tell_result(run, runs.front(), write_files(runs));
+  print_result(run, runs.front(), write_files(runs));
   return std::move(runs.front());
 } catch (const std::exception& error) {
   print_message(fmt::format(R"({}; the run is kept, for "jobwatt export --to perun-hdf5 {}")",

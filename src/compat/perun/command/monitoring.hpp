@@ -28,17 +28,17 @@ class Monitoring {
 
   /// Once this wrapper has left the run. The leading rank writes the files, and returns the run.
   /// Trouble is told and never thrown, since the exit status is the job's.
-  std::optional<Node> conclude(const run::Measurement& measurement,
-                               const recording::ExecutionEnd& ending,
-                               std::optional<std::map<std::size_t, RoundCalls>> calls = {}) const;
+  std::optional<Node> write_result(
+      const run::Measurement& measurement, const recording::ExecutionEnd& ending,
+      std::optional<std::map<std::size_t, RoundCalls>> calls = {}) const;
 
  private:
   analysis::RunSummary await_run(const run::Measurement& measurement,
                                  const recording::ExecutionEnd& ending) const;
   /// Returns the files.
   std::vector<fs::path> write_files(std::vector<Node>& runs) const;
-  void tell_result(const analysis::RunSummary& run, const Node& tree,
-                   const std::vector<fs::path>& files) const;
+  void print_result(const analysis::RunSummary& run, const Node& tree,
+                    const std::vector<fs::path>& files) const;
 
   Configuration configuration_;
   SensorFilter filter_;

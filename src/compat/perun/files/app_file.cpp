@@ -24,7 +24,7 @@ constexpr std::string_view hdf5_magic = "\x89HDF\r\n\x1a\n";
 constexpr Nanos lock_timeout = 120s;
 
 /// Changes when the file is written or replaced. Empty if there is none.
-std::string stamp_of(const fs::path& path) {
+std::string version_of(const fs::path& path) {
   struct stat facts{};
   if (::stat(path.c_str(), &facts) != 0) return {};
   return fmt::format("{} {} {}.{}", facts.st_ino, facts.st_size, facts.st_mtim.tv_sec,
@@ -76,7 +76,7 @@ Node outline_of(const Node& run) {
   return outline;
 }
 
-void take_place(Node& run, std::vector<Node>& known) {
+void assign_id(Node& run, std::vector<Node>& known) {
   const std::string wanted = safe_name(run.id);
   for (int number = 0;; ++number) {
     run.id = number == 0 ? wanted : fmt::format("{}_{}", wanted.substr(0, 90), number);
@@ -95,7 +95,7 @@ Node draft_with(const fs::path& path, const fs::path& draft, const std::string& 
     create_hdf5(draft, {.id = name});
   }
   Node known = read_hdf5(draft, TreeLevel::round);
-  for (Node& run : runs) take_place(run, known.nodes);
+  for (Node& run : runs) assign_id(run, known.nodes);
   Node app = app_of(known.id, std::move(known.nodes));
   update_hdf5(draft, app, runs);
   // This file is the only copy of every earlier run.
@@ -146,14 +146,14 @@ Node accumulate(const fs::path& path, const std::string& app, std::vector<Node>&
   const fs::path target = fs::is_symlink(path, no_link) ? fs::weakly_canonical(path) : path;
   formats::OutputFolder beside(target.has_parent_path() ? target.parent_path() : ".");
   const fs::path scratch = beside.scratch();
-  const FileLock turn(target);
+  const FileLock lock(target);
   // perun itself takes no turns.
   for (int attempt = 0; attempt < 20; ++attempt) {
-    const std::string stamp = stamp_of(target);
+    const std::string stamp = version_of(target);
     const fs::path draft = scratch / "draft";
     fs::remove(draft);
     Node outline = draft_with(target, draft, app, runs);
-    if (stamp_of(target) != stamp) continue;
+    if (version_of(target) != stamp) continue;
     if (::rename(draft.c_str(), target.c_str()) != 0) throw Error(errno_text());
     return outline;
   }

@@ -23,7 +23,7 @@ double number_attribute(const Metadata& attributes, const char* name) {
   return parse_real(text_attribute(attributes, name)).value_or(unknown);
 }
 
-NumberFormat measure_in(const Metadata& attributes) {
+NumberFormat format_in(const Metadata& attributes) {
   return {text_attribute(attributes, "unit"),        number_attribute(attributes, "mag"),
           text_attribute(attributes, "dtype"),       number_attribute(attributes, "valid_min"),
           number_attribute(attributes, "valid_max"), number_attribute(attributes, "fill")};
@@ -32,9 +32,9 @@ NumberFormat measure_in(const Metadata& attributes) {
 Metric metric_in(const Metadata& attributes) {
   const auto number = [&](const char* name) { return number_attribute(attributes, name); };
   if (attributes.contains("value")) {
-    return {measure_in(attributes), number("value"), text_attribute(attributes, "agg_type")};
+    return {format_in(attributes), number("value"), text_attribute(attributes, "agg_type")};
   }
-  return {.measure = measure_in(attributes),
+  return {.format = format_in(attributes),
           .value = number("mean"),
           .statistics = {{number("sum"), number("std"), number("min"), number("max")}}};
 }
@@ -52,7 +52,7 @@ Metrics metrics_in(const Hdf5Object& folder, const std::vector<std::string>& oth
 RawData raw_data_in(const Hdf5Object& group) {
   const auto column = [&](const char* name) {
     const Hdf5Object dataset = group.open(name);
-    return RawColumn{measure_in(dataset.attributes()), dataset.values()};
+    return RawColumn{format_in(dataset.attributes()), dataset.values()};
   };
   RawData raw{column("timesteps"), column("values")};
   if (group.has("alt_values")) raw.counter = column("alt_values");
@@ -106,19 +106,19 @@ std::string top_group(const Hdf5Object& file) {
   return names.front();
 }
 
-void put_measure(const Hdf5Object& object, const NumberFormat& measure) {
-  object.set("unit", measure.unit);
-  object.set("mag", measure.magnitude, "float64");
-  object.set("dtype", measure.dtype);
-  object.set("valid_min", measure.min, measure.dtype);
-  object.set("valid_max", measure.max, measure.dtype);
-  object.set("fill", measure.fill, measure.dtype);
+void put_format(const Hdf5Object& object, const NumberFormat& format) {
+  object.set("unit", format.unit);
+  object.set("mag", format.magnitude, "float64");
+  object.set("dtype", format.dtype);
+  object.set("valid_min", format.min, format.dtype);
+  object.set("valid_max", format.max, format.dtype);
+  object.set("fill", format.fill, format.dtype);
 }
 
 void put_metric(const Hdf5Object& parent, const std::string& type, const Metric& metric) {
   const Hdf5Object group = parent.add_group(safe_name(metric_name(type)));
-  const std::string& dtype = metric.measure.dtype;
-  put_measure(group, metric.measure);
+  const std::string& dtype = metric.format.dtype;
+  put_format(group, metric.format);
   group.set("type", type);
   if (!metric.statistics) {
     group.set("agg_type", metric.aggregation);
@@ -140,7 +140,7 @@ void put_metrics(const Hdf5Object& group, const Metrics& metrics) {
 
 void put_raw_data(const Hdf5Object& group, const RawData& raw) {
   const auto put = [&](const char* name, const RawColumn& column) {
-    put_measure(group.add_dataset(name, column.values, column.measure.dtype), column.measure);
+    put_format(group.add_dataset(name, column.values, column.format.dtype), column.format);
   };
   put("timesteps", raw.timesteps);
   put("values", raw.values);

@@ -94,12 +94,12 @@ RawData readings_of(const SensorCurve& sensor, const std::vector<IntervalPart>& 
   const Nanos origin = round.front().span.begin;
   const bool is_long = to_seconds(round.back().span.end - origin) > longest_float32_s;
   const NumberFormat clock{.unit = "s", .dtype = is_long ? "float64" : "float32"};
-  const NumberFormat measure = sensor.resource ? sensor.resource->measure() : NumberFormat{"W"};
-  RawData raw{{clock, {0}}, {measure, {0}}};
+  const NumberFormat format = sensor.resource ? sensor.resource->format() : NumberFormat{"W"};
+  RawData raw{{clock, {0}}, {format, {0}}};
   std::vector<double> totals{0};
   const auto add = [&](Nanos time, double rate, double gain) {
     raw.timesteps.values.push_back(clock.stored(to_seconds(time - origin)));
-    raw.values.values.push_back(measure.stored(rate / measure.magnitude));
+    raw.values.values.push_back(format.stored(rate / format.magnitude));
     totals.push_back(totals.back() + gain);
   };
   Nanos reached = origin;
@@ -123,7 +123,7 @@ RawData readings_of(const SensorCurve& sensor, const std::vector<IntervalPart>& 
   } else if (!sensor.resource && !sensor.metadata.contains(key::rest_of)) {
     raw.counter = {NumberFormat::whole("J", 1e-6), rounded(1e6)};
   } else if (std::ranges::any_of(raw.values.values, [](double each) { return std::isnan(each); })) {
-    raw.values.measure.dtype = "float64";  // an integer cannot be unknown
+    raw.values.format.dtype = "float64";  // an integer cannot be unknown
   }
   return raw;
 }
@@ -207,7 +207,7 @@ Node sensor_node(const SensorCurve& sensor, const std::vector<IntervalPart>& rou
     }
   } else if (const Resource& resource = *sensor.resource; mean && !resource.metric.empty()) {
     node.metrics[std::string(resource.metric)] =
-        Metric::of(resource.measure(), resource.is_traffic() ? sum.value : *mean,
+        Metric::of(resource.format(), resource.is_traffic() ? sum.value : *mean,
                    resource.unit == "%" ? "mean" : "sum");
   }
   return node;

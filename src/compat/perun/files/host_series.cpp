@@ -18,18 +18,18 @@ namespace {
 constexpr double tolerated_integration_error = 0.01;
 
 bool is_meter(const Sensor& sensor) {
-  return sensor.raw.values.measure.unit == "W" || sensor.raw.is_energy_counter();
+  return sensor.raw.values.format.unit == "W" || sensor.raw.is_energy_counter();
 }
 
 /// Turns a counter into its rate since the reading before.
 RawData rates_of(RawData raw) {
   const std::vector<double>& times = raw.timesteps.values;
-  auto& [measure, values] = raw.values;
+  auto& [format, values] = raw.values;
   for (std::size_t i = values.size() - 1; i > 0; --i) {
     double gain = values[i] - values[i - 1];
     // A counter of 64 bits that goes back has started anew.
-    if (gain < 0 && measure.max < 0x1p63) gain += measure.max;
-    values[i] = gain / ((times[i] - times[i - 1]) * raw.timesteps.measure.magnitude);
+    if (gain < 0 && format.max < 0x1p63) gain += format.max;
+    values[i] = gain / ((times[i] - times[i - 1]) * raw.timesteps.format.magnitude);
   }
   return raw;
 }
@@ -51,8 +51,8 @@ std::pair<std::string, RawData> in_current_form(const Sensor& sensor) {
   if (id.ends_with("_CLOCKSM") || id.ends_with("_CLOCKMEM")) id.insert(id.rfind("CLOCK") + 5, "_");
   // Up to 0.5 it is the part of the memory that is in use.
   const auto total_bytes = parse_real(sensor.node.text("total"));
-  if (id == "RAM_USAGE" && raw.values.measure.unit == "%" && total_bytes) {
-    raw.values.measure = NumberFormat::whole("B", *total_bytes);
+  if (id == "RAM_USAGE" && raw.values.format.unit == "%" && total_bytes) {
+    raw.values.format = NumberFormat::whole("B", *total_bytes);
   }
   return {std::move(id), std::move(raw)};
 }
@@ -99,13 +99,13 @@ RawData sum_of(const std::vector<Sensor>& sensors, double factor) {
       // The rest of a wider meter already holds what a part failed to read.
       const bool is_in_rest = is_meter(sensor) && !sensor.node.metadata.contains(key::rest_of);
       if (!is_in_rest || !std::isnan(value))
-        sum.values.values[i] += value * more.measure.magnitude * factor;
+        sum.values.values[i] += value * more.format.magnitude * factor;
     }
   }
   return sum;
 }
 
-std::vector<Sensor> those_of(const std::vector<Sensor>& all, auto&& wanted) {
+std::vector<Sensor> sensors_where(const std::vector<Sensor>& all, auto&& wanted) {
   std::vector<Sensor> found;
   std::ranges::copy_if(all, std::back_inserter(found), wanted);
   return found;
@@ -121,7 +121,7 @@ recording::Series level_series(std::string_view quantity, std::string_view unit)
 Instant HostSeries::time_of(const RawData& raw, std::size_t index) const {
   const RawColumn& times = raw.timesteps;
   return begin_ + std::chrono::round<std::chrono::microseconds>(
-                      from_seconds(times.values[index] * times.measure.magnitude));
+                      from_seconds(times.values[index] * times.format.magnitude));
 }
 
 std::vector<formats::Reading>& HostSeries::readings_of(const recording::Device& device,
@@ -135,7 +135,7 @@ void HostSeries::add_levels(const recording::Device& device, const recording::Se
   std::vector<formats::Reading>& readings = readings_of(device, series);
   for (std::size_t i = 0; i < raw.values.values.size(); ++i) {
     if (!readings.empty() && time_of(raw, i) <= readings.back().time) continue;
-    const double value = raw.values.values[i] * raw.values.measure.magnitude;
+    const double value = raw.values.values[i] * raw.values.format.magnitude;
     // perun writes 0 for a GPU that it cannot read, and no GPU draws nothing.
     const bool failed = value == 0 && device.kind == recording::DeviceKind::gpu;
     readings.push_back({time_of(raw, i), failed ? unknown : value});
@@ -153,7 +153,7 @@ void HostSeries::add_rates(const recording::Device& device, recording::Series se
     const Instant time = time_of(raw, i);
     if (!readings.empty() && time <= readings.back().time) continue;
     if (i > 0 && !readings.empty()) {
-      const double rate = raw.values.values[i] * raw.values.measure.magnitude;
+      const double rate = raw.values.values[i] * raw.values.format.magnitude;
       total += std::isfinite(rate) ? rate * to_seconds(time - readings.back().time) : -unit;
     }
     readings.push_back({time, total});
@@ -177,7 +177,7 @@ void HostSeries::add_meter(const Sensor& sensor, const std::vector<Sensor>& all)
   if (node.metadata.contains(key::basis)) {
     const bool is_rest = node.metadata.contains(key::rest_of);
     add_rates(device, measure::energy_series({}, {.scale = 1e-6}),
-              is_rest ? sum_of(those_of(all, is_meter), 1) : raw);
+              is_rest ? sum_of(sensors_where(all, is_meter), 1) : raw);
     return;
   }
   // By the trapezoid rule, as perun does, so that a figure that was published stays the same.
@@ -186,10 +186,10 @@ void HostSeries::add_meter(const Sensor& sensor, const std::vector<Sensor>& all)
   const auto stored = node.metrics.find("energy");
   if (!raw.counter || stored == node.metrics.end()) return;
   integrated_joules_ += stored->second.value;
-  const auto& [measure, counts] = *raw.counter;
+  const auto& [format, counts] = *raw.counter;
   for (std::size_t i = 1; i < counts.size(); ++i) {
     const double gain = counts[i] - counts[i - 1];
-    counted_joules_ += (gain < 0 ? gain + measure.max : gain) * measure.magnitude;
+    counted_joules_ += (gain < 0 ? gain + format.max : gain) * format.magnitude;
   }
 }
 
@@ -200,12 +200,12 @@ void HostSeries::add_resource(const Sensor& sensor) {
   std::tie(id, raw) = in_current_form(sensor);
   const auto all = resources();
   const auto known = std::ranges::find_if(all, [&](const Resource& each) {
-    return each.group == node.device_type && each.unit == raw.values.measure.unit &&
+    return each.group == node.device_type && each.unit == raw.values.format.unit &&
            (each.is_of_gpu() ? id.ends_with(each.id) : id.starts_with(each.id));
   });
   recording::Device device{imported_source, to_identifier(node.id)};
   if (known == all.end() || known->group == "cpu") {
-    add_levels(device, level_series("level", printable(raw.values.measure.unit)), raw);
+    add_levels(device, level_series("level", printable(raw.values.format.unit)), raw);
     return;
   }
   if (known->is_of_gpu()) {
@@ -226,7 +226,7 @@ void HostSeries::add_resource(const Sensor& sensor) {
 /// False unless the sensors of that name cover every CPU; perun 1.0 by default keeps the first.
 bool HostSeries::add_cpu_mean(const std::vector<Sensor>& all, std::string_view prefix, int cores) {
   const std::vector<Sensor> sensors =
-      those_of(all, [&](const Sensor& each) { return each.node.id.starts_with(prefix); });
+      sensors_where(all, [&](const Sensor& each) { return each.node.id.starts_with(prefix); });
   if (sensors.empty()) return false;
   const auto count = static_cast<int>(sensors.size());
   const int cpus = parse_integer<int>(sensors.front().node.text(key::cpus)).value_or(count);
@@ -250,7 +250,7 @@ void HostSeries::add_round(const Node& host, Instant begin, int cores) {
   const std::vector<Sensor> all = host.sensors();
   if (cores <= 0) cores = cpus_of_sensors(all);
   cpus_ = std::max({cpus_, cores, 1});
-  for (const Sensor& sensor : those_of(all, is_meter)) add_meter(sensor, all);
+  for (const Sensor& sensor : sensors_where(all, is_meter)) add_meter(sensor, all);
   const bool has_usage = add_cpu_mean(all, "CPU_USAGE", cores);
   const bool has_frequency = add_cpu_mean(all, "CPU_FREQ", cores);
   for (const Sensor& sensor : all) {

@@ -65,16 +65,16 @@ std::vector<double> numbers_from(const Json& json) {
   return numbers;
 }
 
-NumberFormat measure_from(const Json& json) {
+NumberFormat format_from(const Json& json) {
   return {text_in(json, "unit"),  number_in(json, "mag"), text_in(json, "dtype"),
           number_in(json, "min"), number_in(json, "max"), number_in(json, "fill")};
 }
 
 Metric metric_from(const Json& json) {
   const auto number = [&](const char* name) { return number_in(json, name); };
-  const NumberFormat measure = measure_from(member(json, "metric_md"));
-  if (json.contains("value")) return {measure, number("value"), text_in(json, "agg")};
-  return {.measure = measure,
+  const NumberFormat format = format_from(member(json, "metric_md"));
+  if (json.contains("value")) return {format, number("value"), text_in(json, "agg")};
+  return {.format = format,
           .value = number("mean"),
           .statistics = {{number("sum"), number("std"), number("min"), number("max")}}};
 }
@@ -87,8 +87,8 @@ Metrics metrics_from(const Json& json) {
 }
 
 RawData raw_data_from(const Json& json) {
-  const auto column = [&](const char* values, const char* measure) {
-    return RawColumn{measure_from(member(json, measure)), numbers_from(member(json, values))};
+  const auto column = [&](const char* values, const char* format) {
+    return RawColumn{format_from(member(json, format)), numbers_from(member(json, values))};
   };
   RawData raw{column("timesteps", "t_md"), column("values", "v_md")};
   if (has_member(json, "alt_values")) raw.counter = column("alt_values", "alt_v_md");
@@ -143,29 +143,29 @@ Node node_from(const Json& json, const std::string& name, int above) try {
   throw Error(fmt::format("{}: {}", printable(name), reason_of(error)));
 }
 
-Json number_json(double value, const NumberFormat& measure) {
-  if (!measure.is_whole() || !(value >= 0)) return value;
+Json number_json(double value, const NumberFormat& format) {
+  if (!format.is_whole() || !(value >= 0)) return value;
   return value >= 0x1p64 ? UINT64_MAX : static_cast<std::uint64_t>(value);
 }
 
 Json column_json(const RawColumn& column) {
-  return array_of(column.values, [&](double value) { return number_json(value, column.measure); });
+  return array_of(column.values, [&](double value) { return number_json(value, column.format); });
 }
 
-Json measure_json(const NumberFormat& measure) {
+Json format_json(const NumberFormat& format) {
   return Object()
-      .add("unit", measure.unit)
-      .add("mag", measure.magnitude)
-      .add("dtype", measure.dtype)
-      .add("min", number_json(measure.min, measure))
-      .add("max", number_json(measure.max, measure))
-      .add("fill", number_json(measure.fill, measure))
+      .add("unit", format.unit)
+      .add("mag", format.magnitude)
+      .add("dtype", format.dtype)
+      .add("min", number_json(format.min, format))
+      .add("max", number_json(format.max, format))
+      .add("fill", number_json(format.fill, format))
       .done();
 }
 
 Json metric_json(const std::string& type, const Metric& metric) {
-  const auto number = [&](double value) { return number_json(value, metric.measure); };
-  Object object = Object().add("type", type).add("metric_md", measure_json(metric.measure));
+  const auto number = [&](double value) { return number_json(value, metric.format); };
+  Object object = Object().add("type", type).add("metric_md", format_json(metric.format));
   if (!metric.statistics) {
     return std::move(object)
         .add("value", number(metric.value))
@@ -185,10 +185,10 @@ Json raw_data_json(const RawData& raw) {
   return Object()
       .add("timesteps", column_json(raw.timesteps))
       .add("values", column_json(raw.values))
-      .add("t_md", measure_json(raw.timesteps.measure))
-      .add("v_md", measure_json(raw.values.measure))
+      .add("t_md", format_json(raw.timesteps.format))
+      .add("v_md", format_json(raw.values.format))
       .add("alt_values", raw.counter ? column_json(*raw.counter) : Json())
-      .add("alt_v_md", raw.counter ? measure_json(raw.counter->measure) : Json())
+      .add("alt_v_md", raw.counter ? format_json(raw.counter->format) : Json())
       .done();
 }
 

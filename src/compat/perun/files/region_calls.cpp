@@ -24,13 +24,14 @@ class CallFinder : public formats::MarksOnlySink {
     Paths& paths = paths_[marks.source];
     paths.insert(marks.paths.begin(), marks.paths.end());
     for (const recording::MarkTick& tick : marks.ticks) {
-      for (const recording::ProcessMarks& news : tick.processes) {
-        const auto rank = formats::measured_rank(marks.processes.at(news.process), timeline_);
+      for (const recording::ProcessMarks& process_marks : tick.processes) {
+        const auto rank =
+            formats::measured_rank(marks.processes.at(process_marks.process), timeline_);
         if (!rank) continue;
-        Process& process = processes_[{marks.source, news.process}];
+        Process& process = processes_[{marks.source, process_marks.process}];
         process.rank = *rank;
-        take_news(paths, process, tick, news);
-        if (news.ended) processes_.erase({marks.source, news.process});
+        take_process_marks(paths, process, tick, process_marks);
+        if (process_marks.ended) processes_.erase({marks.source, process_marks.process});
       }
     }
   }
@@ -115,12 +116,12 @@ class CallFinder : public formats::MarksOnlySink {
     }
   }
 
-  void take_news(const Paths& paths, Process& process, const recording::MarkTick& tick,
-                 const recording::ProcessMarks& news) {
+  void take_process_marks(const Paths& paths, Process& process, const recording::MarkTick& tick,
+                          const recording::ProcessMarks& process_marks) {
     process.seen = timeline_.on_axis(tick.end);
     const Round& round = round_at(process.seen);
     std::map<std::uint32_t, std::uint64_t> calls_before;
-    for (const recording::PathUse& use : news.uses) {
+    for (const recording::PathUse& use : process_marks.uses) {
       if (use.path == 0) continue;
       calls_before[use.path] = process.calls[use.path];
       process.calls[use.path] += use.calls;
@@ -130,10 +131,10 @@ class CallFinder : public formats::MarksOnlySink {
         calls_of(round, paths.at(path).region, process).seconds += to_seconds(use.own);
       }
     }
-    for (const recording::RegionEvents& timeline : news.timelines) {
+    for (const recording::RegionEvents& timeline : process_marks.timelines) {
       follow(paths, process, timeline_.on_axis(tick.begin), timeline, calls_before);
     }
-    if (news.ended) close_all(paths, process);
+    if (process_marks.ended) close_all(paths, process);
   }
 
   const analysis::NodeTimeline& timeline_;

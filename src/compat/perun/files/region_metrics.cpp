@@ -7,9 +7,10 @@ namespace jobwatt::compat::perun {
 namespace {
 
 /// A sensor's readings as steps, each of which lasts from the reading before.
-class Steps {
+class StepFunction {
  public:
-  explicit Steps(const RawData& raw) : times_(raw.timesteps.values), values_(raw.values.values) {
+  explicit StepFunction(const RawData& raw)
+      : times_(raw.timesteps.values), values_(raw.values.values) {
     for (std::size_t i = 1; i < times_.size(); ++i) sums_.push_back(sum_at(i, times_[i]));
   }
 
@@ -43,8 +44,8 @@ class Steps {
 
 /// The sensors of a host that are added up for one metric.
 struct Gauges {
-  NumberFormat measure;
-  std::vector<Steps> sensors;
+  NumberFormat format;
+  std::vector<StepFunction> sensors;
 };
 
 using HostGauges = std::map<std::string, Gauges>;
@@ -54,7 +55,7 @@ HostGauges gauges_of(const Node& host) {
   for (const auto& [sensor, raw] : host.sensors()) {
     for (const char* type : {"power", "cpu_util", "dram_mem", "gpu_mem"}) {
       if (!sensor.metrics.contains(type)) continue;
-      gauges[type].measure = sensor.metrics.at(type).measure;
+      gauges[type].format = sensor.metrics.at(type).format;
       gauges[type].sensors.emplace_back(raw);
     }
   }
@@ -64,10 +65,10 @@ HostGauges gauges_of(const Node& host) {
 void sample_calls(const HostGauges& host, const std::vector<double>& edges,
                   std::map<std::string, RawColumn>& samples) {
   for (const auto& [type, gauges] : host) {
-    RawColumn& column = samples.try_emplace(type, RawColumn{gauges.measure}).first->second;
+    RawColumn& column = samples.try_emplace(type, RawColumn{gauges.format}).first->second;
     for (std::size_t i = 1; i < edges.size(); i += 2) {
       double sum = 0;
-      for (const Steps& sensor : gauges.sensors) sum += sensor.mean(edges[i - 1], edges[i]);
+      for (const StepFunction& sensor : gauges.sensors) sum += sensor.mean(edges[i - 1], edges[i]);
       if (!std::isnan(sum)) column.values.push_back(sum);
     }
   }
@@ -91,13 +92,13 @@ Region region_of(const std::map<int, Calls>& ranks, const std::map<int, const Ho
   }
   region.calls = Metric::over({}, counts);
   for (const auto& [type, column] : samples) {
-    if (!column.values.empty()) region.metrics[type] = Metric::over(column.measure, column.values);
+    if (!column.values.empty()) region.metrics[type] = Metric::over(column.format, column.values);
   }
   const double mean_s = all.seconds / static_cast<double>(std::max<std::uint64_t>(all.count, 1));
   Metric runtime = Metric::over({"s"}, durations.empty() ? std::vector{mean_s} : durations);
   if (durations.size() != all.count && runtime.statistics) {
-    runtime.value = runtime.measure.stored(mean_s);
-    runtime.statistics->sum = runtime.measure.stored(all.seconds);
+    runtime.value = runtime.format.stored(mean_s);
+    runtime.statistics->sum = runtime.format.stored(all.seconds);
   }
   region.metrics["runtime"] = runtime;
   return region;

@@ -22,7 +22,7 @@ struct HostRound {
 };
 
 /// What is added to a measurement by assumption counts as estimated.
-void assume(analysis::Energy& energy, double joules) {
+void add_assumed_joules(analysis::Energy& energy, double joules) {
   energy.joules += joules;
   energy.estimated_joules += joules;
   energy.estimated |= joules > 0;
@@ -76,7 +76,7 @@ void fill_host(HostRound& made, const std::vector<SensorCurve>& sensors,
   for (const IntervalPart& piece : round) seconds += piece.span.seconds();
   host.metrics["runtime"] = Metric::of({"s"}, seconds, "max");
   if (made.energy.available()) {
-    assume(made.energy, overhead_watts * seconds);
+    add_assumed_joules(made.energy, overhead_watts * seconds);
     host.metrics["energy"] = Metric::of({"J"}, made.energy.joules);
     host.metrics["power"] = Metric::of({"W"}, made.energy.joules / seconds);
   }
@@ -119,7 +119,7 @@ analysis::Energy fill_round(Node& round, std::vector<HostRound> hosts, const Set
   round.add_up();
   add_regions(round, calls);
   if (energy.available()) {
-    assume(energy, energy.joules * (factors.pue - 1));
+    add_assumed_joules(energy, energy.joules * (factors.pue - 1));
     const double kwh = energy.joules / joules_per_kwh;
     round.metrics["energy"] = Metric::of({"J"}, energy.joules);
     round.metrics["money"] = Metric::of({.fill = 0}, kwh * factors.price);

@@ -61,7 +61,7 @@ SensorName meter_name(const recording::Device& device) {
   return {fmt::format("{}_{}_{}", group, number, name), backend, group};
 }
 
-NumberFormat Resource::measure() const {
+NumberFormat Resource::format() const {
   if (unit == "B") return NumberFormat::whole("B");
   return unit == "%" ? NumberFormat{.unit = "%", .max = 100}
                      : NumberFormat{.unit = "Hz", .magnitude = 1e6};

@@ -36,7 +36,7 @@ struct Resource {
 
   bool is_of_gpu() const { return source.empty(); }
   bool is_traffic() const { return group == "disk" || group == "net"; }
-  NumberFormat measure() const;
+  NumberFormat format() const;
   SensorName name(const recording::Series& series) const;
 };
 

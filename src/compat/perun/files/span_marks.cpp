@@ -53,8 +53,9 @@ std::vector<SpanMarks::Thread> SpanMarks::threads_of(std::vector<NamedSpan> span
   return threads;
 }
 
-recording::ProcessMarks SpanMarks::news_of(std::vector<Thread>& threads, analysis::Span tick) {
-  recording::ProcessMarks news{.unmarked_moments = ~std::uint64_t{0}};
+recording::ProcessMarks SpanMarks::marks_in_tick(std::vector<Thread>& threads,
+                                                 analysis::Span tick) {
+  recording::ProcessMarks process_marks{.unmarked_moments = ~std::uint64_t{0}};
   std::map<std::uint32_t, recording::PathUse> uses;
   for (Thread& thread : threads) {
     recording::RegionEvents timeline{static_cast<std::uint32_t>(&thread - threads.data())};
@@ -64,7 +65,7 @@ recording::ProcessMarks SpanMarks::news_of(std::vector<Thread>& threads, analysi
       if (thread.path != 0) {
         uses[thread.path].own += time - now;
         busy += time - now;
-        news.unmarked_moments &= ~(moments_before(time, tick) ^ moments_before(now, tick));
+        process_marks.unmarked_moments &= ~(moments_before(time, tick) ^ moments_before(now, tick));
       }
       return time - std::exchange(now, time);
     };
@@ -76,12 +77,12 @@ recording::ProcessMarks SpanMarks::news_of(std::vector<Thread>& threads, analysi
       if (edge.begins) ++uses[edge.path].calls;
     }
     pass_to(tick.end);
-    news.busiest = std::max(news.busiest, busy);
-    news.edges += timeline.edges.size();
-    if (!timeline.edges.empty()) news.timelines.push_back(std::move(timeline));
+    process_marks.busiest = std::max(process_marks.busiest, busy);
+    process_marks.edges += timeline.edges.size();
+    if (!timeline.edges.empty()) process_marks.timelines.push_back(std::move(timeline));
   }
-  for (const auto& [path, use] : uses) news.uses.push_back({path, use.calls, use.own});
-  return news;
+  for (const auto& [path, use] : uses) process_marks.uses.push_back({path, use.calls, use.own});
+  return process_marks;
 }
 
 std::vector<recording::Marks> SpanMarks::marks_of(std::vector<MarkedSpans> processes,
@@ -104,12 +105,12 @@ std::vector<recording::Marks> SpanMarks::marks_of(std::vector<MarkedSpans> proce
     recording::MarkTick& tick =
         frames.back().ticks.emplace_back(recording::MarkTick{ticks[i - 1], ticks[i]});
     for (auto& [number, its_threads] : threads) {
-      recording::ProcessMarks& news =
-          tick.processes.emplace_back(news_of(its_threads, {tick.begin, tick.end}));
-      news.process = number;
-      news.ended = i + 1 == ticks.size();
-      entries += 1 + news.uses.size() + news.edges;
-      if (entries > most_edges_per_tick) news.timelines.clear();
+      recording::ProcessMarks& process_marks =
+          tick.processes.emplace_back(marks_in_tick(its_threads, {tick.begin, tick.end}));
+      process_marks.process = number;
+      process_marks.ended = i + 1 == ticks.size();
+      entries += 1 + process_marks.uses.size() + process_marks.edges;
+      if (entries > most_edges_per_tick) process_marks.timelines.clear();
     }
   }
   return frames;

@@ -43,7 +43,7 @@ class SpanMarks {
 
   std::uint32_t path_of(std::uint32_t parent, const std::string& region);
   std::vector<Thread> threads_of(std::vector<NamedSpan> spans);
-  static recording::ProcessMarks news_of(std::vector<Thread>& threads, analysis::Span tick);
+  static recording::ProcessMarks marks_in_tick(std::vector<Thread>& threads, analysis::Span tick);
 
   std::map<std::pair<std::uint32_t, std::string>, std::uint32_t> numbers_;
   std::map<std::uint32_t, recording::PathName> paths_;

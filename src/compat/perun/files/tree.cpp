@@ -25,7 +25,7 @@ void gather_metrics(const Node& node, std::map<std::string, std::vector<const Me
     for (const auto& [type, metric] : child.metrics) {
       std::vector<const Metric*>& alike = found[type];
       // perun 1.0 changed traffic from bytes to bytes a second, and one file may have both.
-      if (alike.empty() || alike.front()->measure.unit == metric.measure.unit) {
+      if (alike.empty() || alike.front()->format.unit == metric.format.unit) {
         alike.push_back(&metric);
       }
     }
@@ -43,20 +43,20 @@ double NumberFormat::stored(double value) const {
   return dtype == "float32" ? static_cast<float>(value) : value;
 }
 
-Metric Metric::of(const NumberFormat& measure, double value, std::string aggregation) {
-  return {measure, measure.stored(value), std::move(aggregation)};
+Metric Metric::of(const NumberFormat& format, double value, std::string aggregation) {
+  return {format, format.stored(value), std::move(aggregation)};
 }
 
-Metric Metric::over(const NumberFormat& measure, const std::vector<double>& values) {
+Metric Metric::over(const NumberFormat& format, const std::vector<double>& values) {
   const auto count = static_cast<double>(values.size());
   const double sum = std::reduce(values.begin(), values.end());
   double squares = 0;
   for (const double value : values) squares += std::pow(value - sum / count, 2);
   const auto [min, max] = std::ranges::minmax(values);
-  return {.measure = measure,
-          .value = measure.stored(sum / count),
-          .statistics = {{measure.stored(sum), measure.stored(std::sqrt(squares / count)),
-                          measure.stored(min), measure.stored(max)}}};
+  return {.format = format,
+          .value = format.stored(sum / count),
+          .statistics = {{format.stored(sum), format.stored(std::sqrt(squares / count)),
+                          format.stored(min), format.stored(max)}}};
 }
 
 std::string metric_name(std::string_view type) {
@@ -73,13 +73,13 @@ void RawData::check() const {
     throw Error(fmt::format("its {} timesteps do not each have one value", count));
   }
   for (const RawColumn* column : {&timesteps, &values, counter ? &*counter : &values}) {
-    const double magnitude = column->measure.magnitude;
+    const double magnitude = column->format.magnitude;
     if (!(magnitude >= 1e-12 && magnitude <= 1e12)) {
       throw Error(fmt::format("{} is no magnitude", magnitude));
     }
   }
   for (const double time : timesteps.values) {
-    if (!(std::abs(time * timesteps.measure.magnitude) < year_s)) {
+    if (!(std::abs(time * timesteps.format.magnitude) < year_s)) {
       throw Error(fmt::format("{} is no time within a run", time));
     }
   }
@@ -131,8 +131,8 @@ void Node::add_up() {
     double value = std::reduce(values.begin(), values.end());
     if (first.aggregation == "mean") value /= static_cast<double>(values.size());
     if (first.aggregation == "max") value = std::ranges::max(values);
-    metrics[type] = level <= TreeLevel::run ? Metric::over(first.measure, values)
-                                            : Metric::of(first.measure, value, first.aggregation);
+    metrics[type] = level <= TreeLevel::run ? Metric::over(first.format, values)
+                                            : Metric::of(first.format, value, first.aggregation);
   }
 }
 

@@ -68,14 +68,14 @@ struct Statistics {
 };
 
 struct Metric {
-  NumberFormat measure;
+  NumberFormat format;
   double value = 0;  ///< With statistics, the mean.
   std::string aggregation = "sum";
   std::optional<Statistics> statistics;
 
-  static Metric of(const NumberFormat& measure, double value, std::string aggregation = "sum");
+  static Metric of(const NumberFormat& format, double value, std::string aggregation = "sum");
   /// There is at least one value.
-  static Metric over(const NumberFormat& measure, const std::vector<double>& values);
+  static Metric over(const NumberFormat& format, const std::vector<double>& values);
 };
 
 /// By type: "energy", "cpu_power".
@@ -85,7 +85,7 @@ using Metrics = std::map<std::string, Metric, std::less<>>;
 std::string metric_name(std::string_view type);
 
 struct RawColumn {
-  NumberFormat measure;
+  NumberFormat format;
   std::vector<double> values;
 };
 
@@ -96,7 +96,7 @@ struct RawData {
   std::optional<RawColumn> counter;
 
   /// Up to 0.7, perun kept RAPL as it read it.
-  bool is_energy_counter() const { return values.measure.unit == "J"; }
+  bool is_energy_counter() const { return values.format.unit == "J"; }
 
   /// Throws Error unless there is a value for each time, and times and magnitudes are possible.
   void check() const;

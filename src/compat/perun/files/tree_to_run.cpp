@@ -36,7 +36,7 @@ std::vector<double> reading_times(const Node& host) {
   for (const auto& [sensor, raw] : host.sensors()) {
     std::vector<double> times{0};
     for (const double step : raw.timesteps.values) {
-      const double time = step * raw.timesteps.measure.magnitude;
+      const double time = step * raw.timesteps.format.magnitude;
       if (time > times.back() + 1e-6) times.push_back(time);
     }
     if (times.back() > longest.back()) longest = std::move(times);

@@ -15,7 +15,7 @@
 namespace jobwatt::compat::perun {
 namespace {
 
-using ColumnValues = std::vector<std::string>;
+using TableRow = std::vector<std::string>;
 
 struct Prefix {
   std::string_view symbol;
@@ -33,8 +33,8 @@ constexpr auto prefixes = std::to_array<Prefix>({{"T", 1e12},
                                                  {"p", 1e-12}});
 
 std::string metric_text(const Metric& metric) {
-  const std::string& unit = metric.measure.unit;
-  const double magnitude = metric.measure.magnitude;
+  const std::string& unit = metric.format.unit;
+  const double magnitude = metric.format.magnitude;
   const auto* fitting = std::ranges::find_if(
       prefixes,
       [value = metric.value * magnitude](const Prefix& each) { return value > each.factor; });
@@ -49,12 +49,12 @@ std::string metric_text(const Metric& metric) {
 
 /// Rows that begin with labels, and go on with whichever of some metrics any of them has.
 struct MetricTable {
-  ColumnValues headings;
-  std::vector<std::pair<ColumnValues, const Metrics*>> entries;
+  TableRow headings;
+  std::vector<std::pair<TableRow, const Metrics*>> entries;
 
   std::string text(const std::vector<std::pair<std::string, std::string>>& columns) && {
     std::ranges::stable_sort(entries, {}, [](const auto& entry) { return entry.first[1]; });
-    std::vector<ColumnValues> rows{headings};
+    std::vector<TableRow> rows{headings};
     for (const auto& entry : entries) rows.push_back(entry.first);
     for (const auto& column : columns) {
       const auto has_it = [&](const auto& entry) { return entry.second->contains(column.first); };
@@ -92,14 +92,14 @@ Json bench_entry(const Node& run, const std::string& subject, std::string_view t
                  const Metric& metric) {
   static const Metadata unit_names{
       {"J", "joule"}, {"s", "second"}, {"%", "percent"}, {"W", "watt"}, {"B", "byte"}};
-  const auto name = unit_names.find(metric.measure.unit);
+  const auto name = unit_names.find(metric.format.unit);
   std::string symbol =
       name == unit_names.end() ? "" : run.text("benchmarking.units." + name->second);
   if (!magnitude_of(symbol)) symbol.clear();
-  const double factor = metric.measure.magnitude / magnitude_of(symbol).value_or(1);
+  const double factor = metric.format.magnitude / magnitude_of(symbol).value_or(1);
   Json entry = Object()
                    .add("name", fmt::format("{}_{} - {}", subject, run.id, metric_name(type)))
-                   .add("unit", symbol + metric.measure.unit)
+                   .add("unit", symbol + metric.format.unit)
                    .add("value", metric.value * factor)
                    .done();
   if (metric.statistics) entry["range"] = metric.statistics->deviation * factor;
@@ -107,10 +107,10 @@ Json bench_entry(const Node& run, const std::string& subject, std::string_view t
 }
 
 /// As pandas writes it.
-std::string csv_number(double value, const NumberFormat& measure) {
+std::string csv_number(double value, const NumberFormat& format) {
   if (std::isnan(value)) return "";
-  const std::string text = measure.dtype == "float32" ? fmt::format("{}", static_cast<float>(value))
-                                                      : fmt::format("{}", value);
+  const std::string text = format.dtype == "float32" ? fmt::format("{}", static_cast<float>(value))
+                                                     : fmt::format("{}", value);
   return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
 
@@ -129,11 +129,11 @@ std::string pipe_table(const std::vector<std::vector<std::string>>& rows) {
   std::string rule = "|";
   for (std::size_t column = 0; column < rows.front().size(); ++column) {
     std::size_t& width = widths.emplace_back(letters(rows.front()[column]) + 2);
-    for (const ColumnValues& row : rows) width = std::max(width, letters(printable(row[column])));
+    for (const TableRow& row : rows) width = std::max(width, letters(printable(row[column])));
     rule += std::string(width + 1, '-') + ":|";
   }
   std::string text;
-  for (const ColumnValues& row : rows) {
+  for (const TableRow& row : rows) {
     for (std::size_t column = 0; column < widths.size(); ++column) {
       const std::string cell = printable(row[column]);
       text += fmt::format("| {:{}}{} ", "", widths[column] - letters(cell), cell);
@@ -201,13 +201,13 @@ std::string bench_json(const Node& app, const Node& run) {
     for (const auto& [id, region] : round.regions) {
       for (const auto& [type, metric] : region.metrics) {
         if (!is_listed(listed, type)) continue;
-        means.try_emplace({id, type}, RawColumn{metric.measure})
+        means.try_emplace({id, type}, RawColumn{metric.format})
             .first->second.values.push_back(metric.value);
       }
     }
   }
   for (const auto& [name, rounds] : means) {
-    Metric metric = Metric::over(rounds.measure, rounds.values);
+    Metric metric = Metric::over(rounds.format, rounds.values);
     if (rounds.values.size() == 1) metric.statistics.reset();
     entries.push_back(bench_entry(run, name.first, name.second, metric));
   }
@@ -221,11 +221,11 @@ void write_csv(const Node& run, const views::Output& out) {
   const auto write_sensor = [&](const std::string& place, const std::string& id,
                                 const RawData& raw) {
     const std::string labels = fmt::format("{},{},{},{}", place, formats::csv_cell(id),
-                                           formats::csv_cell(raw.values.measure.unit),
-                                           csv_number(raw.values.measure.magnitude, exact));
+                                           formats::csv_cell(raw.values.format.unit),
+                                           csv_number(raw.values.format.magnitude, exact));
     for (std::size_t i = 0; i < raw.values.values.size(); ++i) {
       out(fmt::format("{},{},{},{}\n", row++, labels,
-                      csv_number(raw.timesteps.values[i], raw.timesteps.measure),
+                      csv_number(raw.timesteps.values[i], raw.timesteps.format),
                       csv_number(raw.values.values[i], exact)));
     }
   };

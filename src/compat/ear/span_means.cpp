@@ -1,4 +1,4 @@
-#include "compat/ear/stretches.hpp"
+#include "compat/ear/span_means.hpp"
 
 #include <algorithm>
 
@@ -8,10 +8,10 @@ namespace {
 /// A small error in a total makes a great one in a short gap.
 constexpr double highest_likely_rise = 1.25;
 
-Stretches with_gaps_at(const Stretches& levels, analysis::Span span, double value) {
-  Stretches whole;
+SpanMeans with_gaps_at(const SpanMeans& levels, analysis::Span span, double value) {
+  SpanMeans whole;
   Instant reached = span.begin;
-  for (const Stretch& level : levels) {
+  for (const SpanMean& level : levels) {
     if (level.span.begin > reached) whole.push_back({{reached, level.span.begin}, value});
     whole.push_back(level);
     reached = level.span.end;
@@ -20,10 +20,10 @@ Stretches with_gaps_at(const Stretches& levels, analysis::Span span, double valu
   return whole;
 }
 
-std::vector<Instant> edges_of(const std::vector<Stretches>& all) {
+std::vector<Instant> edges_of(const std::vector<SpanMeans>& all) {
   std::vector<Instant> edges;
-  for (const Stretches& levels : all) {
-    for (const Stretch& level : levels)
+  for (const SpanMeans& levels : all) {
+    for (const SpanMean& level : levels)
       edges.insert(edges.end(), {level.span.begin, level.span.end});
   }
   std::ranges::sort(edges);
@@ -33,26 +33,26 @@ std::vector<Instant> edges_of(const std::vector<Stretches>& all) {
 
 }  // namespace
 
-double integral(const Stretches& levels) {
+double integral(const SpanMeans& levels) {
   double sum = 0;
-  for (const Stretch& level : levels) sum += level.value * level.span.seconds();
+  for (const SpanMean& level : levels) sum += level.value * level.span.seconds();
   return sum;
 }
 
-double known_seconds(const Stretches& levels) {
+double known_seconds(const SpanMeans& levels) {
   Nanos sum{};
-  for (const Stretch& level : levels) sum += level.span.end - level.span.begin;
+  for (const SpanMean& level : levels) sum += level.span.end - level.span.begin;
   return to_seconds(sum);
 }
 
-Stretches scaled(Stretches levels, double factor) {
-  for (Stretch& level : levels) level.value *= factor;
+SpanMeans scaled(SpanMeans levels, double factor) {
+  for (SpanMean& level : levels) level.value *= factor;
   return levels;
 }
 
-Stretches clipped(const Stretches& levels, analysis::Span span) {
-  Stretches inside;
-  for (const Stretch& level : levels) {
+SpanMeans clipped(const SpanMeans& levels, analysis::Span span) {
+  SpanMeans inside;
+  for (const SpanMean& level : levels) {
     const analysis::Span part{std::max(level.span.begin, span.begin),
                               std::min(level.span.end, span.end)};
     if (part.begin < part.end) inside.push_back({part, level.value});
@@ -60,11 +60,11 @@ Stretches clipped(const Stretches& levels, analysis::Span span) {
   return inside;
 }
 
-Stretches combined(const std::vector<Stretches>& all, Aggregation how) {
+SpanMeans combined(const std::vector<SpanMeans>& all, Aggregation how) {
   const std::vector<Instant> edges = edges_of(all);
   std::vector<double> values(edges.size());
   std::vector<int> counts(edges.size());
-  for (const Stretches& levels : all) {
+  for (const SpanMeans& levels : all) {
     for (const auto& [span, value] : levels) {
       std::size_t i = std::ranges::lower_bound(edges, span.begin) - edges.begin();
       for (; edges[i] < span.end; ++i) {
@@ -73,7 +73,7 @@ Stretches combined(const std::vector<Stretches>& all, Aggregation how) {
       }
     }
   }
-  Stretches result;
+  SpanMeans result;
   for (std::size_t i = 0; i < edges.size(); ++i) {
     if (values[i] <= 0) continue;
     result.push_back(
@@ -82,22 +82,22 @@ Stretches combined(const std::vector<Stretches>& all, Aggregation how) {
   return result;
 }
 
-Stretches difference(const Stretches& whole, const Stretches& part) {
+SpanMeans difference(const SpanMeans& whole, const SpanMeans& part) {
   return part.empty() ? whole : combined({whole, scaled(part, -1)}, Aggregation::sum);
 }
 
-bool fill_gaps(Stretches& levels, analysis::Span span, double total) {
+bool fill_gaps(SpanMeans& levels, analysis::Span span, double total) {
   const double gap_s = span.seconds() - known_seconds(levels);
   if (gap_s <= 0) return false;
   double highest = total / span.seconds();
-  for (const Stretch& level : levels) highest = std::max(highest, level.value);
+  for (const SpanMean& level : levels) highest = std::max(highest, level.value);
   const double value = (total - integral(levels)) / gap_s;
   if (value <= 0 || value > highest * highest_likely_rise) return false;
   levels = with_gaps_at(levels, span, value);
   return true;
 }
 
-double fit(Stretches& levels, analysis::Span span, double total) {
+double fit(SpanMeans& levels, analysis::Span span, double total) {
   if (fill_gaps(levels, span, total)) return 1;
   levels = with_gaps_at(levels, span, total / span.seconds());
   const double factor = total / integral(levels);
