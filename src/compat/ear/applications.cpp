@@ -84,7 +84,7 @@ void add_app_rows(const AppId& id, const std::vector<AppRow>& rows, std::span<co
   }
 }
 
-/// The daemon's row of a step repeats the library's. It is worth more than loops alone, which lack
+/// The daemon's row of a step repeats the library's. It is preferred to loops alone, which lack
 /// the start and the end.
 void keep_best_of_each_step(std::vector<Application>& apps) {
   const auto priority = [](const Application& app) {
@@ -101,7 +101,7 @@ void keep_best_of_each_step(std::vector<Application>& apps) {
   });
 }
 
-/// Those without a clock follow the step before them, or lead up to the first that has one.
+/// Applications without a clock follow the step before them, or lead up to the first that has one.
 void place_undated(std::vector<Application>& apps) {
   // A day after the epoch is no date, and leaves room before it.
   const Instant no_date(24h);

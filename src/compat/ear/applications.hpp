@@ -34,17 +34,18 @@ struct Application {
 
   /// "step-1", "batch", "step-0-app-4711".
   std::string name() const;
-  /// The batch script's row and its kin, which contain every other on their node.
+  /// Whether it is a row for the whole job, such as the batch script's, which contains every other
+  /// on its node.
   bool encloses() const { return row != nullptr && row->by_daemon && id.spans_job(); }
-  /// As its loops have it.
+  /// The values that its loops give.
   SpanMeans sampled(const FigureSelector& metric) const;
-  /// What its apps row comes to; 0 without one.
+  /// The integral that its apps row gives; 0 without one.
   double total(const FigureSelector& metric) const;
-  /// The shape of the first, with the sum of the second.
+  /// The `sampled` values, fitted so that they add up to `total`.
   SpanMeans levels(const FigureSelector& metric) const;
 };
 
-/// By step, without rows that repeat others. Those that give no stretch of time are left out, with
+/// By step, without rows that repeat others. Those that give no span of time are left out, with
 /// a notice that says why.
 std::vector<Application> applications_of(const NodeRows& node,
                                          std::vector<recording::Notice>& notices);

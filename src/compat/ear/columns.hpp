@@ -100,7 +100,7 @@ class Columns {
   bool has_misplaced_names() const { return misplaced_names_; }
   /// What today's EAR calls the column at this place, as far as we know.
   std::string current_name(std::size_t place) const;
-  /// Whether a column holds names, which only look like numbers if they do.
+  /// Whether a column holds text, even where that looks like a number.
   bool is_text(std::size_t place) const;
 
  private:
@@ -137,7 +137,7 @@ struct AppId {
   std::int64_t app = 0;  ///< A PID; 0 in the daemon's rows, and before EAR 5.
 
   auto operator<=>(const AppId&) const = default;
-  /// The batch script and its kin, which last as long as the job does.
+  /// Whether it is a special step, such as the batch script, which lasts as long as the job.
   bool spans_job() const { return step >= 4294967290; }
 };
 

@@ -34,7 +34,8 @@ std::int64_t step_number(const recording::Execution& execution) {
   return step.value_or(execution.round);
 }
 
-/// A second shows how the shares change, unless a node's curves would then fill the memory.
+/// The step is a second, to follow how the shares change, unless a node's curves would then fill
+/// the memory.
 Nanos step_for(const analysis::RunSummary& run, Seconds window) {
   std::size_t most_executions = 1;
   for (const analysis::NodeSummary& node : run.nodes)

@@ -152,7 +152,7 @@ class NodeRecorder {
       part.within = "node";
       SpanMeans watts = clipped(app.levels(FigureSelector::node(Column::node_watts)), span);
       if (watts.empty()) continue;
-      // While it does not run, its share is not missing but none.
+      // While it does not run, its share is zero, and not missing.
       if (job.begin < span.begin) watts.insert(watts.begin(), SpanMean{{job.begin, span.begin}});
       if (span.end < job.end) watts.push_back({{span.end, job.end}});
       add_power(part, watts);

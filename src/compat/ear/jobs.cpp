@@ -67,7 +67,7 @@ class UnnamedNodes {
   std::map<AppId, std::vector<std::string>> hosts_;
 };
 
-/// That of the batch row or, without one, the sum of the steps.
+/// The energy of the batch row or, without one, the sum of the steps.
 double stated_joules_of(const NodeRows& node) {
   double of_batch = 0;
   double of_steps = 0;
@@ -210,7 +210,7 @@ class JobReader {
     return false;
   }
 
-  /// They have no clock either, so they add nothing to the job that they go to.
+  /// Loops that name no job have no clock either, so they add nothing to the job that they go to.
   void place_loops_of_unknown_job() {
     auto unknown = jobs_.extract(unknown_job);
     if (!unknown) return;

@@ -21,7 +21,7 @@ struct AppRows {
 
 struct NodeRows {
   std::map<AppId, AppRows> by_app;
-  std::vector<recording::Notice> notices;  ///< Of what is amiss in its files.
+  std::vector<recording::Notice> notices;  ///< About what is wrong in its files.
   /// What eacct's summary gives. A job's first node has that of them all.
   std::optional<double> stated_joules;
 };

@@ -190,8 +190,8 @@ void NodeWork::note_inconsistencies() {
   }
   if (!enclosing_.empty()) return;
 
-  // The library gives applications shares of the node. The daemon does not, and nobody does of
-  // GPUs.
+  // The library gives applications shares of the node. The daemon does not, and neither divides a
+  // GPU.
   std::vector<const Application*> whole;
   for (const Application& app : inner_) {
     if (app.row && (app.row->by_daemon || !app.row->figures.gpus.empty())) whole.push_back(&app);

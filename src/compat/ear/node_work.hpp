@@ -14,23 +14,24 @@ class NodeWork {
   /// `rows` must outlive it.
   explicit NodeWork(const NodeRows& rows);
 
-  /// Those that add up, without the ones around them.
+  /// The applications whose figures can be added, without the rows that enclose them.
   const std::vector<Application>& applications() const { return inner_; }
   /// From the first begin to the last end; nothing if no row has a length.
   std::optional<analysis::Span> span() const;
   /// The time for which one of its applications counts.
   analysis::Span counted_span(const Application& app) const;
-  /// Its most telling apps row.
+  /// The apps row that names the job: the longest enclosing one, or else the longest.
   const AppRow* label() const;
   std::vector<int> gpus() const;
 
   const SpanMeans& node_watts() const { return node_watts_; }
   SpanMeans gpu_watts(int gpu) const;
-  /// Of what applications have shares of, and of what each of them sees whole.
+  /// `sum` is for a figure of which applications have shares, and `mean` for one that each sees
+  /// whole.
   SpanMeans sum(const FigureSelector& metric) const;
   SpanMeans mean(const FigureSelector& metric) const;
 
-  /// What was amiss in the rows, and what was assumed.
+  /// What was wrong in the rows, and what was assumed.
   const std::vector<recording::Notice>& notices() const { return notices_; }
 
  private:

@@ -7,7 +7,7 @@
 
 namespace jobwatt::compat::ear {
 
-/// Some loops of EAR 3 name none.
+/// Some loops of EAR 3 name no job.
 inline constexpr std::int64_t unknown_job = -1;
 
 struct RowOwner {

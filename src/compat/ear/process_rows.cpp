@@ -36,7 +36,7 @@ std::map<std::string_view, const analysis::Curve*> stated_parts(
 /// Figures that are being added up over time.
 struct RowSums {
   RowFigures sums;     ///< Counts, and everything else times seconds.
-  RowFigures known_s;  ///< Of the means that are no shares.
+  RowFigures known_s;  ///< For how long each mean was known; 0 for shares.
 
   void add(const RowSums& more) {
     add_figures(sums, more.sums);
@@ -62,7 +62,7 @@ struct RowSums {
 /// Fills EAR's columns for each process of a node, with its part of those that processes share.
 class ColumnDivision {
  public:
-  /// All three must outlive it.
+  /// The arguments must outlive it.
   ColumnDivision(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
                  const std::vector<Process>& processes)
       : timeline_(timeline),
@@ -89,7 +89,7 @@ class ColumnDivision {
       own_usage_.push_back(usage_of(process.execution->device));
   }
 
-  /// A sums for each of the processes that are `present` for all of some `seconds` of an interval.
+  /// Divides some `seconds` of an interval among the processes that are `present` for all of them.
   std::vector<RowSums> divide(std::size_t interval, double seconds,
                               std::span<const std::size_t> present) const {
     const auto [parts, joules, first_users] = division_.divide(interval, seconds, present);

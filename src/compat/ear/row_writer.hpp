@@ -9,7 +9,7 @@
 
 namespace jobwatt::compat::ear {
 
-/// Spells rows under EAR 5.1's header, followed by the columns that later readers look for.
+/// Formats rows under EAR 5.1's header, followed by the columns that later readers look for.
 class RowWriter {
  public:
   using Cells = std::map<std::string_view, std::string>;

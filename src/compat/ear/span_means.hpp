@@ -11,7 +11,7 @@ struct SpanMean {
   double value = 0;
 };
 
-/// A quantity over time as EAR knows it: one mean for each stretch. They are sorted, disjoint and
+/// A quantity over time as EAR knows it: one mean for each span. They are sorted, disjoint and
 /// above zero, and between them it is unknown.
 using SpanMeans = std::vector<SpanMean>;
 
@@ -22,7 +22,7 @@ SpanMeans clipped(const SpanMeans& levels, analysis::Span span);
 
 enum class Aggregation { sum, mean, highest };
 
-/// At each instant, of those that are known there.
+/// Combines, at each instant, the values that are known then.
 SpanMeans combined(const std::vector<SpanMeans>& all, Aggregation how);
 SpanMeans difference(const SpanMeans& whole, const SpanMeans& part);
 

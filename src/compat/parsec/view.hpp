@@ -28,7 +28,7 @@ struct JobSnapshot {
   std::map<std::string, std::string> series;  ///< The unit of each that the samplers read.
 };
 
-/// Where views come from.
+/// Takes snapshots of a run or a segment.
 class SnapshotSource {
  public:
   SnapshotSource() = default;

@@ -68,7 +68,7 @@ class NodeSeriesBuilder {
   ChartSeries done() && { return std::move(series_); }
 
  private:
-  /// Of an interval in the grid.
+  /// Where an interval lies in the grid.
   struct Place {
     std::size_t step;
     double seconds;

@@ -7,7 +7,7 @@
 #include "analysis/timeline.hpp"
 #include "formats/common/charts.hpp"
 
-// What charts are thinned from: each quantity in every step of one grid, which all nodes share.
+// The data behind charts: each quantity in every step of a time grid that all nodes share.
 
 namespace jobwatt::formats {
 
@@ -41,7 +41,7 @@ analysis::CurveNames choose_curves(const analysis::RunSummary& run);
 ChartSeries series_of_node(const analysis::NodeSummary& node,
                            const analysis::NodeTimeline& timeline, const TimeGrid& grid);
 
-/// In each step, the nodes that know a quantity make up the job's.
+/// Adds up the nodes' series. In each step, only the nodes that have a value count.
 class ChartSeriesSum {
  public:
   void add(const ChartSeries& node);

@@ -102,7 +102,7 @@ void order_lines(Chart& chart, const analysis::MarkSummary& marks) {
     std::ranges::stable_sort(lines, {}, [&](const ChartLine& line) { return places[line.name]; });
   }
   if (chart.kind != ChartKind::power || !lines.front().name.empty()) return;
-  // A total that is one device's would only hide that.
+  // A total that equals its only device would hide that device's line, so it is left out.
   const auto share = std::ranges::find(lines, share_line, &ChartLine::name);
   const auto total =
       share == lines.end() ? lines.begin() : std::rotate(lines.begin(), share, share + 1);
@@ -148,7 +148,7 @@ std::vector<NodeCharts> nodes_to_chart(const analysis::RunSummary& run) {
   return chosen;
 }
 
-/// Traces the nodes on all cores, and adds them up.
+/// Makes the nodes' series on all cores, and adds them up.
 class RunCharter {
  public:
   RunCharter(const analysis::RunSummary& run, const analysis::CurveNames& names,

@@ -6,7 +6,7 @@
 
 #include "analysis/run_summary.hpp"
 
-// A run over time, thinned to what a screen can show.
+// A run over time, reduced to what a screen can show.
 
 namespace jobwatt::formats {
 
@@ -26,7 +26,7 @@ enum class ChartKind { power, nodes, regions, counter, resource };
 struct Chart {
   ChartKind kind = ChartKind::power;
   std::string title;
-  std::string note;  ///< What the lines are, and what they rest on.
+  std::string note;  ///< What the lines are, and how their values are known.
   std::string unit;
   double bin_s = 0;
   std::vector<ChartLine> lines;
@@ -39,7 +39,7 @@ struct NodeCharts {
 
 struct RunCharts {
   double length_s = 0;
-  std::vector<Chart> job;  ///< None is without lines.
+  std::vector<Chart> job;  ///< Each has at least one line.
   /// For a run on several nodes: each one or, of many, those with the most and the least energy.
   std::vector<NodeCharts> nodes;
 };

@@ -74,7 +74,7 @@ FilesByImporter sort_files(const std::vector<fs::path>& paths,
   return sorted;
 }
 
-/// As a report will find it.
+/// The energy that a report of the run will show.
 double imported_joules(const ImportedRun& run) {
   double joules = 0;
   for (const RecordingBuilder& recording : run) {

@@ -21,8 +21,7 @@ struct NodeCurve {
   const analysis::Energy* energy = nullptr;  ///< How it is known, if it is joules.
   const analysis::DeviceSummary* device = nullptr;
   const recording::Series* series = nullptr;
-  const analysis::StepCurve* steps =
-      nullptr;  ///< What a region's or a counter's amounts come from.
+  const analysis::StepCurve* steps = nullptr;  ///< Only for a region or a counter.
 
   /// A level's mean, or an amount per second that keeps the integral. Nothing where none is known.
   std::optional<double> height(std::size_t index, const analysis::Interval& interval) const;
@@ -37,15 +36,15 @@ struct NodeCurve {
   std::string height_unit() const;
 };
 
-/// "measured, cpu + dram", for where a format can label an interval, and what to say otherwise.
+/// The label of an interval that has its readings: "measured, cpu + dram".
 std::string basis_and_coverage(const analysis::Energy& energy);
 inline constexpr std::string_view missing_readings = "readings are missing";
 
-/// They refer to both arguments.
+/// The curves refer to both arguments, which must outlive them.
 std::vector<NodeCurve> curves_of(const analysis::NodeSummary& node,
                                  const analysis::NodeTimeline& timeline);
 
-/// Says so if a run is too long for the step that was asked for.
+/// Prints a message if the run is too long for the step that was asked for.
 analysis::Timelines timelines_of(const analysis::RunSummary& run,
                                  const analysis::TimelineOptions& options);
 

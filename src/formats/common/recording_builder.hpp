@@ -10,7 +10,7 @@
 
 namespace jobwatt::formats {
 
-/// An imported recording has no clock but the wall's.
+/// An imported recording is timed by the wall clock, since it has no other.
 inline Instant imported_instant(WallTime time) { return Instant(time.time_since_epoch()); }
 
 struct Reading {

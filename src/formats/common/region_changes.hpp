@@ -36,7 +36,7 @@ struct RegionChange {
   std::span<const std::string> open;
 };
 
-/// Whether its regions' changes show all that happened.
+/// Whether the node has regions, and every begin and end of them was recorded.
 inline bool has_all_edges(const analysis::NodeSummary& node) {
   return node.marks.edges > 0 && node.marks.thinned_edges == 0;
 }

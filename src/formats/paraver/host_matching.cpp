@@ -14,14 +14,14 @@
 namespace jobwatt::formats::paraver {
 namespace {
 
-/// Without a port and a domain. The dots of an address start no domain.
+/// Removes the port and the domain. An IP address keeps its dots.
 std::string short_name(std::string_view host) {
   host = host.substr(0, host.find(':'));
   const bool is_address = host.find_first_not_of("0123456789.") == std::string_view::npos;
   return lower_case(is_address ? host : host.substr(0, host.find('.')));
 }
 
-/// "n1-ib0" without its interface. The "-2" of "node-2" is none.
+/// Turns "n1-ib0" into "n1". A suffix that begins with a digit, as in "node-2", stays.
 std::string without_interface(const std::string& host) {
   const std::size_t dash = host.find_last_of("-_");
   const bool has_one =
@@ -39,7 +39,7 @@ class HostIndex {
     }
   }
 
-  /// The first spelling that any host has decides.
+  /// Tries ever looser forms of the name, and stops at the first that any host has.
   std::string find(const std::string& name) const {
     const std::string plain = short_name(name);
     for (const auto& [index, key] :

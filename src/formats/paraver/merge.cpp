@@ -142,7 +142,7 @@ class Merger {
       if (groups_[node]) clocks.try_emplace(*groups_[node], clock);
     }
     result_.alignment = align_trace(run_, timelines_, clocks, scan_.length, request_.offset);
-    // A run that was imported without a clock has none to differ.
+    // A run that was imported without dates has no clock to compare.
     if (result_.alignment.method != Alignment::Method::start || clocks.empty() || !run_.started) {
       return;
     }

@@ -19,8 +19,8 @@ struct MergeRequest {
 };
 
 struct NodeMatch {
-  std::string in_trace;  ///< Empty if the trace lacks it...
-  std::string in_run;    ///< ...or the run.
+  std::string in_trace;  ///< Empty if the trace lacks the node.
+  std::string in_run;    ///< Empty if the run lacks the node.
 };
 
 /// How the trace's time relates to the run's.

@@ -69,7 +69,7 @@ std::vector<views::Table> task_tables(const analysis::RunSummary& tasks, bool al
   views::Table& types = tables.front();
   types.title =
       fmt::format("Tasks ({}; time is summed over threads)", views::basis_phrase(tasks.energy));
-  // Tasks do not nest, so what is their own is all of them.
+  // Tasks do not nest, so the columns for own and total time would be the same.
   types.headings = {"task", ">calls", ">time", ">energy", ">share", ">power", "attribution"};
   for (std::vector<std::string>& row : types.rows) row.erase(row.begin() + 2, row.begin() + 4);
   if (tasks.energy.available()) types.rows.back().front() = "(no task)";

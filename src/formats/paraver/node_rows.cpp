@@ -91,7 +91,7 @@ class RowMaker {
         {type->first, [height](std::size_t i) { return to_event_value(height(i)); }, &curve});
   }
 
-  /// An accelerator slot stands in only where the GPUs in it have no meter.
+  /// An accelerator slot counts as a GPU only where the GPUs in it have no meter.
   bool is_gpu_meter(const analysis::DeviceSummary& listed) const {
     if (listed.device.kind != recording::DeviceKind::gpu_slot) return listed.claimed;
     return std::ranges::none_of(node_.devices, [](const analysis::DeviceSummary& each) {
@@ -152,7 +152,8 @@ class RowMaker {
     }
   }
 
-  /// A counter can be of any size, so it gets nine digits here, and room for as many again.
+  /// A counter can be of any size, so its largest value gets nine digits, which leaves room for
+  /// nine more on other nodes.
   void add_counter(const NodeCurve& curve) {
     const Height height = height_of(&curve);
     double largest = 0;

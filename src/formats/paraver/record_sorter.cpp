@@ -46,7 +46,7 @@ void ScratchFile::read(std::uint64_t offset, std::span<char> into) const {
 
 void RecordSorter::add(Key key, std::string_view bytes) {
   if (entries_.empty()) {
-    // Only the pages that are used count, while growing would hold two copies.
+    // Reserved pages cost nothing until they are used, whereas growing would hold two copies.
     text_.reserve(memory_);
     entries_.reserve(memory_ / sizeof(Entry));
   }

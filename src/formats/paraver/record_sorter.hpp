@@ -55,7 +55,7 @@ class RecordSorter {
     std::uint32_t offset;
     std::uint32_t size;
   };
-  /// A sorted stretch of the scratch file.
+  /// A sorted part of the scratch file.
   struct Batch {
     std::uint64_t at = 0;
     std::uint64_t end = 0;

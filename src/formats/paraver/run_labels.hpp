@@ -47,14 +47,14 @@ inline constexpr std::uint32_t first_free_offset = 1000;
 /// Gives numbers to what a run has, as it is met, and labels them.
 class RunLabels {
  public:
-  /// It labels all that EAR's views ask for at once.
+  /// Labels every type that EAR's views use.
   RunLabels(EventLabels& labels, std::uint32_t first_type);
 
   std::uint32_t type(EventKind kind) const { return first_type_ + kind.offset; }
   /// The type that has this label, and its precision; that of a new one is `precision`. Nothing if
   /// the numbers have run out.
   std::optional<std::pair<std::uint32_t, int>> free_type(const std::string& label, int precision);
-  /// From 1 on.
+  /// The value that stands for `name` in events of this kind. Values count from 1.
   std::int64_t value(EventKind kind, const std::string& name);
 
  private:

@@ -24,7 +24,7 @@ void write_row(TraceWriter& trace, ThreadId thread, const NodeRow& row,
   std::vector<EventValue> held;
   std::vector<EventValue> due;
   Nanos held_until = Nanos::min();
-  // By the interval in which they may next change, since most regions rest most of the time.
+  // Metrics are queued by the interval in which they may next change, since most seldom do.
   using Change = std::pair<std::size_t, std::size_t>;
   std::priority_queue<Change, std::vector<Change>, std::greater<>> changes;
   std::vector<std::size_t> changing;

@@ -18,7 +18,7 @@
 namespace jobwatt::formats::paraver {
 namespace {
 
-/// Tells what a node's tasks did, as a sampler would have told it of regions of the same names.
+/// Turns a node's tasks into the marks that a sampler would have recorded of regions.
 class TaskTicks {
  public:
   /// `trace` is when the trace lasted, on the node's clock.
@@ -133,7 +133,8 @@ class TaskAnalysis : public recording::RecordSink {
       frame_end = std::max(frame_end, block.times.back());
       if (tick_series_ && std::ranges::count(block.series, *tick_series_) > 0) tick_at(block.times);
     }
-    // Should that meter fall silent, the others' readings must not be forgotten before their ticks.
+    // If that meter stops reporting, ticks must still come before analysis drops the other meters'
+    // readings.
     tick_at(std::array{frame_end - std::max<Nanos>(3s, 3 * period_)});
   }
 

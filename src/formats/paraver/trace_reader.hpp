@@ -36,11 +36,11 @@ class TraceReader {
   /// Of a sorted trace that has been read before: many lines at once, none of them later than
   /// `time`, without the last one's end. Empty if the next have to be taken one by one.
   std::string_view next_lines_until(std::int64_t time);
-  /// Where a part of the text at hand begins in the whole.
+  /// The offset of some buffered text in the whole trace.
   std::uint64_t offset_of(std::string_view part) const {
     return passed_ + (part.data() - buffer_.data());
   }
-  /// From a part of the current line on, as much text as is at hand.
+  /// All buffered text, from a part of the current line on.
   std::string_view text_from(std::string_view part) const { return {part.begin(), unread_.end()}; }
   /// The number of a last line that breaks off in a record, and was left out.
   std::optional<std::uint64_t> cut_line() const { return cut_line_; }

@@ -45,7 +45,7 @@ struct TextStyle {
   bool bold = false;
 };
 
-/// A white sheet to draw on, with y running down.
+/// A white surface to draw on, with y running down.
 class Canvas {
  public:
   Canvas(PictureFormat format, double width, double height);

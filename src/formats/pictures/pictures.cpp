@@ -107,7 +107,7 @@ NodeBar bar_of(const analysis::NodeSummary& node, double factor, std::string fig
           node.energy.estimated_joules * factor};
 }
 
-/// Where there is no room for each node's figure.
+/// Names the lowest and the highest node, for when there is no room for each node's figure.
 std::string extremes_line(const std::vector<NodeBar>& bars) {
   const auto [lowest, highest] = std::ranges::minmax_element(bars, {}, &NodeBar::whole);
   return fmt::format("lowest: {}, {}; highest: {}, {}", lowest->host, lowest->figure, highest->host,
@@ -213,7 +213,7 @@ void draw_power_axes(Canvas& canvas, const PowerScale& scale) {
   }
 }
 
-/// Each stretch between gaps by itself, as a staircase.
+/// Draws the line as steps, with a break wherever values are missing.
 void draw_power_line(Canvas& canvas, const PowerScale& scale, const ChartLine& line, double bin_s,
                      Paint paint) {
   const auto step_points = [&](const std::vector<float>& watts, std::size_t first,

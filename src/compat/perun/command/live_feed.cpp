@@ -37,7 +37,7 @@ class SampleFeed : public recording::RecordSink {
 
   void take(std::span<const recording::Block> blocks) override {
     if (sensors_.empty()) return;
-    // The sensor that is read most often marks the samples.
+    // The sensor that is read most often decides when a sample is printed.
     const recording::SeriesId lead = std::ranges::min_element(sensors_, {}, [](const auto& entry) {
                                        return entry.second.series.period;
                                      })->first;

@@ -26,8 +26,8 @@ class Monitoring {
 
   const Settings& settings() const { return settings_; }
 
-  /// Once this wrapper has left the run. The leading rank writes the files, and returns the run.
-  /// Trouble is told and never thrown, since the exit status is the job's.
+  /// Called once this wrapper has left the run. The leading rank writes the files, and returns the
+  /// run. Errors are printed and never thrown, since the exit status is the job's.
   std::optional<Node> write_result(
       const run::Measurement& measurement, const recording::ExecutionEnd& ending,
       std::optional<std::map<std::size_t, RoundCalls>> calls = {}) const;

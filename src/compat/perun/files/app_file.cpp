@@ -31,8 +31,8 @@ std::string version_of(const fs::path& path) {
                      facts.st_mtim.tv_nsec);
 }
 
-/// A turn at changing a file. It ends with its process, so none is ever stale. On a file system
-/// without locks every turn begins at once.
+/// An exclusive lock for changing a file. It ends with its process, so it is never stale. On a file
+/// system without locks, it is granted at once.
 class FileLock {
  public:
   explicit FileLock(const fs::path& file)
@@ -49,10 +49,10 @@ class FileLock {
  private:
   bool try_lock() {
     lock_ = Descriptor::open(path_, O_RDWR | O_CREAT | O_NOFOLLOW);
-    // Another user's, in a shared folder.
+    // In a shared folder, the lock file may be another user's.
     if (!lock_ && errno == EACCES) lock_ = Descriptor::open(path_, O_RDONLY | O_NOFOLLOW);
     if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) return errno != EWOULDBLOCK;
-    // The one before us removes the file as it leaves.
+    // The previous holder removes the lock file, so ours may no longer be the one of that name.
     struct stat held{};
     struct stat named{};
     return ::fstat(lock_.get(), &held) == 0 && ::stat(path_.c_str(), &named) == 0 &&
@@ -147,7 +147,7 @@ Node accumulate(const fs::path& path, const std::string& app, std::vector<Node>&
   formats::OutputFolder beside(target.has_parent_path() ? target.parent_path() : ".");
   const fs::path scratch = beside.scratch();
   const FileLock lock(target);
-  // perun itself takes no turns.
+  // perun itself takes no lock, so we start again if the file has changed meanwhile.
   for (int attempt = 0; attempt < 20; ++attempt) {
     const std::string stamp = version_of(target);
     const fs::path draft = scratch / "draft";

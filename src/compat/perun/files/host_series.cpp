@@ -34,7 +34,7 @@ RawData rates_of(RawData raw) {
   return raw;
 }
 
-/// Older releases state it only in what they know of RAPL's CPU.
+/// Older releases state the number of CPUs only in the metadata of the RAPL sensors.
 int cpus_of_sensors(const std::vector<Sensor>& all) {
   int cpus = 0;
   for (const Sensor& sensor : all) {
@@ -147,7 +147,7 @@ void HostSeries::add_rates(const recording::Device& device, recording::Series se
                            const RawData& raw) {
   const double unit = series.scale;
   std::vector<formats::Reading>& readings = readings_of(device, std::move(series));
-  // Between rounds it has to move, or it would pass for one that has not been refreshed.
+  // The counter has to rise between rounds, or analysis would take it for stale.
   double total = readings.empty() ? 1e9 * unit : readings.back().value.value_or(0) + unit;
   for (std::size_t i = 0; i < raw.values.values.size(); ++i) {
     const Instant time = time_of(raw, i);

@@ -10,7 +10,7 @@
 namespace jobwatt::compat::perun {
 namespace {
 
-/// Python writes these words for numbers that are none, and no JSON parser takes them.
+/// Python writes these words for numbers that are not finite, and no JSON parser takes them.
 std::string with_null_for_nan(std::string text) {
   if (!contains(text, "NaN") && !contains(text, "Infinity")) return text;
   std::string plain;

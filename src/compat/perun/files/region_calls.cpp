@@ -98,7 +98,8 @@ class CallFinder : public formats::MarksOnlySink {
               const std::map<std::uint32_t, std::uint64_t>& calls_before) {
     std::vector<OpenCall>& open = process.threads[timeline.thread];
     if (timeline.thinned > 0 && !timeline.edges.empty()) {
-      // Only a call that is still around us, and has had no successor, went on through the gap.
+      // A call lasted through the thinned edges only if it still encloses the first recorded edge,
+      // and its path has not been called again.
       std::erase_if(open, [&](const OpenCall& call) {
         return !encloses(paths, call.path, timeline.edges.front().path) ||
                call.number != process.calls[call.path];

@@ -27,7 +27,7 @@ inline constexpr const char* signal = "jobwatt.signal";
 inline constexpr const char* basis = "jobwatt.basis";
 inline constexpr const char* covers = "jobwatt.covers";
 inline constexpr const char* missing_s = "jobwatt.missing_s";
-inline constexpr const char* cpus = "jobwatt.cpus";  ///< Of a sensor that is the mean of so many.
+inline constexpr const char* cpus = "jobwatt.cpus";  ///< How many CPUs a sensor is the mean of.
 /// Of a sensor that is what a wider meter saw beyond the other sensors: that meter's kind.
 inline constexpr const char* rest_of = "jobwatt.rest_of";
 inline constexpr const char* idle_watts = "jobwatt.estimate-idle-watts";
