@@ -145,6 +145,12 @@ void block_all_signals() {
   pthread_sigmask(SIG_SETMASK, &all, nullptr);
 }
 
+void unblock_all_signals() {
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+}
+
 bool spawn_detached(std::string_view role, std::initializer_list<int> kept,
                     const std::function<void()>& body) {
   const pid_t middle = fork();

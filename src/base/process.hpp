@@ -69,6 +69,7 @@ inline constexpr std::string_view helper_prefix = "jw-";
 void become_helper(std::string_view role);
 
 void block_all_signals();
+void unblock_all_signals();
 
 /// Runs `body` in a helper process that is neither our child nor in our session, and that has
 /// every signal blocked and only the `kept` descriptors. False, with errno, if it cannot be forked.

@@ -26,9 +26,7 @@ constexpr std::size_t kept_error_bytes = 4096;
   dup2(output, STDOUT_FILENO);
   dup2(errors, STDERR_FILENO);
   for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
-  sigset_t none;
-  sigemptyset(&none);
-  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  unblock_all_signals();
   try {
     body();
   } catch (const std::exception& error) {
@@ -56,8 +54,7 @@ class Reaper {
          reap() && !passed(deadline_) && watched[0].revents == 0;) {
       poll(watched.data(), watched.size(), exits_ ? milliseconds_until(deadline_) : 10);
     }
-    const Subprocess::Ending ending{status_, status_ && reap(),
-                                    to_seconds(BootClock::now() - start_)};
+    const Subprocess::Ending ending{status_, status_ && reap()};
     kill_descendants();
     return ending;
   }
@@ -91,7 +88,6 @@ class Reaper {
 
   pid_t child_;
   Nanos wait_for_children_;
-  Instant start_ = BootClock::now();
   Deadline deadline_;
   Descriptor exits_;
   std::optional<int> status_;

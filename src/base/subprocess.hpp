@@ -26,7 +26,6 @@ class Subprocess {
   struct Ending {
     std::optional<int> status;  ///< As wait() gives it; nothing if it had to be killed.
     bool left_children = false;
-    double seconds = 0;
   };
 
   /// `body` runs in the new process, with no descriptor but its standard output and error. It may

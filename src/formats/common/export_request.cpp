@@ -22,13 +22,6 @@ void write_basis_file(const analysis::RunSummary& run, const std::string& stem,
         .add("split", views::split_json(node.split))
         .done();
   };
-  const auto warning_json = [](const analysis::Warning& warning) {
-    return Object()
-        .add("code", warning.code)
-        .add("host", text_or_null(warning.host))
-        .add("message", warning.message)
-        .done();
-  };
   const Json basis = Object()
                          .add("schema", 1)
                          .add("id", run.id())
@@ -36,7 +29,7 @@ void write_basis_file(const analysis::RunSummary& run, const std::string& stem,
                          .add("notes", Json(notes))
                          .add("nodes", array_of(run.nodes, node_json))
                          .add("missing_nodes", run.missing_nodes)
-                         .add("warnings", array_of(run.warnings, warning_json))
+                         .add("warnings", array_of(run.warnings, views::warning_json))
                          .done();
   out.write(stem + ".basis.json", json_text(basis, {.indent = 2}) + '\n');
 }

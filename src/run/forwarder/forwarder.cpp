@@ -180,12 +180,6 @@ class RecordingUploader {
   int failures_ = 0;
 };
 
-void unblock_signals() {
-  sigset_t none;
-  sigemptyset(&none);
-  pthread_sigmask(SIG_SETMASK, &none, nullptr);
-}
-
 }  // namespace
 
 std::string forward_run(const fs::path& run, const Settings& settings,
@@ -220,7 +214,7 @@ void forward_for_sampler(const fs::path& recording, const Settings& settings,
   for (const Deadline give_up = after(measure::forwarder_timeout); !passed(give_up);) {
     // Signals stay blocked until an upload fails, so that a signal to the whole job does not lose
     // the end of its run.
-    if (!uploader.upload_next(false)) unblock_signals();
+    if (!uploader.upload_next(false)) unblock_all_signals();
     if (uploader.is_up_to_date()) {
       sampler.send(measure::message::Done{});
       return;

@@ -104,7 +104,7 @@ std::optional<int> rank_by(const Launcher& launcher, const Environment& environm
 /// The nearest ancestor that is not itself a part of this rank, as a script around the wrapper is.
 pid_t parent_of_ranks(const Launcher& launcher, int rank) {
   for (const pid_t ancestor : ancestors_of(getpid())) {
-    const auto block = read_file(fmt::format("/proc/{}/environ", ancestor));
+    const auto block = read_file(proc_folder(ancestor) / "environ");
     if (rank_by(launcher, Environment::parse(block.value_or(""))) != rank) return ancestor;
   }
   return getppid();

@@ -64,9 +64,7 @@ bool suits_our_step(const std::string& name) {
   if (component) words.insert(words.begin() + 1, fmt::format("--het-group={}", *component));
   dup2(commands, STDIN_FILENO);
   dup2(answers, STDOUT_FILENO);
-  sigset_t none;
-  sigemptyset(&none);
-  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  unblock_all_signals();
   execvpe("srun", c_strings(words).data(), c_strings(entries).data());
   print_message(cannot("run", "srun"));
   _exit(127);

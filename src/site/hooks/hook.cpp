@@ -79,9 +79,7 @@ void spawn_site_helper(std::string_view role, std::initializer_list<int> kept,
                        const std::function<void()>& body) {
   const auto in_helper = [&] {
     for (const int signal : {SIGPIPE, SIGCHLD, SIGALRM}) std::signal(signal, SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    unblock_all_signals();
     listen_to_log({});
     attempt(role, body);
   };

@@ -188,6 +188,9 @@ void read_into(Value& value, const Json& json) {
     fields(value, [&](const char* key, auto&& field) {
       if (const auto entry = json.find(key); entry != json.end()) read_into(field, *entry);
     });
+    // The counter alone does not say how certain the share is, so this text cannot be made anew.
+    if constexpr (std::same_as<Value, CounterView>)
+      value.per_joule_text = json.value(Json::json_pointer("/text/per_joule"), "");
   } else {
     json.get_to(value);
   }

@@ -29,6 +29,14 @@ Json energy_json(const analysis::Energy& energy) {
       .done();
 }
 
+Json warning_json(const analysis::Warning& warning) {
+  return Object()
+      .add("code", warning.code)
+      .add("host", text_or_null(warning.host))
+      .add("message", warning.message)
+      .done();
+}
+
 Object job_share_json(const analysis::Energy& share, double seconds) {
   return Object()
       .add("energy", energy_json(share))

@@ -8,6 +8,7 @@ namespace jobwatt::views {
 
 Json energy_json(const analysis::Energy& energy);
 Json split_json(const analysis::Split& split);
+Json warning_json(const analysis::Warning& warning);
 /// What stands under "job_share" beside the hardware's "energy". More keys can be added.
 Object job_share_json(const analysis::Energy& share, double seconds);
 

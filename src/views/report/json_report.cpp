@@ -228,13 +228,6 @@ void write_json_report(const analysis::RunSummary& run, const analysis::Facility
   out(std::string_view(totals).substr(0, totals.rfind('\n')));
   write_array("nodes", run.nodes, node_json, out);
   write_array("ranks", ranks_of(run), rank_json, out);
-  const auto warning_json = [](const analysis::Warning& warning) {
-    return Object()
-        .add("code", warning.code)
-        .add("host", text_or_null(warning.host))
-        .add("message", warning.message)
-        .done();
-  };
   write_array("warnings", run.warnings, warning_json, out);
   out("\n}\n");
 }

@@ -107,7 +107,9 @@ def test_through_a_server_that_goes_away(jobwatt, job, server):
 
     terminal = Terminal(jobwatt, "top", server.url, "--every", "200ms", env=TOKENS)
     terminal.expect(rf"^n1 +{ABOUT_200_W} .*{BARS}")
-    terminal.press("Enter", "Enter")
+    terminal.press("5")
+    terminal.expect(r"^demo:task:flops .* k/s .* \d[\d.]* ?k?/J ")
+    terminal.press("1", "Enter", "Enter")
     terminal.expect(rf"^1 +demo:task:flops .*{BARS}")
     server.stop()
     terminal.expect(r"\ANot up to date: (.*\n)+1 +demo:task:flops")
