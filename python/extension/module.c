@@ -1,7 +1,6 @@
-#include "markers.h"
-
 #include <stdatomic.h>
 
+#include "markers.h"
 #include "markers/lib/attach.h"
 
 static atomic_int samplers;
