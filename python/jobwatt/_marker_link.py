@@ -17,7 +17,7 @@ _open_rounds: list[dict[str, str]] = []
 
 
 def take_name(owner: object) -> str:
-    """For a sampler's socket. It is the first that is free, and so the same from one to the next."""
+    """For a sampler's socket. It is the first free one, so successive samplers share it."""
     names = (f"jw-{_STEM}-{os.getpid()}-{number}" for number in itertools.count())
     return next(name for name in names if _taken_names.setdefault(name, owner) is owner)
 

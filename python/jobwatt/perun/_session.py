@@ -37,7 +37,7 @@ def exit_status(error: BaseException) -> int:
 class Session:
     """With `holds_markers`, the markers are read through all rounds, and so in warm-ups too.
 
-    Without, it times perun's regions itself, since a recording's timeline lacks calls that come fast.
+    Otherwise it times perun's regions itself, since a timeline lacks calls that come fast.
     """
 
     def __init__(self, rounds: Rounds, greeting: Answer, *, holds_markers: bool = False) -> None:
