@@ -62,6 +62,17 @@ void MeterAttribution::take_over_column(std::uint32_t& holder, std::uint32_t reg
   }
 }
 
+void MeterAttribution::add_region_terms(
+    Terms& row, const std::map<std::uint32_t, double>& region_seconds) const {
+  double crowd_seconds = 0;
+  for (const auto& [region, seconds] : region_seconds) {
+    const std::size_t column = columns_[region].column;
+    if (column == crowd_column) crowd_seconds += seconds;
+    if (column != crowd_column) row.push_back({column, seconds});
+  }
+  if (crowd_seconds > 0) row.push_back({crowd_column, crowd_seconds});
+}
+
 void MeterAttribution::add(const MeterInterval& interval, const RegionTree& tree) {
   if (interval.seconds <= 0) return;
   double thread_seconds = 0;
@@ -83,13 +94,7 @@ void MeterAttribution::add(const MeterInterval& interval, const RegionTree& tree
   }
   Terms row{{PowerFit::unmarked_column, interval.seconds - marked},
             {PowerFit::marked_column, marked}};
-  double crowd_seconds = 0;
-  for (const auto& [region, seconds] : region_seconds) {
-    const std::size_t column = columns_[region].column;
-    if (column == crowd_column) crowd_seconds += seconds;
-    if (column != crowd_column) row.push_back({column, seconds});
-  }
-  if (crowd_seconds > 0) row.push_back({crowd_column, crowd_seconds});
+  add_region_terms(row, region_seconds);
 
   std::uint32_t sole = 0;
   for (const auto& [region, seconds] : region_seconds) {

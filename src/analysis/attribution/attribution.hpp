@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -79,6 +80,7 @@ class MeterAttribution {
   };
 
   void choose_column(std::uint32_t region, const RegionTree& tree);
+  void add_region_terms(Terms& row, const std::map<std::uint32_t, double>& region_seconds) const;
   void take_over_column(std::uint32_t& holder, std::uint32_t region, const RegionTree& tree);
 
   std::vector<Account> accounts_{1};    ///< By path.

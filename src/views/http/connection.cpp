@@ -108,7 +108,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
       response_.reset();
       if (failure_) std::ignore = socket_.set_option(Socket::linger(true, 0), ignored_);
     }
-    if (failure_) co_return;
+    if (!failure_) co_await close_gracefully();
+  }
+
+  /// Closing with unread bytes would reset the connection, and the client could lose the answer.
+  Coroutine<> close_gracefully() {
     std::ignore = socket_.shutdown(Socket::shutdown_send, failure_);
     for (const Deadline end = after(leaving_timeout); !failure_ && !passed(end);) {
       co_await socket_.async_read_some(buffer_.prepare(read_bytes), within(end - after(0s)));
