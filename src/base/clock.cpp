@@ -17,9 +17,6 @@ std::string format_date(const std::tm& date, const char* layout) {
   return fmt::format(fmt::runtime(fmt::format("{{:{}}}", layout)), date);
 }
 
-}  // namespace
-namespace {
-
 Nanos time_on(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);
@@ -30,7 +27,9 @@ Nanos time_on(clockid_t clock) {
 
 Instant BootClock::now() { return Instant(time_on(CLOCK_BOOTTIME)); }
 
-// This is steady_clock's time, without a visit to libstdc++ at every tick.
+Nanos thread_cpu_time() { return time_on(CLOCK_THREAD_CPUTIME_ID); }
+
+// This is steady_clock's time, without the cost of a call into libstdc++ at every tick.
 Deadline after(Nanos wait) { return Deadline(time_on(CLOCK_MONOTONIC) + wait); }
 
 int milliseconds_until(Deadline deadline) {

@@ -25,6 +25,9 @@ using Instant = BootClock::time_point;
 using WallTime = std::chrono::sys_time<Nanos>;
 using Deadline = std::chrono::steady_clock::time_point;
 
+/// The CPU time that the calling thread has used.
+Nanos thread_cpu_time();
+
 Deadline after(Nanos wait);
 inline bool passed(Deadline deadline) { return after(0s) >= deadline; }
 

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstring>
+#include <span>
 
 // libjobwatt uses this too, so it may call nothing but libc.
 
@@ -19,13 +20,21 @@ struct DescriptorSpace {
   }
 };
 
-inline void attach_descriptor(msghdr& message, DescriptorSpace& space, int fd) {
-  space.lend_to(message);
-  cmsghdr* rights = CMSG_FIRSTHDR(&message);
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  rights->cmsg_len = CMSG_LEN(sizeof fd);
-  std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
+/// Sends one message without waiting. `attached` is a descriptor to send along, or -1.
+inline bool send_parts(int socket, std::span<iovec> parts, int attached) {
+  msghdr message{};
+  message.msg_iov = parts.data();
+  message.msg_iovlen = parts.size();
+  DescriptorSpace space;
+  if (attached >= 0) {
+    space.lend_to(message);
+    cmsghdr* rights = CMSG_FIRSTHDR(&message);
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    rights->cmsg_len = CMSG_LEN(sizeof attached);
+    std::memcpy(CMSG_DATA(rights), &attached, sizeof attached);
+  }
+  return ::sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
 }
 
 }  // namespace jobwatt

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstddef>
 
 #include <fmt/format.h>
 
@@ -17,16 +18,20 @@ namespace {
 using SocketAction = int (*)(int, const sockaddr*, socklen_t);
 
 Descriptor socket_after(SocketAction action, const fs::path& path) {
-  // Through a descriptor, since the folder's own name may not fit in an address.
-  const Descriptor folder = Descriptor::open(path.parent_path(), O_PATH | O_DIRECTORY);
-  if (!folder) return {};
-  sockaddr_un address{.sun_family = AF_UNIX};
-  fmt::format("/proc/self/fd/{}/{}", folder.get(), path.filename().native())
-      .copy(address.sun_path, sizeof address.sun_path - 1);
-  Descriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (socket && action(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
-    socket.close();
+  std::string name = path;
+  Descriptor folder;
+  if (!name.starts_with('\0')) {
+    // Through a descriptor, since the folder's own name may not fit in an address.
+    folder = Descriptor::open(path.parent_path(), O_PATH | O_DIRECTORY);
+    if (!folder) return {};
+    name = fmt::format("/proc/self/fd/{}/{}", folder.get(), path.filename().native());
   }
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const std::size_t length = name.copy(address.sun_path, sizeof address.sun_path - 1);
+  const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + length);
+  Descriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (socket && action(socket.get(), reinterpret_cast<sockaddr*>(&address), size) != 0)
+    socket.close();
   return socket;
 }
 
@@ -34,9 +39,11 @@ Descriptor socket_after(SocketAction action, const fs::path& path) {
 
 Descriptor connect_to(const fs::path& path) { return socket_after(::connect, path); }
 
+Descriptor bind_to(const fs::path& path) { return socket_after(::bind, path); }
+
 Descriptor listen_at(const fs::path& path, int mode) {
   ::unlink(path.c_str());
-  Descriptor socket = socket_after(::bind, path);
+  Descriptor socket = bind_to(path);
   if (socket && (::chmod(path.c_str(), mode) != 0 || ::listen(socket.get(), SOMAXCONN) != 0)) {
     socket.close();
   }
@@ -76,12 +83,7 @@ Descriptor take_descriptor(msghdr& message) {
 
 bool send_packet(const Descriptor& socket, std::string_view bytes, int attached) {
   iovec part{const_cast<char*>(bytes.data()), bytes.size()};  // sendmsg only reads it
-  msghdr message{};
-  message.msg_iov = &part;
-  message.msg_iovlen = 1;
-  DescriptorSpace space;
-  if (attached >= 0) attach_descriptor(message, space, attached);
-  return ::sendmsg(socket.get(), &message, MSG_DONTWAIT | MSG_NOSIGNAL) >= 0;
+  return send_parts(socket.get(), {&part, 1}, attached);
 }
 
 std::optional<std::string> receive_packet(Descriptor& socket, Deadline deadline,

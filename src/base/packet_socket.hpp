@@ -9,17 +9,20 @@
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
 
-// Unix packet sockets that have a name in a folder, whose permissions then guard them. None blocks.
-// On failure a descriptor is empty and errno says why.
+// Unix packet sockets that have a name in a folder, whose permissions then guard them, or an
+// abstract name, which starts with NUL. None blocks. On failure a descriptor is empty and errno
+// says why.
 
 namespace jobwatt {
 
 Descriptor connect_to(const fs::path& path);
-/// Replaces what had that name.
+/// Fails if the name is taken.
+Descriptor bind_to(const fs::path& path);
+/// Replaces any socket of that name.
 Descriptor listen_at(const fs::path& path, int mode);
 Descriptor accept_from(const Descriptor& listener);
 
-/// Two ends of one without a name. Throws Error.
+/// A connected pair without a name. Throws Error.
 std::pair<Descriptor, Descriptor> packet_pair();
 
 std::optional<ucred> peer_of(int socket);

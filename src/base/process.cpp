@@ -27,11 +27,8 @@ namespace {
 std::vector<pid_t> nested_pids(const fs::path& file) {
   const std::string text = read_file(file).value_or("");
   std::vector<pid_t> pids;
-  for (std::string_view rest = text; !rest.empty();) {
-    std::string_view line = take_line(rest);
-    if (take_word(line) != "NSpid:") continue;
-    while (const auto pid = parse_integer<pid_t>(take_word(line))) pids.push_back(*pid);
-  }
+  std::string_view line = keyed_line(text, "NSpid:");
+  while (const auto pid = parse_integer<pid_t>(take_word(line))) pids.push_back(*pid);
   return pids;
 }
 

@@ -157,7 +157,9 @@ bool Subprocess::read_some(std::string& output, Deadline deadline) {
         {{output_.get(), POLLIN}, {errors_.get(), POLLIN}, {reaper_socket_.get(), POLLIN}}};
     const int wait_ms = has_ended() ? 0 : milliseconds_until(deadline);
     if (poll(watched.data(), watched.size(), wait_ms) == 0) break;
-    if (watched[1].revents != 0) read_errors();
+    if (watched[1].revents != 0 && append_chunk(errors_, error_text_)) {
+      error_text_.erase(0, error_text_.size() - std::min(error_text_.size(), kept_error_bytes));
+    }
     if (watched[0].revents != 0 && append_chunk(output_, output)) return true;
     if (watched[2].revents != 0) {
       Ending ending;
@@ -166,11 +168,6 @@ bool Subprocess::read_some(std::string& output, Deadline deadline) {
     }
   }
   return false;
-}
-
-void Subprocess::read_errors() {
-  append_chunk(errors_, error_text_);
-  error_text_.erase(0, error_text_.size() - std::min(error_text_.size(), kept_error_bytes));
 }
 
 }  // namespace jobwatt

@@ -53,8 +53,6 @@ class Subprocess {
   const std::string& errors() const { return error_text_; }
 
  private:
-  void read_errors();
-
   pid_t reaper_ = 0;
   Descriptor output_;
   Descriptor errors_;

@@ -26,6 +26,9 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::string_view take_line(std::string_view& text);
 std::string_view take_word(std::string_view& text);
 
+/// The rest of the first line that starts with the word `key`; empty if there is none.
+std::string_view keyed_line(std::string_view text, std::string_view key);
+
 /// The whole text, blanks around it aside, as a number. Leading zeros do not mean octal.
 template <std::integral Number = std::int64_t>
 std::optional<Number> parse_integer(std::string_view text, int base = 10) {

@@ -13,15 +13,6 @@ namespace jobwatt::recording {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PluginProblem, plugin, host, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NodeStaging, host, ranks, lines, problems)
 
-namespace {
-
-/// A plugin need not write UTF-8.
-std::string tolerant_dump(const nlohmann::json& value, int indent = -1) {
-  return json_text(value, {.indent = indent});
-}
-
-}  // namespace
-
 std::string PluginProblem::text() const {
   return fmt::format("plugin {}{}{}: {}", plugin, host.empty() ? "" : " on ", host, message);
 }
@@ -36,7 +27,7 @@ fs::path staging_path(const fs::path& run, std::string_view host) {
 }
 
 void save_staging(const fs::path& run, const NodeStaging& staging) {
-  replace_file(staging_path(run, staging.host), tolerant_dump(staging) + '\n');
+  replace_file(staging_path(run, staging.host), json_text(nlohmann::json(staging)) + '\n');
 }
 
 std::optional<NodeStaging> read_staging(const fs::path& file) try {
@@ -66,7 +57,7 @@ void save_plugin_results(const fs::path& run, const PluginResults& results) {
     entry["missing_nodes"] = result.missing_nodes;
     entry["problems"] = result.problems;
   }
-  replace_file(plugin_results_path(run), tolerant_dump(all, 2) + '\n');
+  replace_file(plugin_results_path(run), json_text(all, {.indent = 2}) + '\n');
 }
 
 PluginResults read_plugin_results(const fs::path& run) try {
@@ -94,7 +85,7 @@ PluginResults read_plugin_results(const fs::path& run) try {
 
 std::string as_json_object(std::string_view line) {
   if (line.starts_with('{') && nlohmann::json::accept(line)) return std::string(line);
-  return fmt::format(R"({{"output": {}}})", tolerant_dump(line));
+  return fmt::format(R"({{"output": {}}})", json_text(nlohmann::json(line)));
 }
 
 }  // namespace jobwatt::recording

@@ -22,17 +22,14 @@ bool has_possible_times(const Block& block) {
 }  // namespace
 
 RecordingReader::RecordingReader(RecordSink& sink)
-    : sink_(sink),
-      handler_([this](FrameKind kind, std::string_view payload) { handle(kind, payload); }) {}
+    : sink_(sink), handler_([this](FrameKind kind, std::string_view payload) {
+        if (!dispatch(kind, payload)) malformed_bytes_ += payload.size();
+      }) {}
 
 Damage RecordingReader::finish() {
   scanner_.finish(handler_);
   return {.lost_bytes = scanner_.damaged_bytes() + malformed_bytes_,
           .trailing_bytes = scanner_.trailing_bytes()};
-}
-
-void RecordingReader::handle(FrameKind kind, std::string_view payload) {
-  if (!dispatch(kind, payload)) malformed_bytes_ += payload.size();
 }
 
 bool RecordingReader::dispatch(FrameKind kind, std::string_view payload) {

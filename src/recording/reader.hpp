@@ -42,7 +42,7 @@ class RecordingReader {
   Damage finish();
 
  private:
-  void handle(FrameKind kind, std::string_view payload);
+  /// False if the payload is malformed.
   bool dispatch(FrameKind kind, std::string_view payload);
 
   RecordSink& sink_;

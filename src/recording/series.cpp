@@ -1,29 +1,15 @@
 #include "recording/series.hpp"
 
+#include <array>
+
 namespace jobwatt::recording {
 
 std::string_view to_string(DeviceKind kind) {
-  switch (kind) {
-    case DeviceKind::node:
-      return "node";
-    case DeviceKind::module:
-      return "module";
-    case DeviceKind::cpu:
-      return "cpu";
-    case DeviceKind::dram:
-      return "dram";
-    case DeviceKind::gpu:
-      return "gpu";
-    case DeviceKind::gpu_slot:
-      return "gpu-slot";
-    case DeviceKind::part:
-      return "part";
-    case DeviceKind::platform:
-      return "platform";
-    case DeviceKind::other:
-      break;
-  }
-  return "other";
+  // In the order of the enum.
+  constexpr std::array names{"other", "node",     "module", "cpu",     "dram",
+                             "gpu",   "gpu-slot", "part",   "platform"};
+  const auto index = static_cast<std::size_t>(kind);
+  return names[index < names.size() ? index : 0];
 }
 
 }  // namespace jobwatt::recording

@@ -75,14 +75,12 @@ bool MarkerListener::collect() {
       refuse("the sampler cannot accept a connection: " + errno_text());
       return false;
     }
-    ucred peer{};
-    socklen_t size = sizeof peer;
-    if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
-        peer.uid != ::geteuid()) {
+    const std::optional<ucred> peer = peer_of(socket.get());
+    if (!peer || peer->uid != ::geteuid()) {
       refuse("it runs as another user");
       continue;
     }
-    Caller caller{std::move(socket), peer.pid};
+    Caller caller{std::move(socket), peer->pid};
     if (receive(caller)) continue;
     if (silent_.size() == max_silent_callers) silent_.erase(silent_.begin());
     silent_.push_back(std::move(caller));

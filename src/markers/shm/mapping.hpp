@@ -22,9 +22,9 @@ inline Segment* map_segment(int protection, int flags, int fd) {
 }
 
 struct Unmap {
-  void operator()(const Segment* segment) const {
-    ::munmap(const_cast<Segment*>(segment), sizeof(Segment));
-  }
+  std::size_t bytes = sizeof(Segment);
+
+  void operator()(void* pages) const { ::munmap(pages, bytes); }
 };
 
 using MappedSegment = std::unique_ptr<Segment, Unmap>;

@@ -6,12 +6,11 @@
 #include <string>
 
 #include "base/error.hpp"
-#include "markers/shm/mapping.hpp"
 
 namespace jobwatt::markers {
 
 ReceivedMemory::ReceivedMemory(const Descriptor& memory, std::size_t bytes, bool writable)
-    : bytes_(bytes) {
+    : pages_(nullptr, {bytes}) {
   const int seals = ::fcntl(memory.get(), F_GET_SEALS);
   struct stat status{};
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || ::fstat(memory.get(), &status) != 0 ||
@@ -22,17 +21,8 @@ ReceivedMemory::ReceivedMemory(const Descriptor& memory, std::size_t bytes, bool
   const std::string path = "/proc/self/fd/" + std::to_string(memory.get());
   file_ = Descriptor::open(path, (writable ? O_RDWR : O_RDONLY) | O_NONBLOCK);
   if (!file_) throw Error(cannot("open its memory as", path));
-  pages_ = map_pages(bytes, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, file_.get());
+  pages_.reset(map_pages(bytes, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, file_.get()));
   if (!pages_) throw Error("the sampler cannot map its memory: " + errno_text());
-}
-
-ReceivedMemory::ReceivedMemory(ReceivedMemory&& other) noexcept
-    : file_(std::move(other.file_)),
-      bytes_(other.bytes_),
-      pages_(std::exchange(other.pages_, nullptr)) {}
-
-ReceivedMemory::~ReceivedMemory() {
-  if (pages_) ::munmap(pages_, bytes_);
 }
 
 Descriptor ReceivedMemory::share() const {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 #include "base/descriptor.hpp"
+#include "markers/shm/mapping.hpp"
 
 namespace jobwatt::markers {
 
@@ -14,24 +16,20 @@ class ReceivedMemory {
  public:
   /// Throws Error unless the descriptor is sealed memory of this size.
   ReceivedMemory(const Descriptor& memory, std::size_t bytes, bool writable);
-  ReceivedMemory(ReceivedMemory&& other) noexcept;
-  ReceivedMemory& operator=(ReceivedMemory&&) = delete;
-  ~ReceivedMemory();
 
   template <class Layout>
   Layout& as() const {
-    return *static_cast<Layout*>(pages_);
+    return *static_cast<Layout*>(pages_.get());
   }
 
   /// True once the process has exited, been killed or called exec.
   bool abandoned() const { return is_abandoned(file_); }
-  /// Another descriptor of it, which does not hide that.
+  /// Another descriptor of the memory. It does not hold the process's lock.
   Descriptor share() const;
 
  private:
   Descriptor file_;
-  std::size_t bytes_;
-  void* pages_ = nullptr;
+  std::unique_ptr<void, Unmap> pages_;
 };
 
 }  // namespace jobwatt::markers

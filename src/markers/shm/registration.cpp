@@ -29,17 +29,6 @@ bool peer_is_this_user(int socket) {
   return peer.uid == ::geteuid();
 }
 
-bool send_parts(int socket, MessageHead head, std::string_view text, int fd) {
-  std::array parts{iovec{&head, sizeof head},
-                   iovec{const_cast<char*>(text.data()), std::min(text.size(), max_message_text)}};
-  msghdr message{};
-  message.msg_iov = parts.data();
-  message.msg_iovlen = parts.size();
-  DescriptorSpace space;
-  if (fd >= 0) attach_descriptor(message, space, fd);
-  return ::sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
-}
-
 /// 0 if it cannot be told.
 pid_t parent_of(pid_t pid) {
   std::array<char, 256> text{};
@@ -124,9 +113,11 @@ Destination Destination::followed_by(std::string_view suffix) const {
 bool Destination::send(MessageKind kind, std::int32_t detail, std::string_view text, int fd) const {
   const int socket = ::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
   if (socket < 0) return false;
-  const bool sent =
-      ::connect(socket, address.get(), address.length) == 0 && peer_is_this_user(socket) &&
-      send_parts(socket, {magic, kind, detail, pid_namespace, monotonic_ns(), execution}, text, fd);
+  MessageHead head{magic, kind, detail, pid_namespace, monotonic_ns(), execution};
+  std::array parts{iovec{&head, sizeof head},
+                   iovec{const_cast<char*>(text.data()), std::min(text.size(), max_message_text)}};
+  const bool sent = ::connect(socket, address.get(), address.length) == 0 &&
+                    peer_is_this_user(socket) && send_parts(socket, parts, fd);
   const int failure = errno;
   ::close(socket);
   errno = failure;

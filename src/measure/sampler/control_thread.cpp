@@ -1,22 +1,125 @@
 #include "measure/sampler/control_thread.hpp"
 
 #include <algorithm>
+#include <list>
 #include <thread>
+#include <vector>
+
+#include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "markers/control/command.hpp"
 #include "markers/control/request_file.hpp"
 #include "markers/shm/listener.hpp"
-#include "measure/sampler/worker_set.hpp"
+#include "markers/shm/received_memory.hpp"
+#include "markers/shm/worker_table.hpp"
+#include "recording/events.hpp"
 #include "recording/run_folder.hpp"
 
 namespace jobwatt::measure {
 namespace {
+
+using markers::WorkerCell;
+using markers::WorkerState;
 
 constexpr Nanos control_period = 100ms;
 /// An answer waits this long for workers to reach their next poll.
 constexpr Nanos worker_timeout = 2s;
 /// All nodes of a run together open the file of requests at most about once in this time.
 constexpr Nanos opening_gap = 1ms;
+
+constexpr std::size_t max_processes = 4096;
+
+std::string_view state_of(const WorkerCell& cell) {
+  const WorkerState state = cell.state;
+  const bool asked = cell.asked != 0;
+  if (state == WorkerState::running)
+    return asked ? recording::worker_state::parking : recording::worker_state::running;
+  if (state == WorkerState::parked)
+    return asked ? recording::worker_state::parked : recording::worker_state::waking;
+  return recording::worker_state::gone;
+}
+
+/// The workers of all processes on a node. It trusts nothing that it reads from their memory.
+class WorkerSet {
+ public:
+  /// Throws Error.
+  void admit(const Descriptor& memory, int rank) {
+    if (processes_.size() == max_processes) {
+      throw Error(fmt::format("over {} processes have workers", max_processes));
+    }
+    processes_.push_back(
+        {markers::ReceivedMemory(memory, sizeof(markers::WorkerTable), true), rank});
+  }
+
+  bool empty() const { return processes_.empty(); }
+
+  /// Keeps parked workers parked.
+  void beat() {
+    for (const Process& process : processes_) ++process.table().heartbeat;
+  }
+
+  void carry_out(const markers::ControlCommand& command) {
+    for (const Process& process : processes_) {
+      for (int core = 0, bound = process.bound(); core < bound; ++core) {
+        WorkerCell& cell = process.table().workers[core];
+        if (!command.concerns(process.rank, core) ||
+            state_of(cell) == recording::worker_state::gone)
+          continue;
+        if (command.action == markers::Action::park) cell.asked = 1;
+        if (command.action == markers::Action::wake) cell.release();
+      }
+    }
+  }
+
+  /// Of those that the command concerns.
+  std::vector<recording::WorkerReport> states(const markers::ControlCommand& command = {}) const {
+    std::vector<recording::WorkerReport> reports;
+    for (const Process& process : processes_) {
+      for (int core = 0, bound = process.bound(); core < bound; ++core) {
+        const std::string_view state = state_of(process.table().workers[core]);
+        if (command.concerns(process.rank, core) && state != recording::worker_state::gone) {
+          reports.push_back({process.rank, core, std::string(state)});
+        }
+      }
+    }
+    return reports;
+  }
+
+  /// Those that have come, gone or changed since the last call.
+  std::vector<recording::WorkerReport> take_changes() {
+    std::vector<recording::WorkerReport> changes;
+    for (auto process = processes_.begin(); process != processes_.end();) {
+      const bool ended = process->memory.abandoned();
+      std::vector<std::string_view>& reported = process->reported;
+      reported.resize(std::max<std::size_t>(reported.size(), process->bound()),
+                      recording::worker_state::gone);
+      for (int core = 0; core < std::ssize(reported); ++core) {
+        const std::string_view state =
+            ended ? recording::worker_state::gone : state_of(process->table().workers[core]);
+        if (std::exchange(reported[core], state) != state) {
+          changes.push_back({process->rank, core, std::string(state)});
+        }
+      }
+      process = ended ? processes_.erase(process) : std::next(process);
+    }
+    return changes;
+  }
+
+ private:
+  struct Process {
+    markers::ReceivedMemory memory;
+    int rank;
+    std::vector<std::string_view> reported;
+
+    markers::WorkerTable& table() const { return memory.as<markers::WorkerTable>(); }
+    int bound() const {
+      return static_cast<int>(std::min(table().bound.load(), markers::max_workers));
+    }
+  };
+
+  std::list<Process> processes_;
+};
 
 bool is_in_transit(const recording::WorkerReport& worker) {
   return worker.state == recording::worker_state::parking ||

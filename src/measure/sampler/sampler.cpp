@@ -65,7 +65,9 @@ class Sampler {
     start_threads();
     for (;;) {
       wait();
-      accept_waiting();
+      for (auto peer = accept_own(listener_); peer.is_open(); peer = accept_own(listener_)) {
+        admit(std::move(peer));
+      }
       for (Wrapper& wrapper : wrappers_) listen_to(wrapper);
       pass_on_errors();
       pass_on_segments();
@@ -157,12 +159,6 @@ class Sampler {
 
   void admit(SamplerConnection connection) {
     wrappers_.push_back({std::move(connection), static_cast<ExecutionTable::Owner>(admitted_++)});
-  }
-
-  void accept_waiting() {
-    for (auto peer = accept_own(listener_); peer.is_open(); peer = accept_own(listener_)) {
-      admit(std::move(peer));
-    }
   }
 
   void wait() {

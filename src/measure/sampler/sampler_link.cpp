@@ -41,19 +41,17 @@ void SamplerLink::elect() try {
     print_message(cannot("make a socket in", plan_.settings.socket_dir, election.problem));
   }
   // Without a listener it is a private one: analysis counts the node once all the same.
-  start_sampler(std::move(election.listener));
-} catch (const Error& error) {
-  connection_ = {};
-  print_message(fmt::format("{}; THE JOB RUNS UNMEASURED", error.what()));
-}
-
-void SamplerLink::start_sampler(Descriptor listener) {
   auto ends = SamplerConnection::pair();
-  const auto life = [&] { run_sampler(plan_, std::move(listener), std::move(ends.second)); };
-  if (!spawn_detached("sampler", {listener.get(), ends.second.fd()}, life)) {
+  const auto body = [&] {
+    run_sampler(plan_, std::move(election.listener), std::move(ends.second));
+  };
+  if (!spawn_detached("sampler", {election.listener.get(), ends.second.fd()}, body)) {
     throw Error(cannot("start", "the sampler"));
   }
   connection_ = std::move(ends.first);
+} catch (const Error& error) {
+  connection_ = {};
+  print_message(fmt::format("{}; THE JOB RUNS UNMEASURED", error.what()));
 }
 
 void SamplerLink::offer_relay() {

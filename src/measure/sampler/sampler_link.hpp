@@ -61,7 +61,6 @@ class SamplerLink {
   void request_until_ready(const SamplerMessage& request, const std::string& key);
   void end(const recording::Execution& execution, bool leaving);
   void elect();
-  void start_sampler(Descriptor listener);
   void offer_relay();
   bool await(const std::string& key, bool for_done, Deadline deadline);
   /// The next message, once it has been acted on.

@@ -1,52 +1,30 @@
 #include "measure/sampler/socket_name.hpp"
 
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-#include <cstddef>
 #include <thread>
 
 #include <fmt/format.h>
 
 #include "base/ids.hpp"
+#include "base/packet_socket.hpp"
 
 namespace jobwatt::measure {
 
-// Messages have the layout of one release, so releases do not meet.
-SocketName::SocketName(std::string_view purpose, fs::path folder)
-    : name_(fmt::format("jobwatt-{}-{}", geteuid(),
-                        digest_hex(fmt::format("{} {}", version(), purpose), 16))),
-      folder_(std::move(folder)) {}
-
-template <class Action>
-Descriptor SocketName::with_socket(Action action) const {
-  std::string path = '\0' + name_;
-  Descriptor folder;
-  if (!folder_.empty()) {
-    // Through a descriptor, since the folder's own name may not fit in an address.
-    folder = Descriptor::open(folder_, O_PATH | O_DIRECTORY);
-    if (!folder) return {};
-    path = fmt::format("/proc/self/fd/{}/{}", folder.get(), name_);
-  }
-  sockaddr_un address{.sun_family = AF_UNIX};
-  const std::size_t length = path.copy(address.sun_path, sizeof address.sun_path - 1);
-  Descriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + length);
-  if (socket && !action(socket.get(), reinterpret_cast<sockaddr*>(&address), size)) socket.close();
-  return socket;
+SocketName::SocketName(std::string_view purpose, const fs::path& folder) {
+  // The version is part of the name, because the layout of messages differs between releases.
+  const std::string digest = digest_hex(fmt::format("{} {}", version(), purpose), 16);
+  const std::string name = fmt::format("jobwatt-{}-{}", geteuid(), digest);
+  path_ = folder.empty() ? fs::path('\0' + name) : folder / name;
 }
 
-SamplerConnection SocketName::connect() const {
-  return SamplerConnection(with_socket([](int fd, const sockaddr* address, socklen_t size) {
-    return ::connect(fd, address, size) == 0;
-  }));
-}
+SamplerConnection SocketName::connect() const { return SamplerConnection(connect_to(path_)); }
 
 Descriptor SocketName::listen() const {
-  return with_socket([](int fd, const sockaddr* address, socklen_t size) {
-    return ::bind(fd, address, size) == 0 && ::listen(fd, SOMAXCONN) == 0;
-  });
+  Descriptor socket = bind_to(path_);
+  if (socket && ::listen(socket.get(), SOMAXCONN) != 0) socket.close();
+  return socket;
 }
 
 SocketName::Election SocketName::elect() const {
@@ -65,12 +43,12 @@ SocketName::Election SocketName::elect() const {
 }
 
 void SocketName::clear() const {
-  if (!folder_.empty()) ::unlink((folder_ / name_).c_str());
+  if (path_.has_parent_path()) ::unlink(path_.c_str());
 }
 
 SamplerConnection accept_own(const Descriptor& listener) {
   for (;;) {
-    SamplerConnection peer(Descriptor(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)));
+    SamplerConnection peer(accept_from(listener));
     if (!peer.is_open() || peer.peer_is_same_user()) return peer;
   }
 }

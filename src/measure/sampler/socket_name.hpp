@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "base/files.hpp"
@@ -12,7 +11,7 @@ namespace jobwatt::measure {
 /// nothing is left behind, unless a folder is given.
 class SocketName {
  public:
-  SocketName(std::string_view purpose, fs::path folder);
+  SocketName(std::string_view purpose, const fs::path& folder);
 
   /// With neither, another user has the name, or `problem` says why no socket can be made.
   struct Election {
@@ -30,11 +29,7 @@ class SocketName {
   void clear() const;
 
  private:
-  template <class Action>
-  Descriptor with_socket(Action action) const;
-
-  std::string name_;
-  fs::path folder_;
+  fs::path path_;
 };
 
 /// The next connection that is waiting from this user; closed if there is none.

@@ -118,16 +118,12 @@ void SourceThread::serve_waiting() {
   const std::vector<Request> requests = std::exchange(requests_, {});
   lock.unlock();
   if (requests.empty()) return;
-  serve(requests);
-  served_ = request_id;
-  context_.on_progress();
-}
-
-void SourceThread::serve(const std::vector<Request>& requests) {
   const bool read_all = std::ranges::any_of(requests, &Request::read_all);
   for (ScheduledSource& scheduled : sources_) {
     if (read_all || scheduled.measures_job()) serve_one(requests, scheduled);
   }
+  served_ = request_id;
+  context_.on_progress();
 }
 
 }  // namespace jobwatt::measure

@@ -53,7 +53,6 @@ class SourceThread {
   void run(const std::vector<Candidate>& candidates);
   void find(const Candidate& candidate);
   void serve_waiting();
-  void serve(const std::vector<Request>& requests);
 
   const SourceThreadContext& context_;
   std::string name_;

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <functional>
 #include <mutex>
@@ -13,12 +17,22 @@ namespace jobwatt::measure {
 /// two, which shows in a thread that does little else.
 class WakeSignal {
  public:
-  void notify();
-  /// True if it has been was_woken since the last wait ended. A signal may end the wait early.
-  bool wait_until(Deadline due);
+  void notify() {
+    if (is_notified_.exchange(1) == 0) syscall(SYS_futex, &is_notified_, FUTEX_WAKE_PRIVATE, 1);
+  }
+
+  /// True if it has been notified since the last wait ended. A signal may end the wait early.
+  bool wait_until(Deadline due) {
+    if (const Nanos left = due - after(0s); left > 0s) {
+      const timespec timeout{left / 1s, (left % 1s).count()};
+      // This returns at once if it has been notified already.
+      syscall(SYS_futex, &is_notified_, FUTEX_WAIT_PRIVATE, 0, &timeout);
+    }
+    return is_notified_.exchange(0) != 0;
+  }
 
  private:
-  std::atomic<int> rung_ = 0;
+  std::atomic<int> is_notified_ = 0;
 };
 
 /// Tells every thread of the sampler whether the job is marking regions.

@@ -14,11 +14,7 @@ namespace {
 
 std::vector<int> affinity_cpus(const SourceContext& context) {
   const std::string status = read_file(context.procfs / "self/status").value_or("");
-  for (std::string_view rest = status; !rest.empty();) {
-    std::string_view line = take_line(rest);
-    if (take_word(line) == "Cpus_allowed_list:") return parse_cpu_list(trim(line));
-  }
-  return {};
+  return parse_cpu_list(trim(keyed_line(status, "Cpus_allowed_list:")));
 }
 
 /// Those of the step, whatever part of them this task is bound to. None if Slurm made no cpuset.

@@ -11,12 +11,6 @@
 namespace jobwatt::measure {
 namespace {
 
-std::optional<std::int64_t> leading_number_in(const fs::path& file) {
-  const std::string text = read_trimmed(file).value_or("");
-  std::string_view rest = text;
-  return parse_integer(take_word(rest));
-}
-
 /// Lines look like "Node 0, zone   Normal   512   96   3 ...".
 void read_free_blocks(const fs::path& file, recording::MemoryState& state) {
   const std::string text = read_file(file).value_or("");
@@ -41,13 +35,13 @@ std::optional<recording::MemoryState> read_memory_state(const SourceContext& con
   }
   if (state.kib.empty()) return std::nullopt;
   for (const char* crays : {"boot_freemem", "current_freemem"}) {
-    if (const auto kib = leading_number_in(context.procfs / crays)) state.kib[crays] = *kib;
+    if (const auto kib = read_integer(context.procfs / crays)) state.kib[crays] = *kib;
   }
   read_free_blocks(context.procfs / "buddyinfo", state);
   const fs::path pools = context.sysfs / "kernel/mm/hugepages";
   for (const std::string& size : list_folder(pools)) {
     for (const char* key : {"nr", "free", "resv", "surplus"}) {
-      const auto pages = leading_number_in(pools / size / fmt::format("{}_hugepages", key));
+      const auto pages = read_integer(pools / size / fmt::format("{}_hugepages", key));
       if (pages) state.huge_pages[size][key] = *pages;
     }
   }

@@ -49,6 +49,10 @@ Discovery FileSource::conclude(std::unique_ptr<FileSource> source, std::string a
                                std::string remedy) {
   Discovery discovery = std::move(source->trouble_);
   if (discovery.denied) discovery.remedy = std::move(remedy);
+  return with_source(std::move(discovery), std::move(source), std::move(absence));
+}
+
+Discovery with_source(Discovery discovery, std::unique_ptr<Source> source, std::string absence) {
   if (!source->catalog().series.empty()) {
     discovery.source = std::move(source);
   } else if (discovery.problem.empty()) {

@@ -42,6 +42,10 @@ class FileSource : public Source {
   Discovery trouble_;
 };
 
+/// Gives `discovery` the source if that has any series. If not, `absence` is the problem, unless
+/// there is one already.
+Discovery with_source(Discovery discovery, std::unique_ptr<Source> source, std::string absence);
+
 /// No source, because an action on `path` failed as errno says. `remedy` applies to a refusal.
 Discovery failed_discovery(std::string_view action, const fs::path& path, std::string remedy = "");
 

@@ -94,11 +94,8 @@ std::optional<std::int64_t> read_integer(const fs::path& path) {
 }
 
 std::optional<std::int64_t> keyed_number(std::string_view text, std::string_view key) {
-  while (!text.empty()) {
-    std::string_view line = take_line(text);
-    if (take_word(line) == key) return parse_integer(take_word(line));
-  }
-  return std::nullopt;
+  std::string_view line = keyed_line(text, key);
+  return parse_integer(take_word(line));
 }
 
 std::optional<int> number_between(std::string_view name, std::string_view prefix,

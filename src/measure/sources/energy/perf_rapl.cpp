@@ -7,9 +7,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "measure/sources/common/describe.hpp"
+#include "measure/sources/common/file_source.hpp"
 #include "measure/sources/common/perf_event.hpp"
-#include "measure/sources/common/sensor_file.hpp"
 #include "measure/sources/energy/rapl.hpp"
 #include "measure/sources/host_facts.hpp"
 #include "measure/sources/source.hpp"
@@ -117,12 +116,7 @@ Discovery discover_perf_rapl(const SourceContext& context) {
       }
     }
   }
-  if (!source->catalog().series.empty()) {
-    discovery.source = std::move(source);
-  } else if (discovery.problem.empty()) {
-    discovery.problem = "no energy event in " + pmu.native();
-  }
-  return discovery;
+  return with_source(std::move(discovery), std::move(source), "no energy event in " + pmu.native());
 }
 
 }  // namespace

@@ -188,12 +188,8 @@ Discovery discover_intel_gpu(const SourceContext& context) {
   std::ranges::stable_sort(gpus, {}, &Gpu::pci_address);
   for (Gpu& gpu : gpus) source->add_gpu(std::move(gpu));
 
-  if (!source->catalog().series.empty()) {
-    discovery.source = std::move(source);
-  } else if (discovery.problem.empty()) {
-    discovery.problem = no_hwmon(context, "i915 or xe GPU that this process may use");
-  }
-  return discovery;
+  return with_source(std::move(discovery), std::move(source),
+                     no_hwmon(context, "i915 or xe GPU that this process may use"));
 }
 
 }  // namespace

@@ -33,18 +33,13 @@ void add_nvidia_usage(NvmlSource& source, const NvidiaGpu& gpu) {
                              std::identity(), gpu.handle, nvml::Thermometer::gpu);
 }
 
-}  // namespace
-
-// Apart from energy because a call can take milliseconds, which is too much ten times a second.
-
-namespace {
-
 Discovery discover_nvml_usage(const SourceContext& context) {
   return NvmlSource::discover(context, {add_nvidia_device, nvidia_utilisation, add_nvidia_usage});
 }
 
 }  // namespace
 
+// This is separate from nvml because a call can take milliseconds, too long for ten times a second.
 extern const SourceType nvml_usage_source{
     .name = "nvml-usage",
     .description = "NVIDIA GPU use, memory, clocks, heat",

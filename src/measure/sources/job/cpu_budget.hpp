@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <ctime>
 
 #include "base/clock.hpp"
 
@@ -26,12 +25,5 @@ class CpuBudget {
   double part_;
   Instant repaid_at_;
 };
-
-/// The CPU time that the calling thread has used.
-inline Nanos thread_cpu_time() {
-  timespec used{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  return std::chrono::seconds(used.tv_sec) + Nanos(used.tv_nsec);
-}
 
 }  // namespace jobwatt::measure

@@ -1,14 +1,52 @@
 #include "measure/sources/job/process_tree.hpp"
 
+#include <sys/types.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <iterator>
 #include <utility>
 
 #include "base/process.hpp"
 #include "measure/sources/common/describe.hpp"
+#include "measure/sources/common/perf_event.hpp"
 
 namespace jobwatt::measure {
 namespace {
+
+/// Perf's task clock keeps the CPU time of a child that nobody waits for, which no file of /proc
+/// does.
+Descriptor open_task_clock(pid_t thread) {
+  perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK};
+  attributes.inherit = 1;
+  // A user may open no other kind, and this clock runs on in the kernel all the same.
+  attributes.exclude_kernel = attributes.exclude_hv = 1;
+  return open_perf_event(attributes, thread, -1);
+}
+
+/// One clock for each thread. Nothing if any cannot be opened.
+std::optional<std::vector<Descriptor>> open_task_clocks(const std::vector<pid_t>& threads) {
+  constexpr std::size_t most_descriptors = 512;
+  if (threads.size() > most_descriptors) return std::nullopt;
+  std::vector<Descriptor> clocks;
+  for (const pid_t thread : threads) {
+    Descriptor clock = open_task_clock(thread);
+    if (!clock && errno != ESRCH) return std::nullopt;
+    if (clock) clocks.push_back(std::move(clock));
+  }
+  return clocks;
+}
+
+Nanos total_time(const std::vector<Descriptor>& clocks) {
+  Nanos sum{};
+  for (const Descriptor& clock : clocks) {
+    std::int64_t count = 0;
+    if (::read(clock.get(), &count, sizeof count) == sizeof count) sum += Nanos(count);
+  }
+  return sum;
+}
 
 double in_ticks(Nanos span) { return to_seconds(span) / to_seconds(clock_tick()); }
 
@@ -41,7 +79,7 @@ void ProcessTree::update(pid_t newest_pid) {
   lost_member_ = false;
   refresh_and_account();
   if ((ignores_sigchld_ || has_dropped_child_) && !has_tried_clocks_) start_clocks();
-  if (clocks_) ticks_by_clocks_ = ticks_before_clocks_ + clocks_->total() / clock_tick();
+  if (clocks_) ticks_by_clocks_ = ticks_before_clocks_ + total_time(*clocks_) / clock_tick();
 }
 
 void ProcessTree::count_from_now() {
@@ -202,15 +240,17 @@ void ProcessTree::account() {
 
 void ProcessTree::start_clocks() {
   has_tried_clocks_ = true;
-  clocks_ = TaskClocks::start([&] {
+  // The first event on a node takes some 20 ms to open. That wait comes before the threads are
+  // listed, because a child that is forked before its parent has a clock inherits none.
+  if (const Descriptor first = open_task_clock(0)) {
     find_newcomers(0);
     refresh_and_account();
-    std::vector<pid_t> pids;
+    std::vector<pid_t> threads;
     for (const Member& member : members_) {
-      if (counts(member)) pids.push_back(member.pid);
+      if (counts(member)) std::ranges::copy(threads_of(member.pid), std::back_inserter(threads));
     }
-    return pids;
-  });
+    clocks_ = open_task_clocks(threads);
+  }
   ticks_before_clocks_ = usage_.cpu_ticks;
 }
 

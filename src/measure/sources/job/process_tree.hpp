@@ -10,7 +10,6 @@
 #include "base/child_processes.hpp"
 #include "base/process.hpp"
 #include "measure/sources/common/sensor_file.hpp"
-#include "measure/sources/job/task_clocks.hpp"
 
 namespace jobwatt::measure {
 
@@ -105,7 +104,7 @@ class ProcessTree {
   bool ignores_sigchld_ = false;
   bool has_dropped_child_ = false;
   bool has_tried_clocks_ = false;
-  std::optional<TaskClocks> clocks_;
+  std::optional<std::vector<Descriptor>> clocks_;
   std::int64_t ticks_before_clocks_ = 0;
   std::int64_t ticks_by_clocks_ = 0;
   double interval_ticks_ = 0;  ///< The time between the last two accounts.

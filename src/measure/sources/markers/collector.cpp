@@ -8,7 +8,6 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
-#include "measure/sources/markers/problems.hpp"
 
 namespace jobwatt::measure {
 namespace {
@@ -19,6 +18,10 @@ constexpr double counter_values_per_second = 1000;
 constexpr Nanos longest_counter_period = 2s;
 
 constexpr Nanos longest_call = 100ms;
+
+recording::MarkProblem markers_lost(std::string_view why) {
+  return {"markers-lost"_warning, fmt::format("the markers of a process did not arrive: {}", why)};
+}
 
 bool has_news(const recording::ProcessMarks& news) {
   return news.ended || news.edges > 0 || !news.uses.empty() || !news.counters.empty();
@@ -31,7 +34,8 @@ markers::MarkerMessage mark_now(markers::MessageKind kind, const std::string& re
 
 }  // namespace
 
-void MarkCollector::enter(const ExecutionInfo& execution) {
+void MarkCollector::started(const ExecutionInfo& execution) {
+  if (execution.is_discovered) return;
   ExecutionState state{execution};
   if (const auto outer = executions_.find(execution.enclosing); outer != executions_.end()) {
     state.within = outer->second.within;
@@ -47,7 +51,7 @@ void MarkCollector::enter(const ExecutionInfo& execution) {
   }
 }
 
-void MarkCollector::leave(const std::string& execution) {
+void MarkCollector::ended(const std::string& execution) {
   if (const auto found = executions_.find(execution); found != executions_.end())
     found->second.ended = true;
 }
@@ -112,7 +116,12 @@ void MarkCollector::admit(const markers::MarkerMessage& message, recording::Mark
                   markers::ReceivedMemory(message.memory, sizeof(markers::Segment), false), marks);
   marking.variables = message.text;
   if (kind != segment) marking.reader.skip_the_past();
-  if (kind == resumed_segment) marks.note(markers_interrupted());
+  if (kind == resumed_segment) {
+    marks.note(
+        {"markers-interrupted"_warning,
+         "the regions' calls and the counters are incomplete: they lack what was marked in the "
+         "last second of the sampler that died"});
+  }
 } catch (const Error& error) {
   marks.note(markers_lost(error.what()));
 }
@@ -171,8 +180,8 @@ void MarkCollector::have_segments_kept() {
   }
 }
 
-recording::ProcessMarks MarkCollector::read(MarkedMemory& marking, Instant now,
-                                            recording::Marks& marks) {
+recording::ProcessMarks MarkCollector::read_process(MarkedMemory& marking, Instant now,
+                                                    recording::Marks& marks) {
   // Asked first, so that the last read comes after the last write.
   ExecutionState& execution = executions_.at(marking.process.execution);
   marking.ended = execution.ended || (marking.memory && marking.memory->abandoned());
@@ -267,6 +276,11 @@ bool MarkCollector::is_idle() const {
          search_.is_leisurely(last_tick_);
 }
 
+void MarkCollector::read(Sample& sample) {
+  recording::Marks marks = collect(BootClock::now());
+  if (!marks.empty()) sample.set_marks(std::move(marks));
+}
+
 recording::Marks MarkCollector::collect(Instant now) {
   recording::Marks marks;
   markers::Received received = listener_ ? listener_->take() : markers::Received();
@@ -285,7 +299,8 @@ recording::Marks MarkCollector::collect(Instant now) {
   received = {};  // its descriptors would keep the processes' locks alive
 
   recording::MarkTick tick{std::exchange(last_tick_, now), now};
-  for (MarkedMemory& marking : markings_) tick.processes.push_back(read(marking, now, marks));
+  for (MarkedMemory& marking : markings_)
+    tick.processes.push_back(read_process(marking, now, marks));
   leave_out_inner_time(tick);
   thin_timelines(tick);
   release_counters(tick);

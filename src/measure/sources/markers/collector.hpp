@@ -17,7 +17,7 @@
 namespace jobwatt::measure {
 
 /// Gathers the markers of every process on a node, a tick at a time.
-class MarkCollector {
+class MarkCollector final : public JobSource {
  public:
   /// `address` is a path or "@NAME". It is taken only while there is an execution, so that it is
   /// free for the next sampler of the run as soon as this one has no more use for it.
@@ -26,18 +26,21 @@ class MarkCollector {
       : address_(std::move(address)),
         find_rank_(find_rank),
         keep_segment_(std::move(keep_segment)),
-        names_(std::move(selectors)) {}
+        names_(std::move(selectors)) {
+    add_device({.name = std::string(device_name::job)});
+  }
 
-  void enter(const ExecutionInfo& execution);
+  void started(const ExecutionInfo& execution) override;
   /// Its processes are read once more, and then let go even if they live on.
-  void leave(const std::string& execution);
+  void ended(const std::string& execution) override;
 
   /// What happened since the last call. It is empty, and next to free, for a job without markers.
   recording::Marks collect(Instant now);
+  void read(Sample& sample) override;
 
   /// Nothing marks, and no process has called; when one does, `wake` is called.
-  bool is_idle() const;
-  void set_wake_callback(std::function<void()> wake) { wake_ = std::move(wake); }
+  bool is_idle() const override;
+  void set_wake_callback(const std::function<void()>& wake) override { wake_ = wake; }
 
   /// Timelines may take this many edges at once, and then this many a second.
   static constexpr double edge_reserve = 500'000;
@@ -73,7 +76,7 @@ class MarkCollector {
   void begin_execution_regions(recording::Marks& marks);
   void leave_out_inner_time(recording::MarkTick& tick) const;
   void have_segments_kept();
-  recording::ProcessMarks read(MarkedMemory& marking, Instant now, recording::Marks& marks);
+  recording::ProcessMarks read_process(MarkedMemory& marking, Instant now, recording::Marks& marks);
   void thin_timelines(recording::MarkTick& tick);
   void release_counters(recording::MarkTick& tick);
   void explain(const MarkedMemory& marking, const recording::ProcessMarks& news,

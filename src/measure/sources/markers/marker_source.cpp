@@ -8,35 +8,10 @@
 namespace jobwatt::measure {
 namespace {
 
-class MarkerSource : public JobSource {
- public:
-  explicit MarkerSource(const SourceContext& context)
-      : collector_(context.marker_address, parse_counter_selectors(context.counters),
-                   context.find_rank, context.keep_segment) {
-    add_device({.name = std::string(device_name::job)});
-  }
-
-  void read(Sample& sample) override {
-    recording::Marks marks = collector_.collect(BootClock::now());
-    if (!marks.empty()) sample.set_marks(std::move(marks));
-  }
-
-  bool is_idle() const override { return collector_.is_idle(); }
-  void set_wake_callback(const std::function<void()>& wake) override {
-    collector_.set_wake_callback(wake);
-  }
-
-  void started(const ExecutionInfo& execution) override {
-    if (!execution.is_discovered) collector_.enter(execution);
-  }
-  void ended(const std::string& key) override { collector_.leave(key); }
-
- private:
-  MarkCollector collector_;
-};
-
 Discovery listen_for_markers(const SourceContext& context) {
-  return {.source = std::make_unique<MarkerSource>(context)};
+  return {.source = std::make_unique<MarkCollector>(context.marker_address,
+                                                    parse_counter_selectors(context.counters),
+                                                    context.find_rank, context.keep_segment)};
 }
 
 }  // namespace

@@ -39,16 +39,16 @@ std::optional<std::string> find_unreachable(const std::set<pid_t>& wrappers,
                                             const std::string& listener_failure) {
   for (const pid_t pid : descendants_of(wrappers)) {
     const fs::path process = proc_folder(pid);
-    const auto is_cut_off = [&] {
-      return !listener_failure.empty() || how_cut_off(process, address);
+    const auto problem = [&] {
+      return listener_failure.empty() ? how_cut_off(process, address)
+                                      : "was not heard: " + listener_failure;
     };
     const auto has_library = [&] {
       return contains(read_file(process / "maps").value_or(""), "/libjobwatt.so");
     };
-    if (!is_cut_off() || !has_library()) continue;
+    if (!problem() || !has_library()) continue;
     // Asked again, since a process that is starting or ending shows no environment.
-    const auto how = listener_failure.empty() ? how_cut_off(process, address)
-                                              : "was not heard: " + listener_failure;
+    const auto how = problem();
     if (!how || !has_library()) continue;
     return fmt::format(R"("{}" {})", read_trimmed(process / "comm").value_or(""), *how);
   }

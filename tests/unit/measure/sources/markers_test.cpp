@@ -14,7 +14,7 @@ using namespace std::string_view_literals;
 
 class Markers : public testing::Test {
  protected:
-  Markers() { collector.enter({.key = "here", .is_whole_node = true}); }
+  Markers() { collector.started({.key = "here", .is_whole_node = true}); }
 
   static Descriptor make_memory(int seals) {
     Descriptor memory(::memfd_create("test", MFD_CLOEXEC | MFD_ALLOW_SEALING));
@@ -88,7 +88,7 @@ TEST_F(Markers, ASilentCallerHoldsUpNobodyAndAnotherVersionIsNamed) {
 }
 
 TEST_F(Markers, TheAddressIsFreeOnceTheLastExecutionHasEnded) {
-  collector.leave("here");
+  collector.ended("here");
   EXPECT_EQ(problem(), "");
   EXPECT_NO_THROW(markers::MarkerListener{address});
 }
