@@ -17,7 +17,7 @@ namespace {
 
 using SocketAction = int (*)(int, const sockaddr*, socklen_t);
 
-Descriptor socket_after(SocketAction action, const fs::path& path) {
+Descriptor open_socket(SocketAction action, const fs::path& path) {
   std::string name = path;
   Descriptor folder;
   if (!name.starts_with('\0')) {
@@ -37,9 +37,9 @@ Descriptor socket_after(SocketAction action, const fs::path& path) {
 
 }  // namespace
 
-Descriptor connect_to(const fs::path& path) { return socket_after(::connect, path); }
+Descriptor connect_to(const fs::path& path) { return open_socket(::connect, path); }
 
-Descriptor bind_to(const fs::path& path) { return socket_after(::bind, path); }
+Descriptor bind_to(const fs::path& path) { return open_socket(::bind, path); }
 
 Descriptor listen_at(const fs::path& path, int mode) {
   ::unlink(path.c_str());

@@ -18,8 +18,8 @@ constexpr std::size_t compress_from_bytes = 1024;
 // So that a small file cannot stand for a huge one.
 constexpr std::size_t max_compression = 1000;
 // Bytes that are full of what look like heads would each be summed again for every head.
-constexpr std::size_t max_summed_in_vain = 4 * max_payload_bytes;
-constexpr std::size_t always_summed_bytes = 4096;
+constexpr std::size_t max_wasted_checksum_bytes = 4 * max_payload_bytes;
+constexpr std::size_t always_checked_bytes = 4096;
 
 void append_u32(std::string& out, std::uint32_t value) {
   for (int shift = 0; shift < 32; shift += 8) out += static_cast<char>(value >> shift);
@@ -38,31 +38,34 @@ std::uint32_t checksum(std::string_view bytes) {
 }
 
 /// Empty unless it saves an eighth.
-std::string deflate(std::string_view payload) {
+std::string compress_payload(std::string_view payload) {
   if (payload.size() < compress_from_bytes) return {};
-  std::string small(payload.size() - payload.size() / 8, '\0');
-  const auto size = ZSTD_compress(small.data(), small.size(), payload.data(), payload.size(), 1);
-  small.resize(ZSTD_isError(size) != 0 || size * max_compression < payload.size() ? 0 : size);
-  return small;
+  std::string compressed(payload.size() - payload.size() / 8, '\0');
+  const auto size =
+      ZSTD_compress(compressed.data(), compressed.size(), payload.data(), payload.size(), 1);
+  compressed.resize(ZSTD_isError(size) != 0 || size * max_compression < payload.size() ? 0 : size);
+  return compressed;
 }
 
-bool inflate(std::string_view small, std::string& out) {
+bool decompress_payload(std::string_view compressed, std::string& out) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                                   ZSTD_freeDCtx);
-  const auto size = ZSTD_getFrameContentSize(small.data(), small.size());
-  if (size > std::min(max_payload_bytes, small.size() * max_compression)) return false;
+  const auto size = ZSTD_getFrameContentSize(compressed.data(), compressed.size());
+  if (size > std::min(max_payload_bytes, compressed.size() * max_compression)) return false;
   out.resize(size);
-  return ZSTD_decompressDCtx(context.get(), out.data(), size, small.data(), small.size()) == size;
+  return ZSTD_decompressDCtx(context.get(), out.data(), size, compressed.data(),
+                             compressed.size()) == size;
 }
 
 }  // namespace
 
 void append_frame(std::string& out, FrameKind kind, std::string_view payload) {
-  const std::string small = deflate(payload);
-  if (!small.empty()) payload = small;
+  const std::string compressed = compress_payload(payload);
+  if (!compressed.empty()) payload = compressed;
   const std::size_t start = out.size();
   out += magic;
-  out += static_cast<char>(static_cast<std::uint8_t>(kind) | (small.empty() ? 0 : compressed_flag));
+  out += static_cast<char>(static_cast<std::uint8_t>(kind) |
+                           (compressed.empty() ? 0 : compressed_flag));
   append_u32(out, static_cast<std::uint32_t>(payload.size()));
   out += payload;
   append_u32(out, checksum(std::string_view(out).substr(start)));
@@ -79,21 +82,21 @@ void FrameScanner::finish(const Handler& handle) {
 
 std::size_t FrameScanner::scan(std::string_view bytes, bool at_end, const Handler& handle) {
   std::size_t offset = 0;
-  std::size_t in_vain = 0;
+  std::size_t wasted = 0;
   while (bytes.size() - offset >= head_bytes) {
     const std::string_view rest = bytes.substr(offset);
     const std::size_t length = u32_at(rest, head_bytes - 4);
     const std::size_t size = head_bytes + length + checksum_bytes;
     if (rest.starts_with(magic) && length <= max_payload_bytes) {
       if (size > rest.size() && !at_end) break;
-      const bool is_tried =
-          size <= rest.size() && (in_vain < max_summed_in_vain || size <= always_summed_bytes);
+      const bool is_tried = size <= rest.size() &&
+                            (wasted < max_wasted_checksum_bytes || size <= always_checked_bytes);
       if (is_tried && deliver(rest.substr(0, size), handle)) {
         damaged_ += std::exchange(skipped_, 0);
         offset += size;
         continue;
       }
-      if (is_tried) in_vain += size;
+      if (is_tried) wasted += size;
     }
     const std::size_t step = std::min(rest.find(magic.front(), 1), rest.size());
     skipped_ += step;
@@ -108,8 +111,8 @@ bool FrameScanner::deliver(std::string_view frame, const Handler& handle) {
   const auto kind = static_cast<std::uint8_t>(frame[magic.size()]);
   std::string_view payload = checked.substr(head_bytes);
   if ((kind & compressed_flag) != 0) {
-    if (!inflate(payload, inflated_)) return false;
-    payload = inflated_;
+    if (!decompress_payload(payload, decompressed_)) return false;
+    payload = decompressed_;
   }
   handle(static_cast<FrameKind>(kind & ~compressed_flag), payload);
   return true;

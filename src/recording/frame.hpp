@@ -52,7 +52,7 @@ class FrameScanner {
   bool deliver(std::string_view frame, const Handler& handle);
 
   std::string pending_;
-  std::string inflated_;
+  std::string decompressed_;
   std::uint64_t damaged_ = 0;
   std::uint64_t skipped_ = 0;
 };

@@ -62,7 +62,7 @@ class MarksDecoder {
  public:
   explicit MarksDecoder(std::string_view payload) : input_(payload) {}
 
-  bool failed() const { return absurd_ || input_.failed(); }
+  bool failed() const { return is_invalid_ || input_.failed(); }
 
   template <class Value>
   void take(Value& value) {
@@ -76,16 +76,16 @@ class MarksDecoder {
   }
   void take(double& value) {
     value = std::bit_cast<double>(__builtin_bswap64(input_.word()));
-    absurd_ |= std::isnan(value);
+    is_invalid_ |= std::isnan(value);
   }
   void take(Nanos& span) {
     span = Nanos(static_cast<std::int64_t>(unzigzag(input_.word())));
     // Within 36 years, so that sums and differences cannot overflow.
-    absurd_ |= span > Nanos::max() / 8 || span < Nanos::min() / 8;
+    is_invalid_ |= span > Nanos::max() / 8 || span < Nanos::min() / 8;
   }
   void take(Instant& time) {
     const Nanos since_zero(static_cast<std::int64_t>(unzigzag(input_.word())));
-    absurd_ |= !is_possible_time(since_zero);
+    is_invalid_ |= !is_possible_time(since_zero);
     time = Instant(since_zero);
   }
   /// A job names its regions in any encoding, and whatever shows them needs UTF-8.
@@ -113,10 +113,10 @@ class MarksDecoder {
 
  private:
   VarintInput input_;
-  bool absurd_ = false;
+  bool is_invalid_ = false;
 };
 
-bool explains(const Marks& marks, const ProcessMarks& process) {
+bool describes(const Marks& marks, const ProcessMarks& process) {
   const auto names_path = [&](const auto& user) {
     return user.path == 0 || marks.paths.contains(user.path);
   };
@@ -142,7 +142,7 @@ bool is_consistent(const Marks& marks) {
   return std::ranges::all_of(marks.ticks, [&](const MarkTick& tick) {
     return tick.begin <= tick.end &&
            std::ranges::all_of(tick.processes,
-                               [&](const ProcessMarks& each) { return explains(marks, each); });
+                               [&](const ProcessMarks& each) { return describes(marks, each); });
   });
 }
 

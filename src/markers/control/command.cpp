@@ -31,12 +31,12 @@ std::optional<int> number_named(std::string_view word) {
   return number >= everyone ? number : std::nullopt;
 }
 
-bool only_reads_well(std::string_view word) {
+bool is_filler_word(std::string_view word) {
   constexpr std::array words{"rank", "ranks", "core", "cores", "worker", "workers"};
   return std::ranges::count(words, word) > 0;
 }
 
-[[noreturn]] void refuse_order(std::string_view text, std::string_view cause) {
+[[noreturn]] void refuse_command(std::string_view text, std::string_view cause) {
   throw UsageError(
       fmt::format(R"("{}" {}; the commands are like "status", "park 0 3" and "wake all")",
                   printable(trim(text).substr(0, 80)), cause));
@@ -67,18 +67,18 @@ ControlCommand parse_command(std::string_view text) {
       numbers.push_back(*number);
     } else if (named && !action && numbers.size() <= 1) {
       action = named;
-    } else if (!only_reads_well(word)) {
-      refuse_order(text, fmt::format(R"(makes no sense at "{}")", printable(word.substr(0, 20))));
+    } else if (!is_filler_word(word)) {
+      refuse_command(text, fmt::format(R"(makes no sense at "{}")", printable(word.substr(0, 20))));
     }
     // "park core 3 rank 0" would otherwise park core 0 of rank 3.
-    if (only_reads_well(word) && word.starts_with("rank") != numbers.empty() &&
+    if (is_filler_word(word) && word.starts_with("rank") != numbers.empty() &&
         !(numbers.size() == 1 && numbers.back() == everyone)) {
-      refuse_order(text, "must name the rank first, and then the cores");
+      refuse_command(text, "must name the rank first, and then the cores");
     }
   }
-  if (!action) refuse_order(text, "does not say what to do");
-  if (action == Action::park && numbers.size() < 2) refuse_order(text, "needs a rank and a core");
-  if (action == Action::status && numbers.size() > 1) refuse_order(text, "takes only a rank");
+  if (!action) refuse_command(text, "does not say what to do");
+  if (action == Action::park && numbers.size() < 2) refuse_command(text, "needs a rank and a core");
+  if (action == Action::status && numbers.size() > 1) refuse_command(text, "takes only a rank");
 
   ControlCommand command{.action = *action};
   if (numbers.empty()) return command;
@@ -88,7 +88,7 @@ ControlCommand parse_command(std::string_view text) {
   command.cores.erase(std::ranges::unique(command.cores).begin(), command.cores.end());
   if (command.cores.empty()) return command;
   if (std::cmp_greater_equal(command.cores.back(), max_workers)) {
-    refuse_order(text, fmt::format("names a core above {}", max_workers - 1));
+    refuse_command(text, fmt::format("names a core above {}", max_workers - 1));
   }
   if (command.cores.front() == everyone) command.cores.clear();
   return command;
@@ -96,7 +96,7 @@ ControlCommand parse_command(std::string_view text) {
 
 bool begins_command(std::string_view word) {
   const std::string lowered = lower_case(word);
-  return action_named(lowered) || number_named(lowered) || only_reads_well(lowered);
+  return action_named(lowered) || number_named(lowered) || is_filler_word(lowered);
 }
 
 }  // namespace jobwatt::markers

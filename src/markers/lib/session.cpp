@@ -53,8 +53,8 @@ Segment* connect() {
     set_active(false);
     return nullptr;
   }
-  Segment* rival = nullptr;
-  if (!shared_segment.compare_exchange_strong(rival, made.segment)) {
+  Segment* existing = nullptr;
+  if (!shared_segment.compare_exchange_strong(existing, made.segment)) {
     Unmap()(made.segment);
   } else {
     const bool has_attached = send_to_attached(made.fd);

@@ -10,7 +10,7 @@
 namespace jobwatt::markers::lib {
 namespace {
 
-constexpr std::int64_t nap_ns = 250'000'000;
+constexpr std::int64_t wait_ns = 250'000'000;
 
 constinit std::atomic<WorkerTable*> shared_table;
 
@@ -22,8 +22,8 @@ WorkerTable* connect_worker_table() {
   if (fd < 0) return nullptr;
   auto* made = static_cast<WorkerTable*>(
       map_pages(sizeof(WorkerTable), PROT_READ | PROT_WRITE, MAP_SHARED, fd));
-  WorkerTable* rival = nullptr;
-  if (made && !shared_table.compare_exchange_strong(rival, made)) {
+  WorkerTable* existing = nullptr;
+  if (made && !shared_table.compare_exchange_strong(existing, made)) {
     ::munmap(made, sizeof(WorkerTable));
   } else if (made) {
     hand_over(sampler.followed_by(control_suffix), fd);
@@ -49,14 +49,14 @@ WorkerCell* cell_of(jobwatt_worker worker) {
 
 /// Counts only the time that this process has run, since a suspended job's sampler stops too.
 void stay_parked(WorkerCell& cell, const WorkerTable& table) {
-  std::uint32_t heard = table.heartbeat;
+  std::uint32_t last_heartbeat = table.heartbeat;
   std::int64_t silent_ns = 0;
   while (cell.asked != 0 && silent_ns < heartbeat_timeout_ns) {
     const Ticks before = monotonic_ns();
-    cell.await_release({.tv_nsec = nap_ns});
-    silent_ns += std::min(nap_ns, static_cast<std::int64_t>(monotonic_ns() - before));
-    if (const std::uint32_t beat = table.heartbeat; beat != heard) {
-      heard = beat;
+    cell.await_release({.tv_nsec = wait_ns});
+    silent_ns += std::min(wait_ns, static_cast<std::int64_t>(monotonic_ns() - before));
+    if (const std::uint32_t beat = table.heartbeat; beat != last_heartbeat) {
+      last_heartbeat = beat;
       silent_ns = 0;
     }
   }

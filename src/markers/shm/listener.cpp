@@ -17,7 +17,7 @@ namespace jobwatt::markers {
 namespace {
 
 constexpr std::size_t max_waiting_messages = 16384;
-constexpr std::size_t max_silent_callers = 256;
+constexpr std::size_t max_pending_clients = 256;
 constexpr int accepts_at_once = 4096;
 
 }  // namespace
@@ -46,8 +46,8 @@ MarkerListener::~MarkerListener() {
 Received MarkerListener::take() {
   const std::scoped_lock lock(mutex_);
   // Asking first costs a tenth of an accept that finds nothing.
-  if (!silent_.empty() || await_readable(listener_.get(), Deadline())) collect();
-  quiet_ = silent_.empty();
+  if (!pending_.empty() || await_readable(listener_.get(), Deadline())) collect();
+  quiet_ = pending_.empty();
   return std::exchange(received_, {});
 }
 
@@ -57,7 +57,7 @@ void MarkerListener::watch() {
   while (::poll(watched.data(), watched.size(), timeout_ms) <= 0 || watched[0].revents == 0) {
     std::unique_lock lock(mutex_);
     const bool drained = collect();
-    timeout_ms = silent_.empty() ? -1 : std::clamp(2 * timeout_ms, 1, 1000);
+    timeout_ms = pending_.empty() ? -1 : std::clamp(2 * timeout_ms, 1, 1000);
     const bool was_quiet = quiet_.exchange(false);
     lock.unlock();
     if (was_quiet && on_received_) on_received_();
@@ -67,7 +67,7 @@ void MarkerListener::watch() {
 }
 
 bool MarkerListener::collect() {
-  std::erase_if(silent_, [&](const Caller& caller) { return receive(caller); });
+  std::erase_if(pending_, [&](const Client& client) { return receive(client); });
   for (int accepted = 0; accepted < accepts_at_once; ++accepted) {
     Descriptor socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (!socket && errno == EAGAIN) return true;
@@ -80,17 +80,17 @@ bool MarkerListener::collect() {
       refuse("it runs as another user");
       continue;
     }
-    Caller caller{std::move(socket), peer->pid};
-    if (receive(caller)) continue;
-    if (silent_.size() == max_silent_callers) silent_.erase(silent_.begin());
-    silent_.push_back(std::move(caller));
+    Client client{std::move(socket), peer->pid};
+    if (receive(client)) continue;
+    if (pending_.size() == max_pending_clients) pending_.erase(pending_.begin());
+    pending_.push_back(std::move(client));
   }
   return false;
 }
 
 /// False if the caller has yet to speak.
-bool MarkerListener::receive(const Caller& caller) {
-  MarkerMessage message{.pid = caller.pid, .received_ns = monotonic_ns()};
+bool MarkerListener::receive(const Client& client) {
+  MarkerMessage message{.pid = client.pid, .received_ns = monotonic_ns()};
   std::array<char, max_message_text> text{};
   std::array parts{iovec{&message.head, sizeof message.head}, iovec{text.data(), text.size()}};
   msghdr header{};
@@ -99,8 +99,8 @@ bool MarkerListener::receive(const Caller& caller) {
   DescriptorSpace space;
   space.lend_to(header);
   // A read that finds nothing reports the end if the caller sends and hangs up at that instant.
-  if (!await_readable(caller.socket.get(), Deadline())) return false;
-  const ssize_t size = ::recvmsg(caller.socket.get(), &header, MSG_CMSG_CLOEXEC);
+  if (!await_readable(client.socket.get(), Deadline())) return false;
+  const ssize_t size = ::recvmsg(client.socket.get(), &header, MSG_CMSG_CLOEXEC);
   if (size > 0) message.memory = take_descriptor(header);
   if (size <= 0) {
     refuse("it hung up without a message, as it does when it runs as another user");

@@ -44,14 +44,14 @@ class MarkerListener {
   bool is_quiet() const { return quiet_; }
 
  private:
-  struct Caller {
+  struct Client {
     Descriptor socket;
     pid_t pid;
   };
 
   void watch();
   bool collect();
-  bool receive(const Caller& caller);
+  bool receive(const Client& client);
   void refuse(std::string reason);
 
   std::string address_;
@@ -59,7 +59,7 @@ class MarkerListener {
   Descriptor listener_;
   Descriptor stop_;
   std::mutex mutex_;
-  std::vector<Caller> silent_;  ///< Connected, with their message still to come.
+  std::vector<Client> pending_;  ///< Connected, with their message still to come.
   Received received_;
   std::atomic<bool> quiet_ = true;
   std::thread thread_;

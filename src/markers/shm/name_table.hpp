@@ -83,10 +83,10 @@ class NameTable {
     if (fresh == nullptr) return nullptr;
     *fresh = {static_cast<std::uint16_t>(text.size()), type};
     std::memcpy(fresh + 1, text.data(), text.size());
-    Name* rival = nullptr;
-    if (!names_[place].compare_exchange_strong(rival, fresh)) {
+    Name* existing = nullptr;
+    if (!names_[place].compare_exchange_strong(existing, fresh)) {
       std::free(fresh);
-      return rival;
+      return existing;
     }
     ++count_;
     return fresh;

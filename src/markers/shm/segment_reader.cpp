@@ -108,12 +108,13 @@ std::optional<SegmentReading> SegmentReader::read(TickSpan span) try {
     const std::uint64_t ready = slot.ready.get();
     if (ready == 0 && threads_[thread].events == 0 && threads_[thread].counters.empty()) continue;
     require(ready == magic);
-    ThreadReading news{.thread = thread};
-    read_thread(slot, threads_[thread], span, news);
-    if (is_resumed_) leave_out_the_past(threads_[thread], news);
-    const bool quiet = news.changes.empty() && news.counters.empty() && news.events.empty() &&
-                       news.new_counters.empty() && news.new_paths.empty() && news.lost_events == 0;
-    if (!quiet) reading.threads.push_back(std::move(news));
+    ThreadReading thread_reading{.thread = thread};
+    read_thread(slot, threads_[thread], span, thread_reading);
+    if (is_resumed_) leave_out_the_past(threads_[thread], thread_reading);
+    const bool quiet = thread_reading.changes.empty() && thread_reading.counters.empty() &&
+                       thread_reading.events.empty() && thread_reading.new_counters.empty() &&
+                       thread_reading.new_paths.empty() && thread_reading.lost_events == 0;
+    if (!quiet) reading.threads.push_back(std::move(thread_reading));
   }
   read_problems(reading);
   if (std::exchange(skips_next_, false)) reading.problems.clear();

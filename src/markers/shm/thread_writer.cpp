@@ -82,7 +82,7 @@ bool ThreadWriter::is_open(std::uint32_t region) const {
   return false;
 }
 
-void ThreadWriter::end_out_of_turn(std::uint32_t region, Ticks now) {
+void ThreadWriter::end_mismatched(std::uint32_t region, Ticks now) {
   const Name* name = names_->regions.find(region);
   if (name == nullptr) return;
   if (excess_depth_ > 0) {

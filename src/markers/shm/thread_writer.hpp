@@ -34,7 +34,7 @@ class ThreadWriter {
     if (stack_[depth_].region == region && depth_ > 0 && excess_depth_ == 0) [[likely]] {
       pop(now);
     } else {
-      end_out_of_turn(region, now);
+      end_mismatched(region, now);
     }
   }
 
@@ -118,7 +118,7 @@ class ThreadWriter {
   std::uint16_t find_path(std::uint32_t region);
   std::uint16_t step_from(std::uint16_t from, std::uint16_t region);
   std::uint16_t make_path(Path path);
-  void end_out_of_turn(std::uint32_t region, Ticks now);
+  void end_mismatched(std::uint32_t region, Ticks now);
   CounterCell* make_cell(std::uint32_t counter, double value);
 
   Segment* segment_;

@@ -26,7 +26,7 @@ constexpr Nanos control_period = 100ms;
 /// An answer waits this long for workers to reach their next poll.
 constexpr Nanos worker_timeout = 2s;
 /// All nodes of a run together open the file of requests at most about once in this time.
-constexpr Nanos opening_gap = 1ms;
+constexpr Nanos request_file_open_interval = 1ms;
 
 constexpr std::size_t max_processes = 4096;
 
@@ -55,11 +55,11 @@ class WorkerSet {
   bool empty() const { return processes_.empty(); }
 
   /// Keeps parked workers parked.
-  void beat() {
+  void send_heartbeat() {
     for (const Process& process : processes_) ++process.table().heartbeat;
   }
 
-  void carry_out(const markers::ControlCommand& command) {
+  void apply(const markers::ControlCommand& command) {
     for (const Process& process : processes_) {
       for (int core = 0, bound = process.bound(); core < bound; ++core) {
         WorkerCell& cell = process.table().workers[core];
@@ -137,16 +137,17 @@ class ControlThread {
   [[noreturn]] void run() {
     recording::make_run_folder(plan_.folder);  // the writer reports a failure
     markers::RequestReader requests(plan_.folder);
-    const Nanos reading_period = std::min<Nanos>(opening_gap * plan_.run.nodes.value_or(1), 5s);
+    const Nanos reading_period =
+        std::min<Nanos>(request_file_open_interval * plan_.run.nodes.value_or(1), 5s);
     for (Deadline next_reading{};; std::this_thread::sleep_for(control_period)) {
-      workers_.beat();
+      workers_.send_heartbeat();
       admit_workers();
       record_changes();
       answer();
       if (!passed(next_reading)) continue;
       next_reading = after(reading_period);
       for (markers::PostedCommand& request : requests.take_new()) {
-        workers_.carry_out(request.command);
+        workers_.apply(request.command);
         waiting_.push_back({std::move(request), BootClock::now(), after(worker_timeout)});
       }
     }
@@ -208,7 +209,7 @@ class ControlThread {
       }
       recorder_.note(recording::ControlEvent{each.since, each.request.id,
                                              acts ? command.text() : "", std::move(workers)});
-      recorder_.hurry();
+      recorder_.flush_now();
       return true;
     });
   }
@@ -224,8 +225,8 @@ class ControlThread {
 }  // namespace
 
 void start_control_thread(const SamplerPlan& plan, Recorder& recorder) try {
-  std::thread([steersman = std::make_unique<ControlThread>(plan, recorder)] {
-    steersman->run();
+  std::thread([control = std::make_unique<ControlThread>(plan, recorder)] {
+    control->run();
   }).detach();
 } catch (const std::exception& error) {
   recorder.note(recording::Notice{"workers-lost"_warning,

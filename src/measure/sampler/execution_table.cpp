@@ -136,8 +136,8 @@ void ExecutionTable::assign_gpus(Member& member) {
   if (use == member.gpus) return;
   member.gpus = use;
   recorder_.note(std::move(use));
-  for (const std::string& doubt : selection.doubts)
-    recorder_.note(recording::Notice{"gpu-selection"_warning, doubt});
+  for (const std::string& warning : selection.warnings)
+    recorder_.note(recording::Notice{"gpu-selection"_warning, warning});
 }
 
 }  // namespace jobwatt::measure

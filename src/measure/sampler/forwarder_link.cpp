@@ -27,14 +27,14 @@ ForwarderLink::ForwarderLink(const SamplerPlan& plan, const fs::path& recording)
     if (!settings.tls_ca.empty()) arguments.insert(arguments.end(), {"--tls-ca", settings.tls_ca});
     if (settings.allow_control) arguments.emplace_back("--fetch-orders");
     auto ends = SamplerConnection::pair();
-    const auto life = [&] {
+    const auto body = [&] {
       ::dup2(ends.second.fd(), STDIN_FILENO);
       become_program(program, arguments);
     };
-    if (!spawn_detached("forward", {ends.second.fd()}, life)) throw Error(cannot("run", program));
+    if (!spawn_detached("forward", {ends.second.fd()}, body)) throw Error(cannot("run", program));
     connection_ = std::move(ends.first);
   } catch (const std::exception& error) {
-    trouble_ = error.what();
+    problem_ = error.what();
   }
 }
 
@@ -45,15 +45,15 @@ std::optional<recording::Notice> ForwarderLink::finish() {
   while (const std::optional<SamplerMessage> message = connection_.receive(deadline)) {
     const auto* notice = std::get_if<recording::Notice>(&*message);
     if (!notice) return std::nullopt;
-    trouble_ = notice->message;
+    problem_ = notice->message;
   }
   const bool goes_on = connection_.is_open();
-  if (trouble_.empty()) trouble_ = goes_on ? "it is still on its way" : "the forwarder died";
+  if (problem_.empty()) problem_ = goes_on ? "it is still on its way" : "the forwarder died";
   return recording::Notice{
       "forwarding-incomplete"_warning,
       fmt::format(
           R"(the server lacks some of this node's recording: {}. {}"jobwatt forward {}" sends the rest)",
-          trouble_,
+          problem_,
           goes_on
               ? fmt::format("Forwarding goes on for {} minutes unless a scheduler ends it; later, ",
                             forwarder_timeout / 1min)

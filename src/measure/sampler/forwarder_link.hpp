@@ -23,7 +23,7 @@ class ForwarderLink {
  private:
   const SamplerPlan& plan_;
   SamplerConnection connection_;
-  std::string trouble_;
+  std::string problem_;
 };
 
 }  // namespace jobwatt::measure

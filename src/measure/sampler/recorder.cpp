@@ -51,7 +51,7 @@ void Recorder::describe(Group group, std::span<const recording::Device> devices,
   description.devices.insert(description.devices.end(), devices.begin(), devices.end());
   recording::Block& block = pending_.blocks[static_cast<std::size_t>(group)];
   if (!block.times.empty() && !series.empty()) {
-    outgrown_.push_back(std::exchange(block, {.series = block.series}));
+    older_blocks_.push_back(std::exchange(block, {.series = block.series}));
   }
   for (const recording::Series& added : series) {
     block.series.push_back(static_cast<recording::SeriesId>(next_series_++));
@@ -83,7 +83,7 @@ void Recorder::note(recording::Event event) {
   pending_.events.push_back(std::move(event));
 }
 
-void Recorder::hurry() { urgent_.notify(); }
+void Recorder::flush_now() { urgent_.notify(); }
 
 void Recorder::close(const recording::Closed& closed) {
   const std::lock_guard lock(mutex_);
@@ -102,10 +102,10 @@ void Recorder::take(Deadline due, Batch& batch) {
   batch.events = std::exchange(pending_.events, {});
 
   // Outgrown blocks are older than their groups' present ones, so they come first.
-  const std::size_t older = outgrown_.size();
+  const std::size_t older = older_blocks_.size();
   batch.blocks.resize(older + pending_.blocks.size());
-  std::ranges::move(outgrown_, batch.blocks.begin());
-  outgrown_.clear();
+  std::ranges::move(older_blocks_, batch.blocks.begin());
+  older_blocks_.clear();
   for (std::size_t i = 0; i < pending_.blocks.size(); ++i) {
     recording::Block& from = pending_.blocks[i];
     recording::Block& to = batch.blocks[older + i];

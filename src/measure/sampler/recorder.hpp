@@ -49,7 +49,7 @@ class Recorder {
   void add(recording::Marks marks);
   void note(recording::Event event);
   /// Has the next batch taken now rather than when it is due.
-  void hurry();
+  void flush_now();
   void close(const recording::Closed& closed);
 
   /// For the writer: waits until `due`, then swaps the contents with `batch`, reusing its memory.
@@ -59,7 +59,7 @@ class Recorder {
   std::mutex mutex_;
   WakeSignal urgent_;
   Batch pending_;  ///< With one block for each group.
-  std::vector<recording::Block> outgrown_;
+  std::vector<recording::Block> older_blocks_;
   std::uint32_t next_series_ = 0;
   std::size_t cells_ = 0;
   MarkQueue marks_;

@@ -68,7 +68,7 @@ class Sampler {
       for (auto peer = accept_own(listener_); peer.is_open(); peer = accept_own(listener_)) {
         admit(std::move(peer));
       }
-      for (Wrapper& wrapper : wrappers_) listen_to(wrapper);
+      for (Wrapper& wrapper : wrappers_) receive_from(wrapper);
       pass_on_errors();
       pass_on_segments();
       answer();
@@ -97,10 +97,10 @@ class Sampler {
 
   void start_threads() try {
     const Storage::Listener listener{
-        .tell = [this](const recording::Notice& notice) { report_error(notice); },
+        .notify = [this](const recording::Notice& notice) { report_error(notice); },
         .moved =
             [this](const fs::path& path) {
-              const std::lock_guard lock(news_mutex_);
+              const std::lock_guard lock(inbox_mutex_);
               moved_to_ = path == path_ ? fs::path() : path;
             }};
     std::packaged_task<std::string()> writing([this, listener] {
@@ -117,20 +117,20 @@ class Sampler {
   }
 
   void report_error(const recording::Notice& notice) {
-    const std::lock_guard lock(news_mutex_);
+    const std::lock_guard lock(inbox_mutex_);
     errors_.push_back(notice);
     if (!notice.code.empty()) recorder_.note(notice);
     wake();
   }
 
   void queue_for_keeping(MarkerSegment segment) {
-    const std::lock_guard lock(news_mutex_);
+    const std::lock_guard lock(inbox_mutex_);
     segments_.push_back(std::move(segment));
     wake();
   }
 
   void pass_on_segments() {
-    const std::lock_guard lock(news_mutex_);
+    const std::lock_guard lock(inbox_mutex_);
     for (MarkerSegment& segment : std::exchange(segments_, {})) {
       const auto keeper = std::ranges::find_if(wrappers_, [&](const Wrapper& each) {
         return each.executions.contains(segment.owner.execution);
@@ -149,10 +149,10 @@ class Sampler {
   }
 
   void pass_on_errors() {
-    const std::lock_guard lock(news_mutex_);
-    std::erase_if(errors_, [&](const recording::Notice& error_text) {
+    const std::lock_guard lock(inbox_mutex_);
+    std::erase_if(errors_, [&](const recording::Notice& error) {
       return std::ranges::any_of(wrappers_, [&](const Wrapper& wrapper) {
-        return wrapper.has_prepared && wrapper.connection.send(error_text);
+        return wrapper.has_prepared && wrapper.connection.send(error);
       });
     });
   }
@@ -173,14 +173,14 @@ class Sampler {
     poll(watched.data(), watched.size(), milliseconds_until(deadline));
     eventfd_t count = 0;
     if (eventfd_read(wakeup_.get(), &count) == 0) executions_.assign_gpus();
-    heard_.clear();
+    ready_fds_.clear();
     for (const pollfd& entry : watched) {
-      if (entry.revents != 0) heard_.push_back(entry.fd);
+      if (entry.revents != 0) ready_fds_.push_back(entry.fd);
     }
   }
 
-  void listen_to(Wrapper& wrapper) {
-    if (std::ranges::count(heard_, wrapper.connection.fd()) == 0) return;
+  void receive_from(Wrapper& wrapper) {
+    if (std::ranges::count(ready_fds_, wrapper.connection.fd()) == 0) return;
     while (auto message = wrapper.connection.receive(after(0s))) {
       std::visit([&](const auto& held) { handle(wrapper, held); }, *message);
     }
@@ -205,7 +205,7 @@ class Sampler {
 
   void handle(Wrapper& /*wrapper*/, const message::Begin& request) {
     executions_.begin(request.execution);
-    if (!std::exchange(has_begun_, true)) recorder_.hurry();
+    if (!std::exchange(has_begun_, true)) recorder_.flush_now();
   }
 
   void handle(Wrapper& wrapper, const message::End& request) {
@@ -226,7 +226,7 @@ class Sampler {
 
   void handle(Wrapper& /*wrapper*/, const message::Flush& request) {
     if (request.anchor) recorder_.note(*request.anchor);
-    recorder_.hurry();
+    recorder_.flush_now();
   }
 
   void handle(Wrapper& /*wrapper*/, const recording::Notice& notice) { recorder_.note(notice); }
@@ -234,7 +234,7 @@ class Sampler {
 
   void send_answer(const Wrapper& wrapper, SamplerMessage& answer) {
     if (auto* done = std::get_if<message::Done>(&answer)) {
-      const std::lock_guard lock(news_mutex_);
+      const std::lock_guard lock(inbox_mutex_);
       done->rescued_to = moved_to_;
     }
     wrapper.connection.send(answer);
@@ -280,7 +280,7 @@ class Sampler {
   const SamplerPlan& plan_;
   Descriptor listener_;
   Descriptor wakeup_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
-  std::mutex news_mutex_;  ///< For the next three, which other threads write.
+  std::mutex inbox_mutex_;  ///< For the next three, which other threads write.
   std::vector<recording::Notice> errors_;
   std::list<MarkerSegment> segments_;
   fs::path moved_to_;
@@ -292,7 +292,7 @@ class Sampler {
   ForwarderLink forwarder_;
   std::future<std::string> written_;
   std::list<Wrapper> wrappers_;
-  std::vector<int> heard_;
+  std::vector<int> ready_fds_;
   std::uint64_t admitted_ = 0;
   bool has_begun_ = false;
   bool abandoned_ = false;

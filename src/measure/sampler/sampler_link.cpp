@@ -59,9 +59,9 @@ void SamplerLink::offer_relay() {
   SamplerConnection relay = sampler_socket_name(plan_).connect();
   if (!relay.peer_is_same_user() || !relay.send(message::OfferRelay{gpu_view_})) return;
   const auto reply = relay.receive(after(ready_timeout / 4));
-  const auto* verdict = reply ? std::get_if<message::RelayAnswer>(&*reply) : nullptr;
+  const auto* answer = reply ? std::get_if<message::RelayAnswer>(&*reply) : nullptr;
   // Without a verdict the sampler is only slow, and the relay ends if it is not wanted.
-  if (!relay.is_open() || (verdict && !verdict->accepted)) return;
+  if (!relay.is_open() || (answer && !answer->accepted)) return;
   spawn_detached("relay", {relay.fd()},
                  [&] { serve_relay(std::move(relay), source_context(plan_.settings)); });
 }

@@ -17,10 +17,10 @@ ScheduledSource::ScheduledSource(const SourceType& type, std::unique_ptr<Source>
       recorder_(&recorder),
       marking_(&marking),
       group_(recorder.new_group()) {
-  describe_news();
+  describe_additions();
 }
 
-void ScheduledSource::describe_news() {
+void ScheduledSource::describe_additions() {
   const SourceCatalog& catalog = source_->catalog();
   period_ = reading_period(*settings_, type_->pace, catalog.series);
   std::vector<recording::Device> devices;
@@ -72,7 +72,7 @@ void ScheduledSource::read(bool is_last) {
   asked_for_ = wait < period_ ? after(wait) : Deadline::max();
   const SourceCatalog& catalog = source_->catalog();
   if (series_seen_ < catalog.series.size() || devices_seen_ < catalog.devices.size())
-    describe_news();
+    describe_additions();
   if (row_.empty()) return;
   for (std::size_t i = 0; i < row_.size(); ++i) row_[i] = sample_.value(recorded_[i]);
   // No read is timed to better than a microsecond, and the digits below would only fill the file.
@@ -103,17 +103,18 @@ void ScheduledSource::read_if_due(Deadline now, Deadline origin) {
 
 /// A multiple of the energy sources' period, so that it wakes with them.
 Nanos ScheduledSource::period_while_marking() const {
-  const Nanos affordable =
-      marking_budget_.has_credit() ? 0s : from_seconds(to_seconds(last_cost_) / marking_part);
+  const Nanos affordable = marking_budget_.has_credit()
+                               ? 0s
+                               : from_seconds(to_seconds(last_cost_) / marking_cpu_fraction);
   const Nanos shortest = settings_->period.value_or(energy_period);
   return std::min(period_, shortest * (affordable / shortest + 1));
 }
 
 void ScheduledSource::report(const char* code, const std::string& message) {
   constexpr std::size_t max_reports = 3;
-  const bool welcome =
+  const bool may_report =
       reported_.size() < max_reports || code != std::string_view("read-failed"_warning);
-  if (welcome && reported_.insert(message).second)
+  if (may_report && reported_.insert(message).second)
     recorder_->note(recording::Notice{code, message});
 }
 

@@ -33,9 +33,9 @@ class ScheduledSource {
 
  private:
   /// The part of a CPU that reading the job's CPU time for its regions may take.
-  static constexpr double marking_part = 0.003;
+  static constexpr double marking_cpu_fraction = 0.003;
 
-  void describe_news();
+  void describe_additions();
   Nanos period_while_marking() const;
   void report(const char* code, const std::string& message);
 
@@ -54,7 +54,7 @@ class ScheduledSource {
   Nanos period_{};
   Deadline due_{};
   Deadline asked_for_ = Deadline::max();  ///< By the source, off the grid.
-  CpuBudget marking_budget_{200ms, marking_part};
+  CpuBudget marking_budget_{200ms, marking_cpu_fraction};
   Nanos last_cost_{};
   bool has_job_cpu_time_ = false;
   bool makes_marks_ = false;

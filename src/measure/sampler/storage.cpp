@@ -141,12 +141,12 @@ fs::path rescue_path(const fs::path& recording) {
 }
 
 Storage::Storage(fs::path path, Listener listener)
-    : home_(std::move(path)), listener_(std::move(listener)), file_(create_in_run(home_)) {
+    : run_path_(std::move(path)), listener_(std::move(listener)), file_(create_in_run(run_path_)) {
   if (!file_) {
-    rescue(cannot("record in", home_.parent_path()));
+    rescue(cannot("record in", run_path_.parent_path()));
     return;
   }
-  use_path(home_);
+  use_path(run_path_);
   struct statx status{};
   if (statx(file_.get(), "", AT_EMPTY_PATH, STATX_MTIME, &status) == 0) {
     created_ = to_wall_time({status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec});
@@ -179,13 +179,13 @@ bool Storage::copy_to(const fs::path& path) {
 }
 
 bool Storage::copy_to_temporary_folder() {
-  return make_private_temporary_folder() && copy_to(rescue_path(home_));
+  return make_private_temporary_folder() && copy_to(rescue_path(run_path_));
 }
 
 /// Whether the run is saved is known only at the end, and is said then.
 void Storage::rescue(const std::string& problem) {
   if (std::exchange(has_left_run_, true)) return;
-  if (path_ == rescue_path(home_) || copy_to_temporary_folder()) {
+  if (path_ == rescue_path(run_path_) || copy_to_temporary_folder()) {
     report_error(
         fmt::format("{}; the recording goes to {}", problem, path_.parent_path().native()));
     return;
@@ -198,7 +198,7 @@ void Storage::rescue(const std::string& problem) {
 void Storage::append(std::string_view frames) {
   if (!file_) return;
   // This asks nothing of the file system, so it can be done at every write.
-  if (kernel_name_of(file_) != kernel_name_ || !is_at_home_) keep_in_place(IfRemoved::wait);
+  if (kernel_name_of(file_) != kernel_name_ || !is_in_run_) keep_in_place(IfRemoved::wait);
   if (backlog_.size() + frames.size() > max_backlog_bytes) rescue(failure_);
   if (backlog_.size() + frames.size() > max_backlog_bytes) {
     has_gaps_ = true;
@@ -225,44 +225,44 @@ void Storage::write_backlog() {
 // The default folder is in the job's own, where "git clean -x" or "make distclean" finds it.
 void Storage::keep_in_place(IfRemoved if_removed) {
   if (!file_ || has_left_run_) return;
-  const bool is_parked = path_ != home_;
-  const FileAtPath found = file_at(home_, file_);
-  is_at_home_ = found == FileAtPath::this_file || found == FileAtPath::unknown;
-  if (is_at_home_) {
-    use_path(home_);
+  const bool is_set_aside = path_ != run_path_;
+  const FileAtPath found = file_at(run_path_, file_);
+  is_in_run_ = found == FileAtPath::this_file || found == FileAtPath::unknown;
+  if (is_in_run_) {
+    use_path(run_path_);
     return;
   }
   if (found == FileAtPath::none) {
-    if (const auto moved = is_parked ? std::nullopt : find_moved_recording(home_, file_)) {
-      home_ = *moved;
-      is_at_home_ = true;
-      use_path(home_);
+    if (const auto moved = is_set_aside ? std::nullopt : find_moved_recording(run_path_, file_)) {
+      run_path_ = *moved;
+      is_in_run_ = true;
+      use_path(run_path_);
       return;
     }
     // A job that is still removing its folders fails if one of them fills up again.
     if (if_removed == IfRemoved::wait) return;
     if (if_removed == IfRemoved::restore_unless_stashed &&
-        may_be_in_git_stash(home_, created_.value_or(WallTime()))) {
-      if (!is_parked) park();
+        may_be_in_git_stash(run_path_, created_.value_or(WallTime()))) {
+      if (!is_set_aside) set_aside();
       return;
     }
   }
   const fs::path before = path_;
-  is_at_home_ = copy_to(home_);
-  if (!is_at_home_) {
-    rescue(cannot("put back", home_));
-  } else if (is_parked) {
+  is_in_run_ = copy_to(run_path_);
+  if (!is_in_run_) {
+    rescue(cannot("put back", run_path_));
+  } else if (is_set_aside) {
     ::unlink(before.c_str());
     recording::remove_run_folder_if_unused(before.parent_path());
   }
 }
 
-void Storage::park() {
+void Storage::set_aside() {
   if (!copy_to_temporary_folder()) return;
-  listener_.tell({.message = fmt::format(
-                      "the run was removed, perhaps by git stash; until it comes back or the job "
-                      "ends, it is kept in {}",
-                      path_.parent_path().native())});
+  listener_.notify({.message = fmt::format(
+                        "the run was removed, perhaps by git stash; until it comes back or the job "
+                        "ends, it is kept in {}",
+                        path_.parent_path().native())});
 }
 
 void Storage::sync() {

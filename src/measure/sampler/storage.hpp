@@ -22,7 +22,7 @@ class Storage {
  public:
   struct Listener {
     std::function<void(const recording::Notice&)>
-        tell;                                    ///< One without a code is not for the report.
+        notify;                                  ///< One without a code is not for the report.
     std::function<void(const fs::path&)> moved;  ///< With the new `path()`.
   };
 
@@ -46,17 +46,17 @@ class Storage {
 
   void keep_in_place(IfRemoved if_removed);
   /// Keeps it in the temporary folder for as long as it could disturb the job in its own.
-  void park();
+  void set_aside();
   bool copy_to(const fs::path& path);
   bool copy_to_temporary_folder();
   void rescue(const std::string& problem);
   void use_path(const fs::path& path);
   void write_backlog();
   void report_error(const std::string& problem) const {
-    listener_.tell({"storage-failed"_warning, problem});
+    listener_.notify({"storage-failed"_warning, problem});
   }
 
-  fs::path home_;  ///< Its place in the run's folder, wherever that has gone.
+  fs::path run_path_;  ///< Its place in the run's folder, wherever that has gone.
   fs::path path_;
   fs::path kernel_name_;  ///< What the kernel called the open file at the last look.
   Listener listener_;
@@ -65,7 +65,7 @@ class Storage {
   std::string backlog_;
   std::string failure_;
   std::uint64_t length_ = 0;
-  bool is_at_home_ = true;
+  bool is_in_run_ = true;
   bool has_left_run_ = false;  ///< For good, because the run's folder failed it.
   bool has_gaps_ = false;
 };

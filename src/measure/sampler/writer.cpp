@@ -29,15 +29,15 @@ class FrameEncoder {
   }
 
   void frame(Recorder::Batch& batch, std::string& out) {
-    recording::Description& news = batch.description;
-    known_.devices.insert(known_.devices.end(), news.devices.begin(), news.devices.end());
-    known_.series.insert(news.series.begin(), news.series.end());
+    recording::Description& added = batch.description;
+    known_.devices.insert(known_.devices.end(), added.devices.begin(), added.devices.end());
+    known_.series.insert(added.series.begin(), added.series.end());
     for (recording::Event& event : batch.events) remember(events_.emplace_back(std::move(event)));
 
     if (batch.last || passed(next_repeat_)) {
       repeat(out);
-    } else if (!news.devices.empty() || !news.series.empty()) {
-      append_frame(out, recording::FrameKind::description, encode_description(news));
+    } else if (!added.devices.empty() || !added.series.empty()) {
+      append_frame(out, recording::FrameKind::description, encode_description(added));
     }
     for (const recording::Marks& marks : batch.marks)
       append_frame(out, recording::FrameKind::marks, encode_marks(marks));
@@ -103,8 +103,8 @@ std::string write_recording(Recorder& recorder, const recording::Header& header,
   if (storage.created() && anchor.time - before.time < 1s) {
     anchor.ahead_of_storage = anchor.wall - *storage.created();
   }
-  FrameEncoder framer(header);
-  framer.add_anchor(anchor);
+  FrameEncoder encoder(header);
+  encoder.add_anchor(anchor);
 
   analysis::NodeAnalysis analysis;
   recording::RecordingReader reader(analysis);
@@ -118,7 +118,7 @@ std::string write_recording(Recorder& recorder, const recording::Header& header,
     recorder.take(next_flush, batch);
     next_flush = after(flush_period);
     frames.clear();
-    framer.frame(batch, frames);
+    encoder.frame(batch, frames);
     // Other nodes can tell only from its growth that this recording is alive.
     if (frames.empty() && passed(next_heartbeat))
       append_frame(frames, recording::FrameKind::heartbeat, {});

@@ -139,7 +139,7 @@ class GpuChooser {
     const std::string counted = count_of(devices.size(), "GPU");
     const auto is_set = [&](std::string_view name) { return variables_.has(name); };
     if (variables_.has(no_gpu_allocated) && std::ranges::none_of(choosers, is_set)) {
-      selection_.doubts.push_back(fmt::format(
+      selection_.warnings.push_back(fmt::format(
           "Slurm gave this job no GPU here, so its figures leave out {} that it can see; if it "
           "uses any, ask Slurm for them or set {} before jobwatt",
           counted, *choosers.begin()));
@@ -148,7 +148,7 @@ class GpuChooser {
     for (const std::string_view name : choosers) {
       const auto value = variables_.find(fmt::format("{}{}", set_by_command, name));
       if (!value || (value == "0" && devices.size() == 1)) continue;
-      selection_.doubts.push_back(fmt::format(
+      selection_.warnings.push_back(fmt::format(
           "the job's command sets {0} itself, which jobwatt does not follow, so it counts {1}; to "
           "count only the job's, set it before jobwatt: {0}={2} jobwatt run ...",
           name, counted, printable(*value)));
@@ -176,7 +176,7 @@ class GpuChooser {
         continue;
       }
       if (!means_none(entry) && !quiet) {
-        selection_.doubts.push_back(fmt::format(
+        selection_.warnings.push_back(fmt::format(
             "{}={}: \"{}\" does not name one of the {} here, so the list ends before it", variable,
             printable(*list), printable(entry), count_of(gpus.size(), "GPU")));
       }
@@ -195,7 +195,7 @@ class GpuChooser {
     const bool mixed =
         std::ranges::any_of(gpus, [&](const Gpu* gpu) { return gpu->model != gpus[0]->model; });
     if (by_index && mixed && variables_.text(cuda_order) != "PCI_BUS_ID") {
-      selection_.doubts.push_back(
+      selection_.warnings.push_back(
           fmt::format("{}={} picks among different models, which CUDA may number otherwise than "
                       "jobwatt; set {}=PCI_BUS_ID or use UUIDs",
                       cuda_devices, printable(list), cuda_order));
@@ -225,7 +225,7 @@ class GpuChooser {
     if (std::ranges::all_of(cards, [](const Gpu* card) { return card->tiles == 1; })) return true;
     if (!contains(mask, ".")) return false;
     // Such a mask works by default only with the runtimes from before FLAT.
-    selection_.doubts.push_back(fmt::format(
+    selection_.warnings.push_back(fmt::format(
         "{}={} is taken for cards and their tiles, but recent runtimes ignore such entries unless "
         "{}=COMPOSITE is set",
         level_zero_devices, printable(mask), level_zero_hierarchy));
@@ -249,7 +249,7 @@ class GpuChooser {
       if (const Gpu* card = masked_card(numbered, entry, by_card)) {
         chosen.push_back(card);
       } else if (!means_none(trim(entry))) {
-        selection_.doubts.push_back(
+        selection_.warnings.push_back(
             fmt::format(R"({}={}: "{}" does not name one of the {} here, so it is skipped)",
                         level_zero_devices, printable(mask), printable(entry),
                         count_of(numbered.size(), by_card ? "GPU" : "tile")));

@@ -25,8 +25,8 @@ struct Gpu {
 };
 
 struct GpuSelection {
-  std::vector<std::string> devices;  ///< Each once.
-  std::vector<std::string> doubts;   ///< For the user, where a variable is wrong or ambiguous.
+  std::vector<std::string> devices;   ///< Each once.
+  std::vector<std::string> warnings;  ///< For the user, where a variable is wrong or ambiguous.
 };
 
 /// Only the variables that choose GPUs.

@@ -34,8 +34,8 @@ std::optional<recording::MemoryState> read_memory_state(const SourceContext& con
     if (const auto kib = keyed_number(meminfo, fmt::format("{}:", key))) state.kib[key] = *kib;
   }
   if (state.kib.empty()) return std::nullopt;
-  for (const char* crays : {"boot_freemem", "current_freemem"}) {
-    if (const auto kib = read_integer(context.procfs / crays)) state.kib[crays] = *kib;
+  for (const char* cray_file : {"boot_freemem", "current_freemem"}) {
+    if (const auto kib = read_integer(context.procfs / cray_file)) state.kib[cray_file] = *kib;
   }
   read_free_blocks(context.procfs / "buddyinfo", state);
   const fs::path pools = context.sysfs / "kernel/mm/hugepages";

@@ -57,12 +57,12 @@ class ScribblingJob {
     recording::ProcessMarks news =
         translator_.translate(*reading, Instant(1000s), node_names_, marks);
     news.counters = translator_.release_counters();
-    for (const recording::PathUse& use : news.uses) node_names_.explain_path(use.path, marks);
+    for (const recording::PathUse& use : news.uses) node_names_.describe_path(use.path, marks);
     for (const recording::CounterValue& each : news.counters)
-      node_names_.explain_counter(each.counter, marks);
+      node_names_.describe_counter(each.counter, marks);
     for (const recording::RegionEvents& timeline : news.timelines) {
       for (const recording::RegionEdge& edge : timeline.edges)
-        node_names_.explain_path(edge.path, marks);
+        node_names_.describe_path(edge.path, marks);
     }
     marks.processes[0] = {};
     marks.ticks.push_back({.processes = {news}});

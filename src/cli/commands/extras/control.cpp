@@ -9,7 +9,7 @@
 namespace jobwatt::cli {
 namespace {
 
-int steer(const Invocation& invocation) {
+int control_workers(const Invocation& invocation) {
   const Settings settings = invocation.settings();
   const Nanos timeout = invocation.duration("timeout").value_or(views::default_timeout);
   std::vector<std::string> words = invocation.operands;
@@ -44,7 +44,7 @@ Command control_command() {
           .groups = {SettingGroup::storage},
           .settings = {"tls-ca"},
           .options = {{"timeout", "TIME", "How long to wait for the nodes [10s]"}},
-          .run = steer};
+          .run = control_workers};
 }
 
 }  // namespace jobwatt::cli

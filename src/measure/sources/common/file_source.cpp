@@ -12,7 +12,7 @@ bool FileSource::add_file(const Device& device, Series series, const fs::path& p
                           std::optional<std::int64_t> void_value) {
   SensorFile file(path);
   if (!file) {
-    if (!trouble_.denied) trouble_ = failed_discovery("read", path);
+    if (!failure_.denied) failure_ = failed_discovery("read", path);
     return false;
   }
   if (!has_device(device.name)) add_device(device);
@@ -47,7 +47,7 @@ void FileSource::Entry::read(Sample& sample) const {
 
 Discovery FileSource::conclude(std::unique_ptr<FileSource> source, std::string absence,
                                std::string remedy) {
-  Discovery discovery = std::move(source->trouble_);
+  Discovery discovery = std::move(source->failure_);
   if (discovery.denied) discovery.remedy = std::move(remedy);
   return with_source(std::move(discovery), std::move(source), std::move(absence));
 }

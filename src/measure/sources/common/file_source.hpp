@@ -39,7 +39,7 @@ class FileSource : public Source {
   };
 
   std::vector<Entry> entries_;
-  Discovery trouble_;
+  Discovery failure_;
 };
 
 /// Gives `discovery` the source if that has any series. If not, `absence` is the problem, unless

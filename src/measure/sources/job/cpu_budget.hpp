@@ -10,19 +10,19 @@ namespace jobwatt::measure {
 /// work that overdraws it is paid for by waiting longer.
 class CpuBudget {
  public:
-  CpuBudget(Nanos allowance, double part_of_a_cpu)
-      : allowance_(allowance), part_(part_of_a_cpu), repaid_at_(BootClock::now()) {}
+  CpuBudget(Nanos allowance, double cpu_fraction)
+      : allowance_(allowance), cpu_fraction_(cpu_fraction), repaid_at_(BootClock::now()) {}
 
-  bool has_credit() const { return (repaid_at_ - BootClock::now()) * part_ < allowance_; }
+  bool has_credit() const { return (repaid_at_ - BootClock::now()) * cpu_fraction_ < allowance_; }
 
   void spend(Nanos cpu_time) {
     repaid_at_ =
-        std::max(repaid_at_, BootClock::now()) + from_seconds(to_seconds(cpu_time) / part_);
+        std::max(repaid_at_, BootClock::now()) + from_seconds(to_seconds(cpu_time) / cpu_fraction_);
   }
 
  private:
   Nanos allowance_;
-  double part_;
+  double cpu_fraction_;
   Instant repaid_at_;
 };
 

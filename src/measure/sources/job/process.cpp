@@ -171,8 +171,8 @@ class ProcessSource final : public JobSource {
 
   void warn_of_unseen_memory(Sample& sample) const {
     constexpr std::int64_t least_kib = 16 << 10;
-    const std::int64_t doubt = memory_.possible_peak_kib() - memory_.peak_kib();
-    if (doubt < std::max(least_kib, memory_.peak_kib() / 10)) return;
+    const std::int64_t uncertain_kib = memory_.possible_peak_kib() - memory_.peak_kib();
+    if (uncertain_kib < std::max(least_kib, memory_.peak_kib() / 10)) return;
     sample.warn(
         {"memory-incomplete"_warning,
          fmt::format("the job's peak memory may be up to {}: which pages its processes share could "

@@ -74,7 +74,7 @@ void ProcessTree::adopt(pid_t orphan) {
 }
 
 void ProcessTree::update(pid_t newest_pid) {
-  if (lost_member_ || new_processes_.may_exist(newest_pid)) find_newcomers(newest_pid);
+  if (lost_member_ || new_processes_.may_exist(newest_pid)) find_new_members(newest_pid);
   new_processes_.mark(newest_pid);
   lost_member_ = false;
   refresh_and_account();
@@ -153,7 +153,7 @@ std::vector<pid_t> ProcessTree::children(Member& member) {
   return parse_children(member.children_file->whole(buffer_).value_or(""));
 }
 
-void ProcessTree::find_newcomers(pid_t newest_pid) {
+void ProcessTree::find_new_members(pid_t newest_pid) {
   if (lists_children_) {
     // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile
     for (std::size_t i = 0; i < members_.size(); ++i) {
@@ -165,18 +165,18 @@ void ProcessTree::find_newcomers(pid_t newest_pid) {
 }
 
 bool ProcessTree::refresh_members() {
-  bool still = true;
+  bool all_alive = true;
   std::vector<pid_t> helpers;
   for (Member& member : members_) {
-    MemberState fate = refresh(member);
+    MemberState state = refresh(member);
     // A helper takes its name only after the fork, so it may have been admitted.
-    if (std::ranges::count(helpers, member.stat.parent) > 0) fate = MemberState::helper;
-    if (fate == MemberState::helper) helpers.push_back(member.pid);
-    if (fate == MemberState::gone && counts(member)) note_ending(member);
-    if (fate == MemberState::helper || fate == MemberState::gone) pids_.erase(member.pid);
-    still = still && fate == MemberState::alive;
+    if (std::ranges::count(helpers, member.stat.parent) > 0) state = MemberState::helper;
+    if (state == MemberState::helper) helpers.push_back(member.pid);
+    if (state == MemberState::gone && counts(member)) note_ending(member);
+    if (state == MemberState::helper || state == MemberState::gone) pids_.erase(member.pid);
+    all_alive = all_alive && state == MemberState::alive;
   }
-  if (still) return true;
+  if (all_alive) return true;
   std::erase_if(members_, [&](const Member& member) { return !pids_.contains(member.pid); });
   lost_member_ = true;
   return false;
@@ -243,7 +243,7 @@ void ProcessTree::start_clocks() {
   // The first event on a node takes some 20 ms to open. That wait comes before the threads are
   // listed, because a child that is forked before its parent has a clock inherits none.
   if (const Descriptor first = open_task_clock(0)) {
-    find_newcomers(0);
+    find_new_members(0);
     refresh_and_account();
     std::vector<pid_t> threads;
     for (const Member& member : members_) {

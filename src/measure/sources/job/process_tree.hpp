@@ -78,7 +78,7 @@ class ProcessTree {
   /// Adds `pid` if its parent is a member, or if it needs none.
   void admit(pid_t pid, bool needs_parent = true);
   std::vector<pid_t> children(Member& member);
-  void find_newcomers(pid_t newest_pid);
+  void find_new_members(pid_t newest_pid);
   /// False if the members did not hold still for one pass.
   bool refresh_members();
   void note_ending(const Member& member);

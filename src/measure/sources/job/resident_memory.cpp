@@ -21,7 +21,7 @@ std::int64_t page_kib() {
   return kib;
 }
 
-bool matters(std::int64_t part, std::int64_t whole) { return part > whole / 50; }
+bool is_significant(std::int64_t part, std::int64_t whole) { return part > whole / 50; }
 
 }  // namespace
 
@@ -48,17 +48,18 @@ void ResidentMemory::update(Processes processes) {
   }
   if (!to_measure_.empty()) {
     const std::int64_t estimated = kib(processes);
-    const std::int64_t doubt = doubt_kib();
+    const std::int64_t uncertain = uncertain_kib();
     measure_some();
     if (to_measure_.empty()) {
       finish_measuring();
       // Where the allocator keeps giving memory back, faults are many and copy nothing.
-      if (matters(doubt, estimated)) faults_copy_pages_ = kib(processes) - estimated > doubt / 10;
+      if (is_significant(uncertain, estimated))
+        faults_copy_pages_ = kib(processes) - estimated > uncertain / 10;
     }
   }
   const std::int64_t now = kib(processes);
   peak_kib_ = std::max(peak_kib_, now);
-  if (sizes_.size() > 1) possible_peak_kib_ = std::max(possible_peak_kib_, now + doubt_kib());
+  if (sizes_.size() > 1) possible_peak_kib_ = std::max(possible_peak_kib_, now + uncertain_kib());
 }
 
 std::int64_t ResidentMemory::kib(Processes processes) const {
@@ -135,8 +136,8 @@ bool ResidentMemory::needs_measuring(Processes processes) const {
   std::int64_t all_resident = 0;
   for (const auto& [pid, sizes] : sizes_) all_resident += sizes.resident;
   const std::int64_t estimate = kib(processes);
-  return matters(changed_kib_, estimate) && matters(all_resident - estimate, estimate) &&
-         budget_.has_credit();
+  return is_significant(changed_kib_, estimate) &&
+         is_significant(all_resident - estimate, estimate) && budget_.has_credit();
 }
 
 void ResidentMemory::measure_some() {
@@ -158,7 +159,8 @@ void ResidentMemory::measure(Sizes& sizes) const {
       parent->second.stat.resident_pages == sizes.stat.resident_pages) {
     return;
   }
-  if (!sizes.stat.is_bare_fork && !sizes.has_forked && !matters(sizes.mapped(), sizes.resident)) {
+  if (!sizes.stat.is_bare_fork && !sizes.has_forked &&
+      !is_significant(sizes.mapped(), sizes.resident)) {
     sizes.being_measured = {sizes.anonymous, sizes.anonymous};
     return;
   }
@@ -185,7 +187,7 @@ void ResidentMemory::finish_measuring() {
   possible_peak_kib_ = 0;
 }
 
-std::int64_t ResidentMemory::doubt_kib() const {
+std::int64_t ResidentMemory::uncertain_kib() const {
   std::int64_t maybe_copied = 0;
   std::int64_t inherited = 0;
   std::int64_t unmeasured_mapped = 0;

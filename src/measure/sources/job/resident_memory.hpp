@@ -64,7 +64,7 @@ class ResidentMemory {
   void measure_some();
   void measure(Sizes& sizes) const;
   void finish_measuring();
-  std::int64_t doubt_kib() const;
+  std::int64_t uncertain_kib() const;
 
   std::unordered_map<pid_t, Sizes> sizes_;
   std::uint64_t updates_ = 0;

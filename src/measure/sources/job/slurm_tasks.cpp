@@ -33,11 +33,11 @@ bool SlurmTasks::update(pid_t newest_pid) {
   for (auto& [task, tree] : tasks_) tree.update(newest_pid);
   const std::size_t tasks_before = tasks_.size();
   std::erase_if(waiting_, [&](const auto& entry) {
-    return examine(entry.first, newest_pid) != Selection::not_yet_started || passed(entry.second);
+    return examine(entry.first, newest_pid) != Outcome::not_yet_started || passed(entry.second);
   });
   if (new_processes_.may_exist(newest_pid)) {
     for (const pid_t pid : new_processes_.list(newest_pid)) {
-      if (!waiting_.contains(pid) && examine(pid, newest_pid) == Selection::not_yet_started) {
+      if (!waiting_.contains(pid) && examine(pid, newest_pid) == Outcome::not_yet_started) {
         waiting_.emplace(pid, after(longest_task_start));
       }
     }
@@ -50,30 +50,30 @@ bool SlurmTasks::update(pid_t newest_pid) {
   return gone > 0 || tasks_.size() != tasks_before;
 }
 
-SlurmTasks::Selection SlurmTasks::examine(pid_t pid, pid_t newest_pid) {
-  if (contains(pid) || excluded_.contains(pid)) return Selection::passed_over;
+SlurmTasks::Outcome SlurmTasks::examine(pid_t pid, pid_t newest_pid) {
+  if (contains(pid) || excluded_.contains(pid)) return Outcome::ignored;
   const std::string name = name_of_process(pid);
-  if (name.starts_with(helper_prefix)) return Selection::passed_over;
+  if (name.starts_with(helper_prefix)) return Outcome::ignored;
   // Where other users' processes are hidden, a task has no name until it starts.
   const bool is_hidden = name.empty() && (kill(pid, 0) == 0 || errno == EPERM);
-  if (is_hidden || name == "slurmstepd") return Selection::not_yet_started;
+  if (is_hidden || name == "slurmstepd") return Outcome::not_yet_started;
   const auto block = read_file(proc_folder(pid) / "environ");
-  if (!block) return Selection::passed_over;
+  if (!block) return Outcome::ignored;
   if (block->empty()) {
     // In the middle of exec() a process shows no variables.
     const char state = stat_process(pid).value_or(ProcessStat{}).state;
-    return state == 'R' || state == 'D' ? Selection::not_yet_started : Selection::passed_over;
+    return state == 'R' || state == 'D' ? Outcome::not_yet_started : Outcome::ignored;
   }
   const Environment variables = Environment::parse(*block);
   const auto task = variables.integer("SLURM_TASK_PID");
   if (variables.text("SLURM_JOB_ID") != job_id_ || !task || is_below_known_process(pid)) {
-    return Selection::passed_over;
+    return Outcome::ignored;
   }
   // A task's prolog has its variables, and runs before it does.
-  if (*task != pid && name_of_process(*task) == "slurmstepd") return Selection::passed_over;
+  if (*task != pid && name_of_process(*task) == "slurmstepd") return Outcome::ignored;
   const auto [tree, is_new] = tasks_.try_emplace(*task, pid, newest_pid, true);
   if (!is_new) tree->second.adopt(pid);
-  return Selection::taken;
+  return Outcome::added;
 }
 
 /// A tree finds its own descendants, and what our helpers start is not the job's.

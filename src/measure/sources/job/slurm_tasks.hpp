@@ -36,9 +36,9 @@ class SlurmTasks {
   void list(std::vector<const LiveProcess*>& processes) const;
 
  private:
-  enum class Selection { taken, passed_over, not_yet_started };
+  enum class Outcome { added, ignored, not_yet_started };
 
-  Selection examine(pid_t pid, pid_t newest_pid);
+  Outcome examine(pid_t pid, pid_t newest_pid);
   bool is_below_known_process(pid_t pid) const;
 
   std::string job_id_;

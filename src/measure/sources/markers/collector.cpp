@@ -23,8 +23,9 @@ recording::MarkProblem markers_lost(std::string_view why) {
   return {"markers-lost"_warning, fmt::format("the markers of a process did not arrive: {}", why)};
 }
 
-bool has_news(const recording::ProcessMarks& news) {
-  return news.ended || news.edges > 0 || !news.uses.empty() || !news.counters.empty();
+bool has_changes(const recording::ProcessMarks& process_marks) {
+  return process_marks.ended || process_marks.edges > 0 || !process_marks.uses.empty() ||
+         !process_marks.counters.empty();
 }
 
 markers::MarkerMessage mark_now(markers::MessageKind kind, const std::string& region) {
@@ -145,12 +146,12 @@ void MarkCollector::begin_execution_regions(recording::Marks& marks) try {
 /// thread time, so for that time it counts as many threads as were in those regions.
 void MarkCollector::leave_out_inner_time(recording::MarkTick& tick) const {
   std::map<std::string_view, std::vector<const recording::ProcessMarks*>> inside;
-  auto news = tick.processes.begin();
-  for (const MarkedMemory& marking : markings_) inside[marking.within].push_back(&*news++);
+  auto process_marks = tick.processes.begin();
+  for (const MarkedMemory& marking : markings_) inside[marking.within].push_back(&*process_marks++);
   // An execution comes before those inside it, whose times are then still whole.
-  news = tick.processes.begin();
+  process_marks = tick.processes.begin();
   for (const MarkedMemory& marking : markings_) {
-    std::vector<recording::PathUse>& uses = news++->uses;
+    std::vector<recording::PathUse>& uses = process_marks++->uses;
     if (!marking.is_execution || uses.empty()) continue;
     Nanos covered{};
     Nanos thread_time{};
@@ -170,7 +171,7 @@ void MarkCollector::leave_out_inner_time(recording::MarkTick& tick) const {
 }
 
 /// Before new processes are admitted, so that those which live for less than a tick cost nothing.
-void MarkCollector::have_segments_kept() {
+void MarkCollector::send_segments_to_wrappers() {
   for (MarkedMemory& marking : markings_) {
     if (!keep_segment_ || !marking.variables) continue;
     const std::string variables = *std::exchange(marking.variables, std::nullopt);
@@ -201,10 +202,11 @@ recording::ProcessMarks MarkCollector::read_process(MarkedMemory& marking, Insta
                 1});
     reading.emplace();
   }
-  recording::ProcessMarks news = marking.translator.translate(*reading, now, names_, marks);
-  news.process = marking.number;
-  news.ended = marking.ended;
-  return news;
+  recording::ProcessMarks process_marks =
+      marking.translator.translate(*reading, now, names_, marks);
+  process_marks.process = marking.number;
+  process_marks.ended = marking.ended;
+  return process_marks;
 }
 
 /// The quietest threads are served first, and from a part of the allowance that the others cannot
@@ -216,8 +218,8 @@ void MarkCollector::thin_timelines(recording::MarkTick& tick) {
       edge_reserve, edge_allowance_ + edges_per_second * to_seconds(tick.end - tick.begin));
   std::vector<std::pair<recording::RegionEvents*, ProcessTranslator*>> timelines;
   auto marking = markings_.begin();
-  for (recording::ProcessMarks& news : tick.processes) {
-    for (recording::RegionEvents& timeline : news.timelines)
+  for (recording::ProcessMarks& process_marks : tick.processes) {
+    for (recording::RegionEvents& timeline : process_marks.timelines)
       timelines.emplace_back(&timeline, &marking->translator);
     ++marking;
   }
@@ -230,8 +232,8 @@ void MarkCollector::thin_timelines(recording::MarkTick& tick) {
       translator->thin(*timeline);
     }
   }
-  for (recording::ProcessMarks& news : tick.processes) {
-    std::erase_if(news.timelines,
+  for (recording::ProcessMarks& process_marks : tick.processes) {
+    std::erase_if(process_marks.timelines,
                   [](const recording::RegionEvents& each) { return each.edges.empty(); });
   }
 }
@@ -244,20 +246,21 @@ void MarkCollector::release_counters(recording::MarkTick& tick) {
                    std::min(longest_counter_period, from_seconds(held / counter_values_per_second));
   if (due) counters_released_ = tick.end;
   auto marking = markings_.begin();
-  for (recording::ProcessMarks& news : tick.processes) {
-    if (due || news.ended) news.counters = marking->translator.release_counters();
+  for (recording::ProcessMarks& process_marks : tick.processes) {
+    if (due || process_marks.ended) process_marks.counters = marking->translator.release_counters();
     ++marking;
   }
 }
 
-void MarkCollector::explain(const MarkedMemory& marking, const recording::ProcessMarks& news,
-                            recording::Marks& marks) const {
+void MarkCollector::describe(const MarkedMemory& marking,
+                             const recording::ProcessMarks& process_marks,
+                             recording::Marks& marks) const {
   marks.processes.emplace(marking.number, marking.process);
-  for (const recording::PathUse& use : news.uses) names_.explain_path(use.path, marks);
-  for (const recording::CounterValue& value : news.counters)
-    names_.explain_counter(value.counter, marks);
-  for (const recording::RegionEvents& timeline : news.timelines) {
-    for (const recording::RegionEdge& edge : timeline.edges) names_.explain_path(edge.path, marks);
+  for (const recording::PathUse& use : process_marks.uses) names_.describe_path(use.path, marks);
+  for (const recording::CounterValue& value : process_marks.counters)
+    names_.describe_counter(value.counter, marks);
+  for (const recording::RegionEvents& timeline : process_marks.timelines) {
+    for (const recording::RegionEdge& edge : timeline.edges) names_.describe_path(edge.path, marks);
   }
 }
 
@@ -273,7 +276,7 @@ void MarkCollector::look_for_unreachable(Instant now, recording::Marks& marks) {
 
 bool MarkCollector::is_idle() const {
   return markings_.empty() && (!listener_ || listener_->is_quiet()) &&
-         search_.is_leisurely(last_tick_);
+         search_.is_past_first_searches(last_tick_);
 }
 
 void MarkCollector::read(Sample& sample) {
@@ -293,7 +296,7 @@ recording::Marks MarkCollector::collect(Instant now) {
     const Nanos waited(markers::monotonic_ns() - received.messages.front().received_ns);
     last_tick_ = std::max(last_tick_, now - waited - longest_call);
   }
-  have_segments_kept();
+  send_segments_to_wrappers();
   for (const std::string& refusal : received.refusals) marks.note(markers_lost(refusal));
   for (const markers::MarkerMessage& message : received.messages) admit(message, marks);
   received = {};  // its descriptors would keep the processes' locks alive
@@ -304,12 +307,12 @@ recording::Marks MarkCollector::collect(Instant now) {
   leave_out_inner_time(tick);
   thin_timelines(tick);
   release_counters(tick);
-  auto news = tick.processes.begin();
+  auto process_marks = tick.processes.begin();
   for (const MarkedMemory& marking : markings_) {
-    if (has_news(*news)) explain(marking, *news, marks);
-    ++news;
+    if (has_changes(*process_marks)) describe(marking, *process_marks, marks);
+    ++process_marks;
   }
-  std::erase_if(tick.processes, std::not_fn(has_news));
+  std::erase_if(tick.processes, std::not_fn(has_changes));
   if (!tick.processes.empty()) marks.ticks.push_back(std::move(tick));
 
   markings_.remove_if([](const MarkedMemory& marking) { return marking.ended; });

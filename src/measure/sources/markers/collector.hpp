@@ -75,12 +75,12 @@ class MarkCollector final : public JobSource {
                             std::optional<markers::ReceivedMemory> memory, recording::Marks& marks);
   void begin_execution_regions(recording::Marks& marks);
   void leave_out_inner_time(recording::MarkTick& tick) const;
-  void have_segments_kept();
+  void send_segments_to_wrappers();
   recording::ProcessMarks read_process(MarkedMemory& marking, Instant now, recording::Marks& marks);
   void thin_timelines(recording::MarkTick& tick);
   void release_counters(recording::MarkTick& tick);
-  void explain(const MarkedMemory& marking, const recording::ProcessMarks& news,
-               recording::Marks& marks) const;
+  void describe(const MarkedMemory& marking, const recording::ProcessMarks& process_marks,
+                recording::Marks& marks) const;
   void look_for_unreachable(Instant now, recording::Marks& marks);
 
   std::string address_;

@@ -29,16 +29,16 @@ std::uint32_t NodeNames::counter(recording::CounterName name, recording::Marks& 
   const bool selected = selectors_.empty() || std::ranges::any_of(selectors_, selects);
   const auto number = static_cast<std::uint32_t>(counters_.size());
   counters_.push_back(std::move(name));
-  explain_counter(number, marks);
+  describe_counter(number, marks);
   return counter_numbers_[counters_.back().name] = selected ? number : 0;
 }
 
-void NodeNames::explain_path(std::uint32_t path, recording::Marks& marks) const {
+void NodeNames::describe_path(std::uint32_t path, recording::Marks& marks) const {
   while (path != 0 && marks.paths.try_emplace(path, paths_[path]).second)
     path = paths_[path].parent;
 }
 
-void NodeNames::explain_counter(std::uint32_t counter, recording::Marks& marks) const {
+void NodeNames::describe_counter(std::uint32_t counter, recording::Marks& marks) const {
   marks.counters.try_emplace(counter, counters_[counter]);
 }
 

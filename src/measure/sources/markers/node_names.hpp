@@ -19,8 +19,8 @@ class NodeNames {
   /// 0 if it is not selected, or if there are too many.
   std::uint32_t counter(recording::CounterName name, recording::Marks& marks);
 
-  void explain_path(std::uint32_t path, recording::Marks& marks) const;
-  void explain_counter(std::uint32_t counter, recording::Marks& marks) const;
+  void describe_path(std::uint32_t path, recording::Marks& marks) const;
+  void describe_counter(std::uint32_t counter, recording::Marks& marks) const;
 
  private:
   std::vector<std::string> selectors_;

@@ -86,34 +86,35 @@ recording::ProcessMarks ProcessTranslator::translate(const markers::SegmentReadi
   }
   recording::ProcessMarks result{.unmarked_moments = ~std::uint64_t{0}};
   std::map<std::uint32_t, recording::PathUse> uses;
-  for (const markers::ThreadReading& news : reading.threads) {
-    Thread& thread = threads_[news.thread];
-    for (const markers::NewPath& path : news.new_paths) {
+  for (const markers::ThreadReading& thread_reading : reading.threads) {
+    Thread& thread = threads_[thread_reading.thread];
+    for (const markers::NewPath& path : thread_reading.new_paths) {
       thread.paths.push_back(
           names.path(path.parent == 0 ? root_ : thread.paths[path.parent], path.region, marks));
     }
-    for (const markers::NewCounter& counter : news.new_counters) {
+    for (const markers::NewCounter& counter : thread_reading.new_counters) {
       thread.counters.push_back(
           names.counter({counter.name, static_cast<recording::CounterType>(counter.type)}, marks));
     }
-    for (const markers::PathChange& change : news.changes) {
+    for (const markers::PathChange& change : thread_reading.changes) {
       recording::PathUse& use = uses[thread.paths[change.path]];
       use.calls += change.calls;
       use.own += Nanos(change.ns);
     }
-    for (const markers::CounterState& state : news.counters) {
+    for (const markers::CounterState& state : thread_reading.counters) {
       const std::uint32_t counter = thread.counters[state.cell];
       if (counter == 0) continue;
       const Instant set_at = state.sets > 0 ? tick_end - Nanos(state.last_age_ns) : Instant();
-      held_[{news.thread, counter}] = {news.thread,   counter,    state.whole,
-                                       state.real,    state.sets, state.sum,
-                                       state.maximum, state.last, set_at};
+      held_[{thread_reading.thread, counter}] = {
+          thread_reading.thread, counter,    state.whole, state.real, state.sets, state.sum,
+          state.maximum,         state.last, set_at};
     }
-    result.busiest = std::max(result.busiest, Nanos(news.marked_ns));
-    result.unmarked_moments &= ~news.marked_moments;
-    result.edges += news.lost_events + news.events.size();
-    thread.thinned += news.lost_events;
-    if (!news.events.empty()) result.timelines.push_back(timeline_of(news, thread));
+    result.busiest = std::max(result.busiest, Nanos(thread_reading.marked_ns));
+    result.unmarked_moments &= ~thread_reading.marked_moments;
+    result.edges += thread_reading.lost_events + thread_reading.events.size();
+    thread.thinned += thread_reading.lost_events;
+    if (!thread_reading.events.empty())
+      result.timelines.push_back(timeline_of(thread_reading, thread));
   }
   for (const auto& [path, use] : uses) {
     if (path != 0) result.uses.push_back({path, use.calls, use.own});

@@ -17,7 +17,7 @@ namespace jobwatt::measure {
 namespace {
 
 /// Nothing if it can reach the socket, or if that cannot be told.
-std::optional<std::string> how_cut_off(const fs::path& process, const std::string& address) {
+std::optional<std::string> why_unreachable(const fs::path& process, const std::string& address) {
   const std::optional<std::string> block = read_file(process / "environ");
   if (!block) return std::nullopt;
   if (!Environment::parse(*block).has(markers::address_variable)) {
@@ -40,7 +40,7 @@ std::optional<std::string> find_unreachable(const std::set<pid_t>& wrappers,
   for (const pid_t pid : descendants_of(wrappers)) {
     const fs::path process = proc_folder(pid);
     const auto problem = [&] {
-      return listener_failure.empty() ? how_cut_off(process, address)
+      return listener_failure.empty() ? why_unreachable(process, address)
                                       : "was not heard: " + listener_failure;
     };
     const auto has_library = [&] {

@@ -19,7 +19,7 @@ class UnreachableSearch {
  public:
   bool is_due(Instant now) const { return now >= next_ && !finding_.valid(); }
   /// The first searches come in quick succession, so that a short job is not missed.
-  bool is_leisurely(Instant now) const { return now - created_ > 3s; }
+  bool is_past_first_searches(Instant now) const { return now - created_ > 3s; }
   /// `listener_failure` says why nothing listens at `address`, if that is so.
   void start(Instant now, std::set<pid_t> wrappers, std::string address,
              std::string listener_failure);

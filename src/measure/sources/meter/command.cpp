@@ -23,7 +23,7 @@ namespace {
 
 constexpr Nanos meter_update_period = 1s;
 /// Like a register, a value stands until the next. This covers a meter that is one beat late.
-constexpr Nanos meter_value_life = 2500ms;
+constexpr Nanos meter_value_lifetime = 2500ms;
 constexpr std::size_t most_meter_series = 256;
 
 /// "node" for itself, and "node-" for "node-psu1". Nothing if `name` is not of that word.
@@ -47,7 +47,7 @@ class MeterReadings : public Source {
     value.latest = line.raw;
     value.unread_sum += static_cast<double>(line.raw);
     ++value.unread_count;
-    value.expiry = after(meter_value_life);
+    value.expiry = after(meter_value_lifetime);
   }
 
   /// False if no series has a recent value.

@@ -97,8 +97,8 @@ class SegmentSource : public JobSource {
     const Schema& schema = now.contents.schema;
     const std::optional<Snapshot>& last = followed.totals.last();
     const bool has_too_many_ranks = schema.ranks > nodes_ && !followed.execution.is_whole_node;
-    const bool has_changed_hands = last && last->contents.schema.rank != schema.rank;
-    if (!followed.execution.rank && (has_too_many_ranks || has_changed_hands)) {
+    const bool has_other_rank = last && last->contents.schema.rank != schema.rank;
+    if (!followed.execution.rank && (has_too_many_ranks || has_other_rank)) {
       marks.note({"parsec-segment-shared"_warning,
                   "several PaRSEC ranks may have written to one segment, or to one on a node that "
                   "is not measured, so their counters are too low; give each its own with "
@@ -117,12 +117,12 @@ class SegmentSource : public JobSource {
     const bool is_due = waiting > 0 && tick.end - followed.released >= hold;
     if (!followed.totals.last() || !(is_due || followed.ended)) return;
     followed.released = tick.end;
-    const recording::ProcessMarks& news =
+    const recording::ProcessMarks& process_marks =
         tick.processes.emplace_back(recording::ProcessMarks{.process = followed.number,
                                                             .ended = followed.ended,
                                                             .counters = followed.totals.release()});
-    for (const recording::CounterValue& value : news.counters)
-      names_.explain_counter(value.counter, marks);
+    for (const recording::CounterValue& value : process_marks.counters)
+      names_.describe_counter(value.counter, marks);
     marks.processes[followed.number] = {
         .execution = followed.execution.key,
         .rank = followed.execution.rank.value_or(followed.totals.last()->contents.schema.rank)};

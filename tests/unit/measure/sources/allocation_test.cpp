@@ -36,7 +36,7 @@ class Allocation : public SimulatedNode {
                      {GpuVendor::nvidia, "n1", "GPU-b"},
                      {GpuVendor::intel, "i0"}},
                     job_gpu_variables(context, Environment::parse(entries), {"./app"}));
-    return join(selection.devices, " ") + std::string(selection.doubts.size(), '?');
+    return join(selection.devices, " ") + std::string(selection.warnings.size(), '?');
   }
 };
 

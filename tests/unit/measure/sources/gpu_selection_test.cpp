@@ -11,7 +11,7 @@ class GpuChoice : public testing::Test {
   /// The chosen devices, and a question mark for each doubt.
   std::string choose(decltype(Environment::variables) variables) const {
     const GpuSelection selection = select_gpus(gpus, gpu_variables({std::move(variables)}));
-    return join(selection.devices, " ") + std::string(selection.doubts.size(), '?');
+    return join(selection.devices, " ") + std::string(selection.warnings.size(), '?');
   }
   std::string cuda(const std::string& list) const {
     return choose({{"CUDA_VISIBLE_DEVICES", list}});
@@ -96,7 +96,7 @@ TEST_F(GpuChoice, AnIdThatNoOtherGpuHasIsThatOfTheOneAsleep) {
 
 TEST_F(GpuChoice, ACommandThatChoosesItsOwnGpusGetsAHint) {
   const auto hints = [&](const std::vector<std::string>& command, const Environment& around = {}) {
-    return join(select_gpus(gpus, job_gpu_variables({}, around, command)).doubts, "\n");
+    return join(select_gpus(gpus, job_gpu_variables({}, around, command)).warnings, "\n");
   };
   for (const std::vector<std::string>& command : std::vector<std::vector<std::string>>{
            {"env", "A=b", "CUDA_VISIBLE_DEVICES=1,2", "./app"},

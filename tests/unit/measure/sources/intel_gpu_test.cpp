@@ -37,7 +37,7 @@ class IntelGpu : public SimulatedNode {
   std::string choose(const std::string& mask, Environment more = {}) const {
     more.variables["ZE_AFFINITY_MASK"] = mask;
     const GpuSelection selection = select_gpus(found.source->catalog().gpus, gpu_variables(more));
-    return join(selection.devices, " ") + std::string(selection.doubts.size(), '?');
+    return join(selection.devices, " ") + std::string(selection.warnings.size(), '?');
   }
 };
 
