@@ -15,10 +15,10 @@ namespace jobwatt {
 /// Whether /proc/PID/task/TID/children exists, which depends on how the kernel was built.
 bool kernel_lists_children();
 
-/// The text of one such file.
+/// The pids in the text of one such file.
 std::vector<pid_t> parse_children(std::string_view list);
 
-/// From those files. It can miss a child while another one exits.
+/// The children that those files list. It can miss a child while another one exits.
 std::vector<pid_t> listed_children(pid_t parent);
 
 std::vector<pid_t> threads_of(pid_t process);
@@ -31,13 +31,13 @@ class NewProcesses {
  public:
   /// At first, all are new.
   NewProcesses() = default;
-  /// At first, those after that one are new.
+  /// At first, only the processes after `pid` are new.
   NewProcesses(pid_t pid, Instant started) : older_{pid, started}, newer_(older_) {}
 
   bool may_exist(pid_t newest_pid) const { return newest_pid == 0 || newest_pid != older_.pid; }
   /// Oldest first, so that a parent comes before its child. Some may not be new.
   std::vector<pid_t> list(pid_t newest_pid) const;
-  /// After each look.
+  /// Call this after each search.
   void mark(pid_t newest_pid);
 
  private:
@@ -46,13 +46,13 @@ class NewProcesses {
     Instant time;
   };
 
-  /// Those of the last two looks. A fork takes its id before the child can be seen, so each id is
-  /// looked for twice.
+  /// The newest ids at the last two searches. A fork takes its id before the child can be seen, so
+  /// each id is looked for twice.
   Mark older_;
   Mark newer_;
 };
 
-/// By the kernel's list, or else by asking every process for its parent.
+/// Uses the kernel's list if there is one, and otherwise asks every process for its parent.
 std::vector<pid_t> children_of(pid_t parent);
 
 /// Each once, and without the roots.

@@ -30,7 +30,8 @@ std::vector<std::string> with_numbers(const std::vector<std::string>& stems,
   return names;
 }
 
-/// Those of the list's first pattern, or none if it is at fault. `made` bounds the work on a list.
+/// Removes the first pattern from `list` and returns its names, or none if it is malformed.
+/// `made` counts the names so far, to bound the work on one list.
 std::vector<std::string> take_names(std::string_view& list, std::size_t& made) {
   std::vector<std::string> names{""};
   while (!list.empty() && list.front() != ',') {

@@ -17,7 +17,7 @@ constexpr void saturating_add(std::int64_t& total, std::int64_t more) {
   total = saturating_sum(total, more);
 }
 
-/// The nearest count that there is: 0 for a negative number or NaN.
+/// Rounds to the nearest possible count: 0 for a negative number or NaN.
 inline std::int64_t saturating_count(double value) {
   if (value >= 0x1p63) return INT64_MAX;
   return value > 0 ? std::llround(value) : 0;

@@ -38,11 +38,11 @@ class Subprocess {
   /// Appends some of its standard output, waiting for that until `deadline`. False if there was
   /// none: the time is up, or it has ended.
   bool read_some(std::string& output, Deadline deadline);
-  /// For poll(), after which `read_some` is due. Those that are closed are -1.
+  /// For poll(); call `read_some` when one is ready. Those that are closed are -1.
   std::array<int, 3> descriptors() const {
     return {output_.get(), errors_.get(), reaper_socket_.get()};
   }
-  /// Has it killed, and does not wait for that.
+  /// Tells the reaper to kill it, and does not wait.
   void stop();
 
   /// It and its descendants are gone. Output may be left to read.

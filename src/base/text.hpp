@@ -39,7 +39,7 @@ std::optional<Number> parse_integer(std::string_view text, int base = 10) {
   return value;
 }
 
-/// The usual case, compiled once and for speed.
+/// The usual case has its own overload, which is optimised for speed.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
 /// A finite number, whatever the locale.

@@ -134,7 +134,7 @@ bool parse_arguments(const Command& command, std::vector<std::string> arguments,
   CLI::App app(command.summary, "jobwatt " + command.name);
   declare(app, command, invocation);
 
-  // What follows "--" is never shown to the parser, which would take liberties with it.
+  // What follows "--" is never shown to the parser, which would reinterpret it.
   const auto separator = std::ranges::find(arguments, "--");
   std::vector<std::string> reversed(std::make_reverse_iterator(separator), arguments.rend());
   try {

@@ -62,7 +62,7 @@ enum class Role {
 
 struct ExecutionEnd {
   Instant time;
-  bool lost = false;  ///< Its wrapper vanished without a word.
+  bool lost = false;  ///< Its wrapper ended without telling the sampler.
   std::optional<int> exit_code;
   std::optional<int> signal;
   std::optional<Usage> usage;

@@ -15,9 +15,9 @@ constexpr std::size_t checksum_bytes = 4;
 constexpr std::uint8_t compressed_flag = 0x80;
 // Below this, compression costs more time than it saves space.
 constexpr std::size_t compress_from_bytes = 1024;
-// So that a small file cannot stand for a huge one.
+// This limit keeps a small file from expanding into a huge one.
 constexpr std::size_t max_compression = 1000;
-// Bytes that are full of what look like heads would each be summed again for every head.
+// Without a limit, data full of false frame heads would be checksummed again for each of them.
 constexpr std::size_t max_wasted_checksum_bytes = 4 * max_payload_bytes;
 constexpr std::size_t always_checked_bytes = 4096;
 

@@ -118,7 +118,7 @@ inline constexpr std::size_t max_names_per_node = 32768;
 MarkProblem too_many_names();
 
 std::string encode_marks(const Marks& marks);
-/// Nothing if malformed, or if it uses a number that it does not explain.
+/// Nothing if malformed, or if it uses a number that it does not describe.
 std::optional<Marks> decode_marks(std::string_view payload);
 
 }  // namespace jobwatt::recording

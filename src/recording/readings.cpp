@@ -48,7 +48,7 @@ Coding to_steps(std::vector<CodeWord>& values, CodeWord& divisor) {
   return second_deltas;
 }
 
-/// `tag` rides in the mode's spare bits. `holes` has a bit per tick, or is empty.
+/// `tag` is stored in the mode's spare bits. `holes` has a bit per tick, or is empty.
 void put_column(std::string& out, CodeWord tag, std::vector<CodeWord>& values,
                 std::string_view holes) {
   CodeWord divisor = 0;

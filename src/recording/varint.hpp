@@ -14,7 +14,7 @@ inline void put_varint(std::string& out, std::uint64_t value) {
   out += static_cast<char>(value);
 }
 
-/// Reads varints. Past the end it gives zeros and remembers.
+/// Reads varints. Past the end it gives zeros, and `failed` becomes true.
 class VarintInput {
  public:
   explicit VarintInput(std::string_view bytes) : next_(bytes.data()), end_(next_ + bytes.size()) {}

@@ -21,7 +21,7 @@ struct OwnFile {
   std::uint64_t length = 0;
 };
 
-/// A run's folder may be a group's, and nobody else may steer the job.
+/// A run's folder may be a group's, and nobody else may control the job.
 OwnFile open_own(const fs::path& path, int flags) {
   Descriptor file = Descriptor::open(path, flags | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0600);
   struct stat status{};

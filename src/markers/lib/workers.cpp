@@ -66,7 +66,7 @@ void stay_parked(WorkerCell& cell, const WorkerTable& table) {
 }  // namespace
 
 void forget_workers_in_child() {
-  // Inherited handles point into it, so it gives way to zeros.
+  // Inherited handles point into it, so it is replaced by zeroed pages.
   if (WorkerTable* parents = shared_table.exchange(nullptr)) {
     // NOLINTNEXTLINE(bugprone-unused-return-value): a child cannot report it
     (void)::mmap(parents, sizeof(WorkerTable), PROT_READ | PROT_WRITE,

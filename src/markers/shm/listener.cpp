@@ -88,7 +88,7 @@ bool MarkerListener::collect() {
   return false;
 }
 
-/// False if the caller has yet to speak.
+/// False if the client has not sent its message yet.
 bool MarkerListener::receive(const Client& client) {
   MarkerMessage message{.pid = client.pid, .received_ns = monotonic_ns()};
   std::array<char, max_message_text> text{};
@@ -98,7 +98,7 @@ bool MarkerListener::receive(const Client& client) {
   header.msg_iovlen = parts.size();
   DescriptorSpace space;
   space.lend_to(header);
-  // A read that finds nothing reports the end if the caller sends and hangs up at that instant.
+  // A read that finds nothing reports the end if the client sends and hangs up at that instant.
   if (!await_readable(client.socket.get(), Deadline())) return false;
   const ssize_t size = ::recvmsg(client.socket.get(), &header, MSG_CMSG_CLOEXEC);
   if (size > 0) message.memory = take_descriptor(header);

@@ -69,7 +69,7 @@ struct Destination {
   /// This process's sampler: the variable's, or else that of a session which it is part of.
   static Destination find();
   explicit operator bool() const { return address.length != 0; }
-  /// With more to its address.
+  /// The same destination, with `suffix` added to its address.
   Destination followed_by(std::string_view suffix) const;
 
   /// Never waits, and sends only to a process of this user. False with errno if it did not.

@@ -83,7 +83,7 @@ class ThreadWriter {
 
   static constexpr int step_bits = 14;
   static constexpr std::uint32_t step_places = 1U << step_bits;
-  /// Steps that lead to a path which has its own already. With these the table is 3/4 full.
+  /// Limits the steps that lead back to an existing path, so that the table is at most 3/4 full.
   static constexpr std::uint32_t max_shortcuts = 4096;
 
   static std::uint64_t key(std::uint16_t from, std::uint32_t region) {

@@ -4,7 +4,8 @@
 
 namespace jobwatt::markers {
 
-/// The tightest of a few tries, since an interrupt between the two clocks would spoil the rate.
+/// Takes the quickest of a few tries, since an interrupt between the two clocks would spoil the
+/// rate.
 TickClock::Moment TickClock::now() {
   Moment best{};
   Ticks tightest = std::numeric_limits<Ticks>::max();

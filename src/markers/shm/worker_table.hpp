@@ -10,12 +10,13 @@
 #include <cstdint>
 #include <ctime>
 
-// The memory through which a sampler steers the workers of one process. Unlike a segment of
+// The memory through which a sampler controls the workers of one process. Unlike a segment of
 // markers, both sides write it.
 
 namespace jobwatt::markers {
 
-/// A sampler that allows control listens for boards at the markers' address followed by this.
+/// A sampler that allows control listens for worker tables at the markers' address followed by
+/// this.
 inline constexpr const char* control_suffix = ".c";
 
 inline constexpr std::uint32_t max_workers = 4096;

@@ -36,7 +36,7 @@ struct ExecutionOptions {
 /// Between a wrapper and its sampler.
 namespace message {
 
-/// Follow my processes and take a reading: an execution is about to begin.
+/// An execution is about to begin, so the sampler should follow its processes and take a reading.
 struct Prepare {
   recording::Execution execution;
   ExecutionOptions options;
@@ -67,7 +67,7 @@ struct Done {
 struct KeepSegment {
   SegmentOwner owner;
 };
-/// Write what you have now, for one who follows the recording and will know it by the anchor.
+/// Asks for a write now. A reader that follows the recording recognises it by the anchor.
 struct Flush {
   std::optional<recording::Anchor> anchor;
 };
@@ -96,7 +96,7 @@ struct Values {
 struct StageBefore {};
 struct StageAfter {
   bool leads = false;      ///< It waits for the results, to print them.
-  bool stands_in = false;  ///< For the leader, should its node be lost.
+  bool stands_in = false;  ///< It replaces the leader if that one's node is lost.
   bool failed = false;     ///< Its launcher may be waiting to end the other ranks.
   std::string folder;      ///< Where the node's recording has ended up.
 };

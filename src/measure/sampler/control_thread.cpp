@@ -72,7 +72,7 @@ class WorkerSet {
     }
   }
 
-  /// Of those that the command concerns.
+  /// The states of the workers that the command concerns.
   std::vector<recording::WorkerReport> states(const markers::ControlCommand& command = {}) const {
     std::vector<recording::WorkerReport> reports;
     for (const Process& process : processes_) {
@@ -86,7 +86,7 @@ class WorkerSet {
     return reports;
   }
 
-  /// Those that have come, gone or changed since the last call.
+  /// The workers that have come, gone or changed since the last call.
   std::vector<recording::WorkerReport> take_changes() {
     std::vector<recording::WorkerReport> changes;
     for (auto process = processes_.begin(); process != processes_.end();) {

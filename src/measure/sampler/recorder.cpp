@@ -101,7 +101,7 @@ void Recorder::take(Deadline due, Batch& batch) {
   batch.description = std::exchange(pending_.description, {});
   batch.events = std::exchange(pending_.events, {});
 
-  // Outgrown blocks are older than their groups' present ones, so they come first.
+  // The blocks from before a group gained series come first, to keep readings in time order.
   const std::size_t older = older_blocks_.size();
   batch.blocks.resize(older + pending_.blocks.size());
   std::ranges::move(older_blocks_, batch.blocks.begin());

@@ -32,7 +32,7 @@ class Recorder {
   /// Series that are read together.
   enum class Group : std::size_t {};
 
-  /// All that has come since the last one.
+  /// Everything that was added since the last batch.
   struct Batch {
     recording::Description description;
     std::vector<recording::Event> events;
@@ -48,7 +48,7 @@ class Recorder {
   void add(Group group, Instant time, std::span<const std::int64_t> row);
   void add(recording::Marks marks);
   void note(recording::Event event);
-  /// Has the next batch taken now rather than when it is due.
+  /// Makes the writer take the next batch now, before it is due.
   void flush_now();
   void close(const recording::Closed& closed);
 

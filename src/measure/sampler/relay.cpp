@@ -12,7 +12,7 @@
 namespace jobwatt::measure {
 namespace {
 
-/// Blocks like any slow source, and like any has a thread of its own.
+/// This may block, since relayed sources have a thread of their own.
 template <class Answer>
 Answer ask_relay(SamplerConnection& relay, const SamplerMessage& question) {
   std::optional<SamplerMessage> reply;
@@ -62,7 +62,7 @@ message::Values read_for_sampler(Source& source) {
 std::string gpu_view(const SourceContext& context) {
   std::string view;
   const auto add_if_open = [&](const fs::path& device) {
-    // Unlike opening, this wakes no GPU; and it too asks the device cgroup.
+    // access() obeys the device cgroup as open() does, but does not wake the GPU.
     if (::access(device.c_str(), R_OK | W_OK) == 0) view += device.filename().native() + ' ';
   };
   for (const std::string& name : list_folder(context.devfs)) {

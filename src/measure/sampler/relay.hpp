@@ -15,7 +15,7 @@ namespace jobwatt::measure {
 /// same GPUs under the same numbers.
 std::string gpu_view(const SourceContext& context);
 
-/// The relay's life: it answers the sampler until that is gone.
+/// The body of the relay process. It answers the sampler until that is gone.
 void serve_relay(SamplerConnection sampler, const SourceContext& context);
 
 /// The sampler's side: the wanted GPU sources, as the relay at the other end sees them.

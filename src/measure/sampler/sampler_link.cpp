@@ -40,7 +40,7 @@ void SamplerLink::elect() try {
   if (election.problem != 0 && !plan_.settings.socket_dir.empty()) {
     print_message(cannot("make a socket in", plan_.settings.socket_dir, election.problem));
   }
-  // Without a listener it is a private one: analysis counts the node once all the same.
+  // Without a listener the sampler is private. Analysis still counts the node only once.
   auto ends = SamplerConnection::pair();
   const auto body = [&] {
     run_sampler(plan_, std::move(election.listener), std::move(ends.second));
@@ -60,7 +60,7 @@ void SamplerLink::offer_relay() {
   if (!relay.peer_is_same_user() || !relay.send(message::OfferRelay{gpu_view_})) return;
   const auto reply = relay.receive(after(ready_timeout / 4));
   const auto* answer = reply ? std::get_if<message::RelayAnswer>(&*reply) : nullptr;
-  // Without a verdict the sampler is only slow, and the relay ends if it is not wanted.
+  // Without an answer the sampler is only slow, and the relay ends if it is not wanted.
   if (!relay.is_open() || (answer && !answer->accepted)) return;
   spawn_detached("relay", {relay.fd()},
                  [&] { serve_relay(std::move(relay), source_context(plan_.settings)); });
@@ -81,7 +81,7 @@ void SamplerLink::request_until_ready(const SamplerMessage& request, const std::
           "the sampler is not ready after 2 s; the job starts without it, and may go unmeasured");
       return;
     }
-    // It was closing as we came.
+    // The sampler was exiting as we connected.
     if (passed(deadline) || ++replacements_ > max_replacements) {
       print_message("the sampler ends as soon as it starts; THE JOB RUNS UNMEASURED");
       return;

@@ -10,8 +10,8 @@
 
 namespace jobwatt::measure {
 
-/// A wrapper's tie to its node's sampler, which it finds or starts, and replaces if it dies.
-/// Trouble is told to the user and never thrown, and every wait has a deadline: the job runs
+/// A wrapper's connection to its node's sampler, which it finds or starts, and replaces if it dies.
+/// Errors are printed and never thrown, and every wait has a deadline: the job runs
 /// regardless.
 class SamplerLink {
  public:
@@ -26,7 +26,7 @@ class SamplerLink {
   void flush(const std::optional<recording::Anchor>& anchor = {}) {
     connection_.send(message::Flush{anchor});
   }
-  /// For the user now, and for the report.
+  /// Prints the notice now, and records it for the report.
   void warn(const recording::Notice& notice);
 
   /// When this is readable, call `handle_events`. It may change with every call.
@@ -57,7 +57,7 @@ class SamplerLink {
 
   const message::Prepare& open(const recording::Execution& execution,
                                const ExecutionOptions& options);
-  /// Until a sampler answers it with Ready for this key.
+  /// Sends the request, to a new sampler if need be, until one answers Ready for this key.
   void request_until_ready(const SamplerMessage& request, const std::string& key);
   void end(const recording::Execution& execution, bool leaving);
   void elect();

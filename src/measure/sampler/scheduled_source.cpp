@@ -81,13 +81,14 @@ void ScheduledSource::read(bool is_last) {
 
 void ScheduledSource::read_if_due(Deadline now, Deadline origin) {
   const bool has_woken = idle_ && !source_->is_idle();
-  // A region's share goes by the job's CPU time in it, which a reading a second cannot tell.
+  // A region's share depends on the job's CPU time in it, for which one reading a second is too
+  // few.
   const bool follows_marks = has_job_cpu_time_ && marking_->is_on(now);
   const bool is_due = now >= due() || (follows_marks && !follows_marks_);
   if (!is_due && !has_woken) return;
   follows_marks_ = follows_marks;
-  // The first reading is the one that a wrapper asks for, and one that has woken waits for the
-  // grid.
+  // Nothing is read on the first call, since a wrapper asks for the first reading. A source that
+  // has just stopped being idle waits for its next time on the grid.
   if (due_ != Deadline() && is_due) {
     const Nanos cpu_before = follows_marks ? thread_cpu_time() : 0s;
     read();

@@ -32,7 +32,7 @@ class ScheduledSource {
   Source& source() const { return *source_; }
 
  private:
-  /// The part of a CPU that reading the job's CPU time for its regions may take.
+  /// The fraction of a CPU that reading the job's CPU time for its regions may take.
   static constexpr double marking_cpu_fraction = 0.003;
 
   void describe_additions();
@@ -53,7 +53,7 @@ class ScheduledSource {
   std::set<std::string> reported_;
   Nanos period_{};
   Deadline due_{};
-  Deadline asked_for_ = Deadline::max();  ///< By the source, off the grid.
+  Deadline asked_for_ = Deadline::max();  ///< An earlier reading that the source wants.
   CpuBudget marking_budget_{200ms, marking_cpu_fraction};
   Nanos last_cost_{};
   bool has_job_cpu_time_ = false;

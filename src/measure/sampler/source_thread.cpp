@@ -72,7 +72,7 @@ void SourceThread::find(const Candidate& candidate) {
   } catch (const std::exception& error) {
     context_.recorder.note(recording::Notice{"source-lost"_warning, error.what()});
   }
-  // A sensor that is simply absent is no news.
+  // A sensor that is simply absent needs no warning.
   if (candidate.type->pace == Pace::energy && !found.problem.empty()) {
     if (found.source)
       context_.recorder.note(recording::Notice{"sensor-partial"_warning, found.problem});

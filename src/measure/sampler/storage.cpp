@@ -37,13 +37,14 @@ bool has_changed(const fs::path& file, WallTime since) {
   return ::stat(file.c_str(), &status) == 0 && to_wall_time(status.st_mtim) >= since;
 }
 
-/// It changes when this node moves or removes the file or a folder above it.
+/// The path of an open file. It changes when this node moves or removes the file or a folder above
+/// it.
 fs::path kernel_name_of(const Descriptor& file) {
   std::error_code unknown;
   return fs::read_symlink(fmt::format("/proc/self/fd/{}", file.get()), unknown);
 }
 
-/// As this node last saw it, so that no file server is asked.
+/// The size as this node last saw it, so that no file server is asked.
 std::optional<std::uint64_t> cached_size_of(const Descriptor& file) {
   struct statx status{};
   const bool is_known =
@@ -71,7 +72,8 @@ std::optional<fs::path> find_moved_recording(const fs::path& former, const Descr
   if (named.extension() == former.extension() && file_at(named, file) == FileAtPath::this_file) {
     return named;
   }
-  // The kernel does not learn of a move that another node made, which is mostly a new run id.
+  // The kernel does not learn of a move that another node made, which is usually a change of run
+  // id.
   const fs::path runs = former.parent_path().parent_path();
   for (const std::string& name : list_folder(runs)) {
     fs::path candidate = runs / name / former.filename();
@@ -112,7 +114,7 @@ fs::path temporary_folder() {
          fmt::format("jobwatt-runs-{}", geteuid());
 }
 
-/// One that is ours alone: anyone could have made that name in /tmp.
+/// False unless the folder is ours alone, since anyone could have made that name in /tmp.
 bool make_private_temporary_folder() {
   const fs::path folder = temporary_folder();
   ::mkdir(folder.c_str(), 0700);
@@ -159,7 +161,7 @@ void Storage::use_path(const fs::path& path) {
   listener_.moved(path_);
 }
 
-/// All of it, with the backlog, appears at `path` or nothing does. False, with errno, if not.
+/// Copies the recording and its backlog to `path` atomically. False, with errno, on failure.
 bool Storage::copy_to(const fs::path& path) {
   const fs::path draft = path.parent_path() / ('.' + random_hex(12) + ".part");
   Descriptor file = create_in_run(draft);

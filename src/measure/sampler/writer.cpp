@@ -18,7 +18,7 @@ constexpr std::size_t events_per_frame = 1000;
 // Analysing in bulk, with warm caches, costs a fraction of doing it frame by frame.
 constexpr std::size_t analyse_from_bytes = std::size_t{32} << 10;
 
-/// Turns batches into frames, and now and then repeats what a damaged file could not do without.
+/// Turns batches into frames, and periodically repeats what is needed to read a damaged file.
 class FrameEncoder {
  public:
   explicit FrameEncoder(const recording::Header& header) { known_.header = header; }

@@ -7,7 +7,7 @@
 
 namespace jobwatt::measure {
 
-/// The writing thread's whole life: until the recorder closes, it appends what has been collected
+/// The body of the writing thread. Until the recorder closes, it appends what has been collected
 /// to the recording, about once a second, and analyses it, so that the summary is ready at the end.
 /// Returns the packed summary if the run's folder lacks some of the recording, and else nothing.
 std::string write_recording(Recorder& recorder, const recording::Header& header,

@@ -64,7 +64,7 @@ class CraySource final : public FileSource {
         name + '_');
   }
 
-  /// A frozen counter gives itself away, but frozen power looks like a steady load.
+  /// Analysis detects a frozen counter, but frozen power looks like a steady load.
   void withhold_stale_power(Sample& sample, std::int64_t freshness) {
     if (std::exchange(last_freshness_, freshness) != freshness) {
       fresh_until_ = after(std::max<Nanos>(10 * update_period_, 1s));

@@ -18,7 +18,7 @@ class SiteSource final : public Source {
   SiteSource(Descriptor socket, const recording::Description& offered)
       : socket_(std::move(socket)) {
     for (Device device : offered.devices) {
-      device.preference = 35;  // below the same counters read at first hand
+      device.preference = 35;  // lower than reading the same counters directly
       add_device(std::move(device));
     }
     for (const auto& [id, series] : offered.series) add_series(series);

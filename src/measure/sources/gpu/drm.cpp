@@ -22,7 +22,7 @@ std::vector<DrmCard> find_drm_cards(const SourceContext& context) {
     card.pci_address = pci_address_of(card.folder);
     card.vendor = card.text("vendor");
     if (card.vendor.empty() && is_present(card.folder / "gpu_metrics")) card.vendor = amd_vendor;
-    // What has no vendor is no PCI device, such as one more partition of an MI300.
+    // An entry without a vendor, such as a further partition of an MI300, is not a PCI device.
     if (!card.vendor.empty()) cards.push_back(std::move(card));
   }
   std::ranges::sort(cards, [](const DrmCard& left, const DrmCard& right) {

@@ -22,7 +22,7 @@ class GpuSleep {
   /// The GPU's power, marked for the analysis if it can be 0 W in a sleep.
   Series power(std::string_view device, Signal signal) const;
 
-  /// Takes each series of the GPU.
+  /// Call this for each series of the GPU.
   void add(SeriesIndex index, const Series& series);
 
   /// Calls `read_sensors` unless the GPU sleeps, in which case its power and utilisation are 0 and

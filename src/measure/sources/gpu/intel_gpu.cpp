@@ -57,7 +57,8 @@ class IntelCounter {
   std::int64_t highest_ = 0;
 };
 
-/// The drivers tell no power, and only a gauge can show the 0 W of a sleep.
+/// Derives power from the counter. The drivers give no power, and only a gauge can show the 0 W
+/// of a sleeping GPU.
 class CounterSlope {
  public:
   /// Per second, since the reading before. It is 0 for the first reading after `restart`.

@@ -6,8 +6,8 @@
 
 namespace jobwatt::measure {
 
-/// Limits optional work to a part of one CPU. What is not used is saved, up to an allowance, and
-/// work that overdraws it is paid for by waiting longer.
+/// Limits optional work to a fraction of one CPU. What is not used is saved, up to an allowance,
+/// and work that overdraws it is paid for by waiting longer.
 class CpuBudget {
  public:
   CpuBudget(Nanos allowance, double cpu_fraction)

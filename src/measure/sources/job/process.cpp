@@ -45,7 +45,7 @@ class ProcessSource final : public JobSource {
     const Nanos cpu_before = reads_sooner_ ? thread_cpu_time() : 0s;
     update_accounts();
     if (reads_sooner_) budget_.spend(thread_cpu_time() - cpu_before);
-    // The others' processes are all among the job's.
+    // The first account is the job's, and has the processes of all the others.
     memory_.update(accounts_[0].processes);
     for (const Account& account : accounts_) {
       if (!account.now) continue;

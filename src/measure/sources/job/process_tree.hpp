@@ -33,9 +33,9 @@ struct LiveProcess {
 /// The descendants of a process, without jobwatt's helpers.
 ///
 /// A process that ends hands its totals to the ancestor that reaps it, so the sum over the living
-/// covers processes that were never seen. A member stays one until it is reaped, so only newcomers
-/// need looking for. The kernel drops the totals of a child whose parent ignores SIGCHLD, and from
-/// the first sign of that the tree's CPU time is also taken from task clocks.
+/// covers processes that were never seen. A member stays one until it is reaped, so only new
+/// processes have to be searched for. The kernel drops the totals of a child whose parent ignores
+/// SIGCHLD, and from the first sign of that the tree's CPU time is also taken from task clocks.
 class ProcessTree {
  public:
   /// `newest_pid` is the last id that the kernel gave out, or 0 if that is unknown.
@@ -79,7 +79,7 @@ class ProcessTree {
   void admit(pid_t pid, bool needs_parent = true);
   std::vector<pid_t> children(Member& member);
   void find_new_members(pid_t newest_pid);
-  /// False if the members did not hold still for one pass.
+  /// False if a member ended, or turned out to be a helper, during the pass.
   bool refresh_members();
   void note_ending(const Member& member);
   void refresh_and_account();

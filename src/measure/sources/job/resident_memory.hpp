@@ -24,7 +24,7 @@ class ResidentMemory {
 
   /// Takes all of the job's processes, ancestors first.
   void update(Processes processes);
-  /// Of some of those.
+  /// The memory of some of those processes.
   std::int64_t kib(Processes processes) const;
 
   std::int64_t peak_kib() const { return peak_kib_; }

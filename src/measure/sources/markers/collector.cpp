@@ -170,7 +170,8 @@ void MarkCollector::leave_out_inner_time(recording::MarkTick& tick) const {
   }
 }
 
-/// Before new processes are admitted, so that those which live for less than a tick cost nothing.
+/// This runs before new processes are admitted, so that those which live for less than a tick
+/// cost nothing.
 void MarkCollector::send_segments_to_wrappers() {
   for (MarkedMemory& marking : markings_) {
     if (!keep_segment_ || !marking.variables) continue;
@@ -183,7 +184,7 @@ void MarkCollector::send_segments_to_wrappers() {
 
 recording::ProcessMarks MarkCollector::read_process(MarkedMemory& marking, Instant now,
                                                     recording::Marks& marks) {
-  // Asked first, so that the last read comes after the last write.
+  // The end is checked before reading, so that the last read comes after the last write.
   ExecutionState& execution = executions_.at(marking.process.execution);
   marking.ended = execution.ended || (marking.memory && marking.memory->abandoned());
   if (marking.is_execution && marking.ended) {
@@ -292,7 +293,7 @@ recording::Marks MarkCollector::collect(Instant now) {
   clock_.advance();
   if (!was_marking && !markings_.empty() && received.messages.empty()) last_tick_ = now;
   if (!was_marking && !received.messages.empty()) {
-    // The last tick may be long past, and the first process began to mark only as it called.
+    // The last tick may be long past, and the first process began to mark only as it connected.
     const Nanos waited(markers::monotonic_ns() - received.messages.front().received_ns);
     last_tick_ = std::max(last_tick_, now - waited - longest_call);
   }

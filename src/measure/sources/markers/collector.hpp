@@ -38,7 +38,7 @@ class MarkCollector final : public JobSource {
   recording::Marks collect(Instant now);
   void read(Sample& sample) override;
 
-  /// Nothing marks, and no process has called; when one does, `wake` is called.
+  /// True while no process marks and none has connected. When one does, `wake` is called.
   bool is_idle() const override;
   void set_wake_callback(const std::function<void()>& wake) override { wake_ = wake; }
 

@@ -8,7 +8,7 @@
 
 namespace jobwatt::measure {
 
-/// Numbers the paths and counters of all a node's processes, and explains them in `Marks`.
+/// Numbers the paths and counters of all a node's processes, and describes them in `Marks`.
 class NodeNames {
  public:
   /// With no selectors, every counter is selected.

@@ -23,7 +23,7 @@ class UnreachableSearch {
   /// `listener_failure` says why nothing listens at `address`, if that is so.
   void start(Instant now, std::set<pid_t> wrappers, std::string address,
              std::string listener_failure);
-  /// Once: which process, and how it is cut off.
+  /// Says, only once, which process cannot reach the sampler and why.
   std::optional<std::string> take_finding();
 
  private:

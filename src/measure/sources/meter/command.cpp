@@ -22,7 +22,7 @@ namespace jobwatt::measure {
 namespace {
 
 constexpr Nanos meter_update_period = 1s;
-/// Like a register, a value stands until the next. This covers a meter that is one beat late.
+/// A value is repeated until the next one comes, for long enough to cover one late update.
 constexpr Nanos meter_value_lifetime = 2500ms;
 constexpr std::size_t most_meter_series = 256;
 

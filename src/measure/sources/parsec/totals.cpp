@@ -7,7 +7,7 @@
 namespace jobwatt::measure::parsec {
 namespace {
 
-/// A sum may take negative amounts, but an int32 that falls further than this has gone round.
+/// A sum may take negative amounts, but an int32 that falls further than this has wrapped.
 constexpr std::int64_t largest_fall = std::int64_t{1} << 28;
 
 std::optional<recording::CounterType> counter_type(Type type) {
@@ -18,7 +18,7 @@ std::optional<recording::CounterType> counter_type(Type type) {
   return std::nullopt;
 }
 
-/// The shorter way round.
+/// The difference, allowing for a wrap in either direction.
 std::int64_t step_between(std::int64_t from, std::int64_t to, Type type) {
   const std::uint64_t step = static_cast<std::uint64_t>(to) - static_cast<std::uint64_t>(from);
   return type == Type::int32 ? static_cast<std::int32_t>(step) : static_cast<std::int64_t>(step);

@@ -29,7 +29,7 @@ Environment chosen_parameters(const Environment& environment) {
     if (!name.starts_with(variable_prefix)) continue;
     chosen.variables[name.substr(variable_prefix.size())] = value;
   }
-  // What a wrapper further out made up was for its own job.
+  // Names that an outer wrapper generated belong to its own job.
   std::erase_if(chosen.variables, [](const auto& entry) {
     return entry.second.empty() || is_our_segment(fs::path(entry.second).filename().native());
   });
@@ -55,7 +55,7 @@ Export plan_export(const ExportOptions& request, const Environment& environment)
     set("mca_pins", modules.empty() ? "alperf" : modules + ",alperf");
   }
 
-  // Spelled afresh, because PaRSEC trims no blanks.
+  // The selectors are rewritten without blanks, because PaRSEC does not trim them.
   const std::string selectors = join(parse_counter_selectors(request.counters), ";");
   if (!selectors.empty() || !chosen.has("profiling_properties")) {
     set("profiling_properties", selectors.empty() ? "*:*:*" : selectors);
