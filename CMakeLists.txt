@@ -26,6 +26,7 @@ add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarati
 include(GNUInstallDirs)
 include(cmake/layers.cmake)
 include(cmake/places.cmake)
+include(cmake/tables.cmake)
 
 find_package(Threads REQUIRED)
 find_package(Iconv REQUIRED)

@@ -14,6 +14,7 @@ from bench.workbench import BenchError, Workbench
 
 # Each is a module here with `def run(bench: Workbench) -> Iterator[Figure]`.
 BENCHMARKS = [
+    "estimate",
     "startup",
     "site",
     "cpu",

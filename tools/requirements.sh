@@ -15,7 +15,8 @@ test_packages=(
     python3-venv slurm-client slurmctld slurmd
     chromium
     postgresql-15 tmux
-    openssl prometheus
+    openssl prometheus prometheus-node-exporter
+    curl jq mariadb-server slurmdbd
     dpkg-dev file groff-base zsh
     librapidcheck-dev
     lammps lammps-examples

@@ -1,6 +1,7 @@
 # Turns recordings into figures: which meters to believe, the job's share, and its regions.
 # It uses recording and settings. It reads no sensor and prints nothing.
-jobwatt_layer(analysis USES recording settings PRIVATE Eigen3::Eigen)
+jobwatt_layer(analysis USES recording settings PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
+jobwatt_table(analysis cpu-tdp.csv)
 
 # A cached summary is valid only for the code that made it.
 file(GLOB_RECURSE analysis_files CONFIGURE_DEPENDS *.cpp *.hpp ../recording/*pp)

@@ -155,7 +155,8 @@ void EnergyAccumulator::find_parts(const Tracks& tracks) {
     const auto& concurrency = elsewhere_.concurrency;
     parts_[i] = share_.next(node_cpu_[i], job_cpu_[i], span.seconds(),
                             concurrency ? concurrency->jobs.equal_part(span) : 1);
-    shared_intervals_.push_back({span, parts_[i]});
+    shared_intervals_.push_back(
+        {span, parts_[i], model_.watts_per_busy_thread(node_cpu_[i], span.seconds())});
   }
 }
 
@@ -308,6 +309,18 @@ std::optional<double> EnergyAccumulator::highest(TrackIndex track) const {
   if (rounds.empty()) return std::nullopt;
   const double level = std::ranges::max(rounds, {}, &RoundSums::highest).highest;
   return std::isfinite(level) ? std::optional(level) : std::nullopt;
+}
+
+Integral EnergyAccumulator::estimate_in(Span span, const Tracks& tracks) const {
+  const Track& cpu = tracks[share_.node_cpu().value()];
+  Integral sum;
+  auto each = std::ranges::upper_bound(shared_intervals_, span.begin, {},
+                                       [](const SharedInterval& one) { return one.span.end; });
+  for (; each != shared_intervals_.end() && each->span.begin < span.end; ++each) {
+    const Span piece{std::max(span.begin, each->span.begin), std::min(span.end, each->span.end)};
+    sum += model_.joules(cpu.between(piece), piece.seconds(), each->watts_per_busy_thread);
+  }
+  return sum;
 }
 
 const SeriesSums* EnergyAccumulator::estimate(const Tracks& tracks) const {

@@ -55,6 +55,7 @@ class AnalysisObserver {
 struct SharedInterval {
   Span span;
   double part = 1;
+  double watts_per_busy_thread = 0;  ///< Of the estimate, at this interval's load.
 };
 
 /// The running totals of one recording. Time is entered once, in order, a stretch at a time.
@@ -86,6 +87,9 @@ class EnergyAccumulator {
   const EstimateModel& model() const { return model_; }
   /// The estimate's sums, if there is one and it has anything to go on.
   const SeriesSums* estimate(const Tracks& tracks) const;
+  /// The estimate's joules in a span that has been entered. The load curve is applied to whole
+  /// intervals, so the parts of a span add up to it.
+  Integral estimate_in(Span span, const Tracks& tracks) const;
   const CpuShare& share() const { return share_; }
   /// Those that have been entered and not forgotten, in order.
   const std::vector<SharedInterval>& shared_intervals() const { return shared_intervals_; }

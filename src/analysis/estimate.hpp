@@ -3,26 +3,29 @@
 #include "analysis/energy.hpp"
 #include "analysis/track.hpp"
 #include "recording/header.hpp"
+#include "settings/settings.hpp"
 
 namespace jobwatt::analysis {
 
 /// The source of the device that stands for an estimate.
 inline constexpr std::string_view estimate_source = "estimate";
 
-/// CPU power as a straight line from idle to busy, for nodes with no readable sensor.
+/// CPU power from CPU load, for nodes with no readable sensor.
 struct EstimateModel {
   bool enabled = false;
-  double idle_watts = 0;          ///< Of all the node's CPUs.
-  double watts_per_busy_cpu = 0;  ///< On top of that.
-  double range_factor = 1;
+  /// The recorded one or, for a run without, the straight line of its settings.
+  recording::PowerCurve curve;
+  int cores = 0;
+  int threads = 0;
 
   static EstimateModel of(const recording::Header& header);
+  static EstimateModel of(const recording::NodeInfo& node, const Settings& settings);
 
-  /// Joules from the busy CPU seconds in an interval of this length.
-  Integral joules(const Integral& busy, double seconds) const {
-    return {idle_watts * (seconds - busy.missing_s) + watts_per_busy_cpu * busy.value,
-            busy.missing_s};
-  }
+  /// What each busy thread adds to the idle power, at a steady load of these busy CPU seconds.
+  double watts_per_busy_thread(const Integral& busy, double seconds) const;
+  /// Joules from the busy CPU seconds in an interval of this length, by default at a steady load.
+  Integral joules(const Integral& busy, double seconds,
+                  std::optional<double> watts_per_thread = {}) const;
   Energy energy(const Integral& joules) const;
 };
 

@@ -14,6 +14,7 @@ Settings choose_factors(const recording::Header& header, const Settings& current
       apply_setting(factors, spec, spec.format(current), origin);
     }
   }
+  settle_carbon_settings(factors);
   return factors;
 }
 
@@ -41,7 +42,12 @@ Facility facility_with(const Settings& factors, const Energy& share, double node
 Facility facility_of(const RunSummary& run, const Settings& current) {
   double node_s = 0;
   for (const NodeSummary& node : run.nodes) node_s += node.duration_s * part_of_node(node);
-  return facility_with(choose_factors(run.header, current), run.share, node_s);
+  Settings factors = choose_factors(run.header, current);
+  if (!run.share.available()) factors.carbon_file.clear();
+  CarbonSource carbon = choose_carbon_intensity(factors, [&] { return drawn_energy(run); });
+  Facility facility = facility_with(factors, run.share, node_s);
+  facility.carbon = std::move(carbon);
+  return facility;
 }
 
 }  // namespace jobwatt::analysis

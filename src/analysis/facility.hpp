@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "analysis/carbon.hpp"
 #include "analysis/run_summary.hpp"
 #include "settings/settings.hpp"
 
@@ -13,6 +14,7 @@ struct Facility {
   Energy energy;  ///< What overhead and PUE add is assumed, so it counts as estimated.
   std::optional<double> co2e_g;
   std::optional<double> cost;
+  CarbonSource carbon;
 };
 
 /// A factor from a flag or a variable replaces the recorded one; one from a file replaces only a

@@ -13,6 +13,7 @@
 #include "analysis/launches.hpp"
 #include "analysis/node_analysis.hpp"
 #include "analysis/plugin_results.hpp"
+#include "analysis/slurm_figure.hpp"
 #include "base/error.hpp"
 #include "base/host_list.hpp"
 #include "base/ids.hpp"
@@ -287,6 +288,7 @@ void enter_nodes(std::vector<LoadedRecording> recordings, RunSummary& run) {
   judge_ending(run);
   std::erase_if(run.nodes, [](const NodeSummary& node) { return !node.header.node.measured; });
   add_up_nodes(run);
+  add_slurm_figure(run);
   for (const NodeSummary& node : run.nodes) {
     for (const recording::Notice& notice : node.warnings) {
       run.warnings.push_back({notice.code, node.header.node.host, notice.message});

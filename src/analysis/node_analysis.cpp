@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "analysis/node_totals.hpp"
+#include "analysis/summary_cache.hpp"
 #include "base/descriptor.hpp"
 #include "base/units.hpp"
 
@@ -59,7 +60,68 @@ std::optional<LaunchInfo> launch_of(const ActiveExecutions& active) {
   return first ? std::optional(LaunchInfo{first->launch, first->round}) : std::nullopt;
 }
 
+NodeSummary analyse_file(const fs::path& path, std::uint64_t length,
+                         std::span<const AddedMeter> added, const OtherRecordings& elsewhere,
+                         AnalysisObserver* observer) {
+  NodeAnalysis analysis(elsewhere, observer, added);
+  // An observer is to see everything once, so damage has to be found before it looks.
+  const bool is_known_damaged = observer != nullptr && has_damage(path, length);
+  recording::Damage damage =
+      is_known_damaged ? recording::Damage() : read_recording(path, analysis, length);
+  if (is_known_damaged || (!observer && damage.lost_bytes > 0)) {
+    // What was lost may be repeated further on, and the readings before that need it.
+    analysis = NodeAnalysis(elsewhere, observer, added);
+    WithoutReadings first_pass(analysis);
+    read_recording(path, first_pass, length);
+    damage = read_recording(path, analysis, length);
+  }
+  NodeSummary summary = std::move(analysis).finish();
+  const std::string name = path.filename();
+  if (damage.lost_bytes > 0) {
+    summary.warnings.push_back(
+        {"recording-damaged"_warning,
+         fmt::format("{} bytes of {} are damaged; every intact frame was used", damage.lost_bytes,
+                     name)});
+  }
+  if (damage.trailing_bytes > 0) {
+    summary.warnings.push_back(
+        {"recording-truncated"_warning,
+         fmt::format("{} is cut short or damaged in its last {} bytes; every intact frame was used",
+                     name, damage.trailing_bytes)});
+  }
+  return summary;
+}
+
 }  // namespace
+
+NodeAnalysis::NodeAnalysis(OtherRecordings elsewhere, AnalysisObserver* observer,
+                           std::span<const AddedMeter> added)
+    : accumulator_(std::move(elsewhere), observer), observer_(observer) {
+  for (const AddedMeter& meter : added) {
+    added_.push_back({&meter, tracks_.add_track(meter.device, meter.series)});
+    if (meter.device.kind == recording::DeviceKind::gpu)
+      active_.add(recording::GpuUse{.devices = {{meter.device.name, 1}}});
+  }
+}
+
+/// They are taken in step with the recording, since tracks are quick only while they are short.
+void NodeAnalysis::take_added_readings(Instant until) {
+  if (!summary_.anchor) return;
+  const Nanos shift = summary_.anchor->time - Instant(summary_.anchor->wall.time_since_epoch());
+  for (auto& [meter, track, taken] : added_) {
+    const recording::Block& all = meter->readings;
+    recording::Block next{.series = all.series};
+    // What comes later can revise a counter's steps.
+    const Nanos lookahead = tracks_[track].delay();
+    for (; taken < all.times.size() &&
+           (taken == 0 || all.times[taken - 1] + shift - lookahead < until);
+         ++taken) {
+      next.times.push_back(all.times[taken] + shift);
+      next.values.push_back(all.values[taken]);
+    }
+    if (!next.times.empty()) tracks_.add(track, next);
+  }
+}
 
 void NodeAnalysis::describe(const recording::Description& description) {
   if (description.header) summary_.header = *description.header;
@@ -129,6 +191,7 @@ void NodeAnalysis::take(std::span<const recording::Block> blocks) {
     return;
   unsettled_readings_ = 0;
   next_settling_ = certain + settling_period;
+  take_added_readings(frame_end);
   settle(std::min(certain, tracks_.doubtful_from()), false);
   // A tick of marks needs all of the interval in which it begins.
   Instant needed = settled_;
@@ -145,6 +208,7 @@ void NodeAnalysis::take_marks(Dimension dimension, const recording::Marks& marks
   dimensions_[dimension].take(marks);
   // With no sensor at all, no readings come to move the settling on.
   if (!frame_ends_.empty() || marks.ticks.empty()) return;
+  take_added_readings(marks.ticks.back().end);
   dimensions_[dimension].settle(marks.ticks.back().end - settling_period, latest_,
                                 active_.windows(), tracks_, active_, accumulator_);
 }
@@ -169,6 +233,7 @@ void NodeAnalysis::settle(Instant until, bool at_end) {
 
 NodeSummary NodeAnalysis::finish(Instant until) && {
   latest_ = std::min(latest_, std::max(until, settled_));
+  take_added_readings(Instant::max());
   tracks_.close();
   settle(latest_, true);
   summary_.measured = accumulator_.measured();
@@ -193,32 +258,21 @@ NodeSummary NodeAnalysis::finish(Instant until) && {
 
 NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,
                               const OtherRecordings& elsewhere, AnalysisObserver* observer) {
-  NodeAnalysis analysis(elsewhere, observer);
-  // An observer is to see everything once, so damage has to be found before it looks.
-  const bool is_known_damaged = observer != nullptr && has_damage(path, length);
-  recording::Damage damage =
-      is_known_damaged ? recording::Damage() : read_recording(path, analysis, length);
-  if (is_known_damaged || (!observer && damage.lost_bytes > 0)) {
-    // What was lost may be repeated further on, and the readings before that need it.
-    analysis = NodeAnalysis(elsewhere, observer);
-    WithoutReadings first_pass(analysis);
-    read_recording(path, first_pass, length);
-    damage = read_recording(path, analysis, length);
+  std::uint64_t stamp = added_meters_stamp(path, false);
+  std::vector<AddedMeter> added = stamp == 0 ? std::vector<AddedMeter>() : imported_meters(path);
+  // Only an analysis without Slurm's meter shows whether the node needs it.
+  if (const std::uint64_t stamp_with_slurm = added_meters_stamp(path, true);
+      stamp_with_slurm != stamp) {
+    std::optional<NodeSummary> own = read_cached_summary(RecordingFile::at(path));
+    if (!own) own = analyse_file(path, length, added, {}, nullptr);
+    if (lacks_own_meter(*own)) {
+      stamp = stamp_with_slurm;
+      const std::vector<recording::SlurmEnergy> all = slurm_energies(path.parent_path());
+      if (const auto* energy = slurm_energy_of(*own, all)) added.push_back(slurm_meter(*energy));
+    }
   }
-  NodeSummary summary = std::move(analysis).finish();
-  const std::string name = path.filename();
-  if (damage.lost_bytes > 0) {
-    summary.warnings.push_back(
-        {"recording-damaged"_warning,
-         fmt::format("{} bytes of {} are damaged; every intact frame was used", damage.lost_bytes,
-                     name)});
-  }
-  if (damage.trailing_bytes > 0) {
-    summary.warnings.push_back(
-        {"recording-truncated"_warning,
-         fmt::format("{} is cut short or damaged in its last {} bytes; every intact frame was used",
-                     name, damage.trailing_bytes)});
-  }
+  NodeSummary summary = analyse_file(path, length, added, elsewhere, observer);
+  summary.added_meters_stamp = stamp;
   return summary;
 }
 

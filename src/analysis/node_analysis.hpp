@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "analysis/added_meters.hpp"
 #include "analysis/attribution/mark_accumulator.hpp"
 #include "analysis/energy_accumulator.hpp"
 #include "analysis/node_summary.hpp"
@@ -16,8 +17,9 @@ namespace jobwatt::analysis {
 /// entered in the accumulator and forgotten.
 class NodeAnalysis : public recording::RecordSink {
  public:
-  explicit NodeAnalysis(OtherRecordings elsewhere = {}, AnalysisObserver* observer = nullptr)
-      : accumulator_(std::move(elsewhere), observer), observer_(observer) {}
+  /// `added` has to outlive it.
+  explicit NodeAnalysis(OtherRecordings elsewhere = {}, AnalysisObserver* observer = nullptr,
+                        std::span<const AddedMeter> added = {});
 
   void describe(const recording::Description& description) override;
   void note(const recording::Event& event) override;
@@ -34,6 +36,13 @@ class NodeAnalysis : public recording::RecordSink {
   const EnergyAccumulator& accumulator() const { return accumulator_; }
 
  private:
+  struct AddedTrack {
+    const AddedMeter* meter;
+    TrackIndex track;
+    std::size_t readings_taken = 0;
+  };
+
+  void take_added_readings(Instant until);
   void add(const recording::Anchor& anchor);
   void add(const recording::Execution& execution);
   void add(const recording::GpuUse& use) { active_.add(use); }
@@ -44,6 +53,7 @@ class NodeAnalysis : public recording::RecordSink {
 
   NodeSummary summary_;
   Tracks tracks_;
+  std::vector<AddedTrack> added_;
   ActiveExecutions active_;
   EnergyAccumulator accumulator_;
   std::map<Dimension, MarkAccumulator> dimensions_;
@@ -57,7 +67,8 @@ class NodeAnalysis : public recording::RecordSink {
   std::size_t unsettled_readings_ = 0;
 };
 
-/// A file, or its first `length` bytes, with a warning for any damage. Throws Error.
+/// A file, or its first `length` bytes, with the meters that were added to it, and with a warning
+/// for any damage. Throws Error.
 NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,
                               const OtherRecordings& elsewhere = {},
                               AnalysisObserver* observer = nullptr);

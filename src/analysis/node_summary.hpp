@@ -124,6 +124,7 @@ struct NodeSummary {
   std::map<Dimension, MarkSummary> other_dimensions;
   std::vector<RecordedCommand> commands;
   std::vector<recording::Notice> warnings;
+  std::uint64_t added_meters_stamp = 0;  ///< Of the files of the added meters that it holds.
   /// The paths of the files behind it. Where they overlap, the earlier one is counted.
   std::vector<std::string> recordings;
   /// For each of them, the number of rounds in the run's earlier launches.

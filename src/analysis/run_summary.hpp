@@ -22,6 +22,13 @@ struct Imbalance {
   std::vector<std::string> outliers;  ///< The furthest from the median first.
 };
 
+/// What Slurm counted on the run's nodes while the job was on them, whoever used them.
+struct SlurmFigure {
+  std::string plugin;
+  Energy energy;
+  bool is_counted = false;  ///< It is in the total of some node.
+};
+
 /// One run, or several added up.
 struct RunSummary {
   std::vector<fs::path> folders;
@@ -37,6 +44,7 @@ struct RunSummary {
   Energy share;
   std::string share_rule;
   Split split;
+  std::optional<SlurmFigure> slurm;       ///< Only of a single run.
   std::optional<double> peak_node_watts;  ///< Nodes share no clock, so their peaks are not added.
   std::vector<RoundSummary> rounds;
   std::size_t launches = 1;   ///< Commands that were started under its id, one after the other.

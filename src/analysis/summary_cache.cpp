@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/added_meters.hpp"
 #include "analysis_version.hpp"
 #include "base/error.hpp"
 #include "base/ids.hpp"
@@ -41,7 +42,11 @@ std::optional<NodeSummary> read_cached_summary(const RecordingFile& recording) {
   const std::string content = read_file(path).value_or("");
   const std::string_view packed = std::string_view(content).substr(content.find('\n') + 1);
   if (!content.starts_with(cache_key(recording.length, packed))) return std::nullopt;
-  return unpack_summary(packed);
+  std::optional<NodeSummary> summary = unpack_summary(packed);
+  if (summary &&
+      summary->added_meters_stamp != added_meters_stamp(recording.path, lacks_own_meter(*summary)))
+    return std::nullopt;
+  return summary;
 }
 
 void cache_summary(const fs::path& recording, std::uint64_t length,

@@ -22,7 +22,8 @@ struct RecordingFile {
 std::string pack_summary(const NodeSummary& summary);
 std::optional<NodeSummary> unpack_summary(std::string_view bytes);
 
-/// Nothing unless it is whole, and was made by this analysis from the recording as it is now.
+/// Nothing unless it is whole, and was made by this analysis from the recording and its added
+/// meters as they are now.
 std::optional<NodeSummary> read_cached_summary(const RecordingFile& recording);
 
 /// It is only a cache: a failure is no error.

@@ -81,6 +81,7 @@ class TimelineTracer : public AnalysisObserver {
 
   std::size_t first_interval_after(Instant time) const;
   bool is_wanted(const recording::Series& series) const;
+  void add_slices(Curve& curve, std::size_t place) const;
   void add_part_by_cpu(TrackIndex index, std::size_t place, const Tracks& tracks,
                        const EnergyAccumulator& accumulator);
   void spread_over(Span tick);
@@ -107,6 +108,7 @@ class TimelineTracer : public AnalysisObserver {
   // so that recordings can be added.
   std::vector<Curve> tracks_;                  ///< Only over the recording's own intervals...
   std::optional<std::size_t> first_interval_;  ///< ...which begin with this one.
+  Curve estimate_;
   std::vector<bool> wanted_;
   std::map<TrackIndex, PartByCpu> parts_by_cpu_;  ///< The estimate goes by the node's CPU time.
   std::map<std::string, MarkSource> mark_sources_;
@@ -141,9 +143,7 @@ void TimelineTracer::entered(Span span, const Tracks& tracks,
   tracks_.resize(tracks.size());
   while (wanted_.size() < tracks.size()) {
     const recording::Series& series = tracks[wanted_.size()].series();
-    const bool feeds_estimate = series.device == recording::device_name::host &&
-                                series.quantity == recording::quantity::cpu_time;
-    wanted_.push_back(gives_energy(series) || feeds_estimate || is_wanted(series));
+    wanted_.push_back(gives_energy(series) || is_wanted(series));
   }
   const std::size_t place = first - *first_interval_;
   if (options_.share) {
@@ -154,12 +154,21 @@ void TimelineTracer::entered(Span span, const Tracks& tracks,
   for (TrackIndex index = 0; index < tracks.size(); ++index) {
     if (!wanted_[index] || !not_yet_counted[index]) continue;
     tracks[index].slice(edges_, slices_);
-    Curve& curve = tracks_[index];
-    curve.resize(std::max(curve.size(), place + slices_.size()));
-    for (std::size_t i = 0; i < slices_.size(); ++i) {
-      curve[place + i] +=
-          {slices_[i].value, slices_[i].missing_s - to_seconds(edges_[i + 1] - edges_[i])};
-    }
+    add_slices(tracks_[index], place);
+  }
+  if (const auto cpu = accumulator.share().node_cpu(); cpu && not_yet_counted[*cpu]) {
+    slices_.resize(edges_.size() - 1);
+    for (std::size_t i = 0; i < slices_.size(); ++i)
+      slices_[i] = accumulator.estimate_in({edges_[i], edges_[i + 1]}, tracks);
+    add_slices(estimate_, place);
+  }
+}
+
+void TimelineTracer::add_slices(Curve& curve, std::size_t place) const {
+  curve.resize(std::max(curve.size(), place + slices_.size()));
+  for (std::size_t i = 0; i < slices_.size(); ++i) {
+    curve[place + i] +=
+        {slices_[i].value, slices_[i].missing_s - to_seconds(edges_[i + 1] - edges_[i])};
   }
 }
 
@@ -167,18 +176,15 @@ void TimelineTracer::add_part_by_cpu(TrackIndex index, std::size_t place, const 
                                      const EnergyAccumulator& accumulator) {
   const Track& track = tracks[index];
   const bool is_meter = gives_energy(track.series());
-  const auto joules_of = [&](const Integral& amount, Span span) {
-    return is_meter ? amount : accumulator.model().joules(amount, span.seconds());
-  };
   const TrackShare::Drawn drawn = [&](Span span) {
-    return joules_of(track.between(span), span).value;
+    return (is_meter ? track.between(span) : accumulator.estimate_in(span, tracks)).value;
   };
   auto& [share, curve] = parts_by_cpu_[index];
   curve.resize(std::max(curve.size(), place + edges_.size() - 1));
   track.slice(edges_, slices_);
   for (std::size_t i = 0; i < slices_.size(); ++i) {
     const Span span{edges_[i], edges_[i + 1]};
-    const Integral all = joules_of(slices_[i], span);
+    const Integral all = is_meter ? slices_[i] : accumulator.estimate_in(span, tracks);
     curve[place + i] += {all.value * share.part_in(span, drawn, accumulator, tracks),
                          all.missing_s - span.seconds()};
   }
@@ -273,14 +279,9 @@ void TimelineTracer::add_series(const recording::Series& series, Curve of_record
 }
 
 void TimelineTracer::add_meters(const NodeTotals& totals) {
-  Curve estimate;
-  if (totals.selection.needs_estimate && totals.accumulator.estimate(totals.tracks)) {
-    estimate = tracks_[*totals.accumulator.share().node_cpu()];
-    for (Integral& amount : estimate) {
-      amount.value =
-          totals.accumulator.model().joules({.value = amount.value}, -amount.missing_s).value;
-    }
-  }
+  const bool is_estimated =
+      totals.selection.needs_estimate && totals.accumulator.estimate(totals.tracks) != nullptr;
+  const Curve estimate = is_estimated ? estimate_ : Curve();
   const auto sum_of = [&](const Meters& meters, bool with_estimate) {
     std::vector<const Curve*> curves;
     for (const Meter* meter : meters) {
@@ -339,6 +340,7 @@ void TimelineTracer::end_recording(const NodeTotals& totals) {
     add_series(totals.tracks[index].series(), std::move(tracks_[index]));
   }
   tracks_.clear();
+  estimate_.clear();
   first_interval_.reset();
   wanted_.clear();
   parts_by_cpu_.clear();

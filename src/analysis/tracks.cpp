@@ -24,22 +24,33 @@ recording::Series with_limit(recording::Series series,
 
 }  // namespace
 
+void Tracks::add_device(const recording::Device& device) {
+  const auto same = [&](const recording::Device& known) { return is_same_device(known, device); };
+  if (std::ranges::none_of(devices_, same)) devices_.push_back(device);
+}
+
+/// Series of one name are one piece of hardware, however many processes read it.
+TrackIndex Tracks::track_of(const recording::Series& series) {
+  const auto [entry, is_new] = by_name_.emplace(series.name(), tracks_.size());
+  if (is_new) tracks_.emplace_back(with_limit(series, devices_));
+  return entry->second;
+}
+
+TrackIndex Tracks::add_track(const recording::Device& device, const recording::Series& series) {
+  add_device(device);
+  return track_of(series);
+}
+
 void Tracks::describe(const recording::Description& description) {
-  for (const recording::Device& device : description.devices) {
-    const auto same = [&](const recording::Device& known) { return is_same_device(known, device); };
-    if (std::ranges::none_of(devices_, same)) devices_.push_back(device);
-  }
+  for (const recording::Device& device : description.devices) add_device(device);
   tracks_.reserve(description.series.size());  // a server holds those of thousands of nodes
   for (const auto& [id, series] : description.series) {
     const auto slot = static_cast<std::size_t>(id);
     if (slot >= max_series) continue;
     if (slot >= by_id_.size()) by_id_.resize(slot + 1, no_track);
     if (by_id_[slot] != no_track) continue;
-    // Series of one name are one piece of hardware, however many processes read it.
-    const auto [entry, is_new] = by_name_.emplace(series.name(), tracks_.size());
-    if (is_new)
-      delay_ = std::max(delay_, tracks_.emplace_back(with_limit(series, devices_)).delay());
-    by_id_[slot] = entry->second;
+    by_id_[slot] = track_of(series);
+    delay_ = std::max(delay_, tracks_[by_id_[slot]].delay());
     if (series.quantity == recording::quantity::epoch) epochs_.push_back({id});
   }
 }

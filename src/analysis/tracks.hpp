@@ -23,6 +23,9 @@ class Tracks {
   void describe(const recording::Description& description);
   /// Columns of series that were never described are passed over.
   void add(const recording::Block& block);
+  /// For a series that is not the recording's, and so has no number in it.
+  TrackIndex add_track(const recording::Device& device, const recording::Series& series);
+  void add(TrackIndex track, const recording::Block& block) { tracks_[track].add(block, 0, {}); }
   /// Nothing before `time` will be asked for again, and nothing before `settled` may change.
   void forget_before(Instant time, Instant settled);
   void close();
@@ -43,6 +46,8 @@ class Tracks {
     std::int64_t value = recording::no_reading;
   };
 
+  void add_device(const recording::Device& device);
+  TrackIndex track_of(const recording::Series& series);
   void find_restarts(const recording::Block& block);
 
   std::vector<recording::Device> devices_;

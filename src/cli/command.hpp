@@ -96,6 +96,8 @@ Command site_epilog_command();
 Command site_finish_command();
 Command site_sweep_command();
 Command site_check_command();
+Command estimate_command();
+Command calibrate_command();
 Command export_command();
 Command import_command();
 Command merge_trace_command();

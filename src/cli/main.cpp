@@ -46,6 +46,8 @@ std::vector<Command> all_commands() {
       attach_command(),
       series_command(),
       adopt_command(),
+      IN_EXTRAS("estimate", estimate_command()),
+      IN_EXTRAS("calibrate", calibrate_command()),
       IN_EXTRAS("export", export_command()),
       IN_EXTRAS("import", import_command()),
       IN_EXTRAS("merge-trace", merge_trace_command()),

@@ -4,8 +4,10 @@
 
 #include <fmt/format.h>
 
+#include "analysis/estimate.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "measure/sampler/plan.hpp"
 #include "views/report/phrases.hpp"
 #include "views/report/table.hpp"
 
@@ -73,21 +75,49 @@ std::string pace_listing(const std::vector<measure::SourceScan>& scans, measure:
   return table.text("  ");
 }
 
+/// The one thing that would most improve this user's figures here.
+std::string next_step(const std::vector<measure::SourceScan>& scans,
+                      const recording::PowerCurve& curve, const Settings& settings) {
+  const bool has_cpu_energy = std::ranges::any_of(scans, gives_cpu_energy);
+  for (const measure::SourceScan& scan : scans) {
+    if (!has_cpu_energy && !scan.advice.empty()) return scan.advice;
+  }
+  for (const measure::SourceScan& scan : scans) {
+    if (scan.remedy.empty() || (has_cpu_energy && !scan.type->reads_gpus)) continue;
+    return fmt::format("ask an administrator for the command above for {}{}", scan.type->name,
+                       has_cpu_energy ? "" : R"(, or to run "jobwatt calibrate" once)");
+  }
+  // Only a curve from a TDP is a guess that a meter would mend.
+  if (!has_cpu_energy && curve.tdp_watts) {
+    if (contains(curve.basis, "virtual machine")) {
+      return R"(a virtual machine has no meter, so measure on its host, or add the host's readings with "jobwatt import --into RUN")";
+    }
+    return R"(read a smart plug with --meter-command, add a meter's log or your site's Prometheus with "jobwatt import --into RUN", or run "jobwatt calibrate" once where a meter works)";
+  }
+  if (std::ranges::none_of(carbon_settings,
+                           [&](std::string_view name) { return settings.is_chosen(name); })) {
+    return R"(name your country for the carbon factor, as in: jobwatt run --country FR -- PROGRAM)";
+  }
+  return "measure a job with: jobwatt run -- PROGRAM";
+}
+
 }  // namespace
 
 std::string sensor_listing(const std::vector<measure::SourceScan>& scans,
                            const Settings& settings) {
   std::string text = pace_listing(scans, measure::Pace::energy) + '\n' +
                      pace_listing(scans, measure::Pace::resource);
+  const recording::NodeInfo node = measure::describe_node(settings);
+  const analysis::EstimateModel estimate = analysis::EstimateModel::of(node, settings);
   if (!std::ranges::any_of(scans, gives_cpu_energy)) {
     text += !settings.estimate
                 ? "\nNo sensor gives CPU energy here, and the estimate is turned off.\n"
                 : fmt::format(
-                      "\nNo sensor gives CPU energy here, so it is estimated: {} W for each idle "
-                      "CPU and "
-                      "{} W for each busy one,\nwithin a factor of {}.\n",
-                      settings.estimate_idle_watts, settings.estimate_busy_watts,
-                      settings.estimate_range);
+                      "\nNo sensor gives CPU energy here, so it is estimated: {} when idle and {} "
+                      "when busy, within a factor of {}.\nThat rests on {}.\n",
+                      format_si(estimate.curve.idle_watts, "W"),
+                      format_si(estimate.curve.full_watts, "W"), estimate.curve.range,
+                      estimate.curve.basis);
   }
   for (const measure::SourceScan& scan : scans) {
     if (scan.remedy.empty()) continue;
@@ -95,7 +125,7 @@ std::string sensor_listing(const std::vector<measure::SourceScan>& scans,
     for (const std::string_view line : split(scan.remedy, '\n'))
       text += fmt::format("  {}\n", line);
   }
-  return text;
+  return text + fmt::format("\nNext step: {}.\n", next_step(scans, estimate.curve, settings));
 }
 
 }  // namespace jobwatt::cli

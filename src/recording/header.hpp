@@ -40,6 +40,19 @@ struct RunInfo {
   std::vector<std::string> het_components;  ///< The ids of all its components, if known.
 };
 
+/// The power of a node's CPUs by their load, for the estimate. It is recorded whole, so that no
+/// later table or constant changes a run's figures.
+struct PowerCurve {
+  double idle_watts = 0;
+  double full_watts = 0;
+  double exponent = 1;
+  double smt_weight = 1;            ///< What a core's second busy thread adds, against its first.
+  double range = 2;                 ///< The truth is taken to lie within this factor either way.
+  bool covers_node = false;         ///< It was calibrated against a meter of the whole node.
+  std::optional<double> tdp_watts;  ///< Of all the CPUs that the node has.
+  std::string basis;                ///< What it rests on, in words.
+};
+
 struct NodeInfo {
   std::string host;
   std::string boot_id;
@@ -53,6 +66,9 @@ struct NodeInfo {
   std::optional<int> allocated_gpus;
   /// False on a login node that only starts the work of an allocation.
   bool measured = true;
+  int cores = 0;
+  /// Without one, the estimate is the straight line of the settings.
+  std::optional<PowerCurve> power_curve;
 };
 
 /// Enough to tell, on the same machine, whether a process still lives.

@@ -44,6 +44,17 @@ void fields(RunInfo& run, auto&& field) {
   field("het_components", run.het_components);
 }
 
+void fields(PowerCurve& curve, auto&& field) {
+  field("idle_watts", curve.idle_watts);
+  field("full_watts", curve.full_watts);
+  field("exponent", curve.exponent);
+  field("smt_weight", curve.smt_weight);
+  field("range", curve.range);
+  field("covers_node", curve.covers_node);
+  field("tdp_watts", curve.tdp_watts);
+  field("basis", curve.basis);
+}
+
 void fields(NodeInfo& node, auto&& field) {
   field("host", node.host);
   field("boot_id", node.boot_id);
@@ -56,6 +67,8 @@ void fields(NodeInfo& node, auto&& field) {
   field("allocated_cpus", node.allocated_cpus);
   field("allocated_gpus", node.allocated_gpus);
   field("measured", node.measured);
+  field("cores", node.cores);
+  field("power_curve", node.power_curve);
 }
 
 void fields(ProcessIdentity& process, auto&& field) {

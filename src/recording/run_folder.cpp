@@ -26,6 +26,7 @@ constexpr std::string_view ignore_rules = R"(# Made by jobwatt. "git add --force
 /*.jwr
 /*.jws
 /*.jwp
+/*.meters/
 /control.log
 /plugins.json
 /plugins/
@@ -73,6 +74,19 @@ std::string new_recording_name(std::string_view host) {
 
 fs::path summary_path(const fs::path& recording) {
   return fs::path(recording).replace_extension(".jws");
+}
+
+fs::path added_meter_path(const fs::path& recording, std::string_view name) {
+  return fs::path(recording).replace_extension(".meters") / fmt::format("{}.jwm", name);
+}
+
+std::vector<fs::path> added_meters_of(const fs::path& recording) {
+  const fs::path folder = added_meter_path(recording, "any").parent_path();
+  std::vector<fs::path> files;
+  for (const std::string& name : list_folder(folder)) {
+    if (name.ends_with(".jwm")) files.push_back(folder / name);
+  }
+  return files;
 }
 
 std::vector<fs::path> recordings_in(const fs::path& run) {

@@ -17,6 +17,10 @@ std::string new_recording_name(std::string_view host);
 /// Where the summary of a recording is cached.
 fs::path summary_path(const fs::path& recording);
 
+/// Where the readings of a meter are that was added to a recording afterwards, and all such files.
+fs::path added_meter_path(const fs::path& recording, std::string_view name);
+std::vector<fs::path> added_meters_of(const fs::path& recording);
+
 std::vector<fs::path> recordings_in(const fs::path& run);
 
 /// Makes a run's folder. A new one gets a .gitignore that names only our own files, so that a job's

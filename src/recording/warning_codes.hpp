@@ -120,7 +120,7 @@ inline constexpr auto warning_codes = std::to_array<WarningCode>({
   {"loops-only", "An application has loops and no apps row"},
   {"loops-without-clock", "Loops without a timestamp give no energy"},
   {"no-clock", "The files have no start times, so steps are taken to follow each other"},
-  {"nodes-averaged", "eacct's summary has only the mean of a step's nodes"},
+  {"nodes-averaged", "Slurm's figure, or eacct's summary, has only the mean of a step's nodes"},
   {"steps-overlap", "Steps ran at once, and EAR may have given both the same power"},
   {"total-differs", "The file states a total that differs from the imported one by over 1%"},
   {.meaning = "Paraver traces"},

@@ -11,6 +11,7 @@
 #include "base/programs.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
+#include "settings/cpu_tables.hpp"
 #include "settings/plugin_tables.hpp"
 #include "settings/toml_library.hpp"
 
@@ -120,6 +121,20 @@ void apply_plugin_tables(Settings& settings, const toml::table& tables, bool are
   }
 }
 
+void apply_cpu_tables(Settings& settings, const toml::table& tables, const ConfigFile& file) {
+  for (const auto& [model, table] : tables) {
+    try {
+      if (!table.is_table()) throw UsageError(R"(a CPU has a table; write [cpus."MODEL"])");
+      CalibrationKeys keys;
+      for (const auto& [key, value] : *table.as_table())
+        keys[canonical(key.str())] = scalar_text(value).value_or("");
+      settings.calibrations.push_back(calibration_of(std::string(model.str()), std::move(keys)));
+    } catch (const UsageError& error) {
+      throw UsageError(fmt::format("{}: {}", file.origin_of(model).place, error.what()));
+    }
+  }
+}
+
 void apply_value(Settings& settings, const SettingSpec& spec, const toml::node& node,
                  const Origin& origin) {
   const auto text = value_text(node, spec);
@@ -147,6 +162,10 @@ void apply_file(Settings& settings, const ConfigFile& file) {
       throw UsageError(fmt::format("{}: {}", place, why));
     };
     const std::string name = canonical(key.str());
+    if (node.is_table() && name == "cpus") {
+      apply_cpu_tables(settings, *node.as_table(), file);
+      continue;
+    }
     const SettingSpec* spec = find_setting(name);
     const bool are_plugins = node.is_table() && (name == "plugins" || name == "outputs");
     if (node.is_table() && !are_plugins) {
@@ -239,6 +258,9 @@ Settings load_settings(const SettingInputs& inputs) {
     apply_setting(settings, *find_setting(name), text, {Precedence::flag, "--" + name});
   }
   expand_home(settings, inputs.environment);
+  settle_carbon_settings(settings);
+  // It is recorded, and a report may be made in another folder.
+  settings.carbon_file = path_from(".", settings.carbon_file);
   if (settings.estimate_busy_watts < settings.estimate_idle_watts) {
     throw UsageError(fmt::format("estimate-busy-watts ({}) is below estimate-idle-watts ({})",
                                  settings.estimate_busy_watts, settings.estimate_idle_watts));

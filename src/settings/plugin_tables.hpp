@@ -12,7 +12,7 @@ namespace jobwatt {
 /// "0", or a time with its unit. Throws UsageError with what was expected.
 Nanos parse_timeout(std::string_view text);
 
-/// A path that a file in `folder` names, as an absolute one. An empty one executions empty.
+/// A path that a file in `folder` names, as an absolute one. An empty one stays empty.
 std::string path_from(const fs::path& folder, std::string_view path);
 
 /// One key of the plugin's table, in a file in `folder`. Throws UsageError with the cause.

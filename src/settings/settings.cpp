@@ -11,6 +11,8 @@
 #include "base/ids.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "settings/countries.hpp"
+#include "settings/cpu_tables.hpp"
 #include "settings/plugin_tables.hpp"
 
 namespace jobwatt {
@@ -93,6 +95,17 @@ std::vector<std::string> pattern_list(std::string_view text) {
 
 std::string counter_selectors(std::string_view text) {
   return join(parse_counter_selectors(text), ";");
+}
+
+std::string country_code(std::string_view text) {
+  if (trim(text).empty()) return "";
+  const std::optional<Country> country = find_country(text);
+  if (!country) {
+    throw UsageError(
+        fmt::format(R"(an ISO code such as FR, or a country's name; did you mean "{}"?)",
+                    nearest_country(text)));
+  }
+  return std::string(country->code);
 }
 
 std::string spelled(const std::vector<std::string>& list) { return join(list, ","); }
@@ -186,11 +199,13 @@ constexpr std::array specs{
     setting<&S::estimate, truth>("estimate", "", estimate,
         "Estimate CPU energy from utilisation where no sensor gives it", inherited),
     setting<&S::estimate_idle_watts, number_from<0>>("estimate-idle-watts", "W", estimate,
-        "The estimate's power of one idle logical CPU", inherited),
+        "Estimate by a straight line in place of the CPU's curve, with this for an idle logical CPU", inherited),
     setting<&S::estimate_busy_watts, number_from<0>>("estimate-busy-watts", "W", estimate,
-        "The estimate's power of one busy logical CPU", inherited),
+        "The same, with this for a busy one", inherited),
     setting<&S::estimate_range, number_from<1>>("estimate-range", "FACTOR", estimate,
-        "The estimate's range is the estimate divided and multiplied by this", inherited),
+        "The estimate's range is the estimate divided and multiplied by this, and not by the curve's", inherited),
+    setting<&S::estimate_tdp, number_from<0>>("estimate-tdp", "W", estimate,
+        "The thermal design power of one socket, for the estimate; 0 to look it up", inherited),
     setting<&S::gather_user, any_text>("gather-user", "USER", site,
         "Who owns gather-dir and the account; by default the SlurmUser, or else root"),
     setting<&S::hook_timeout, period_value>("hook-timeout", "TIME", site,
@@ -211,6 +226,10 @@ constexpr std::array specs{
         "Power of each node that no sensor covers", inherited),
     setting<&S::carbon_intensity, number_from<0>>("carbon-intensity", "G", factors,
         "Grams of CO2e per kWh", inherited),
+    setting<&S::country, country_code>("country", "COUNTRY", factors,
+        "Take the CO2e per kWh from this country's yearly mean: FR, FRA or France", inherited),
+    setting<&S::carbon_file, any_text>("carbon-file", "FILE", factors,
+        "Take it from this file of hourly factors, by when the energy was drawn", inherited | is_path),
     setting<&S::price, number_from<0>>("price", "AMOUNT", factors,
         "Price per kWh", inherited),
     setting<&S::currency, some_text>("currency", "CODE", factors,
@@ -321,6 +340,21 @@ void apply_setting(Settings& settings, const SettingSpec& spec, std::string_view
   settings.origins.insert_or_assign(std::string(spec.name), origin);
 }
 
+void settle_carbon_settings(Settings& settings) {
+  const auto strength = [&](std::string_view name) {
+    const Origin origin = settings.origin(name);
+    return std::pair(origin.precedence, !origin.site_wide);
+  };
+  for (const auto* name = carbon_settings.begin(); name != carbon_settings.end(); ++name) {
+    if (std::all_of(name, carbon_settings.end(),
+                    [&](auto later) { return strength(later) <= strength(*name); }))
+      continue;
+    const SettingSpec& spec = *find_setting(*name);
+    spec.assign(settings, spec.format(Settings{}));
+    settings.origins.erase(std::string(*name));
+  }
+}
+
 std::map<std::string, std::string> format_settings(const Settings& settings) {
   std::map<std::string, std::string> values;
   for (const SettingSpec& spec : specs) {
@@ -365,6 +399,7 @@ std::string to_toml(const Settings& settings) {
         fmt::format("{}# {}\n{}\n", text.empty() ? "" : "\n", spec.help, toml_line(spec, settings));
   }
   for (const PluginDeclaration& plugin : settings.plugins) text += toml_table(plugin);
+  for (const CpuCalibration& cpu : settings.calibrations) text += '\n' + to_toml(cpu);
   return text;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <span>
@@ -30,6 +31,16 @@ struct PluginDeclaration {
   std::string arg;
   std::optional<Nanos> timeout;
   Origin origin;
+};
+
+/// A table [cpus."MODEL"], as `jobwatt calibrate` prints it. Watts are for one socket.
+struct CpuCalibration {
+  std::string model;
+  double idle_watts = 0;
+  double full_watts = 0;
+  double exponent = 1;
+  double range = 1.5;
+  bool covers_node = false;
 };
 
 /// How often energy is read unless `period` is set.
@@ -70,6 +81,8 @@ struct Settings {
   double estimate_idle_watts = 0.74;
   double estimate_busy_watts = 3.5;
   double estimate_range = 2;
+  double estimate_tdp = 0;
+  std::vector<CpuCalibration> calibrations;  ///< Of one model, the last counts.
 
   std::string gather_user;
   Nanos hook_timeout = 60s;
@@ -82,6 +95,8 @@ struct Settings {
   double pue = 1;
   double overhead_watts = 0;
   double carbon_intensity = 475;
+  std::string country;  ///< Its code of two letters.
+  std::string carbon_file;
   double price = 0.25;
   std::string currency = "EUR";
 
@@ -144,6 +159,13 @@ std::vector<std::string> setting_names();
 /// Throws UsageError that names the place, the setting and the value.
 void apply_setting(Settings& settings, const SettingSpec& spec, std::string_view text,
                    const Origin& origin);
+
+/// The settings that give the carbon factor, of which the first that is chosen and usable counts.
+inline constexpr std::array<std::string_view, 3> carbon_settings{"carbon-file", "carbon-intensity",
+                                                                 "country"};
+
+/// Unsets those of them that would beat one which was chosen in a stronger place.
+void settle_carbon_settings(Settings& settings);
 
 /// All values as text, for a recording.
 std::map<std::string, std::string> format_settings(const Settings& settings);

@@ -13,6 +13,16 @@ KINDS = {
         "settings": ["ProctrackType=proctrack/cgroup", "TaskPlugin=task/cgroup"],
         "gpus": True,
     },
+    "energy": {
+        "settings": [
+            "ProctrackType=proctrack/cgroup",
+            "PrologFlags=Contain",
+            "JobAcctGatherType=jobacct_gather/linux",
+            "AcctGatherEnergyType=acct_gather_energy/pm_counters",
+            "AccountingStorageType=accounting_storage/slurmdbd",
+        ],
+        "pm_counters": True,
+    },
     "site": {
         "settings": ["ProctrackType=proctrack/cgroup", "SlurmUser=slurm", *documented_slurm_conf()],
         "gres": True,

@@ -18,18 +18,23 @@ const std::map<std::string_view, Target>& targets();
 /// False if the input was refused.
 bool accepts(Target target, std::string_view input);
 
+void carbon_file(std::string_view input);
+void cpu_name(std::string_view input);
 void ear_files(std::string_view input);
 void host_list(std::string_view input);
 void ini_file(std::string_view input);
+void meter_log(std::string_view input);
 void order(std::string_view input);
 void paraver_trace(std::string_view input);
 void parsec_segment(std::string_view input);
 void perun_json(std::string_view input);
+void prometheus_answer(std::string_view input);
 void recording(std::string_view input);
 void rur_log(std::string_view input);
 void selectors(std::string_view input);
 void sensor_files(std::string_view input);
 void shared_memory(std::string_view input);
+void slurm_energy(std::string_view input);
 void toml_file(std::string_view input);
 
 // For the targets.

@@ -15,6 +15,7 @@ from harness.tool import BUILD, ROOT, Jobwatt, wait_until
 
 SCRIPT = ROOT / "tests/cluster/testcluster"
 WATTS = {"n1": 100, "n2": 200, "n3": 400}
+NODE_WATTS = {"n1": 300, "n2": 500, "n3": 900}
 GPU_WATTS = [1000, 2000]
 OPEN_MPI_JOB = BUILD / "tests/cluster/job_ompi-c"
 MPICH_JOB = BUILD / "tests/cluster/job_mpich"
@@ -41,7 +42,7 @@ def expected_watts(*hosts):
 class Cluster:
     """Nodes n1 to n3, which see their sensors in /tmp/sys, and jobwatt installed in `prefix`."""
 
-    def __init__(self, *settings, gpus=False, gres=False, users=None):
+    def __init__(self, *settings, gpus=False, gres=False, users=None, pm_counters=False):
         self.folder = Path(tempfile.mkdtemp(prefix="jobwatt-cluster-", dir="/tmp"))
         self.folder.chmod(0o755)
         self.shared = self.folder / "shared"
@@ -73,6 +74,17 @@ class Cluster:
                 self.simulator.nvidia(
                     self.node_tmp(host) / "gpus", number, gpu_watts, device=device
                 )
+
+        for host, watts in NODE_WATTS.items() if pm_counters else []:
+            self._add_pm_counters(host, watts)
+
+    def _add_pm_counters(self, host, watts):
+        """In the node's own /sys, where only Slurm looks."""
+        self.simulator.cray(self.node_tmp(host) / "for-slurm", energy=watts)
+        write(self.node_tmp(host) / "for-slurm/cray/pm_counters/power", f"{watts} W")
+        script = """mount --rbind --mkdir /sys /run/sys && mount -t tmpfs none /sys &&
+            ln -s /run/sys/* /tmp/for-slurm/cray /sys"""
+        subprocess.run([SCRIPT, "node", self.folder, host, "--", "sh", "-c", script], check=True)
 
     def _declare_gpus(self):
         """Device files for Slurm to allow and deny. They are /dev/full and /dev/random."""

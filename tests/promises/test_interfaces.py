@@ -96,6 +96,7 @@ def test_the_json_of_commands(jobwatt):
         "report": ("--format", "json"),
         "list": ("--format", "json"),
         "metadata": ("stored",),
+        "estimate": ("--format", "json", "--cpu", "EPYC 7763"),
         "compare": ("--format", "json", "--fail-above", "energy=5%", "stored", "stored"),
         "peek": ("--format", "json", "--once", "stored", "data"),
         "acct": ("--format", "json", "--by", "job", *account),

@@ -9,9 +9,12 @@ namespace {
 
 bool uses_gpu(const recording::MarkedProcess& process, const std::string& gpu,
               const ActiveExecutions& active) {
-  if (process.gpus) return std::ranges::count(*process.gpus, gpu) > 0;
-  const auto use = active.gpu_uses().find(process.execution);
-  return use != active.gpu_uses().end() && use->second.devices.contains(gpu);
+  const auto is_of = [&](const std::string& execution) {
+    const auto use = active.gpu_uses().find(execution);
+    return use != active.gpu_uses().end() && use->second.devices.contains(gpu);
+  };
+  if (is_of("")) return true;
+  return process.gpus ? std::ranges::count(*process.gpus, gpu) > 0 : is_of(process.execution);
 }
 
 /// The regions' times in a tick, without any energy yet.
@@ -228,9 +231,7 @@ void NodeAttribution::add(Span tick, const Spans& measured,
   }
 
   if (const std::optional<TrackIndex> cpu = accumulator.share().node_cpu()) {
-    const auto amount_in = [&](Span span) {
-      return accumulator.model().joules(tracks[*cpu].between(span), span.seconds());
-    };
+    const auto amount_in = [&](Span span) { return accumulator.estimate_in(span, tracks); };
     MeterInterval interval = with_energy(of_all, tracks[*cpu], measured, amount_in);
     interval.estimated = true;
     estimate_.add(interval, measured, [&](Span span) { return amount_in(span).value; }, inputs);

@@ -20,6 +20,11 @@ int report(const Invocation& invocation, HtmlWriter write_html) {
   const Settings settings = invocation.settings();
   const analysis::RunSummary run = invocation.chosen_runs(settings);
   const analysis::Facility facility = facility_of(run, settings);
+  // A file that was named just now is not passed over.
+  if (!facility.carbon.problem.empty() &&
+      settings.origin("carbon-file").precedence == Precedence::flag) {
+    throw Error(facility.carbon.problem);
+  }
   if (invocation.has("methods")) {
     print(views::methods_paragraph(run, facility));
     return 0;

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/power_model/power_curve.hpp"
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "base/process.hpp"
@@ -51,6 +52,17 @@ recording::NodeInfo describe_node(const Settings& settings, recording::NodeInfo 
   node.sockets = facts.sockets;
   node.memory_bytes = facts.memory_bytes;
   node.gpus_installed = facts.gpus_installed;
+  node.cores = facts.cores;
+  node.power_curve = analysis::power_curve_of(
+      {.model = facts.cpu_model,
+       .sockets = std::max(facts.sockets, 1),
+       .cores = facts.cores,
+       .threads = facts.cpus,
+       .is_virtual = facts.is_virtual,
+       .host_threads = std::max(facts.cpus, facts.sockets * facts.threads_of_socket),
+       .rated_watts = facts.rated_watts,
+       .limit_watts = facts.limit_watts},
+      settings);
   return node;
 }
 

@@ -22,7 +22,8 @@ std::optional<double> scanned_value(const recording::Series& series, std::int64_
 
 SourceScan scan_one(const SourceType& type, const Settings& settings, Nanos pause) {
   const Discovery found = type.discover(source_context(settings, recording::scope::allocation));
-  SourceScan scan{.type = &type, .problem = found.problem, .remedy = found.remedy};
+  SourceScan scan{
+      .type = &type, .problem = found.problem, .remedy = found.remedy, .advice = found.advice};
   if (!found.source) {
     scan.status = found.denied ? Status::denied : Status::absent;
     return scan;

@@ -23,6 +23,7 @@ struct SourceScan {
   Status status = Status::absent;
   std::string problem;
   std::string remedy;
+  std::string advice;
   Nanos period{};
   std::vector<recording::Device> devices;
   std::vector<Reading> readings;

@@ -18,7 +18,7 @@ namespace {
 
 /// The kernel makes this file CPU by CPU, slowly, so only the start of the first is read.
 std::string cpuinfo_head(const SourceContext& context) {
-  return read_file(context.procfs / "cpuinfo", 1024).value_or("");
+  return read_file(context.procfs / "cpuinfo", 2048).value_or("");
 }
 
 std::string cpuinfo_field(std::string_view text, std::string_view key) {
@@ -50,8 +50,7 @@ std::string arm_model(const std::string& maker, const std::string& part) {
   return fmt::format("Arm CPU {} of implementer {}", part, maker);
 }
 
-std::string cpu_model(const SourceContext& context) {
-  const std::string head = cpuinfo_head(context);
+std::string cpu_model(std::string_view head) {
   if (const std::string part = cpuinfo_field(head, "CPU part"); !part.empty()) {
     return arm_model(cpuinfo_field(head, "CPU implementer"), part);
   }
@@ -62,17 +61,46 @@ std::string cpu_model(const SourceContext& context) {
 }
 
 /// Reads one file for each socket, not one for each CPU: it lists the CPUs that need no asking.
+/// 0 if /sys does not say.
 int count_sockets(const SourceContext& context, std::set<int> cpus) {
   int sockets = 0;
   while (!cpus.empty()) {
     const int cpu = cpus.extract(cpus.begin()).value();
     const auto siblings = read_trimmed(
         context.sysfs / fmt::format("devices/system/cpu/cpu{}/topology/core_siblings_list", cpu));
-    if (!siblings) return std::max(sockets, 1);
+    if (!siblings) return sockets;
     for (const int sibling : parse_cpu_list(*siblings)) cpus.erase(sibling);
     ++sockets;
   }
   return sockets;
+}
+
+int count_cores(const SourceContext& context, std::string_view cpuinfo, int cpus) {
+  const auto number = [&](std::string_view key) {
+    return parse_integer<int>(cpuinfo_field(cpuinfo, key)).value_or(0);
+  };
+  if (number("cpu cores") > 0 && number("siblings") >= number("cpu cores")) {
+    return std::max(
+        1, static_cast<int>(std::int64_t{cpus} * number("cpu cores") / number("siblings")));
+  }
+  const auto siblings =
+      read_trimmed(context.sysfs / "devices/system/cpu/cpu0/topology/thread_siblings_list");
+  return cpus / std::max(1, static_cast<int>(parse_cpu_list(siblings.value_or("")).size()));
+}
+
+/// The sum of one of their files in microwatts; nothing unless every package has it.
+std::optional<double> watts_of_packages(const SourceContext& context, const char* file) {
+  const fs::path root = context.sysfs / "class/powercap";
+  std::optional<double> sum;
+  for (const std::string& zone : list_folder(root)) {
+    if (!number_between(zone, "intel-rapl:") ||
+        !read_trimmed(root / zone / "name").value_or("").starts_with("package"))
+      continue;
+    const std::optional<std::int64_t> microwatts = read_integer(root / zone / file);
+    if (!microwatts) return std::nullopt;
+    sum = sum.value_or(0) + static_cast<double>(*microwatts) / 1e6;
+  }
+  return sum;
 }
 
 /// An MI250X counts once, as it has one meter. Graphics inside a desktop CPU do not count.
@@ -104,11 +132,22 @@ HostFacts read_host_facts(const SourceContext& context) {
   const std::string meminfo = read_file(context.procfs / "meminfo", 256).value_or("");
   utsname system{};
   uname(&system);
-  return {.cpu_model = cpu_model(context),
+  const std::string cpuinfo = cpuinfo_head(context);
+  const int threads = static_cast<int>(cpus.size());
+  const int siblings =
+      std::clamp(parse_integer<int>(cpuinfo_field(cpuinfo, "siblings")).value_or(0), 0, 1 << 16);
+  int sockets = count_sockets(context, cpus);
+  if (sockets == 0 && threads > 0) sockets = siblings > 0 ? std::max(1, threads / siblings) : 1;
+  return {.cpu_model = cpu_model(cpuinfo),
           .kernel = fmt::format("{} {}", std::data(system.sysname), std::data(system.release)),
           .boot_id = read_trimmed("/proc/sys/kernel/random/boot_id").value_or(""),
-          .cpus = static_cast<int>(cpus.size()),
-          .sockets = count_sockets(context, cpus),
+          .cpus = threads,
+          .sockets = sockets,
+          .cores = count_cores(context, cpuinfo, threads),
+          .is_virtual = contains(cpuinfo_field(cpuinfo, "flags"), " hypervisor"),
+          .threads_of_socket = siblings,
+          .rated_watts = watts_of_packages(context, "constraint_0_max_power_uw"),
+          .limit_watts = watts_of_packages(context, "constraint_0_power_limit_uw"),
           .memory_bytes = saturating_count(
               static_cast<double>(keyed_number(meminfo, "MemTotal:").value_or(0)) * 1024),
           .gpus_installed = count_gpus(context)};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -15,6 +16,12 @@ struct HostFacts {
   std::string boot_id;
   int cpus = 0;  ///< Hardware threads that are online.
   int sockets = 0;
+  int cores = 0;
+  bool is_virtual = false;
+  int threads_of_socket = 0;  ///< As the CPU says, also where a container is shown fewer.
+  // Of all packages, from powercap, which shows them also to users who may not read its counters.
+  std::optional<double> rated_watts;
+  std::optional<double> limit_watts;
   std::int64_t memory_bytes = 0;
   int gpus_installed = 0;  ///< Also those that the job may not use.
 };

@@ -169,6 +169,7 @@ struct Discovery {
   std::string problem;  ///< What was looked for, where, and why it cannot be used.
   std::string remedy;   ///< The exact one-time step for an administrator, if one would help.
   bool denied = false;  ///< The hardware is there and this user may not read it.
+  std::string advice;   ///< What this user can do alone to have it measure.
 };
 
 /// Decides a source's default period.

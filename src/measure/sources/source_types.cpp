@@ -21,13 +21,17 @@ std::span<const SourceType> source_types() {
       SOURCE(site_source),           //
       SOURCE(hsmp_source),           //
       SOURCE(grace_source),          //
+      SOURCE(ampere_source),         //
       SOURCE(nvml_source),           //
       SOURCE(amdgpu_source),         //
       SOURCE(intel_gpu_source),      //
       SOURCE(cray_source),           //
       SOURCE(ipmi_source),           //
       SOURCE(acpi_meter_source),     //
+      SOURCE(jetson_source),         //
+      SOURCE(battery_source),        //
       SOURCE(command_source),        //
+      SOURCE(slurm_source),          //
       SOURCE(cpu_source),            //
       SOURCE(cpu_frequency_source),  //
       SOURCE(memory_source),         //

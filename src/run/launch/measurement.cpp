@@ -35,6 +35,8 @@ Measurement::Measurement(RunMembership membership, const Environment& environmen
   plan.find_rank = rank_in;
   link_.emplace(plan, environment);
   plugins_.emplace(membership_);
+  slurm_.emplace(
+      membership_, agents_ ? &*agents_ : nullptr, [&] { return token().encode(); }, environment);
   round_.emplace(*link_, membership_.execution);  // so that a run with no round can end
 }
 
@@ -112,7 +114,10 @@ void Measurement::end(const recording::ExecutionEnd& ending, bool last) {
   if (agents_) agents_->send_to_all(last ? watch_line::finish : watch_line::end);
   round_->end(ending, last);
   if (agents_) agents_->await_answers(deadline);
-  if (last) plugins_->stage_after(ending, *link_);
+  if (!last) return;
+  slurm_->finish();
+  if (agents_) agents_->send_to_all(watch_line::leave);
+  plugins_->stage_after(ending, *link_);
 }
 
 bool Measurement::wait_for(int fd, Deadline deadline) {

@@ -6,6 +6,7 @@
 #include "run/launch/node_agents.hpp"
 #include "run/launch/plugin_link.hpp"
 #include "run/launch/run_membership.hpp"
+#include "run/launch/slurm_poller.hpp"
 
 namespace jobwatt::run {
 
@@ -41,6 +42,7 @@ class Measurement {
   std::optional<NodeAgents> agents_;
   std::optional<measure::SamplerLink> link_;
   std::optional<PluginLink> plugins_;
+  std::optional<SlurmPoller> slurm_;
   std::optional<measure::ExecutionHandle> round_;
   Environment counter_variables_;
 };

@@ -13,6 +13,7 @@
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/programs.hpp"
+#include "base/text.hpp"
 
 namespace jobwatt::run {
 namespace {
@@ -30,8 +31,9 @@ bool suits_our_step(const std::string& name) {
   return !is_slurms || std::ranges::count(kept, name) > 0;
 }
 
-[[noreturn]] void become_srun(int nodes, std::optional<std::size_t> component,
-                              const std::string& token, int commands, int answers) {
+[[noreturn]] void become_srun(int nodes, const std::string& node_list,
+                              std::optional<std::size_t> component, const std::string& token,
+                              int commands, int answers) {
   Environment environment = Environment::current();
   environment.variables[run_variable] = token;
   if (component) {
@@ -62,6 +64,8 @@ bool suits_our_step(const std::string& name) {
                                  core_program(),
                                  "watch"};
   if (component) words.insert(words.begin() + 1, fmt::format("--het-group={}", *component));
+  if (!component && node_list != environment.text("SLURM_JOB_NODELIST"))
+    words.insert(words.begin() + 1, "--nodelist=" + node_list);
   dup2(commands, STDIN_FILENO);
   dup2(answers, STDOUT_FILENO);
   unblock_all_signals();
@@ -81,7 +85,7 @@ NodeAgents::NodeAgents(const SchedulerJob& job, const std::string& token) {
     const int output = answers.second.get();
     if (input < 0) return;
     spawn_detached("srun", {input, output, STDERR_FILENO},
-                   [&] { become_srun(nodes, component, token, input, output); });
+                   [&] { become_srun(nodes, job.node_list, component, token, input, output); });
     commands_.push_back(std::move(commands.first));
   };
   const int nodes = job.nodes.value_or(1);
@@ -117,6 +121,7 @@ void NodeAgents::await_answers(Deadline deadline) {
 }
 
 void NodeAgents::take(const std::string& line) {
+  if (line.starts_with(watch_line::step)) step_ = trim(line.substr(watch_line::step.size()));
   if (line == watch_line::ok) --unanswered_;
   if (line == watch_line::signalled) next_stay_ = std::min(next_stay_, after(0s));
 }

@@ -20,10 +20,12 @@ inline constexpr std::string_view prepare =
 inline constexpr std::string_view begin = "begin";
 inline constexpr std::string_view end = "end";
 inline constexpr std::string_view finish = "finish";  ///< Ends the last round.
+inline constexpr std::string_view leave = "leave";    ///< Ends the agents, and so their step.
 inline constexpr std::string_view stay = "stay";      ///< Repeated once an agent was signalled.
 // From them.
 inline constexpr std::string_view ok = "ok";
 inline constexpr std::string_view signalled = "signalled";
+inline constexpr std::string_view step = "step";  ///< With the step's number, from its first task.
 }  // namespace watch_line
 
 /// A Slurm step with one `jobwatt watch` on each node of the allocation, or one for each component
@@ -35,6 +37,8 @@ class NodeAgents {
   NodeAgents(const SchedulerJob& job, const std::string& token);
 
   int count() const { return count_; }
+  /// Its number in the job; empty if it did not start.
+  const std::string& step() const { return step_; }
 
   /// Sends a line of the watch protocol.
   void send_to_all(std::string_view line);
@@ -53,6 +57,7 @@ class NodeAgents {
   std::vector<Descriptor> commands_;  ///< One for each step.
   Descriptor answer_socket_;
   LineReader answers_{-1};
+  std::string step_;
   int count_ = 0;
   int unanswered_ = 0;
   Deadline next_stay_ = Deadline::max();

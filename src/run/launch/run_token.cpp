@@ -9,6 +9,7 @@
 #include "base/units.hpp"
 #include "measure/sampler/sampler.hpp"
 #include "recording/run_folder.hpp"
+#include "settings/cpu_tables.hpp"
 #include "settings/plugin_tables.hpp"
 
 // A token is NAME=VALUE entries in hexadecimal, which no launcher's quoting can harm.
@@ -53,6 +54,10 @@ std::string plugin_entry(std::size_t index, std::string_view key) {
   return fmt::format("plugin.{}.{}", index, key);
 }
 
+std::string cpu_entry(std::size_t index, std::string_view key) {
+  return fmt::format("cpu.{}.{}", index, key);
+}
+
 RunToken decode(const Environment& entries) {
   RunToken token{.folder = entries.text("folder"),
                  .run = {.id = entries.text("id"),
@@ -74,6 +79,12 @@ RunToken decode(const Environment& entries) {
     for (const char* key : {"stage", "arg", "timeout"}) {
       set_plugin_key(plugin, key, entries.text(plugin_entry(i, key)), "/");
     }
+  }
+  for (std::size_t i = 0; entries.has(cpu_entry(i, "model")); ++i) {
+    CalibrationKeys keys = keys_of(CpuCalibration());
+    for (auto& [key, value] : keys) value = entries.text(cpu_entry(i, key));
+    token.settings.calibrations.push_back(
+        calibration_of(entries.text(cpu_entry(i, "model")), keys));
   }
   return token;
 }
@@ -116,6 +127,11 @@ std::string RunToken::encode() const {
     add(plugin_entry(i, "stage"), plugin.program);
     add(plugin_entry(i, "arg"), plugin.arg);
     add(plugin_entry(i, "timeout"), format_duration(plugin.timeout.value_or(0s)));
+  }
+  for (std::size_t i = 0; i < settings.calibrations.size(); ++i) {
+    add(cpu_entry(i, "model"), settings.calibrations[i].model);
+    for (const auto& [key, value] : keys_of(settings.calibrations[i]))
+      add(cpu_entry(i, key), value);
   }
   return hex;
 }

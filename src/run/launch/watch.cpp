@@ -58,8 +58,10 @@ class NodeAgent {
       if (round_) round_->end(ending, command == watch_line::finish);
       say(watch_line::ok);
       if (command == watch_line::finish && plugins_ && link_) plugins_->stage_after(ending, *link_);
+    } else if (command == watch_line::leave) {
+      say(watch_line::ok);
     }
-    return command != watch_line::finish;
+    return command != watch_line::leave;
   }
 
   int fd() const { return link_ ? link_->fd() : -1; }
@@ -95,6 +97,8 @@ int watch_node(const Environment& environment) {
   if (membership.outer->is_session)
     membership.plan.session_address = measure::session_marker_address(environment, 0);
   NodeAgent agent(membership, environment);
+  if (environment.integer("SLURM_PROCID") == 0)
+    say(std::string(watch_line::step) + ' ' + environment.text("SLURM_STEP_ID"));
   say(watch_line::ok);
 
   LineReader commands(STDIN_FILENO);

@@ -1,3 +1,4 @@
+#include <glob.h>
 #include <unistd.h>
 
 #include <fmt/format.h>
@@ -9,6 +10,18 @@
 
 namespace jobwatt::site {
 namespace {
+
+/// The files that a shell pattern names.
+std::vector<fs::path> matching_files(const fs::path& pattern) {
+  glob_t found{};
+  std::vector<fs::path> files;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): only expanding "~" is
+  if (::glob(pattern.c_str(), 0, nullptr, &found) == 0) {
+    files.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  globfree(&found);
+  return files;
+}
 
 /// Our link, or the site's own script that runs it or the command.
 bool runs_hook(const fs::path& program, const std::string& hook) {

@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "base/slurm.hpp"
 #include "run/plugins/plugin_set.hpp"
 #include "settings/loading.hpp"
-#include "site/hooks/slurm_conf.hpp"
 
 namespace jobwatt::site {
 

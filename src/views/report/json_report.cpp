@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "base/parallel.hpp"
+#include "views/report/assumptions.hpp"
 #include "views/report/json_parts.hpp"
 #include "views/report/report.hpp"
 
@@ -55,7 +57,7 @@ Json series_json(const analysis::SeriesSummary& series) {
       .done();
 }
 
-Json node_json(const analysis::NodeSummary& node) {
+Json node_json(const analysis::RunSummary& run, const analysis::NodeSummary& node) {
   return add_usage(Object()
                        .add("host", node.header.node.host)
                        .add("state", to_string(node.state))
@@ -64,6 +66,7 @@ Json node_json(const analysis::NodeSummary& node) {
                        .add("job_share", whole_share_json(node).done())
                        .add("peak_watts", node.peak_watts),
                    node.usage)
+      .add("estimate", estimate_json(run, node))
       .add("devices", array_of(node.devices, device_json))
       .add("series", array_of(node.series, series_json))
       .done();
@@ -77,26 +80,6 @@ Json rank_json(const analysis::RankSummary& rank) {
                        .add("signal", rank.signal)
                        .add("duration_s", rank.duration_s),
                    rank.usage)
-      .done();
-}
-
-Json facility_json(const analysis::Facility& facility) {
-  const Settings& factors = facility.factors;
-  Json assumed = Json::array();
-  for (const SettingSpec& spec : setting_specs()) {
-    if (spec.group == SettingGroup::factors && !factors.is_chosen(spec.name))
-      assumed.push_back(spec.name);
-  }
-  return Object()
-      .add("energy", energy_json(facility.energy))
-      .add("co2e_g", facility.co2e_g)
-      .add("cost", facility.cost)
-      .add("currency", factors.currency)
-      .add("pue", factors.pue)
-      .add("overhead_watts", factors.overhead_watts)
-      .add("co2e_g_per_kwh", factors.carbon_intensity)
-      .add("price_per_kwh", factors.price)
-      .add("assumed", assumed)
       .done();
 }
 
@@ -167,6 +150,15 @@ Json plugins_json(const analysis::RunSummary& run) {
   return plugins;
 }
 
+Json slurm_json(const std::optional<analysis::SlurmFigure>& slurm) {
+  if (!slurm) return {};
+  return Object()
+      .add("plugin", slurm->plugin)
+      .add("energy", energy_json(slurm->energy))
+      .add("counted", slurm->is_counted)
+      .done();
+}
+
 Json totals_json(const analysis::RunSummary& run, const analysis::Facility& facility) {
   Json imbalance;
   if (run.imbalance)
@@ -183,6 +175,7 @@ Json totals_json(const analysis::RunSummary& run, const analysis::Facility& faci
       .add("facility", facility_json(facility))
       .add("peak_watts", run.nodes.size() == 1 ? run.peak_node_watts : std::nullopt)
       .add("split", split_json(run.split))
+      .add("slurm", slurm_json(run.slurm))
       .add("command", run.header.run.command)
       .add("launcher", text_or_null(run.header.run.launcher))
       .add("runs", run.ids)
@@ -226,7 +219,7 @@ void write_json_report(const analysis::RunSummary& run, const analysis::Facility
                        const Output& out) {
   const std::string totals = json_text(totals_json(run, facility), {.indent = 2});
   out(std::string_view(totals).substr(0, totals.rfind('\n')));
-  write_array("nodes", run.nodes, node_json, out);
+  write_array("nodes", run.nodes, std::bind_front(node_json, std::cref(run)), out);
   write_array("ranks", ranks_of(run), rank_json, out);
   write_array("warnings", run.warnings, warning_json, out);
   out("\n}\n");

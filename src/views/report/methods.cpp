@@ -8,6 +8,7 @@
 #include "analysis/estimate.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "views/report/assumptions.hpp"
 #include "views/report/phrases.hpp"
 
 namespace jobwatt::views {
@@ -35,6 +36,12 @@ std::string sensor_name(const analysis::DeviceSummary& meter) {
       {"cray", "HPE Cray's pm_counters"},
       {"ipmi", "the BMC through IPMI DCMI"},
       {"acpi-meter", "the ACPI power meter"},
+      {"ampere", "the Ampere socket's sensors"},
+      {"jetson", "the Jetson module's INA3221 rails"},
+      {"battery", "the battery's discharge"},
+      {"slurm", "Slurm's acct_gather_energy plugin"},
+      {"log", "a meter's log"},
+      {"prometheus", "the site's Prometheus"},
       {"command", "an external meter"},
       {"perun", "the files that perun wrote"}};
   const auto name = names.find(meter.device.source);
@@ -81,15 +88,17 @@ std::string coverage_sentence(const analysis::RunSummary& run) {
                      uneven ? "more than that on only some nodes" : "no other part of a node");
 }
 
-std::string estimate_sentence(const analysis::RunSummary& run, const Settings& settings) {
+std::string estimate_sentence(const analysis::RunSummary& run) {
   if (!run.energy.estimated) return "No part of the energy is estimated.";
   return fmt::format(
-      "{} was not measured but estimated from CPU utilisation, at {} W for an idle and {} W for a "
-      "busy logical CPU, and may be off by a factor of {}.",
+      "{} was not measured but estimated from CPU utilisation, {} {}, and may be off by a factor "
+      "of {}.",
       run.energy.measured
           ? "Of the energy, " + percent_phrase(run.energy.estimated_joules / run.energy.joules)
           : "The energy",
-      settings.estimate_idle_watts, settings.estimate_busy_watts, settings.estimate_range);
+      estimate_curve(run).basis.find_first_of("0123456789") == 0 ? "at"
+                                                                 : "by a load curve that rests on",
+      estimate_phrase(run), estimate_curve(run).range);
 }
 
 std::string gaps_sentence(const analysis::RunSummary& run) {
@@ -165,13 +174,15 @@ std::string factors_sentence(const analysis::RunSummary& run, const analysis::Fa
     return factors.is_chosen(name) ? "" : " (assumed)";
   };
   return fmt::format(
-      "With a PUE of {}{}{}, {} g CO2e/kWh{} and {} {}/kWh{}, the job's {} come to {}{} CO2e and "
-      "{}.",
+      "With a PUE of {}{}{}, {:.4g} g CO2e/kWh{} and {} {}/kWh{}, the job's {} come to {}{} CO2e "
+      "and {}.",
       factors.pue, note("pue"),
       factors.overhead_watts > 0 ? fmt::format(", {} W of overhead a node", factors.overhead_watts)
                                  : "",
-      factors.carbon_intensity, note("carbon-intensity"), factors.price, factors.currency,
-      note("price"), format_si(run.share.joules, "J"),
+      factors.carbon_intensity,
+      facility.carbon.source.empty() ? note("carbon-intensity")
+                                     : " (" + carbon_phrase(facility.carbon) + ")",
+      factors.price, factors.currency, note("price"), format_si(run.share.joules, "J"),
       facility.energy.joules > run.share.joules
           ? format_si(facility.energy.joules, "J") + " at the facility, "
           : "",
@@ -186,7 +197,7 @@ std::string methods_paragraph(const analysis::RunSummary& run, const analysis::F
                                                  run.header.version, hardware_phrase(run)),
                                      sensors_sentence(run, settings)};
   if (run.energy.available()) {
-    sentences.insert(sentences.end(), {coverage_sentence(run), estimate_sentence(run, settings),
+    sentences.insert(sentences.end(), {coverage_sentence(run), estimate_sentence(run),
                                        gaps_sentence(run), result_sentence(run, settings),
                                        share_sentence(run), factors_sentence(run, facility)});
   }

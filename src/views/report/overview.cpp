@@ -9,6 +9,7 @@
 #include "base/host_list.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "views/report/assumptions.hpp"
 #include "views/report/mark_tables.hpp"
 #include "views/report/phrases.hpp"
 
@@ -50,6 +51,14 @@ std::string split_line(const analysis::RunSummary& run) {
   return parts.size() > 1 ? join(parts, ", ") : "";
 }
 
+std::string slurm_line(const analysis::RunSummary& run) {
+  if (!run.slurm) return "";
+  const auto& [plugin, energy, is_counted] = *run.slurm;
+  if (is_counted) return fmt::format("the energy is from Slurm's {} plugin", plugin);
+  return fmt::format("{}, from Slurm's {} plugin{}", energy_phrase(energy), plugin,
+                     is_shared(run) ? ", with others" : "");
+}
+
 std::string rounds_line(const analysis::RunSummary& run) {
   const auto phrase = [](const analysis::Spread& spread, std::string_view unit,
                          std::string_view mark) {
@@ -77,7 +86,7 @@ std::vector<KeyFigure> footprint_figures(const analysis::RunSummary& run,
   };
   const std::string mark = estimate_mark(run.share);
   return {{"CO2e", mark + format_si(*facility.co2e_g, "g"),
-           fmt::format("at {}{} g/kWh", assumed("carbon-intensity"), factors.carbon_intensity)},
+           fmt::format("at {}{:.4g} g/kWh", assumed("carbon-intensity"), factors.carbon_intensity)},
           {"Cost", mark + cost_phrase(*facility.cost, factors.currency),
            fmt::format("at {}{}/kWh", assumed("price"), factors.price)}};
 }
@@ -171,6 +180,8 @@ Table overview(const analysis::RunSummary& run, const analysis::Facility& facili
   add(is_shared(run) ? "with others" : "energy",
       energy_phrase(is_shared(run) ? run.energy : run.share));
   if (run.energy.available()) add("power", power_line(run));
+  if (run.energy.estimated) add("estimate", "from CPU load and " + estimate_phrase(run));
+  add("Slurm", slurm_line(run));
   add("devices", of_hardware(run, split_line(run)));
   add("regions", regions_line(run, most_named));
   add("counters", counters_line(run, most_named));
@@ -179,6 +190,7 @@ Table overview(const analysis::RunSummary& run, const analysis::Facility& facili
   add("balance", of_hardware(run, balance_line(run, most_named)));
   add("facility", overhead_line(run, facility));
   add("footprint", facility_line(run, facility));
+  if (!footprint_figures(run, facility).empty()) add("carbon", carbon_line(facility));
   add("resources", usage_line(run));
   return table;
 }

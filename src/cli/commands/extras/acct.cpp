@@ -9,8 +9,14 @@ namespace jobwatt::cli {
 namespace {
 
 int show_account(const Invocation& invocation) {
-  const site::AccountPlace place = site::AccountPlace::of(invocation.settings());
-  const site::UsageReport report = make_usage_report(place, site::Query::of(invocation.options));
+  const Settings settings = invocation.settings();
+  const site::AccountPlace place = site::AccountPlace::of(settings);
+  site::Query query = site::Query::of(invocation.options);
+  // A statement does not change with the configuration.
+  for (const std::string_view name : carbon_settings) {
+    if (settings.origin(name).precedence == Precedence::flag) query.carbon_factors = settings;
+  }
+  const site::UsageReport report = make_usage_report(place, query);
   const std::string format = invocation.option("format", "text");
   if (format == "text") write_usage_text(report, invocation.has("all"), print);
   if (format == "csv") write_usage_csv(report, print);
@@ -45,7 +51,7 @@ Command acct_command() {
   return {.name = "acct",
           .summary = "Show the account: energy, CO2e, cost and resources of many jobs",
           .example = "jobwatt acct --in 2026-03 --by account,user --format csv",
-          .settings = {"database"},
+          .settings = {"database", "carbon-intensity", "country", "carbon-file"},
           .options = {{"by", "KEYS",
                        fmt::format("A row for each {}; or several [user]",
                                    join(site::grouping_names(), ", "))},

@@ -1,16 +1,70 @@
 #include "analysis/load_runs.hpp"
 #include "base/error.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "cli/command.hpp"
 #include "compat/ear/import_ear.hpp"
 #include "compat/perun/files/perun_files.hpp"
 #include "formats/common/importing.hpp"
+#include "formats/meters/meter_log.hpp"
+#include "formats/meters/prometheus.hpp"
+#include "formats/meters/sacct.hpp"
+#include "recording/run_folder.hpp"
 #include "views/report/overview.hpp"
 #include "views/report/report.hpp"
 
 namespace jobwatt::cli {
 namespace {
 
+std::vector<formats::meters::AddedSeries> added_series(const Invocation& invocation,
+                                                       const Settings& settings,
+                                                       const analysis::RunSummary& run) {
+  const std::optional<std::string> log = invocation.only_operand();
+  if (!log) {
+    return formats::meters::fetch_from_prometheus(
+        {invocation.option("prometheus"), invocation.option("metric"), invocation.option("unit"),
+         invocation.option("covers"), invocation.option("host-label"),
+         invocation.option("instance"), settings.tls_ca, settings.sysfs,
+         settings.node_name.empty() ? host_name() : settings.node_name},
+        run);
+  }
+  const std::string columns = invocation.option("column");
+  formats::meters::LogOptions options{
+      .kind = formats::meters::kind_that_covers(invocation.option("covers")),
+      .unit = invocation.option("unit"),
+      .time_zone = invocation.option("time-zone"),
+      .node = invocation.option("node")};
+  for (const std::string_view column : split(columns, ',')) options.columns.emplace_back(column);
+  return read_meter_log(
+      TimeTable::parse(read_text_file(*log, largest_time_table_bytes, Writer::program), *log),
+      options, run);
+}
+
+int import_meter(const Invocation& invocation) {
+  const std::array given{!invocation.operands.empty(), invocation.has("prometheus"),
+                         invocation.has("sacct")};
+  if (std::ranges::count(given, true) != 1)
+    throw UsageError("--into takes one of a meter's log, --prometheus URL and --sacct");
+  const Settings settings = invocation.settings();
+  const fs::path folder = recording::resolve_run(invocation.option("into"), settings.out);
+  const analysis::RunSummary before = analysis::load_runs({folder});
+  formats::meters::require_finished(before);
+  if (invocation.has("sacct")) {
+    formats::meters::add_energy_from_sacct(before);
+  } else {
+    formats::meters::add_meters(before, added_series(invocation, settings, before));
+  }
+  const analysis::RunSummary run = analysis::load_runs({folder});
+  print(views::closing_text(run, facility_of(run, settings)));
+  return 0;
+}
+
 int import_files(const Invocation& invocation) {
+  if (invocation.has("into")) return import_meter(invocation);
+  if (!invocation.options.empty())
+    throw UsageError("--" + invocation.options.begin()->first +
+                     " is for adding a meter, and needs --into RUN");
   if (invocation.operands.empty()) throw UsageError("import needs a file or a folder");
   const std::vector<formats::Importer> importers{
       // One line for each format.
@@ -32,12 +86,37 @@ int import_files(const Invocation& invocation) {
 }  // namespace
 
 Command import_command() {
-  return {.name = "import",
-          .summary = "Make runs from the files of perun or EAR",
-          .operands = "PATH...",
-          .example = "jobwatt import perun_results/train.hdf5 ear_metrics/",
-          .groups = {SettingGroup::storage},
-          .run = import_files};
+  return {
+      .name = "import",
+      .summary = "Make runs from the files of perun or EAR, or add a meter's readings to a run",
+      .operands = "PATH...",
+      .example = "jobwatt import perun_results/train.hdf5 ear_metrics/",
+      .groups = {SettingGroup::storage},
+      .settings = {"tls-ca", "sysfs", "node-name"},
+      .options = {{"into", "RUN",
+                   "Add a meter to this run, from the log at PATH, from Prometheus or from Slurm"},
+                  {"covers",
+                   "PART",
+                   "What the meter covers: node, cpu, dram or gpu",
+                   {"node", "cpu", "dram", "gpu"}},
+                  {"column",
+                   "HEADINGS",
+                   "The log's column of power or energy, or several that add up",
+                   {},
+                   true},
+                  {"unit", "UNIT",
+                   "Its unit, such as W or kWh, if the heading or the metric's name does not say"},
+                  {"time-zone", "ZONE",
+                   "That of a log whose times name none: UTC, local, +01:00 or Europe/Paris"},
+                  {"node", "NAME", "The node that the log is of, in a run of several"},
+                  {"sacct", "", "Take the energy that Slurm's database has for the run's step"},
+                  {"prometheus", "URL", "Take the samples of the usual exporters from this server"},
+                  {"metric", "NAME", "Take those of this metric"},
+                  {"host-label", "LABEL",
+                   "The label that has a node's name, if not instance, hostname or node"},
+                  {"instance", "VALUE",
+                   "What that label says for the run's one node, if not its name"}},
+      .run = import_files};
 }
 
 }  // namespace jobwatt::cli

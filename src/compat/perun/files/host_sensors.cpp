@@ -7,6 +7,7 @@
 
 #include "analysis/active_executions.hpp"
 #include "analysis/estimate.hpp"
+#include "recording/json_payloads.hpp"
 #include "settings/settings.hpp"
 
 namespace jobwatt::compat::perun {
@@ -30,6 +31,11 @@ SensorCurve device_sensor(const analysis::NodeSummary& node, const analysis::Nod
     sensor.metadata[key::idle_watts] = fmt::format("{}", model.estimate_idle_watts);
     sensor.metadata[key::busy_watts] = fmt::format("{}", model.estimate_busy_watts);
     sensor.metadata[key::range] = fmt::format("{}", model.estimate_range);
+    if (node.header.node.power_curve) {
+      recording::Header cpus{.version = node.header.version};
+      cpus.node = {.cores = node.header.node.cores, .power_curve = node.header.node.power_curve};
+      sensor.metadata[key::power_curve] = recording::encode_description({cpus});
+    }
   }
   return sensor;
 }

@@ -11,6 +11,7 @@
 #include "base/units.hpp"
 #include "compat/perun/files/sensor_names.hpp"
 #include "measure/sources/common/describe.hpp"
+#include "recording/json_payloads.hpp"
 
 namespace jobwatt::compat::perun {
 namespace {
@@ -265,6 +266,13 @@ void HostSeries::add_round(const Node& host, Instant begin, int cores) {
 void HostSeries::describe(recording::Header& header) const {
   header.node.cpus = cpus_;
   header.node.memory_bytes = memory_bytes_;
+  if (const auto text = estimate_.find(key::power_curve); text != estimate_.end()) {
+    const recording::Header cpus = recording::decode_description(text->second)
+                                       .value_or(recording::Description())
+                                       .header.value_or(recording::Header());
+    header.node.cores = cpus.node.cores;
+    header.node.power_curve = cpus.node.power_curve;
+  }
   for (const std::string_view name : {key::idle_watts, key::busy_watts, key::range}) {
     const auto value = estimate_.find(name);
     if (value == estimate_.end()) continue;

@@ -33,6 +33,8 @@ inline constexpr const char* rest_of = "jobwatt.rest_of";
 inline constexpr const char* idle_watts = "jobwatt.estimate-idle-watts";
 inline constexpr const char* busy_watts = "jobwatt.estimate-busy-watts";
 inline constexpr const char* range = "jobwatt.estimate-range";
+/// A recording's description that has only the curve and the cores.
+inline constexpr const char* power_curve = "jobwatt.power-curve";
 }  // namespace key
 
 /// jobwatt's settings for the factors, each with its key in perun's [post-processing].

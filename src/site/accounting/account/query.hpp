@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "settings/settings.hpp"
 #include "site/accounting/account/database.hpp"
 
 namespace jobwatt::site {
@@ -35,6 +36,8 @@ struct Query {
   std::optional<std::int64_t> before;
   std::optional<std::size_t> top;
   bool include_implausible = false;
+  /// Their carbon factor takes the place of the one with which each job was stored.
+  std::optional<Settings> carbon_factors;
 
   /// From the flags of `jobwatt acct`, by name. Throws UsageError.
   static Query of(const std::map<std::string, std::string>& options);

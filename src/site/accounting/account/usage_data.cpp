@@ -140,6 +140,7 @@ void write_usage_json(const UsageReport& report, const views::Output& out) {
   write_rows("rows", report.table, out);
   out(",\n  \"total\": " + json_text(totals_json(report.total)));
   write_rows("implausible", report.implausible, out);
+  out(",\n  \"carbon_note\": " + json_text(text_or_null(report.carbon_note)));
   out(fmt::format(",\n  \"undated_jobs\": {}\n}}\n", report.undated_jobs));
 }
 

@@ -6,9 +6,14 @@
 
 #include <fmt/format.h>
 
+#include "analysis/carbon.hpp"
+#include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "site/accounting/account/schema.hpp"
+#include "site/accounting/spool/run_record.hpp"
 #include "site/accounting/spool/spool.hpp"
+#include "views/report/assumptions.hpp"
 
 namespace jobwatt::site {
 namespace {
@@ -80,6 +85,28 @@ Totals totals_in(std::span<const SqlValue> values, bool include_implausible) {
   // A job whose own runs differ in currency has no cost, and then neither has a sum with it.
   if (figures.joules) totals.costs[currency] = figures.cost.value_or(0);
   return totals;
+}
+
+/// `times` are the start and the end of these jobs, between which their power is taken to be even.
+void restate_co2e(Figures& figures, Settings factors, std::span<const SqlValue> times) {
+  if (!figures.facility_joules) return;
+  const analysis::CarbonSource carbon = analysis::choose_carbon_intensity(factors, [&] {
+    const std::optional<double> end = number_in(times[1]);
+    return drawn_evenly(end ? std::optional(WallSpan{number_in(times[0]).value_or(*end), *end})
+                            : std::nullopt);
+  });
+  if (!carbon.problem.empty()) throw Error(carbon.problem);
+  figures.co2e_g = *figures.facility_joules / joules_per_kwh * factors.carbon_intensity;
+}
+
+std::string restatement_note(Settings factors) {
+  if (!factors.carbon_file.empty()) {
+    return fmt::format("CO2e is restated by the factors of {} during each job",
+                       factors.carbon_file);
+  }
+  const std::string source = views::carbon_phrase(analysis::choose_carbon_intensity(factors, {}));
+  return fmt::format("CO2e is restated at {} g/kWh{}", factors.carbon_intensity,
+                     source.empty() ? "" : ", " + source);
 }
 
 std::string joined_key(std::string_view name, const std::string& one, const std::string& other) {
@@ -156,12 +183,15 @@ UsageTable sum_jobs(Database& database, const Query& query, std::string_view con
     sums += fmt::format(", {}({})", column.kind == FigureColumn::peak ? "max" : "sum", column.name);
   }
   const Selection selection = select_jobs(database, query, condition);
+  const bool needs_times = query.carbon_factors && !query.carbon_factors->carbon_file.empty();
 
   std::map<std::vector<std::string>, Totals> groups;
   HetJobs het_jobs(query);
   const auto add_row = [&](const SqlRow& row) {
     const std::size_t width = query.keys.size();
     UsageRow sum{.totals = totals_in(std::span(row).subspan(width + 1), query.include_implausible)};
+    if (query.carbon_factors)
+      restate_co2e(sum.totals.figures, *query.carbon_factors, std::span(row).last(2));
     sum.keys.reserve(width);
     for (std::size_t i = 0; i < width; ++i) sum.keys.push_back(query.keys[i].format(row[i]));
     if (const std::string job = text_in(row[width]); !job.empty()) {
@@ -170,8 +200,9 @@ UsageTable sum_jobs(Database& database, const Query& query, std::string_view con
       groups[std::move(sum.keys)].add(sum.totals);
     }
   };
-  database.query(fmt::format("SELECT {0}{1}, {2}, {3} {4} GROUP BY {0}{1}, {2}, {5}", keys,
-                             het_job_key, kinds_of_job, sums, selection.sql, component_key),
+  database.query(fmt::format("SELECT {0}{1}, {2}, {3}{6} {4} GROUP BY {0}{1}, {2}, {5}{6}", keys,
+                             het_job_key, kinds_of_job, sums, selection.sql, component_key,
+                             needs_times ? ", start_s, end_s" : ""),
                  selection.parameters, add_row);
   const bool splits_jobs = het_jobs.add_to(groups);
   UsageTable table{.keys = query.keys, .repeats_jobs = splits_jobs || query.has_key("node")};
@@ -221,6 +252,7 @@ UsageReport make_usage_report(const AccountPlace& place, const Query& query) {
                      .own_jobs_only = reader.own_jobs_only,
                      .table = sum_jobs(database, query),
                      .waiting_in_spool = waiting_in(place.spool).size()};
+  if (query.carbon_factors) report.carbon_note = restatement_note(*query.carbon_factors);
   Query ungrouped = query;
   ungrouped.keys.clear();
   report.total = total_of(report.table.repeats_jobs ? sum_jobs(database, ungrouped) : report.table);

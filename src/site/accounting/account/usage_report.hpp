@@ -60,6 +60,7 @@ struct UsageReport {
   UsageTable implausible;            ///< By job, with the energy that each claims.
   std::int64_t undated_jobs = 0;     ///< They would match, but lie in no period.
   std::size_t waiting_in_spool = 0;  ///< Files, as far as this user can see.
+  std::string carbon_note;           ///< Empty unless the query restates CO2e.
 };
 
 /// Throws Error.

@@ -158,6 +158,7 @@ std::vector<std::string> footnotes(const UsageReport& report) {
     notes.push_back(fmt::format("The CO2e or the cost of {} rests on a default factor.",
                                 count_of(total.jobs_with_assumed_factors, "job")));
   }
+  if (!report.carbon_note.empty()) notes.push_back(printable(report.carbon_note) + '.');
   if (report.undated_jobs > 0) {
     notes.push_back(
         fmt::format("Left out for lack of a date: {}.", count_of(report.undated_jobs, "job")));

@@ -108,10 +108,20 @@ JobRecord record_of_run(const analysis::RunSummary& run, const Settings& setting
   return record;
 }
 
+std::vector<analysis::DrawnEnergy> drawn_evenly(const std::optional<WallSpan>& time) {
+  if (!time) return {};
+  const auto wall = [](double unix_s) {
+    return WallTime(from_seconds(std::clamp(unix_s, 0.0, 4e9)));
+  };
+  return {{wall(time->start), wall(time->end), 1}};
+}
+
 void set_energy(JobRecord& record, const analysis::Energy& share, const Settings& settings) {
-  note_factors(record, settings);
+  Settings factors = settings;
+  analysis::choose_carbon_intensity(factors, [&] { return drawn_evenly(record.time); });
+  note_factors(record, factors);
   record.figures.take_energy_of(
-      energy_figures(share, facility_with(settings, share, record.figures.node_s.value_or(0))));
+      energy_figures(share, facility_with(factors, share, record.figures.node_s.value_or(0))));
 }
 
 }  // namespace jobwatt::site

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/carbon_file.hpp"
 #include "analysis/run_summary.hpp"
 #include "settings/settings.hpp"
 #include "site/accounting/spool/job_record.hpp"
@@ -12,5 +13,8 @@ JobRecord record_of_run(const analysis::RunSummary& run, const Settings& setting
 /// For energy that comes from a log and not from a run. The overhead is charged on the record's
 /// `node_s`.
 void set_energy(JobRecord& record, const analysis::Energy& share, const Settings& settings);
+
+/// For a job of which only the time is known.
+std::vector<analysis::DrawnEnergy> drawn_evenly(const std::optional<WallSpan>& time);
 
 }  // namespace jobwatt::site

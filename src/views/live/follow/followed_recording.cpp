@@ -186,8 +186,9 @@ Instant FollowedRecording::heard_from_all_meters() {
 void FollowedRecording::summarise(std::size_t peers) {
   const Nanos before = thread_time();
   has_changed_ = false;
-  // Only a second pass gets everything out of a damaged one.
-  const bool again = is_damaged_ && activity_ != Activity::running && unread_ == 0;
+  // Only a second pass gets everything out of a damaged one, and has the meters that were added.
+  const bool again = activity_ != Activity::running && unread_ == 0 &&
+                     (is_damaged_ || analysis::added_meters_stamp(loaded_.file.path, true) != 0);
   const Instant until = activity_ == Activity::running ? heard_from_all_meters() : Instant::max();
   analysis::NodeSummary summary =
       again ? analysis::analyse_recording(loaded_.file.path, loaded_.file.length)

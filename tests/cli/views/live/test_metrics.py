@@ -1,12 +1,8 @@
-import contextlib
-import json
-import shutil
 import subprocess
-import urllib.request
-from urllib.parse import urlencode
 
 import pytest
-from harness.server import TOKEN, held_port
+from harness.prometheus import installed, query, scraping
+from harness.server import TOKEN
 from harness.tool import wait_until
 
 MANY_COUNTERS = r"""
@@ -18,14 +14,10 @@ while not os.path.exists("stop"):
 """
 
 
-def program(name):
-    return shutil.which(name) or pytest.skip(f"there is no {name} on the PATH")
-
-
 def checked_metrics(server):
     text = server.request("GET", "/metrics").content
     check = subprocess.run(
-        [program("promtool"), "check", "metrics"], input=text, capture_output=True
+        [installed("promtool"), "check", "metrics"], input=text, capture_output=True
     )
     assert check.returncode == 0, check.stderr
     samples = [line.rsplit(" ", 1) for line in text.decode().splitlines() if line[0] != "#"]
@@ -43,22 +35,8 @@ def prometheus(server, tmp_path):
         "authorization": {"credentials_file": "token"},
         "static_configs": [{"targets": [f"127.0.0.1:{server.port}"]}],
     }
-    (tmp_path / "prometheus.yml").write_text(json.dumps({"scrape_configs": [scrape]}))
-    with held_port() as holder:
-        address = f"127.0.0.1:{holder.getsockname()[1]}"
-        flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=tsdb"]
-        command = [program("prometheus"), *flags, f"--web.listen-address={address}"]
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-        def query(expression):
-            with contextlib.suppress(OSError):
-                url = f"http://{address}/api/v1/query?{urlencode({'query': expression})}"
-                results = json.load(opener.open(url))["data"]["result"]
-                return {each["metric"].get("host"): float(each["value"][1]) for each in results}
-
-        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
-            yield query
-            process.kill()
+    with scraping(tmp_path, scrape) as address:
+        yield lambda expression: query(address, expression)
 
 
 def test_prometheus_scrapes_the_right_watts(jobwatt, server, job, prometheus):

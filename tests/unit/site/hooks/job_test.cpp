@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/error.hpp"
-#include "site/hooks/slurm_conf.hpp"
+#include "base/slurm.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace jobwatt::site {

@@ -9,9 +9,9 @@
 #include "base/environment.hpp"
 #include "base/files.hpp"
 
-namespace jobwatt::site {
+namespace jobwatt {
 
-/// The few things that site mode has to know of slurm.conf. Asking slurmctld would delay each job.
+/// The few things that jobwatt has to know of slurm.conf. Asking slurmctld would delay each job.
 class SlurmConf {
  public:
   /// Empty if there is none.
@@ -24,6 +24,8 @@ class SlurmConf {
   std::string value(const std::string& key) const;
   /// After how long Slurm kills a prolog or an epilog.
   std::optional<Nanos> script_limit() const;
+  /// "pm_counters" for acct_gather_energy/pm_counters; empty if Slurm measures no energy.
+  std::string energy_plugin() const;
 
  private:
   void read(const fs::path& file, int depth);
@@ -32,7 +34,12 @@ class SlurmConf {
   std::multimap<std::string, std::string> values_;
 };
 
-/// The files that a shell pattern names.
-std::vector<fs::path> matching_files(const fs::path& pattern);
+/// Runs sstat or sacct, and gives a row with these fields for each line. Times are in seconds since
+/// 1970. Throws Error.
+std::vector<std::vector<std::string>> ask_slurm(std::vector<std::string> command,
+                                                const std::vector<std::string>& fields);
 
-}  // namespace jobwatt::site
+/// Of the field ConsumedEnergyRaw. Nothing for the numbers by which Slurm says that it has none.
+std::optional<double> slurm_joules(std::string_view field);
+
+}  // namespace jobwatt

@@ -1,14 +1,18 @@
-#include "site/hooks/slurm_conf.hpp"
+#include "base/slurm.hpp"
 
-#include <glob.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "base/subprocess.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 
-namespace jobwatt::site {
+namespace jobwatt {
 namespace {
 
 std::string without_blanks_at_equals(std::string_view line) {
@@ -76,15 +80,43 @@ std::optional<Nanos> SlurmConf::script_limit() const {
   return limit;
 }
 
-std::vector<fs::path> matching_files(const fs::path& pattern) {
-  glob_t found{};
-  std::vector<fs::path> files;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): only expanding "~" is
-  if (::glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-    files.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  }
-  globfree(&found);
-  return files;
+std::string SlurmConf::energy_plugin() const {
+  constexpr std::string_view prefix = "acct_gather_energy/";
+  std::string plugin = lower_case(value("acctgatherenergytype"));
+  if (plugin.starts_with(prefix)) plugin.erase(0, prefix.size());
+  return plugin == "none" ? "" : plugin;
 }
 
-}  // namespace jobwatt::site
+std::vector<std::vector<std::string>> ask_slurm(std::vector<std::string> command,
+                                                const std::vector<std::string>& fields) {
+  constexpr Nanos timeout = 30s;
+  command.insert(command.end(), {"--noheader", "--parsable2", "--format=" + join(fields, ",")});
+  const auto become_command = [&] {
+    ::setenv("SLURM_TIME_FORMAT", "%s", 1);  // NOLINT(concurrency-mt-unsafe): after a fork
+    ::execvp(command.front().c_str(), c_strings(command).data());
+    throw Error(cannot("run", command.front()));
+  };
+  Subprocess process(become_command, {.role = "slurm", .timeout = timeout});
+  std::string output;
+  while (process.read_some(output, after(timeout + 1s))) continue;
+  if (process.ending().value_or(Subprocess::Ending{}).status != 0) {
+    throw Error(fmt::format(
+        "{} failed: {}", command.front(),
+        process.errors().empty() ? "it gave no answer" : printable(trim(process.errors()))));
+  }
+  std::vector<std::vector<std::string>> rows;
+  for (const std::string_view line : split(output, '\n')) {
+    const std::vector<std::string_view> cells = split(line, '|');
+    if (cells.size() == fields.size()) rows.emplace_back(cells.begin(), cells.end());
+  }
+  return rows;
+}
+
+std::optional<double> slurm_joules(std::string_view field) {
+  constexpr std::int64_t no_value = 0xfffffffe;
+  const std::optional<std::int64_t> joules = parse_integer(field);
+  if (!(joules >= 0) || *joules == no_value || *joules == no_value + 1) return std::nullopt;
+  return static_cast<double>(*joules);
+}
+
+}  // namespace jobwatt
