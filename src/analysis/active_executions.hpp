@@ -16,6 +16,9 @@ struct Window {
   std::size_t round = 0;
 };
 
+/// The key under which the GPUs of added meters are used. All processes count as their users.
+inline constexpr const char* added_gpus_key = "added";
+
 /// Who was on the node when, and with which GPUs.
 class ActiveExecutions {
  public:

@@ -6,6 +6,7 @@
 
 #include "analysis/estimate.hpp"
 #include "analysis/summary_cache.hpp"
+#include "base/error.hpp"
 #include "recording/reader.hpp"
 #include "recording/run_folder.hpp"
 
@@ -40,14 +41,21 @@ class MeterCollector : public recording::RecordSink {
 
 }  // namespace
 
-std::vector<AddedMeter> imported_meters(const fs::path& recording) {
-  std::vector<AddedMeter> meters;
+AddedMeters imported_meters(const fs::path& recording) {
+  AddedMeters added{.stamp = added_meters_stamp(recording, false)};
+  if (added.stamp == 0) return added;
   for (const fs::path& file : recording::added_meters_of(recording)) {
     MeterCollector collector;
-    read_recording(file, collector);
-    for (auto& [id, meter] : collector.meters) meters.push_back(std::move(meter));
+    try {
+      const recording::Damage damage = read_recording(file, collector);
+      if (damage.lost_bytes + damage.trailing_bytes > 0) throw Error(file.native() + " is damaged");
+    } catch (const Error& error) {
+      added.warnings.push_back({"recording-damaged"_warning,
+                                std::string(error.what()) + "; its meter lacks what was lost"});
+    }
+    for (auto& [id, meter] : collector.meters) added.meters.push_back(std::move(meter));
   }
-  return meters;
+  return added;
 }
 
 std::vector<recording::SlurmEnergy> slurm_energies(const fs::path& run) {
@@ -104,8 +112,9 @@ AddedMeter slurm_meter(const recording::SlurmEnergy& energy) {
 }
 
 bool lacks_own_meter(const NodeSummary& node) {
-  return std::ranges::none_of(node.devices, [](const DeviceSummary& each) {
+  return std::ranges::none_of(node.devices, [&](const DeviceSummary& each) {
     return each.counted && (each.energy.covers & covers_cpu) != 0 &&
+           each.energy.missing_s <= 0.1 * node.duration_s &&
            each.device.source != estimate_source && each.device.source != recording::slurm_source;
   });
 }

@@ -21,8 +21,14 @@ struct AddedMeter {
   recording::Block readings;
 };
 
-/// Those that were imported for a recording. Throws Error.
-std::vector<AddedMeter> imported_meters(const fs::path& recording);
+struct AddedMeters {
+  std::vector<AddedMeter> meters;
+  std::vector<recording::Notice> warnings;  ///< Of files that are damaged.
+  std::uint64_t stamp = 0;
+};
+
+/// Those that were imported for a recording.
+AddedMeters imported_meters(const fs::path& recording);
 
 /// All of a run's that can be read.
 std::vector<recording::SlurmEnergy> slurm_energies(const fs::path& run);
@@ -34,10 +40,10 @@ const recording::SlurmEnergy* slurm_energy_of(const NodeSummary& node,
 /// Slurm gives only the sum over a step's nodes, and this is an equal part of that.
 AddedMeter slurm_meter(const recording::SlurmEnergy& energy);
 
-/// Whether the CPU has no meter but Slurm's, which then counts.
+/// Whether the CPU has no meter but Slurm's for over a tenth of the time. Slurm's then counts.
 bool lacks_own_meter(const NodeSummary& node);
 
-/// Differs whenever those files differ from which meters are added to a recording. 0 without any.
+/// A digest of the files that a recording's added meters come from; 0 if there are none.
 std::uint64_t added_meters_stamp(const fs::path& recording, bool with_slurm);
 
 }  // namespace jobwatt::analysis

@@ -111,7 +111,8 @@ CarbonFile tabled_factors(const TimeTable& table) {
       steps.push_back(table.rows[row].time - table.rows[row - 1].time);
   }
   std::ranges::sort(steps);
-  const Nanos step = steps.empty() ? 1h : steps[(steps.size() - 1) / 2];
+  const Nanos step =
+      steps.empty() ? 1h : std::min<Nanos>(steps[(steps.size() - 1) / 2], std::chrono::days(366));
   const std::size_t column = factor_column(table);
   CarbonFile file{table.name, kind_in(table.headings[column])};
   for (auto row = table.rows.begin(); row != table.rows.end(); ++row) {

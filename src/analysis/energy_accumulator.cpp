@@ -297,7 +297,8 @@ std::vector<Meter> EnergyAccumulator::meters(const Tracks& tracks,
                    &tracks[*track].series(),
                    &sums(*track),
                    active.gpus().contains(device.name),
-                   may_stand_by(entry, device.kind)};
+                   may_stand_by(entry, device.kind),
+                   model_.enabled && model_.curve.covers_node};
     };
     devices.push_back({through(entry.counter), through(entry.gauge)});
   }

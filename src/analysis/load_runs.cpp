@@ -55,7 +55,8 @@ void check_factors(const recording::Header& other, RunSummary& run) {
         {"factors-differ"_warning, "",
          fmt::format(
              "run {} has {} {}, but the sum takes the first run's factors unless flags give others",
-             other.run.id, spec.name, spec.format(others))});
+             other.run.id, spec.name,
+             spec.format(others).empty() ? "unset" : spec.format(others))});
     return;
   }
 }

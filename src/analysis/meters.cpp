@@ -1,6 +1,7 @@
 #include "analysis/meters.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace jobwatt::analysis {
 namespace {
@@ -128,6 +129,7 @@ MeterSelection choose_meters(std::span<const Meter> meters, double duration_s) {
   const recording::Device none;
   const recording::Device& processor = processors.empty() ? none : *processors.front()->device;
   if (!processor.includes_gpus_of.empty()) selection.enclosing = processors;
+  if (processors.empty()) std::erase_if(selection.drams, std::mem_fn(&Meter::is_in_estimate));
   if (!processor.includes_dram) {
     selection.counted.insert(selection.counted.end(), selection.drams.begin(),
                              selection.drams.end());

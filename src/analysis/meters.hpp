@@ -36,7 +36,7 @@ struct SeriesSums {
   Integral whole;
   std::vector<RoundSums> rounds;
   // Only of meters:
-  /// What a counter's long steps leave open where the measured time begins and ends.
+  /// The uncertainty at the start and the end, from a counter that is updated rarely.
   Margin steps;
   double taken_back = 0;  ///< By falls of a counter that could not be matched with a jump.
   ValueRange levels;      ///< Of a gauge.
@@ -79,8 +79,9 @@ struct Meter {
   TrackIndex track = 0;
   const recording::Series* series = nullptr;
   const SeriesSums* sums = nullptr;
-  bool claimed = false;       ///< A GPU that the job may use.
-  bool may_stand_by = false;  ///< One of several power supplies, of which any may draw nothing.
+  bool claimed = false;         ///< A GPU that the job may use.
+  bool may_stand_by = false;    ///< One of several power supplies, of which any may draw nothing.
+  bool is_in_estimate = false;  ///< Memory, where the estimate is calibrated for the whole node.
   CheckResult verdict;
   Margin margin;  ///< In joules, from its steps and its window.
   /// Of the device's counter, if its gauge is used because the counter failed.

@@ -100,7 +100,7 @@ NodeAnalysis::NodeAnalysis(OtherRecordings elsewhere, AnalysisObserver* observer
   for (const AddedMeter& meter : added) {
     added_.push_back({&meter, tracks_.add_track(meter.device, meter.series)});
     if (meter.device.kind == recording::DeviceKind::gpu)
-      active_.add(recording::GpuUse{.devices = {{meter.device.name, 1}}});
+      active_.add(recording::GpuUse{added_gpus_key, {{meter.device.name, 1}}});
   }
 }
 
@@ -256,23 +256,26 @@ NodeSummary NodeAnalysis::finish(Instant until) && {
   return std::move(summary_);
 }
 
+AddedMeters added_meters_for(const fs::path& path, std::uint64_t length) {
+  AddedMeters added = imported_meters(path);
+  const std::uint64_t stamp_with_slurm = added_meters_stamp(path, true);
+  if (stamp_with_slurm == added.stamp) return added;
+  // Only an analysis without Slurm's meter shows whether the node needs it.
+  std::optional<NodeSummary> own = read_cached_summary(RecordingFile::at(path));
+  if (!own) own = analyse_file(path, length, added.meters, {}, nullptr);
+  if (!lacks_own_meter(*own)) return added;
+  added.stamp = stamp_with_slurm;
+  const std::vector<recording::SlurmEnergy> all = slurm_energies(path.parent_path());
+  if (const auto* energy = slurm_energy_of(*own, all)) added.meters.push_back(slurm_meter(*energy));
+  return added;
+}
+
 NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,
                               const OtherRecordings& elsewhere, AnalysisObserver* observer) {
-  std::uint64_t stamp = added_meters_stamp(path, false);
-  std::vector<AddedMeter> added = stamp == 0 ? std::vector<AddedMeter>() : imported_meters(path);
-  // Only an analysis without Slurm's meter shows whether the node needs it.
-  if (const std::uint64_t stamp_with_slurm = added_meters_stamp(path, true);
-      stamp_with_slurm != stamp) {
-    std::optional<NodeSummary> own = read_cached_summary(RecordingFile::at(path));
-    if (!own) own = analyse_file(path, length, added, {}, nullptr);
-    if (lacks_own_meter(*own)) {
-      stamp = stamp_with_slurm;
-      const std::vector<recording::SlurmEnergy> all = slurm_energies(path.parent_path());
-      if (const auto* energy = slurm_energy_of(*own, all)) added.push_back(slurm_meter(*energy));
-    }
-  }
-  NodeSummary summary = analyse_file(path, length, added, elsewhere, observer);
-  summary.added_meters_stamp = stamp;
+  const AddedMeters added = added_meters_for(path, length);
+  NodeSummary summary = analyse_file(path, length, added.meters, elsewhere, observer);
+  summary.added_meters_stamp = added.stamp;
+  std::ranges::copy(added.warnings, std::back_inserter(summary.warnings));
   return summary;
 }
 

@@ -67,6 +67,9 @@ class NodeAnalysis : public recording::RecordSink {
   std::size_t unsettled_readings_ = 0;
 };
 
+/// The imported ones, and Slurm's if the node needs it. Throws Error.
+AddedMeters added_meters_for(const fs::path& path, std::uint64_t length);
+
 /// A file, or its first `length` bytes, with the meters that were added to it, and with a warning
 /// for any damage. Throws Error.
 NodeSummary analyse_recording(const fs::path& path, std::uint64_t length,

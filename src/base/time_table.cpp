@@ -31,8 +31,26 @@ TableCells cells_of(std::string_view line, char separator) {
 
 bool is_blank(const TableCells& cells) { return std::ranges::all_of(cells, &std::string::empty); }
 
+/// "1 250" with any kind of space, and "1'250".
+std::string without_spaced_thousands(std::string cell) {
+  const auto is_digit = [&](std::size_t place) {
+    return place < cell.size() && cell[place] >= '0' && cell[place] <= '9';
+  };
+  for (const std::string_view mark : {" ", "\u00a0", "\u202f", "\u2009", "'", "\u2019"}) {
+    for (std::size_t place = cell.find(mark); place != std::string::npos;
+         place = cell.find(mark, place + 1)) {
+      const std::size_t next = place + mark.size();
+      if (is_digit(place - 1) && is_digit(next) && is_digit(next + 1) && is_digit(next + 2) &&
+          !is_digit(next + 3))
+        cell.erase(place, mark.size());
+    }
+  }
+  return cell;
+}
+
 /// Of "12,5" and "0,125", but not of "1,250", which may be over a thousand.
-bool shows_decimal_comma(const std::string& cell) {
+bool shows_decimal_comma(const std::string& text) {
+  const std::string cell = without_spaced_thousands(text);
   const std::size_t comma = cell.find_first_not_of("0123456789");
   if (comma == 0 || comma == std::string::npos || cell[comma] != ',') return false;
   const std::size_t decimals =
@@ -62,7 +80,8 @@ std::optional<TimeLayout> layout_of(std::string_view line) {
       if (!layout.time_in(cells) || parse_typed_time(cells[column]).value_or(TypedTime()).has_clock)
         layout.has_clock_apart = false;
       const auto numbers = std::ranges::count_if(cells, [](const std::string& cell) {
-        return cell.find_first_of("0123456789") == 0 || contains(cell, "N/A");
+        return cell.find_first_of("0123456789") == (cell.starts_with('-') ? 1 : 0) ||
+               contains(cell, "N/A");
       });
       // Between blanks, words may be those of a sentence.
       const bool is_prose = separator == ' ' && numbers < std::ssize(cells);
@@ -162,7 +181,7 @@ TimeTable TimeTable::parse(std::string_view text, std::string name) {
 std::string TimeTable::place(const Row& row) const { return fmt::format("{}:{}", name, row.line); }
 
 std::optional<TimeTable::Number> TimeTable::number(const Row& row, std::size_t column) const {
-  const std::string& cell = row.cells[column];
+  const std::string cell = without_spaced_thousands(row.cells[column]);
   if (cell.find_first_of("0123456789") == std::string::npos) return std::nullopt;
   const std::size_t end = std::min(cell.find_first_not_of("0123456789.,+-eE"), cell.size());
   std::string digits = cell.substr(0, end);
@@ -178,7 +197,8 @@ std::optional<TimeTable::Number> TimeTable::number(const Row& row, std::size_t c
   std::ranges::replace(digits, ',', '.');
   const std::optional<double> value = parse_real(digits);
   const std::string_view unit = trim(std::string_view(cell).substr(end));
-  if (!value || std::abs(*value) > 1e18 || unit.find_first_of("0123456789") == 0) {
+  if (!value || std::abs(*value) > 1e18 ||
+      (unit.find_first_of("0123456789") != std::string::npos && !contains(unit, "CO2"))) {
     throw Error(fmt::format(R"({}: "{}" is no number)", place(row), printable(cell.substr(0, 40))));
   }
   return Number{*value, std::string(unit)};

@@ -87,7 +87,7 @@ struct Execution {
 
 /// The GPUs that an execution may use.
 struct GpuUse {
-  std::string execution;  ///< Empty for the GPUs of an added meter, which all executions may use.
+  std::string execution;
   /// Each device, with how many GPUs a scheduler takes it for (dies, MIG instances).
   std::map<std::string, int> devices;
   bool operator==(const GpuUse&) const = default;

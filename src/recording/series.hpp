@@ -37,7 +37,8 @@ struct Device {
   bool includes_dram = false;    ///< Of a cpu or module: its meter takes in main memory.
   std::string includes_gpus_of;  ///< Of a module: the source whose GPUs its meter takes in.
   /// Where sources see the same kind of hardware, the valid one with the highest is counted.
-  /// Meters of a node go from 10 for ACPI to 40 for Cray, and those of a CPU up to 50 for RAPL.
+  /// Of a node: battery 5, Prometheus 8, ACPI 10, Jetson 15, IPMI 20, log 25, command 30, Cray 40.
+  /// Those of a CPU go up to 50 for RAPL.
   int preference = 0;
 
   bool operator==(const Device&) const = default;

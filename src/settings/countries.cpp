@@ -40,7 +40,8 @@ std::string nearest_country(std::string_view text) {
   const auto distance = [&](const std::vector<std::string_view>& cells) {
     return edit_distance(lower_case(text.substr(0, 100)), lower_case(cells[first_name_column]));
   };
-  return std::string(std::ranges::min(country_rows(), {}, distance)[first_name_column]);
+  const std::vector<std::string_view> best = std::ranges::min(country_rows(), {}, distance);
+  return std::string(4 * distance(best) < text.size() ? best[first_name_column] : "");
 }
 
 }  // namespace jobwatt

@@ -19,7 +19,7 @@ inline constexpr std::string_view country_credit = "Ember and Our World in Data"
 /// By its ISO code of two or three letters, or by a name, in any letter case.
 std::optional<Country> find_country(std::string_view text);
 
-/// The name that is most like it.
+/// The name of which it may be a misspelling; empty if there is none.
 std::string nearest_country(std::string_view text);
 
 }  // namespace jobwatt

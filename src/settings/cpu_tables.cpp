@@ -13,6 +13,7 @@ CalibrationKeys keys_of(const CpuCalibration& calibration) {
           {"full-watts", text(calibration.full_watts)},
           {"exponent", text(calibration.exponent)},
           {"range", text(calibration.range)},
+          {"threads", text(calibration.threads)},
           {"covers", calibration.covers_node ? "node" : "cpu"}};
 }
 
@@ -31,6 +32,7 @@ CpuCalibration calibration_of(std::string model, CalibrationKeys keys) {
   take("full-watts", calibration.full_watts, calibration.idle_watts, 50'000, true);
   take("exponent", calibration.exponent, 0.1, 3, false);
   take("range", calibration.range, 1, 100, false);
+  take("threads", calibration.threads, 0, 65'536, false);
   if (const auto covers = keys.extract("covers")) {
     calibration.covers_node = lower_case(covers.mapped()) == "node";
     if (!calibration.covers_node && lower_case(covers.mapped()) != "cpu")
@@ -38,15 +40,17 @@ CpuCalibration calibration_of(std::string model, CalibrationKeys keys) {
   }
   if (keys.empty()) return calibration;
   throw UsageError(fmt::format(
-      R"(a CPU's table has no key "{}"; it takes idle-watts, full-watts, exponent, range and covers)",
+      R"(a CPU's table has no key "{}"; it takes idle-watts, full-watts, exponent, range, threads and covers)",
       printable(keys.begin()->first)));
 }
 
 std::string to_toml(const CpuCalibration& calibration) {
   return fmt::format(
-      "[cpus.{}]\nidle-watts = {}\nfull-watts = {}\nexponent = {}\nrange = {}\ncovers = \"{}\"\n",
+      "[cpus.{}]\nidle-watts = {}\nfull-watts = {}\nexponent = {}\nrange = {}\nthreads = "
+      "{}\ncovers = \"{}\"\n",
       toml_string(calibration.model), calibration.idle_watts, calibration.full_watts,
-      calibration.exponent, calibration.range, calibration.covers_node ? "node" : "cpu");
+      calibration.exponent, calibration.range, calibration.threads,
+      calibration.covers_node ? "node" : "cpu");
 }
 
 }  // namespace jobwatt

@@ -260,7 +260,7 @@ Settings load_settings(const SettingInputs& inputs) {
   expand_home(settings, inputs.environment);
   settle_carbon_settings(settings);
   // It is recorded, and a report may be made in another folder.
-  settings.carbon_file = path_from(".", settings.carbon_file);
+  settings.carbon_file = fs::path(path_from(".", settings.carbon_file)).lexically_normal();
   if (settings.estimate_busy_watts < settings.estimate_idle_watts) {
     throw UsageError(fmt::format("estimate-busy-watts ({}) is below estimate-idle-watts ({})",
                                  settings.estimate_busy_watts, settings.estimate_idle_watts));

@@ -101,9 +101,9 @@ std::string country_code(std::string_view text) {
   if (trim(text).empty()) return "";
   const std::optional<Country> country = find_country(text);
   if (!country) {
-    throw UsageError(
-        fmt::format(R"(an ISO code such as FR, or a country's name; did you mean "{}"?)",
-                    nearest_country(text)));
+    const std::string meant = nearest_country(text);
+    throw UsageError("an ISO code such as FR, or a country's English name" +
+                     (meant.empty() ? "" : fmt::format(R"(; did you mean "{}"?)", meant)));
   }
   return std::string(country->code);
 }

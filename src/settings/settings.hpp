@@ -26,7 +26,7 @@ struct PluginDeclaration {
   std::string name;
   bool is_output = false;
   bool enabled = true;
-  std::string program;  ///< That stages, or that outputs; empty for a plugin that is built in.
+  std::string program;  ///< The staging or output program; empty for a plugin that is built in.
   std::string post;
   std::string arg;
   std::optional<Nanos> timeout;
@@ -41,6 +41,7 @@ struct CpuCalibration {
   double exponent = 1;
   double range = 1.5;
   bool covers_node = false;
+  double threads = 0;  ///< Of that socket, by which a guest gets its part; 0 if unknown.
 };
 
 /// How often energy is read unless `period` is set.

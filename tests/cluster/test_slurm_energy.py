@@ -49,9 +49,9 @@ def test_exclusive_jobs_of_a_minute(login):
 def test_allocations_parts_of_them_and_runs_with_meters_of_their_own(login):
     script = f"""srun --overlap -N2 -n2 -w n2,n3 {RUN} --run-id part -- sleep 12 &
         srun --overlap -N1 -n1 -w n1 jobwatt run --run-id own -- sleep 12 &
-        {RUN} --run-id whole -- sleep 12; wait; sleep 1; squeue -hs -o %j > steps"""
-    login.batch("--exclusive -N3", script)
-    assert "jobwatt" not in (login.folder / "steps").read_text()
+        {RUN} --run-id whole -- sleep 12; wait
+        timeout 30 sh -c 'while squeue -hs -o %j | grep -q jobwatt; do sleep 0.2; done' && echo gone"""
+    assert "gone" in login.batch("--exclusive -N3", script)
     assert watts_of(login.report("whole")) == pytest.approx(sum(NODE_WATTS.values()), rel=0.05)
     part = NODE_WATTS["n2"] + NODE_WATTS["n3"]
     assert watts_of(login.report("part")) == pytest.approx(part, rel=0.05)
@@ -87,11 +87,14 @@ def test_many_short_runs_do_not_ask_each(login):
 def test_sacct_fills_in_afterwards(login):
     unasked = f"{RUN} --exclude-sources slurm --run-id"
     part = f"{unasked} part --this-node -- sleep 10"
-    login.batch("-w n1,n2", f"srun {unasked} step -- sleep 10; {part}")
+    beside = f"srun -N1 -n1 -w n1 --overlap sleep 10 & srun -N1 -n1 -w n2 --overlap {unasked} n2 --"
+    login.batch("-w n1,n2", f"{beside} sleep 10 & srun {unasked} step -- sleep 10; wait; {part}")
     assert login.report("step")["energy"]["basis"] == "estimated"
     command = "jobwatt import --sacct --into"
     wait_until(lambda: "Slurm's" in login.type(f"{command} step", status=None), pause=1)
     report = login.report("step")
     assert report["energy"]["covers"] == ["node"]
     assert report["mean_watts"] == pytest.approx(NODE_WATTS["n1"] + NODE_WATTS["n2"], rel=0.1)
+    login.type(f"{command} n2")
+    assert login.report("n2")["mean_watts"] == pytest.approx(NODE_WATTS["n2"], rel=0.15)
     wait_until(lambda: "cannot be told from" in login.type(f"{command} part", status=1), pause=1)

@@ -13,7 +13,7 @@ bool uses_gpu(const recording::MarkedProcess& process, const std::string& gpu,
     const auto use = active.gpu_uses().find(execution);
     return use != active.gpu_uses().end() && use->second.devices.contains(gpu);
   };
-  if (is_of("")) return true;
+  if (is_of(added_gpus_key)) return true;
   return process.gpus ? std::ranges::count(*process.gpus, gpu) > 0 : is_of(process.execution);
 }
 

@@ -67,6 +67,8 @@ std::string_view to_string(CpuClass kind) {
 
 std::string cpu_key(std::string_view name) {
   std::vector<std::string> words = words_in_name(name);
+  constexpr std::array metals{"bronze", "silver", "gold", "platinum"};
+  if (!words.empty() && std::ranges::count(metals, words.front()) > 0) words.front() = "xeon";
   // What follows is the count of cores, or the graphics: "with Radeon 780M", "w/ Radeon 780M".
   words.erase(std::ranges::adjacent_find(words,
                                          [](const std::string& word, const std::string& next) {
@@ -138,6 +140,7 @@ std::optional<double> typical_tdp(std::string_view name, std::optional<int> core
   if (kind == CpuClass::client) {
     const std::string key = cpu_key(name);
     if (key.empty()) return 7;  // Intel's N100 and its like
+    if (key.ends_with('h') && contains(lower_case(name), "ultra")) return 28;
     if (const auto watts = laptop_tdp(key)) return watts;
     if (contains(lower_case(name), "ryzen ai")) return 28;
     if (key.ends_with('t') || key.ends_with("te") || key.ends_with("ge")) return 35;

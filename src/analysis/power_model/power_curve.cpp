@@ -53,11 +53,11 @@ std::optional<Tdp> socket_tdp(const CpuDescription& cpu, const Settings& setting
   if (const auto watts = listed_tdp(cpu.model)) expected = {*watts, "from the table of CPU models"};
   // Firmware often leaves a limit that no cooler could bear, and then the limit says nothing.
   const double most_limit = expected ? 1.5 * expected->watts : 1000;
-  for (const auto& [total, most] :
-       {std::pair(cpu.rated_watts, 1000.0), std::pair(cpu.limit_watts, most_limit)}) {
-    const double watts = total.value_or(0) / cpu.sockets;
-    if (watts >= 3 && watts <= most) return Tdp{watts, "from powercap"};
-  }
+  const double rated = cpu.rated_watts.value_or(0) / cpu.sockets;
+  const double limit = cpu.limit_watts.value_or(0) / cpu.sockets;
+  const bool is_rated = rated >= 3 && rated <= 1000;
+  if (limit >= 3 && limit <= (is_rated ? rated : most_limit)) return Tdp{limit, "from powercap"};
+  if (is_rated) return Tdp{rated, "from powercap"};
   return expected;
 }
 
@@ -126,9 +126,12 @@ std::optional<recording::PowerCurve> power_curve_of(const CpuDescription& cpu,
       cpu.threads <= 0)
     return std::nullopt;
   std::optional<recording::PowerCurve> curve = curve_by_tdp(cpu, settings);
-  const double sockets = cpu.sockets * part_of_sockets(cpu).value_or(0);
   for (const CpuCalibration& known : settings.calibrations) {
-    if (sockets == 0 || settings.estimate_tdp > 0 || !is_same_cpu(known.model, cpu.model)) continue;
+    if (settings.estimate_tdp > 0 || !is_same_cpu(known.model, cpu.model)) continue;
+    const std::optional<double> part = part_of_sockets(cpu);
+    const double sockets = (cpu.is_virtual || part != 1) && known.threads > 0
+                               ? cpu.threads / known.threads
+                               : cpu.sockets * part.value_or(1);
     curve = {.idle_watts = sockets * known.idle_watts,
              .full_watts = sockets * known.full_watts,
              .exponent = known.exponent,

@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "formats/common/recording_builder.hpp"
 #include "recording/run_folder.hpp"
 
@@ -76,6 +77,30 @@ recording::Series series_of(const AddedSeries& added) {
 bool are_own_gpus(const analysis::NodeSummary& node, const std::set<std::string>& names) {
   return node.gpus_read == 0 &&
          std::ssize(names) <= node.header.node.allocated_gpus.value_or(INT_MAX);
+}
+
+/// A meter that is too slow would give no figure, and would take the estimate away.
+void require_resolution(const analysis::NodeSummary& node, const AddedSeries& added) {
+  const double round_s =
+      node.duration_s / static_cast<double>(std::max<std::size_t>(node.rounds.size(), 1));
+  const double step_s = to_seconds(step_of(added.readings));
+  if (step_s <= round_s) return;
+  throw Error(fmt::format("the readings are {} apart, which is too coarse for a {} of {}",
+                          format_seconds(step_s), node.rounds.size() > 1 ? "round" : "run",
+                          format_seconds(round_s)));
+}
+
+void tell_what_was_read(const std::vector<AddedSeries>& all_series) {
+  std::map<std::string, std::vector<const AddedSeries*>> by_origin;
+  for (const AddedSeries& each : all_series) by_origin[each.origin].push_back(&each);
+  for (const auto& [origin, meters] : by_origin) {
+    const AddedSeries& first = *meters.front();
+    print_message(
+        fmt::format(R"(read "{}" as {} of {}, every {})", printable(origin),
+                    first.is_energy ? "a running total of the energy" : "the power",
+                    count_of(meters.size(), std::string(covers_word(first.device.kind)) + " meter"),
+                    format_seconds(to_seconds(step_of(first.readings)))));
+  }
 }
 
 }  // namespace
@@ -170,16 +195,10 @@ void add_meters(const analysis::RunSummary& run, const std::vector<AddedSeries>&
     if (added.device.kind == recording::DeviceKind::gpu_slot)
       gpus[added.node].insert(added.device.name);
   }
-  const auto doubtful = std::ranges::find_if(
-      gpus, [&](const auto& each) { return !are_own_gpus(run.nodes[each.first], each.second); });
-  if (doubtful != gpus.end()) {
-    print_message(fmt::format(
-        "on {} the GPUs are shown and not counted: the run has read its own, or was given fewer",
-        run.nodes[doubtful->first].header.node.host));
-  }
   std::map<fs::path, RecordingBuilder> files;
   for (const AddedSeries& added : all_series) {
     const analysis::NodeSummary& node = run.nodes[added.node];
+    require_resolution(node, added);
     recording::Device device = added.device;
     if (device.kind == recording::DeviceKind::gpu_slot && are_own_gpus(node, gpus[added.node]))
       device.kind = recording::DeviceKind::gpu;
@@ -199,6 +218,14 @@ void add_meters(const analysis::RunSummary& run, const std::vector<AddedSeries>&
     std::error_code shown_below;
     fs::create_directory(path.parent_path(), shown_below);
     replace_file(path, builder.bytes());
+  }
+  tell_what_was_read(all_series);
+  const auto doubtful = std::ranges::find_if(
+      gpus, [&](const auto& each) { return !are_own_gpus(run.nodes[each.first], each.second); });
+  if (doubtful != gpus.end()) {
+    print_message(fmt::format(
+        "on {} the GPUs are shown and not counted: the run has read its own, or was given fewer",
+        run.nodes[doubtful->first].header.node.host));
   }
 }
 

@@ -29,6 +29,7 @@ struct AddedSeries {
   bool is_energy = false;
   double wrap_joules = 0;  ///< What a counter loses when it wraps; 0 if that is unknown.
   std::vector<MeterReading> readings;  ///< By time.
+  std::string origin;                  ///< A column or a metric, to tell the user what was read.
 };
 
 /// For "node", "cpu", "dram" or "gpu". Throws UsageError.

@@ -201,7 +201,8 @@ class PrometheusReader {
                         .preference = 8},
                        metric.unit.is_energy,
                        0,
-                       std::move(raw.readings)};
+                       std::move(raw.readings),
+                       metric.name};
     for (MeterReading& reading : series.readings) {
       if (reading.value) *reading.value *= metric.unit.factor;
     }

@@ -9,6 +9,7 @@
 #include "base/slurm.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "formats/meters/added_meter.hpp"
 #include "recording/slurm_energy.hpp"
 
 namespace jobwatt::formats::meters {
@@ -40,6 +41,21 @@ std::vector<SacctRow> ended_rows(const recording::RunInfo& run) {
   return rows;
 }
 
+/// Steps of one job can run side by side on different nodes. Slurm's names need not be the hosts'.
+void keep_rows_of_nodes(std::vector<SacctRow>& rows, const analysis::RunSummary& run) {
+  const auto has_other_nodes = [&](const SacctRow& row) {
+    return !std::ranges::all_of(
+        row.hosts, [&](const std::string& host) { return node_named(run, host).has_value(); });
+  };
+  if (!std::ranges::all_of(rows, has_other_nodes)) {
+    std::erase_if(rows, has_other_nodes);
+  } else if (std::ranges::any_of(
+                 rows, [&](const SacctRow& row) { return row.hosts != rows.front().hosts; })) {
+    throw Error(fmt::format("sacct names no node {}, so it is unclear which step was the run's",
+                            run.nodes.front().header.node.host));
+  }
+}
+
 }  // namespace
 
 void add_energy_from_sacct(const analysis::RunSummary& run) {
@@ -65,6 +81,7 @@ void add_energy_from_sacct(const analysis::RunSummary& run) {
     return row.hosts.size() != run.nodes.size() || row.begin > begin + step_slack ||
            row.end < end - step_slack;
   });
+  keep_rows_of_nodes(rows, run);
   if (rows.empty()) {
     throw Error(
         fmt::format("sacct has no ended step of job {} that held the run's {} from {} to {}", job,

@@ -108,8 +108,13 @@ class TaskTicks {
 /// Passes a recording on, and adds a tick of tasks from each reading of its main meter to the next.
 class TaskAnalysis : public recording::RecordSink {
  public:
-  TaskAnalysis(const analysis::NodeSummary& summary, analysis::Spans spans, TaskTicks ticks)
-      : summary_(summary), spans_(std::move(spans)), ticks_(std::move(ticks)) {
+  TaskAnalysis(const analysis::NodeSummary& summary, analysis::Spans spans, TaskTicks ticks,
+               std::span<const analysis::AddedMeter> added)
+      : summary_(summary),
+        spans_(std::move(spans)),
+        ticks_(std::move(ticks)),
+        has_added_meters_(!added.empty()),
+        analysis_({}, nullptr, added) {
     // A trace does not say which task used which GPU, so all of them share all.
     process_.gpus.emplace();
     for (const analysis::DeviceSummary& device : summary.devices) {
@@ -145,10 +150,11 @@ class TaskAnalysis : public recording::RecordSink {
 
  private:
   bool can_time_ticks(const recording::Series& series) const {
-    if (!summary_.energy.measured) {
-      return series.device == recording::device_name::host &&
-             series.quantity == recording::quantity::cpu_time;
-    }
+    // An added meter's readings are not in the recording, so they cannot time the ticks.
+    if (series.device == recording::device_name::host &&
+        series.quantity == recording::quantity::cpu_time)
+      return !summary_.energy.measured || has_added_meters_;
+    if (!summary_.energy.measured) return false;
     return (series.quantity == recording::quantity::energy ||
             series.quantity == recording::quantity::power) &&
            std::ranges::any_of(summary_.devices, [&](const analysis::DeviceSummary& each) {
@@ -174,6 +180,7 @@ class TaskAnalysis : public recording::RecordSink {
   const analysis::NodeSummary& summary_;
   analysis::Spans spans_;
   TaskTicks ticks_;
+  bool has_added_meters_;
   recording::MarkedProcess process_;
   analysis::NodeAnalysis analysis_;
   std::optional<recording::SeriesId> tick_series_;
@@ -193,8 +200,9 @@ analysis::MarkSummary energy_of_tasks(const analysis::NodeSummary& node,
     const std::uint64_t length = analysis::RecordingFile::at(path).length;
     const analysis::NodeSummary summary =
         node.recordings.size() == 1 ? node : analysis::analyse_recording(path, length);
-    TaskAnalysis analysis(summary, without(summary.measured, taken),
-                          TaskTicks(edges, trace, label));
+    const analysis::AddedMeters added = analysis::added_meters_for(path, length);
+    TaskAnalysis analysis(summary, without(summary.measured, taken), TaskTicks(edges, trace, label),
+                          added.meters);
     read_recording(path, analysis, length);
     tasks.add_elsewhere(std::move(analysis).finish());
     taken.insert(taken.end(), summary.measured.begin(), summary.measured.end());

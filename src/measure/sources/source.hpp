@@ -38,7 +38,7 @@ struct SourceContext {
   fs::path site_dir;  ///< Where the site's sampler listens.
 
   // Only in a run.
-  std::string counters;  ///< The setting of that name.
+  std::string counters;  ///< The value of --counters.
   int nodes = 1;
   std::string marker_address;
   FindRank find_rank = nullptr;

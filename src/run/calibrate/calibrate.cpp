@@ -95,6 +95,8 @@ std::vector<analysis::LoadPoint> points_of(const analysis::RunSummary& run, bool
 }  // namespace
 
 Calibration calibrate(Settings settings, Nanos duration) {
+  if (duration < 9s)
+    throw UsageError("--duration must be at least 9s, since many meters update only once a second");
   const std::string no_meter =
       R"(no meter of the CPUs or the node can be read here; run this as an administrator, or give a plug's )"
       R"(readings with --meter-command (see "jobwatt sensors"))";
@@ -133,6 +135,7 @@ Calibration calibrate(Settings settings, Nanos duration) {
   Calibration calibration{.points = points_of(run, covers_node)};
   calibration.curve = analysis::fit_calibration(calibration.points);
   calibration.curve.model = host.cpu_model;
+  calibration.curve.threads = static_cast<double>(host.cpus) / std::max(host.sockets, 1);
   calibration.curve.covers_node = covers_node;
   return calibration;
 }

@@ -33,9 +33,11 @@ recording::NodeInfo planned_node(const PlannedJob& job, const Settings& settings
       settings.is_chosen("estimate-idle-watts") || settings.is_chosen("estimate-busy-watts");
   const bool has_tdp = is_calibrated || settings.estimate_tdp > 0 ||
                        analysis::listed_tdp(job.cpu) || analysis::typical_tdp(job.cpu, cores);
-  if (!cores && (is_straight || !has_tdp)) {
+  if (!cores && is_straight)
+    throw UsageError("the estimate's watts are for each logical CPU, so give the CPU's --cores");
+  if (!cores && !has_tdp) {
     throw UsageError(fmt::format(
-        R"(too little is known of "{}"; give its name as lscpu shows it, its --cores, or its TDP as --estimate-tdp)",
+        R"(the table of CPU models lacks "{}"; give its --cores, or its TDP as --estimate-tdp)",
         printable(job.cpu)));
   }
   // With a TDP, only the ratio of threads to cores matters.

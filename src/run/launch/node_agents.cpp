@@ -109,7 +109,7 @@ void NodeAgents::send_to_all(std::string_view line) {
   for (const Descriptor& step : commands_) {
     send(step.get(), text.data(), text.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
   }
-  if (line != watch_line::begin && line != watch_line::stay) unanswered_ += count_;
+  if (line != watch_line::begin && line != watch_line::keep_running) unanswered_ += count_;
 }
 
 void NodeAgents::await_answers(Deadline deadline) {
@@ -120,17 +120,22 @@ void NodeAgents::await_answers(Deadline deadline) {
   }
 }
 
+void NodeAgents::dismiss(Deadline deadline) {
+  send_to_all(watch_line::leave);
+  while (answers_.next(deadline)) continue;
+}
+
 void NodeAgents::take(const std::string& line) {
   if (line.starts_with(watch_line::step)) step_ = trim(line.substr(watch_line::step.size()));
   if (line == watch_line::ok) --unanswered_;
-  if (line == watch_line::signalled) next_stay_ = std::min(next_stay_, after(0s));
+  if (line == watch_line::signalled) next_keep_running_ = std::min(next_keep_running_, after(0s));
 }
 
 void NodeAgents::handle_events() {
   while (const auto line = answers_.next(after(0s))) take(*line);
-  if (!passed(next_stay_)) return;
-  send_to_all(watch_line::stay);
-  next_stay_ = after(100ms);
+  if (!passed(next_keep_running_)) return;
+  send_to_all(watch_line::keep_running);
+  next_keep_running_ = after(100ms);
 }
 
 }  // namespace jobwatt::run

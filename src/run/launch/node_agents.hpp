@@ -12,8 +12,8 @@ namespace jobwatt::run {
 /// input to every task and gathers their output, so nodes need no connection and no clock in
 /// common.
 namespace watch_line {
-// To the agents. All but `begin` and `stay` are answered with `ok`, as is the start itself.
-inline constexpr std::string_view secrets = "secrets";  ///< With those that the sensors need.
+// To the agents. All but `begin` and `keep_running` are answered with `ok`, as is the start itself.
+inline constexpr std::string_view secrets = "secrets";  ///< With the sensors' secret settings.
 inline constexpr std::string_view stage = "stage";      ///< The plugins' first phase.
 inline constexpr std::string_view prepare =
     "prepare";  ///< With the round, and "warmup" if it is one.
@@ -21,7 +21,8 @@ inline constexpr std::string_view begin = "begin";
 inline constexpr std::string_view end = "end";
 inline constexpr std::string_view finish = "finish";  ///< Ends the last round.
 inline constexpr std::string_view leave = "leave";    ///< Ends the agents, and so their step.
-inline constexpr std::string_view stay = "stay";      ///< Repeated once an agent was signalled.
+/// The wrapper repeats it once an agent has had SIGTERM, for as long as the job survives that.
+inline constexpr std::string_view keep_running = "keep-running";
 // From them.
 inline constexpr std::string_view ok = "ok";
 inline constexpr std::string_view signalled = "signalled";
@@ -44,11 +45,13 @@ class NodeAgents {
   void send_to_all(std::string_view line);
   /// Waits for every answer that is due. Late ones are not mistaken for answers to later commands.
   void await_answers(Deadline deadline);
+  /// Tells them to leave, and waits for their srun to end.
+  void dismiss(Deadline deadline);
   bool awaits_answers() const { return unanswered_ > 0 && !answers_.has_ended(); }
 
   /// When this is readable, or `due()` has passed, call `handle_events`.
   int fd() const { return answers_.fd(); }
-  Deadline due() const { return next_stay_; }
+  Deadline due() const { return next_keep_running_; }
   void handle_events();
 
  private:
@@ -60,7 +63,7 @@ class NodeAgents {
   std::string step_;
   int count_ = 0;
   int unanswered_ = 0;
-  Deadline next_stay_ = Deadline::max();
+  Deadline next_keep_running_ = Deadline::max();
 };
 
 /// The main function of `jobwatt watch`. Returns its exit status.

@@ -119,9 +119,8 @@ void poll_until_end(PolledStep step, const RunMembership& membership, const std:
   } else if (!energy.readings.empty()) {
     poll_once(step, membership.plan.folder, energy);
   }
-  if (!own_step) return;
-  own_step->send_to_all(watch_line::leave);
-  own_step->await_answers(after(200ms));
+  // Slurm is slow to end a step whose srun was killed, as this one would be with the rank's step.
+  if (own_step) own_step->dismiss(after(1s));
 }
 
 }  // namespace

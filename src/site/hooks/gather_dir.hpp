@@ -34,9 +34,9 @@ struct GatheredJob {
   /// It is there while the account lacks something that has arrived.
   fs::path pending;
 
-  /// What `finish` was told.
+  /// The scheduler's facts of the job, which the hook `finish` writes.
   fs::path job_file() const { return folder / "job"; }
-  /// What each node was told; written once all its files are here.
+  /// Each node writes its own facts of the job into this folder, once all its files are here.
   fs::path arrivals() const { return folder / "nodes"; }
   fs::path runs() const { return folder / "runs"; }
   /// The run of the whole job, beside which lie those of its steps.

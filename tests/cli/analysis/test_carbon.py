@@ -114,7 +114,8 @@ def test_the_account_stores_and_restates_co2e(jobwatt, account):
     assert "restated at 330 g/kWh" in jobwatt("acct", "--country", "DE").stdout
     write(jobwatt.folder / "grid.csv", "2024-03-05T10:00Z,100\n2024-03-05T11:00Z,300")
     assert grams("--carbon-file", "grid.csv", "--by", "month") == pytest.approx(200)
-    assert account.ask("--carbon-file", "grid.csv", "--by", "node")["rows"] == []
+    (row,) = account.ask("--carbon-file", "grid.csv", "--by", "node")["rows"]
+    assert row["facility"]["co2e_g"] == pytest.approx(200)
     assert grams() == pytest.approx(41)
 
 

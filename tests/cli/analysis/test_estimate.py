@@ -58,6 +58,7 @@ def test_regions_exports_and_perun_add_up_to_a_curved_estimate(jobwatt, simulato
     ("limits", "tdp", "source"),
     [
         ({"max_power": 240}, 240, "powercap"),
+        ({"max_power": 240, "power_limit": 180}, 180, "powercap"),
         ({"max_power": 0, "power_limit": 225}, 225, "powercap"),
         ({"power_limit": 4090}, 280, "table"),
     ],
@@ -106,7 +107,7 @@ def test_a_proposal_scales_with_its_nodes_and_hours(jobwatt):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--cpu", "Abacus 9"], "too little is known"),
+        (["--cpu", "Abacus 9"], "give its --cores"),
         (["--load", 80], "such as 0.8 or 80%"),
         (["--nodes", 0], "whole number"),
         (["--hours", "long"], "--hours takes"),
@@ -140,6 +141,14 @@ def test_a_calibration_is_found_again_by_its_cpu_model(jobwatt, simulator, sysfs
     assert "calibration" not in estimate(jobwatt, "--cpu", "EPYC 7543")["estimate"]["basis"]
     report = jobwatt.measure("--exclude-sources", "powercap", "--", "sleep", 1)
     assert report["mean_watts"] == pytest.approx(curve["idle-watts"])
+
+
+def test_a_guest_gets_its_part_of_a_calibration_of_the_node(jobwatt, simulator):
+    lay_out_cpus(jobwatt, simulator, "AMD EPYC", 0, cpus=4, flags="fpu hypervisor")
+    table = '[cpus."AMD EPYC"]\nidle-watts = 160\nfull-watts = 400\nthreads = 16\ncovers = "node"'
+    write(jobwatt.folder / "jobwatt.toml", table)
+    report = jobwatt.measure("--meter-command", "echo dram 20 W", "--", "sleep", 2)
+    assert report["mean_watts"] == pytest.approx(40)  # which holds the memory
 
 
 def test_calibrate_needs_a_meter_that_follows_the_load(jobwatt):

@@ -52,11 +52,14 @@ def test_a_wall_meter_replaces_the_estimate_everywhere(jobwatt, run):
 
     assert "first remove" in add(jobwatt, status=1).stderr
     (meter,) = jobwatt.runs.glob("r/*.meters/*")
+    meter.write_bytes(b"damaged")
+    assert "recording-damaged" in codes(jobwatt.report("r"))
     meter.unlink()
     assert jobwatt.report("r")["energy"] == run["energy"]
 
 
 def test_logs_as_people_save_them(jobwatt, run):
+    host = run["nodes"][0]["host"]
     paris = timezone(timedelta(hours=1))
     for heading, row, arguments in [
         ("Rack 4\n\nDATE;TIME;POWER (KW)", lambda at, _: f"{at:%d.%m.%Y;%T}Z;0,15\n;;", []),
@@ -66,6 +69,9 @@ def test_logs_as_people_save_them(jobwatt, run):
         ("time,A (W),B (W)", lambda at, _: f"{at:%FT%T}Z,100,50", ["--column", "A (W),B (W)"]),
         ("t,W", lambda at, _: f"{at.astimezone(paris):%F %T},150", ["--time-zone", "+01:00"]),
         ("time,outlet,watts", lambda at, _: f"{at:%FT%T}Z,1,70\n{at:%FT%T}Z,2,80", []),
+        ("time,outlet,W", lambda at, _: f"{at:%FT%T}Z,1,150\n{at:%FT%T}Z,Total,150", []),
+        ("time,psu,W", lambda at, _: f"{at:%FT%T}Z,1,150\n{at:%FT%T}Z,2,[N/A]", []),
+        ("time,host,W", lambda at, _: f"{at:%FT%T}Z,{host},150\n{at:%FT%T}Z,x,9", ["--node", host]),
     ]:
         write_log(jobwatt, heading, row, step=1)
         add(jobwatt, *arguments)
@@ -83,8 +89,11 @@ def test_a_log_that_cannot_be_used_names_the_cause(jobwatt, run):
         ("time,W", lambda at, _: f"{at:%FT%T}Z,70\n{at:%FT%T}Z,80", {}, "several rows"),
         ("time,Wh", lambda at, s: f"{at:%FT%T}Z,{s % 2}", {}, "no running total"),
         ("time;W", lambda at, _: f"{at:%FT%T}Z;1,250", {}, "decimal comma"),
+        ("time,id,W", lambda at, _: f"{at:%FT%T}Z,a,70\n{at:%FT%T}.4Z,b,80", {}, "several things"),
+        ("time,host,W", lambda at, _: f"{at:%FT%T}Z,other,70", {}, "has rows for other"),
+        ("time,W", lambda at, _: f"{at:%FT%T}Z,70", {"step": 10}, "too coarse for a run"),
     ]:
-        write_log(jobwatt, heading, row, step=1, **options)
+        write_log(jobwatt, heading, row, **{"step": 1, **options})
         assert cause in add(jobwatt, status=1).stderr
     assert not list(jobwatt.runs.glob("r/*.meters"))
 

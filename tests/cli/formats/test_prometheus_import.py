@@ -10,8 +10,8 @@ from harness.tool import codes, wait_until
 
 
 def test_raw_samples_of_node_exporter(jobwatt, simulator, sysfs, tmp_path):
-    # The package wraps every 2 s, and the memory not at all.
-    simulator.package(sysfs, 200, range_uj=400 * 10**6)
+    # The package wraps every 4 s, and the memory not at all.
+    simulator.package(sysfs, 200, range_uj=800 * 10**6)
     simulator.rapl(sysfs, "intel-rapl:0:0", "dram", 20)
     write(tmp_path / "texts/pdu.prom", 'pdu_watts{outlet="1"} 300\npdu_watts{outlet="2"} 150')
     flags = ["--collector.disable-defaults", "--collector.rapl", f"--path.sysfs={sysfs}"]

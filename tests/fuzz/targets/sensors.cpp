@@ -15,10 +15,9 @@ namespace {
 
 /// The others call drivers, sockets or programs.
 bool reads_only_files(const measure::SourceType& type) {
-  constexpr std::array names{"powercap", "amd-energy", "grace",  "amdgpu",        "intel-gpu",
-                             "cray",     "acpi-meter", "cpu",    "cpu-frequency", "memory",
-                             "disk",     "network",    "cgroup", "infiniband"};
-  return std::ranges::count(names, type.name) > 0;
+  constexpr std::array others{"perf-rapl", "site",  "hsmp",       "nvml",    "ipmi",
+                              "command",   "slurm", "nvml-usage", "process", "perf-cpu"};
+  return type.is_sensor && std::ranges::count(others, type.name) == 0;
 }
 
 void put_sensor(const ScratchFolder& root, const Part& part) try {

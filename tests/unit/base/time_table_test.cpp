@@ -26,6 +26,13 @@ TEST(TimeTable, TellsTheDayFromTheMonthByAnyRow) {
               testing::ThrowsMessage<Error>(testing::HasSubstr("log:1: it is unclear")));
 }
 
+TEST(TimeTable, ReadsThousandsThatSpacesGroup) {
+  for (const std::string number : {"1 290,5", "1\u00a0290,5", "1\u202f290,5 W", "1'290.5"}) {
+    const TimeTable table = TimeTable::parse("1711371600;" + number + '\n', "log");
+    EXPECT_EQ(table.number(table.rows[0], 1).value().value, 1290.5) << number;
+  }
+}
+
 TEST(TimeTable, PassesOverTitlesEmptyRowsAndALineThatIsBeingWritten) {
   const TimeTable table = TimeTable::parse(
       "Saved 2024-03-26\r\n\r\ntime;W\r\n1711371601;1.250,5\r\n;\r\n1711371600;N/A\r\n17113",

@@ -11,9 +11,10 @@ namespace {
 int print_calibration(const Invocation& invocation) {
   const run::Calibration calibration =
       run::calibrate(invocation.settings(), invocation.duration("duration").value_or(1min));
-  print(fmt::format(
-      "\n# From \"jobwatt calibrate\" on {}. Add it to the site's jobwatt.toml, or to your own.\n",
-      format_utc(std::chrono::system_clock::now(), "%Y-%m-%d")));
+  print(
+      fmt::format("\n# From \"jobwatt calibrate\" on {}. Add it to the site's jobwatt.toml or to "
+                  "your own,\n# in place of any older table for this CPU.\n",
+                  format_utc(std::chrono::system_clock::now(), "%Y-%m-%d")));
   for (const auto& [load, watts] : calibration.points)
     print(fmt::format("# {:3.0f}% load: {:.1f} W a socket\n", 100 * load, watts));
   print(to_toml(calibration.curve));

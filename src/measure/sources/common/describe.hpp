@@ -26,8 +26,9 @@ inline constexpr double node = recording::most_node_watts;
 
 /// How a sensor gives its numbers.
 struct Signal {
-  double scale = 1;        ///< From a raw reading to the unit: 1e-6 for microwatts.
-  Nanos update_period{};   ///< How often the hardware has a new value.
+  double scale = 1;  ///< From a raw reading to the unit: 1e-6 for microwatts.
+  /// How often the hardware has a new value. It is read no faster, and measures no shorter round.
+  Nanos update_period{};
   double limit = 0;        ///< The most watts that can be true, from `most_watts`; 0 if unknown.
   std::int64_t range = 0;  ///< The raw value at which a counter wraps; 0 if it never does.
   Nanos window{};          ///< The time over which a gauge averages.

@@ -260,7 +260,7 @@ Discovery discover_command(const SourceContext& context) {
         "power or energy and name it node, wall, cpu or dram";
   }
   // Even after a failure: a meter that is unreachable now may answer in a second.
-  return {.source = std::move(source), .problem = std::move(problem)};
+  return {.source = std::move(source), .problem = problem, .advice = problem};
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace jobwatt::views::live {
 
 enum class KeyGroup { power, counter, region, series, hidden };
 
-/// Stands in a key for the device of any one rank.
+/// The placeholder in a key for the name of a rank's device.
 inline constexpr std::string_view rank_device = "rank";
 
 struct KeyInfo {

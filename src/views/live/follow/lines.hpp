@@ -11,13 +11,14 @@
 
 namespace jobwatt::views::live {
 
-/// Whose a line is, where that is finer than the node.
+/// The rank or the thread that a line belongs to. Both are empty for a line of the node.
 struct LineOwner {
   std::optional<int> rank;
   std::optional<int> thread;
   auto operator<=>(const LineOwner&) const = default;
 };
 
+/// One curve of a plot.
 struct Line {
   SeriesHistory history;
   double last_set = unknown;

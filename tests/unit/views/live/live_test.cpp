@@ -33,7 +33,7 @@ TEST(Tokens, TheOneThatNodesDeriveCanOnlyForward) {
   for (const char* wrong : {"", "secre", "secrets"})
     EXPECT_EQ(tokens.access_with(wrong), Access::none);
   EXPECT_THROW(Tokens({{{"JOBWATT_TOKEN", "a"}, {"JOBWATT_FORWARD_TOKEN", "a"}}}), UsageError);
-  EXPECT_THROW(Tokens({{{"JOBWATT_TOKEN", "a\r\nHost: b"}}}), UsageError);
+  EXPECT_THROW(Tokens(Environment{{{"JOBWATT_TOKEN", "a\r\nHost: b"}}}), UsageError);
 }
 
 TEST(Tokens, ASavedOneOutlivesItsServerUnlessOthersCanReadIt) {
