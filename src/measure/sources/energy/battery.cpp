@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "base/text.hpp"
 #include "measure/sources/common/describe.hpp"
 #include "measure/sources/common/sensor_file.hpp"
 
@@ -11,12 +12,15 @@ constexpr Signal battery_signal{.scale = 1e-6, .update_period = 1s, .limit = 100
 
 /// Drivers disagree on the sign of a discharge.
 std::optional<double> microwatts_of(const fs::path& battery) {
-  if (const auto power = read_integer(battery / "power_now"))
-    return std::abs(static_cast<double>(*power));
-  const auto microamperes = read_integer(battery / "current_now");
-  const auto microvolts = read_integer(battery / "voltage_now");
+  const auto size_of = [&](const char* file) -> std::optional<double> {
+    const std::optional<double> value = parse_real(read_trimmed(battery / file).value_or(""));
+    return value ? std::optional(std::abs(*value)) : std::nullopt;
+  };
+  if (const auto power = size_of("power_now")) return power;
+  const auto microamperes = size_of("current_now");
+  const auto microvolts = size_of("voltage_now");
   if (!microamperes || !microvolts) return std::nullopt;
-  return std::abs(static_cast<double>(*microamperes) * static_cast<double>(*microvolts) / 1e6);
+  return *microamperes * *microvolts / 1e6;
 }
 
 /// A laptop's batteries as one meter, since it empties them in turn.
