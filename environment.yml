@@ -24,6 +24,7 @@ dependencies:
   - cairo
   - hdf5
   - libcurl
+  - elfutils
   - libpq
   - ncurses
   - nodejs

@@ -5,6 +5,8 @@ foreach(program bare_loop count_readings generate_run simulate_rapl)
   target_link_options(${program} PRIVATE LINKER:--as-needed)
 endforeach()
 
+target_link_libraries(generate_run PRIVATE jobwatt_profiler)
+
 add_executable(simulate_nodes programs/simulate_nodes.cpp)
 target_link_libraries(simulate_nodes PRIVATE jobwatt_live jobwatt_sampler)
 

@@ -23,6 +23,7 @@ BENCHMARKS = [
     "growth",
     "page",
     "markers",
+    "profile",
     "traces",
     "acct",
     "serve",

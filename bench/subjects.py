@@ -21,9 +21,16 @@ class Subject:
     """A command and all that it starts, which are known by their working folder."""
 
     def __init__(
-        self, bench: Workbench, command: Command, env: Mapping[str, str] | None = None
+        self,
+        bench: Workbench,
+        command: Command,
+        env: Mapping[str, str] | None = None,
+        job: Sequence[str] = ("sleep",),
     ) -> None:
+        """`job` has the names of the processes that are the job's own."""
         self.folder = Path(tempfile.mkdtemp(dir=bench.folder)).resolve()
+        self.folder.chmod(bench.folder.stat().st_mode)
+        self._job = job
         self._log = self.folder / "log"
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
@@ -80,7 +87,7 @@ class Subject:
             with contextlib.suppress(OSError):
                 if (entry / "cwd").readlink() != self.folder:
                     continue
-                if ((entry / "comm").read_text() == "sleep\n") == of_job:
+                if ((entry / "comm").read_text().strip() in self._job) == of_job:
                     yield entry
 
     def _failure(self, what: str) -> BenchError:

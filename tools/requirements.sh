@@ -7,7 +7,7 @@ build_packages=(
     pkg-config
     libcairo2-dev libprotozero-dev zlib1g-dev
     libncurses-dev libpq-dev libslurm-dev libsqlite3-dev
-    libcurl4-openssl-dev libssl-dev
+    libcurl4-openssl-dev libdw-dev libssl-dev
 )
 test_packages=(
     ccache clang-19 faketime gfortran iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev
@@ -20,11 +20,15 @@ test_packages=(
     dpkg-dev file groff-base zsh
     librapidcheck-dev
     lammps lammps-examples
+    golang-1.19-go # for its pprof
 )
 # clang-tidy 22 passes over system headers, which halves its time.
 lint_packages=(clang-format-19 clang-tidy-22 git shellcheck)
 stress_packages=(llvm-19) # names the functions in a sanitizer's report
-bench_packages=(chromium hpcc libbenchmark-dev openmpi-bin postgresql-15 python3-dev python3-venv)
+bench_packages=(
+    chromium hpcc libbenchmark-dev openmpi-bin postgresql-15 python3-dev python3-venv
+    lammps lammps-examples libmpich-dev libopenmpi-dev linux-perf mpich
+)
 
 need_packages() {
     if ! command -v dpkg-query >/dev/null; then
@@ -86,4 +90,14 @@ need_nvml_header() {
     fi
     JOBWATT_NVML_INCLUDE_DIR=$(find "$PWD/build/nvml" -name nvml.h -printf %h -quit)
     export JOBWATT_NVML_INCLUDE_DIR
+}
+
+# Python names its functions for a profiler from 3.12 on, and Debian 12 has 3.11.
+need_recent_python() {
+    [[ -z ${JOBWATT_TEST_PYTHON:-} && ! -x build/python-3.13/bin/python3 ]] || return 0
+    if command -v micromamba >/dev/null; then
+        micromamba create --quiet --yes --prefix "$PWD/build/python-3.13" --channel conda-forge python=3.13
+    else
+        echo "dev: there is no micromamba; set JOBWATT_TEST_PYTHON to a Python 3.12 or later" >&2
+    fi
 }

@@ -9,6 +9,7 @@
 #include "base/parallel.hpp"
 #include "measure/sampler/plan.hpp"
 #include "node_model.hpp"
+#include "profile_model.hpp"
 #include "recording/frame.hpp"
 #include "recording/json_payloads.hpp"
 #include "recording/marks.hpp"
@@ -27,6 +28,7 @@ struct Job {
   Nanos duration;
   Nanos rapl_period;
   bool marked;
+  bool profiled;
   std::uint32_t regions;
 };
 
@@ -108,6 +110,9 @@ void write_node(const Job& job, int node) {
   const std::string described = encode_description(description);
   const Instant end = origin + job.duration;
 
+  std::optional<ProfileModel> profile;
+  if (job.profiled) profile.emplace(node, origin);
+
   std::string out;
   Instant next_repeat = origin;
   for (Instant now = origin; now < end; now += frame_period) {
@@ -121,7 +126,10 @@ void write_node(const Job& job, int node) {
     if (job.marked)
       append_frame(out, recording::FrameKind::marks,
                    encode_marks(marks_between(job.regions, node, now, std::min(until, end))));
+    if (profile)
+      append_frame(out, recording::FrameKind::profile, profile->frame_until(std::min(until, end)));
   }
+  if (profile) append_frame(out, recording::FrameKind::profile, profile->last_frame(end));
   std::vector<recording::Event> ending = presence_at(job, node, end);
   ending.emplace_back(recording::Closed{end});
   append_frame(out, recording::FrameKind::description, described);
@@ -135,12 +143,14 @@ void write_node(const Job& job, int node) {
 int main(int count, char** words) try {
   using namespace jobwatt;
   if (count < 5 || count > 7)
-    throw Error("usage: generate_run FOLDER NODES SECONDS RAPL_MILLISECONDS [marked [REGIONS]]");
+    throw Error(
+        "usage: generate_run FOLDER NODES SECONDS RAPL_MILLISECONDS [profiled | marked [REGIONS]]");
   const Job job{words[1],
                 std::stoi(words[2]),
                 1s * std::stoi(words[3]),
                 1ms * std::stoi(words[4]),
-                count >= 6,
+                count >= 6 && words[5] == std::string_view("marked"),
+                count >= 6 && words[5] == std::string_view("profiled"),
                 count == 7 ? static_cast<std::uint32_t>(std::stoul(words[6])) : usual_regions};
   fs::create_directories(job.folder);
   for_each_in_parallel(job.nodes, "",

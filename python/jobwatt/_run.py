@@ -15,6 +15,21 @@ if TYPE_CHECKING:
     import pandas
 
 
+_USE_COLUMNS = ("cpu_s", "joules", "low_joules", "high_joules")
+
+
+def _use(entry: dict[str, Any]) -> list[float | None]:
+    return [entry["cpu_s"], *(entry["job_share"]["energy"][key] for key in _USE_COLUMNS[1:])]
+
+
+def _data_frame(rows: list[list[Any]], columns: list[str]) -> pandas.DataFrame:
+    try:
+        import pandas
+    except ImportError as error:
+        raise ImportError("a run's tables are DataFrames: pip install pandas") from error
+    return pandas.DataFrame(rows, columns=columns)
+
+
 class Run(Summarised):
     """A run's summary as it was when loaded, and its series as they are when first asked for."""
 
@@ -39,6 +54,28 @@ class Run(Summarised):
         labels = dict.fromkeys(("host", "name"), "category")
         labels.update(dict.fromkeys(("round", "rank", "process", "thread"), "int64"))
         return self._table(["--counters"], labels, {"value": ("values", "float")})
+
+    @property
+    def programs(self) -> pandas.DataFrame:
+        """A row for each program, with its part of the job's share."""
+        rows = [[each["name"], each["processes"], *_use(each)] for each in self.summary["programs"]]
+        return _data_frame(rows, ["name", "processes", *_USE_COLUMNS])
+
+    @property
+    def functions(self) -> pandas.DataFrame:
+        """A row for each function of a run with ``--profile``, alone and with what it calls."""
+        rows = [
+            [each["name"], each["library"], *_use(each["own"]), *_use(each["inclusive"])]
+            for each in self.summary["functions"]
+        ]
+        columns = [f"{part}_{name}" for part in ("own", "inclusive") for name in _USE_COLUMNS]
+        return _data_frame(rows, ["name", "library", *columns])
+
+    @property
+    def activities(self) -> pandas.DataFrame:
+        """A row for each of compute, mpi, spin and kernel in a run with ``--profile``."""
+        rows = [[each["name"], *_use(each)] for each in self.summary["activities"]]
+        return _data_frame(rows, ["name", *_USE_COLUMNS])
 
     def _table(
         self, options: list[str], labels: dict[str, str], lists: dict[str, tuple[str, str]]

@@ -11,6 +11,7 @@
 #include "analysis/estimate.hpp"
 #include "analysis/meters.hpp"
 #include "analysis/plausibility.hpp"
+#include "analysis/profile/activity.hpp"
 #include "analysis/share_history.hpp"
 #include "analysis/spans.hpp"
 #include "analysis/tracks.hpp"
@@ -49,6 +50,11 @@ class AnalysisObserver {
                        const EnergyAccumulator& accumulator) = 0;
   virtual void marked(const recording::Marks& marks, const ActiveExecutions& active) = 0;
   virtual void end_recording(const NodeTotals& totals) = 0;
+
+  /// Only if it does are the next two called.
+  virtual bool wants_stacks() const = 0;
+  virtual void sampled(Span tick, CpuActivity activity, double cpu_s) = 0;
+  virtual void take_stacks(const CallTrees& trees) = 0;
 };
 
 /// The job's part of the shared hardware's energy in one interval.

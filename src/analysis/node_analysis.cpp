@@ -197,6 +197,7 @@ void NodeAnalysis::take(std::span<const recording::Block> blocks) {
   Instant needed = settled_;
   for (const auto& [dimension, marks] : dimensions_)
     needed = std::min(needed, marks.waiting_from());
+  for (const auto& [kind, profile] : profiles_) needed = std::min(needed, profile.waiting_from());
   needed -= EnergyAccumulator::interval;
   tracks_.forget_before(needed, settled_);
   accumulator_.forget_before(needed);
@@ -213,6 +214,33 @@ void NodeAnalysis::take_marks(Dimension dimension, const recording::Marks& marks
                                 active_.windows(), tracks_, active_, accumulator_);
 }
 
+void NodeAnalysis::take_profile(const recording::Profile& profile) {
+  if (!observer_ || (observer_->wants_stacks() && profile.kind == recording::ProfileKind::stacks))
+    profiles_[profile.kind].take(profile);
+}
+
+void NodeAnalysis::settle_profiles(Instant until) {
+  if (profiles_.empty()) return;
+  const ShareOverTime share(tracks_, active_, accumulator_);
+  ProfileAccumulator::Listener listener;
+  if (observer_) listener = std::bind_front(&AnalysisObserver::sampled, observer_);
+  for (auto& [kind, profile] : profiles_) profile.settle(until, share, listener);
+}
+
+void NodeAnalysis::summarise_profiles() {
+  const double gpu_joules = summary_.profile.gpu_share.joules;
+  for (auto& [kind, profile] : profiles_) {
+    profile.finish(std::max(summary_.share.joules - gpu_joules, 0.0));
+    if (observer_) {
+      observer_->take_stacks(profile.call_trees(gpu_joules));
+    } else if (kind == recording::ProfileKind::programs) {
+      profile.add_programs(summary_.profile);
+    } else {
+      profile.add_functions(summary_.profile);
+    }
+  }
+}
+
 void NodeAnalysis::settle(Instant until, bool at_end) {
   const std::vector<Window>& windows = active_.windows();
   auto window = std::ranges::upper_bound(windows, settled_, {},
@@ -225,6 +253,7 @@ void NodeAnalysis::settle(Instant until, bool at_end) {
     if (end > begin) accumulator_.enter({{begin, end}, window->round}, tracks_, active_);
   }
   settled_ = std::max(settled_, until);
+  settle_profiles(at_end ? Instant::max() : settled_);
   for (auto& [dimension, marks] : dimensions_) {
     marks.settle(at_end ? Instant::max() : settled_, latest_, windows, tracks_, active_,
                  accumulator_);
@@ -251,6 +280,7 @@ NodeSummary NodeAnalysis::finish(Instant until) && {
     (dimension == Dimension::region ? summary_.marks : summary_.other_dimensions[dimension]) =
         std::move(marks).summarise(totals, summary_);
   }
+  summarise_profiles();
   add_sensor_warnings(totals, summary_);
   if (observer_) observer_->end_recording(totals);
   return std::move(summary_);

@@ -8,6 +8,7 @@
 #include "analysis/attribution/mark_accumulator.hpp"
 #include "analysis/energy_accumulator.hpp"
 #include "analysis/node_summary.hpp"
+#include "analysis/profile/profile_accumulator.hpp"
 #include "recording/reader.hpp"
 
 namespace jobwatt::analysis {
@@ -26,6 +27,7 @@ class NodeAnalysis : public recording::RecordSink {
   void take(std::span<const recording::Block> blocks) override;
   void take_marks(const recording::Marks& marks) override { take_marks(Dimension::region, marks); }
   void take_marks(Dimension dimension, const recording::Marks& marks);
+  void take_profile(const recording::Profile& profile) override;
 
   /// As if the recording ended here, or at `until`. To look while it goes on, finish a copy.
   NodeSummary finish(Instant until = Instant::max()) &&;
@@ -50,6 +52,8 @@ class NodeAnalysis : public recording::RecordSink {
   void add(const recording::Closed& closed);
   void add(const recording::ControlEvent& control_event);
   void settle(Instant until, bool at_end);
+  void settle_profiles(Instant until);
+  void summarise_profiles();
 
   NodeSummary summary_;
   Tracks tracks_;
@@ -57,6 +61,7 @@ class NodeAnalysis : public recording::RecordSink {
   ActiveExecutions active_;
   EnergyAccumulator accumulator_;
   std::map<Dimension, MarkAccumulator> dimensions_;
+  std::map<recording::ProfileKind, ProfileAccumulator> profiles_;
   AnalysisObserver* observer_;
   std::optional<recording::Anchor> last_anchor_;
   std::deque<Instant> frame_ends_;

@@ -118,6 +118,9 @@ void summarise_energy(const NodeTotals& totals, NodeSummary& summary) {
   summary.energy = all.total();
   // Its time may all be counted elsewhere, and its share of that time is still its own.
   summary.share = job_share(totals, all, by_cpu);
+  summary.profile.gpu_share = ShareFormula{totals.share.terms}.evaluate([&](const ShareTerm& term) {
+    return !term.by_cpu_time && term.meter->is_gpu() ? all.of(*term.meter) : Energy();
+  });
   summary.share_rule = totals.accumulator.share().rule();
   summary.share_history = totals.accumulator.share_history().slices();
   summary.split = split_total(totals, all, summary);

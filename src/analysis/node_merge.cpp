@@ -189,6 +189,7 @@ void merge_into(NodeSummary& node, const NodeSummary& more, const OtherRecording
   append(node.share_history, more.share_history);
   node.split.add_elsewhere(more.split);
   node.marks.add_elsewhere(more.marks);
+  node.profile.add_elsewhere(more.profile);
   for (const auto& [dimension, marks] : more.other_dimensions) {
     node.other_dimensions[dimension].add_elsewhere(marks);
   }

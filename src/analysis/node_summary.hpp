@@ -10,6 +10,7 @@
 
 #include "analysis/attribution/mark_summary.hpp"
 #include "analysis/energy.hpp"
+#include "analysis/profile/profile_summary.hpp"
 #include "analysis/share_history.hpp"
 #include "analysis/spans.hpp"
 #include "recording/events.hpp"
@@ -122,6 +123,7 @@ struct NodeSummary {
   std::vector<SeriesSummary> series;
   MarkSummary marks;  ///< By Dimension::region.
   std::map<Dimension, MarkSummary> other_dimensions;
+  ProfileSummary profile;
   std::vector<RecordedCommand> commands;
   std::vector<recording::Notice> warnings;
   std::uint64_t added_meters_stamp = 0;  ///< Of the files of the added meters that it holds.

@@ -35,6 +35,7 @@ void add_node(RunSummary& run, const NodeSummary& node) {
   run.share.add_elsewhere(node.share);
   run.split.add_elsewhere(node.split);
   run.marks.add_elsewhere(node.marks);
+  run.profile.add_elsewhere(node.profile);
   run.peak_node_watts = std::max(run.peak_node_watts, node.peak_watts);
   if (run.share_rule.empty() || run.share_rule == "whole-node") {
     run.share_rule = node.share_rule;

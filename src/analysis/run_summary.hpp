@@ -55,6 +55,7 @@ struct RunSummary {
   std::optional<recording::Usage> usage;  ///< Its memory is the highest node's.
 
   MarkSummary marks;
+  ProfileSummary profile;
   std::vector<recording::PluginResult> plugins;
 
   std::vector<NodeSummary> nodes;

@@ -51,6 +51,9 @@ struct NodeTimeline {
   /// add up to the region's own time.
   std::map<std::string, StepCurve> regions;
   std::map<std::string, CounterCurve> counters;
+  // Only if the options ask for stacks.
+  std::map<std::string, StepCurve> activities;  ///< The CPUs that were busy with each.
+  CallTrees stacks;
   std::map<std::string, recording::Execution> executions;  ///< By key, warm-ups too.
   std::map<std::string, recording::GpuUse> gpu_uses;       ///< By the key of their execution.
 
@@ -77,6 +80,7 @@ struct TimelineOptions {
   bool series = true;
   bool marks = true;
   bool share = false;
+  bool stacks = false;
   std::optional<CurveNames> only;  ///< Leaves out the regions, counters and series that it lacks.
 };
 

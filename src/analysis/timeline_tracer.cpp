@@ -60,6 +60,12 @@ class TimelineTracer : public AnalysisObserver {
                const EnergyAccumulator& accumulator) override;
   void marked(const recording::Marks& marks, const ActiveExecutions& active) override;
   void end_recording(const NodeTotals& totals) override;
+  bool wants_stacks() const override { return options_.stacks; }
+  void sampled(Span tick, CpuActivity activity, double cpu_s) override {
+    spread_over(tick);
+    add_spread(activity_seconds_, activity_seconds_.curve(std::string(to_string(activity))), cpu_s);
+  }
+  void take_stacks(const CallTrees& trees) override { timeline_.stacks.add(trees); }
   void finish() &&;
 
  private:
@@ -100,6 +106,7 @@ class TimelineTracer : public AnalysisObserver {
   NodeTimeline& timeline_;
   std::map<std::string, std::size_t> series_places_;  ///< In the timeline, by name.
   IntervalSums region_seconds_;
+  IntervalSums activity_seconds_;
   IntervalSums counter_gains_;
   IntervalSums counter_changes_;
   IntervalSums first_sets_;
@@ -361,6 +368,7 @@ void TimelineTracer::finish() && {
   std::ranges::for_each(timeline_.devices, count_missing);
   for (SeriesCurve& curve : timeline_.series) count_missing(curve.amounts);
   timeline_.regions = std::move(region_seconds_).rates(timeline_.intervals);
+  timeline_.activities = std::move(activity_seconds_).rates(timeline_.intervals);
   const auto take = [&](IntervalSums::Curves curves, StepCurve CounterCurve::* member) {
     for (auto& [name, curve] : curves) timeline_.counters[name].*member = std::move(curve);
   };

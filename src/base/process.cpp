@@ -74,6 +74,7 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
   stat.state = field[3].front();
   stat.parent = static_cast<pid_t>(number(4));
   stat.own_ticks = saturating_sum(number(14), number(15));
+  stat.system_ticks = number(15);
   stat.reaped_ticks = saturating_sum(number(16), number(17));
   stat.threads = number(20);
   stat.start_ticks = number(22);

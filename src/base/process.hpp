@@ -30,6 +30,7 @@ struct ProcessStat {
   char state = '?';
   pid_t parent = 0;
   std::int64_t own_ticks = 0;
+  std::int64_t system_ticks = 0;  ///< Part of `own_ticks`.
   std::int64_t reaped_ticks = 0;
   std::int64_t threads = 0;
   std::int64_t start_ticks = 0;

@@ -23,6 +23,8 @@ fs::path core_program() {
 
 fs::path extras_program() { return beside(core_program(), JOBWATT_BIN_TO_EXTRAS) / extras_name; }
 
+fs::path profiler_program() { return extras_program().replace_filename("jobwatt-profiler"); }
+
 fs::path data_folder() { return beside(core_program(), JOBWATT_BIN_TO_DATA); }
 
 void become_program(const fs::path& program, std::vector<std::string> arguments) {

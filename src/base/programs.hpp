@@ -16,6 +16,9 @@ fs::path core_program();
 /// measuring core alone lacks it.
 fs::path extras_program();
 
+/// libexec/jobwatt/jobwatt-profiler, which unwinds stacks. A build without libdw lacks it.
+fs::path profiler_program();
+
 /// share/jobwatt
 fs::path data_folder();
 

@@ -25,7 +25,8 @@ enum class FrameKind : std::uint8_t {
   events = 2,
   readings = 3,
   heartbeat = 4,
-  marks = 5
+  marks = 5,
+  profile = 6
 };
 
 inline constexpr std::size_t max_payload_bytes = std::size_t{16} << 20;

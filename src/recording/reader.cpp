@@ -58,6 +58,11 @@ bool RecordingReader::dispatch(FrameKind kind, std::string_view payload) {
       if (marks) sink_.take_marks(*marks);
       return marks.has_value();
     }
+    case FrameKind::profile: {
+      const auto profile = decode_profile(payload);
+      if (profile) sink_.take_profile(*profile);
+      return profile.has_value();
+    }
     case FrameKind::heartbeat:
       break;
   }

@@ -11,6 +11,7 @@
 #include "recording/frame.hpp"
 #include "recording/header.hpp"
 #include "recording/marks.hpp"
+#include "recording/profile.hpp"
 #include "recording/readings.hpp"
 
 namespace jobwatt::recording {
@@ -24,6 +25,7 @@ class RecordSink {
   /// The blocks of one frame.
   virtual void take(std::span<const Block> blocks) = 0;
   virtual void take_marks(const Marks& /*marks*/) {}
+  virtual void take_profile(const Profile& /*profile*/) {}
 };
 
 struct Damage {

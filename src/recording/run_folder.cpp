@@ -173,10 +173,13 @@ std::vector<RunLabel> label_runs(const fs::path& folder) {
 }
 
 fs::path resolve_run(const fs::path& path, const fs::path& runs) {
+  // A run is often named after its program, which lies here too.
+  std::error_code unknown;
+  if (!fs::is_directory(path, unknown) && is_identifier(path.native()) &&
+      ::access((runs / path).c_str(), R_OK) == 0)
+    return runs / path;
   if (::access(path.c_str(), R_OK) != 0) {
     const std::string problem = cannot("read", path);
-    if (is_identifier(path.native()) && ::access((runs / path).c_str(), R_OK) == 0)
-      return runs / path;
     if (path == runs) throw Error(problem + R"(; make a run with "jobwatt run -- COMMAND")");
     if (!is_identifier(path.native())) throw Error(problem);
     throw Error(fmt::format(R"({}; nor does {} have a run with that id (see "jobwatt list"))",
@@ -185,7 +188,6 @@ fs::path resolve_run(const fs::path& path, const fs::path& runs) {
   if (!fs::is_directory(path)) {
     throw Error(fmt::format("{} is a file; name the folder of a run", path.native()));
   }
-  std::error_code unknown;
   const std::vector<std::string> files = list_folder(path);
   const bool is_empty_run = files.empty() && fs::equivalent(path / "..", runs, unknown);
   if (is_empty_run || holds_run(path, files)) return path;

@@ -184,6 +184,8 @@ constexpr std::array specs{
         "Record only these series, such as */energy", inherited),
     setting<&S::exclude_series, pattern_list>("exclude-series", "PATTERNS", sensors,
         "Do not record these series", inherited),
+    setting<&S::profile, truth>("profile", "", sensors,
+        "Sample the job's call stacks, to give its energy by function", inherited),
     setting<&S::meter_command, any_text>("meter-command", "COMMAND", sensors,
         "A shell command that prints lines of: name value unit", secret | trusted_only),
     setting<&S::node_name, identifier>("node-name", "NAME", sensors,

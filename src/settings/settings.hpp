@@ -72,6 +72,7 @@ struct Settings {
   std::vector<std::string> include_series;
   std::vector<std::string> exclude_series;
   std::string meter_command;
+  bool profile = false;
   std::string node_name;
   std::string sysfs = "/sys";
   std::string procfs = "/proc";

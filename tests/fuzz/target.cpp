@@ -13,13 +13,25 @@
 namespace jobwatt::fuzz {
 
 const std::map<std::string_view, Target>& targets() {
-  static const std::map<std::string_view, Target> all{
-      {"ear", ear_files},       {"host-list", host_list},          {"ini", ini_file},
-      {"order", order},         {"paraver", paraver_trace},        {"parsec", parsec_segment},
-      {"perun", perun_json},    {"recording", recording},          {"rur-log", rur_log},
-      {"selectors", selectors}, {"sensors", sensor_files},         {"shared-memory", shared_memory},
-      {"toml", toml_file},      {"carbon-file", carbon_file},      {"cpu-name", cpu_name},
-      {"meter-log", meter_log}, {"prometheus", prometheus_answer}, {"slurm-energy", slurm_energy}};
+  static const std::map<std::string_view, Target> all{{"ear", ear_files},
+                                                      {"host-list", host_list},
+                                                      {"ini", ini_file},
+                                                      {"order", order},
+                                                      {"paraver", paraver_trace},
+                                                      {"parsec", parsec_segment},
+                                                      {"perun", perun_json},
+                                                      {"recording", recording},
+                                                      {"rur-log", rur_log},
+                                                      {"selectors", selectors},
+                                                      {"sensors", sensor_files},
+                                                      {"shared-memory", shared_memory},
+                                                      {"toml", toml_file},
+                                                      {"carbon-file", carbon_file},
+                                                      {"cpu-name", cpu_name},
+                                                      {"meter-log", meter_log},
+                                                      {"prometheus", prometheus_answer},
+                                                      {"slurm-energy", slurm_energy},
+                                                      {"process-texts", process_texts}};
   return all;
 }
 

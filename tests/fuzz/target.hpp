@@ -28,6 +28,7 @@ void order(std::string_view input);
 void paraver_trace(std::string_view input);
 void parsec_segment(std::string_view input);
 void perun_json(std::string_view input);
+void process_texts(std::string_view input);
 void prometheus_answer(std::string_view input);
 void recording(std::string_view input);
 void rur_log(std::string_view input);

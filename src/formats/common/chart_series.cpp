@@ -152,6 +152,9 @@ ChartSeries series_of_node(const analysis::NodeSummary& node,
                            const analysis::NodeTimeline& timeline, const TimeGrid& grid) {
   NodeSeriesBuilder builder(timeline, grid);
   add_power_series(node, timeline, builder);
+  for (const auto& [name, cpus] : timeline.activities) {
+    builder.add_steps({ChartKind::activities, "Activities", "CPUs", name}, cpus, 0);
+  }
   for (const auto& [name, threads] : timeline.regions) {
     builder.add_steps({ChartKind::regions, "Regions", "threads", name}, threads, 0);
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <mutex>
+#include <set>
 #include <span>
 
 #include <fmt/format.h>
@@ -54,6 +55,10 @@ ChartLine binned_line(std::string name, std::span<const float> steps, std::size_
   return line;
 }
 
+bool has_bands(ChartKind kind) {
+  return kind != ChartKind::regions && kind != ChartKind::activities;
+}
+
 /// What a set of charts is about: the job, or one node.
 struct ChartSubject {
   const analysis::Energy& energy;
@@ -68,6 +73,7 @@ std::string chart_note(const ChartSeriesName& name, const ChartSubject& subject,
   if (name.kind == ChartKind::power) parts.push_back(views::power_basis(subject.energy));
   if (name.kind == ChartKind::power && subject.is_shared)
     parts.emplace_back("all lines but the share are the hardware's, with others' work");
+  if (name.kind == ChartKind::activities) parts.emplace_back("busy CPUs, from samples");
   if (name.kind == ChartKind::regions) parts.emplace_back("threads whose innermost region it is");
   if (name.kind == ChartKind::regions && subject.marks.regions.size() > most_charted_regions)
     parts.push_back(fmt::format("the {} with the most energy", most_charted_regions));
@@ -81,7 +87,7 @@ std::string chart_note(const ChartSeriesName& name, const ChartSubject& subject,
                                 count_of(subject.nodes, "node"),
                                 has_gaps ? ", as far as they have readings" : ""));
   }
-  if (per_bin > 1 && name.kind != ChartKind::regions)
+  if (per_bin > 1 && has_bands(name.kind))
     parts.push_back(
         fmt::format("bands span the lowest and highest {}", format_duration(grid.step)));
   return join(parts, "; ");
@@ -119,15 +125,17 @@ std::vector<Chart> charts_of(const ChartSeries& all_series, const ChartSubject& 
   std::vector<Chart> charts;
   for (const auto& [name, steps] : all_series) {
     if (std::ranges::all_of(steps, [](float level) { return std::isnan(level); })) continue;
-    const std::size_t per_bin = steps_per_bin(
-        grid, name.kind == ChartKind::resource ? limits.resources : limits.power_and_marks);
+    const std::size_t per_bin =
+        steps_per_bin(grid, name.kind == ChartKind::resource || name.kind == ChartKind::activities
+                                ? limits.resources
+                                : limits.power_and_marks);
     if (charts.empty() || charts.back().kind != name.kind || charts.back().title != name.chart ||
         charts.back().unit != name.unit) {
       charts.push_back({name.kind, name.chart, chart_note(name, subject, grid, per_bin), name.unit,
                         to_seconds(grid.step * per_bin)});
     }
     ChartLine& line = charts.back().lines.emplace_back(binned_line(name.line, steps, per_bin));
-    if (name.kind == ChartKind::regions) line.low = line.high = {};
+    if (!has_bands(name.kind)) line.low = line.high = {};
   }
   for (Chart& chart : charts) order_lines(chart, subject.marks);
   std::ranges::stable_sort(charts, [](const Chart& one, const Chart& other) {
@@ -148,17 +156,32 @@ std::vector<NodeCharts> nodes_to_chart(const analysis::RunSummary& run) {
   return chosen;
 }
 
+std::set<int> ranks_to_chart(const analysis::RunSummary& run) {
+  constexpr std::ptrdiff_t at_each_extreme = 16;
+  std::vector<std::pair<double, int>> useful;
+  useful.reserve(run.profile.ranks.size());
+  for (const auto& [rank, time] : run.profile.ranks)
+    useful.emplace_back(time.total_s - time.mpi_s, rank);
+  std::ranges::sort(useful);
+  if (std::ssize(useful) > 2 * at_each_extreme)
+    useful.erase(useful.begin() + at_each_extreme, useful.end() - at_each_extreme);
+  std::set<int> ranks{0};
+  for (const auto& [seconds, rank] : useful) ranks.insert(rank);
+  return ranks;
+}
+
 /// Makes the nodes' series on all cores, and adds them up.
 class RunCharter {
  public:
   RunCharter(const analysis::RunSummary& run, const analysis::CurveNames& names,
-             std::optional<Nanos> step = {})
+             std::optional<Nanos> step, bool with_stacks)
       : run_(run),
         most_steps_(most_steps(run, names)),
         timelines_(run, {.step = step,
                          .max_intervals = most_steps_,
                          .marks = !names.regions.empty() || !names.counters.empty(),
                          .share = views::is_shared(run),
+                         .stacks = with_stacks,
                          .only = names}) {
     // Runs that are added up can lie far apart, which makes the axis longer than any node's time.
     const Nanos length = std::max(timelines_.length(), 1ns);
@@ -171,17 +194,25 @@ class RunCharter {
   /// `visit` is called for each node, on any thread.
   RunCharts chart(const BinLimits& limits, auto&& visit) const {
     ChartSeriesSum sum;
+    analysis::CallTrees stacks;
+    const std::set<int> ranks = ranks_to_chart(run_);
     std::mutex adding;
     for_each_in_parallel(run_.nodes.size(), "drawing", [&](std::size_t i) {
-      const ChartSeries all_series = series_of_node(run_.nodes[i], timelines_.of(i), grid_);
-      visit(i, all_series);
+      analysis::NodeTimeline timeline = timelines_.of(i);
+      const ChartSeries all_series = series_of_node(run_.nodes[i], timeline, grid_);
+      visit(i, all_series, timeline.stacks.all);
+      std::erase_if(timeline.stacks.by_rank,
+                    [&](const auto& entry) { return !ranks.contains(entry.first); });
       const std::scoped_lock lock(adding);
       sum.add(all_series);
+      stacks.add(timeline.stacks);
     });
     return {to_seconds(timelines_.length()),
             charts_of(std::move(sum).result(),
                       {run_.energy, run_.marks, run_.nodes.size(), views::is_shared(run_)}, grid_,
-                      limits)};
+                      limits),
+            {},
+            std::move(stacks)};
   }
 
  private:
@@ -210,7 +241,7 @@ class RunCharter {
 
 RunCharts chart_run(const analysis::RunSummary& run) {
   if (run.nodes.empty()) return {};
-  const RunCharter charter(run, choose_curves(run));
+  const RunCharter charter(run, choose_curves(run), {}, run.profile.sample_period_s.has_value());
   const TimeGrid& grid = charter.grid();
   const std::size_t per_cell = steps_per_bin(
       grid,
@@ -225,16 +256,18 @@ RunCharts chart_run(const analysis::RunSummary& run) {
   const std::vector<float> unknown(grid.steps, std::numeric_limits<float>::quiet_NaN());
   std::vector<NodeCharts> nodes = nodes_to_chart(run);
 
-  RunCharts charts = charter.chart(job_bins, [&](std::size_t i, const ChartSeries& all_series) {
+  RunCharts charts = charter.chart(job_bins, [&](std::size_t i, const ChartSeries& all_series,
+                                                 const analysis::CallTree& stacks) {
     const analysis::NodeSummary& node = run.nodes[i];
     const auto total = all_series.find(power_series_name(""));
     heat_map.lines[i] = binned_line(node.header.node.host,
                                     total == all_series.end() ? unknown : total->second, per_cell);
     heat_map.lines[i].low.clear();
     const auto chosen = std::ranges::find(nodes, &node, &NodeCharts::node);
-    if (chosen != nodes.end())
-      chosen->charts = charts_of(all_series, {node.energy, node.marks, 1, views::is_shared(run)},
-                                 grid, node_bins);
+    if (chosen == nodes.end()) return;
+    chosen->stacks = stacks;
+    chosen->charts =
+        charts_of(all_series, {node.energy, node.marks, 1, views::is_shared(run)}, grid, node_bins);
   });
   charts.nodes = std::move(nodes);
   if (run.nodes.size() > 1 && !charts.job.empty() && charts.job.front().kind == ChartKind::power)
@@ -245,7 +278,7 @@ RunCharts chart_run(const analysis::RunSummary& run) {
 RunCharts chart_power(const analysis::RunSummary& run, std::optional<Nanos> step,
                       std::size_t bins) {
   if (run.nodes.empty()) return {};
-  return RunCharter(run, {}, step).chart({bins, bins}, [](std::size_t, const ChartSeries&) {});
+  return RunCharter(run, {}, step, false).chart({bins, bins}, [](const auto&...) {});
 }
 
 }  // namespace jobwatt::formats

@@ -21,7 +21,7 @@ struct ChartLine {
   std::vector<float> high;
 };
 
-enum class ChartKind { power, nodes, regions, counter, resource };
+enum class ChartKind { power, nodes, activities, regions, counter, resource };
 
 struct Chart {
   ChartKind kind = ChartKind::power;
@@ -35,6 +35,7 @@ struct Chart {
 struct NodeCharts {
   const analysis::NodeSummary* node = nullptr;
   std::vector<Chart> charts;
+  analysis::CallTree stacks;
 };
 
 struct RunCharts {
@@ -42,6 +43,8 @@ struct RunCharts {
   std::vector<Chart> job;  ///< Each has at least one line.
   /// For a run on several nodes: each one or, of many, those with the most and the least energy.
   std::vector<NodeCharts> nodes;
+  /// Of many ranks, it has only those with the most and the least useful time.
+  analysis::CallTrees stacks;
 };
 
 /// Every chart of a run, in a size that hardly grows with it. Throws Error.

@@ -59,14 +59,15 @@ void Recorder::describe(Group group, std::span<const recording::Device> devices,
   }
 }
 
+void Recorder::note_overflow() {
+  if (std::exchange(overflowed_, true)) return;
+  pending_.events.emplace_back(recording::Notice{
+      "readings-dropped"_warning, "storage was too slow, so some readings were dropped"});
+}
+
 void Recorder::add(Group group, Instant time, std::span<const std::int64_t> row) {
   const std::lock_guard lock(mutex_);
-  if (cells_ + row.size() + 1 > recording::max_readings_per_frame) {
-    if (std::exchange(overflowed_, true)) return;
-    pending_.events.emplace_back(recording::Notice{
-        "readings-dropped"_warning, "storage was too slow, so some readings were dropped"});
-    return;
-  }
+  if (cells_ + row.size() + 1 > recording::max_readings_per_frame) return note_overflow();
   cells_ += row.size() + 1;
   recording::Block& block = pending_.blocks[static_cast<std::size_t>(group)];
   block.times.push_back(time);
@@ -76,6 +77,13 @@ void Recorder::add(Group group, Instant time, std::span<const std::int64_t> row)
 void Recorder::add(recording::Marks marks) {
   const std::lock_guard lock(mutex_);
   marks_.add(std::move(marks));
+}
+
+void Recorder::add_profile(std::string payload) {
+  const std::lock_guard lock(mutex_);
+  if (profile_bytes_ + payload.size() > max_waiting_bytes) return note_overflow();
+  profile_bytes_ += payload.size();
+  pending_.profiles.push_back(std::move(payload));
 }
 
 void Recorder::note(recording::Event event) {
@@ -98,6 +106,8 @@ void Recorder::take(Deadline due, Batch& batch) {
   cells_ = 0;
   batch.last = pending_.last;
   batch.marks = marks_.take();
+  profile_bytes_ = 0;
+  batch.profiles = std::exchange(pending_.profiles, {});
   batch.description = std::exchange(pending_.description, {});
   batch.events = std::exchange(pending_.events, {});
 

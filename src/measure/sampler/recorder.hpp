@@ -38,6 +38,7 @@ class Recorder {
     std::vector<recording::Event> events;
     std::vector<recording::Block> blocks;
     std::vector<recording::Marks> marks;  ///< Each makes a frame.
+    std::vector<std::string> profiles;    ///< Each is the payload of a frame.
     bool last = false;
   };
 
@@ -47,6 +48,7 @@ class Recorder {
                 std::span<const recording::Series> series);
   void add(Group group, Instant time, std::span<const std::int64_t> row);
   void add(recording::Marks marks);
+  void add_profile(std::string payload);
   void note(recording::Event event);
   /// Makes the writer take the next batch now, before it is due.
   void flush_now();
@@ -56,12 +58,15 @@ class Recorder {
   void take(Deadline due, Batch& batch);
 
  private:
+  void note_overflow();
+
   std::mutex mutex_;
   WakeSignal urgent_;
   Batch pending_;  ///< With one block for each group.
   std::vector<recording::Block> older_blocks_;
   std::uint32_t next_series_ = 0;
   std::size_t cells_ = 0;
+  std::size_t profile_bytes_ = 0;
   MarkQueue marks_;
   bool overflowed_ = false;
 };

@@ -64,6 +64,7 @@ void ScheduledSource::read(bool is_last) {
     marks->source = name();
     recorder_->add(std::move(*marks));
   }
+  for (std::string& payload : sample_.take_profiles()) recorder_->add_profile(std::move(payload));
   if (!sample_.failure().empty()) report("read-failed"_warning, sample_.failure());
   for (const recording::Notice& warning : sample_.warnings()) {
     if (reported_.insert(warning.code).second) recorder_->note(warning);

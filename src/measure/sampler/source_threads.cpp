@@ -21,10 +21,16 @@ SourceThreads::SourceThreads(const SamplerPlan& plan, Recorder& recorder,
   sources_.marker_address = marker_address(plan);
   sources_.find_rank = plan.find_rank;
   sources_.keep_segment = keep_segment;
+  sources_.profile = plan.settings.profile;
+  sources_.program = plan.run.command.empty() ? "" : plan.run.command.front();
+  sources_.may_follow_tasks = plan.run.scope != recording::scope::site;
+  sources_.origin = context_.origin;
+  sources_.energy_period = plan.settings.period.value_or(energy_period);
   std::vector<SourceThread::Candidate> fast;
   for (const SourceType& type : source_types()) {
     if (!plan.node.measured || (plan.run.scope == recording::scope::site && !type.runs_as_root))
       continue;
+    if (type.is_wanted && !type.is_wanted(sources_)) continue;
     if (type.is_sensor && !source_is_wanted(plan.settings, type.name)) continue;
     const SourceThread::Candidate candidate{&type,
                                             [this, &type] { return type.discover(sources_); }};

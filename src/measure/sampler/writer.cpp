@@ -41,6 +41,8 @@ class FrameEncoder {
     }
     for (const recording::Marks& marks : batch.marks)
       append_frame(out, recording::FrameKind::marks, encode_marks(marks));
+    for (const std::string& payload : batch.profiles)
+      append_frame(out, recording::FrameKind::profile, payload);
     // The end is announced only after the last readings, so that a cut file does not pass for
     // whole.
     if (batch.last) frame_readings(batch.blocks, out);

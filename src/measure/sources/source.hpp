@@ -43,6 +43,12 @@ struct SourceContext {
   std::string marker_address;
   FindRank find_rank = nullptr;
   SegmentSink keep_segment;
+  bool profile = false;
+  std::string program;  ///< The first word of the job's command.
+  bool may_follow_tasks =
+      false;        ///< Perf events may be put on the job's tasks to see its programs.
+  Deadline origin;  ///< Energy is read at this time, and at each `energy_period` after.
+  Nanos energy_period{};
 };
 
 /// What a source offers. It only ever grows, and the sampler fills in each entry's `source`.
@@ -77,7 +83,11 @@ class Sample {
   /// For a source of regions or of the job's own counters, which are no series.
   void set_marks(recording::Marks marks) { marks_ = std::move(marks); }
 
+  /// For a source of CPU time by program or by stack: the payload of a profile frame.
+  void add_profile(std::string payload) { profiles_.push_back(std::move(payload)); }
+
   // The sampler's side.
+  std::vector<std::string> take_profiles() { return std::exchange(profiles_, {}); }
   std::optional<recording::Marks> take_marks() { return std::exchange(marks_, {}); }
   std::int64_t value(SeriesIndex series) const {
     return series < values_.size() ? values_[series] : recording::no_reading;
@@ -94,6 +104,7 @@ class Sample {
   std::string failure_;
   std::vector<recording::Notice> warnings_;
   std::optional<recording::Marks> marks_;
+  std::vector<std::string> profiles_;
   std::optional<Instant> time_;
   bool is_last_ = false;
 };
@@ -188,6 +199,8 @@ struct SourceType {
   bool is_published = false;  ///< A site's sampler may pass its readings on to users.
   bool runs_as_root = true;   ///< Site mode uses it.
   bool is_sensor = true;      ///< If not, no filter turns it off and "jobwatt sensors" omits it.
+  /// For a source that most runs do without, so that they start no thread for it.
+  bool (*is_wanted)(const SourceContext&) = nullptr;
 };
 
 /// Every source that jobwatt has.

@@ -42,6 +42,7 @@ std::span<const SourceType> source_types() {
       SOURCE(process_source),        //
       SOURCE(perf_cpu_source),       //
       SOURCE(cgroup_source),         //
+      SOURCE(profile_source),        //
       SOURCE(marker_source),         //
       SOURCE(parsec_source),         //
   };

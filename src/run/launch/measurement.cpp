@@ -97,7 +97,11 @@ Environment Measurement::job_variables() const {
   if (const std::string& names = membership_.job.exported; !names.empty()) {
     environment.variables["SLURM_EXPORT_ENV"] = (names == "NONE" ? "" : names + ',') + run_variable;
   }
-  for (const auto& [name, value] : counter_variables_.variables) {
+  Environment more = counter_variables_;
+  // Python then names its functions in a file, which the profiler reads and removes.
+  if (membership_.plan.settings.profile && !Environment::current().has("PYTHONPERFSUPPORT"))
+    more.variables["PYTHONPERFSUPPORT"] = "1";
+  for (const auto& [name, value] : more.variables) {
     environment.variables[name] = value;
     if (!membership_.job.exported.empty()) environment.variables["SLURM_EXPORT_ENV"] += ',' + name;
   }

@@ -22,6 +22,7 @@ void RoundReader::open(const recording::Execution& execution, Instant since) {
       Round{execution.key, since, {execution.begin, Instant::max()}, analysis::NodeAnalysis()});
   round.analysis.describe(known_);
   round.log.describe(known_);
+  for (const auto& [kind, profile] : described_) round.analysis.take_profile(profile);
   round.analysis.note(recording::Anchor::now());
   for (const recording::Notice& notice : notices_) round.analysis.note(notice);
 }
@@ -74,6 +75,16 @@ void RoundReader::take(std::span<const recording::Block> blocks) {
     }
   }
   for (const auto& [time, sample] : samples) live_(sample);
+}
+
+void RoundReader::take_profile(const recording::Profile& profile) {
+  // A function is described only once, and later rounds need it too.
+  recording::Profile& known =
+      described_.try_emplace(profile.kind, recording::Profile{profile.kind, profile.unit})
+          .first->second;
+  known.functions.insert(profile.functions.begin(), profile.functions.end());
+  known.stacks.insert(profile.stacks.begin(), profile.stacks.end());
+  if (round_) round_->analysis.take_profile(profile);
 }
 
 Json RoundReader::close(const Settings& settings, const fs::path& folder) {

@@ -33,6 +33,7 @@ class RoundReader : public recording::RecordSink {
   void take_marks(const recording::Marks& marks) override {
     if (round_) round_->analysis.take_marks(marks);
   }
+  void take_profile(const recording::Profile& profile) override;
 
  private:
   struct Round {
@@ -46,6 +47,7 @@ class RoundReader : public recording::RecordSink {
   OnSample live_;
   recording::Description known_;
   std::vector<recording::Notice> notices_;
+  std::map<recording::ProfileKind, recording::Profile> described_;
   std::optional<Round> round_;
   Instant wanted_anchor_;
   Instant seen_anchor_;

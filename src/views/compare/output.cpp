@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "views/compare/gate.hpp"
+#include "views/compare/profile_changes.hpp"
 #include "views/report/json_parts.hpp"
 #include "views/report/phrases.hpp"
 #include "views/report/table.hpp"
@@ -79,6 +80,37 @@ Table metric_table(const Comparison& comparison) {
          difference ? range_phrase(*difference) : no_figure, verdict_phrase(metric)});
   }
   return table;
+}
+
+/// None for a job of one program, of which the energy above says it all.
+std::vector<Table> change_tables(const Comparison& comparison) {
+  const auto count_working = [](const analysis::RunSummary& run) {
+    return std::ranges::count_if(run.profile.programs,
+                                 [](const auto& entry) { return entry.second.use.cpu_s >= 0.01; });
+  };
+  std::vector<Table> tables;
+  const auto add = [&](const char* heading, const std::vector<ProfileChange>& changes) {
+    if (changes.empty()) return;
+    Table& table = tables.emplace_back(Table{.headings = {heading, ">A", ">B", ">change"}});
+    for (const ProfileChange& change : changes) {
+      table.rows.push_back(
+          {change.name.substr(0, 80), joules_phrase(change.a), joules_phrase(change.b),
+           (change.joules() > 0 ? "+" : "-") + format_si(std::abs(change.joules()), "J")});
+    }
+  };
+  if (std::max(count_working(comparison.a), count_working(comparison.b)) > 1)
+    add("programs that changed most", changed_programs(comparison.a, comparison.b));
+  add("functions that changed most", changed_functions(comparison.a, comparison.b));
+  return tables;
+}
+
+Json change_json(const ProfileChange& change) {
+  return Object()
+      .add("name", change.name)
+      .add("library", text_or_null(change.library))
+      .add("a", energy_json(change.a))
+      .add("b", energy_json(change.b))
+      .done();
 }
 
 /// A label and a line each.
@@ -162,13 +194,16 @@ Json gate_json(const Gate& gate) {
 }  // namespace
 
 std::string comparison_text(const Comparison& comparison, const std::vector<Gate>& gates) {
-  return fmt::format("{}\n\n{}\n{}", answer(comparison), metric_table(comparison).text("  "),
-                     notes_table(comparison, gates).text("  "));
+  std::string text =
+      fmt::format("{}\n\n{}\n", answer(comparison), metric_table(comparison).text("  "));
+  for (const Table& table : change_tables(comparison)) text += table.text("  ") + '\n';
+  return text + notes_table(comparison, gates).text("  ");
 }
 
 std::string comparison_markdown(const Comparison& comparison, const std::vector<Gate>& gates) {
   std::string text = fmt::format("**{}**\n\n{}\n", escape_markdown(answer(comparison)),
                                  metric_table(comparison).markdown());
+  for (const Table& table : change_tables(comparison)) text += table.markdown() + '\n';
   for (const auto& row : notes_table(comparison, gates).rows) {
     text += fmt::format("- **{}**: {}\n", row[0], escape_markdown(row[1]));
   }
@@ -179,14 +214,17 @@ std::string comparison_json(const Comparison& comparison, const std::vector<Gate
   const auto warning_json = [](const analysis::Warning& warning) {
     return Object().add("code", warning.code).add("message", warning.message).done();
   };
-  const Json all = Object()
-                       .add("schema", 1)
-                       .add("a", run_json(comparison.a))
-                       .add("b", run_json(comparison.b))
-                       .add("metrics", array_of(comparison.metrics, metric_json))
-                       .add("gates", array_of(gates, gate_json))
-                       .add("warnings", array_of(comparison.warnings, warning_json))
-                       .done();
+  const Json all =
+      Object()
+          .add("schema", 1)
+          .add("a", run_json(comparison.a))
+          .add("b", run_json(comparison.b))
+          .add("metrics", array_of(comparison.metrics, metric_json))
+          .add("programs", array_of(changed_programs(comparison.a, comparison.b), change_json))
+          .add("functions", array_of(changed_functions(comparison.a, comparison.b), change_json))
+          .add("gates", array_of(gates, gate_json))
+          .add("warnings", array_of(comparison.warnings, warning_json))
+          .done();
   return json_text(all, {.indent = 2}) + '\n';
 }
 

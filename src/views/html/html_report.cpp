@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 #include "formats/common/charts.hpp"
+#include "views/html/flame_data.hpp"
 #include "views/report/json_parts.hpp"
 #include "views/report/overview.hpp"
 #include "views/report/phrases.hpp"
@@ -87,7 +88,7 @@ Json line_json(const formats::ChartLine& line) {
 }
 
 Json chart_json(const formats::Chart& chart) {
-  constexpr std::array kinds{"power", "nodes", "regions", "counter", "resource"};
+  constexpr std::array kinds{"power", "nodes", "activities", "regions", "counter", "resource"};
   return Object()
       .add("kind", kinds.at(static_cast<std::size_t>(chart.kind)))
       .add("title", chart.title)
@@ -157,6 +158,7 @@ std::string report_data(const analysis::RunSummary& run, const analysis::Facilit
           .add("charts", array_of(charts.job, chart_json))
           .add("nodeCount", run.nodes.size())
           .add("nodes", array_of(charts.nodes, node_charts_json))
+          .add("flames", flame_graphs_json(run, charts))
           .add("tables", array_of(tables, table_json))
           .add("inFull", lines_in_full(tables.front(), overview(run, facility, most_table_rows)))
           .done());

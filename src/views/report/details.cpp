@@ -7,6 +7,7 @@
 #include "base/units.hpp"
 #include "views/report/mark_tables.hpp"
 #include "views/report/phrases.hpp"
+#include "views/report/profile_tables.hpp"
 #include "views/report/report.hpp"
 
 namespace jobwatt::views {
@@ -170,8 +171,8 @@ std::vector<Table> detail_tables(const analysis::RunSummary& run, bool all, std:
                             node_table(run, most), round_table(run, most),
                             rank_table(run, most), resource_table(run, most),
                             plugin_table(run, all)};
-  const std::vector<Table> of_marks = mark_tables(run, most);
-  tables.insert(tables.begin() + 1, of_marks.begin(), of_marks.end());
+  for (const std::vector<Table>& more : {profile_tables(run, most), mark_tables(run, most)})
+    tables.insert(tables.begin() + 1, more.begin(), more.end());
   std::erase_if(tables, [](const Table& table) { return table.rows.empty(); });
   return tables;
 }

@@ -7,6 +7,7 @@
 #include "base/parallel.hpp"
 #include "views/report/assumptions.hpp"
 #include "views/report/json_parts.hpp"
+#include "views/report/profile_tables.hpp"
 #include "views/report/report.hpp"
 
 namespace jobwatt::views {
@@ -171,30 +172,31 @@ Json totals_json(const analysis::RunSummary& run, const analysis::Facility& faci
         .add("job_share", job_share_json(round.share, round.duration_s).done())
         .done();
   };
-  return add_usage(headline_json(run), run.usage)
-      .add("facility", facility_json(facility))
-      .add("peak_watts", run.nodes.size() == 1 ? run.peak_node_watts : std::nullopt)
-      .add("split", split_json(run.split))
-      .add("slurm", slurm_json(run.slurm))
-      .add("command", run.header.run.command)
-      .add("launcher", text_or_null(run.header.run.launcher))
-      .add("runs", run.ids)
-      .add("launches", run.launches)
-      .add("between_runs_s", run.between_runs_s)
-      .add("other_attempts", run.other_attempts)
-      .add("missing_nodes", run.missing_nodes)
-      .add("gpus_read", run.gpus_read)
-      .add("gpus_allocated", run.gpus_allocated)
-      .add("imbalance", imbalance)
-      .add("rounds", array_of(run.rounds, round_json))
-      .add("round_statistics", round_statistics_json(run))
-      .add("regions", regions_json(run))
-      .add("unmarked", energy_json(run.marks.unmarked(run.energy)))
-      .add("timeline", {{"events", run.marks.edges}, {"thinned_events", run.marks.thinned_edges}})
-      .add("counters", counters_json(run))
-      .add("plugins", plugins_json(run))
-      .add("control", control_json(run))
-      .done();
+  Object totals = add_usage(headline_json(run), run.usage)
+                      .add("facility", facility_json(facility))
+                      .add("peak_watts", run.nodes.size() == 1 ? run.peak_node_watts : std::nullopt)
+                      .add("split", split_json(run.split))
+                      .add("slurm", slurm_json(run.slurm))
+                      .add("command", run.header.run.command)
+                      .add("launcher", text_or_null(run.header.run.launcher))
+                      .add("runs", run.ids)
+                      .add("launches", run.launches)
+                      .add("between_runs_s", run.between_runs_s)
+                      .add("other_attempts", run.other_attempts)
+                      .add("missing_nodes", run.missing_nodes)
+                      .add("gpus_read", run.gpus_read)
+                      .add("gpus_allocated", run.gpus_allocated)
+                      .add("imbalance", imbalance)
+                      .add("rounds", array_of(run.rounds, round_json))
+                      .add("round_statistics", round_statistics_json(run))
+                      .add("regions", regions_json(run))
+                      .add("unmarked", energy_json(run.marks.unmarked(run.energy)))
+                      .add("timeline", {{"events", run.marks.edges},
+                                        {"thinned_events", run.marks.thinned_edges}})
+                      .add("counters", counters_json(run))
+                      .add("plugins", plugins_json(run))
+                      .add("control", control_json(run));
+  return add_profile(std::move(totals), run).done();
 }
 
 /// An item on each line. They are made on all cores, and only a batch is in memory at a time.

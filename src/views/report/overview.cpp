@@ -12,6 +12,7 @@
 #include "views/report/assumptions.hpp"
 #include "views/report/mark_tables.hpp"
 #include "views/report/phrases.hpp"
+#include "views/report/profile_tables.hpp"
 
 namespace jobwatt::views {
 namespace {
@@ -183,6 +184,7 @@ Table overview(const analysis::RunSummary& run, const analysis::Facility& facili
   if (run.energy.estimated) add("estimate", "from CPU load and " + estimate_phrase(run));
   add("Slurm", slurm_line(run));
   add("devices", of_hardware(run, split_line(run)));
+  std::ranges::move(profile_lines(run, most_named), std::back_inserter(table.rows));
   add("regions", regions_line(run, most_named));
   add("counters", counters_line(run, most_named));
   add("steered", control_line(run, most_named));

@@ -82,10 +82,11 @@ std::string SimulatedNode::recording(double from, double to, double period) cons
     const double now = from + static_cast<double>(tick) * period;
     block.times.push_back(at(now));
     for (const RawCurve& curve : curves_) block.values.push_back(curve(now));
-    if (marks && tick > 0) {
-      const Span span{at(from + static_cast<double>(tick - 1) * period), at(now)};
+    const Span span{at(from + static_cast<double>(tick - 1) * period), at(now)};
+    if (marks && tick > 0)
       append_frame(bytes, recording::FrameKind::marks, encode_marks(marks(span)));
-    }
+    if (profile && tick > 0)
+      append_frame(bytes, recording::FrameKind::profile, encode_profile(profile(span)));
     if (tick < ticks && block.times.back() - block.times.front() < 900ms) continue;
     append_frame(bytes, recording::FrameKind::readings, recording::encode_readings({&block, 1}));
     block = {.series = block.series};

@@ -6,6 +6,7 @@
 
 #include "analysis/node_summary.hpp"
 #include "base/files.hpp"
+#include "recording/profile.hpp"
 
 namespace jobwatt::analysis {
 
@@ -45,6 +46,8 @@ class SimulatedNode {
   recording::Header header;
   /// What the job marked between two readings, if it marks anything.
   std::function<recording::Marks(Span)> marks;
+  /// The same for where its CPU time went.
+  std::function<recording::Profile(Span)> profile;
 
  private:
   recording::Description description_;

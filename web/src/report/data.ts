@@ -16,7 +16,7 @@ export interface PackedLine {
 }
 
 export interface Chart {
-  kind: "power" | "nodes" | "regions" | "counter" | "resource";
+  kind: "power" | "nodes" | "activities" | "regions" | "counter" | "resource";
   title: string;
   note: string;
   unit: string;
@@ -31,6 +31,24 @@ export interface Table {
   omittedRows: number;
 }
 
+export interface FlameGraphData {
+  label: string;
+  total: number;
+  /**
+   * Three numbers for each frame: its parent, its function, and its millionths of the total with all
+   * that it calls. Frames count from 1, and parent 0 is the root.
+   */
+  frames: number[];
+}
+
+export interface Flames {
+  unit: string;
+  basis: string;
+  /** A name and a library each. */
+  functions: [string, string][];
+  graphs: FlameGraphData[];
+}
+
 export interface Report {
   headline: string;
   id: string;
@@ -42,6 +60,7 @@ export interface Report {
   charts: Chart[];
   nodeCount: number;
   nodes: { host: string; energy: string; charts: Chart[] }[];
+  flames: Flames | null;
   tables: Table[];
   /** For each text in a table that says "and 4 more", the same with nothing left out. */
   inFull: [string, string][];

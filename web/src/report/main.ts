@@ -10,6 +10,7 @@ import { countOf } from "../common/units";
 import { UrlState } from "../common/url_state";
 import { ChartPanels } from "./chart_panels";
 import type { Report, Table } from "./data";
+import { FlameGraph } from "./flame_graph";
 
 function isProse(table: Table): boolean {
   return !table.headings.some(Boolean);
@@ -83,6 +84,7 @@ function show(report: Report): void {
       figureCards(report.figures),
       warningList(report.warnings),
       el("section", { className: "panel" }, controls, charts),
+      report.flames && new FlameGraph(report.flames).element,
       el("div", { className: "beside" }, ...report.tables.filter(isProse).map(toPanel)),
       ...report.tables.filter((table) => !isProse(table)).map(toPanel),
       report.control.length > 0 && panel("Commands", "", commands.element),

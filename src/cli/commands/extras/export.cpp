@@ -1,5 +1,3 @@
-
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
@@ -9,6 +7,7 @@
 #include "formats/csv/csv_export.hpp"
 #include "formats/paraver/paraver_export.hpp"
 #include "formats/pictures/pictures.hpp"
+#include "formats/stacks/stack_exports.hpp"
 #include "run/plugins/records.hpp"
 #include "views/report/phrases.hpp"
 
@@ -46,12 +45,14 @@ const std::map<std::string, formats::Exporter>& exporters() {
       {"bench", compat::perun::export_bench},      //
       {"csv", formats::export_csv},                //
       {"ear", compat::ear::export_ear},            //
+      {"folded", formats::export_folded},          //
       {"paraver", formats::export_paraver},        //
       {"perfetto", formats::export_perfetto},      //
       {"perun-csv", compat::perun::export_csv},    //
       {"perun-hdf5", compat::perun::export_hdf5},  //
       {"perun-json", compat::perun::export_json},  //
       {"png", formats::export_png},                //
+      {"pprof", formats::export_pprof},            //
       {"rur", export_rur},                         //
       {"svg", formats::export_svg},                //
   };

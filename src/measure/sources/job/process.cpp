@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "measure/sources/common/file_source.hpp"
+#include "measure/sources/job/program_times.hpp"
 #include "measure/sources/job/resident_memory.hpp"
 #include "measure/sources/job/slurm_cgroup.hpp"
 #include "measure/sources/job/slurm_tasks.hpp"
@@ -22,7 +23,8 @@ class ProcessSource final : public JobSource {
  public:
   explicit ProcessSource(const SourceContext& context)
       : cgroup_has_cpu_time_(slurm_counts_cpu_time(context)),
-        tasks_(context.cgroup_scope == CgroupScope::job ? SlurmTasks::of_own_job() : nullptr) {
+        tasks_(context.cgroup_scope == CgroupScope::job ? SlurmTasks::of_own_job() : nullptr),
+        programs_(context) {
     account_named(device_name::job);
     if (tasks_)
       process_count_ = add_series(gauge_series(device_name::job, quantity::processes, ""));
@@ -55,6 +57,8 @@ class ProcessSource final : public JobSource {
       sample.set(account.first_series + 3, account.now->written_bytes);
     }
     if (tasks_) sample.set(process_count_, std::ssize(accounts_[0].processes));
+    if (const Account& job = accounts_[0]; job.now)
+      programs_.update(job.processes, job.now->cpu_ticks * clock_tick(), sample);
     if (!ended_.empty()) {
       warn_of_unseen_cpu_time(sample);
       warn_of_unseen_memory(sample);
@@ -71,7 +75,8 @@ class ProcessSource final : public JobSource {
   Nanos next_reading_within() const override {
     if (!last_start_ || !budget_.has_credit()) return Nanos::max();
     const int part = tasks_ && !cgroup_has_cpu_time_ ? 25 : 2;
-    return std::max<Nanos>((BootClock::now() - *last_start_) / part, 20ms);
+    return std::min(std::max<Nanos>((BootClock::now() - *last_start_) / part, 20ms),
+                    programs_.next_reading_within());
   }
 
  private:
@@ -93,17 +98,18 @@ class ProcessSource final : public JobSource {
   void follow(const std::string& key, const FollowedProcess& process) {
     forget(process.pid);
     has_followed_ = true;
-    if (tasks_) tasks_->update(newest_pid());
+    if (tasks_) tasks_->update(newest_pid_.read());
     std::vector<std::size_t> accounts;
     if (!process.enclosed && !(tasks_ && tasks_->contains(process.pid))) {
       accounts.push_back(0);
       if (tasks_) tasks_->exclude(process.pid);
+      if (process.is_wrapper) programs_.expect_job_of(process.pid);
     }
     if (!process.device.empty() && process.device != device_name::job) {
       accounts.push_back(account_named(process.device));
     }
     if (accounts.empty()) return;
-    ProcessTree tree(process.pid, newest_pid(), !process.is_wrapper);
+    ProcessTree tree(process.pid, newest_pid_.read(), !process.is_wrapper);
     tree.count_from_now();
     // A worker that was found by looking may just have ended, but a wrapper waits for us.
     is_wrapper_hidden_ |= process.is_wrapper && tree.is_empty() && kill(process.pid, 0) == 0;
@@ -128,7 +134,7 @@ class ProcessSource final : public JobSource {
     Account& job = accounts_[0];
     // Until there is something to follow, the job's usage is unknown and not zero.
     if (has_followed_ || tasks_) job.now = job.forgotten;
-    const pid_t newest = followed_.empty() && !tasks_ ? 0 : newest_pid();
+    const pid_t newest = followed_.empty() && !tasks_ ? 0 : newest_pid_.read();
     if (tasks_) {
       if (tasks_->update(newest)) last_start_ = BootClock::now();
       *job.now += tasks_->usage();
@@ -193,16 +199,11 @@ class ProcessSource final : public JobSource {
     return index;
   }
 
-  pid_t newest_pid() const {
-    std::array<char, 128> buffer;
-    const std::string_view text = load_.head(buffer).value_or("");
-    return parse_integer<pid_t>(text.substr(text.rfind(' ') + 1)).value_or(0);
-  }
-
-  SensorFile load_{"/proc/loadavg"};
+  NewestPid newest_pid_;
   std::int64_t page_kib_ = sysconf(_SC_PAGESIZE) / 1024;
   bool cgroup_has_cpu_time_;
   std::unique_ptr<SlurmTasks> tasks_;  ///< Where the job is a whole allocation.
+  ProgramTimes programs_;
   SeriesIndex process_count_ = 0;
   std::vector<Account> accounts_;
   std::vector<FollowedExecution> followed_;

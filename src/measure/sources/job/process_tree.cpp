@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/process.hpp"
+#include "base/text.hpp"
 #include "measure/sources/common/describe.hpp"
 #include "measure/sources/common/perf_event.hpp"
 
@@ -51,6 +52,12 @@ Nanos total_time(const std::vector<Descriptor>& clocks) {
 double in_ticks(Nanos span) { return to_seconds(span) / to_seconds(clock_tick()); }
 
 }  // namespace
+
+pid_t NewestPid::read() const {
+  std::array<char, 128> buffer;
+  const std::string_view text = load_.head(buffer).value_or("");
+  return parse_integer<pid_t>(text.substr(text.rfind(' ') + 1)).value_or(0);
+}
 
 TreeUsage& TreeUsage::operator+=(const TreeUsage& other) {
   cpu_ticks += other.cpu_ticks;
@@ -120,6 +127,7 @@ ProcessTree::MemberState ProcessTree::refresh(Member& member) {
   if (stat->state == 'X') return MemberState::being_reaped;
   member.stat = *stat;
   member.stat.name = {};
+  member.comm = stat->name;
   member.stat.parent = pid_from_proc(stat->parent);
   member.is_launcher = stat->name == "srun" || stat->name == "jobwatt";
   return stat->name.starts_with(helper_prefix) ? MemberState::helper : MemberState::alive;

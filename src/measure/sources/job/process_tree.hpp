@@ -23,10 +23,20 @@ struct TreeUsage {
   TreeUsage& operator+=(const TreeUsage& other);
 };
 
+/// The last id that the kernel gave out, or 0 if that is unknown.
+class NewestPid {
+ public:
+  pid_t read() const;
+
+ private:
+  SensorFile load_{"/proc/loadavg"};
+};
+
 /// A process as it was at the last update.
 struct LiveProcess {
   pid_t pid = 0;
-  ProcessStat stat;          ///< Without the name.
+  ProcessStat stat;  ///< Without the name.
+  std::string comm;
   bool is_launcher = false;  ///< It is srun or jobwatt, which only wait for the job's work.
 };
 

@@ -1,0 +1,82 @@
+#include "measure/sources/job/program_name.hpp"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include <fmt/format.h>
+
+#include "base/process.hpp"
+#include "base/text.hpp"
+
+namespace jobwatt::measure {
+namespace {
+
+/// The kernel cuts a name after this many bytes.
+constexpr std::size_t longest_comm = 15;
+
+constexpr std::array shell_names{"sh", "bash", "dash", "zsh", "ksh", "tcsh", "csh", "fish"};
+constexpr std::array interpreter_names{"python", "pypy", "perl",  "ruby", "node", "lua",
+                                       "julia",  "R",    "tclsh", "php",  "java", "octave"};
+
+std::string_view last_part_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+/// Whatever its version, as in "python3.12".
+bool is_among(std::string_view name, const auto& names) {
+  return std::ranges::count(names, name.substr(0, name.find_first_of("0123456789."))) > 0;
+}
+
+bool is_interpreter(std::string_view name) {
+  return is_among(name, shell_names) || is_among(name, interpreter_names);
+}
+
+/// Empty if the code is on the command line, or comes from standard input.
+std::string script_among(std::string_view interpreter, std::span<const std::string_view> words) {
+  const bool is_python = interpreter.starts_with("py");
+  const std::string_view code_letters =
+      is_python || is_among(interpreter, shell_names) ? "c" : "eEpr";
+  constexpr std::array take_values{"-W", "-X", "-o", "-O", "-t", "-cp", "-classpath", "--threads"};
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (word->starts_with("--file=")) return std::string(last_part_of(word->substr(7)));
+    if (!word->starts_with('-')) return std::string(last_part_of(*word));
+    const bool has_next = word + 1 != words.end();
+    if (is_python && *word == "-m" && has_next) return fmt::format("-m {}", word[1]);
+    if (std::ranges::count(take_values, *word) > 0 && !(is_python && *word == "-O") && has_next) {
+      ++word;
+    } else if (*word == "-" || *word == "--eval" ||
+               (word->size() <= 5 && *word != "-jar" &&
+                code_letters.find(word->back()) != std::string_view::npos)) {
+      break;
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string program_name(std::string_view comm, std::string_view arguments) {
+  std::vector<std::string_view> words = split(arguments, '\0');
+  if (!words.empty() && words.back().empty()) words.pop_back();
+  const std::string_view first = words.empty() ? "" : last_part_of(words.front());
+  if (is_interpreter(first)) {
+    const std::string script = script_among(first, std::span(words).subspan(1)).substr(0, 100);
+    return script.empty() ? std::string(first) : fmt::format("{} {}", first, script);
+  }
+  const bool is_cut = comm.size() == longest_comm && first.starts_with(comm);
+  return std::string(is_cut ? first.substr(0, std::min<std::size_t>(first.find(' '), 100)) : comm);
+}
+
+std::string program_name_of(pid_t pid, std::string_view comm) {
+  return program_name(comm, read_file(proc_folder(pid) / "cmdline", 4096).value_or(""));
+}
+
+bool starts_programs(std::string_view command) {
+  constexpr std::array tools{"make", "gmake",    "ninja",     "cmake",    "ctest", "xargs",
+                             "find", "parallel", "cargo",     "go",       "gcc",   "g++",
+                             "cc",   "c++",      "snakemake", "configure"};
+  const std::string_view name = last_part_of(command);
+  return is_among(name, shell_names) || name.ends_with(".sh") ||
+         std::ranges::count(tools, name) > 0;
+}
+
+}  // namespace jobwatt::measure
