@@ -73,6 +73,7 @@ struct Profile {
 inline constexpr std::size_t max_programs = 4096;
 inline constexpr std::size_t max_functions = 65'536;
 inline constexpr std::size_t max_stacks = 262'144;
+inline constexpr std::size_t max_stack_frames = 256;
 inline constexpr std::size_t max_function_name_bytes = 1024;
 
 std::string encode_profile(const Profile& profile);

@@ -24,12 +24,17 @@ std::uint32_t number_at(const std::vector<std::uint32_t>& numbers, std::uint32_t
 }  // namespace
 
 std::uint32_t ProfileAccumulator::child(std::uint32_t parent, const recording::Function& function) {
-  // Only a forged recording describes its numbers again and again.
-  const bool is_full = tree_.nodes().size() > 2 * recording::max_stacks;
-  const std::uint32_t node = is_full ? tree_.child(0, tree_.function({profile_name::other}))
-                                     : tree_.child(parent, tree_.function(function));
-  if (node == activities_.size())
-    activities_.push_back(activity_at(tree_, node, activities_[tree_.nodes()[node].parent]));
+  // Only a forged recording describes its numbers again and again, or has deeper stacks. The
+  // program, "(truncated)" and "(kernel)" come on top of the frames.
+  const bool is_past_limit = tree_.nodes().size() > 2 * recording::max_stacks ||
+                             depths_[parent] >= recording::max_stack_frames + 3;
+  if (is_past_limit) parent = 0;
+  const std::uint32_t node = tree_.child(
+      parent, is_past_limit ? tree_.function({profile_name::other}) : tree_.function(function));
+  if (node == activities_.size()) {
+    activities_.push_back(activity_at(tree_, node, activities_[parent]));
+    depths_.push_back(depths_[parent] + 1);
+  }
   return node;
 }
 

@@ -56,6 +56,7 @@ class ProfileAccumulator {
 
   CallTree tree_;
   std::vector<StackActivity> activities_{1};  ///< Of each node.
+  std::vector<std::uint32_t> depths_{0};
   // By the recording's numbers.
   std::vector<std::uint32_t> functions_;
   std::vector<std::uint32_t> stacks_;

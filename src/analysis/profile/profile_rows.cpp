@@ -109,6 +109,17 @@ std::vector<ProfileRow> mpi_call_rows(const RunSummary& run) {
       ShareScale(run, run.profile.sample_period_s).rows_of(run.profile.mpi_calls));
 }
 
+CallTree completed_stacks(CallTree stacks, const RunSummary& run) {
+  if (!run.profile.sample_period_s) return stacks;
+  const double joules = stacks.inclusive().front().joules;
+  const double rest = run.share.joules - joules;
+  if (rest > 1e-6 * joules)
+    stacks.add(stacks.child(0, stacks.function({recording::profile_name::unseen})), {0, rest});
+  for (std::uint32_t node = 1; rest < 0 && node < stacks.nodes().size(); ++node)
+    stacks.add(node, {0, stacks.nodes()[node].own.joules * rest / joules});
+  return stacks;
+}
+
 std::optional<Efficiency> efficiency_of(const RunSummary& run) {
   std::vector<std::pair<double, int>> useful;
   double longest_s = 0;

@@ -37,6 +37,9 @@ std::vector<ProfileRow> activity_rows(const RunSummary& run);
 /// They add up to the activity "mpi".
 std::vector<ProfileRow> mpi_call_rows(const RunSummary& run);
 
+/// Makes the sum of the nodes' stacks add up to the share, as the rows do.
+CallTree completed_stacks(CallTree stacks, const RunSummary& run);
+
 /// As the POP centre of excellence defines them. A rank's useful time is that outside MPI.
 struct Efficiency {
   double load_balance = 1;         ///< The mean useful time over the longest.

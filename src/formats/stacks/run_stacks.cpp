@@ -21,6 +21,7 @@ analysis::CallTree stacks_to_export(const ExportRequest& request) {
       const std::scoped_lock lock(adding);
       tree.add(timeline.stacks.all);
     });
+    tree = completed_stacks(std::move(tree), run);
   } else {
     for (const analysis::ProfileRow& row : program_rows(run))
       tree.add(tree.child(0, tree.function({row.name})), {row.own.cpu_s, row.own.share.joules});

@@ -61,6 +61,12 @@ AddressSpace AddressSpace::from_proc_maps(std::string_view text) {
   return space;
 }
 
+AddressSpace AddressSpace::forked() const {
+  AddressSpace child = *this;
+  child.generated_bytes_ = 0;
+  return child;
+}
+
 void AddressSpace::map(std::uint64_t begin, Mapping mapping) {
   if (mapping.end <= begin) return;
   mappings_.erase(mappings_.lower_bound(begin), mappings_.lower_bound(mapping.end));
@@ -73,26 +79,30 @@ std::pair<ElfFile*, std::uint64_t> AddressSpace::file_at(pid_t pid, std::uint64_
   if (entry == mappings_.end()) return {};
   Mapping& mapping = entry->second;
   if (mapping.inode == 0 && mapping.path != "[vdso]") return {};
-  if (mapping.file == nullptr)
-    mapping.file =
-        &files.try_emplace({mapping.path, mapping.inode}, pid, mapping.path).first->second;
-  return {mapping.file, address - entry->first + mapping.offset};
+  if (!mapping.file) {
+    std::shared_ptr<ElfFile>& known = files[{mapping.path, mapping.inode}];
+    if (!known) known = std::make_shared<ElfFile>(pid, mapping.path);
+    mapping.file = known;
+  }
+  return {mapping.file.get(), address - entry->first + mapping.offset};
 }
 
 std::size_t AddressSpace::add_generated(std::string_view lines) {
   lines = lines.substr(0, lines.rfind('\n') + 1);
   const std::size_t bytes = lines.size();
-  while (!lines.empty() && generated_.size() < most_generated_functions) {
+  if (bytes > 0 && generated_.use_count() > 1)
+    generated_ = std::make_shared<GeneratedCode>(*generated_);
+  while (!lines.empty() && generated_->size() < most_generated_functions) {
     std::string_view line = take_line(lines);
     const std::uint64_t begin = hex_in(take_word(line));
     const std::uint64_t size = hex_in(take_word(line));
-    generated_[begin] = {begin + size, generated_function(trim(line))};
+    (*generated_)[begin] = {begin + size, generated_function(trim(line))};
   }
   return bytes;
 }
 
 const recording::Function* AddressSpace::generated_at(pid_t pid, std::uint64_t address) {
-  if (range_holding(generated_, address) == generated_.end()) {
+  if (range_holding(*generated_, address) == generated_->end()) {
     const Descriptor file = open_perf_map(pid);
     std::array<char, 1U << 16> chunk;
     for (std::size_t taken = 1; file && taken > 0; generated_bytes_ += taken) {
@@ -101,8 +111,8 @@ const recording::Function* AddressSpace::generated_at(pid_t pid, std::uint64_t a
       taken = count > 0 ? add_generated({chunk.data(), static_cast<std::size_t>(count)}) : 0;
     }
   }
-  const auto entry = range_holding(generated_, address);
-  return entry == generated_.end() ? nullptr : &entry->second.function;
+  const auto entry = range_holding(*generated_, address);
+  return entry == generated_->end() ? nullptr : &entry->second.function;
 }
 
 void AddressSpace::remove_python_map(pid_t pid) {

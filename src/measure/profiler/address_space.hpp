@@ -11,7 +11,7 @@ namespace jobwatt::measure::profiler {
 
 /// The files in which a sample has fallen. They go by path and inode, since a job may build a
 /// program anew.
-using MappedFiles = std::map<std::pair<std::string, std::uint64_t>, ElfFile>;
+using MappedFiles = std::map<std::pair<std::string, std::uint64_t>, std::shared_ptr<ElfFile>>;
 
 /// The code that one process has mapped, or has made at run time.
 class AddressSpace {
@@ -21,11 +21,14 @@ class AddressSpace {
     std::uint64_t offset = 0;
     std::uint64_t inode = 0;
     std::string path;
-    ElfFile* file = nullptr;
+    std::shared_ptr<ElfFile> file;
   };
 
   /// For a process that was running before it was followed.
   static AddressSpace from_proc_maps(std::string_view text);
+
+  /// For a child, which has the same code but names what it adds in a file of its own.
+  AddressSpace forked() const;
 
   void map(std::uint64_t begin, Mapping mapping);
   /// The file and the offset in it; null for code that was made at run time.
@@ -46,7 +49,9 @@ class AddressSpace {
   };
 
   std::map<std::uint64_t, Mapping> mappings_;
-  std::map<std::uint64_t, Generated> generated_;
+  using GeneratedCode = std::map<std::uint64_t, Generated>;
+  /// It is shared with the parent until either adds to it.
+  std::shared_ptr<GeneratedCode> generated_ = std::make_shared<GeneratedCode>();
   std::size_t generated_bytes_ = 0;
 };
 

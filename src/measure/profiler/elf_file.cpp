@@ -36,15 +36,15 @@ std::string function_name(std::string_view symbol) {
 
 ElfFile::ElfFile(pid_t pid, const std::string& path) : name_(fs::path(path).filename()) {
   elf_version(EV_CURRENT);
+  Descriptor file;
   if (path == "[vdso]") {
     own_vdso_ = copy_of_vdso();
     elf_.reset(elf_memory(own_vdso_.data(), own_vdso_.size()));
   } else {
     // The first way also works for a process in a container, and the second for one that has ended.
-    Descriptor file = Descriptor::open(proc_folder(pid) / ("root" + path), O_RDONLY | O_NONBLOCK);
+    file = Descriptor::open(proc_folder(pid) / ("root" + path), O_RDONLY | O_NONBLOCK);
     if (!file) file = Descriptor::open(path, O_RDONLY | O_NONBLOCK);
-    elf_.reset(elf_begin(file.get(), ELF_C_READ_MMAP, nullptr));
-    if (elf_) elf_cntl(elf_.get(), ELF_C_FDREAD);
+    elf_.reset(elf_begin(file.get(), ELF_C_READ, nullptr));
   }
   if (!elf_) return;
   GElf_Phdr segment{};
@@ -53,6 +53,8 @@ ElfFile::ElfFile(pid_t pid, const std::string& path) : name_(fs::path(path).file
   }
   cfi_.reset(dwarf_getcfi_elf(elf_.get()));
   read_symbols();
+  // What we need is read by now. On NFS, a job could not remove a folder in which we hold a file.
+  if (file) elf_cntl(elf_.get(), ELF_C_FDDONE);
 }
 
 void ElfFile::read_symbols() {

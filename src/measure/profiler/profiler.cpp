@@ -19,7 +19,6 @@
 namespace jobwatt::measure::profiler {
 namespace {
 
-constexpr Nanos drain_period = 100ms;
 constexpr Nanos write_period = 1s;
 
 void send_frame(recording::FrameKind kind, std::string_view payload) {
@@ -28,9 +27,9 @@ void send_frame(recording::FrameKind kind, std::string_view payload) {
   write_all(STDOUT_FILENO, frame);
 }
 
-/// A ring of 1 MiB holds 0.6 s of a busy CPU. A user may lock only so much memory, though.
+/// A ring of 1 MiB holds 0.6 s of a busy CPU. Other runs of the user may leave less room, though.
 std::optional<TaskEvents> open_sampling_events() {
-  for (std::size_t bytes = 1U << 20; bytes >= 1U << 17; bytes /= 2) {
+  for (std::size_t bytes = 1U << 20; bytes >= 1U << 18; bytes /= 2) {
     if (auto events = TaskEvents::open(Unwinder::attributes(sample_period), bytes)) return events;
   }
   return std::nullopt;
@@ -50,6 +49,9 @@ class Profiler {
 
   void serve() {
     if (events_) write(true);  // so that the recording has a profile, also if nothing runs
+    const std::size_t samples_in_ring = events_ ? events_->ring_bytes() / copied_stack_bytes : 64;
+    const Nanos drain_period =
+        sample_period * std::min<std::int64_t>(static_cast<std::int64_t>(samples_in_ring / 3), 20);
     LineReader lines(STDIN_FILENO);
     for (Deadline next_write = after(write_period); !lines.has_ended();) {
       const std::optional<std::string> line = lines.next(after(drain_period));
@@ -90,18 +92,29 @@ class Profiler {
     }
   }
 
-  void attach(pid_t pid, bool is_wrapper) {
+  /// For a process of whose start no record has told. Null if it is known or has ended.
+  Process* add_running(pid_t pid) {
     const std::optional<ProcessStat> stat = stat_process(pid);
-    if (!stat || processes_.contains(pid)) return;
+    if (!stat || processes_.contains(pid)) return nullptr;
     const auto parent = processes_.find(stat->parent);
     const bool is_below_ours = parent != processes_.end() && parent->second.is_ours;
     Process& process = processes_[pid];
-    process.is_wrapper = is_wrapper;
     process.is_ours = is_below_ours;
     process.started = BootClock::now();
     process.count_from(*stat);
     name(pid, process, read_trimmed(proc_folder(pid) / "comm").value_or(""));
-    if (process.is_ours) return;
+    read_mappings(pid, process);
+    return &process;
+  }
+
+  static void read_mappings(pid_t pid, Process& process) {
+    process.space = AddressSpace::from_proc_maps(read_file(proc_folder(pid) / "maps").value_or(""));
+  }
+
+  void attach(pid_t pid, bool is_wrapper) {
+    Process* process = add_running(pid);
+    if (process == nullptr || process->is_ours) return;
+    process->is_wrapper = is_wrapper;
     for (const pid_t thread : threads_of(pid)) {
       if (events_->attach(thread)) continue;
       warn("profile-incomplete"_warning,
@@ -109,7 +122,7 @@ class Profiler {
                errno_text());
       break;
     }
-    process.space = AddressSpace::from_proc_maps(read_file(proc_folder(pid) / "maps").value_or(""));
+    read_mappings(pid, *process);  // it may have mapped more before the events were there
   }
 
   void name(pid_t pid, Process& process, std::string_view comm) {
@@ -121,7 +134,7 @@ class Profiler {
   void take_fork(const PerfRecord& record) {
     const auto parent = processes_.find(record.at<pid_t>(4));
     if (record.at<pid_t>(8) != record.pid() || parent == processes_.end()) return;  // or a thread
-    Process child{.space = parent->second.space, .is_ours = parent->second.is_ours};
+    Process child{.space = parent->second.space.forked(), .is_ours = parent->second.is_ours};
     child.program = parent->second.program;
     child.started = record.time;
     processes_.insert_or_assign(record.pid(), std::move(child));
@@ -140,6 +153,7 @@ class Profiler {
   void take(const PerfRecord& record) {
     if (record.type == PERF_RECORD_FORK) return take_fork(record);
     const pid_t pid = record.pid();
+    if (record.type == PERF_RECORD_SAMPLE && !processes_.contains(pid)) add_running(pid);
     const auto entry = processes_.find(pid);
     if (entry == processes_.end()) return;
     Process& process = entry->second;
@@ -176,6 +190,7 @@ class Profiler {
       AddressSpace::remove_python_map(pid);
       processes_.erase(pid);
     }
+    unwinder_.forget_unmapped_files();
     send_frame(recording::FrameKind::profile, writer_.take(now, all));
     if (events_->has_lost_records())
       warn("profile-incomplete"_warning,

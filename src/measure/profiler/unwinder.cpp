@@ -9,8 +9,7 @@
 namespace jobwatt::measure::profiler {
 namespace {
 
-constexpr std::uint32_t copied_stack_bytes = 16 << 10;
-constexpr std::size_t most_frames = 256;
+constexpr std::size_t most_spare_files = 100;
 
 bool wraps_system_call(std::string_view symbol) {
   constexpr auto wrappers = std::to_array<std::string_view>({"read",
@@ -67,9 +66,15 @@ perf_event_attr Unwinder::attributes(Nanos period) {
   return attributes;
 }
 
+void Unwinder::forget_unmapped_files() {
+  if (files_.size() < most_spare_files) return;
+  if (std::erase_if(files_, [](const auto& entry) { return entry.second.use_count() == 1; }) > 0)
+    unnamed_.clear();
+}
+
 bool Unwinder::walk(pid_t pid, Registers registers, const StackCopy& stack, AddressSpace& space) {
   UnwindStep step = UnwindStep::interrupted;
-  while (frames_.size() < most_frames &&
+  while (frames_.size() < recording::max_stack_frames &&
          (step == UnwindStep::caller || step == UnwindStep::interrupted)) {
     // A call may be its function's last instruction.
     const std::uint64_t address =

@@ -8,6 +8,8 @@
 
 namespace jobwatt::measure::profiler {
 
+inline constexpr std::uint32_t copied_stack_bytes = 16 << 10;
+
 /// Turns a sample's registers and stack bytes into the number of a call stack.
 class Unwinder {
  public:
@@ -22,6 +24,9 @@ class Unwinder {
   };
   /// The stack lies under that of the `program`.
   CallStack unwind(const PerfRecord& sample, AddressSpace& space, std::uint32_t program);
+
+  /// A build can run thousands of programs once each.
+  void forget_unmapped_files();
 
  private:
   struct Frame {

@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "measure/sources/job/profile.hpp"
 #include "measure/sources/markers/marker_source.hpp"
 #include "run/launch/counter_export.hpp"
 #include "run/launch/supervisor.hpp"
@@ -99,7 +100,8 @@ Environment Measurement::job_variables() const {
   }
   Environment more = counter_variables_;
   // Python then names its functions in a file, which the profiler reads and removes.
-  if (membership_.plan.settings.profile && !Environment::current().has("PYTHONPERFSUPPORT"))
+  if (membership_.plan.settings.profile && !Environment::current().has("PYTHONPERFSUPPORT") &&
+      measure::obstacle_to_profiling({}).empty())
     more.variables["PYTHONPERFSUPPORT"] = "1";
   for (const auto& [name, value] : more.variables) {
     environment.variables[name] = value;

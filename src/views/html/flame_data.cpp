@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "analysis/profile/profile_rows.hpp"
+
 namespace jobwatt::views {
 namespace {
 
@@ -61,7 +63,7 @@ class FlameGraphs {
 Json flame_graphs_json(const analysis::RunSummary& run, const formats::RunCharts& charts) {
   const bool has_energy = run.share.joules > 0 && !run.share.is_unresolved();
   FlameGraphs graphs(has_energy);
-  graphs.add("Whole job", charts.stacks.all, least_part_of_job);
+  graphs.add("Whole job", completed_stacks(charts.stacks.all, run), least_part_of_job);
   for (const formats::NodeCharts& each : charts.nodes)
     graphs.add("Node " + each.node->header.node.host, each.stacks, least_part_of_subject);
   for (const auto& [rank, tree] : charts.stacks.by_rank) {

@@ -32,6 +32,17 @@ def test_folded_stacks_add_up_to_the_share(jobwatt, report):
     assert stacks[hot] / 1e6 == pytest.approx(own, rel=1e-4)
 
 
+def test_a_run_without_a_profile_is_unseen_in_a_sum(jobwatt, report):
+    plain = jobwatt.measure("--run-id", "plain", "--", "./turns", "0.5")
+    jobwatt("export", "turns", "plain", "--to", "folded", "--out", "out")
+    (file,) = (jobwatt.folder / "out").glob("*.folded")
+    stacks = dict(line.rsplit(" ", 1) for line in file.read_text().splitlines())
+    assert int(stacks["(unseen)"]) / 1e6 > 0.99 * joules(plain)
+    assert sum(map(int, stacks.values())) / 1e6 == pytest.approx(
+        joules(report) + joules(plain), rel=1e-4
+    )
+
+
 def test_the_real_pprof_gives_the_same_joules(jobwatt, report):
     found = [*glob.glob("/usr/lib/go-*/pkg/tool/*/pprof"), shutil.which("pprof")]
     pprof = found[0] or pytest.skip("there is no pprof")

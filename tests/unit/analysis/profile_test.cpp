@@ -114,6 +114,12 @@ TEST(EnergyByFunction, OfANodeWithoutAProfileIsUnseen) {
   EXPECT_NEAR(row_named(rows, "(unseen)").own.share.joules, 2000, 1e-3);
 }
 
+TEST(EnergyByFunction, OfAStackDeeperThanAProfilerWritesIsOther) {
+  SimulatedNode node = sampled_node([](double) { return CallPath(259, {"descend", "app"}); });
+  node.package(SimulatedNode::steady(100));
+  EXPECT_NEAR(row_named(function_rows(run_of({node})), "(other)").own.share.joules, 2000, 1e-3);
+}
+
 TEST(StackNumbers, FoldWhatPassesALimitIntoOther) {
   measure::StackNumbers numbers(3);
   const std::uint32_t first = numbers.program("a");

@@ -1,3 +1,5 @@
+#include "measure/sources/job/profile.hpp"
+
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -21,18 +23,6 @@ namespace {
 // The sampler waits 1.5 s for a first reading, and 0.6 s for a last.
 constexpr Nanos attach_timeout = 1200ms;
 constexpr Nanos flush_timeout = 500ms;
-
-/// What keeps this user from profiling, and what to ask for. Empty if nothing does.
-std::string obstacle_to_profiling(const SourceContext& context) {
-  if (::access(profiler_program().c_str(), X_OK) != 0)
-    return "this jobwatt was built without its profiler, which needs libdw";
-  perf_event_attr trial{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK};
-  trial.exclude_kernel = trial.exclude_hv = 1;
-  if (open_perf_event(trial, 0, -1)) return "";
-  const Discovery failure = failed_perf_discovery(context, "task-clock", 2);
-  return failure.problem +
-         (failure.remedy.empty() ? "" : "; ask an administrator to: " + failure.remedy);
-}
 
 /// Tells the profiler which processes are the job's, and records what it sends. It is a process of
 /// its own, so that neither libdw nor a damaged library can cost the run.
@@ -76,7 +66,10 @@ class ProfileSource final : public JobSource {
     for (recording::Notice& warning : std::exchange(warnings_, {})) sample.warn(std::move(warning));
   }
 
-  Nanos next_reading_within() const override { return tasks_ ? 250ms : Nanos::max(); }
+  /// Whatever the period, the profiler must not wait for room in the socket.
+  Nanos next_reading_within() const override {
+    return !socket_ ? Nanos::max() : tasks_ ? 250ms : 1s;
+  }
 
  private:
   void ask(std::string line) {
@@ -138,6 +131,17 @@ Discovery discover_profile(const SourceContext& context) {
 }
 
 }  // namespace
+
+std::string obstacle_to_profiling(const SourceContext& context) {
+  if (::access(profiler_program().c_str(), X_OK) != 0)
+    return "this jobwatt was built without its profiler, which needs libdw";
+  perf_event_attr trial{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK};
+  trial.exclude_kernel = trial.exclude_hv = 1;
+  if (open_perf_event(trial, 0, -1)) return "";
+  const Discovery failure = failed_perf_discovery(context, "task-clock", 2);
+  return failure.problem +
+         (failure.remedy.empty() ? "" : "; ask an administrator to: " + failure.remedy);
+}
 
 extern const SourceType profile_source{
     .name = "profile",

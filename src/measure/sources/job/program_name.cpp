@@ -30,24 +30,35 @@ bool is_interpreter(std::string_view name) {
   return is_among(name, shell_names) || is_among(name, interpreter_names);
 }
 
+/// Any other word may be code, an option's value or a secret.
+bool names_script(std::string_view word, std::string_view comm) {
+  constexpr std::array endings{".py", ".sh", ".bash", ".pl",  ".rb",  ".js",  ".lua",
+                               ".jl", ".R",  ".r",    ".tcl", ".php", ".jar", ".m"};
+  if (word.find_first_of(" \n;(='\"") != std::string_view::npos) return false;
+  return word.starts_with('/') || word.starts_with("./") || word.starts_with("../") ||
+         last_part_of(word) == comm || std::ranges::any_of(endings, [&](std::string_view ending) {
+           return word.ends_with(ending);
+         });
+}
+
 /// Empty if the code is on the command line, or comes from standard input.
-std::string script_among(std::string_view interpreter, std::span<const std::string_view> words) {
+std::string script_among(std::string_view interpreter, std::string_view comm,
+                         std::span<const std::string_view> words) {
   const bool is_python = interpreter.starts_with("py");
-  const std::string_view code_letters =
-      is_python || is_among(interpreter, shell_names) ? "c" : "eEpr";
-  constexpr std::array take_values{"-W", "-X", "-o", "-O", "-t", "-cp", "-classpath", "--threads"};
+  const std::string_view code_letters = is_python                            ? "cm"
+                                        : is_among(interpreter, shell_names) ? "cs"
+                                                                             : "eEpr";
   for (auto word = words.begin(); word != words.end(); ++word) {
     if (word->starts_with("--file=")) return std::string(last_part_of(word->substr(7)));
-    if (!word->starts_with('-')) return std::string(last_part_of(*word));
-    const bool has_next = word + 1 != words.end();
-    if (is_python && *word == "-m" && has_next) return fmt::format("-m {}", word[1]);
-    if (std::ranges::count(take_values, *word) > 0 && !(is_python && *word == "-O") && has_next) {
-      ++word;
-    } else if (*word == "-" || *word == "--eval" ||
-               (word->size() <= 5 && *word != "-jar" &&
-                code_letters.find(word->back()) != std::string_view::npos)) {
-      break;
+    if (is_python && *word == "-m" && word + 1 != words.end()) return fmt::format("-m {}", word[1]);
+    if (!word->starts_with('-')) {
+      if (names_script(*word, comm)) return std::string(last_part_of(*word));
+      continue;
     }
+    if (*word == "-" || *word == "--eval" || *word == "--print") break;
+    const std::string_view letters = word->substr(1, word->size() <= 5 ? 4 : 1);
+    if (interpreter != "java" && letters.find_first_of(code_letters) != std::string_view::npos)
+      break;
   }
   return "";
 }
@@ -59,7 +70,8 @@ std::string program_name(std::string_view comm, std::string_view arguments) {
   if (!words.empty() && words.back().empty()) words.pop_back();
   const std::string_view first = words.empty() ? "" : last_part_of(words.front());
   if (is_interpreter(first)) {
-    const std::string script = script_among(first, std::span(words).subspan(1)).substr(0, 100);
+    const std::string script =
+        script_among(first, comm, std::span(words).subspan(1)).substr(0, 100);
     return script.empty() ? std::string(first) : fmt::format("{} {}", first, script);
   }
   const bool is_cut = comm.size() == longest_comm && first.starts_with(comm);

@@ -28,8 +28,7 @@ void ProgramTimes::open_events() {
     why_unseen_ = "following them could slow a job on so many CPUs, but --profile sees them";
     return;
   }
-  // A user may lock 516 KiB for each CPU, and the profiler needs its part of that.
-  events_ = TaskEvents::open({}, is_profiling_ ? 128 << 10 : 256 << 10);
+  events_ = TaskEvents::open({}, 256 << 10);
   if (!events_) why_unseen_ = "perf events would see them, but cannot be used: " + errno_text();
 }
 
@@ -131,10 +130,12 @@ void ProgramTimes::update(std::span<const LiveProcess* const> processes, Nanos j
     Process& process = processes_[live->pid];
     // In the middle of an exec, the name is new and the arguments are not.
     if (process.comm != live->comm || process.sightings < 2) rename(live->pid, process, live->comm);
-    process.readings_since_seen = 0;
-    // One that was there before the first reading, as in a notebook, counts from now.
+    // One that ran before it was the job's, as in a notebook, counts from now.
+    const bool is_older = Instant(live->stat.start_ticks * clock_tick()) + 2s < tick_begin_;
+    const bool joins = process.sightings == 0 ? is_older : process.readings_since_seen > 1;
     const Nanos cpu = live->stat.own_ticks * clock_tick();
-    if (!tick_begin_) process.counted_cpu = cpu;
+    if (!tick_begin_ || joins) process.counted_cpu = cpu;
+    process.readings_since_seen = 0;
     if (cpu > 0s && elapsed > 0s) {
       const Nanos at_most = cpu - process.counted_cpu + clock_tick();
       process.busy_cpus = at_most > clock_tick() ? to_seconds(at_most) / to_seconds(elapsed) : 0;

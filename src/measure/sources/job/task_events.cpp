@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +14,24 @@
 #include "measure/sources/common/perf_event.hpp"
 
 namespace jobwatt::measure {
+namespace {
+
+rlim_t limit_of(decltype(RLIMIT_NOFILE) resource) {
+  rlimit limit{};
+  ::getrlimit(resource, &limit);
+  return limit.rlim_cur;
+}
+
+/// Rings count against the memory that a user may lock, which the job may need, as for io_uring. At
+/// a quarter of their size, ours together stay within the 516 KiB that the kernel grants for each
+/// CPU.
+std::size_t ring_divisor(std::size_t cpus) {
+  std::size_t divisor = 1;
+  while (divisor < 4 && (cpus << 20) / divisor > limit_of(RLIMIT_MEMLOCK) / 2) divisor *= 2;
+  return divisor;
+}
+
+}  // namespace
 
 std::vector<int> TaskEvents::allowed_cpus() {
   cpu_set_t allowed;
@@ -44,8 +63,10 @@ std::optional<TaskEvents> TaskEvents::open(const perf_event_attr& extra, std::si
   attributes.task = attributes.comm = attributes.comm_exec = 1;
 
   const auto page_bytes = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
-  const std::size_t bytes = page_bytes + std::max(ring_bytes, page_bytes);
-  for (const int cpu : allowed_cpus()) {
+  const std::vector<int> cpus = allowed_cpus();
+  events.ring_bytes_ = std::max(ring_bytes / ring_divisor(cpus.size()), page_bytes);
+  const std::size_t bytes = page_bytes + events.ring_bytes_;
+  for (const int cpu : cpus) {
     Descriptor owner = open_perf_event(of_ring, 0, cpu);
     if (!owner) return std::nullopt;
     void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, owner.get(), 0);
@@ -57,7 +78,13 @@ std::optional<TaskEvents> TaskEvents::open(const perf_event_attr& extra, std::si
 }
 
 bool TaskEvents::attach(pid_t thread) {
-  if (events_.size() >= next_closing_) close_ended();
+  // The other descriptors are for the sensors, the wrappers and the recording.
+  const auto is_full = [&] { return events_.size() + cpus() > limit_of(RLIMIT_NOFILE) / 2; };
+  if (events_.size() >= next_closing_ || is_full()) close_ended();
+  if (is_full()) {
+    errno = EMFILE;
+    return false;
+  }
   for (const Ring& ring : rings_) {
     Descriptor event = open_perf_event(attributes_, thread, ring.cpu);
     if (!event) return errno == ESRCH;
@@ -99,8 +126,11 @@ std::uint64_t TaskEvents::collect(Ring& ring, Instant until, std::vector<PerfRec
     record.time = Instant(Nanos(record.at<std::int64_t>(time_offset)));
     // What came since the drain began could overtake a record in a ring that has been read.
     if (record.time > until && record.time < until + 1min) break;
-    has_lost_records_ |= header.type == PERF_RECORD_LOST;
-    records.push_back(record);
+    const bool is_torn =
+        header.type == PERF_RECORD_READ &&
+        record.at<std::uint64_t>(8) > static_cast<std::uint64_t>((until - opened_ + 1s).count());
+    has_lost_records_ |= is_torn || header.type == PERF_RECORD_LOST;
+    if (!is_torn) records.push_back(record);
     tail += header.size;
   }
   return tail;

@@ -44,7 +44,8 @@ class TaskEvents {
 
   /// The CPUs on which this thread may run.
   static std::vector<int> allowed_cpus();
-  /// `extra` may ask for samples and mappings. Nothing, with errno, on failure.
+  /// `extra` may ask for samples and mappings. The rings may get less than `ring_bytes`. Nothing,
+  /// with errno, on failure.
   static std::optional<TaskEvents> open(const perf_event_attr& extra, std::size_t ring_bytes);
 
   /// False, with errno, unless the thread is followed on every CPU or has ended.
@@ -53,6 +54,7 @@ class TaskEvents {
   void drain(const std::function<void(const PerfRecord&)>& handle);
 
   std::size_t cpus() const { return rings_.size(); }
+  std::size_t ring_bytes() const { return ring_bytes_; }
   bool has_lost_records() const { return has_lost_records_; }
 
  private:
@@ -72,6 +74,8 @@ class TaskEvents {
   void close_ended();
 
   perf_event_attr attributes_{};
+  Instant opened_ = BootClock::now();
+  std::size_t ring_bytes_ = 0;
   std::vector<Ring> rings_;
   std::vector<Descriptor> events_;
   std::size_t next_closing_ = 1024;

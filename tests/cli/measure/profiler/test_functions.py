@@ -73,15 +73,17 @@ def test_fortran_procedures_have_their_module(jobwatt):
     assert busiest(profile(jobwatt, program))["name"] == "heat::diffuse"
 
 
-def test_python_functions_are_named_and_leave_no_file(jobwatt):
+def test_python_functions_are_named_also_in_a_worker_and_leave_no_file(jobwatt):
     python = Path(os.environ.get("JOBWATT_TEST_PYTHON", ROOT / "build/python-3.13/bin/python3"))
     if not python.exists():
         pytest.skip("there is no Python 3.12 or later; set JOBWATT_TEST_PYTHON")
     (jobwatt.folder / "train.py").write_text(
-        "import os, time\n"
+        "import argparse, json, os, time\n"
         "def step():\n    while time.process_time() < 1: sum(range(10000))\n"
         "def epoch():\n    step()\n"
-        "epoch()\nprint(os.getpid())\n"
+        "while time.process_time() < 0.3: pass\n"
+        "if os.fork() == 0: epoch(); print(os.getpid())\n"
+        "else: os.wait()\n"
     )
     jobwatt.options = {}  # an ordinary user may have no way into the checkout
     pid = jobwatt("run", "--profile", "--", python, "train.py").stdout.strip()
@@ -143,7 +145,16 @@ def test_a_profiler_that_dies_costs_only_the_rest_of_the_profile(jobwatt):
 
 def test_where_perf_is_refused_the_job_runs_and_one_message_says_what_to_ask_for(jobwatt):
     refuse = compile_program(jobwatt.folder, "without_perf.c")
-    command = [refuse, "jobwatt", "run", "--profile", "--", "sh", "-c", "echo ran; exit 3"]
+    command = [
+        refuse,
+        "jobwatt",
+        "run",
+        "--profile",
+        "--",
+        "sh",
+        "-c",
+        "echo ran$PYTHONPERFSUPPORT; exit 3",
+    ]
     done = subprocess.run(
         command, cwd=jobwatt.folder, env=jobwatt.env, capture_output=True, text=True
     )

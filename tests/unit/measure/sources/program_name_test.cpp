@@ -23,6 +23,10 @@ TEST(ProgramName, HasAnInterpretersScriptAndNoOtherArgument) {
   EXPECT_EQ(name_of("java", "java -Xmx4g -jar gatk.jar call"), "java gatk.jar");
   EXPECT_EQ(name_of("python", "python -uc print(key)"), "python");
   EXPECT_EQ(name_of("bash", "bash -ec login;secret"), "bash");
+  EXPECT_EQ(name_of("bash", "bash -cx ./login"), "bash");
+  EXPECT_EQ(name_of("sh", "sh -s /token"), "sh");
+  EXPECT_EQ(name_of("python", "python -cimport(x) secret"), "python");
+  EXPECT_EQ(name_of("bash", "bash -euo pipefail steps/build.sh"), "bash build.sh");
   EXPECT_EQ(name_of("perl", "perl -ne print"), "perl");
 }
 
