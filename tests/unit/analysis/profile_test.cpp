@@ -131,7 +131,7 @@ TEST(StackNumbers, FoldWhatPassesALimitIntoOther) {
   EXPECT_EQ(numbers.program("a"), first);
   std::uint32_t deepest = first;
   for (std::size_t i = 0; i < recording::max_stacks + 10; ++i) deepest = numbers.stack(deepest, 1);
-  recording::Profile profile;
+  recording::Profile profile{.unit = 1us};
   numbers.describe_new(profile);
   EXPECT_EQ(profile.functions.at(profile.stacks.at(other).function).name, "(other)");
   EXPECT_LE(profile.stacks.size(), recording::max_stacks);
