@@ -25,7 +25,7 @@ AS_USER = (
     else []
 )
 PROFILE = ["jobwatt", "run", "--profile", "--"]
-PERF = ["perf", "record", "--quiet", "--call-graph", "dwarf"]
+PERF = ["perf", "record", "--quiet", "--output=perf.data", "--call-graph", "dwarf"]
 OPEN_MPI = ["mpirun.openmpi", "--use-hwthread-cpus", "-n", "2"]
 TCP = ["--mca", "pml", "ob1", "--mca", "btl", "self,tcp"]
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")

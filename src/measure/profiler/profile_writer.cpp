@@ -13,6 +13,7 @@ constexpr double rank_entries_per_s = 40;
 constexpr double most_spare_entries = 100'000;
 /// Analysis waits for no longer one.
 constexpr Nanos longest_tick = 2s;
+constexpr std::int64_t highest_least_count = 128;
 
 std::vector<recording::StackAmount> amounts_of(
     const std::map<std::uint32_t, std::uint64_t>& counts) {
@@ -57,8 +58,33 @@ void ProfileWriter::spread(Instant begin, Instant end, std::uint64_t count, std:
 void ProfileWriter::adapt_tick(std::size_t entries, Nanos elapsed) {
   const double gain = tick_entries_per_s * to_seconds(elapsed) - static_cast<double>(entries);
   spare_entries_ = std::clamp(spare_entries_ + gain, -most_spare_entries, most_spare_entries);
-  if (spare_entries_ < 0 && gain < 0 && 2 * tick_ <= longest_tick) tick_ *= 2;
-  if (spare_entries_ > most_spare_entries / 100 && tick_ > grid_.period) tick_ /= 2;
+  if (spare_entries_ < 0 && gain < 0) {
+    if (2 * tick_ <= longest_tick) {
+      tick_ *= 2;
+    } else {
+      least_count_ = std::min(2 * least_count_, highest_least_count);
+    }
+  } else if (spare_entries_ > most_spare_entries / 100) {
+    if (least_count_ > 1) {
+      least_count_ /= 2;
+    } else if (tick_ > grid_.period) {
+      tick_ /= 2;
+    }
+  }
+}
+
+/// A rare stack is written in fewer ticks, with more samples in each. Its total stays right to
+/// within half of `least_count_`.
+void ProfileWriter::thin(Counts& counts) {
+  if (least_count_ == 1) return;
+  for (auto& [stack, count] : counts) {
+    std::int64_t& unwritten = unwritten_[stack] += static_cast<std::int64_t>(count);
+    const std::int64_t written =
+        2 * unwritten >= least_count_ ? std::max(unwritten, least_count_) : 0;
+    unwritten -= written;
+    count = written;
+  }
+  std::erase_if(counts, [](const auto& entry) { return entry.second == 0; });
 }
 
 std::string ProfileWriter::take(Instant now, bool all) {
@@ -71,7 +97,8 @@ std::string ProfileWriter::take(Instant now, bool all) {
     for (const auto& [stack, count] : part.mapped()) sum[stack] += count;
   }
   std::size_t entries = 0;
-  for (const auto& [end, counts] : joined) {
+  for (auto& [end, counts] : joined) {
+    thin(counts);
     profile.ticks.push_back({std::clamp(end - tick_, written_until_, until),
                              std::clamp(end, written_until_, until), amounts_of(counts)});
     entries += counts.size();

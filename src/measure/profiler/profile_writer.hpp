@@ -20,8 +20,8 @@ struct SampleOwner {
   bool is_main_thread = true;
 };
 
-/// Counts samples by tick, and apart from that by rank. Both are kept to about 1 KB a second, by
-/// longer ticks and by rarer entries for the ranks.
+/// Counts samples by tick, and apart from that by rank. Both are kept to about 1 KB a second: by
+/// longer ticks, then by fewer entries for rare stacks, and by rarer entries for the ranks.
 class ProfileWriter {
  public:
   ProfileWriter(StackNumbers& numbers, TickGrid grid, Nanos sample_period);
@@ -41,6 +41,7 @@ class ProfileWriter {
 
   Instant tick_end_after(Instant time) const;
   void adapt_tick(std::size_t entries, Nanos elapsed);
+  void thin(Counts& counts);
 
   StackNumbers& numbers_;
   TickGrid grid_;
@@ -48,6 +49,8 @@ class ProfileWriter {
   Nanos tick_;
   Instant written_until_ = BootClock::now();
   double spare_entries_;
+  std::int64_t least_count_ = 1;  ///< Of samples, in an entry of a tick.
+  std::map<std::uint32_t, std::int64_t> unwritten_;
   std::map<Instant, Counts> ticks_;  ///< By the end of the meters' interval.
   std::map<int, std::pair<Counts, Counts>> ranks_;
   Instant ranks_written_ = written_until_;
