@@ -65,7 +65,7 @@ void show(const analysis::RunSummary& run) {
   const views::Output nowhere = [](std::string_view /*text*/) {};
   views::write_json_report(run, facility, nowhere);
   views::write_text_report(run, facility, true, nowhere);
-  const analysis::Timelines timelines(run, {.max_intervals = 50});
+  const analysis::Timelines timelines(run, {.max_intervals = 50, .stacks = true});
   for (std::size_t node = 0; node < run.nodes.size(); ++node) timelines.of(node);
 }
 

@@ -107,6 +107,15 @@ def test_the_json_of_commands(jobwatt):
     check_against("json-keys.txt", found)
 
 
+@pytest.mark.usefixtures("profiled", "idle_node")
+def test_the_json_of_profiles(jobwatt):
+    jobwatt("run", "--profile", "--run-id", "other", "--", "sleep", 0.2)
+    compared = json.loads(jobwatt("compare", "--format", "json", "profiled", "other").stdout)
+    found = keys(jobwatt.report("profiled"), "report ") | keys(compared, "compare ")
+    of_profiles = r"\w+ \.(programs|functions|activities|efficiency|profile)\b"
+    check_against("profile-keys.txt", {key for key in found if re.match(of_profiles, key)})
+
+
 @pytest.mark.usefixtures("stored")
 def test_the_json_of_the_server(jobwatt):
     server = Server(jobwatt, jobwatt.runs).start()

@@ -58,3 +58,12 @@ def test_it_can_be_exported(jobwatt, stored, form):
     done = jobwatt("export", stored, "--to", form, "--out", "exported")
     written = [path.stat().st_size for path in jobwatt.folder.glob("exported/*")]
     assert min(written or [len(done.stdout)]) > 0
+
+
+def test_a_stored_profile_gives_what_its_ranks_timed(jobwatt, profiled):
+    """They printed 2.718 s with 1.836 s in MPI, and 2.732 s with 0.065 s."""
+    report = jobwatt.report(profiled)
+    assert (report["programs"][0]["name"], report["programs"][0]["processes"]) == ("ranks", 2)
+    assert report["functions"][0]["name"] == "relax"
+    assert report["functions"][0]["own"]["cpu_s"] == pytest.approx(3.549, rel=0.03)
+    assert report["efficiency"]["load_balance"] == pytest.approx(3.549 / 2 / 2.667, abs=0.02)
