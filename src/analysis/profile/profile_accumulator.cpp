@@ -8,8 +8,10 @@ namespace {
 
 namespace profile_name = recording::profile_name;
 
-/// With fewer busy CPUs than this, a part of a tick's energy is that of waiting.
+/// A time with no tick counts as unseen if the job kept more CPUs busy than this.
 constexpr double least_busy_cpus = 0.1;
+/// Samples and /proc both give CPU time in steps of about this.
+constexpr double cpu_time_step_s = 0.01;
 constexpr std::size_t most_ranks_of_node = 4096;
 
 void set_at(std::vector<std::uint32_t>& numbers, std::uint32_t index, std::uint32_t number) {
@@ -101,10 +103,8 @@ void ProfileAccumulator::enter_gap(Span span, const ShareOverTime& share) {
   const double certain_s = amount.job_cpu_s * std::max(1 - 2 / amount.seconds, 0.0);
   if (certain_s > least_busy_cpus * amount.seconds) {
     tree_.add(child(0, {profile_name::unseen}), {amount.job_cpu_s, amount.joules});
-  } else if (amount.is_shared && amount.job_cpu_s > 0) {
-    carried_joules_ += amount.joules;  // the job has this share for the CPU time around it
   } else {
-    tree_.add(child(0, {profile_name::idle}), {0, amount.joules});
+    idle_joules_ += amount.joules;
   }
 }
 
@@ -117,10 +117,12 @@ void ProfileAccumulator::enter(Tick tick, const ShareOverTime& share, const List
     cpu_s += entry.cpu_s;
     if (listener) listener(tick.span, activities_[entry.node].activity, entry.cpu_s);
   }
-  const double busy =
-      amount.is_shared && cpu_s > 0 ? 1 : std::min(cpu_s / (least_busy_cpus * amount.seconds), 1.0);
-  if (busy < 1) tree_.add(child(0, {profile_name::idle}), {0, (1 - busy) * amount.joules});
-  tick.joules = busy * amount.joules + (cpu_s > 0 ? std::exchange(carried_joules_, 0) : 0);
+  // What ran gets at most what the node drew while it ran. On a shared node the job's share is even
+  // over each second, so a tick with more than the mean CPU time takes from those with less.
+  const double running = cpu_s > 0 ? std::min((cpu_s + cpu_time_step_s) / amount.seconds, 1.0) : 0;
+  const double above_mean = amount.job_cpu_s > 0 ? std::max(cpu_s / amount.job_cpu_s, 1.0) : 1;
+  tick.joules = std::min(running * amount.drawn_joules, above_mean * amount.joules);
+  idle_joules_ += amount.joules - tick.joules;
   tick.watts = amount.joules / amount.seconds;
   divide_current(tick);
   previous_ = std::exchange(current_, std::move(tick));
@@ -156,7 +158,7 @@ void ProfileAccumulator::divide_current(const Tick& next) {
 }
 
 void ProfileAccumulator::finish(double joules) {
-  current_.joules += std::exchange(carried_joules_, 0);
+  if (idle_joules_ > 0) tree_.add(child(0, {profile_name::idle}), {0, idle_joules_});
   divide_current({});
   current_ = {};
   const double weights = tree_.inclusive().front().joules;

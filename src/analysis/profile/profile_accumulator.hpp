@@ -66,7 +66,7 @@ class ProfileAccumulator {
   Instant settled_{};
   Tick previous_;
   Tick current_;  ///< It is divided once the next is known.
-  double carried_joules_ = 0;
+  double idle_joules_ = 0;
   double scale_ = 0;  ///< From the weights in the tree to joules.
   std::map<std::uint32_t, std::uint64_t> processes_;
   std::map<int, RankUse> ranks_;

@@ -36,9 +36,10 @@ ShareOverTime::Amount ShareOverTime::in(Span span) const {
     const Span piece{std::max(span.begin, each->span.begin), std::min(span.end, each->span.end)};
     if (includes(accumulator_.elsewhere().work, piece.begin)) continue;
     amount.seconds += piece.seconds();
-    amount.joules += each->part * drawn_in(piece);
+    const double drawn = drawn_in(piece);
+    amount.drawn_joules += drawn;
+    amount.joules += each->part * drawn;
     amount.job_cpu_s += job_cpu ? tracks_[*job_cpu].between(piece).value : 0;
-    amount.is_shared |= each->part < 1;
   }
   return amount;
 }

@@ -14,7 +14,7 @@ class ShareOverTime {
     double seconds = 0;  ///< That were measured.
     double joules = 0;
     double job_cpu_s = 0;
-    bool is_shared = false;  ///< Other work had a part of the node.
+    double drawn_joules = 0;  ///< With what other work had.
   };
 
   ShareOverTime(const Tracks& tracks, const ActiveExecutions& active,

@@ -81,7 +81,7 @@ std::pair<ElfFile*, std::uint64_t> AddressSpace::file_at(pid_t pid, std::uint64_
   if (mapping.inode == 0 && mapping.path != "[vdso]") return {};
   if (!mapping.file) {
     std::shared_ptr<ElfFile>& known = files[{mapping.path, mapping.inode}];
-    if (!known) known = std::make_shared<ElfFile>(pid, mapping.path);
+    if (!known) known = std::make_shared<ElfFile>(pid, mapping.path, mapping.inode);
     mapping.file = known;
   }
   return {mapping.file.get(), address - entry->first + mapping.offset};

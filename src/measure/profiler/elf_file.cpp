@@ -1,6 +1,7 @@
 #include "measure/profiler/elf_file.hpp"
 
 #include <sys/auxv.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstring>
@@ -23,6 +24,18 @@ std::string copy_of_vdso() {
           header->e_shoff + std::size_t{header->e_shnum} * header->e_shentsize};
 }
 
+/// Through /proc, we reach a program that was removed or replaced, and the files of a container.
+/// The plain path is for a process that has ended.
+Descriptor open_mapped_file(pid_t pid, const std::string& path, std::uint64_t inode) {
+  constexpr int flags = O_RDONLY | O_NONBLOCK;
+  const fs::path program = proc_folder(pid) / "exe";
+  struct stat status{};
+  const bool is_program = ::stat(program.c_str(), &status) == 0 && status.st_ino == inode;
+  Descriptor file =
+      Descriptor::open(is_program ? program : proc_folder(pid) / ("root" + path), flags);
+  return file ? std::move(file) : Descriptor::open(path, flags);
+}
+
 }  // namespace
 
 std::string function_name(std::string_view symbol) {
@@ -34,16 +47,15 @@ std::string function_name(std::string_view symbol) {
   return name.replace(separator, 5, "::").substr(2);
 }
 
-ElfFile::ElfFile(pid_t pid, const std::string& path) : name_(fs::path(path).filename()) {
+ElfFile::ElfFile(pid_t pid, const std::string& path, std::uint64_t inode)
+    : name_(fs::path(path).filename()) {
   elf_version(EV_CURRENT);
   Descriptor file;
   if (path == "[vdso]") {
     own_vdso_ = copy_of_vdso();
     elf_.reset(elf_memory(own_vdso_.data(), own_vdso_.size()));
   } else {
-    // The first way also works for a process in a container, and the second for one that has ended.
-    file = Descriptor::open(proc_folder(pid) / ("root" + path), O_RDONLY | O_NONBLOCK);
-    if (!file) file = Descriptor::open(path, O_RDONLY | O_NONBLOCK);
+    file = open_mapped_file(pid, path, inode);
     elf_.reset(elf_begin(file.get(), ELF_C_READ, nullptr));
   }
   if (!elf_) return;

@@ -25,7 +25,7 @@ class ElfFile {
   };
 
   /// `path` is as the process `pid` sees it. A file that cannot be read has no names and no rules.
-  ElfFile(pid_t pid, const std::string& path);
+  ElfFile(pid_t pid, const std::string& path, std::uint64_t inode);
 
   const std::string& name() const { return name_; }
   /// At an offset in the file. The reference lasts until the next call.

@@ -27,7 +27,7 @@ def test_raw_samples_of_node_exporter(jobwatt, simulator, sysfs, tmp_path):
 
             def await_scrape():
                 now = time.time()
-                wait_until(lambda: query(address, f"timestamp(up == 1) > {now}"), 90, 0.1)
+                wait_until(lambda: query(address, f"timestamp(up) > {now} and up == 1"), 90, 0.1)
 
             await_scrape()
             unread = ["--exclude-sources", "powercap", "--node-name", "n7"]

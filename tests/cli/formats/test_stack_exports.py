@@ -77,10 +77,10 @@ def test_compare_names_the_function_that_changed_most(jobwatt, idle_node, simula
     for run, seconds in {"slow": 1.5, "fast": 0.1}.items():
         jobwatt("run", "--profile", "--run-id", run, "--", program, seconds)
     assert re.search(
-        r"functions that changed most.*\n +solve .* -\d", jobwatt("compare", "slow", "fast").stdout
+        r"functions that changed most.*\n(.*idle.*\n)? +solve .* -\d",
+        jobwatt("compare", "slow", "fast").stdout,
     )
-    first = json.loads(jobwatt("compare", "--format", "json", "slow", "fast").stdout)["functions"][
-        0
-    ]
+    compared = json.loads(jobwatt("compare", "--format", "json", "slow", "fast").stdout)
+    first = next(row for row in compared["functions"] if row["name"] != "(idle)")
     assert (first["name"], first["library"]) == ("solve", "app")
     assert first["a"]["joules"] > 3 * first["b"]["joules"]

@@ -15,17 +15,22 @@ namespace {
 using CallPath = std::vector<recording::Function>;
 
 /// A node whose one busy thread is sampled every 10 ms, in the stack that `stack_at` gives.
-SimulatedNode sampled_node(const std::function<CallPath(double)>& stack_at, int rank = 0) {
+/// It sleeps while that is empty.
+SimulatedNode sampled_node(const std::function<CallPath(double)>& stack_at, int rank = 0,
+                           const SimulatedNode::Curve& cpu_s = SimulatedNode::steady(1),
+                           double other_cpus = 0) {
   SimulatedNode node;
-  node.cpu_time(SimulatedNode::steady(1), SimulatedNode::steady(1));
+  node.cpu_time([=](double t) { return cpu_s(t) + other_cpus * t; }, cpu_s);
   node.execution(100, 120);
   node.profile = [=, numbers = measure::StackNumbers(recording::max_functions)](Span span) mutable {
     recording::Profile profile{.kind = recording::ProfileKind::stacks, .unit = 10ms};
     recording::ProfileTick& tick =
         profile.ticks.emplace_back(recording::ProfileTick{span.begin, span.end});
     for (Instant time = span.begin + 5ms; time < span.end; time += 10ms) {
+      const CallPath path = stack_at(to_seconds(time.time_since_epoch()));
+      if (path.empty()) continue;
       std::uint32_t stack = numbers.program("app");
-      for (const recording::Function& function : stack_at(to_seconds(time.time_since_epoch())))
+      for (const recording::Function& function : path)
         stack = numbers.stack(stack, numbers.function(function));
       tick.cpu.push_back({stack, 1});
     }
@@ -64,6 +69,21 @@ TEST(EnergyByFunction, FollowsThePhasesAlsoWhenTheyChangeWithinATick) {
     EXPECT_NEAR(row_named(rows, "cool").own.share.joules, 1000, 15) << shift;
     EXPECT_NEAR(row_named(rows, "hot").own.share.joules, 2500, 15) << shift;
     EXPECT_NEAR(row_named(rows, "main").inclusive.share.joules, 3500, 1e-3);
+  }
+}
+
+TEST(EnergyByFunction, LeavesASleepToNoFunctionWithOrWithoutOtherWork) {
+  for (const double other_cpus : {0.0, 0.02, 0.2, 3.0}) {
+    const auto stack_at = [](double t) {
+      return t < 102.4 ? CallPath{{t < 101.8 ? "heavy" : "light", "app"}} : CallPath();
+    };
+    SimulatedNode node =
+        sampled_node(stack_at, 0, [](double t) { return std::min(t, 102.4); }, other_cpus);
+    node.package(SimulatedNode::steady(100));
+    const std::vector<ProfileRow> rows = function_rows(run_of({node}));
+    const double heavy = row_named(rows, "heavy").own.share.joules;
+    EXPECT_NEAR(heavy / row_named(rows, "light").own.share.joules, 3, 0.6) << other_cpus;
+    EXPECT_LE(heavy, 180.1) << other_cpus;
   }
 }
 

@@ -53,7 +53,7 @@ class ProfileSource final : public JobSource {
     ask(fmt::format("{} {}",
                     execution.process->is_wrapper ? profiler_line::wrapper : profiler_line::process,
                     execution.process->pid));
-    has_new_job_ = true;
+    has_job_ = has_new_job_ = true;
   }
 
   void ended(const std::string& /*key*/) override {}
@@ -63,6 +63,11 @@ class ProfileSource final : public JobSource {
     if (sample.is_last()) ask(std::string(profiler_line::flush));
     const Nanos start_wait = std::exchange(has_new_job_, false) ? attach_timeout : 0s;
     receive(sample, after(sample.is_last() ? flush_timeout : start_wait));
+    if (sample.is_last() && socket_ && !has_job_ && !tasks_) {
+      warnings_.push_back(
+          {"profile-refused"_warning,
+           R"(there is no profile: outside Slurm, "jobwatt start" has no processes to follow; use "jobwatt run --profile")"});
+    }
     for (recording::Notice& warning : std::exchange(warnings_, {})) sample.warn(std::move(warning));
   }
 
@@ -97,7 +102,8 @@ class ProfileSource final : public JobSource {
     const recording::FrameScanner::Handler take = [&](recording::FrameKind kind,
                                                       std::string_view payload) {
       if (kind == recording::FrameKind::heartbeat) --unanswered_;
-      if (kind == recording::FrameKind::profile) sample.add_profile(std::string(payload));
+      if (kind == recording::FrameKind::profile && (has_job_ || tasks_))
+        sample.add_profile(std::string(payload));
       if (kind != recording::FrameKind::events) return;
       for (const recording::Event& event :
            recording::decode_events(payload).value_or(std::vector<recording::Event>()))
@@ -119,6 +125,7 @@ class ProfileSource final : public JobSource {
   Descriptor socket_;
   recording::FrameScanner scanner_;
   int unanswered_ = 0;
+  bool has_job_ = false;
   bool has_new_job_ = false;
   std::vector<recording::Notice> warnings_;
   std::unique_ptr<SlurmTasks> tasks_;  ///< Where the job is a whole allocation.

@@ -76,7 +76,7 @@ void ProgramTimes::take(const PerfRecord& record) {
 }
 
 void ProgramTimes::count(Process& process, Nanos cpu_so_far) {
-  if (process.is_ours || process.name.empty()) return;
+  if (process.is_ours || process.name.empty() || !tick_begin_) return;
   const Nanos more = std::max<Nanos>(cpu_so_far - process.counted_cpu, 0s);
   if (more == 0s && process.is_counted) return;
   const std::uint32_t program = numbers_.program(process.name);
@@ -144,7 +144,7 @@ void ProgramTimes::update(std::span<const LiveProcess* const> processes, Nanos j
   }
   count_ended(job_cpu, elapsed);
   count_unseen(job_cpu);
-  if (may_open_events_ && unseen_cpu_ > 0s && unseen_cpu_ > job_cpu / 50) {
+  if (may_open_events_ && (is_profiling_ || (unseen_cpu_ > 0s && unseen_cpu_ > job_cpu / 50))) {
     open_events();
     for (const pid_t wrapper : wrappers_) follow(wrapper, processes_[wrapper]);
   }

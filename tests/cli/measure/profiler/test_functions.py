@@ -31,7 +31,8 @@ def test_a_function_gets_the_watts_of_its_phase(jobwatt, simulator, sysfs):
     report = profile(jobwatt, compile_program(jobwatt.folder, "turns.c"), "4")
     functions = by_name(report["functions"])
     hot, cool = (joules(functions[name]["inclusive"]) for name in ("hot", "cool"))
-    assert hot / cool == pytest.approx(2.5, rel=0.3)
+    hot_s, cool_s = (functions[name]["inclusive"]["cpu_s"] for name in ("hot", "cool"))
+    assert (hot / hot_s) / (cool / cool_s) == pytest.approx(2.5, rel=0.3)
     assert functions["hot"]["library"] == "turns"
     assert joules(functions["main"]["inclusive"]) == pytest.approx(hot + cool, rel=0.03)
     assert "(truncated)" not in functions
@@ -52,6 +53,21 @@ def test_cxx_names_are_demangled_and_outlast_the_program(jobwatt):
     for summary in jobwatt.runs.glob("*/*.jws"):
         summary.unlink()
     assert busiest(jobwatt.report())["name"] == "void mesh::refine<double>(double)"
+
+
+def test_a_program_that_removes_itself_keeps_its_names(jobwatt):
+    source = f"""#include <time.h>
+        #include <unistd.h>
+        int main(int count, char** words) {{ unlink(words[0]); {LOOP} }}"""
+    program = compile_program(jobwatt.folder, "app.c", source)
+    assert busiest(profile(jobwatt, program))["name"] == "main"
+
+
+def test_a_session_with_no_command_says_that_it_has_no_profile(jobwatt):
+    jobwatt.options = {}
+    done = jobwatt.shell("jobwatt start --profile && sleep 0.3 && jobwatt stop")
+    assert "there is no profile" in done.stderr
+    assert jobwatt.report()["functions"] == []
 
 
 def test_fortran_procedures_have_their_module(jobwatt):

@@ -1,7 +1,6 @@
 """Energy by program, which every run has."""
 
 import json
-import os
 import re
 import subprocess
 
@@ -34,7 +33,7 @@ def test_the_programs_of_a_script_have_their_own_time_and_watts(jobwatt, simulat
     assert programs["second"]["cpu_s"] == pytest.approx(1, abs=0.1)
     assert [programs[name]["processes"] for name in ("first", "second")] == [1, 1]
     assert joules(programs["second"]) > 1.5 * joules(programs["first"])
-    assert re.search(r"programs +second \d+\S*%, first \d+\S*%", summary)
+    assert re.search(r"programs .*second \d+\S*%, .*first \d+\S*%", summary)
     assert (report["functions"], report["activities"], report["efficiency"]) == ([], [], None)
     assert_adds_up(report)
 
@@ -77,7 +76,7 @@ def test_without_perf_events_what_proc_misses_is_a_row_of_its_own(jobwatt, burn)
     total = sum(row["cpu_s"] for row in report["programs"])
     assert total == pytest.approx(report["cpu_s"], rel=0.05)
     (warning,) = (each for each in report["warnings"] if each["code"] == "programs-unseen")
-    assert os.strerror(1) in warning["message"]
+    assert "not permitted" in warning["message"]
     assert_adds_up(report)
 
 

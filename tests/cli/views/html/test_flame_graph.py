@@ -48,10 +48,12 @@ def test_frames_are_as_wide_as_their_energy_and_can_be_searched_and_zoomed(page,
 
     page.get_by_label("Stacks of").select_option(label="Rank 1")
     of_rank = amount(frame(page, "Rank 1").get_attribute("title").partition(":")[2])
-    assert 0.15 < of_rank / joules(report) < 0.85
+    of_both = joules(by_name(report["functions"])["main"]["inclusive"])
+    assert 0.15 < of_rank / of_both < 0.85
 
 
 def test_the_keyboard_moves_and_zooms(page, report):
+    page.get_by_label("Stacks of").select_option(label="Rank 0")
     page.get_by_role("button", name="Show all stacks").focus()
     page.keyboard.press("Tab")
     focused = page.locator(":focus")
