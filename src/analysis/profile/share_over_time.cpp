@@ -39,7 +39,9 @@ ShareOverTime::Amount ShareOverTime::in(Span span) const {
     const double drawn = drawn_in(piece);
     amount.drawn_joules += drawn;
     amount.joules += each->part * drawn;
-    amount.job_cpu_s += job_cpu ? tracks_[*job_cpu].between(piece).value : 0;
+    if (!job_cpu || piece.end <= piece.begin) continue;
+    amount.job_cpu_s +=
+        tracks_[*job_cpu].between(each->span).value * piece.seconds() / each->span.seconds();
   }
   return amount;
 }

@@ -13,7 +13,7 @@ class ShareOverTime {
   struct Amount {
     double seconds = 0;  ///< That were measured.
     double joules = 0;
-    double job_cpu_s = 0;
+    double job_cpu_s = 0;     ///< At the mean pace of each interval that has a share of its own.
     double drawn_joules = 0;  ///< With what other work had.
   };
 

@@ -31,7 +31,6 @@ void SampledProcess::count_from(const ProcessStat& stat) {
 
 void SampledProcess::add_sample(const Unwinder::CallStack& stack, Instant time, bool is_main_thread,
                                 Context& context) {
-  ++samples_;
   ++counted_;
   context.writer.add(time, stack.number, {rank, is_main_thread});
   if (!stack.is_in_system_call) return;
@@ -85,7 +84,7 @@ void SampledProcess::complete(const ProcessStat& stat, Instant now, Context& con
 void SampledProcess::complete_at_end(Context& context) {
   const double missing = in_samples(ended_threads_cpu_) - counted_;
   if (missing <= 0) return;
-  if (missing > 2 && samples_ > 0 && (counted_in_kernel_ > 1 || !system_calls_.empty())) {
+  if (missing > 2 && (counted_in_kernel_ > 1 || !system_calls_.empty())) {
     add_kernel_samples(missing, 0, *ended, context);
   } else {
     add_unseen_samples(missing, *ended, context);

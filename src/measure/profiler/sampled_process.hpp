@@ -46,7 +46,6 @@ class SampledProcess {
   double counted_ = 0;  ///< In samples, as is the next.
   double counted_in_kernel_ = 0;
   std::int64_t faults_ = 0;
-  std::uint64_t samples_ = 0;
   Nanos ended_threads_cpu_{};
   /// The stacks that were last seen in system calls, with their weights and what each is owed.
   std::map<std::pair<std::uint32_t, bool>, std::pair<double, double>> system_calls_;

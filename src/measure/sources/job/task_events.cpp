@@ -16,6 +16,14 @@
 namespace jobwatt::measure {
 namespace {
 
+perf_event_attr event_of_nothing() {
+  perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+  attributes.disabled = attributes.exclude_kernel = attributes.exclude_hv = attributes.use_clockid =
+      1;
+  attributes.clockid = CLOCK_BOOTTIME;
+  return attributes;
+}
+
 rlim_t limit_of(decltype(RLIMIT_NOFILE) resource) {
   rlimit limit{};
   ::getrlimit(resource, &limit);
@@ -48,14 +56,11 @@ void TaskEvents::Unmap::operator()(perf_event_mmap_page* page) const { ::munmap(
 
 std::optional<TaskEvents> TaskEvents::open(const perf_event_attr& extra, std::size_t ring_bytes) {
   // The rings belong to events that count nothing, so that they outlast every task.
-  perf_event_attr of_ring{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+  perf_event_attr of_ring = event_of_nothing();
   TaskEvents events;
   perf_event_attr& attributes = events.attributes_ = extra;
-  for (perf_event_attr* each : {&of_ring, &attributes}) {
-    each->exclude_kernel = each->exclude_hv = each->use_clockid = 1;
-    each->clockid = CLOCK_BOOTTIME;
-  }
-  of_ring.disabled = 1;
+  attributes.exclude_kernel = attributes.exclude_hv = attributes.use_clockid = 1;
+  attributes.clockid = CLOCK_BOOTTIME;
   attributes.type = PERF_TYPE_SOFTWARE;
   attributes.config = PERF_COUNT_SW_TASK_CLOCK;
   attributes.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
@@ -79,12 +84,15 @@ std::optional<TaskEvents> TaskEvents::open(const perf_event_attr& extra, std::si
 
 bool TaskEvents::attach(pid_t thread) {
   // The other descriptors are for the sensors, the wrappers and the recording.
-  const auto is_full = [&] { return events_.size() + cpus() > limit_of(RLIMIT_NOFILE) / 2; };
+  const auto is_full = [&] { return events_.size() + cpus() >= limit_of(RLIMIT_NOFILE) / 2; };
   if (events_.size() >= next_closing_ || is_full()) close_ended();
   if (is_full()) {
     errno = EMFILE;
     return false;
   }
+  // Where a child inherits all events, the kernel may swap its own for ours, which tell of no exit.
+  if (Descriptor kept = open_perf_event(event_of_nothing(), thread, -1))
+    events_.push_back(std::move(kept));
   for (const Ring& ring : rings_) {
     Descriptor event = open_perf_event(attributes_, thread, ring.cpu);
     if (!event) return errno == ESRCH;
