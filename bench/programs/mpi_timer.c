@@ -1,5 +1,5 @@
-// Preloaded into an MPI program, it prints each rank's CPU seconds in MPI when the rank ends. It wraps
-// the calls in which LAMMPS and ranks.c spend that time.
+// Preloaded into an MPI program, it prints each rank's CPU seconds in MPI when the rank ends. It
+// wraps the calls in which LAMMPS and ranks.c spend that time.
 
 #include <mpi.h>
 #include <stdio.h>
@@ -13,12 +13,12 @@ static double cpu_seconds(void) {
   return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-#define TIMED(name, parameters, arguments)  \
-  int MPI_##name parameters {               \
-    const double before = cpu_seconds();    \
+#define TIMED(name, parameters, arguments)    \
+  int MPI_##name parameters {                 \
+    const double before = cpu_seconds();      \
     const int result = PMPI_##name arguments; \
-    in_mpi += cpu_seconds() - before;       \
-    return result;                          \
+    in_mpi += cpu_seconds() - before;         \
+    return result;                            \
   }
 
 // clang-format off

@@ -116,35 +116,48 @@ void set_times(TimeTable& table, const std::vector<TypedTime>& times, std::strin
   std::ranges::stable_sort(table.rows, {}, &TimeTable::Row::time);
 }
 
+void check_length(std::string_view line, const TimeTable& table, int number) {
+  if (line.size() > longest_table_line)
+    throw Error(table.place({.line = number}) + ": the line has over 65,536 bytes");
+}
+
+/// Takes the lines above the first row from `text`, and counts them in `number`.
+std::optional<TimeLayout> take_header(std::string_view& text, int& number, TimeTable& table) {
+  std::vector<std::string_view> above;
+  for (; !text.empty() && number <= most_lines_above; ++number) {
+    std::string_view rest = text;
+    const std::string_view line = take_line(rest);
+    check_length(line, table, number);
+    const std::optional<TimeLayout> layout = layout_of(line);
+    if (!layout) {
+      above.push_back(take_line(text));
+      continue;
+    }
+    table.headings.resize(cells_of(line, layout->separator).size());
+    // The header is the last line above that has more than a title's one cell.
+    for (const std::string_view each : above) {
+      TableCells cells = cells_of(each, layout->separator);
+      if (std::ssize(cells) - std::ranges::count(cells, "") > 1 &&
+          cells.size() >= table.headings.size())
+        table.headings = std::move(cells);
+    }
+    return layout;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 TimeTable TimeTable::parse(std::string_view text, std::string name) {
   TimeTable table{.name = std::move(name)};
-  std::optional<TimeLayout> layout;
-  std::vector<std::string_view> above;
+  int number = 1;
+  const std::optional<TimeLayout> layout = take_header(text, number, table);
   std::vector<TypedTime> times;
-  for (int number = 1; !text.empty() && (layout || number <= most_lines_above); ++number) {
+  for (; layout && !text.empty(); ++number) {
     const bool is_cut = !contains(text, "\n");
     const std::string_view line = take_line(text);
-    Row row{.line = number};
-    if (line.size() > longest_table_line)
-      throw Error(table.place(row) + ": the line has over 65,536 bytes");
-    if (!layout) {
-      layout = layout_of(line);
-      if (!layout) {
-        above.push_back(line);
-        continue;
-      }
-      table.headings.resize(cells_of(line, layout->separator).size());
-      // The header is the last line above that has more than a title's one cell.
-      for (const std::string_view each : above) {
-        TableCells cells = cells_of(each, layout->separator);
-        if (std::ssize(cells) - std::ranges::count(cells, "") > 1 &&
-            cells.size() >= table.headings.size())
-          table.headings = std::move(cells);
-      }
-    }
-    row.cells = cells_of(line, layout->separator);
+    check_length(line, table, number);
+    Row row{.line = number, .cells = cells_of(line, layout->separator)};
     if (is_blank(row.cells) || row.cells == table.headings || trim(line).starts_with('#')) continue;
     const std::optional<TypedTime> time = layout->time_in(row.cells);
     if (is_cut && !times.empty() && (!time || row.cells.size() < table.headings.size()))

@@ -98,7 +98,8 @@ std::optional<Nanos> parse_utc_offset(std::string_view text) {
   const bool is_compact = rest.size() == 4 && !contains(rest, ":");
   const int number = take_digits(rest, is_compact ? 4 : 2);
   const int hours = is_compact ? number / 100 : number;
-  const int minutes = is_compact ? number % 100 : take_prefix(rest, ":") ? take_digits(rest, 2) : 0;
+  int minutes = is_compact ? number % 100 : 0;
+  if (!is_compact && take_prefix(rest, ":")) minutes = take_digits(rest, 2);
   if (!rest.empty() || hours < 0 || hours > 14 || minutes < 0 || minutes > 59) return std::nullopt;
   return (hours * 1h + minutes * 1min) * (is_west ? -1 : 1);
 }

@@ -50,7 +50,8 @@ def test_allocations_parts_of_them_and_runs_with_meters_of_their_own(login):
     script = f"""srun --overlap -N2 -n2 -w n2,n3 {RUN} --run-id part -- sleep 12 &
         srun --overlap -N1 -n1 -w n1 jobwatt run --run-id own -- sleep 12 &
         {RUN} --run-id whole -- sleep 12; wait
-        timeout 30 sh -c 'while squeue -hs -o %j | grep -q jobwatt; do sleep 0.2; done' && echo gone"""
+        timeout 30 sh -c 'while squeue -hs -o %j | grep -q jobwatt; do sleep 0.2; done' &&
+            echo gone"""
     assert "gone" in login.batch("--exclusive -N3", script)
     assert watts_of(login.report("whole")) == pytest.approx(sum(NODE_WATTS.values()), rel=0.05)
     part = NODE_WATTS["n2"] + NODE_WATTS["n3"]

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <functional>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -31,8 +32,8 @@ bool has_any_word(std::string_view heading, std::initializer_list<std::string_vi
 /// From the heading, or else from behind the first number.
 std::optional<MeterUnit> unit_of_column(const TimeTable& log, std::size_t column) {
   const std::vector<std::string> words = words_of_heading(log.headings[column]);
-  for (auto word = words.rbegin(); word != words.rend(); ++word) {
-    if (const auto unit = MeterUnit::of(*word)) return unit;
+  for (const std::string& word : std::views::reverse(words)) {
+    if (const auto unit = MeterUnit::of(word)) return unit;
   }
   for (const TimeTable::Row& row : log.rows) {
     const std::string& cell = row.cells[column];

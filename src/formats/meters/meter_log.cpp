@@ -78,14 +78,27 @@ std::map<std::size_t, std::vector<const TimeTable::Row*>> rows_by_node(
                   hosts.size() == 1 ? "; if that is the same node, name it with --node" : ""));
 }
 
-std::vector<AddedSeries> series_of_rows(const TimeTable& log, const LogColumns& columns,
-                                        std::vector<const TimeTable::Row*> rows,
-                                        const LogOptions& options) {
+/// Where a log has rows of totals, its other rows would count everything twice.
+void keep_only_totals(std::vector<const TimeTable::Row*>& rows, std::size_t device_column) {
   const auto is_total = [&](const TimeTable::Row* row) {
-    const std::string label = columns.device ? lower_case(row->cells[*columns.device]) : "";
+    const std::string label = lower_case(row->cells[device_column]);
     return label.starts_with("total") || label == "sum" || label == "all";
   };
   if (std::ranges::any_of(rows, is_total)) std::erase_if(rows, std::not_fn(is_total));
+}
+
+MeterReading reading_in(const TimeTable& log, const TimeTable::Row& row, std::size_t column,
+                        const MeterUnit& unit) {
+  const std::optional<TimeTable::Number> number = log.number(row, column);
+  if (!number) return {row.time, std::nullopt};
+  // A display may change its unit as the value grows.
+  return {row.time, number->value * MeterUnit::of(number->unit).value_or(unit).factor};
+}
+
+std::vector<AddedSeries> series_of_rows(const TimeTable& log, const LogColumns& columns,
+                                        std::vector<const TimeTable::Row*> rows,
+                                        const LogOptions& options) {
+  if (columns.device) keep_only_totals(rows, *columns.device);
   std::map<std::pair<std::string, bool>, AddedSeries> found;
   for (const TimeTable::Row* row : rows) {
     for (const auto& [column, unit] : columns.meters) {
@@ -98,11 +111,7 @@ std::vector<AddedSeries> series_of_rows(const TimeTable& log, const LogColumns& 
         series.is_energy = unit->is_energy;
         series.origin = log.headings[column];
       }
-      const std::optional<TimeTable::Number> number = log.number(*row, column);
-      // A display may change its unit as the value grows.
-      const double factor = number ? MeterUnit::of(number->unit).value_or(*unit).factor : 0;
-      series.readings.push_back(
-          {row->time, number ? std::optional(number->value * factor) : std::nullopt});
+      series.readings.push_back(reading_in(log, *row, column, *unit));
     }
     if (constexpr std::size_t most = 4096; found.size() > most)
       throw Error(fmt::format("{} has over {} meters for one node", log.name, most));

@@ -9,8 +9,6 @@ namespace {
 // An entry takes about three bytes.
 constexpr double tick_entries_per_s = 250;
 constexpr double rank_entries_per_s = 40;
-/// So that a short run has every detail.
-constexpr double most_spare_entries = 100'000;
 /// Analysis waits for no longer one.
 constexpr Nanos longest_tick = 2s;
 constexpr std::int64_t highest_least_count = 128;
@@ -26,10 +24,7 @@ std::vector<recording::StackAmount> amounts_of(
 }  // namespace
 
 ProfileWriter::ProfileWriter(StackNumbers& numbers, TickGrid grid, Nanos sample_period)
-    : numbers_(numbers),
-      grid_(grid),
-      sample_period_(sample_period),
-      spare_entries_(most_spare_entries) {
+    : numbers_(numbers), grid_(grid), sample_period_(sample_period) {
   // A tick has room for a few samples, and ends with a reading of the meters where it can.
   grid_.period *= (2 * sample_period - 1ms) / grid.period + 1;
   tick_ = grid_.period = std::min<Nanos>(grid_.period, 1s);

@@ -37,6 +37,9 @@ class ProfileWriter {
   std::string take(Instant now, bool all);
 
  private:
+  /// So that a short run has every detail.
+  static constexpr double most_spare_entries = 100'000;
+
   using Counts = std::map<std::uint32_t, std::uint64_t>;
 
   Instant tick_end_after(Instant time) const;
@@ -48,7 +51,7 @@ class ProfileWriter {
   Nanos sample_period_;
   Nanos tick_;
   Instant written_until_ = BootClock::now();
-  double spare_entries_;
+  double spare_entries_ = most_spare_entries;
   std::int64_t least_count_ = 1;  ///< Of samples, in an entry of a tick.
   std::map<std::uint32_t, std::int64_t> unwritten_;
   std::map<Instant, Counts> ticks_;  ///< By the end of the meters' interval.

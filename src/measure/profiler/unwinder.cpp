@@ -148,8 +148,8 @@ Unwinder::CallStack Unwinder::unwind(const PerfRecord& sample, AddressSpace& spa
   const Frame* named_caller = nullptr;
   const Frame* outer = nullptr;
   for (const Frame& frame : std::views::reverse(frames_)) {
-    const bool continues_unnamed =
-        frame.function == 0 && outer && outer->function == 0 && outer->file == frame.file;
+    const bool continues_unnamed = frame.function == 0 && outer != nullptr &&
+                                   outer->function == 0 && outer->file == frame.file;
     outer = &frame;
     if (continues_unnamed) continue;
     result.number =
@@ -158,7 +158,7 @@ Unwinder::CallStack Unwinder::unwind(const PerfRecord& sample, AddressSpace& spa
     if (frame.function != 0) named_caller = &frame;
   }
   // Newer C libraries make the call itself in a function with no name.
-  result.is_in_system_call = named_caller && named_caller->symbol &&
+  result.is_in_system_call = named_caller != nullptr && named_caller->symbol != nullptr &&
                              named_caller->file == outer->file &&
                              wraps_system_call(named_caller->symbol);
   return result;

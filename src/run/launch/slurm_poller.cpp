@@ -36,9 +36,8 @@ std::optional<PolledStep> step_to_poll(const RunMembership& membership, const No
   if (!nodes || !job.on_allocated_node) return std::nullopt;
   if (nodes == 1) {
     const bool is_interactive = environment.text("SLURM_STEP_ID") == "4294967290";
-    return PolledStep{job.step         ? std::to_string(*job.step)
-                      : is_interactive ? "interactive"
-                                       : "batch"};
+    if (job.step) return PolledStep{std::to_string(*job.step)};
+    return PolledStep{is_interactive ? "interactive" : "batch"};
   }
   // The ranks' own step will not do, since it leaves other nodes before the last answer comes.
   const std::string flags = lower_case(conf.value("prologflags"));

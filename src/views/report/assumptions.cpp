@@ -68,7 +68,7 @@ std::string carbon_phrase(const analysis::CarbonSource& carbon) {
 }
 
 std::string carbon_line(const analysis::Facility& facility) {
-  const std::string line =
+  std::string line =
       facility.factors.is_chosen("carbon-intensity")
           ? carbon_phrase(facility.carbon)
           : "set your own factor with --country FR, or hourly ones with --carbon-file";

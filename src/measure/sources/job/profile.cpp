@@ -73,7 +73,8 @@ class ProfileSource final : public JobSource {
 
   /// Whatever the period, the profiler must not wait for room in the socket.
   Nanos next_reading_within() const override {
-    return !socket_ ? Nanos::max() : tasks_ ? 250ms : 1s;
+    if (!socket_) return Nanos::max();
+    return tasks_ ? 250ms : 1s;
   }
 
  private:

@@ -45,9 +45,8 @@ bool names_script(std::string_view word, std::string_view comm) {
 std::string script_among(std::string_view interpreter, std::string_view comm,
                          std::span<const std::string_view> words) {
   const bool is_python = interpreter.starts_with("py");
-  const std::string_view code_letters = is_python                            ? "cm"
-                                        : is_among(interpreter, shell_names) ? "cs"
-                                                                             : "eEpr";
+  std::string_view code_letters = is_among(interpreter, shell_names) ? "cs" : "eEpr";
+  if (is_python) code_letters = "cm";
   for (auto word = words.begin(); word != words.end(); ++word) {
     if (word->starts_with("--file=")) return std::string(last_part_of(word->substr(7)));
     if (is_python && *word == "-m" && word + 1 != words.end()) return fmt::format("-m {}", word[1]);

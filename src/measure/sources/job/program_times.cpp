@@ -86,6 +86,23 @@ void ProgramTimes::count(Process& process, Nanos cpu_so_far) {
   seen_cpu_ += more;
 }
 
+void ProgramTimes::count_living(const LiveProcess& live, Nanos elapsed) {
+  Process& process = processes_[live.pid];
+  // In the middle of an exec, the name is new and the arguments are not.
+  if (process.comm != live.comm || process.sightings < 2) rename(live.pid, process, live.comm);
+  // One that ran before it was the job's, as in a notebook, counts from now.
+  const bool is_older = Instant(live.stat.start_ticks * clock_tick()) + 2s < tick_begin_;
+  const bool joins = process.sightings == 0 ? is_older : process.readings_since_seen > 1;
+  const Nanos cpu = live.stat.own_ticks * clock_tick();
+  if (!tick_begin_ || joins) process.counted_cpu = cpu;
+  process.readings_since_seen = 0;
+  if (cpu > 0s && elapsed > 0s) {
+    const Nanos at_most = cpu - process.counted_cpu + clock_tick();
+    process.busy_cpus = at_most > clock_tick() ? to_seconds(at_most) / to_seconds(elapsed) : 0;
+  }
+  if (++process.sightings > 1 || cpu > 0s) count(process, cpu);
+}
+
 /// A process that the listing lacks has ended, or is newer than the listing.
 void ProgramTimes::count_ended(Nanos job_cpu, Nanos elapsed) {
   std::vector<Process*> unreported;
@@ -126,22 +143,7 @@ void ProgramTimes::update(std::span<const LiveProcess* const> processes, Nanos j
     why_unseen_ = "the job starts so many that following them would slow it, but --profile does";
   }
   const Nanos elapsed = tick_begin_ ? BootClock::now() - *tick_begin_ : 0s;
-  for (const LiveProcess* live : processes) {
-    Process& process = processes_[live->pid];
-    // In the middle of an exec, the name is new and the arguments are not.
-    if (process.comm != live->comm || process.sightings < 2) rename(live->pid, process, live->comm);
-    // One that ran before it was the job's, as in a notebook, counts from now.
-    const bool is_older = Instant(live->stat.start_ticks * clock_tick()) + 2s < tick_begin_;
-    const bool joins = process.sightings == 0 ? is_older : process.readings_since_seen > 1;
-    const Nanos cpu = live->stat.own_ticks * clock_tick();
-    if (!tick_begin_ || joins) process.counted_cpu = cpu;
-    process.readings_since_seen = 0;
-    if (cpu > 0s && elapsed > 0s) {
-      const Nanos at_most = cpu - process.counted_cpu + clock_tick();
-      process.busy_cpus = at_most > clock_tick() ? to_seconds(at_most) / to_seconds(elapsed) : 0;
-    }
-    if (++process.sightings > 1 || cpu > 0s) count(process, cpu);
-  }
+  for (const LiveProcess* live : processes) count_living(*live, elapsed);
   count_ended(job_cpu, elapsed);
   count_unseen(job_cpu);
   if (may_open_events_ && (is_profiling_ || (unseen_cpu_ > 0s && unseen_cpu_ > job_cpu / 50))) {

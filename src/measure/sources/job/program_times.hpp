@@ -49,6 +49,7 @@ class ProgramTimes {
   void take(const PerfRecord& record);
   static void rename(pid_t pid, Process& process, std::string_view comm);
   void count(Process& process, Nanos cpu_so_far);
+  void count_living(const LiveProcess& live, Nanos elapsed);
   void count_ended(Nanos job_cpu, Nanos elapsed);
   void count_unseen(Nanos job_cpu);
   void add_tick(Sample& sample);

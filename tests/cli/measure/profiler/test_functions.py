@@ -12,7 +12,7 @@ from harness.tool import ROOT, codes, wait_until
 
 pytestmark = pytest.mark.usefixtures("idle_node")
 
-LOOP = "for (volatile long i = 0; clock() < 0.6 * CLOCKS_PER_SEC;) for (i = 0; i < 99999; i = i + 1) {}"
+LOOP = "while (clock() < 0.6 * CLOCKS_PER_SEC) for (volatile int i = 0; i < 99999; i = i + 1) {}"
 
 
 def profile(jobwatt, *command):
