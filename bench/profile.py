@@ -25,8 +25,17 @@ AS_USER = (
     else []
 )
 PROFILE = ["jobwatt", "run", "--profile", "--"]
-PERF = ["perf", "record", "--quiet", "--output=perf.data", "--call-graph", "dwarf"]
-OPEN_MPI = ["mpirun.openmpi", "--use-hwthread-cpus", "-n", "2"]
+# Some kernels refuse Debian's perf to ordinary users, so it runs as whoever runs the benchmark.
+PERF = [
+    "perf",
+    "record",
+    "--quiet",
+    "--output=perf.data",
+    "--event=cpu-clock:u",
+    "--call-graph",
+    "dwarf",
+]
+OPEN_MPI = ["mpirun.openmpi", "--allow-run-as-root", "--use-hwthread-cpus", "-n", "2"]
 TCP = ["--mca", "pml", "ob1", "--mca", "btl", "self,tcp"]
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
 
@@ -130,9 +139,7 @@ def time_in_mpi(bench: Workbench) -> Iterator[Figure]:
 
 def watch_lammps(bench: Workbench, tool: Command, seconds: float) -> tuple[float, float, float]:
     """The tool's part of the job's CPU time, the bytes that it writes a second, and its growth."""
-    job = Subject(
-        bench, [*AS_USER, *tool, *OPEN_MPI, *lammps(bench, 10**6)], job=("lmp", "mpirun.openmpi")
-    )
+    job = Subject(bench, [*tool, *OPEN_MPI, *lammps(bench, 10**6)], job=("lmp", "mpirun.openmpi"))
     job.await_job()
 
     def so_far(wait: float) -> tuple[float, int, float]:
@@ -147,11 +154,16 @@ def watch_lammps(bench: Workbench, tool: Command, seconds: float) -> tuple[float
 
 
 def cost(bench: Workbench) -> Iterator[Figure]:
-    tools = {"plain": [], "ours": PROFILE, "perf": PERF, "slow perf": [*PERF, "--freq=99"]}
+    tools = {
+        "plain": [],
+        "ours": [*AS_USER, *PROFILE],
+        "perf": PERF,
+        "slow perf": [*PERF, "--freq=99"],
+    }
     lost: dict[str, list[float]] = {name: [] for name in tools}
     for _ in range(3 if bench.quick else 5):
         for name, tool in tools.items():
-            lost[name].append(float(bench.run([*AS_USER, *tool, "interruptions", 1])))
+            lost[name].append(float(bench.run([*tool, "interruptions", 1])))
     seconds = {"ours": 18 if bench.quick else 90, "perf": 9, "slow perf": 18}
     watched = {name: watch_lammps(bench, tools[name], wait) for name, wait in seconds.items()}
     in_job = {name: 100 * (median(lost[name]) - median(lost["plain"])) for name in seconds}

@@ -102,18 +102,17 @@ class NodeTracks {
   void write_basis(const NodeCurve& power) {
     const TrackId track = writer_.add_track(root_, "Basis of the power");
     const std::string known = basis_and_coverage(*power.energy);
-    std::optional<bool> shown;
+    std::string_view shown;
     for (std::size_t i = 0; i < timeline_.intervals.size(); ++i) {
       const analysis::Interval& interval = timeline_.intervals[i];
-      const bool missing = power.lacks_readings(i, interval);
-      if (shown && shown != missing) writer_.end(track, interval.begin);
-      if (shown != missing) {
-        writer_.begin(track, interval.begin, missing ? missing_readings : known);
-      }
-      shown = missing;
+      const std::string_view basis =
+          power.lacks_readings(i, interval) ? std::string_view(missing_readings) : known;
+      if (!shown.empty() && shown != basis) writer_.end(track, interval.begin);
+      if (shown != basis) writer_.begin(track, interval.begin, std::string(basis));
+      shown = basis;
       if (!pauses_after(i)) continue;
       writer_.end(track, interval.end);
-      shown.reset();
+      shown = {};
     }
   }
 

@@ -47,7 +47,7 @@ std::string line_of(const live::RunView& run) {
 }  // namespace
 
 void print_lines(live::RunSource& source, Nanos period, const Output& out) {
-  std::optional<Deadline> give_up = after(0s);
+  Deadline give_up = after(0s);
   for (Deadline due = after(0s);;
        std::this_thread::sleep_until(std::min(due, after(longest_pause)))) {
     const bool is_due = passed(due);
@@ -55,12 +55,12 @@ void print_lines(live::RunSource& source, Nanos period, const Output& out) {
     live::RunView run;
     try {
       run = whole_run(source);
-      give_up.reset();
+      give_up = Deadline::max();
     } catch (const Error& error) {
-      if (give_up && passed(*give_up)) throw;
-      if (!give_up)
+      if (passed(give_up)) throw;
+      if (give_up == Deadline::max())
         print_message(fmt::format("{}; trying again for {} s", error.what(), longest_outage / 1s));
-      give_up = give_up.value_or(after(longest_outage));
+      give_up = std::min(give_up, after(longest_outage));
       continue;
     }
     if (is_due || is_over(run.state)) out(line_of(run));

@@ -12,6 +12,8 @@ import os, threading, time, jobwatt
 rank = int(os.environ["OMPI_COMM_WORLD_RANK"])
 flops = jobwatt.Counter("demo:task:flops")
 def work(thread):
+    flops.add(0)
+    begun.release()
     before = time.monotonic()
     while not os.path.exists("stop"):
         with jobwatt.region("task"):
@@ -21,8 +23,10 @@ def work(thread):
         before = now
         if thread == 0 and os.path.exists("late"):
             jobwatt.Counter("demo:queue:depth").set(7.5)
+begun = threading.Semaphore(0)
 for thread in range(2):
     threading.Thread(target=work, args=(thread,)).start()
+    begun.acquire()  # threads are numbered in the order of their first markers
 """
 
 

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import signal
@@ -96,7 +97,10 @@ def test_a_running_job_is_shown_at_every_level_and_ends_with_the_reports_totals(
     assert run["counters"][1]["value"] == total
     (line,) = server.get("runs/demo/plot", key=FLOPS, span="whole")["lines"]
     assert line["now"] == pytest.approx(total)
-    assert line["values"] == sorted(line["values"])
+    # The counter has no value until the job's Python has started.
+    values = list(itertools.dropwhile(lambda value: value is None, line["values"]))
+    assert None not in values
+    assert values == sorted(values)
 
 
 def test_a_silent_node_stalls_nobody_and_comes_back(jobwatt, server, job):
@@ -182,7 +186,8 @@ def test_the_estimate_is_plotted_and_lacks_no_time_while_it_is_awaited(
     jobwatt.start("run", "--run-id", "demo", "--", "sleep", "600")
     run = server.await_answer("runs/demo", lambda run: run["watts"])
     assert run["energy"]["basis"] == "estimated"
-    assert 0.7 * os.cpu_count() < run["watts"] < 4 * os.cpu_count()
+    curve = jobwatt.report()["nodes"][0]["estimate"]
+    assert 0.9 * curve["idle_watts"] < run["watts"] < 1.2 * curve["full_watts"]
     assert [each["key"] for each in run["devices"] if each["counted"]] == ["power/estimate/cpu"]
     for seconds in (2, 3):
         run = server.await_answer("runs/demo", lambda run, s=seconds: run["duration_s"] > s)
