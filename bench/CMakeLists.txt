@@ -15,3 +15,6 @@ add_executable(marker_costs programs/marker_costs.cpp)
 target_link_libraries(marker_costs PRIVATE libjobwatt benchmark::benchmark)
 add_executable(marker_flood programs/marker_flood.cpp)
 target_link_libraries(marker_flood PRIVATE libjobwatt)
+
+add_executable(simulate_tuning programs/simulate_tuning.cpp)
+target_link_libraries(simulate_tuning PRIVATE jobwatt_tune)

@@ -24,6 +24,8 @@ BENCHMARKS = [
     "page",
     "markers",
     "profile",
+    "tune",
+    "runs",
     "traces",
     "acct",
     "serve",

@@ -19,7 +19,7 @@ endif()
 
 set(bundles)
 if(JOBWATT_NPM AND EXISTS ${installed})
-  set(bundles ${here}/report.js ${here}/live.js ${here}/style.css)
+  set(bundles ${here}/report.js ${here}/runs.js ${here}/live.js ${here}/style.css)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*)
   # Each bundle has a part of uPlot, so each carries its licence.
   file(READ ${here}/node_modules/uplot/LICENSE licence)
@@ -27,7 +27,8 @@ if(JOBWATT_NPM AND EXISTS ${installed})
   add_custom_command(OUTPUT ${bundles} DEPENDS ${sources} ${lock} VERBATIM
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMENT "Bundling the web pages"
     COMMAND ${CMAKE_COMMAND} -E env NODE_PATH=${here}/node_modules ${here}/node_modules/.bin/esbuild
-            report=src/report/main.ts live=src/live/main.ts style=src/style/style.css
+            report=src/report/main.ts runs=src/runs/main.ts live=src/live/main.ts
+            style=src/style/style.css
             --bundle --minify --target=es2022 --log-level=warning --outdir=${here}
             "--banner:js=${licence}" "--banner:css=${licence}")
   list(APPEND bundles ${CMAKE_CURRENT_SOURCE_DIR}/src/live/live.html)

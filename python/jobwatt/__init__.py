@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from jobwatt._command import Error
     from jobwatt._results import Device, Energy, Node, Round, Sample, Sensor
     from jobwatt._run import Run, load
-    from jobwatt._sampler import Measurement, Sampler, measure
+    from jobwatt._sampler import Measurement, Sampler, measure, tag
+    from jobwatt._table import table
 else:
 
     def __getattr__(name: str) -> object:
@@ -21,7 +22,7 @@ else:
         if name == "perun":
             return importlib.import_module(f"{__name__}.perun")
         if name in __all__:
-            for part in ("_command", "_results", "_run", "_sampler"):
+            for part in ("_command", "_results", "_run", "_sampler", "_table"):
                 module = importlib.import_module(f"{__name__}.{part}")
                 if hasattr(module, name):
                     return getattr(module, name)
@@ -49,4 +50,6 @@ __all__ = [
     "measure",
     "measured",
     "region",
+    "table",
+    "tag",
 ]

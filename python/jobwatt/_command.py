@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Union
 
-Setting = Union[str, float, bool, Sequence[str], "os.PathLike[str]", None]
+Setting = Union[str, float, bool, Sequence[str], Mapping[str, object], "os.PathLike[str]", None]
 
 
 class Error(Exception):
@@ -39,12 +39,23 @@ def executable() -> str:
     return found
 
 
+def assignments(values: Mapping[str, object]) -> list[str]:
+    """NAME=VALUE for each. None becomes the empty value, which removes a tag."""
+    words = [f"{name}={'' if value is None else value}" for name, value in values.items()]
+    if any("=" in name for name in values) or any("\n" in word for word in words):
+        raise Error("a tag cannot have a line break, nor its name an equals sign")
+    return words
+
+
 def flags(settings: Mapping[str, Setting]) -> list[str]:
     """``exclude_sources=["a", "b"]`` becomes ``--exclude-sources a,b``."""
     words = []
     for key, value in settings.items():
         name = key.replace("_", "-")
-        if isinstance(value, bool) and name.startswith("no-"):
+        if name in ("tag", "tags") and isinstance(value, (Mapping, list, tuple)):
+            tags = assignments(value) if isinstance(value, Mapping) else value
+            words += [f"--tag={each}" for each in tags]
+        elif isinstance(value, bool) and name.startswith("no-"):
             words.append(f"--{name}" if value else f"--{name.removeprefix('no-')}")
         elif isinstance(value, bool):
             words.append(f"--{name}" if value else f"--no-{name}")

@@ -114,6 +114,10 @@ class Summarised:
         return _record(Energy, self.summary["energy"])
 
     @property
+    def tags(self) -> dict[str, str]:
+        return dict(self.summary["tags"])
+
+    @property
     def duration_s(self) -> float:
         return float(self.summary["duration_s"])
 

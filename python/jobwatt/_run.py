@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jobwatt._command import Setting, flags, output_of
+from jobwatt._command import Setting, assignments, flags, output_of
 from jobwatt._results import Summarised
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def _use(entry: dict[str, Any]) -> list[float | None]:
     return [entry["cpu_s"], *(entry["job_share"]["energy"][key] for key in _USE_COLUMNS[1:])]
 
 
-def _data_frame(rows: list[list[Any]], columns: list[str]) -> pandas.DataFrame:
+def data_frame(rows: list[list[Any]], columns: list[str]) -> pandas.DataFrame:
     try:
         import pandas
     except ImportError as error:
@@ -40,6 +41,12 @@ class Run(Summarised):
     @property
     def summary(self) -> dict[str, Any]:
         return self._summary
+
+    def tag(self, tags: Mapping[str, object] | None = None, /, **more: object) -> None:
+        """Label this run. Its recordings stay as they are, and None removes a tag."""
+        output_of("tag", "--run", str(self.folder), "--", *assignments({**(tags or {}), **more}))
+        listed = json.loads(b"".join(output_of("list", "--format", "json", str(self.folder))))
+        self._summary["tags"] = listed[0]["tags"]
 
     @functools.cached_property
     def series(self) -> pandas.DataFrame:
@@ -59,7 +66,7 @@ class Run(Summarised):
     def programs(self) -> pandas.DataFrame:
         """A row for each program, with its part of the job's share."""
         rows = [[each["name"], each["processes"], *_use(each)] for each in self.summary["programs"]]
-        return _data_frame(rows, ["name", "processes", *_USE_COLUMNS])
+        return data_frame(rows, ["name", "processes", *_USE_COLUMNS])
 
     @property
     def functions(self) -> pandas.DataFrame:
@@ -69,13 +76,13 @@ class Run(Summarised):
             for each in self.summary["functions"]
         ]
         columns = [f"{part}_{name}" for part in ("own", "inclusive") for name in _USE_COLUMNS]
-        return _data_frame(rows, ["name", "library", *columns])
+        return data_frame(rows, ["name", "library", *columns])
 
     @property
     def activities(self) -> pandas.DataFrame:
         """A row for each of compute, mpi, spin and kernel in a run with ``--profile``."""
         rows = [[each["name"], *_use(each)] for each in self.summary["activities"]]
-        return _data_frame(rows, ["name", *_USE_COLUMNS])
+        return data_frame(rows, ["name", *_USE_COLUMNS])
 
     def _table(
         self, options: list[str], labels: dict[str, str], lists: dict[str, tuple[str, str]]

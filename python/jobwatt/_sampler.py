@@ -10,14 +10,17 @@ import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from jobwatt._command import Child, Error, Setting, answers_in, flags
+from jobwatt._command import Child, Error, Setting, answers_in, assignments, flags, output_of
 from jobwatt._marker_link import record_markers, release_name, take_name
 from jobwatt._results import Node, Round, Sample, Summarised
 from jobwatt.perun._rounds import Answer, Rounds
+
+#: The runs of this process's samplers that are in a round.
+_measuring: list[Path] = []
 
 
 class _Helper:
@@ -136,12 +139,13 @@ class Sampler:
             raise Error("this sampler is started already")
         self._helper.rounds.begin()
         self._is_started = True
+        _measuring.append(self.folder)
 
     def stop(self) -> Round:
         if not self._is_started:
             raise Error("this sampler is not started")
         rounds = self._helper.rounds
-        self._is_started = False
+        self._end_round()
         result = Round(rounds.end(), self.folder)
         self._helper.pass_on_messages()
         if self._on_result:
@@ -151,8 +155,13 @@ class Sampler:
     def close(self) -> None:
         """Finish the run. A round that is open ends here, and is recorded."""
         self._helper.close()
-        self._is_started = False
+        self._end_round()
         self._helper.pass_on_messages()
+
+    def _end_round(self) -> None:
+        if self._is_started:
+            _measuring.remove(self.folder)
+        self._is_started = False
 
     def __enter__(self) -> Sampler:
         return self
@@ -163,7 +172,23 @@ class Sampler:
     def __del__(self) -> None:
         # A notebook's cell that is run again drops its sampler. This may be any thread: no waiting.
         with contextlib.suppress(AttributeError):
+            self._end_round()
             self._helper.request_close()
+
+
+def tag(tags: Mapping[str, object] | None = None, /, **more: object) -> None:
+    """Label the run that is going on, as in ``jobwatt.tag(accuracy=0.93)``.
+
+    That is the run of ``jobwatt run`` or ``jobwatt start``, and that of each open `measure`
+    block. Outside a run it does nothing. A tag that cannot be stored gives a warning.
+    """
+    places = [["--run", str(folder)] for folder in _measuring]
+    for place in [*places, ["--quiet"]]:
+        try:
+            output_of("tag", *place, "--", *assignments({**(tags or {}), **more}))
+        except Error as error:
+            warnings.warn(f"jobwatt: {error}", RuntimeWarning, stacklevel=2)
+            return
 
 
 class Measurement(Summarised):

@@ -69,7 +69,10 @@ void EnergyAccumulator::enter(const Window& stretch, const Tracks& tracks,
     const std::vector<Meter> checked = meters(tracks, active);
     const MeterSelection selection = choose_meters(checked, duration_s_);
     find_peak(tracks, selection);
-    if (!observer_) extend_share_history(selection);  // an observer has the summary already
+    if (!observer_) {  // an observer has the summary already
+      extend_share_history(selection);
+      idle_.enter(edges_, share_.job_cpu() ? job_cpu_ : node_cpu_, tracks, active);
+    }
     begin = end;
   }
 }

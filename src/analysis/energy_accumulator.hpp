@@ -9,6 +9,7 @@
 #include "analysis/active_executions.hpp"
 #include "analysis/cpu_share.hpp"
 #include "analysis/estimate.hpp"
+#include "analysis/idle_stretches.hpp"
 #include "analysis/meters.hpp"
 #include "analysis/plausibility.hpp"
 #include "analysis/profile/activity.hpp"
@@ -101,6 +102,7 @@ class EnergyAccumulator {
   const std::vector<SharedInterval>& shared_intervals() const { return shared_intervals_; }
 
   const ShareHistory& share_history() const { return share_history_; }
+  Spans idle() const { return idle_.spans(); }
 
   const Spans& measured() const { return measured_; }
   double duration_s() const { return duration_s_; }
@@ -154,6 +156,7 @@ class EnergyAccumulator {
   std::size_t rounds_entered_ = 0;
   std::vector<SharedInterval> shared_intervals_;
   ShareHistory share_history_;
+  IdleStretches idle_;
   /// By the tracks that were counted, since a meter may fail only later.
   std::map<std::vector<TrackIndex>, double> peak_watts_;
 

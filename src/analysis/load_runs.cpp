@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include <fmt/format.h>
@@ -13,6 +14,7 @@
 #include "analysis/launches.hpp"
 #include "analysis/node_analysis.hpp"
 #include "analysis/plugin_results.hpp"
+#include "analysis/run_tags.hpp"
 #include "analysis/slurm_figure.hpp"
 #include "base/error.hpp"
 #include "base/host_list.hpp"
@@ -266,8 +268,9 @@ void enter_folder(const fs::path& folder, std::vector<LoadedRecording>& recordin
   run.ids.push_back(recordings.empty()
                         ? folder.filename().native()
                         : recording::run_id_in(folder, recordings.front().summary.header.run.id));
+  if (!recordings.empty()) enter_launches(recordings, only_latest_launch, run);
+  enter_tags(recordings, run);
   if (recordings.empty()) return;
-  enter_launches(recordings, only_latest_launch, run);
   if (run.header.version.empty()) {
     run.header = leading_header(recordings);
   } else {
@@ -305,7 +308,7 @@ RunSummary load_runs(const std::vector<fs::path>& folders, const LoadOptions& op
   std::set<fs::path> seen;
   for (const fs::path& folder : folders) {
     std::error_code absent;
-    if (!seen.insert(fs::weakly_canonical(folder, absent)).second) continue;
+    if (folders.size() > 1 && !seen.insert(fs::weakly_canonical(folder, absent)).second) continue;
     loaded.push_back({folder, load_folder(folder, options, run)});
   }
   std::vector<LoadedRecording> all;
@@ -341,14 +344,42 @@ RunSummary summarise_run(const fs::path& folder, std::vector<LoadedRecording> re
   return run;
 }
 
-std::vector<RunSummary> load_each_run(const fs::path& folder) {
+std::vector<fs::path> runs_at(const fs::path& folder) {
   if (::access((folder / ".").c_str(), R_OK) != 0) throw Error(cannot("read", folder));
-  if (!recording::recordings_in(folder).empty()) return {load_runs({folder})};
-  const std::vector<recording::RunLabel> labels = recording::label_runs(folder);
-  std::vector<RunSummary> runs(labels.size());
-  for_each_in_parallel(labels.size(), "Reading runs",
-                       [&](std::size_t i) { runs[i] = load_runs({labels[i].folder}); });
-  return runs;
+  return recording::recordings_in(folder).empty() ? recording::runs_in(folder)
+                                                  : std::vector{folder};
+}
+
+std::vector<std::size_t> load_each_run(const std::vector<fs::path>& folders,
+                                       const std::function<void(std::size_t, RunSummary)>& take) {
+  std::vector<WallTime> starts(folders.size());
+  for_each_in_parallel(folders.size(), "Reading runs", [&](std::size_t i) {
+    RunSummary run = load_runs({folders[i]});
+    starts[i] = run.started ? *run.started : recording::label_run(folders[i]).started;
+    take(i, std::move(run));
+  });
+  std::vector<std::size_t> order(folders.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return starts[i]; });
+  return order;
+}
+
+void add_parts(RunSummary& run) {
+  std::vector<fs::path> folders = run.folders;
+  if (folders.size() == 1) {
+    folders.clear();
+    if (run.header.run.scope != recording::scope::site) return;
+    for (const fs::path& step : recording::runs_in(run.folders.front() / "..")) {
+      if (step.filename().native().starts_with(run.id() + '.')) folders.push_back(step);
+    }
+  }
+  std::vector<std::shared_ptr<const RunSummary>> parts(folders.size());
+  const auto keep = [&](std::size_t i, RunSummary part) {
+    part.header.settings.clear();
+    for (NodeSummary& node : part.nodes) node.header.settings.clear();
+    parts[i] = std::make_shared<const RunSummary>(std::move(part));
+  };
+  for (const std::size_t i : load_each_run(folders, keep)) run.parts.push_back(std::move(parts[i]));
 }
 
 std::vector<fs::path> runs_of_job(const fs::path& folder, std::string_view job) {

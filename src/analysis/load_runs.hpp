@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -25,8 +26,16 @@ RunSummary load_runs(const std::vector<fs::path>& folders, const LoadOptions& op
 /// The same for one run whose recordings have been analysed already.
 RunSummary summarise_run(const fs::path& folder, std::vector<LoadedRecording> recordings);
 
-/// Each run in a folder by itself, oldest first. Throws Error.
-std::vector<RunSummary> load_each_run(const fs::path& folder);
+/// The folder itself if it is a run, or else the runs in it. Throws Error.
+std::vector<fs::path> runs_at(const fs::path& folder);
+
+/// Hands each of these runs to `take` with its index, on several threads. Returns the indices with
+/// the oldest run first. Throws Error.
+std::vector<std::size_t> load_each_run(const std::vector<fs::path>& folders,
+                                       const std::function<void(std::size_t, RunSummary)>& take);
+
+/// Fills `run.parts`. Throws Error.
+void add_parts(RunSummary& run);
 
 /// The runs of a scheduler's job, or of all tasks of a job array. Throws Error if there are none.
 std::vector<fs::path> runs_of_job(const fs::path& folder, std::string_view job);

@@ -267,6 +267,7 @@ NodeSummary NodeAnalysis::finish(Instant until) && {
   settle(latest_, true);
   summary_.measured = accumulator_.measured();
   summary_.duration_s = total_seconds(summary_.measured);
+  summary_.idle = accumulator_.idle();
 
   const std::vector<Meter> meters = accumulator_.meters(tracks_, active_);
   const MeterSelection selection = choose_meters(meters, accumulator_.duration_s());

@@ -181,6 +181,7 @@ double part_outside(const NodeSummary& summary, const Spans& taken) {
 void merge_into(NodeSummary& node, const NodeSummary& more, const OtherRecordings& others) {
   const double uncounted_part = part_outside(more, others.hardware);
   append(node.measured, more.measured);
+  append(node.idle, more.idle);
 
   // With no time of its own, all that it can add is other GPUs.
   const auto add = uncounted_part > 0 ? &Energy::add_elsewhere : &Energy::add_hardware;
@@ -291,6 +292,10 @@ NodeSummary merge_recordings(std::vector<LoadedRecording> recordings) {
   }
   node.measured = unite(std::move(node.measured));
   node.duration_s = total_seconds(node.measured);
+  // What one recording saw idle, another may have seen at work.
+  if (std::ranges::any_of(others, [](const auto& each) { return each.concurrency != nullptr; }))
+    node.idle.clear();
+  node.idle = unite(std::move(node.idle));
   drop_repeated_executions(node.executions);
   drop_repeated_warnings(node.warnings);
   node.state = merged_state(recordings, node);

@@ -104,6 +104,7 @@ struct NodeSummary {
   std::optional<recording::Anchor> anchor;  ///< The first.
   Spans measured;
   double duration_s = 0;
+  Spans idle;  ///< The long stretches in which the job used neither a CPU nor a GPU.
 
   Energy energy;
   Energy share;
@@ -142,6 +143,14 @@ struct NodeSummary {
   }
   const SeriesSummary* find_series(std::string_view name) const {
     const auto found = std::ranges::find(series, name, &SeriesSummary::name);
+    return found == series.end() ? nullptr : &*found;
+  }
+  /// Whichever source has read it.
+  const SeriesSummary* find_series(const recording::Device& device,
+                                   std::string_view quantity) const {
+    const std::string suffix = '/' + device.name + '/' + std::string(quantity);
+    const auto found = std::ranges::find_if(
+        series, [&](const SeriesSummary& each) { return each.name.ends_with(suffix); });
     return found == series.end() ? nullptr : &*found;
   }
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,6 +35,7 @@ struct RunSummary {
   std::vector<fs::path> folders;
   std::vector<std::string> ids;
   recording::Header header;  ///< Of one recording, for what they all repeat.
+  Tags tags;                 ///< Of a sum, those that all its runs have alike.
   State state = State::interrupted;
   std::optional<int> exit_code;
   std::optional<int> signal;
@@ -62,6 +64,8 @@ struct RunSummary {
   int missing_nodes = 0;
   std::vector<std::string> other_attempts;  ///< Runs of the same job before or after a requeue.
   std::vector<Warning> warnings;
+  /// Each run of a sum, or each step of a site's job, by itself. Only `add_parts` fills it.
+  std::vector<std::shared_ptr<const RunSummary>> parts;
 
   std::string id() const;
   std::optional<double> mean_watts() const;

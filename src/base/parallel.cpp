@@ -45,8 +45,9 @@ void for_each_in_parallel(std::size_t count, std::string_view label,
   };
   {
     std::vector<std::jthread> threads;
+    const std::size_t wanted = count > 1 ? std::min(count, usable_cores()) : 1;
     try {
-      while (threads.size() + 1 < std::min(count, usable_cores())) threads.emplace_back(drain);
+      while (threads.size() + 1 < wanted) threads.emplace_back(drain);
     } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
       // Login nodes limit threads; those that we have will do.
     }

@@ -88,6 +88,13 @@ std::optional<double> parse_real(std::string_view text) {
   return std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
+std::optional<double> parse_percentage(std::string_view text) {
+  text = trim(text);
+  const auto percent =
+      text.ends_with('%') ? parse_real(text.substr(0, text.size() - 1)) : std::nullopt;
+  return percent >= 0 ? std::optional(*percent / 100) : std::nullopt;
+}
+
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);

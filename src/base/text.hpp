@@ -45,6 +45,9 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 /// A finite number, whatever the locale.
 std::optional<double> parse_real(std::string_view text);
 
+/// "5%" as 0.05. Nothing if it lacks the sign or is negative.
+std::optional<double> parse_percentage(std::string_view text);
+
 /// How many letters must be added, removed, replaced or swapped.
 std::size_t edit_distance(std::string_view from, std::string_view to);
 

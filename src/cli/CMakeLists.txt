@@ -1,11 +1,11 @@
 # The command line. commands/ has a file for each command, and main.cpp has the table of them.
 # jobwatt starts hundreds of times on a node, so commands that need large libraries are in
 # commands/extras and in a second program, jobwatt-extras. This folder may use every other.
-jobwatt_layer(cli EXCLUDE "/((profiler_)?main.cpp|extras/[^/]*)$" USES compare launch parsec python hooks
+jobwatt_layer(cli EXCLUDE "/((profiler_)?main.cpp|extras/[^/]*)$" USES compare list launch parsec python hooks
               PRIVATE CLI11::CLI11)
 
 # These run once in a job, and their size is memory that every node holds until it ends.
-foreach(layer settings spool plugins launch parsec python hooks compare cli)
+foreach(layer settings spool plugins launch parsec python hooks advice compare cli)
   target_compile_options(jobwatt_${layer} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 
@@ -31,7 +31,7 @@ file(GLOB extra_commands CONFIGURE_DEPENDS commands/extras/*.cpp)
 add_executable(jobwatt-extras main.cpp ${extra_commands})
 target_compile_definitions(jobwatt-extras PRIVATE JOBWATT_EXTRAS)
 target_link_libraries(jobwatt-extras PRIVATE jobwatt_cli jobwatt_account jobwatt_csv jobwatt_ear
-  jobwatt_calibrate jobwatt_meters jobwatt_stacks jobwatt_forwarder jobwatt_perun jobwatt_top
+  jobwatt_calibrate jobwatt_tune jobwatt_meters jobwatt_stacks jobwatt_forwarder jobwatt_perun jobwatt_top
   $<TARGET_NAME_IF_EXISTS:jobwatt_perfetto>)
 jobwatt_link_first(jobwatt-extras ${fast_layers} common csv paraver account http live)
 target_link_options(jobwatt-extras PRIVATE LINKER:--gc-sections,--as-needed)

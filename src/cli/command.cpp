@@ -37,6 +37,12 @@ std::vector<const SettingSpec*> Command::offered_settings() const {
   return offered;
 }
 
+std::vector<std::string> Invocation::values(const std::string& name) const {
+  const std::string joined = option(name);
+  const std::vector<std::string_view> lines = split(joined, '\n');
+  return {lines.begin(), lines.end()};
+}
+
 std::optional<std::string> Invocation::only_operand() const {
   if (operands.size() > 1) throw UsageError("one argument too many: " + operands[1]);
   return operands.empty() ? std::nullopt : std::optional(operands.front());

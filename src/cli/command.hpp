@@ -14,6 +14,10 @@ struct Facility;
 struct RunSummary;
 }  // namespace jobwatt::analysis
 
+namespace jobwatt::views::list {
+struct Listing;
+}  // namespace jobwatt::views::list
+
 namespace jobwatt::cli {
 
 /// A flag of one command that is no setting.
@@ -22,7 +26,7 @@ struct Option {
   std::string placeholder;  ///< Empty for a flag that takes no value.
   std::string help;         ///< Empty to hide it.
   std::vector<std::string> choices;
-  bool repeats = false;  ///< Its values are joined by commas.
+  bool repeats = false;  ///< `Invocation::values` has each of its values.
 };
 
 /// As the help shows it: for a switch, the form that changes the default.
@@ -39,6 +43,7 @@ struct Invocation {
   std::string option(const std::string& name, const std::string& otherwise = {}) const {
     return has(name) ? options.at(name) : otherwise;
   }
+  std::vector<std::string> values(const std::string& name) const;
   // These throw UsageError.
   std::optional<std::string> only_operand() const;
   std::optional<Nanos> duration(const std::string& name) const;
@@ -56,7 +61,9 @@ struct Command {
   std::vector<SettingGroup> groups;
   std::vector<std::string> settings;  ///< Single ones, beside whole groups.
   std::vector<Option> options;
-  /// Its operands are a command line, and its failures must not look like that command's.
+  /// Its operands are a command line.
+  bool takes_command = false;
+  /// It ends as that command does, so its own failures must not look like the command's.
   bool wraps = false;
   /// A scheduler runs it, and would take a node out of service if it failed.
   bool is_hook = false;
@@ -86,7 +93,10 @@ Command compare_command();
 Command peek_command();
 Command attach_command();
 Command series_command();
-Command list_command();
+using RunsPageWriter = std::string (*)(const views::list::Listing&);
+Command list_command(RunsPageWriter runs_page);
+Command tag_command();
+Command tune_command();
 Command sensors_command();
 Command config_command();
 Command metadata_command();

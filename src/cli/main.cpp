@@ -6,6 +6,7 @@
 // This file is compiled for both programs. jobwatt hands over the commands that it lacks.
 #ifdef JOBWATT_EXTRAS
 #include "views/html/html_report.hpp"
+#include "views/html/runs_page.hpp"
 #define IN_EXTRAS(name, command) command
 #else
 #define IN_EXTRAS(name, command) handed_to_extras(name)
@@ -17,9 +18,11 @@ namespace {
 #ifdef JOBWATT_EXTRAS
 constexpr Program this_program = Program::extras;
 constexpr HtmlWriter html_writer = views::write_html_report;
+constexpr RunsPageWriter runs_page_writer = views::runs_page;
 #else
 constexpr Program this_program = Program::core;
 constexpr HtmlWriter html_writer = nullptr;
+constexpr RunsPageWriter runs_page_writer = nullptr;
 #endif
 
 /// In the order of the help.
@@ -28,7 +31,9 @@ std::vector<Command> all_commands() {
       run_command(),
       report_command(html_writer),
       compare_command(),
-      list_command(),
+      list_command(runs_page_writer),
+      tag_command(),
+      IN_EXTRAS("tune", tune_command()),
       peek_command(),
       sensors_command(),
       start_command(),

@@ -61,10 +61,11 @@ void add_setting(CLI::App& app, const SettingSpec& spec, SettingInputs& inputs) 
     inputs.flags.emplace_back(name, text);
   };
   if (spec.type != SettingType::boolean) {
+    const bool repeats = spec.type == SettingType::list || spec.type == SettingType::table;
     add_value(app, name, spec.placeholder, shown.help, take)
         ->group(group_title(spec.group))
-        ->multi_option_policy(spec.type == SettingType::list ? CLI::MultiOptionPolicy::Join
-                                                             : CLI::MultiOptionPolicy::TakeLast);
+        ->multi_option_policy(repeats ? CLI::MultiOptionPolicy::Join
+                                      : CLI::MultiOptionPolicy::TakeLast);
     return;
   }
   for (const std::string& form : {name, "no-" + name}) {
@@ -80,8 +81,7 @@ void add_own_option(CLI::App& app, const Option& option, Invocation& invocation)
       throw UsageError(fmt::format(R"(--{} cannot be "{}"; it takes {})", option.name, text,
                                    join(option.choices, ", ")));
     }
-    std::string& value = invocation.options[option.name] = text;
-    if (option.repeats) std::ranges::replace(value, '\n', ',');
+    invocation.options[option.name] = text;
   };
   CLI::Option* added = option.placeholder.empty()
                            ? app.add_flag_callback(
@@ -95,7 +95,7 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
   app.formatter(std::make_shared<HelpFormatter>(command.operands));
   app.footer("Example:\n  " + command.example);
   app.set_help_flag("-h,--help", "Show this help");
-  app.allow_extras()->prefix_command(command.wraps);
+  app.allow_extras()->prefix_command(command.takes_command);
   for (const Option& option : command.options) add_own_option(app, option, invocation);
   add_value(app, "config", "FILE", "Take settings from this file, not from ./jobwatt.toml",
             [&](const std::string& path) { invocation.inputs.config_file = path; });
@@ -148,12 +148,12 @@ bool parse_arguments(const Command& command, std::vector<std::string> arguments,
 
   std::vector<std::string>& operands = invocation.operands = app.remaining();
   for (const std::string& word : operands) {
-    const bool is_number = word.size() > 1 && std::isdigit(word[1]) != 0 && !command.wraps;
+    const bool is_number = word.size() > 1 && std::isdigit(word[1]) != 0 && !command.takes_command;
     if (word.starts_with('-') && !is_number) refuse_flag(app, word);
-    if (command.wraps) break;
+    if (command.takes_command) break;
   }
   // In "run git log -- file" the separator is the command's own.
-  const bool is_ours = separator != arguments.end() && (operands.empty() || !command.wraps);
+  const bool is_ours = separator != arguments.end() && (operands.empty() || !command.takes_command);
   operands.insert(operands.end(), separator + (is_ours ? 1 : 0), arguments.end());
   if (command.operands.empty() && !operands.empty()) {
     throw UsageError(

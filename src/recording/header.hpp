@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/tags.hpp"
 #include "recording/series.hpp"
 
 namespace jobwatt::recording {
@@ -38,6 +39,7 @@ struct RunInfo {
   std::string apid;                  ///< Its number in RUR's records, if a site gave it one.
   std::string het_job;               ///< Of a heterogeneous job: the id of its first component.
   std::vector<std::string> het_components;  ///< The ids of all its components, if known.
+  Tags tags;                                ///< Those that it was started with.
 };
 
 /// The power of a node's CPUs by their load, for the estimate. It is recorded whole, so that no
@@ -69,6 +71,7 @@ struct NodeInfo {
   int cores = 0;
   /// Without one, the estimate is the straight line of the settings.
   std::optional<PowerCurve> power_curve;
+  std::optional<std::int64_t> allocated_memory_bytes;
 };
 
 /// Enough to tell, on the same machine, whether a process still lives.

@@ -42,6 +42,7 @@ void fields(RunInfo& run, auto&& field) {
   field("apid", run.apid);
   field("het_job", run.het_job);
   field("het_components", run.het_components);
+  field("tags", run.tags);
 }
 
 void fields(PowerCurve& curve, auto&& field) {
@@ -69,6 +70,7 @@ void fields(NodeInfo& node, auto&& field) {
   field("measured", node.measured);
   field("cores", node.cores);
   field("power_curve", node.power_curve);
+  field("allocated_memory_bytes", node.allocated_memory_bytes);
 }
 
 void fields(ProcessIdentity& process, auto&& field) {

@@ -10,6 +10,7 @@
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/ids.hpp"
+#include "base/parallel.hpp"
 #include "recording/reader.hpp"
 
 namespace jobwatt::recording {
@@ -26,8 +27,10 @@ constexpr std::string_view ignore_rules = R"(# Made by jobwatt. "git add --force
 /*.jwr
 /*.jws
 /*.jwp
+/*.jwt
 /*.meters/
 /control.log
+/output.log
 /plugins.json
 /plugins/
 /.*.part
@@ -128,15 +131,21 @@ std::string run_id_in(const fs::path& run, const std::string& recorded_id) {
 }
 
 std::vector<fs::path> runs_in(const fs::path& folder) {
+  enum class Content { other, run, nothing };
+  const std::vector<std::string> names = list_folder(folder);
+  std::vector<Content> contents(names.size(), Content::other);
+  for_each_in_parallel(names.size(), "", [&](std::size_t i) {
+    if (!is_identifier(names[i])) return;
+    const fs::path run = folder / names[i];
+    const std::vector<std::string> files = list_folder(run);
+    if (holds_run(run, files)) contents[i] = Content::run;
+    if (files.empty() && ::access((run / ".").c_str(), R_OK) == 0) contents[i] = Content::nothing;
+  });
   std::vector<fs::path> runs;
   std::vector<fs::path> empty;
-  for (const std::string& name : list_folder(folder)) {
-    const fs::path run = folder / name;
-    std::error_code unreadable;
-    if (!is_identifier(name) || !fs::is_directory(run, unreadable)) continue;
-    const std::vector<std::string> files = list_folder(run);
-    if (holds_run(run, files)) runs.push_back(run);
-    if (files.empty() && ::access(run.c_str(), R_OK) == 0) empty.push_back(run);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (contents[i] != Content::other)
+      (contents[i] == Content::run ? runs : empty).push_back(folder / names[i]);
   }
   return runs.empty() ? empty : runs;
 }

@@ -63,6 +63,10 @@ inline constexpr std::string_view cycles = "cycles";              ///< counter
 inline constexpr std::string_view instructions = "instructions";  ///< counter
 /// How many a job has, gauge. Only a sampler that finds the tasks of all steps records it.
 inline constexpr std::string_view processes = "processes";
+/// The job's threads that are ready to run, beyond the CPUs that they may use. Gauge.
+inline constexpr std::string_view queued_threads = "queued-threads";
+/// Those in uninterruptible sleep, which is nearly always a wait for storage. Gauge.
+inline constexpr std::string_view blocked_threads = "blocked-threads";
 }  // namespace quantity
 
 /// The devices that analysis looks for by name.

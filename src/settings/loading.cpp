@@ -33,15 +33,27 @@ std::optional<std::string> scalar_text(const toml::node& node) {
   return std::nullopt;
 }
 
+std::optional<std::string> table_text(const toml::table& table) {
+  std::vector<std::string> lines;
+  for (const auto& [name, node] : table) {
+    const std::optional<std::string> value = scalar_text(node);
+    if (!value) return std::nullopt;
+    lines.push_back(fmt::format("{}={}", name.str(), *value));
+  }
+  return join(lines, "\n");
+}
+
 std::optional<std::string> value_text(const toml::node& node, const SettingSpec& spec) {
+  const bool is_table = spec.type == SettingType::table;
+  if (is_table && node.is_table()) return table_text(*node.as_table());
   const toml::array* array = node.as_array();
-  if (!array || spec.type != SettingType::list) return scalar_text(node);
+  if (!array || (spec.type != SettingType::list && !is_table)) return scalar_text(node);
   std::vector<std::string> items;
   for (const toml::node& item : *array) {
     if (!item.is_string()) return std::nullopt;
     items.push_back(item.as_string()->get());
   }
-  return join(items, ",");
+  return join(items, is_table ? "\n" : ",");
 }
 
 /// A line that is not TOML can still hold a password, so most are shown only as far as their key.
@@ -139,9 +151,9 @@ void apply_value(Settings& settings, const SettingSpec& spec, const toml::node& 
                  const Origin& origin) {
   const auto text = value_text(node, spec);
   if (!text) {
-    throw UsageError(
-        fmt::format("{}: {} takes {}", origin.place, spec.name,
-                    spec.type == SettingType::list ? "a list of strings" : "a single value"));
+    const char* wanted = spec.type == SettingType::list ? "a list of strings" : "a single value";
+    if (spec.type == SettingType::table) wanted = R"(a table such as { size = 64, solver = "cg" })";
+    throw UsageError(fmt::format("{}: {} takes {}", origin.place, spec.name, wanted));
   }
   apply_setting(settings, spec, *text, origin);
 }
@@ -168,7 +180,7 @@ void apply_file(Settings& settings, const ConfigFile& file) {
     }
     const SettingSpec* spec = find_setting(name);
     const bool are_plugins = node.is_table() && (name == "plugins" || name == "outputs");
-    if (node.is_table() && !are_plugins) {
+    if (node.is_table() && !are_plugins && !name.starts_with("tag")) {
       refuse("settings have no sections; remove [" + printable(key.str()) + ']');
     }
     if (!spec && !are_plugins) {
@@ -214,7 +226,8 @@ void apply_variables(Settings& settings, const Environment& environment) {
     if (!variable.starts_with(prefix)) continue;
     const std::string name = canonical(variable.substr(prefix.size()));
     if (const SettingSpec* spec = find_setting(name)) {
-      if (!text.empty()) apply_setting(settings, *spec, text, {Precedence::variable, variable});
+      const std::string value = spec->type == SettingType::table ? tag_lines_of_list(text) : text;
+      if (!text.empty()) apply_setting(settings, *spec, value, {Precedence::variable, variable});
       continue;
     }
     // Only a near miss is a typing error: module files set JOBWATT_ROOT and the like.

@@ -144,6 +144,10 @@ constexpr std::array specs{
         "The folder that holds a folder for each run", inherited | is_path),
     setting<&S::name, any_text>("name", "NAME", run,
         "A name for the run; by default the program's"),
+    SettingSpec{"tag", "NAME=VALUE", run,
+        "Label the run, for \"jobwatt list\" and the account; give it once for each tag", SettingType::table,
+        [](Settings& settings, std::string_view lines) { add_tag_lines(settings.tags, lines); },
+        [](const Settings& settings) { return join(tag_assignments(settings.tags), "\n"); }},
     setting<&S::run_id, identifier>("run-id", "ID", run,
         "Wrappers with the same id make one run; by default from the launcher"),
     setting<&S::replace, truth>("replace", "", run,
@@ -153,7 +157,7 @@ constexpr std::array specs{
     setting<&S::warmup_rounds, count_from<0>>("warmup-rounds", "N", run,
         "Rounds to run first and leave out of every figure"),
     setting<&S::quiet, truth>("quiet", "", run,
-        "Print no summary"),
+        "Print no summary or progress on standard error"),
     setting<&S::this_node, truth>("this-node", "", run,
         "In an allocation, measure only this node and this command's processes"),
     setting<&S::counters, counter_selectors>("counters", "SELECTORS", run,
@@ -272,9 +276,10 @@ bool may_hold_password(const SettingSpec& spec, std::string_view text) {
 
 std::string toml_value(const SettingSpec& spec, const std::string& text) {
   if (spec.type == SettingType::text) return toml_string(text);
-  if (spec.type != SettingType::list) return text;
-  std::vector<std::string> items = pattern_list(text);
-  for (std::string& item : items) item = toml_string(item);
+  if (spec.type != SettingType::list && spec.type != SettingType::table) return text;
+  std::vector<std::string> items;
+  for (const std::string_view item : split(text, spec.type == SettingType::list ? ',' : '\n'))
+    items.push_back(toml_string(item));
   return '[' + join(items, ", ") + ']';
 }
 
@@ -335,7 +340,8 @@ void apply_setting(Settings& settings, const SettingSpec& spec, std::string_view
   try {
     spec.assign(settings, text);
   } catch (const UsageError& expected) {
-    const std::string shown = may_hold_password(spec, text) ? "..." : printable(text);
+    const std::string shown =
+        may_hold_password(spec, text) ? "..." : printable(text.substr(0, 400));
     throw UsageError(fmt::format(R"({}: {} cannot be "{}"; it takes {})", origin.place, spec.name,
                                  shown, expected.what()));
   }

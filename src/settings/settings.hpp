@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "base/tags.hpp"
 
 namespace jobwatt {
 
@@ -52,6 +53,7 @@ struct Settings {
   std::string out = "jobwatt-runs";
 
   std::string name;
+  Tags tags;
   std::string run_id;
   bool replace = false;
   int rounds = 1;
@@ -123,7 +125,8 @@ struct Settings {
 /// A command offers the flags of the groups that concern it.
 enum class SettingGroup { storage, run, sensors, estimate, factors, plugins, accounting, site };
 
-enum class SettingType { text, number, boolean, list };
+/// A `table` has a line NAME=VALUE for each entry, and gathers them from every place.
+enum class SettingType { text, number, boolean, list, table };
 
 /// Where a setting's value may come from and go to. A setting without traits is recorded, and stays
 /// with the command that was given it.

@@ -3,7 +3,7 @@
 #   accounting/spool    a job's record, which waits in a folder until the database takes it
 #   accounting/account  the database and its statements
 # It uses measure, analysis, run/plugins, views and formats/common.
-jobwatt_layer(site/accounting/spool USES analysis PRIVATE nlohmann_json::nlohmann_json)
+jobwatt_layer(site/accounting/spool USES advice PRIVATE nlohmann_json::nlohmann_json)
 jobwatt_layer(site/hooks USES sampler plugins spool)
 if(JOBWATT_CORE_ONLY)
   return()

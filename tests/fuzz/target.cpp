@@ -25,6 +25,7 @@ const std::map<std::string_view, Target>& targets() {
                                                       {"selectors", selectors},
                                                       {"sensors", sensor_files},
                                                       {"shared-memory", shared_memory},
+                                                      {"tags-and-knobs", tags_and_knobs},
                                                       {"toml", toml_file},
                                                       {"carbon-file", carbon_file},
                                                       {"cpu-name", cpu_name},

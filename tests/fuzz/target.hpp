@@ -36,6 +36,7 @@ void selectors(std::string_view input);
 void sensor_files(std::string_view input);
 void shared_memory(std::string_view input);
 void slurm_energy(std::string_view input);
+void tags_and_knobs(std::string_view input);
 void toml_file(std::string_view input);
 
 // For the targets.

@@ -107,6 +107,35 @@ def test_the_json_of_commands(jobwatt):
     check_against("json-keys.txt", found)
 
 
+@pytest.mark.usefixtures("stored", "idle_node")
+def test_the_json_and_the_columns_of_tables_and_of_the_tuner(jobwatt, simulator, sysfs):
+    def answer(*arguments):
+        return json.loads(jobwatt(*arguments).stdout)
+
+    as_json = ("--format", "json")
+    found = keys(answer("list", *as_json, "--by", "name"), "list --by ")
+    found |= keys(answer("compare", *as_json, *["stored"] * 3), "compare of several ")
+    for name, by in (("column", ()), ("column with --by", ("--by", "name"))):
+        found |= {f"{name} {column}" for column in answer("list", "--format", "records", *by)[0]}
+    simulator.package(sysfs, 100)
+    tuner = ("--vary", "S=0.5,0.05,x", "--budget", 13, "--", "sleep", "{S}")
+    tuned = answer("tune", *as_json, *tuner)
+    found |= keys(tuned, "tune ")
+    found |= keys(
+        jobwatt.report("stored", tuned["trials"][0]["id"])["by_run"][:1], "report .by_run"
+    )
+    check_against("table-keys.txt", found)
+
+
+def test_the_codes_of_advice_and_their_reference():
+    rules = "".join(path.read_text() for path in (ROOT / "src/views/advice").glob("*.cpp"))
+    check_against(
+        "advice-codes.txt", set(re.findall(r'(?:Finding\{|Edge::\w+,)\s*"([a-z-]+)"', rules))
+    )
+    page = (ROOT / "docs/advice.md").read_text()
+    check_against("advice-codes.txt", set(re.findall(r"^\| `([a-z-]+)` \|", page, re.MULTILINE)))
+
+
 @pytest.mark.usefixtures("profiled", "idle_node")
 def test_the_json_of_profiles(jobwatt):
     jobwatt("run", "--profile", "--run-id", "other", "--", "sleep", 0.2)

@@ -26,6 +26,8 @@ bool is_system_library(std::string_view library) {
 
 /// Only the innermost frame counts, since these runtimes also call the program's own code.
 bool spins(const recording::Function& function, const recording::Function& caller) {
+  if (function.name.starts_with("omp_get_"))
+    return false;  // the program asks for the time or the like
   return starts_with_any(function.library, {"libgomp", "libomp", "libiomp", "libnvomp"}) ||
          function.name == "blas_thread_server" || function.name == "exec_blas_async_wait" ||
          (function.name == "sched_yield" && contains(caller.library, "blas"));

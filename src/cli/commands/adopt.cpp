@@ -10,6 +10,7 @@ Command adopt_command() {
   return {.name = "adopt",
           .operands = "-- COMMAND...",
           .options = {{"task", "PID"}, {"gate", "FD"}, {"options", "TEXT"}},
+          .takes_command = true,
           .wraps = true,
           .run = [](const Invocation& invocation) -> int {
             const auto task = parse_integer<pid_t>(invocation.option("task"));

@@ -10,7 +10,7 @@ Command attach_command() {
   return {.name = "attach",
           .operands = "-- COMMAND...",
           .groups = {storage, sensors, estimate, factors},
-          .settings = {"name", "run-id", "replace", "socket-dir", "sync-period"},
+          .settings = {"name", "tag", "run-id", "replace", "socket-dir", "sync-period"},
           .options = {{"live"}, {"marker-name", "NAME"}},
           .run = [](const Invocation& invocation) {
             run::python::attach_to_parent(invocation.settings(), invocation.operands,

@@ -1,22 +1,76 @@
+#include <unistd.h>
+
 #include "analysis/load_runs.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
-#include "views/report/report.hpp"
+#include "cli/dispatch.hpp"
+#include "views/list/output.hpp"
 
 namespace jobwatt::cli {
+namespace {
 
-Command list_command() {
+std::string listing_text(const views::list::Listing& listing, const std::string& format) {
+  if (format == "csv") return list_csv(listing);
+  if (format == "records") return list_records(listing);
+  if (format == "json") return list_json(listing);
+  const views::Table table = list_table(listing);
+  const std::string note = list_note(listing);
+  if (format == "latex") return table.latex() + (note.empty() ? "" : "% " + note + '\n');
+  return (format == "markdown" ? table.markdown() : table.text("")) +
+         (note.empty() ? "" : '\n' + note + '\n');
+}
+
+int list_runs(const Invocation& invocation, RunsPageWriter runs_page) {
+  const std::string format = invocation.option("format", "text");
+  if (format == "html" && ::isatty(STDOUT_FILENO) != 0)
+    throw UsageError(R"(the page is for a browser; add "> runs.html" to save it)");
+  if (format == "html" && !runs_page) hand_to_extras(invocation.arguments, "the HTML page");
+  const auto names = [&](const char* option) { return join(invocation.values(option), ","); };
+  views::list::Request request{
+      .sort = names("sort"), .columns = names("columns"), .by = names("by")};
+  for (const std::string& text : invocation.values("where"))
+    request.where.push_back(views::list::Condition::parse(text));
+
+  const Settings settings = invocation.settings();
+  std::vector<fs::path> folders;
+  for (const std::string& place :
+       invocation.operands.empty() ? std::vector{settings.out} : invocation.operands)
+    std::ranges::move(invocation.has("job") ? analysis::runs_of_job(place, invocation.option("job"))
+                                            : analysis::runs_at(place),
+                      std::back_inserter(folders));
+  const views::list::Listing listing(views::list::load_rows(folders, settings), request);
+  if (!listing.why_empty.empty()) print_message(listing.why_empty);
+  print(format == "html" ? runs_page(listing) : listing_text(listing, format));
+  return 0;
+}
+
+}  // namespace
+
+Command list_command(RunsPageWriter runs_page) {
+  const auto repeated = [](const char* name, const char* placeholder, const char* help) {
+    return Option{.name = name, .placeholder = placeholder, .help = help, .repeats = true};
+  };
   return {.name = "list",
-          .summary = "List the runs in a folder, oldest first",
-          .operands = "[DIR]",
-          .example = "jobwatt list --format json",
-          .groups = {SettingGroup::storage},
-          .options = {{"format", "FORMAT", "text or json [text]", {"text", "json"}}},
-          .run = [](const Invocation& invocation) {
-            const auto runs = analysis::load_each_run(
-                invocation.only_operand().value_or(invocation.settings().out));
-            print(invocation.option("format") == "json" ? views::list_json(runs)
-                                                        : views::list_text(runs));
-            return 0;
+          .summary = "Show a table of the runs in a folder, with their tags; oldest first",
+          .operands = "[DIR...]",
+          .example = "jobwatt list --where solver=cg --by size --format csv",
+          .groups = {SettingGroup::storage, SettingGroup::factors},
+          .options = {repeated("where", "CONDITION",
+                               "Only the runs with size=64, size!=64, 'time<60' and so on"),
+                      repeated("sort", "COLUMNS",
+                               "Order by these, as in size,-share; a minus puts the highest first"),
+                      repeated("columns", "COLUMNS",
+                               "Show these, as in size,time,share; CSV has the names of all"),
+                      repeated("by", "TAGS",
+                               "A row for each value of these tags, with means and 95% intervals"),
+                      {"job", "ID", "Only the runs of this job or job array"},
+                      {"format",
+                       "FORMAT",
+                       "text, csv, markdown, latex, json, records or html [text]",
+                       {"text", "csv", "markdown", "latex", "json", "records", "html"}}},
+          .run = [runs_page](const Invocation& invocation) {
+            return list_runs(invocation, runs_page);
           }};
 }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "analysis/load_runs.hpp"
 #include "base/error.hpp"
 #include "cli/command.hpp"
 #include "cli/dispatch.hpp"
@@ -18,7 +19,8 @@ int report(const Invocation& invocation, HtmlWriter write_html) {
     throw UsageError(R"(the HTML report is for a browser; add "> report.html" to save it)");
   if (format == "html" && !write_html) hand_to_extras(invocation.arguments, "the HTML report");
   const Settings settings = invocation.settings();
-  const analysis::RunSummary run = invocation.chosen_runs(settings);
+  analysis::RunSummary run = invocation.chosen_runs(settings);
+  add_parts(run);
   const analysis::Facility facility = facility_of(run, settings);
   // A file that was named just now is not passed over.
   if (!facility.carbon.problem.empty() &&
@@ -51,7 +53,7 @@ Command report_command(HtmlWriter write_html) {
                    "FORMAT",
                    "text, json, markdown or html [text]",
                    {"text", "json", "markdown", "html"}},
-                  {"job", "ID", "Add up all runs of this job or job array"},
+                  {"job", "ID", "Add up all runs of this job or job array, and show each in a row"},
                   {"all", "", "Show every node, rank and warning"},
                   {"methods", "", "Print a paragraph for a paper on how the run was measured"}},
       .run = [write_html](const Invocation& invocation) { return report(invocation, write_html); }};

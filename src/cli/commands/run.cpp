@@ -11,6 +11,7 @@ Command run_command() {
           .operands = "-- COMMAND...",
           .example = "jobwatt run --name solver --rounds 5 -- ./solver input.dat",
           .groups = {storage, run, sensors, estimate, factors, plugins},
+          .takes_command = true,
           .wraps = true,
           .run = [](const Invocation& invocation) -> int {
             if (invocation.operands.empty())

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "base/csv_cell.hpp"
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "base/progress.hpp"
@@ -14,7 +15,6 @@
 #include "compat/ear/jobs.hpp"
 #include "compat/ear/process_rows.hpp"
 #include "compat/ear/row_writer.hpp"
-#include "formats/common/csv_cell.hpp"
 
 namespace jobwatt::compat::ear {
 namespace {
@@ -105,7 +105,7 @@ class EarFiles {
     return {{"JOBID", job_},
             {"STEPID", std::to_string(step)},
             {"APPID", std::to_string(app)},
-            {"NODENAME", formats::csv_cell(node.header.node.host, ';')}};
+            {"NODENAME", csv_cell(node.header.node.host, ';')}};
   }
 
   std::string app_row(RowWriter::Cells cells, const analysis::NodeSummary& node,
@@ -113,7 +113,7 @@ class EarFiles {
     const recording::RunInfo& info = node.header.run;
     cells.insert({{"USERID", ""},
                   {"GROUPID", ""},
-                  {"JOBNAME", formats::csv_cell(info.name.empty() ? info.id : info.name, ';')},
+                  {"JOBNAME", csv_cell(info.name.empty() ? info.id : info.name, ';')},
                   {"USER_ACC", ""},
                   {"ENERGY_TAG", basis_tag(node.energy)},
                   {"POLICY", "monitoring"},

@@ -4,11 +4,11 @@
 #include <cctype>
 #include <set>
 
+#include "base/csv_cell.hpp"
 #include "base/progress.hpp"
 #include "base/text.hpp"
 #include "compat/ear/row_reader.hpp"
 #include "compat/ear/row_writer.hpp"
-#include "formats/common/csv_cell.hpp"
 
 namespace jobwatt::compat::ear {
 namespace {
@@ -61,7 +61,7 @@ class JoinedHeader {
     for (std::string& name : names) {
       for (char& c : name)
         c = c == ' ' ? '_' : static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-      name = formats::csv_cell(name, ';');
+      name = csv_cell(name, ';');
     }
     return join(names, ";") + '\n';
   }
@@ -79,7 +79,7 @@ std::string cell_as_ear_writes(const RowReader& table, std::size_t place) {
     if (cell == "-nan" || cell == "-inf") return std::string(cell);
     if (auto number = table.plain_number(place)) return std::move(*number);
   }
-  return formats::csv_cell(cell, ';');
+  return csv_cell(cell, ';');
 }
 
 struct JoinedRow {

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "base/csv_cell.hpp"
 #include "base/progress.hpp"
 #include "base/text.hpp"
-#include "formats/common/csv_cell.hpp"
 #include "formats/common/node_curves.hpp"
 
 namespace jobwatt::formats {

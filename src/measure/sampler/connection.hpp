@@ -72,6 +72,9 @@ struct Flush {
   std::optional<recording::Anchor> anchor;
 };
 
+/// From `jobwatt tag` to the process that `jobwatt start` left, which answers Ready.
+struct FindRecording {};
+
 // Between a sampler and a relay, which reads the GPUs that the sampler may not open.
 
 struct OfferRelay {
@@ -108,7 +111,8 @@ using SamplerMessage =
     std::variant<message::Prepare, message::Ready, message::Begin, message::End, message::Done,
                  recording::Notice, message::OfferRelay, message::RelayAnswer, message::Discover,
                  SourceCatalog, message::Read, message::Values, message::Flush,
-                 message::StageBefore, message::StageAfter, message::KeepSegment, message::ReadNow>;
+                 message::StageBefore, message::StageAfter, message::KeepSegment, message::ReadNow,
+                 message::FindRecording>;
 
 /// One end of a packet socket. It never blocks beyond a deadline.
 class SamplerConnection {

@@ -9,6 +9,7 @@
 
 #include "analysis/power_model/power_curve.hpp"
 #include "base/error.hpp"
+#include "base/git_commit.hpp"
 #include "base/ids.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
@@ -73,6 +74,9 @@ recording::Header make_header(const SamplerPlan& plan) {
                            .sampler = recording::ProcessIdentity::of(getpid()),
                            .settings = format_settings(plan.settings)};
   for (const auto& [name, origin] : plan.settings.origins) header.chosen_settings.push_back(name);
+  // The sampler looks for it, so that a node does so once and not once for each rank.
+  apply_tags(header.run.tags, {{tag_name::commit, git_commit(plan.working_folder)}});
+  apply_tags(header.run.tags, plan.settings.tags);
   return header;
 }
 

@@ -16,6 +16,7 @@ struct SamplerPlan {
   FindRank find_rank = nullptr;  ///< For the processes that mark.
   fs::path cgroup;               ///< The job's, where a scheduler's hook names it.
   std::string session_address;   ///< For markers, where the job has no wrapper of ours.
+  fs::path working_folder;       ///< If it lies in a git checkout, the commit is recorded.
 };
 
 SourceContext source_context(const Settings& settings,

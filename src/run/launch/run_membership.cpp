@@ -99,6 +99,8 @@ void join_outer_run(RunMembership& membership, const std::vector<std::string>& c
   plan.run.id = outer.run.id;
   plan.run.name = outer.run.name;
   plan.run.scope = outer.run.scope;
+  plan.run.tags.clear();  // the outer wrapper's node records them
+  plan.working_folder.clear();
   membership.execution.role = recording::Role::nested;
   membership.execution.round = outer.round;
   membership.execution.warmup = outer.warmup;
@@ -193,6 +195,7 @@ measure::SamplerPlan plan_of(const Settings& settings, const std::vector<std::st
                              const std::string& name, const SchedulerJob& job) {
   std::vector<std::string> components(job.components.size());
   std::ranges::transform(job.components, components.begin(), &JobComponent::id);
+  std::error_code no_working_directory;
   return {.settings = settings,
           .run = {.id = settings.run_id,
                   .name = settings.name.empty() ? name : settings.name,
@@ -203,10 +206,13 @@ measure::SamplerPlan plan_of(const Settings& settings, const std::vector<std::st
                   .restart = job.restart,
                   .uid = getuid(),
                   .het_job = components.empty() ? "" : job.id,
-                  .het_components = components},
-          .node = {
-              .allocated_cpus = allocated_threads(measure::source_context(settings), job.cpus_here),
-              .allocated_gpus = job.gpus_here}};
+                  .het_components = components,
+                  .tags = job.step ? Tags{{tag_name::step, std::to_string(*job.step)}} : Tags{}},
+          .node = {.allocated_cpus =
+                       allocated_threads(measure::source_context(settings), job.cpus_here),
+                   .allocated_gpus = job.gpus_here,
+                   .allocated_memory_bytes = job.memory_bytes_here},
+          .working_folder = fs::current_path(no_working_directory)};
 }
 
 fs::path folder_of(const measure::SamplerPlan& plan) {

@@ -23,6 +23,16 @@ std::optional<int> slurm_gpus(const Environment& environment, bool in_step) {
   return std::max(environment.integer("SLURM_GPUS_ON_NODE"), listed);
 }
 
+std::optional<std::int64_t> slurm_memory_bytes(const Environment& environment) {
+  const auto number = [&](std::string_view name) -> std::int64_t {
+    return std::max(environment.integer(name).value_or(0), 0);
+  };
+  std::int64_t mib = number("SLURM_MEM_PER_NODE");
+  if (mib == 0) mib = number("SLURM_MEM_PER_CPU") * number("SLURM_CPUS_ON_NODE");
+  // With --mem=0 the job has all of it, and has not asked for any amount.
+  return mib > 0 && mib < std::int64_t{1} << 40 ? std::optional(mib << 20) : std::nullopt;
+}
+
 /// Slurm's variables cannot tell: a batch script inherits those of the step that submitted it, and
 /// every step started from "srun --pty bash" inherits those of a terminal.
 bool is_script_or_shell(const Environment& environment) {
@@ -74,6 +84,7 @@ SchedulerJob slurm_job(const Environment& environment) {
                    .nodes = environment.integer("SLURM_JOB_NUM_NODES"),
                    .node_list = environment.text("SLURM_JOB_NODELIST"),
                    .cpus_here = environment.integer("SLURM_CPUS_ON_NODE"),
+                   .memory_bytes_here = slurm_memory_bytes(environment),
                    .on_allocated_node = environment.has("SLURMD_NODENAME")};
   // The ids of the batch and interactive steps are too large for an int.
   job.step = environment.integer("SLURM_STEP_ID");

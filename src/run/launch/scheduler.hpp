@@ -24,6 +24,7 @@ struct SchedulerJob {
   std::string node_list;
   std::optional<int> cpus_here;
   std::optional<int> gpus_here;
+  std::optional<std::int64_t> memory_bytes_here;
   /// The Slurm step that srun started; nothing in a batch script or an interactive shell.
   std::optional<int> step;
   std::string exported;  ///< What srun hands on to a step, if that is not the whole environment.

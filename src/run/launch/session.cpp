@@ -38,10 +38,18 @@ recording::ProcessIdentity session_owner(const SchedulerJob& job) {
       job.exists() && script != ancestors.end() ? *script : calling_shell());
 }
 
-measure::SocketName session_socket_name(const Settings& settings, const SchedulerJob& job) {
+measure::SocketName session_socket_name(const Settings& settings, const SchedulerJob& job,
+                                        pid_t shell = calling_shell()) {
   std::string key = settings.run_id.empty() ? job.key() : settings.run_id;
-  if (key.empty()) key = std::to_string(calling_shell());
+  if (key.empty()) key = std::to_string(shell);
   return {"session " + key, settings.socket_dir};
+}
+
+measure::SamplerConnection connect_to_session(const Settings& settings, const SchedulerJob& job) {
+  measure::SamplerConnection session = session_socket_name(settings, job).connect();
+  if (session.is_open()) return session;
+  // A shell replaces itself with the last command of "sh -c", so this may be that shell.
+  return session_socket_name(settings, job, getpid()).connect();
 }
 
 void run_session(const RunMembership& membership, const Environment& environment,
@@ -58,7 +66,12 @@ void run_session(const RunMembership& membership, const Environment& environment
   while (!stopper.is_open() && owner.alive() != false) {
     if (measurement.wait_for(listener.get(), after(200ms))) stopper = measure::accept_own(listener);
     // A peer that sends nothing is a second `start`, which only looked whether we are here.
-    if (!stopper.receive(after(1s))) stopper = {};
+    const std::optional<measure::SamplerMessage> request = stopper.receive(after(1s));
+    const bool only_asks =
+        request && std::holds_alternative<measure::message::FindRecording>(*request);
+    if (only_asks)
+      stopper.send(measure::message::Ready{.recording = measurement.link().recording()});
+    if (!request || only_asks) stopper = {};
   }
   if (!membership.plugins.data.empty()) stopper.send(measure::message::StageAfter{});
   measurement.end({.time = BootClock::now()}, true);
@@ -101,10 +114,23 @@ void start_session(const Settings& settings) {
         fmt::format(R"(measuring into {} until "jobwatt stop")", membership.plan.folder.native()));
 }
 
+std::optional<fs::path> current_run_folder(const Settings& settings) {
+  const Environment environment = Environment::current();
+  const SchedulerJob job = SchedulerJob::of(environment);
+  if (const auto token = RunToken::find(environment, job)) return token->folder;
+  measure::SamplerConnection session = connect_to_session(settings, job);
+  if (!session.peer_is_same_user()) return std::nullopt;
+  session.send(measure::message::FindRecording{});
+  const auto reply = session.receive(after(5s));
+  const auto* found = reply ? std::get_if<measure::message::Ready>(&*reply) : nullptr;
+  if (!found || found->recording.empty()) return std::nullopt;
+  return fs::path(found->recording).parent_path();
+}
+
 void stop_session(const Settings& settings) {
   const Environment environment = Environment::current();
   const SchedulerJob job = SchedulerJob::of(environment);
-  measure::SamplerConnection session = session_socket_name(settings, job).connect();
+  measure::SamplerConnection session = connect_to_session(settings, job);
   if (!session.peer_is_same_user()) {
     if (RunToken::find(environment, job)) return;  // `start` left it to the run around us
     throw Error(

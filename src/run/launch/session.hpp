@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/files.hpp"
 #include "settings/settings.hpp"
 
 // `jobwatt start` and `stop`: a run with no command, for scripts that others generate. A helper
@@ -12,5 +13,8 @@ void start_session(const Settings& settings);
 
 /// Ends the session of this job, or of this shell, and prints its summary. Throws Error.
 void stop_session(const Settings& settings);
+
+/// The run that this process is part of, under `jobwatt run` or after `jobwatt start`.
+std::optional<fs::path> current_run_folder(const Settings& settings);
 
 }  // namespace jobwatt::run

@@ -84,16 +84,6 @@ Payload numbers_of(const std::map<std::string, std::int64_t>& numbers, PayloadFo
   return payload;
 }
 
-const analysis::SeriesSummary* series_of_device(const analysis::NodeSummary& node,
-                                                const recording::Device& device,
-                                                std::string_view what) {
-  const std::string suffix = fmt::format("/{}/{}", device.name, what);
-  const auto series = std::ranges::find_if(node.series, [&](const analysis::SeriesSummary& each) {
-    return each.name.ends_with(suffix);
-  });
-  return series == node.series.end() ? nullptr : &*series;
-}
-
 }  // namespace
 
 std::string Payload::quoted(std::string_view text) const {
@@ -217,9 +207,9 @@ Payload gpustat_payload(const analysis::RunSummary& run, PayloadForm form) {
     for (const analysis::DeviceSummary& gpu : node.devices) {
       if (!gpu.claimed) continue;
       const analysis::SeriesSummary* memory =
-          series_of_device(node, gpu.device, recording::quantity::memory);
+          node.find_series(gpu.device, recording::quantity::memory);
       const analysis::SeriesSummary* busy =
-          series_of_device(node, gpu.device, recording::quantity::utilisation);
+          node.find_series(gpu.device, recording::quantity::utilisation);
       const double bytes = memory ? memory->peak.value_or(memory->value / memory->known_s) : 0;
       most_bytes = std::max(most_bytes, bytes);
       all_bytes += bytes;

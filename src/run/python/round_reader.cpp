@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/completeness.hpp"
+#include "analysis/run_tags.hpp"
 
 namespace jobwatt::run::python {
 namespace {
@@ -99,6 +100,8 @@ Json RoundReader::close(const Settings& settings, const fs::path& folder) {
   for (const recording::Notice& notice : node.warnings) {
     run.warnings.push_back({notice.code, node.header.node.host, notice.message});
   }
+  const analysis::LoadedRecording recording{.summary = {.header = node.header}};
+  enter_tags({&recording, 1}, run);
   run.nodes.push_back(std::move(node));
   judge_ending(run);
   add_up_nodes(run);

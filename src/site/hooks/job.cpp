@@ -192,6 +192,7 @@ recording::RunInfo SiteJob::run() const {
 recording::RunInfo SiteJob::run_of_step(std::int64_t step) const {
   recording::RunInfo of_step = run();
   of_step.id += fmt::format(".{}", step);
+  of_step.tags[tag_name::step] = std::to_string(step);
   of_step.apid = std::to_string(number_of_job(of_step.job_id) * apids_per_job + step + 1);
   return of_step;
 }

@@ -26,14 +26,13 @@ std::vector<Gate> parse_gates(std::string_view text) {
   std::vector<Gate> gates;
   for (const std::string_view item : split(text, ',')) {
     const std::size_t equals = item.rfind('=');
-    std::string_view limit = equals == std::string_view::npos ? "" : trim(item.substr(equals + 1));
-    const auto percent =
-        limit.ends_with('%') ? parse_real(limit.substr(0, limit.size() - 1)) : std::nullopt;
-    if (!percent || *percent < 0) {
+    const auto limit =
+        parse_percentage(equals == std::string_view::npos ? "" : item.substr(equals + 1));
+    if (!limit) {
       gates.clear();
       break;
     }
-    gates.push_back({std::string(trim(item.substr(0, equals))), *percent / 100});
+    gates.push_back({std::string(trim(item.substr(0, equals))), *limit});
   }
   if (!gates.empty()) return gates;
   throw UsageError(fmt::format(
@@ -41,10 +40,11 @@ std::vector<Gate> parse_gates(std::string_view text) {
       printable(text)));
 }
 
-std::vector<Gate> judge_gates(std::vector<Gate> gates, const std::vector<ComparedMetric>& metrics) {
+std::vector<Gate> judge_gates(std::vector<Gate> gates, const std::vector<ComparedMetric>& metrics,
+                              std::size_t runs) {
   for (Gate& gate : gates) {
     const ComparedMetric& metric = metric_named(gate.metric, metrics);
-    const auto difference = metric.difference(1 - 0.05 / static_cast<double>(gates.size()));
+    const auto difference = metric.difference(1 - 0.05 / static_cast<double>(gates.size() * runs));
     if (!difference) {
       throw UsageError(fmt::format("--fail-above: run {} has no figure for {}",
                                    metric.b.empty() ? "B" : "A", printable(metric.label)));
@@ -61,8 +61,9 @@ std::vector<Gate> judge_gates(std::vector<Gate> gates, const std::vector<Compare
   return gates;
 }
 
-std::vector<Gate> judge_gates(std::vector<Gate> gates, const Comparison& comparison) {
-  if (comparison.b.succeeded()) return judge_gates(std::move(gates), comparison.metrics);
+std::vector<Gate> judge_gates(std::vector<Gate> gates, const Comparison& comparison,
+                              std::size_t runs) {
+  if (comparison.b.succeeded()) return judge_gates(std::move(gates), comparison.metrics, runs);
   for (Gate& gate : gates) gate.failed = true;
   return gates;
 }

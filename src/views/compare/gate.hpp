@@ -18,16 +18,15 @@ struct Gate {
 /// "energy=5%,time=10%". Throws UsageError.
 std::vector<Gate> parse_gates(std::string_view text);
 
-/// A gate fails if the regression is both above its limit and significant. With several, each is
-/// held to a stricter level, so that together they fail equal programs no more often than one.
-/// Throws UsageError if a metric is unknown or has too few rounds.
-std::vector<Gate> judge_gates(std::vector<Gate> gates, const std::vector<ComparedMetric>& metrics);
+/// A gate fails if the regression is both above its limit and significant. With several gates, or
+/// several `runs` against one baseline, each is held to a stricter level, so that together they
+/// fail equal programs no more often than one. Throws UsageError if a metric is unknown or has too
+/// few rounds.
+std::vector<Gate> judge_gates(std::vector<Gate> gates, const std::vector<ComparedMetric>& metrics,
+                              std::size_t runs = 1);
 
 /// The same, except that all fail if B did not succeed: a program that stops early uses less.
-std::vector<Gate> judge_gates(std::vector<Gate> gates, const Comparison& comparison);
-
-std::string comparison_text(const Comparison& comparison, const std::vector<Gate>& gates);
-std::string comparison_markdown(const Comparison& comparison, const std::vector<Gate>& gates);
-std::string comparison_json(const Comparison& comparison, const std::vector<Gate>& gates);
+std::vector<Gate> judge_gates(std::vector<Gate> gates, const Comparison& comparison,
+                              std::size_t runs);
 
 }  // namespace jobwatt::views::compare

@@ -1,14 +1,16 @@
+#include "views/compare/output.hpp"
+
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include <fmt/format.h>
 
 #include "analysis/statistics.hpp"
+#include "base/host_list.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "views/compare/gate.hpp"
 #include "views/compare/profile_changes.hpp"
-#include "views/report/json_parts.hpp"
 #include "views/report/phrases.hpp"
 #include "views/report/table.hpp"
 
@@ -30,12 +32,10 @@ std::string side_phrase(const ComparedMetric& metric, const RoundValues& values,
          (spread ? " ± " + amount(spread->half_width) : "");
 }
 
-std::string signed_percent(double part) { return fmt::format("{:+.1f}%", 100 * part); }
-
 std::string range_phrase(const Difference& difference) {
   if (!difference.margin) return no_figure;
-  return fmt::format("{} to {}", signed_percent(difference.change - *difference.margin),
-                     signed_percent(difference.change + *difference.margin));
+  return fmt::format("{} to {}", signed_percent_phrase(difference.change - *difference.margin),
+                     signed_percent_phrase(difference.change + *difference.margin));
 }
 
 std::string verdict_phrase(const ComparedMetric& metric) {
@@ -47,9 +47,12 @@ std::string verdict_phrase(const ComparedMetric& metric) {
   return difference->change > 0 ? "B is higher" : "B is lower";
 }
 
+const ComparedMetric& figure_of(const Comparison& comparison, std::string_view name) {
+  return *std::ranges::find(comparison.metrics, name, &ComparedMetric::name);
+}
+
 std::string answer(const Comparison& comparison) {
-  const ComparedMetric& energy =
-      *std::ranges::find(comparison.metrics, "energy", &ComparedMetric::name);
+  const ComparedMetric& energy = figure_of(comparison, "energy");
   const auto difference = energy.difference();
   if (!difference) return "Energy cannot be compared: a run, or one of its rounds, has none.";
   if (!difference->margin) {
@@ -76,7 +79,7 @@ Table metric_table(const Comparison& comparison) {
     table.rows.push_back(
         {metric.label, side_phrase(metric, metric.a, metric.a_is_bound, comparison.a),
          side_phrase(metric, metric.b, metric.b_is_bound, comparison.b),
-         difference ? signed_percent(difference->change) : no_figure,
+         difference ? signed_percent_phrase(difference->change) : no_figure,
          difference ? range_phrase(*difference) : no_figure, verdict_phrase(metric)});
   }
   return table;
@@ -102,15 +105,6 @@ std::vector<Table> change_tables(const Comparison& comparison) {
     add("programs that changed most", changed_programs(comparison.a, comparison.b));
   add("functions that changed most", changed_functions(comparison.a, comparison.b));
   return tables;
-}
-
-Json change_json(const ProfileChange& change) {
-  return Object()
-      .add("name", change.name)
-      .add("library", text_or_null(change.library))
-      .add("a", energy_json(change.a))
-      .add("b", energy_json(change.b))
-      .done();
 }
 
 /// A label and a line each.
@@ -139,93 +133,103 @@ Table notes_table(const Comparison& comparison, const std::vector<Gate>& gates) 
   return table;
 }
 
-Json run_json(const analysis::RunSummary& run) {
-  return Object()
-      .add("id", run.id())
-      .add("name", text_or_null(run.header.run.name))
-      .add("rounds", run.rounds.size())
-      .add("launches", run.launches)
-      .add("energy", energy_json(run.energy))
-      .add("job_share", job_share_json(run.share, run.duration_s).done())
-      .done();
+Table table_of_several(std::span<const JudgedComparison> all) {
+  const Comparison& first = all.front().comparison;
+  const ComparedMetric& first_energy = figure_of(first, "energy");
+  const ComparedMetric& first_time = figure_of(first, "time");
+  Table table{.headings = {"each round", ">" + first_energy.label, ">change", ">95% interval", "",
+                           ">time", ">change", "tags"}};
+  table.rows.push_back({first.a.id(),
+                        side_phrase(first_energy, first_energy.a, first_energy.a_is_bound, first.a),
+                        "", "", "baseline", side_phrase(first_time, first_time.a, false, first.a),
+                        "", tags_phrase(first.a.tags)});
+  for (const auto& [comparison, gates] : all) {
+    const ComparedMetric& energy = figure_of(comparison, "energy");
+    const ComparedMetric& time = figure_of(comparison, "time");
+    const auto difference = energy.difference();
+    const std::string verdict =
+        energy.b.empty() || energy.a.empty() ? "no figure" : verdict_phrase(energy);
+    table.rows.push_back(
+        {comparison.b.id(), side_phrase(energy, energy.b, energy.b_is_bound, comparison.b),
+         difference ? signed_percent_phrase(difference->change) : no_figure,
+         difference ? range_phrase(*difference) : no_figure,
+         verdict.starts_with("B is ") ? verdict.substr(5) : verdict,
+         side_phrase(time, time.b, false, comparison.b),
+         time.difference() ? signed_percent_phrase(time.difference()->change) : no_figure,
+         tags_phrase(comparison.b.tags)});
+  }
+  if (std::ranges::all_of(table.rows, [](const auto& row) { return row.back().empty(); }))
+    table.headings.back().clear();
+  return table;
 }
 
-Json values_json(const RoundValues& values) {
-  if (values.empty()) return {};
-  const auto spread = analysis::spread_of(values);
-  return Object()
-      .add("mean", analysis::mean_of(values))
-      .add("low", spread ? Json(spread->mean - spread->half_width) : Json())
-      .add("high", spread ? Json(spread->mean + spread->half_width) : Json())
-      .add("rounds", Json(values))
-      .done();
+/// What the notes of the single comparisons say, with the runs of which they say it.
+Table notes_of_several(std::span<const JudgedComparison> all) {
+  std::map<std::vector<std::string>, std::vector<std::string>> runs_by_note;
+  for (const auto& [comparison, gates] : all) {
+    for (const std::vector<std::string>& row : notes_table(comparison, gates).rows) {
+      if (row[0] != "A" && row[0] != "B") runs_by_note[row].push_back(comparison.b.id());
+    }
+  }
+  Table table{.headings = {"", ""},
+              .rows = {{"A", fmt::format("is the baseline, {}, and B each other run",
+                                         all.front().comparison.a.id())}}};
+  if (!all.front().gates.empty())
+    table.rows.push_back(
+        {"gates",
+         fmt::format(
+             "share their 5% level among {} runs, so they ask more than the intervals above",
+             all.size())});
+  for (const auto& [note, runs] : runs_by_note)
+    table.rows.push_back(
+        {note[0], (runs.size() == all.size() ? "" : name_a_few(runs) + ": ") + note[1]});
+  return table;
 }
 
-const char* verdict_of(const std::optional<Difference>& difference) {
-  if (!difference) return "unavailable";
-  if (!difference->margin) return "too-few-rounds";
-  if (!difference->is_shown()) return "no-difference-shown";
-  return difference->change > 0 ? "higher" : "lower";
+std::string answer_of_several(std::span<const JudgedComparison> all) {
+  std::size_t lower = 0;
+  std::size_t higher = 0;
+  for (const auto& [comparison, gates] : all) {
+    const auto difference = figure_of(comparison, "energy").difference();
+    if (difference && difference->is_shown()) ++(difference->change < 0 ? lower : higher);
+  }
+  return fmt::format(
+      "Of {} runs, {} used less energy than {}, {} used more, and for {} no difference is shown.",
+      all.size(), lower, printable(all.front().comparison.a.id()), higher,
+      all.size() - lower - higher);
 }
 
-Json metric_json(const ComparedMetric& metric) {
-  const auto difference = metric.difference();
-  const auto [change, margin] = difference.value_or(Difference{});
-  return Object()
-      .add("name", metric.name)
-      .add("unit", metric.unit)
-      .add("a", values_json(metric.a))
-      .add("b", values_json(metric.b))
-      .add("change", when(difference.has_value(), change))
-      .add("change_low", when(margin.has_value(), change - margin.value_or(0)))
-      .add("change_high", when(margin.has_value(), change + margin.value_or(0)))
-      .add("verdict", verdict_of(difference))
-      .done();
-}
+struct Sections {
+  std::string answer;
+  std::vector<Table> tables;
+  Table notes;
+};
 
-Json gate_json(const Gate& gate) {
-  return Object()
-      .add("metric", gate.metric)
-      .add("limit", gate.limit)
-      .add("failed", gate.failed)
-      .done();
+Sections sections_of(std::span<const JudgedComparison> all) {
+  if (all.size() > 1)
+    return {answer_of_several(all), {table_of_several(all)}, notes_of_several(all)};
+  const auto& [comparison, gates] = all.front();
+  std::vector<Table> tables = change_tables(comparison);
+  tables.insert(tables.begin(), metric_table(comparison));
+  return {answer(comparison), std::move(tables), notes_table(comparison, gates)};
 }
 
 }  // namespace
 
-std::string comparison_text(const Comparison& comparison, const std::vector<Gate>& gates) {
-  std::string text =
-      fmt::format("{}\n\n{}\n", answer(comparison), metric_table(comparison).text("  "));
-  for (const Table& table : change_tables(comparison)) text += table.text("  ") + '\n';
-  return text + notes_table(comparison, gates).text("  ");
+std::string comparison_text(std::span<const JudgedComparison> all) {
+  const Sections sections = sections_of(all);
+  std::string text = sections.answer + "\n\n";
+  for (const Table& table : sections.tables) text += table.text("  ") + '\n';
+  return text + sections.notes.text("  ");
 }
 
-std::string comparison_markdown(const Comparison& comparison, const std::vector<Gate>& gates) {
-  std::string text = fmt::format("**{}**\n\n{}\n", escape_markdown(answer(comparison)),
-                                 metric_table(comparison).markdown());
-  for (const Table& table : change_tables(comparison)) text += table.markdown() + '\n';
-  for (const auto& row : notes_table(comparison, gates).rows) {
+std::string comparison_markdown(std::span<const JudgedComparison> all) {
+  const Sections sections = sections_of(all);
+  std::string text = fmt::format("**{}**\n\n", escape_markdown(sections.answer));
+  for (const Table& table : sections.tables) text += table.markdown() + '\n';
+  for (const auto& row : sections.notes.rows)
     text += fmt::format("- **{}**: {}\n", row[0], escape_markdown(row[1]));
-  }
   return text;
-}
-
-std::string comparison_json(const Comparison& comparison, const std::vector<Gate>& gates) {
-  const auto warning_json = [](const analysis::Warning& warning) {
-    return Object().add("code", warning.code).add("message", warning.message).done();
-  };
-  const Json all =
-      Object()
-          .add("schema", 1)
-          .add("a", run_json(comparison.a))
-          .add("b", run_json(comparison.b))
-          .add("metrics", array_of(comparison.metrics, metric_json))
-          .add("programs", array_of(changed_programs(comparison.a, comparison.b), change_json))
-          .add("functions", array_of(changed_functions(comparison.a, comparison.b), change_json))
-          .add("gates", array_of(gates, gate_json))
-          .add("warnings", array_of(comparison.warnings, warning_json))
-          .done();
-  return json_text(all, {.indent = 2}) + '\n';
 }
 
 }  // namespace jobwatt::views::compare

@@ -3,18 +3,15 @@
 #include <array>
 #include <cmath>
 
-#include <boost/algorithm/string/replace.hpp>
 #include <boost/archive/iterators/base64_from_binary.hpp>
 #include <boost/archive/iterators/transform_width.hpp>
 #include <fmt/format.h>
 
 #include "base/clock.hpp"
-#include "base/error.hpp"
-#include "base/ids.hpp"
 #include "base/text.hpp"
-#include "base/text_file.hpp"
 #include "formats/common/charts.hpp"
 #include "views/html/flame_data.hpp"
+#include "views/html/standalone_page.hpp"
 #include "views/report/json_parts.hpp"
 #include "views/report/overview.hpp"
 #include "views/report/phrases.hpp"
@@ -22,32 +19,6 @@
 
 namespace jobwatt::views {
 namespace {
-
-// The policy makes the browser refuse anything that the page does not hold itself.
-constexpr std::string_view report_page = R"(<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="generator" content="jobwatt {version}">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:">
-<title>{title}</title>
-<style>{style}</style>
-</head>
-<body>
-<noscript><pre>{text}</pre></noscript>
-<script type="application/json" id="data">{data}</script>
-<script>{script}</script>
-</body>
-</html>
-)";
-
-std::string html_text(std::string_view bytes) {
-  std::string text = repaired_utf8(bytes);
-  boost::replace_all(text, "&", "&amp;");
-  boost::replace_all(text, "<", "&lt;");
-  return text;
-}
 
 constexpr std::size_t most_table_rows = 8000;
 /// Values are stored as 16 bits between their line's lowest and highest. One code is no value.
@@ -107,15 +78,6 @@ Json node_charts_json(const formats::NodeCharts& each) {
       .done();
 }
 
-Json table_json(const Table& table) {
-  return Object()
-      .add("title", table.title)
-      .add("headings", table.headings)
-      .add("rows", table.rows)
-      .add("omittedRows", table.omitted_rows)
-      .done();
-}
-
 Json warning_group_json(const WarningGroup& group) {
   return Object().add("text", group.text).add("more", group.more).done();
 }
@@ -140,47 +102,36 @@ Json figure_json(const KeyFigure& figure) {
 }
 
 /// What the page shows, as the JSON that web/src/report/data.ts describes.
-std::string report_data(const analysis::RunSummary& run, const analysis::Facility& facility,
-                        bool all) {
+Json report_data(const analysis::RunSummary& run, const analysis::Facility& facility, bool all) {
   const formats::RunCharts charts = formats::chart_run(run);
   std::vector<Table> tables = detail_tables(run, all, most_table_rows);
   tables.insert(tables.begin(), overview(run, facility))->title = "Summary";
-  return json_text(
-      Object()
-          .add("headline", headline(run))
-          .add("id", run.id())
-          .add("started", run.started ? format_utc(*run.started, "%Y-%m-%d %H:%M:%S UTC") : "")
-          .add("figures", array_of(key_figures(run, facility), figure_json))
-          .add("warnings", array_of(warning_groups(run.warnings, run.nodes.size() > 1, all),
-                                    warning_group_json))
-          .add("seconds", charts.length_s)
-          .add("control", control_json(run))
-          .add("charts", array_of(charts.job, chart_json))
-          .add("nodeCount", run.nodes.size())
-          .add("nodes", array_of(charts.nodes, node_charts_json))
-          .add("flames", flame_graphs_json(run, charts))
-          .add("tables", array_of(tables, table_json))
-          .add("inFull", lines_in_full(tables.front(), overview(run, facility, most_table_rows)))
-          .done());
+  return Object()
+      .add("headline", headline(run))
+      .add("id", run.id())
+      .add("started", run.started ? format_utc(*run.started, "%Y-%m-%d %H:%M:%S UTC") : "")
+      .add("figures", array_of(key_figures(run, facility), figure_json))
+      .add("warnings",
+           array_of(warning_groups(run.warnings, run.nodes.size() > 1, all), warning_group_json))
+      .add("seconds", charts.length_s)
+      .add("control", control_json(run))
+      .add("charts", array_of(charts.job, chart_json))
+      .add("nodeCount", run.nodes.size())
+      .add("nodes", array_of(charts.nodes, node_charts_json))
+      .add("flames", flame_graphs_json(run, charts))
+      .add("tables", array_of(tables, table_json))
+      .add("inFull", lines_in_full(tables.front(), overview(run, facility, most_table_rows)))
+      .add("advice", array_of(advice::advise(run), finding_json))
+      .done();
 }
 
 }  // namespace
 
 void write_html_report(const analysis::RunSummary& run, const analysis::Facility& facility,
                        bool all, const Output& out) {
-  if (web_files::report_js.empty()) {
-    throw Error(
-        "the HTML report was left out of this build, which had no npm; use --format markdown or "
-        "\"export --to svg\", or build again with npm on the PATH");
-  }
   std::string text;
   write_text_report(run, facility, false, [&](std::string_view part) { text += part; });
-  // Without a "<", no name can end the element that holds the data.
-  const std::string data = boost::replace_all_copy(report_data(run, facility, all), "<", "\\u003c");
-  out(fmt::format(report_page, fmt::arg("version", version()),
-                  fmt::arg("title", html_text(printable(headline(run)))),
-                  fmt::arg("style", web_files::style_css), fmt::arg("text", html_text(text)),
-                  fmt::arg("data", data), fmt::arg("script", web_files::report_js)));
+  out(standalone_page(headline(run), text, report_data(run, facility, all), web_files::report_js));
 }
 
 std::span<const PageFile> live_page_files() {

@@ -69,6 +69,9 @@ void fields(RunEntry& v, auto&& f) {
 }
 void fields(KeyFigure& v, auto&& f) { f("label", v.label); f("value", v.value); f("note", v.note); }
 void fields(WarningGroup& v, auto&& f) { f("text", v.text); f("more", v.more); }
+void fields(FindingView& v, auto&& f) {
+  f("code", v.code); f("message", v.message); f("at_stake", v.at_stake);
+}
 void fields(RunView& v, auto&& f) {
   fields(static_cast<RunEntry&>(v), f);
   f("command", v.command); f("mean_watts", v.mean_watts); f("silent_nodes", v.silent_nodes);
@@ -79,7 +82,7 @@ void fields(RunView& v, auto&& f) {
   f("loaded", v.loaded); f("devices", v.devices);
   f("regions", v.regions); f("counters", v.counters); f("warnings", v.warnings);
   f("power_now", v.power_now); f("key_figures", v.key_figures);
-  f("warning_groups", v.warning_groups);
+  f("warning_groups", v.warning_groups); f("advice", v.advice);
 }
 void fields(Key& v, auto&& f) {
   f("key", v.key); f("name", v.name); f("group", v.group); f("unit", v.unit); f("views", v.views);

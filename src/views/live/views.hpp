@@ -105,6 +105,12 @@ struct RunEntry {
   bool is_shared = false;  ///< Other work had a noticeable part of the energy.
 };
 
+struct FindingView {
+  std::string code;
+  std::string message;
+  analysis::Energy at_stake;
+};
+
 struct RunView : RunEntry {
   std::vector<std::string> command;
   std::optional<double> mean_watts;
@@ -121,6 +127,7 @@ struct RunView : RunEntry {
   std::vector<RegionView> regions;  ///< Those with the most energy first.
   std::vector<CounterView> counters;
   std::vector<analysis::Warning> warnings;
+  std::vector<FindingView> advice;
   // As the HTML report has them.
   std::optional<KeyFigure> power_now;
   std::vector<KeyFigure> key_figures;

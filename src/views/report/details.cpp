@@ -30,8 +30,9 @@ Table about_table(const analysis::RunSummary& run) {
     if (!text.empty()) table.rows.push_back({label, text});
   };
   const recording::RunInfo& info = run.header.run;
-  add("id", join(run.ids, ", "));
+  if (run.ids.size() == 1 || run.parts.empty()) add("id", join(run.ids, ", "));
   if (run.ids.size() == 1) add("command", shell_words(info.command));
+  add("tags", tags_phrase(run.tags));
   if (run.started) add("started", format_utc(*run.started));
   if (run.ids.size() == 1) add("job", info.job_id);
   if (run.nodes.empty()) return table;
@@ -50,6 +51,25 @@ Table about_table(const analysis::RunSummary& run) {
     if (count > 0) add("GPUs", std::to_string(count) + (model.empty() ? "" : " x " + model));
   }
   return table;
+}
+
+/// A row for each step or array task, with the tags that tell it from the others.
+Table part_table(const analysis::RunSummary& run, std::size_t most) {
+  return tabulate(
+      {"Runs", {"run", "name", "state", ">nodes", ">time", ">job's share", "basis", "tags"}},
+      run.parts, most, [&](const auto& held) {
+        const analysis::RunSummary& part = *held;
+        Tags own = part.tags;
+        std::erase_if(own, [&](const auto& tag) { return run.tags.contains(tag.first); });
+        return Cells{part.id(),
+                     part.header.run.name,
+                     state_phrase(part),
+                     std::to_string(part.nodes.size()),
+                     format_seconds(part.duration_s),
+                     joules_phrase(part.share),
+                     power_basis(part.share),
+                     tags_phrase(own)};
+      });
 }
 
 std::string role_phrase(const analysis::DeviceSummary& summary) {
@@ -173,6 +193,7 @@ std::vector<Table> detail_tables(const analysis::RunSummary& run, bool all, std:
                             plugin_table(run, all)};
   for (const std::vector<Table>& more : {profile_tables(run, most), mark_tables(run, most)})
     tables.insert(tables.begin() + 1, more.begin(), more.end());
+  tables.insert(tables.begin() + 1, part_table(run, most));
   std::erase_if(tables, [](const Table& table) { return table.rows.empty(); });
   return tables;
 }

@@ -44,6 +44,41 @@ Object job_share_json(const analysis::Energy& share, double seconds) {
       .add("too_small_to_resolve", share.is_unresolved());
 }
 
+Object whole_share_json(const analysis::Energy& share, const analysis::Energy& total,
+                        const std::string& rule, double seconds) {
+  const double rest = total.joules > 0 ? std::max(0.0, 1 - share.joules / total.joules) : 0;
+  return job_share_json(share, seconds)
+      .add("rule", text_or_null(rule))
+      .add("remainder", energy_json(total.scaled(rest)));
+}
+
+Object headline_json(const analysis::RunSummary& run) {
+  return Object()
+      .add("schema", 1)
+      .add("id", run.id())
+      .add("name", text_or_null(run.header.run.name))
+      .add("tags", Json(run.tags))
+      .add("started_at", run.started ? Json(format_utc(*run.started)) : Json())
+      .add("state", to_string(run.state))
+      .add("exit_code", run.exit_code)
+      .add("signal", run.signal)
+      .add("job_id", text_or_null(run.header.run.job_id))
+      .add("duration_s", run.duration_s)
+      .add("mean_watts", run.mean_watts())
+      .add("energy", energy_json(run.energy))
+      .add("job_share", whole_share_json(run.share, run.energy, run.share_rule, run.duration_s)
+                            .add("unmarked", energy_json(run.marks.unmarked_share(run.share)))
+                            .done());
+}
+
+Json finding_json(const advice::Finding& finding) {
+  return Object()
+      .add("code", finding.code)
+      .add("message", finding.message())
+      .add("at_stake", energy_json(finding.at_stake))
+      .done();
+}
+
 Json split_json(const analysis::Split& split) {
   return Object()
       .add("cpu", energy_json(split.cpu))

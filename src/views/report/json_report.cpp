@@ -13,15 +13,6 @@
 namespace jobwatt::views {
 namespace {
 
-/// Of a run or a node.
-Object whole_share_json(const auto& summary) {
-  const analysis::Energy& total = summary.energy;
-  const double rest = total.joules > 0 ? std::max(0.0, 1 - summary.share.joules / total.joules) : 0;
-  return job_share_json(summary.share, summary.duration_s)
-      .add("rule", text_or_null(summary.share_rule))
-      .add("remainder", energy_json(total.scaled(rest)));
-}
-
 Object&& add_usage(Object&& object, const std::optional<recording::Usage>& known) {
   const recording::Usage usage = known.value_or(recording::Usage{});
   return std::move(object)
@@ -64,7 +55,9 @@ Json node_json(const analysis::RunSummary& run, const analysis::NodeSummary& nod
                        .add("state", to_string(node.state))
                        .add("duration_s", node.duration_s)
                        .add("energy", energy_json(node.energy))
-                       .add("job_share", whole_share_json(node).done())
+                       .add("job_share", whole_share_json(node.share, node.energy, node.share_rule,
+                                                          node.duration_s)
+                                             .done())
                        .add("peak_watts", node.peak_watts),
                    node.usage)
       .add("estimate", estimate_json(run, node))
@@ -117,24 +110,6 @@ Json round_statistics_json(const analysis::RunSummary& run) {
                          run.energy, spreads.joules)
       .add("job_share", add_mean_energy(Object(), run.share, spreads_of(run.rounds).joules).done())
       .done();
-}
-
-Object headline_json(const analysis::RunSummary& run) {
-  return Object()
-      .add("schema", 1)
-      .add("id", run.id())
-      .add("name", text_or_null(run.header.run.name))
-      .add("started_at", run.started ? Json(format_utc(*run.started)) : Json())
-      .add("state", to_string(run.state))
-      .add("exit_code", run.exit_code)
-      .add("signal", run.signal)
-      .add("job_id", text_or_null(run.header.run.job_id))
-      .add("duration_s", run.duration_s)
-      .add("mean_watts", run.mean_watts())
-      .add("energy", energy_json(run.energy))
-      .add("job_share", whole_share_json(run)
-                            .add("unmarked", energy_json(run.marks.unmarked_share(run.share)))
-                            .done());
 }
 
 Json plugins_json(const analysis::RunSummary& run) {
@@ -223,18 +198,11 @@ void write_json_report(const analysis::RunSummary& run, const analysis::Facility
   out(std::string_view(totals).substr(0, totals.rfind('\n')));
   write_array("nodes", run.nodes, std::bind_front(node_json, std::cref(run)), out);
   write_array("ranks", ranks_of(run), rank_json, out);
+  write_array(
+      "by_run", run.parts, [](const auto& part) { return headline_json(*part).done(); }, out);
   write_array("warnings", run.warnings, warning_json, out);
+  write_array("advice", advice::advise(run), finding_json, out);
   out("\n}\n");
-}
-
-std::string list_json(const std::vector<analysis::RunSummary>& runs) {
-  const auto entry = [](const analysis::RunSummary& run) {
-    return headline_json(run)
-        .add("node_count", run.nodes.size())
-        .add("folder", run.folders.front().native())
-        .done();
-  };
-  return json_text(array_of(runs, entry), {.indent = 2}) + '\n';
 }
 
 std::string metadata_json(const std::vector<analysis::NodeSummary>& nodes,

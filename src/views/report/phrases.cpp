@@ -89,6 +89,23 @@ std::string ending_phrase(std::optional<int> exit_code, std::optional<int> signa
   return fmt::format("signal {}", *signal);
 }
 
+std::string state_phrase(const analysis::RunSummary& run) {
+  const bool failed = run.state == analysis::State::finished && !run.succeeded();
+  return failed ? ending_phrase(run.exit_code, run.signal) : std::string(to_string(run.state));
+}
+
+std::string tag_value_phrase(const std::string& name, const std::string& value) {
+  return name == tag_name::commit && value.size() >= 40 ? value.substr(0, 8) : value;
+}
+
+std::string tags_phrase(Tags tags) {
+  for (auto& [name, value] : tags)
+    value = contains(value, ",") ? fmt::format(R"("{}")", value) : tag_value_phrase(name, value);
+  return join(tag_assignments(tags), ", ");
+}
+
+std::string signed_percent_phrase(double part) { return fmt::format("{:+.1f}%", 100 * part); }
+
 std::string amount_phrase(double value) {
   if (!std::isfinite(value)) return "too large";
   return std::abs(value) < 1e4 ? format_number(value) : std::string(trim(format_si(value, "")));

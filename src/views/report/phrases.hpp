@@ -30,6 +30,14 @@ std::string basis_phrase(const analysis::Energy& energy);
 std::string energy_phrase(const analysis::Energy& energy);
 /// "exit 3", "SIGTERM", or `no_figure`.
 std::string ending_phrase(std::optional<int> exit_code, std::optional<int> signal);
+/// "finished", "running", "interrupted", or the ending of a command that failed.
+std::string state_phrase(const analysis::RunSummary& run);
+/// A commit is cut short.
+std::string tag_value_phrase(const std::string& name, const std::string& value);
+/// "size=64, solver=cg"
+std::string tags_phrase(Tags tags);
+/// "+3.2%"
+std::string signed_percent_phrase(double part);
 /// Of a counter: "12.3", "4.15 G"
 std::string amount_phrase(double value);
 /// A counter's `total` over the job's share, or `no_figure`.

@@ -29,10 +29,6 @@ void write_markdown_report(const analysis::RunSummary& run, const analysis::Faci
 void write_json_report(const analysis::RunSummary& run, const analysis::Facility& facility,
                        const Output& out);
 
-/// A line for each run, or a JSON array.
-std::string list_text(const std::vector<analysis::RunSummary>& runs);
-std::string list_json(const std::vector<analysis::RunSummary>& runs);
-
 /// What runs record of where and how they ran, as JSON.
 std::string metadata_json(const std::vector<analysis::NodeSummary>& nodes,
                           const recording::Header& shared);

@@ -1,7 +1,9 @@
 #include "views/report/table.hpp"
 
 #include <algorithm>
+#include <array>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "base/text.hpp"
@@ -22,6 +24,29 @@ std::vector<std::string> labels_of(std::vector<std::string> headings) {
 std::size_t width_of(std::string_view text) {
   const std::size_t ample = 2 * text.size();
   return ample - (fmt::formatted_size("{:{}}", text, ample) - text.size());
+}
+
+std::string escape_latex(std::string_view text) {
+  constexpr auto commands = std::to_array<std::pair<char, std::string_view>>(
+      {{'\\', R"(\textbackslash{})"},
+       {'~', R"($\sim$)"},
+       {'^', R"(\textasciicircum{})"},
+       {'<', R"(\textless{})"},
+       {'>', R"(\textgreater{})"},
+       {'|', R"(\textbar{})"},
+       // After the end of a row, these would be taken for its options.
+       {'[', "{[}"},
+       {'*', "{*}"}});
+  std::string safe;
+  for (const char letter : printable(text)) {
+    const auto* command =
+        std::ranges::find(commands, letter, &std::pair<char, std::string_view>::first);
+    if (contains("&%$#_{}", {&letter, 1})) safe += '\\';
+    safe += command == commands.end() ? std::string_view(&letter, 1) : command->second;
+  }
+  boost::replace_all(safe, "±", R"($\pm$)");
+  boost::replace_all(safe, "µ", R"($\mu$)");
+  return safe;
 }
 
 std::string omission(std::size_t rows) {
@@ -65,6 +90,20 @@ std::string Table::markdown() const {
   for (const auto& row : rows) add(row);
   if (omitted_rows > 0) out += '\n' + omission(omitted_rows) + '\n';
   return out;
+}
+
+std::string Table::latex() const {
+  std::string out = R"(\begin{tabular}{)";
+  for (const std::string& heading : headings) out += is_numeric(heading) ? 'r' : 'l';
+  out += "}\n\\hline\n";
+  const auto add = [&](std::vector<std::string> cells) {
+    for (std::string& cell : cells) cell = escape_latex(cell);
+    out += join(cells, " & ") + " \\\\\n";
+  };
+  add(labels_of(headings));
+  out += "\\hline\n";
+  for (const auto& row : rows) add(row);
+  return out + "\\hline\n\\end{tabular}\n";
 }
 
 std::string escape_markdown(std::string_view text) {

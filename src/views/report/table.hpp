@@ -5,7 +5,8 @@
 
 namespace jobwatt::views {
 
-/// Rows of text, to be shown in a terminal or as Markdown. Cells are never taken for markup.
+/// Rows of text, to be shown in a terminal, as Markdown or as LaTeX. Cells are never taken for
+/// markup.
 struct Table {
   std::string title;
   /// A heading that starts with '>' is that of a column of numbers, which is aligned right.
@@ -16,6 +17,8 @@ struct Table {
   /// Without headings if they are all empty.
   std::string text(std::string_view indent) const;
   std::string markdown() const;
+  /// A tabular environment that needs no package.
+  std::string latex() const;
 };
 
 std::string escape_markdown(std::string_view text);

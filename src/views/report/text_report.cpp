@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "views/advice/advice.hpp"
 #include "views/report/overview.hpp"
 #include "views/report/phrases.hpp"
 #include "views/report/report.hpp"
@@ -37,6 +39,8 @@ std::string closing_text(const analysis::RunSummary& run, const analysis::Facili
   const bool stored =
       std::ranges::count(run.warnings, "storage-failed"_warning, &analysis::Warning::code) == 0;
   if (stored) table.rows.push_back({"saved in", path_phrase(run.folders.front())});
+  for (const advice::Finding& finding : advice::advise(run))
+    table.rows.push_back({"advice", finding.message()});
   return fmt::format("jobwatt: {}\n{}", printable(headline(run)), table.text("  "));
 }
 
@@ -44,6 +48,9 @@ void write_text_report(const analysis::RunSummary& run, const analysis::Facility
                        bool all, const Output& out) {
   out(printable(headline(run)) + '\n' + overview_with_warnings(run, facility, all).text("  "));
   for (const Table& table : detail_tables(run, all)) out('\n' + table.text("  "));
+  const char* heading = "\nAdvice\n";
+  for (const advice::Finding& finding : advice::advise(run))
+    out(fmt::format("{}  {}\n", std::exchange(heading, ""), printable(finding.message())));
 }
 
 void write_markdown_report(const analysis::RunSummary& run, const analysis::Facility& facility,
@@ -53,23 +60,9 @@ void write_markdown_report(const analysis::RunSummary& run, const analysis::Faci
   if (!run.warnings.empty()) out("\n## Warnings\n\n");
   for (const std::string& line : warning_lines(run, all)) out("- " + escape_markdown(line) + '\n');
   for (const Table& table : detail_tables(run, all)) out('\n' + table.markdown());
-}
-
-std::string list_text(const std::vector<analysis::RunSummary>& runs) {
-  Table table{.headings = {"run", "name", "started (UTC)", "state", ">nodes", ">time",
-                           ">job's share", ">hardware", "basis"}};
-  for (const analysis::RunSummary& run : runs) {
-    const bool failed = run.state == analysis::State::finished && (run.signal || run.exit_code > 0);
-    table.rows.push_back(
-        {run.folders.front().filename(), run.header.run.name,
-         run.started ? format_utc(*run.started, "%Y-%m-%d %H:%M") : no_figure,
-         failed ? ending_phrase(run.exit_code, run.signal) : std::string(to_string(run.state)),
-         std::to_string(run.nodes.size()), format_seconds(run.duration_s), joules_phrase(run.share),
-         joules_phrase(run.energy),
-         fmt::format("{} {}", run.energy.basis(),
-                     join(analysis::coverage_names(run.energy.covers), "+"))});
-  }
-  return table.text("");
+  const char* heading = "\n## Advice\n\n";
+  for (const advice::Finding& finding : advice::advise(run))
+    out(fmt::format("{}- {}\n", std::exchange(heading, ""), escape_markdown(finding.message())));
 }
 
 }  // namespace jobwatt::views

@@ -73,6 +73,15 @@ def test_an_account_is_asked_as_it_is_and_brought_up_to_date_by_a_writer(old, jo
     assert old.joules_by("job", "--job", "5") == {"5": 500, "6": 500}
 
 
+def test_the_account_takes_tags_and_keeps_its_jobs(old):
+    before = old.jobs()
+    assert list(old.joules_by("tag:size")) == [None]
+    old.add_from_site(site_record(9, {"n9": KWH}, tags={"size": "64"}, at_stake_joules=5))
+    assert old.joules_by("tag:size") == {"64": KWH, None: pytest.approx(KWH + sum(JOULES[2:]))}
+    assert [job for job in old.jobs() if job["job_id"] != "9"] == before
+    assert old.ask()["total"]["at_stake"]["joules"] == pytest.approx(5)
+
+
 def test_a_run_that_is_added_again_gets_todays_figures(old, jobwatt):
     run = shutil.copytree(FIXTURES / "run", jobwatt.folder / "run")
     jobwatt("acct", "add", run, "--database", "new.db")

@@ -43,6 +43,16 @@ export function panel(title: string, note: string, ...content: (Node | false)[])
   return el("section", { className: "panel", ariaLabel: title }, heading, ...content);
 }
 
+export interface Finding {
+  message: string;
+}
+
+export function advicePanel(findings: Finding[]): HTMLElement | false {
+  const items = findings.map(({ message }) => el("li", {}, message));
+  const note = "the most joules at stake first; findings may overlap";
+  return items.length > 0 && panel("Advice", note, el("ol", { className: "advice" }, ...items));
+}
+
 export function topBar(...content: (Node | string)[]): HTMLElement {
   return el("nav", { className: "top" }, el("span", { className: "brand" }, "jobwatt"), ...content);
 }

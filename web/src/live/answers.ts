@@ -1,5 +1,5 @@
 import type { Command } from "../charts/commands";
-import type { Figure, WarningGroup } from "../common/layout";
+import type { Figure, Finding, WarningGroup } from "../common/layout";
 
 // What the server answers, as far as the page uses it; see docs/api.md. Each `text` has figures
 // in the words of the text report, so the page words none of them itself.
@@ -48,6 +48,7 @@ export interface Run extends RunEntry {
   power_now: Figure | null;
   key_figures: Figure[];
   warning_groups: WarningGroup[];
+  advice: Finding[];
   devices: {
     source: string;
     name: string;

@@ -1,5 +1,5 @@
 import { el, refill } from "../common/dom";
-import { figureCards, warningList } from "../common/layout";
+import { advicePanel, figureCards, warningList } from "../common/layout";
 import type { Address } from "./address";
 import type { Grid, Key, Run, RunNode } from "./answers";
 import { ask, runRoute } from "./api";
@@ -20,6 +20,7 @@ export class RunPage implements Page {
   private readonly plots: Plots;
   private readonly workers: Workers;
   private readonly tables = new RunTables();
+  private readonly advice = el("div");
   private nodes: RunNode[] = [];
   private nodesDue = 0;
   readonly element: HTMLElement;
@@ -42,6 +43,7 @@ export class RunPage implements Page {
       workbench,
       this.workers.element,
       this.tables.element,
+      this.advice,
     );
   }
 
@@ -54,6 +56,7 @@ export class RunPage implements Page {
     this.element.classList.toggle("over", !isGoing(run));
     this.showHeading(run);
     this.tables.show(run, this.nodes);
+    refill(this.advice, advicePanel(run.advice));
     this.workers.show(run.allows_control && isGoing(run) ? run : undefined);
     this.keys.show(keys, await this.plots.update(address, run, keys));
     return isGoing(run) || run.loaded < 1;

@@ -1,5 +1,5 @@
 import type { Command } from "../charts/commands";
-import type { Figure, WarningGroup } from "../common/layout";
+import type { Figure, Finding, WarningGroup } from "../common/layout";
 
 // What src/views/html/html_report.cpp writes into the page.
 
@@ -64,6 +64,7 @@ export interface Report {
   tables: Table[];
   /** For each text in a table that says "and 4 more", the same with nothing left out. */
   inFull: [string, string][];
+  advice: Finding[];
 }
 
 const unknownCode = 0xffff;

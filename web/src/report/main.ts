@@ -3,7 +3,7 @@ import { TimeAxis } from "../charts/time_axis";
 import { zoomInUrl } from "../charts/view_in_url";
 import { zoomControls } from "../charts/zoom_controls";
 import { el, fill, moreButton } from "../common/dom";
-import { figureCards, panel, topBar, warningList } from "../common/layout";
+import { advicePanel, figureCards, panel, topBar, warningList } from "../common/layout";
 import { type Cell, SortableTable } from "../common/table";
 import { startTheme } from "../common/theme";
 import { countOf } from "../common/units";
@@ -88,6 +88,7 @@ function show(report: Report): void {
       el("div", { className: "beside" }, ...report.tables.filter(isProse).map(toPanel)),
       ...report.tables.filter((table) => !isProse(table)).map(toPanel),
       report.control.length > 0 && panel("Commands", "", commands.element),
+      advicePanel(report.advice),
     ),
   );
   const applyZoom = zoomInUrl(axis, url);

@@ -11,6 +11,7 @@
 #include "formats/meters/prometheus.hpp"
 #include "formats/meters/sacct.hpp"
 #include "recording/run_folder.hpp"
+#include "views/list/output.hpp"
 #include "views/report/overview.hpp"
 #include "views/report/report.hpp"
 
@@ -71,15 +72,16 @@ int import_files(const Invocation& invocation) {
       compat::ear::importer(),
       compat::perun::importer(),
   };
-  std::vector<analysis::RunSummary> runs;
-  for (const fs::path& folder :
-       import_runs({invocation.operands.begin(), invocation.operands.end()}, importers,
-                   invocation.settings().out)) {
-    const analysis::RunSummary& run = runs.emplace_back(analysis::load_runs({folder}));
+  const Settings settings = invocation.settings();
+  std::vector<views::list::Row> rows;
+  for (const fs::path& folder : import_runs(
+           {invocation.operands.begin(), invocation.operands.end()}, importers, settings.out)) {
+    const analysis::RunSummary& run =
+        rows.emplace_back(views::list::row_of(analysis::load_runs({folder}), settings)).run;
     for (const std::string& line : views::warning_lines(run, false))
       print_message(run.id() + ": " + line);
   }
-  print(views::list_text(runs));
+  print(list_table(views::list::Listing(std::move(rows), {})).text(""));
   return 0;
 }
 

@@ -7,10 +7,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/csv_cell.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "formats/common/csv_cell.hpp"
 
 namespace jobwatt::compat::perun {
 namespace {
@@ -220,9 +220,9 @@ void write_csv(const Node& run, const views::Output& out) {
   std::size_t row = 0;
   const auto write_sensor = [&](const std::string& place, const std::string& id,
                                 const RawData& raw) {
-    const std::string labels = fmt::format("{},{},{},{}", place, formats::csv_cell(id),
-                                           formats::csv_cell(raw.values.format.unit),
-                                           csv_number(raw.values.format.magnitude, exact));
+    const std::string labels =
+        fmt::format("{},{},{},{}", place, csv_cell(id), csv_cell(raw.values.format.unit),
+                    csv_number(raw.values.format.magnitude, exact));
     for (std::size_t i = 0; i < raw.values.values.size(); ++i) {
       out(fmt::format("{},{},{},{}\n", row++, labels,
                       csv_number(raw.timesteps.values[i], raw.timesteps.format),
@@ -233,8 +233,7 @@ void write_csv(const Node& run, const views::Output& out) {
     for (const Node& host : round.nodes) {
       for (const Node& group : host.nodes) {
         const std::string place =
-            fmt::format("{},{},{}", formats::csv_cell(round.id), formats::csv_cell(host.id),
-                        formats::csv_cell(group.id));
+            fmt::format("{},{},{}", csv_cell(round.id), csv_cell(host.id), csv_cell(group.id));
         for (const auto& [sensor, raw] : group.sensors()) write_sensor(place, sensor.id, raw);
       }
     }

@@ -14,6 +14,7 @@
 #include "measure/sources/job/resident_memory.hpp"
 #include "measure/sources/job/slurm_cgroup.hpp"
 #include "measure/sources/job/slurm_tasks.hpp"
+#include "measure/sources/job/thread_states.hpp"
 #include "measure/sources/source.hpp"
 
 namespace jobwatt::measure {
@@ -28,6 +29,8 @@ class ProcessSource final : public JobSource {
     account_named(device_name::job);
     if (tasks_)
       process_count_ = add_series(gauge_series(device_name::job, quantity::processes, ""));
+    queued_ = add_series(gauge_series(device_name::job, quantity::queued_threads, "threads"));
+    blocked_ = add_series(gauge_series(device_name::job, quantity::blocked_threads, "threads"));
   }
 
   void started(const ExecutionInfo& execution) override {
@@ -57,8 +60,12 @@ class ProcessSource final : public JobSource {
       sample.set(account.first_series + 3, account.now->written_bytes);
     }
     if (tasks_) sample.set(process_count_, std::ssize(accounts_[0].processes));
-    if (const Account& job = accounts_[0]; job.now)
+    if (const Account& job = accounts_[0]; job.now) {
       programs_.update(job.processes, job.now->cpu_ticks * clock_tick(), sample);
+      const ThreadStates::Counts waiting = threads_.count(job.processes);
+      sample.set(queued_, waiting.queued);
+      sample.set(blocked_, waiting.blocked);
+    }
     if (!ended_.empty()) {
       warn_of_unseen_cpu_time(sample);
       warn_of_unseen_memory(sample);
@@ -204,7 +211,10 @@ class ProcessSource final : public JobSource {
   bool cgroup_has_cpu_time_;
   std::unique_ptr<SlurmTasks> tasks_;  ///< Where the job is a whole allocation.
   ProgramTimes programs_;
+  ThreadStates threads_;
   SeriesIndex process_count_ = 0;
+  SeriesIndex queued_ = 0;
+  SeriesIndex blocked_ = 0;
   std::vector<Account> accounts_;
   std::vector<FollowedExecution> followed_;
   ResidentMemory memory_;

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "site/accounting/account/reconcile.hpp"
@@ -191,11 +192,36 @@ void add_record(AccountedJob& job, const JobRecord& record) {
 
 }  // namespace
 
+Tags joined_tags(const Records& records) {
+  constexpr std::size_t most_values = 8;
+  std::map<std::string, std::set<std::string, decltype(&naturally_before)>> values;
+  for (const JobRecord* record : records) {
+    for (const auto& [name, value] : record->tags)
+      values.try_emplace(name, &naturally_before).first->second.insert(value);
+  }
+  Tags tags;
+  for (const auto& [name, all] : values) {
+    if (tags.size() == most_tags) break;
+    tags[name] = all.size() > most_values ? "(many)" : join({all.begin(), all.end()}, "+");
+  }
+  return tags;
+}
+
+std::string leading_advice(const Records& records) {
+  std::map<std::string, double> joules{{"", 0}};
+  for (const JobRecord* record : records)
+    joules[record->advice] += record->figures.at_stake_joules.value_or(0);
+  return std::ranges::max_element(joules, {}, [](const auto& entry) { return entry.second; })
+      ->first;
+}
+
 AccountedJob sum_job(const Records& records) {
   AccountedJob job;
   name_job(job, records);
   const RouteView view = best_view(records);
   for (const JobRecord* record : view.records) add_record(job, *record);
+  job.tags = joined_tags(records);
+  job.advice = leading_advice(view.records);
   job.incomplete = (job.incomplete || view.lost_some) && job.figures.joules;
   if (const auto seconds = seconds_covered(view.records)) job.figures.duration_s = seconds;
 

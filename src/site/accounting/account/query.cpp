@@ -11,6 +11,8 @@
 namespace jobwatt::site {
 namespace {
 
+constexpr std::string_view tag_prefix = "tag:";
+
 struct Grouping {
   std::string_view name;
   std::vector<KeyColumn> keys;
@@ -22,6 +24,7 @@ const std::vector<Grouping>& groupings() {
   const KeyColumn account{"account", "account"};
   const KeyColumn partition{"partition", "partition_name"};
   const KeyColumn cluster{"cluster", "cluster"};
+  const KeyColumn advice{.name = "advice", .sql = "advice", .is_last_in_csv = true};
   // The database sums days, which are then put together: its dialects share no calendar.
   const auto period = [](const char* name, const char* layout) {
     return Grouping{name, {{name, "end_s / 86400", layout, 86400}}};
@@ -39,10 +42,13 @@ const std::vector<Grouping>& groupings() {
         partition,
         {"name", "name"},
         {"route", "route"},
-        {"implausible", "implausible"}}},
+        {"implausible", "implausible"},
+        advice}},
       {"user", {user}},
       {"account", {account}},
       {"partition", {partition}},
+      {"name", {{"name", "name"}}},
+      {"advice", {advice}},
       {"node", {{"node", "node"}}},
       {"cluster", {cluster}},
       {"coverage", {{"coverage", "covers"}}},
@@ -96,6 +102,14 @@ std::vector<std::string> job_ids_in(const std::string& text) {
 }  // namespace
 
 std::string KeyColumn::format(const SqlValue& value) const {
+  if (name.starts_with(tag_prefix)) {
+    const std::string start = name.substr(tag_prefix.size()) + '=';
+    const std::string lines = text_in(value);
+    for (const std::string_view line : split(lines, '\n')) {
+      if (line.starts_with(start)) return std::string(line.substr(start.size()));
+    }
+    return "";
+  }
   if (layout == nullptr || !number_in(value)) return text_in(value);
   // The clock's nanoseconds hold no more, and a log may say anything.
   const std::int64_t seconds =
@@ -106,12 +120,18 @@ std::string KeyColumn::format(const SqlValue& value) const {
 std::vector<std::string> grouping_names() {
   std::vector<std::string> names;
   for (const Grouping& grouping : groupings()) names.emplace_back(grouping.name);
+  names.push_back(fmt::format("{}NAME", tag_prefix));
   return names;
 }
 
 std::vector<KeyColumn> keys_by(std::string_view names) {
   Query query;
   for (const std::string_view name : split(names, ',')) {
+    // The database sums the jobs whose tags are all alike, so no tag's name becomes SQL.
+    if (trim(name).starts_with(tag_prefix) && trim(name) != tag_prefix) {
+      if (!query.has_key(trim(name))) query.keys.push_back({std::string(trim(name)), "tags"});
+      continue;
+    }
     const auto grouping = std::ranges::find(groupings(), trim(name), &Grouping::name);
     if (grouping == groupings().end()) {
       throw UsageError(fmt::format(R"(--by cannot be "{}"; it takes {}, or several with commas)",
@@ -139,7 +159,10 @@ Query Query::of(const std::map<std::string, std::string>& options) {
   }
   if (options.contains("job")) query.job_ids = job_ids_in(options.at("job"));
   choose_period(query, options);
+  if (const auto sort = options.find("sort"); sort != options.end())
+    query.order = sort->second == "at-stake" ? &Figures::at_stake_joules : &Figures::joules;
   if (options.contains("top")) {
+    if (!query.order) query.order = &Figures::joules;
     query.top = parse_integer<std::size_t>(options.at("top"));
     if (!(query.top > 0)) {
       throw UsageError(

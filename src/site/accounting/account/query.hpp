@@ -7,12 +7,13 @@
 
 #include "settings/settings.hpp"
 #include "site/accounting/account/database.hpp"
+#include "site/accounting/spool/figures.hpp"
 
 namespace jobwatt::site {
 
 /// A column that tells the rows of a statement apart.
 struct KeyColumn {
-  const char* name;
+  std::string name;  ///< "tag:size" stands for one line of the column of tags.
   const char* sql;
   /// For a time, in strftime's notation.
   const char* layout = nullptr;
@@ -35,6 +36,8 @@ struct Query {
   std::optional<std::int64_t> since;
   std::optional<std::int64_t> before;
   std::optional<std::size_t> top;
+  /// The rows with the most of it come first. If it is null, they are in the order of their keys.
+  Figures::Quantity Figures::* order = nullptr;
   bool include_implausible = false;
   /// Their carbon factor takes the place of the one with which each job was stored.
   std::optional<Settings> carbon_factors;

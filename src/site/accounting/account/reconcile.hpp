@@ -33,4 +33,10 @@ std::vector<AccountedJob> jobs_of(const std::vector<JobRecord>& records);
 /// A shorter overlap of two runs is ignored, since each reads the wall clock separately.
 inline constexpr double wall_jitter_s = 0.002;
 
+/// Where they differ in a tag, it has all their values, as in "64+128".
+Tags joined_tags(const std::vector<const JobRecord*>& records);
+
+/// The code of the finding that has the most at stake in them; empty if they have none.
+std::string leading_advice(const std::vector<const JobRecord*>& records);
+
 }  // namespace jobwatt::site

@@ -72,11 +72,17 @@ class RunReader {
     if (runs.size() == 1) return *runs.front()->record;
     std::vector<fs::path> folders;
     std::set<std::string> ids;
+    std::vector<const JobRecord*> records;
+    double at_stake_joules = 0;
     for (const ReadRun* run : runs) {
       folders.push_back(run->folder);
-      ids.insert(run->record->parts.front());
+      records.push_back(&*run->record);
+      if (ids.insert(run->record->parts.front()).second)
+        at_stake_joules += run->record->figures.at_stake_joules.value_or(0);
     }
     JobRecord record = record_of(analysis::load_runs(folders));
+    record.tags = joined_tags(records);
+    set_advice(record, leading_advice(records), at_stake_joules);
     record.parts = {ids.begin(), ids.end()};
     return record;
   }

@@ -12,6 +12,8 @@ struct Migration {
   const char* both = "";
   const char* sqlite = "";
   const char* postgresql = "";
+  /// For the columns that it adds to the jobs, where an earlier version is only read.
+  const char* stand_ins = "";
 };
 
 // "jobs" and "job_nodes" are what statements query. They are made from "records", which keeps all
@@ -54,7 +56,8 @@ GRANT SELECT ON schema_version, jobs, job_nodes TO PUBLIC;
 
 // "node_claims" says when each job had which part of a node. Its "node" includes the boot, by whose
 // clock its times are.
-constexpr Migration second_version{.both = R"(
+constexpr Migration second_version{
+    .both = R"(
 ALTER TABLE jobs ADD COLUMN array_job TEXT;
 ALTER TABLE jobs ADD COLUMN array_task TEXT;
 ALTER TABLE jobs ADD COLUMN het_job TEXT;
@@ -72,11 +75,28 @@ CREATE TABLE node_claims (
   claim TEXT NOT NULL, PRIMARY KEY (job_key, number));
 CREATE INDEX node_claims_by_time ON node_claims (node, end_s, begin_s);
 )",
-                                   .postgresql = R"(
+    .postgresql = R"(
 ALTER TABLE node_claims ENABLE ROW LEVEL SECURITY;
-)"};
+)",
+    .stand_ins =
+        ", CAST(NULL AS TEXT) AS array_job, CAST(NULL AS TEXT) AS array_task, "
+        "CAST(NULL AS TEXT) AS het_job, 0 AS reduced"};
 
-constexpr std::array migrations{first_version, second_version};
+// "tags" has a line NAME=VALUE for each. "advice" is the code of the finding with the most at
+// stake.
+constexpr Migration third_version{.both = R"(
+ALTER TABLE jobs ADD COLUMN tags TEXT;
+ALTER TABLE jobs ADD COLUMN advice TEXT;
+ALTER TABLE jobs ADD COLUMN at_stake_joules FLOAT8;
+ALTER TABLE job_nodes ADD COLUMN tags TEXT;
+ALTER TABLE job_nodes ADD COLUMN advice TEXT;
+ALTER TABLE job_nodes ADD COLUMN at_stake_joules FLOAT8;
+)",
+                                  .stand_ins =
+                                      ", CAST(NULL AS TEXT) AS tags, CAST(NULL AS TEXT) AS advice, "
+                                      "CAST(NULL AS FLOAT8) AS at_stake_joules"};
+
+constexpr std::array migrations{first_version, second_version, third_version};
 constexpr std::int64_t current_version = migrations.size();
 
 bool has_version_table(Database& database) {
@@ -109,11 +129,11 @@ std::int64_t stored_version(Database& database) {
 bool has_schema(Database& database) { return stored_version(database) > 0; }
 
 std::string in_current_form(Database& database, std::string_view table) {
-  if (stored_version(database) == current_version) return std::string(table);
-  return fmt::format(
-      "(SELECT *, CAST(NULL AS TEXT) AS array_job, CAST(NULL AS TEXT) AS array_task, "
-      "CAST(NULL AS TEXT) AS het_job, 0 AS reduced FROM {0}) AS {0}",
-      table);
+  std::string stand_ins;
+  for (const Migration& step : std::span(migrations).subspan(stored_version(database)))
+    stand_ins += step.stand_ins;
+  if (stand_ins.empty()) return std::string(table);
+  return fmt::format("(SELECT *{1} FROM {0}) AS {0}", table, stand_ins);
 }
 
 void prepare_schema(Database& database) {
@@ -125,7 +145,8 @@ void prepare_schema(Database& database) {
                                "CREATE SCHEMA IF NOT EXISTS jobwatt");
   for (const Migration& step : std::span(migrations).subspan(stored_version(database))) {
     database.execute(step.both);
-    database.execute(is_sqlite ? step.sqlite : step.postgresql);
+    if (const std::string own = is_sqlite ? step.sqlite : step.postgresql; !own.empty())
+      database.execute(own);
     database.execute("UPDATE schema_version SET version = version + 1");
   }
   database.execute("COMMIT");

@@ -18,7 +18,7 @@ constexpr std::size_t ids_at_once = 500;
 constexpr std::string_view descriptive_columns =
     "job_key, cluster, job_id, restart, start_s, end_s, uid, user_name, account, partition_name, "
     "name, route, basis, covers, currency, implausible, incomplete, assumed_factors, array_job, "
-    "array_task, het_job, reduced";
+    "array_task, het_job, reduced, tags, advice";
 constexpr std::size_t job_width =
     std::ranges::count(descriptive_columns, ',') + 1 + figure_columns.size();
 
@@ -57,7 +57,9 @@ void append_job(SqlRow& values, const AccountedJob& job, const Figures& figures)
                                text_or_null(array_job_of(job.array_task, job.job_id)),
                                text_or_null(job.array_task),
                                text_or_null(job.het_job),
-                               std::int64_t{job.reduced ? 1 : 0}});
+                               std::int64_t{job.reduced ? 1 : 0},
+                               text_or_null(join(tag_assignments(job.tags), "\n")),
+                               text_or_null(job.advice)});
   for (const FigureColumn& column : figure_columns) {
     const auto& value = figures.*column.member;
     values.push_back(value ? SqlValue(*value) : SqlValue());

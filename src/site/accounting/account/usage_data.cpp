@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/csv_cell.hpp"
 #include "base/text.hpp"
-#include "formats/common/csv_cell.hpp"
 #include "site/accounting/account/usage_report.hpp"
 #include "views/report/json_parts.hpp"
 
@@ -11,7 +11,7 @@ namespace jobwatt::site {
 namespace {
 
 Json key_json(const KeyColumn& key, const std::string& text) {
-  if (std::string_view(key.name) == "restart") return parse_integer(text).value_or(0);
+  if (key.name == "restart") return parse_integer(text).value_or(0);
   return text_or_null(text);
 }
 
@@ -53,6 +53,7 @@ Json totals_json(const Totals& totals) {
       .add("implausible_jobs", totals.implausible_jobs)
       .add("jobs_with_assumed_factors", totals.jobs_with_assumed_factors)
       .add("reduced_jobs", totals.reduced_jobs)
+      .add("at_stake", views::energy_json(figures.at_stake()))
       .done();
 }
 
@@ -101,7 +102,7 @@ constexpr std::array csv_places{"/jobs",
 
 std::string cell_of(const Json& value) {
   if (value.is_array()) return join(value.get<std::vector<std::string>>(), "+");
-  if (value.is_string()) return formats::csv_cell(value.get<std::string>());
+  if (value.is_string()) return csv_cell(value.get<std::string>());
   return value.is_null() ? "" : value.dump();
 }
 
@@ -110,7 +111,8 @@ std::string cell_of(const Json& value) {
 void write_usage_csv(const UsageReport& report, const views::Output& out) {
   const std::vector<Json::json_pointer> places(csv_places.begin(), csv_places.end());
   const std::vector<KeyColumn>& keys = report.table.keys;
-  const auto write_line = [&](const auto& key_cell, const auto& place_cell) {
+  const auto write_line = [&](const auto& key_cell, const auto& place_cell,
+                              const std::string& at_stake) {
     std::vector<std::string> cells;
     std::vector<std::string> last;
     for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -118,14 +120,16 @@ void write_usage_csv(const UsageReport& report, const views::Output& out) {
     }
     std::ranges::transform(places, std::back_inserter(cells), place_cell);
     cells.insert(cells.end(), last.begin(), last.end());
+    cells.push_back(at_stake);
     out(join(cells, ",") + '\n');
   };
-  write_line([&](std::size_t i) { return keys[i].name; },
-             [](const Json::json_pointer& place) { return place.back(); });
+  write_line([&](std::size_t i) { return csv_cell(keys[i].name); },
+             [](const Json::json_pointer& place) { return place.back(); }, "at_stake_joules");
   for (const UsageRow& row : report.table.rows) {
     const Json totals = totals_json(row.totals);
-    write_line([&](std::size_t i) { return formats::csv_cell(row.keys[i]); },
-               [&](const Json::json_pointer& place) { return cell_of(totals.at(place)); });
+    write_line([&](std::size_t i) { return csv_cell(row.keys[i]); },
+               [&](const Json::json_pointer& place) { return cell_of(totals.at(place)); },
+               cell_of(totals.at("at_stake").at("joules")));
   }
 }
 

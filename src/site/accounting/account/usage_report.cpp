@@ -267,12 +267,12 @@ UsageReport make_usage_report(const AccountPlace& place, const Query& query) {
     ungrouped.since = ungrouped.before = std::nullopt;
     report.undated_jobs = total_of(sum_jobs(database, ungrouped, "end_s IS NULL")).jobs;
   }
-  if (query.top) {
-    std::vector<UsageRow>& rows = report.table.rows;
+  std::vector<UsageRow>& rows = report.table.rows;
+  if (query.order) {
     std::ranges::stable_sort(rows, std::greater(),
-                             [](const UsageRow& row) { return row.totals.figures.joules; });
-    rows.resize(std::min(rows.size(), *query.top));
+                             [&](const UsageRow& row) { return row.totals.figures.*query.order; });
   }
+  if (query.top) rows.resize(std::min(rows.size(), *query.top));
   return report;
 }
 

@@ -47,7 +47,7 @@ std::string notes_cell(const Totals& totals) {
   return join(notes, ", ");
 }
 
-void append_totals(std::vector<std::string>& cells, const Totals& totals) {
+void append_totals(std::vector<std::string>& cells, const Totals& totals, bool with_stake) {
   const Figures& figures = totals.figures;
   const std::string covers =
       totals.coverages.empty() ? views::no_figure : totals.coverages.begin()->first;
@@ -62,7 +62,12 @@ void append_totals(std::vector<std::string>& cells, const Totals& totals) {
                 is_resolved && totals.cost() ? cost_cell(*totals.cost(), totals.currency())
                                              : views::no_figure,
                 minor_cell(figures.node_s, 3600), minor_cell(figures.cpu_s, 3600),
-                minor_cell(figures.gpu_s, 3600), notes_cell(totals)});
+                minor_cell(figures.gpu_s, 3600)});
+  if (with_stake) {
+    const bool is_estimate = figures.estimated && figures.at_stake_joules > 0;
+    cells.push_back((is_estimate ? "~" : "") + scaled(figures.at_stake_joules, joules_per_kwh));
+  }
+  cells.push_back(notes_cell(totals));
 }
 
 /// Of a job's many keys, those that tell a person something.
@@ -88,7 +93,8 @@ views::Table table_of_keys(const UsageTable& source) {
   views::Table table;
   for (const std::size_t i : shown) {
     const std::string_view name = source.keys[i].name;
-    std::string& heading = table.headings.emplace_back(name.substr(0, name.find('_')));
+    std::string& heading =
+        table.headings.emplace_back(contains(name, ":") ? name : name.substr(0, name.find('_')));
     heading.front() = static_cast<char>(std::toupper(heading.front()));
   }
   for (const UsageRow& row : source.rows) {
@@ -101,16 +107,20 @@ views::Table table_of_keys(const UsageTable& source) {
 
 views::Table totals_table(const UsageReport& report) {
   views::Table table = table_of_keys(report.table);
+  const bool with_stake =
+      report.total.figures.at_stake_joules > 0 || report.query.order == &Figures::at_stake_joules;
   for (std::size_t i = 0; i < table.rows.size(); ++i) {
-    append_totals(table.rows[i], report.table.rows[i].totals);
+    append_totals(table.rows[i], report.table.rows[i].totals, with_stake);
   }
   if (table.rows.size() > 1 || report.query.top) {
     std::vector<std::string>& total = table.rows.emplace_back(table.headings.size());
     total.front() = "Total";
-    append_totals(total, report.total);
+    append_totals(total, report.total, with_stake);
   }
   table.headings.insert(table.headings.end(), {">Jobs", ">kWh", ">Estimated", "Covers", ">kg CO2e",
-                                               ">Cost", ">Node h", ">CPU h", ">GPU h", ""});
+                                               ">Cost", ">Node h", ">CPU h", ">GPU h"});
+  if (with_stake) table.headings.emplace_back(">kWh at stake");
+  table.headings.emplace_back();
   return table;
 }
 

@@ -28,6 +28,11 @@ analysis::Energy Figures::facility_energy() const {
   return result;
 }
 
+analysis::Energy Figures::at_stake() const {
+  if (!at_stake_joules) return {};
+  return energy().scaled(joules > 0 ? *at_stake_joules / *joules : 0);
+}
+
 void Figures::add(const Figures& more) {
   if (more.joules) covers = joules ? covers & more.covers : more.covers;
   measured |= more.measured;

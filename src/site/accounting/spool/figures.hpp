@@ -16,6 +16,8 @@ struct Figures {
   // The same with overhead and PUE.
   Quantity facility_joules, facility_below_joules, facility_above_joules, co2e_g, cost;
   Quantity duration_s, node_s, cpu_s, gpu_s, max_rss_bytes, read_bytes, written_bytes;
+  /// Of the finding that has the most at stake. Empty for a job that could not be advised.
+  Quantity at_stake_joules;
 
   analysis::Coverage covers = 0;
   bool measured = false;
@@ -23,6 +25,7 @@ struct Figures {
 
   analysis::Energy energy() const;
   analysis::Energy facility_energy() const;
+  analysis::Energy at_stake() const;
   void add(const Figures& more);
   /// Replaces the energy, and all that is made from it.
   void take_energy_of(const Figures& other);
@@ -58,6 +61,7 @@ inline constexpr auto figure_columns = std::to_array<FigureColumn>({
     {"max_rss_bytes", &Figures::max_rss_bytes, FigureColumn::peak},
     {"read_bytes", &Figures::read_bytes, FigureColumn::sum},
     {"written_bytes", &Figures::written_bytes, FigureColumn::sum},
+    {"at_stake_joules", &Figures::at_stake_joules, FigureColumn::energy},
 });
 
 /// "node", "cpu+dram", and the inverse. Words that this release does not know are ignored.

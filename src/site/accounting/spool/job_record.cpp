@@ -31,6 +31,7 @@ constexpr auto text_keys = std::to_array<std::pair<const char*, std::string JobR
      {"account", &JobRecord::account},
      {"partition", &JobRecord::partition},
      {"name", &JobRecord::name},
+     {"advice", &JobRecord::advice},
      {"currency", &JobRecord::currency}});
 
 constexpr auto flag_keys = std::to_array<std::pair<const char*, bool JobRecord::*>>(
@@ -136,6 +137,7 @@ RecordJson encode_record(const JobRecord& record) {
   for (const auto& [key, member] : flag_keys) {
     if (record.*member) json[key] = true;
   }
+  if (!record.tags.empty()) json["tags"] = record.tags;
   if (record.restart) json["restart"] = *record.restart;
   if (record.hardware_joules) json["hardware_joules"] = *record.hardware_joules;
   for (const auto& [host, part] : record.nodes) json["nodes"][host] = encode_node_part(part);
@@ -157,6 +159,8 @@ JobRecord decode_record(const RecordJson& json) {
                    .hardware_joules = optional_at<double>(json, "hardware_joules")};
   for (const auto& [key, member] : text_keys) record.*member = storable(json.value(key, ""));
   for (const auto& [key, member] : flag_keys) record.*member = json.value(key, false);
+  for (const auto& [name, value] : json.value("tags", Tags()))
+    record.tags[storable(name)] = storable(value);
   if (const auto nodes = json.find("nodes"); nodes != json.end()) {
     for (const auto& [host, part] : nodes->items()) {
       record.nodes[storable(host)] = decode_node_part(part);

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/tags.hpp"
 #include "site/accounting/spool/figures.hpp"
 #include "site/accounting/spool/node_claim.hpp"
 
@@ -56,6 +57,8 @@ struct JobRecord {
   std::string account;
   std::string partition;
   std::string name;
+  Tags tags;
+  std::string advice;  ///< The code of the finding that has the most at stake.
 
   Figures figures;
   std::string currency;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/facility.hpp"
+#include "views/advice/advice.hpp"
 
 namespace jobwatt::site {
 namespace {
@@ -105,7 +106,22 @@ JobRecord record_of_run(const analysis::RunSummary& run, const Settings& setting
   record.node_count = static_cast<int>(record.nodes.size());
   record.incomplete = lacks_something(run, record.figures);
   if (run.energy.available()) record.hardware_joules = run.energy.joules;
+  record.tags = run.tags;
+  const std::vector<views::advice::Finding> advice = views::advice::advise(run);
+  set_advice(record, advice.empty() ? "" : advice.front().code,
+             advice.empty() ? 0 : advice.front().at_stake.joules);
   return record;
+}
+
+void set_advice(JobRecord& record, std::string code, double at_stake_joules) {
+  if (!record.figures.joules) return;
+  record.advice = std::move(code);
+  const double joules = *record.figures.joules;
+  const double part = joules > 0 ? std::min(at_stake_joules / joules, 1.0) : 0;
+  record.figures.at_stake_joules = part * joules;
+  for (auto& [host, node] : record.nodes) {
+    if (node.figures.joules) node.figures.at_stake_joules = part * *node.figures.joules;
+  }
 }
 
 std::vector<analysis::DrawnEnergy> drawn_evenly(const std::optional<WallSpan>& time) {

@@ -17,4 +17,7 @@ void set_energy(JobRecord& record, const analysis::Energy& share, const Settings
 /// For a job of which only the time is known.
 std::vector<analysis::DrawnEnergy> drawn_evenly(const std::optional<WallSpan>& time);
 
+/// Its nodes get their parts of the joules by their energy.
+void set_advice(JobRecord& record, std::string code, double at_stake_joules);
+
 }  // namespace jobwatt::site

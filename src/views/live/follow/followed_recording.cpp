@@ -36,7 +36,9 @@ void drop_unused_fields(analysis::NodeSummary& summary) {
     return std::ranges::count(header.chosen_settings, setting.first) == 0;
   });
   std::erase_if(summary.series, [](const analysis::SeriesSummary& series) {
-    return !contains(series.name, "/job/");
+    const bool is_for_advice = series.name == "cpu/host/cpu-time" ||
+                               series.name.ends_with(recording::quantity::utilisation);
+    return !contains(series.name, "/job/") && !is_for_advice;
   });
   summary.series.shrink_to_fit();
 }

@@ -6,6 +6,7 @@
 #include "analysis/timeline.hpp"
 #include "base/host_list.hpp"
 #include "base/text.hpp"
+#include "views/advice/advice.hpp"
 #include "views/live/follow/followed_run.hpp"
 #include "views/live/view_text.hpp"
 #include "views/report/phrases.hpp"
@@ -130,6 +131,8 @@ RunView FollowedRun::run() {
   view.warning_groups = warning_groups(view.warnings, run.nodes.size() > 1, false);
   if (view.loaded < 1)
     view.warning_groups.insert(view.warning_groups.begin(), {loading_text(view)});
+  for (const advice::Finding& finding : advice::advise(run))
+    view.advice.push_back({finding.code, finding.message(), finding.at_stake});
   view.key_figures = key_figures(run, {});
   for (KeyFigure& figure : view.key_figures) {
     if (figure.label == "Time")

@@ -82,3 +82,21 @@ def test_methods_name_an_estimate_and_assumed_factors(jobwatt):
         "PUE of 1.3, 475 g CO2e/kWh (assumed)",
     ]:
         assert phrase in paragraph
+
+
+@pytest.mark.usefixtures("idle_node")
+def test_any_number_of_runs_against_a_baseline(jobwatt, simulator, sysfs):
+    package = simulator.package(sysfs, 0)
+    for run, watts in (("base", 200), ("less", 30), ("more", 900)):
+        package.rate = watts
+        jobwatt("run", "--run-id", run, "--tag", f"w={watts}", "--rounds", 4, "--", "sleep", 0.4)
+    runs = ("base", "less", "more", "base")
+    answer = json.loads(jobwatt("compare", "--format", "json", *runs).stdout)
+    assert answer["baseline"]["tags"] == {"w": "200"}
+    pair = json.loads(jobwatt("compare", "--format", "json", "base", "more").stdout)
+    assert answer["comparisons"][1] == pair
+    text = jobwatt("compare", *runs).stdout
+    assert text.startswith("Of 3 runs, 1 used less energy than base, 1 used more, and for 1 no")
+    assert "w=900" in text
+    gated = jobwatt("compare", "--format", "markdown", "--fail-above", "power=5%", *runs, status=3)
+    assert "**FAILED**: more: power is shown to be worse" in gated.stdout

@@ -345,8 +345,8 @@ TEST_F(JobProcesses, ANamedDeviceCarriesOnAndAnEnclosedOneIsNotAdded) {
     for (const char* name : {"job", "rank-0", "rank-1"}) EXPECT_EQ(written(name), 100 * round);
     forget(outer.pid());
     forget(inner.pid());
-    read();  // their last
-    EXPECT_EQ(read().size(), 4);
+    read();                       // their last
+    EXPECT_EQ(read().size(), 6);  // the job's own series
     EXPECT_EQ(written(), 100 * round);
   }
 }

@@ -15,7 +15,8 @@ constexpr const char* password = "me:hunter2@host";
 
 /// Settings in which only this one differs from its default.
 Settings with_changed(const SettingSpec& spec) {
-  for (const char* text : {password, "true", "false", "9", "7s", "http://host", "a:b:c", "FR"}) {
+  for (const char* text :
+       {password, "true", "false", "9", "7s", "http://host", "a:b:c", "FR", "a=1"}) {
     Settings settings;
     try {
       apply_setting(settings, spec, text, {Precedence::file, "site.toml:1"});

@@ -1,8 +1,8 @@
-#include "formats/common/csv_cell.hpp"
+#include "base/csv_cell.hpp"
 
 #include "base/text.hpp"
 
-namespace jobwatt::formats {
+namespace jobwatt {
 
 std::string csv_cell(std::string_view text, char separator) {
   std::string cell = printable(text);
@@ -17,4 +17,4 @@ std::string csv_cell(std::string_view text, char separator) {
   return quoted + '"';
 }
 
-}  // namespace jobwatt::formats
+}  // namespace jobwatt
