@@ -8,7 +8,15 @@ foreach(module IN LISTS modules)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS extension/*.c)
-Python_add_library(python_markers MODULE WITH_SOABI ${sources})
+if(Python_SOABI MATCHES "^cpython-[0-9]+t")  # a free-threaded Python has no stable ABI
+  Python_add_library(python_markers MODULE WITH_SOABI ${sources})
+else()
+  # One module for Python 3.9 and later. CMake has USE_SABI for this only from 3.26 on.
+  Python_add_library(python_markers MODULE ${sources})
+  target_compile_definitions(python_markers PRIVATE Py_LIMITED_API=0x03090000)
+  set_target_properties(python_markers PROPERTIES SUFFIX .abi3.so)
+  file(REMOVE ${package}/_markers.${Python_SOABI}.so)  # Python would import that one first
+endif()
 target_link_libraries(python_markers PRIVATE libjobwatt)
 target_include_directories(python_markers PRIVATE ${PROJECT_SOURCE_DIR}/src)
 set_target_properties(python_markers PROPERTIES OUTPUT_NAME _markers C_VISIBILITY_PRESET hidden

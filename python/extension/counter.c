@@ -34,7 +34,7 @@ static PyObject* counter_new(PyTypeObject* class, PyObject* args, PyObject* keyw
 
 static void counter_free(PyObject* self) {
   Py_DECREF(((Counter*)self)->name);
-  PyObject_Free(self);
+  free_instance(self, PyObject_Free);
 }
 
 /* Integers, NumPy's included, are added exactly while they fit in 64 bits. */
@@ -84,15 +84,19 @@ static PyMethodDef counter_methods[] = {
     {NULL, NULL, 0, NULL},
 };
 
-PyTypeObject counter_type = {
-    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
-    .tp_name = "jobwatt.Counter",
-    .tp_doc =
-        "Counter(name, type='double')\n--\n\n"
-        "A measure of the program's work, named \"namespace:function:property\".",
-    .tp_basicsize = sizeof(Counter),
-    .tp_flags = Py_TPFLAGS_DEFAULT,
-    .tp_new = counter_new,
-    .tp_dealloc = counter_free,
-    .tp_methods = counter_methods,
+static PyType_Slot counter_slots[] = {
+    {Py_tp_doc,
+     "Counter(name, type='double')\n--\n\n"
+     "A measure of the program's work, named \"namespace:function:property\"."},
+    FUNCTION_SLOT(Py_tp_new, counter_new),
+    FUNCTION_SLOT(Py_tp_dealloc, counter_free),
+    {Py_tp_methods, counter_methods},
+    {0, NULL},
+};
+
+PyType_Spec counter_spec = {
+    .name = "jobwatt.Counter",
+    .basicsize = sizeof(Counter),
+    .flags = Py_TPFLAGS_DEFAULT,
+    .slots = counter_slots,
 };

@@ -1,20 +1,22 @@
 #include "markers.h"
 
+/* It needs Python.h before it. */
+#include <structmember.h>
+
 /* A decorated function. It forwards its arguments as they lie, and adds no frame to a traceback. */
 typedef struct {
   PyObject ob_base;
-  vectorcallfunc call;
   PyObject* function;
   Marker marker;
+  int binds; /* Whether the function becomes a method when it is an attribute of a class. */
   PyObject* attributes;
   PyObject* weak_references;
 } MarkedFunction;
 
-static PyObject* marked_call(PyObject* object, PyObject* const* args, size_t count,
-                             PyObject* keywords) {
+static PyObject* marked_call(PyObject* object, PyObject* args, PyObject* keywords) {
   const MarkedFunction* self = (MarkedFunction*)object;
   if (marker_begin(&self->marker) < 0) return NULL;
-  PyObject* result = PyObject_Vectorcall(self->function, args, count, keywords);
+  PyObject* result = PyObject_Call(self->function, args, keywords);
   if (result == NULL) {
     jobwatt_end(self->marker.region);
   } else if (marker_end(&self->marker) < 0) {
@@ -23,11 +25,10 @@ static PyObject* marked_call(PyObject* object, PyObject* const* args, size_t cou
   return result;
 }
 
-/* Binds to an instance as the function itself would. */
 static PyObject* marked_get(PyObject* self, PyObject* instance, PyObject* Py_UNUSED(owner)) {
-  const int binds = Py_TYPE(((MarkedFunction*)self)->function)->tp_descr_get != NULL &&
-                    !PyMethod_Check(((MarkedFunction*)self)->function);
-  if (binds && instance && instance != Py_None) return PyMethod_New(self, instance);
+  if (((MarkedFunction*)self)->binds && instance && instance != Py_None) {
+    return PyObject_CallFunctionObjArgs(method_type, self, instance, NULL);
+  }
   Py_INCREF(self);
   return self;
 }
@@ -43,6 +44,7 @@ static PyObject* marked_reduce(PyObject* self, PyObject* Py_UNUSED(nothing)) {
 
 static int marked_traverse(PyObject* object, visitproc visit, void* arg) {
   const MarkedFunction* self = (MarkedFunction*)object;
+  Py_VISIT(Py_TYPE(object));
   Py_VISIT(self->function);
   Py_VISIT(self->marker.sync);
   Py_VISIT(self->attributes);
@@ -56,7 +58,7 @@ static void marked_free(PyObject* object) {
   Py_XDECREF(self->function);
   Py_XDECREF(self->marker.sync);
   Py_XDECREF(self->attributes);
-  PyObject_GC_Del(object);
+  free_instance(object, PyObject_GC_Del);
 }
 
 static PyMethodDef marked_methods[] = {
@@ -64,35 +66,41 @@ static PyMethodDef marked_methods[] = {
     {NULL, NULL, 0, NULL},
 };
 
-static PyGetSetDef marked_properties[] = {
-    {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, NULL, NULL},
-    {NULL, NULL, NULL, NULL, NULL},
+static PyMemberDef marked_members[] = {
+    {"__dict__", T_OBJECT_EX, offsetof(MarkedFunction, attributes), READONLY, NULL},
+    {"__dictoffset__", T_PYSSIZET, offsetof(MarkedFunction, attributes), READONLY, NULL},
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(MarkedFunction, weak_references), READONLY, NULL},
+    {NULL, 0, 0, 0, NULL},
 };
 
-PyTypeObject marked_function_type = {
-    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
-    .tp_name = "jobwatt.MarkedFunction",
-    .tp_basicsize = sizeof(MarkedFunction),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL,
-    .tp_vectorcall_offset = offsetof(MarkedFunction, call),
-    .tp_dictoffset = offsetof(MarkedFunction, attributes),
-    .tp_weaklistoffset = offsetof(MarkedFunction, weak_references),
-    .tp_dealloc = marked_free,
-    .tp_traverse = marked_traverse,
-    .tp_call = PyVectorcall_Call,
-    .tp_descr_get = marked_get,
-    .tp_repr = marked_repr,
-    .tp_methods = marked_methods,
-    .tp_getset = marked_properties,
+static PyType_Slot marked_slots[] = {
+    FUNCTION_SLOT(Py_tp_new, refuse_new),
+    FUNCTION_SLOT(Py_tp_dealloc, marked_free),
+    FUNCTION_SLOT(Py_tp_traverse, marked_traverse),
+    FUNCTION_SLOT(Py_tp_call, marked_call),
+    FUNCTION_SLOT(Py_tp_descr_get, marked_get),
+    FUNCTION_SLOT(Py_tp_repr, marked_repr),
+    {Py_tp_methods, marked_methods},
+    {Py_tp_members, marked_members},
+    {0, NULL},
 };
 
-PyObject* make_marked_function(PyObject* function, Marker marker) {
-  MarkedFunction* self = (MarkedFunction*)PyType_GenericAlloc(&marked_function_type, 0);
+PyType_Spec marked_function_spec = {
+    .name = "jobwatt.MarkedFunction",
+    .basicsize = sizeof(MarkedFunction),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
+    .slots = marked_slots,
+};
+
+PyObject* make_marked_function(PyObject* function, Marker marker, int binds) {
+  MarkedFunction* self = (MarkedFunction*)PyType_GenericAlloc(marked_function_type, 0);
   if (self == NULL) return NULL;
   Py_INCREF(function);
   Py_XINCREF(marker.sync);
-  self->call = marked_call;
   self->function = function;
   self->marker = marker;
+  self->binds = binds;
+  self->attributes = PyDict_New();
+  if (self->attributes == NULL) Py_CLEAR(self);
   return (PyObject*)self;
 }

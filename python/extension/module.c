@@ -3,18 +3,35 @@
 #include "markers.h"
 #include "markers/lib/attach.h"
 
+PyTypeObject* marked_function_type;
+PyTypeObject* region_type;
+PyObject* method_type;
+PyObject* regions_by_name;
+
 static atomic_int samplers;
 
 int is_recorded(void) { return samplers > 0 && jobwatt_measured(); }
 
 const char* name_text(PyObject* name) {
   Py_ssize_t length = 0;
-  const char* text = PyUnicode_AsUTF8AndSize(name, &length);
-  if (text && (length == 0 || strlen(text) != (size_t)length)) {
+  const char* text = NULL;
+  if (!PyArg_Parse(name, "s#", &text, &length)) return NULL;
+  if (length == 0 || strlen(text) != (size_t)length) {
     PyErr_Format(PyExc_ValueError, "a name cannot be empty or hold a null character: %R", name);
     return NULL;
   }
   return text;
+}
+
+void free_instance(PyObject* object, void (*release)(void*)) {
+  PyTypeObject* type = Py_TYPE(object);
+  release(object);
+  Py_DECREF(type);
+}
+
+PyObject* refuse_new(PyTypeObject* class, PyObject* Py_UNUSED(args),
+                     PyObject* Py_UNUSED(keywords)) {
+  return PyErr_Format(PyExc_TypeError, "call jobwatt.region to make a %R", class);
 }
 
 static PyObject* measured(PyObject* Py_UNUSED(module), PyObject* Py_UNUSED(nothing)) {
@@ -58,14 +75,33 @@ static PyModuleDef module_definition = {
     .m_methods = module_functions,
 };
 
+/* The type stays for as long as the process does. */
+static PyTypeObject* add_type(PyObject* module, PyType_Spec* spec) {
+  PyObject* type = PyType_FromSpec(spec);
+  if (type && PyObject_SetAttrString(module, strchr(spec->name, '.') + 1, type) < 0) Py_CLEAR(type);
+  return (PyTypeObject*)type;
+}
+
+static int add_types(PyObject* module) {
+  PyObject* types = PyImport_ImportModule("types");
+  if (types == NULL) return 0;
+  method_type = PyObject_GetAttrString(types, "MethodType");
+  Py_DECREF(types);
+  if (method_type == NULL) return 0;
+  marked_function_type = add_type(module, &marked_function_spec);
+  if (marked_function_type == NULL) return 0;
+  region_type = add_type(module, &region_spec);
+  return region_type && add_type(module, &counter_spec) && add_type(module, &worker_spec);
+}
+
 // NOLINTNEXTLINE(misc-use-internal-linkage): Python looks it up
 PyMODINIT_FUNC PyInit__markers(void) {
   PyObject* module = PyModule_Create(&module_definition);
   if (module == NULL) return NULL;
   jobwatt_allow_attaching();
   samplers = jobwatt_measured();
-  if (PyType_Ready(&marked_function_type) < 0 || PyModule_AddType(module, &region_type) < 0 ||
-      PyModule_AddType(module, &counter_type) < 0 || PyModule_AddType(module, &worker_type) < 0) {
+  regions_by_name = PyDict_New();
+  if (regions_by_name == NULL || !add_types(module)) {
     Py_DECREF(module);
     return NULL;
   }

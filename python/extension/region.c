@@ -2,7 +2,7 @@
 
 static int synchronise(const Marker* marker) {
   if (marker->sync == NULL || !is_recorded()) return 0;
-  PyObject* result = PyObject_CallNoArgs(marker->sync);
+  PyObject* result = PyObject_CallObject(marker->sync, NULL);
   Py_XDECREF(result);
   return result ? 0 : -1;
 }
@@ -50,10 +50,11 @@ static PyObject* region_mark(PyObject* object, PyObject* args) {
   const Region* self = (Region*)object;
   PyObject* function = NULL;
   const char* default_name = NULL;
-  if (!PyArg_ParseTuple(args, "Os", &function, &default_name)) return NULL;
+  int binds = 0;
+  if (!PyArg_ParseTuple(args, "Osp", &function, &default_name, &binds)) return NULL;
   Marker marker = self->marker;
   if (self->name == NULL) marker.region = jobwatt_region_get(default_name);
-  return make_marked_function(function, marker);
+  return make_marked_function(function, marker, binds);
 }
 
 static PyObject* decorate(PyObject* region, PyObject* function) {
@@ -73,6 +74,7 @@ static PyObject* region_call(PyObject* self, PyObject* args, PyObject* keywords)
 }
 
 static int region_traverse(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
   Py_VISIT(((Region*)self)->marker.sync);
   return 0;
 }
@@ -82,7 +84,7 @@ static void region_free(PyObject* object) {
   PyObject_GC_UnTrack(object);
   Py_XDECREF(self->marker.sync);
   Py_XDECREF(self->name);
-  PyObject_GC_Del(object);
+  free_instance(object, PyObject_GC_Del);
 }
 
 /* Handles mean nothing in another program, so a pickle holds the call that makes one. */
@@ -104,22 +106,27 @@ static PyMethodDef region_methods[] = {
     {NULL, NULL, 0, NULL},
 };
 
-PyTypeObject region_type = {
-    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
-    .tp_name = "jobwatt.Region",
-    .tp_doc = "What jobwatt.region() returns. Any number of threads and calls may share one.",
-    .tp_basicsize = sizeof(Region),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
-    .tp_dealloc = region_free,
-    .tp_traverse = region_traverse,
-    .tp_call = region_call,
-    .tp_methods = region_methods,
+static PyType_Slot region_slots[] = {
+    {Py_tp_doc, "What jobwatt.region() returns. Any number of threads and calls may share one."},
+    FUNCTION_SLOT(Py_tp_new, refuse_new),
+    FUNCTION_SLOT(Py_tp_dealloc, region_free),
+    FUNCTION_SLOT(Py_tp_traverse, region_traverse),
+    FUNCTION_SLOT(Py_tp_call, region_call),
+    {Py_tp_methods, region_methods},
+    {0, NULL},
+};
+
+PyType_Spec region_spec = {
+    .name = "jobwatt.Region",
+    .basicsize = sizeof(Region),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
+    .slots = region_slots,
 };
 
 static PyObject* new_region(PyObject* name, PyObject* sync) {
   const char* text = name ? name_text(name) : NULL;
   if (name && text == NULL) return NULL;
-  Region* self = PyObject_GC_New(Region, &region_type);
+  Region* self = PyObject_GC_New(Region, region_type);
   if (self == NULL) return NULL;
   Py_XINCREF(name);
   Py_XINCREF(sync);
@@ -129,12 +136,27 @@ static PyObject* new_region(PyObject* name, PyObject* sync) {
   return (PyObject*)self;
 }
 
+/* A block in a loop asks for the same region each time, and a region never changes. */
+static PyObject* shared_region(PyObject* name) {
+  enum { most_kept = 1024 };
+  PyObject* region = PyDict_GetItemWithError(regions_by_name, name);
+  if (region || PyErr_Occurred()) {
+    Py_XINCREF(region);
+    return region;
+  }
+  region = new_region(name, NULL);
+  if (region && PyDict_Size(regions_by_name) < most_kept) {
+    Py_INCREF(region); /* Without the GIL, another thread may replace it while a third reads it. */
+    if (PyDict_SetItem(regions_by_name, name, region) < 0) return NULL;
+  }
+  return region;
+}
+
 PyObject* make_region(PyObject* Py_UNUSED(module), PyObject* const* args, Py_ssize_t count,
                       PyObject* keywords) {
-  const Py_ssize_t named = keywords ? PyTuple_GET_SIZE(keywords) : 0;
+  const Py_ssize_t named = keywords ? PyTuple_Size(keywords) : 0;
   if (count > 1 || named > 1 ||
-      (named == 1 &&
-       PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, 0), "sync") != 0)) {
+      (named == 1 && PyUnicode_CompareWithASCIIString(PyTuple_GetItem(keywords, 0), "sync") != 0)) {
     PyErr_SetString(PyExc_TypeError, "jobwatt.region takes a name or a function, and sync=");
     return NULL;
   }
@@ -143,6 +165,7 @@ PyObject* make_region(PyObject* Py_UNUSED(module), PyObject* const* args, Py_ssi
     return PyErr_Format(PyExc_TypeError, "sync must be a function to call, not %R", sync);
   }
   PyObject* target = count == 1 && args[0] != Py_None ? args[0] : NULL;
+  if (target && sync == NULL && PyUnicode_CheckExact(target)) return shared_region(target);
   if (target == NULL || PyUnicode_Check(target)) return new_region(target, sync);
 
   PyObject* unnamed = new_region(NULL, sync);

@@ -36,7 +36,7 @@ static PyObject* worker_unregister(PyObject* self, PyObject* Py_UNUSED(nothing))
 
 static void worker_free(PyObject* self) {
   let_go((Worker*)self);
-  PyObject_Free(self);
+  free_instance(self, PyObject_Free);
 }
 
 static PyMethodDef worker_methods[] = {
@@ -47,15 +47,19 @@ static PyMethodDef worker_methods[] = {
     {NULL, NULL, 0, NULL},
 };
 
-PyTypeObject worker_type = {
-    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
-    .tp_name = "jobwatt.Worker",
-    .tp_doc =
-        "Worker(core=-1)\n--\n\n"
-        "A thread that \"jobwatt control\" can park. -1 takes the lowest free number.",
-    .tp_basicsize = sizeof(Worker),
-    .tp_flags = Py_TPFLAGS_DEFAULT,
-    .tp_new = worker_new,
-    .tp_dealloc = worker_free,
-    .tp_methods = worker_methods,
+static PyType_Slot worker_slots[] = {
+    {Py_tp_doc,
+     "Worker(core=-1)\n--\n\n"
+     "A thread that \"jobwatt control\" can park. -1 takes the lowest free number."},
+    FUNCTION_SLOT(Py_tp_new, worker_new),
+    FUNCTION_SLOT(Py_tp_dealloc, worker_free),
+    {Py_tp_methods, worker_methods},
+    {0, NULL},
+};
+
+PyType_Spec worker_spec = {
+    .name = "jobwatt.Worker",
+    .basicsize = sizeof(Worker),
+    .flags = Py_TPFLAGS_DEFAULT,
+    .slots = worker_slots,
 };

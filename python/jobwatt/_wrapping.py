@@ -12,8 +12,8 @@ from jobwatt._markers import Region, region
 _Function = Callable[..., Any]
 
 
-def wrap(function: _Function, mark: Callable[[_Function, str], _Function]) -> Any:
-    """Decorate `function` by calling `mark` with it and its default name."""
+def wrap(function: _Function, mark: Callable[[_Function, str, bool], _Function]) -> Any:
+    """Decorate `function` by calling `mark` with it, its default name and whether it binds."""
     if isinstance(function, (staticmethod, classmethod)):
         return type(function)(wrap(function.__func__, mark))
     if not callable(function) or inspect.isclass(function):
@@ -28,7 +28,9 @@ def wrap(function: _Function, mark: Callable[[_Function, str], _Function]) -> An
             f"jobwatt.region cannot time {name}, whose work is done after the call has returned; "
             'put "with jobwatt.region(NAME):" around the work between its yields or awaits'
         )
-    return functools.update_wrapper(mark(function, name), function, updated=_updated(function))
+    binds = hasattr(type(function), "__get__") and not inspect.ismethod(function)
+    marked = mark(function, name, binds)
+    return functools.update_wrapper(marked, function, updated=_updated(function))
 
 
 def remake_region(name: str | None, sync: Callable[[], object] | None) -> Region:
