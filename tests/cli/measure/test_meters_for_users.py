@@ -91,7 +91,7 @@ def device_url():
     [("Shelly", 61.5), ("Tasmota", 47), ("Redfish", 374), ("Older Redfish", 344)],
 )
 def test_the_manuals_meter_commands(jobwatt, device_url, title, watts):
-    manual = (ROOT / "docs/meters.md").read_text()
+    manual = (ROOT / "docs/reference/meters.md").read_text()
     (recipe,) = re.findall(rf"^# {title}\b.*\n((?:[^#`\n].*\n)+)", manual, re.MULTILINE)
     write(jobwatt.folder / ".netrc", "machine 127.0.0.1 login reader password secret")
     command = re.sub(r"https?://\w+\.lan", device_url, recipe)
