@@ -132,7 +132,7 @@ def test_the_codes_of_advice_and_their_reference():
     check_against(
         "advice-codes.txt", set(re.findall(r'(?:Finding\{|Edge::\w+,)\s*"([a-z-]+)"', rules))
     )
-    page = (ROOT / "docs/advice.md").read_text()
+    page = (ROOT / "docs/reference/advice.md").read_text()
     check_against("advice-codes.txt", set(re.findall(r"^\| `([a-z-]+)` \|", page, re.MULTILINE)))
 
 

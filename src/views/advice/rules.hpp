@@ -5,7 +5,7 @@
 #include "views/advice/advice.hpp"
 
 // Each rule looks at one run. Where the run lacks the evidence, it finds nothing.
-// docs/advice.md has their thresholds, and where those come from.
+// docs/reference/advice.md has their thresholds, and where those come from.
 
 namespace jobwatt::views::advice {
 

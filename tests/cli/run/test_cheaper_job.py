@@ -1,4 +1,4 @@
-"""The walk of docs/tuning.md: an unmodified LAMMPS, from the advice to a confirmed saving."""
+"""The example of docs/guides/cheaper.md: unmodified LAMMPS, from advice to a confirmed saving."""
 
 import json
 import os
