@@ -7,7 +7,7 @@ import shlex
 import pytest
 from harness.cluster import WATTS, expected_watts, node_watts
 from harness.hardware import Counter, write
-from harness.site import USERS, Site, as_user, read_records
+from harness.site import USERS, Site, as_user, documented, read_records
 from harness.tool import codes, devices, wait_until
 
 pytestmark = pytest.mark.clusters("site")
@@ -27,6 +27,22 @@ def run_job(login, options, script):
     job = login.submit(options, script, USER)
     login.await_idle()
     return job
+
+
+def test_the_manuals_settings_pass_the_check_and_price_a_first_job(login, site):
+    settings = "\n".join(documented("toml")).replace("/shared/jobwatt", str(site.gather))
+    site.tables = settings.replace("/var/lib/jobwatt", str(site.account))
+    del site.settings["gather-dir"]
+    site.configure()
+    for node in (None, "n1"):
+        login.type("jobwatt site check", node=node)
+
+    run_job(login, "--nodes 2 --exclusive --job-name first", "srun sleep 0.5")
+    (row,) = site.await_jobs()
+    assert (row["name"], row["jobs_with_assumed_factors"]) == ("first", 0)
+    assert row["facility"]["cost"] == pytest.approx(row["energy"]["joules"] / 3.6e6 * 1.2 * 0.12)
+    plugins = {record.plugin for record in read_records(site.log)}
+    assert plugins == {"energy", "taskstats", "timestamp"}
 
 
 def test_from_sbatch_to_the_account(login, site):

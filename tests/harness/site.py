@@ -14,9 +14,15 @@ USERS = {"user1": 61001, "user2": 61002}
 RECORD = re.compile(r"uid: (\d+), apid: (\d+), jobid: (\S+), cmdname: (\S*), plugin: (\S+) (.*)")
 
 
+def documented(language):
+    """The blocks in that language of the manual's page on installing."""
+    page = (ROOT / "docs/admin/site-mode.md").read_text()
+    return re.findall(rf"```{language}\n(.*?)```", page, re.S)
+
+
 def documented_slurm_conf():
     """The lines of the manual, with {prefix} for where jobwatt is."""
-    (block,) = re.findall(r"```conf\n(.*?)```", (ROOT / "docs/site.md").read_text(), re.S)
+    (block,) = documented("conf")
     return block.replace("/opt/jobwatt", "{prefix}").split()
 
 
