@@ -1,4 +1,4 @@
-"""What plugins that were written for Cray's RUR import. See docs/plugins.md.
+"""What plugins that were written for Cray's RUR import. See docs/reference/plugins.md.
 
 Callers unpack the results by position, so their length and order never change.
 """
