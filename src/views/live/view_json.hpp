@@ -7,7 +7,7 @@
 #include "views/control/control.hpp"
 #include "views/live/views.hpp"
 
-// The bodies of docs/api.md, both ways.
+// The bodies of docs/reference/http.md, both ways.
 
 namespace jobwatt::views::live {
 

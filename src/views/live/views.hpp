@@ -9,7 +9,7 @@
 #include "analysis/run_summary.hpp"
 #include "views/report/overview.hpp"
 
-// What can be seen of a run while it goes on. docs/api.md describes the same fields as JSON.
+// What can be seen of a run while it goes on. docs/reference/http.md has the same fields as JSON.
 // A rate or a power is that of about the last second, and is absent once a node is not running.
 
 namespace jobwatt::views::live {

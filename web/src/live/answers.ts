@@ -1,8 +1,8 @@
 import type { Command } from "../charts/commands";
 import type { Figure, Finding, WarningGroup } from "../common/layout";
 
-// What the server answers, as far as the page uses it; see docs/api.md. Each `text` has figures
-// in the words of the text report, so the page words none of them itself.
+// What the server answers, as far as the page uses it; see docs/reference/http.md. Each `text` has
+// figures in the words of the text report, so the page words none of them itself.
 
 export type State = "running" | "silent" | "finished" | "interrupted";
 export type View = "value" | "rate" | "per-joule";
