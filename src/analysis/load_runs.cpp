@@ -20,6 +20,7 @@
 #include "base/host_list.hpp"
 #include "base/ids.hpp"
 #include "base/parallel.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "recording/run_folder.hpp"
@@ -306,7 +307,9 @@ RunSummary load_runs(const std::vector<fs::path>& folders, const LoadOptions& op
   RunSummary run;
   std::vector<LoadedRun> loaded;
   std::set<fs::path> seen;
+  ProgressBar progress(options.show_progress ? "Reading runs" : "", folders.size());
   for (const fs::path& folder : folders) {
+    progress.show(loaded.size());
     std::error_code absent;
     if (folders.size() > 1 && !seen.insert(fs::weakly_canonical(folder, absent)).second) continue;
     loaded.push_back({folder, load_folder(folder, options, run)});

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "base/descriptor.hpp"
+#include "base/status_line.hpp"
 
 namespace jobwatt {
 
@@ -22,6 +23,7 @@ std::string cannot(std::string_view action, const std::filesystem::path& path, i
 }
 
 void print_message(std::string_view message) {
+  clear_status_line();
   write_all(STDERR_FILENO, fmt::format("jobwatt: {}\n", message));
 }
 

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "base/descriptor.hpp"
+#include "base/status_line.hpp"
 
 namespace jobwatt {
 
@@ -16,15 +16,15 @@ ProgressBar::ProgressBar(std::string_view label, std::uint64_t total)
       wanted_(!label.empty() && total > 0 && isatty(STDERR_FILENO) != 0) {}
 
 ProgressBar::~ProgressBar() {
-  if (shown_) write_all(STDERR_FILENO, "\r\033[K");
+  if (shown_) clear_status_line();
 }
 
 void ProgressBar::show(std::uint64_t done) {
   if (!wanted_ || !passed(next_)) return;
   constexpr std::size_t width = 30;
   const std::uint64_t percent = 100 * std::min(done, total_) / total_;
-  write_all(STDERR_FILENO, fmt::format("\r{} [{:<{}}] {}%", label_,
-                                       std::string(width * percent / 100, '#'), width, percent));
+  show_status_line(fmt::format("{:.40} [{:<{}}] {}%", label_,
+                               std::string(width * percent / 100, '#'), width, percent));
   shown_ = true;
   next_ = after(100ms);
 }

@@ -19,7 +19,7 @@ Option flag_of(const SettingSpec& spec) {
   Option flag{std::string(spec.name), std::string(spec.placeholder), std::string(spec.help)};
   const std::string standard = spec.format(Settings{});
   if (spec.type != SettingType::boolean) {
-    if (!standard.empty()) flag.help += fmt::format(" [{}]", standard);
+    if (!standard.empty()) flag.help += fmt::format(" (default: {})", standard);
   } else if (standard == "true") {
     flag.name.insert(0, "no-");
     flag.help = "Do not " + lower_case(flag.help.substr(0, 1)) + flag.help.substr(1);

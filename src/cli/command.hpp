@@ -55,9 +55,12 @@ struct Invocation {
 /// A subcommand. Each is one file, which only declares its arguments and calls the layers below.
 struct Command {
   std::string name;      ///< One word or two.
-  std::string summary;   ///< Empty to hide it.
+  std::string summary;   ///< Of at most 59 columns, to fit the list. Empty to hide it.
   std::string operands;  ///< As the usage line shows them; empty if it takes none.
-  std::string example;
+  std::string example;   ///< Lines of a shell script, of at most 78 columns.
+  /// Each line is a paragraph, or is shown as it is if it starts with a blank.
+  std::string description;
+  std::vector<std::string> common;  ///< The flags that its help shows first, if it has many.
   std::vector<SettingGroup> groups;
   std::vector<std::string> settings;  ///< Single ones, beside whole groups.
   std::vector<Option> options;
@@ -70,6 +73,7 @@ struct Command {
   /// It has the command line of another tool, and takes `arguments` apart by itself.
   bool has_own_syntax = false;
   std::function<int(const Invocation&)> run;
+  std::string_view section;  ///< The task under which the help lists it; main.cpp sets it.
 
   std::vector<const SettingSpec*> offered_settings() const;
 };

@@ -14,6 +14,7 @@
 #include "base/parallel.hpp"
 #include "base/programs.hpp"
 #include "base/text.hpp"
+#include "cli/help.hpp"
 #include "cli/manual.hpp"
 #include "cli/parser.hpp"
 
@@ -39,41 +40,6 @@ bool asks_for_help(std::string_view word) {
   return word == "--help" || word == "-h" || word == "help";
 }
 
-/// `family` is empty, or the first word of some commands with a blank after it.
-std::string list_commands(const std::vector<Command>& commands, std::string_view family) {
-  std::size_t width = 0;
-  for (const Command& command : commands) {
-    if (command.name.starts_with(family)) width = std::max(width, command.name.size());
-  }
-  std::string text;
-  for (const Command& command : commands) {
-    if (command.summary.empty() || !command.name.starts_with(family)) continue;
-    text += fmt::format("  {:<{}}  {}\n", command.name, width, command.summary);
-  }
-  return text;
-}
-
-std::string overall_help(const std::vector<Command>& commands) {
-  return fmt::format(R"(What a computing job cost in energy and resources
-
-Usage: jobwatt COMMAND [OPTIONS]
-
-Commands:
-{}
-Example:
-  jobwatt run -- ./solver input.dat
-
-"jobwatt COMMAND --help" says more, and "jobwatt --version" which release this is.
-)",
-                     list_commands(commands, ""));
-}
-
-std::string family_help(const std::vector<Command>& commands, const Command& member) {
-  const std::string family = member.name.substr(0, member.name.find(' ') + 1);
-  return fmt::format("Usage: jobwatt {}COMMAND [OPTIONS]\n\nCommands:\n{}\nExample:\n  {}\n",
-                     family, list_commands(commands, family), member.example);
-}
-
 int show_help(const std::string& text, bool asked) {
   if (asked) print(text);
   if (!asked) write_all(STDERR_FILENO, text);
@@ -83,13 +49,18 @@ int show_help(const std::string& text, bool asked) {
 int print_manual(const std::vector<Command>& commands, const std::string& format) {
   if (format == "man") {
     print(man_page(commands));
+  } else if (format == "commands") {
+    print(commands_page(commands));
+  } else if (format == "settings") {
+    print(settings_page());
   } else if (format == "warnings") {
     print(warnings_page());
   } else if (format == "bash" || format == "zsh") {
     print(format == "bash" ? bash_completion(commands) : zsh_completion(commands));
   } else {
-    throw UsageError(
-        fmt::format(R"(--format cannot be "{}"; it takes man, bash, zsh, warnings)", format));
+    throw UsageError(fmt::format(
+        R"(--format cannot be "{}"; it takes man, bash, zsh, commands, settings, warnings)",
+        format));
   }
   return 0;
 }

@@ -27,45 +27,59 @@ constexpr RunsPageWriter runs_page_writer = nullptr;
 
 /// In the order of the help.
 std::vector<Command> all_commands() {
-  return {
+  std::vector<Command> all;
+  const auto add = [&all](std::string_view section, auto... commands) {
+    ((all.emplace_back(std::move(commands)).section = section), ...);
+  };
+  // clang-format off
+  add("Measure a job",
       run_command(),
-      report_command(html_writer),
-      compare_command(),
-      list_command(runs_page_writer),
-      tag_command(),
-      IN_EXTRAS("tune", tune_command()),
-      peek_command(),
-      sensors_command(),
       start_command(),
       stop_command(),
       mark_command(),
+      IN_EXTRAS("estimate", estimate_command()));
+  add("See and manage the results",
+      report_command(html_writer),
+      list_command(runs_page_writer),
+      tag_command(),
+      metadata_command());
+  add("Use less energy",
+      compare_command(),
+      IN_EXTRAS("tune", tune_command()));
+  add("Watch a running job",
+      IN_EXTRAS("top", top_command()),
+      IN_EXTRAS("serve", serve_command()),
+      peek_command(),
+      IN_EXTRAS("control", control_command()),
+      IN_EXTRAS("forward", forward_command()));
+  add("Set up this machine",
+      sensors_command(),
       config_command(),
-      metadata_command(),
-      site_check_command(),
-      check_plugin_command(),
-      site_prolog_command(),
-      site_epilog_command(),
-      site_finish_command(),
-      site_sweep_command(),
-      watch_command(),
-      attach_command(),
-      series_command(),
-      adopt_command(),
-      IN_EXTRAS("estimate", estimate_command()),
-      IN_EXTRAS("calibrate", calibrate_command()),
+      IN_EXTRAS("calibrate", calibrate_command()));
+  add("Work with other tools",
       IN_EXTRAS("export", export_command()),
       IN_EXTRAS("import", import_command()),
       IN_EXTRAS("merge-trace", merge_trace_command()),
-      IN_EXTRAS("top", top_command()),
-      IN_EXTRAS("serve", serve_command()),
-      IN_EXTRAS("forward", forward_command()),
-      IN_EXTRAS("control", control_command()),
+      IN_EXTRAS("perun", perun_command()),
+      IN_EXTRAS("ear", ear_command()));
+  add("Account for many jobs",
       IN_EXTRAS("acct", acct_command()),
       IN_EXTRAS("acct add", acct_add_command()),
-      IN_EXTRAS("acct flush", acct_flush_command()),
-      IN_EXTRAS("ear", ear_command()),
-      IN_EXTRAS("perun", perun_command()),
-  };
+      IN_EXTRAS("acct flush", acct_flush_command()));
+  add("Measure a whole cluster, as its administrator",
+      site_check_command(),
+      check_plugin_command(),
+      site_sweep_command(),
+      site_prolog_command(),
+      site_epilog_command(),
+      site_finish_command());
+  add("Hidden",
+      watch_command(),
+      attach_command(),
+      series_command(),
+      adopt_command());
+  // clang-format on
+  return all;
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 #include "base/ids.hpp"
 #include "base/text.hpp"
 #include "cli/manual.hpp"
-#include "recording/warning_codes.hpp"
 
 namespace jobwatt::cli {
 namespace {
@@ -35,6 +34,10 @@ std::string roff_entry(const Option& flag) {
 std::string roff_section(const Command& command) {
   std::string text = fmt::format(".SS jobwatt {} [OPTIONS] {}\n{}.\n", roff(command.name),
                                  roff(command.operands), roff(command.summary));
+  for (const std::string_view line : split(command.description, '\n')) {
+    if (!line.empty())
+      text += fmt::format("{}\n{}\n", line.starts_with(' ') ? ".br" : ".PP", roff(line));
+  }
   for (const Option& option : command.options) {
     if (!option.help.empty()) text += roff_entry(option);
   }
@@ -87,21 +90,6 @@ ends as its command did, or with 125 if it refuses to start. Other commands exit
 failure, 2 for wrong usage, or 3 for a failed
 .BR \-\-fail\-above .
 )";
-}
-
-std::string warnings_page() {
-  std::string page = R"(# Warnings
-
-In JSON, each warning has one of these codes beside its message. A code keeps its meaning in later
-releases. [Accuracy](accuracy.md) explains the checks of sensors.
-
-<!-- Made by "jobwatt help --format warnings". -->
-)";
-  for (const auto& [code, meaning] : warning_codes) {
-    page += code.empty() ? fmt::format("\n## {}\n\n| Code | Meaning |\n|---|---|\n", meaning)
-                         : fmt::format("| `{}` | {} |\n", code, meaning);
-  }
-  return page;
 }
 
 }  // namespace jobwatt::cli

@@ -13,7 +13,9 @@ std::string man_page(const std::vector<Command>& commands);
 std::string bash_completion(const std::vector<Command>& commands);
 std::string zsh_completion(const std::vector<Command>& commands);
 
-/// docs/warnings.md.
+// The pages of docs/reference that have these names.
+std::string commands_page(const std::vector<Command>& commands);
+std::string settings_page();
 std::string warnings_page();
 
 }  // namespace jobwatt::cli

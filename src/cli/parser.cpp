@@ -9,70 +9,32 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "cli/help.hpp"
 
 namespace jobwatt::cli {
 namespace {
 
-const char* group_title(SettingGroup group) {
-  switch (group) {
-    case SettingGroup::sensors:
-      return "Sensors";
-    case SettingGroup::estimate:
-      return "Estimate";
-    case SettingGroup::site:
-      return "Site mode";
-    case SettingGroup::factors:
-      return "Cost and footprint";
-    case SettingGroup::plugins:
-      return "Plugins";
-    default:
-      return "Options";
-  }
-}
-
-class HelpFormatter : public CLI::Formatter {
- public:
-  explicit HelpFormatter(std::string operands) : operands_(std::move(operands)) {
-    column_width(30);
-  }
-  std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
-    return fmt::format("\nUsage: {}\n", trim(name + " [OPTIONS] " + operands_));
-  }
-  std::string make_option_opts(const CLI::Option* option) const override {
-    return option->get_option_text().empty() ? "" : ' ' + option->get_option_text();
-  }
-
- private:
-  std::string operands_;
-};
-
 CLI::Option* add_value(CLI::App& app, std::string_view name, std::string_view placeholder,
-                       const std::string& help,
                        const std::function<void(const std::string&)>& take) {
-  return app.add_option_function<std::string>(fmt::format("--{}", name), take, help)
+  return app.add_option_function<std::string>(fmt::format("--{}", name), take)
       ->option_text(std::string(placeholder))
       ->take_last();
 }
 
 void add_setting(CLI::App& app, const SettingSpec& spec, SettingInputs& inputs) {
   const std::string name(spec.name);
-  const Option shown = flag_of(spec);
   const auto take = [&inputs, name](const std::string& text) {
     inputs.flags.emplace_back(name, text);
   };
   if (spec.type != SettingType::boolean) {
     const bool repeats = spec.type == SettingType::list || spec.type == SettingType::table;
-    add_value(app, name, spec.placeholder, shown.help, take)
-        ->group(group_title(spec.group))
+    add_value(app, name, spec.placeholder, take)
         ->multi_option_policy(repeats ? CLI::MultiOptionPolicy::Join
                                       : CLI::MultiOptionPolicy::TakeLast);
     return;
   }
-  for (const std::string& form : {name, "no-" + name}) {
-    app.add_flag_callback(
-           "--" + form, [take, on = form == name] { take(on ? "true" : "false"); }, shown.help)
-        ->group(form == shown.name ? group_title(spec.group) : "");
-  }
+  for (const std::string& form : {name, "no-" + name})
+    app.add_flag_callback("--" + form, [take, on = form == name] { take(on ? "true" : "false"); });
 }
 
 void add_own_option(CLI::App& app, const Option& option, Invocation& invocation) {
@@ -84,31 +46,19 @@ void add_own_option(CLI::App& app, const Option& option, Invocation& invocation)
     invocation.options[option.name] = text;
   };
   CLI::Option* added = option.placeholder.empty()
-                           ? app.add_flag_callback(
-                                 "--" + option.name, [take] { take(""); }, option.help)
-                           : add_value(app, option.name, option.placeholder, option.help, take);
+                           ? app.add_flag_callback("--" + option.name, [take] { take(""); })
+                           : add_value(app, option.name, option.placeholder, take);
   if (option.repeats) added->multi_option_policy(CLI::MultiOptionPolicy::Join);
-  if (option.help.empty()) added->group("");
 }
 
 void declare(CLI::App& app, const Command& command, Invocation& invocation) {
-  app.formatter(std::make_shared<HelpFormatter>(command.operands));
-  app.footer("Example:\n  " + command.example);
-  app.set_help_flag("-h,--help", "Show this help");
+  app.set_help_flag("-h,--help");
   app.allow_extras()->prefix_command(command.takes_command);
   for (const Option& option : command.options) add_own_option(app, option, invocation);
-  add_value(app, "config", "FILE", "Take settings from this file, not from ./jobwatt.toml",
+  add_value(app, "config", "FILE",
             [&](const std::string& path) { invocation.inputs.config_file = path; });
   for (const SettingSpec* spec : command.offered_settings())
     add_setting(app, *spec, invocation.inputs);
-}
-
-/// CLI11 leaves an empty line for each group of hidden flags.
-std::string without_double_gaps(std::string text) {
-  for (auto gap = text.find("\n\n\n"); gap != std::string::npos; gap = text.find("\n\n\n", gap)) {
-    text.erase(gap, 1);
-  }
-  return text;
 }
 
 [[noreturn]] void refuse_flag(const CLI::App& app, const std::string& word) {
@@ -140,7 +90,7 @@ bool parse_arguments(const Command& command, std::vector<std::string> arguments,
   try {
     app.parse(reversed);
   } catch (const CLI::CallForHelp&) {
-    print(without_double_gaps(app.help()));
+    print(command_help(command));
     return false;
   } catch (const CLI::ParseError& error) {
     throw UsageError(fmt::format(R"({} (see "{} --help"))", error.what(), app.get_name()));

@@ -10,6 +10,7 @@
 #include "measure/sampler/plan.hpp"
 #include "views/report/phrases.hpp"
 #include "views/report/table.hpp"
+#include "views/report/wrapping.hpp"
 
 namespace jobwatt::cli {
 namespace {
@@ -113,11 +114,11 @@ std::string sensor_listing(const std::vector<measure::SourceScan>& scans,
     text += !settings.estimate
                 ? "\nNo sensor gives CPU energy here, and the estimate is turned off.\n"
                 : fmt::format(
-                      "\nNo sensor gives CPU energy here, so it is estimated: {} when idle and {} "
-                      "when busy, within a factor of {}.\nThat rests on {}.\n",
+                      "\nNo sensor gives CPU energy here, so it is estimated:\n{} when idle and {} "
+                      "when busy, within a factor of {}.\n{}",
                       format_si(estimate.curve.idle_watts, "W"),
                       format_si(estimate.curve.full_watts, "W"), estimate.curve.range,
-                      estimate.curve.basis);
+                      views::wrap("", fmt::format("That rests on {}.", estimate.curve.basis)));
   }
   for (const measure::SourceScan& scan : scans) {
     if (scan.remedy.empty()) continue;
@@ -125,7 +126,7 @@ std::string sensor_listing(const std::vector<measure::SourceScan>& scans,
     for (const std::string_view line : split(scan.remedy, '\n'))
       text += fmt::format("  {}\n", line);
   }
-  return text + fmt::format("\nNext step: {}.\n", next_step(scans, estimate.curve, settings));
+  return text + '\n' + views::wrap("Next step: ", next_step(scans, estimate.curve, settings) + '.');
 }
 
 }  // namespace jobwatt::cli

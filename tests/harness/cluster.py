@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.hardware import Simulator, nvml_environment, write
-from harness.tool import BUILD, ROOT, Jobwatt, wait_until
+from harness.tool import BUILD, ROOT, Jobwatt, Process, unwrapped, wait_until
 
 SCRIPT = ROOT / "tests/cluster/testcluster"
 WATTS = {"n1": 100, "n2": 200, "n3": 400}
@@ -132,7 +132,7 @@ class Login(Jobwatt):
 
     def begin(self, script, node=None):
         where = ["node", self.cluster.folder, node] if node else ["exec", self.cluster.folder]
-        return subprocess.Popen(
+        return Process(
             [SCRIPT, *where, "--", "bash", "-c", script],
             cwd=self.folder,
             env=self.job_env,
@@ -165,7 +165,7 @@ class Login(Jobwatt):
         return self.output()
 
     def output(self):
-        return (self.folder / "job.out").read_text()
+        return unwrapped((self.folder / "job.out").read_text())
 
     def await_nodes(self, count, seconds=0):
         """Until that many nodes have recorded that long."""

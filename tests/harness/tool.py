@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -37,6 +38,30 @@ def process_state(pid):
         return None
 
 
+def unwrapped(text):
+    """Joins what jobwatt wrapped, since where a line breaks depends on figures and paths.
+
+    tests/cli/views/test_layout.py looks at the lines as they are.
+    """
+    if not isinstance(text, str):
+        return text
+    # The sentence that opens a comparison or a tuning.
+    text = re.sub(r"\A(\S.*[^.\n]\n)+(?=\S.*\.\n\n)", lambda m: m[0].replace("\n", " "), text)
+    lines = []
+    for line in text.split("\n"):
+        lead = lines and re.match(r"jobwatt: |Next step: |  - |  \S.*?  +", lines[-1])
+        if lead and re.fullmatch(rf" {{{lead.end()}}}\S+( \S+)*", line):
+            lines[-1] += " " + line.lstrip()
+        else:
+            lines.append(line)
+    return "\n".join(lines)
+
+
+class Process(subprocess.Popen):
+    def communicate(self, *arguments, **options):
+        return tuple(map(unwrapped, super().communicate(*arguments, **options)))
+
+
 class Jobwatt:
     """jobwatt in a folder of its own, with no setting and no scheduler from outside."""
 
@@ -56,7 +81,7 @@ class Jobwatt:
 
     def start(self, *arguments, env=None, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
-        return subprocess.Popen(
+        return Process(
             [BINARY, *map(str, arguments)],
             cwd=self.folder,
             env={**self.env, **(env or {})},
@@ -70,7 +95,7 @@ class Jobwatt:
         return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 
     def shell(self, script, env=None):
-        return subprocess.run(
+        done = subprocess.run(
             ["bash", "-c", script],
             cwd=self.folder,
             env={**self.env, **(env or {})},
@@ -78,6 +103,8 @@ class Jobwatt:
             capture_output=True,
             text=True,
         )
+        done.stdout, done.stderr = unwrapped(done.stdout), unwrapped(done.stderr)
+        return done
 
     def report(self, *arguments):
         report = json.loads(self("report", "--format", "json", *arguments).stdout)

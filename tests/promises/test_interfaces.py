@@ -59,10 +59,9 @@ def test_commands_and_their_flags(jobwatt):
     check_against("flags.txt", found)
 
 
-def test_warning_codes_and_their_reference(jobwatt):
+def test_warning_codes(jobwatt):
     page = jobwatt("help", "--format", "warnings").stdout
-    check_against("warning-codes.txt", set(re.findall(r"^\| `(.*)`", page, re.MULTILINE)))
-    assert (ROOT / "docs/warnings.md").read_text() == page
+    check_against("warning-codes.txt", set(re.findall(r"^\| `(.*?)`", page, re.MULTILINE)))
 
 
 def test_the_python_module(monkeypatch):

@@ -43,24 +43,27 @@ int compare_with_baseline(const Invocation& invocation) {
 }  // namespace
 
 Command compare_command() {
-  return {
-      .name = "compare",
-      .summary =
-          "Show whether a change saved energy: each run against the baseline, over their rounds",
-      .operands = "BASELINE RUN...",
-      .example = "jobwatt compare --fail-above energy=5% before after",
-      .groups = {SettingGroup::storage},
-      .options =
-          {{"format", "FORMAT", "text, json or markdown [text]", {"text", "json", "markdown"}},
-           {.name = "fail-above",
-            .placeholder = "FIGURE=N%",
-            .help =
-                "Exit with 3 if a run did not succeed, or is significantly worse, by more than "
-                "this, "
-                "in time, "
-                "energy, power, edp, node-energy, cpu-time, memory, region:NAME or counter:NAME",
-            .repeats = true}},
-      .run = compare_with_baseline};
+  return {.name = "compare",
+          .summary = "Show whether a change saved energy",
+          .operands = "BASELINE RUN...",
+          .example =
+              "jobwatt compare before after\n"
+              "jobwatt compare --fail-above energy=5% before after",
+          .description =
+              "Each RUN is compared with BASELINE. Measure them with --rounds, so that a real "
+              "difference can be told from noise.",
+          .groups = {SettingGroup::storage},
+          .options = {{"format",
+                       "FORMAT",
+                       "text, json or markdown (default: text)",
+                       {"text", "json", "markdown"}},
+                      {.name = "fail-above",
+                       .placeholder = "FIGURE=N%",
+                       .help = "Exit with 3 if a run failed, or is significantly worse by more "
+                               "than N%. FIGURE is time, energy, power, edp, node-energy, "
+                               "cpu-time, memory, region:NAME or counter:NAME",
+                       .repeats = true}},
+          .run = compare_with_baseline};
 }
 
 }  // namespace jobwatt::cli

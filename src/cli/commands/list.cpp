@@ -51,27 +51,37 @@ Command list_command(RunsPageWriter runs_page) {
   const auto repeated = [](const char* name, const char* placeholder, const char* help) {
     return Option{.name = name, .placeholder = placeholder, .help = help, .repeats = true};
   };
-  return {.name = "list",
-          .summary = "Show a table of the runs in a folder, with their tags; oldest first",
-          .operands = "[DIR...]",
-          .example = "jobwatt list --where solver=cg --by size --format csv",
-          .groups = {SettingGroup::storage, SettingGroup::factors},
-          .options = {repeated("where", "CONDITION",
-                               "Only the runs with size=64, size!=64, 'time<60' and so on"),
-                      repeated("sort", "COLUMNS",
-                               "Order by these, as in size,-share; a minus puts the highest first"),
-                      repeated("columns", "COLUMNS",
-                               "Show these, as in size,time,share; CSV has the names of all"),
-                      repeated("by", "TAGS",
-                               "A row for each value of these tags, with means and 95% intervals"),
-                      {"job", "ID", "Only the runs of this job or job array"},
-                      {"format",
-                       "FORMAT",
-                       "text, csv, markdown, latex, json, records or html [text]",
-                       {"text", "csv", "markdown", "latex", "json", "records", "html"}}},
-          .run = [runs_page](const Invocation& invocation) {
-            return list_runs(invocation, runs_page);
-          }};
+  return {
+      .name = "list",
+      .summary = "Show a table of runs, with their tags",
+      .operands = "[DIR...]",
+      .example =
+          "jobwatt list\n"
+          "jobwatt list --where solver=cg --by size --format csv",
+      .description =
+          "The table has a row for each run in DIR (default: ./jobwatt-runs), the oldest first.",
+      .common = {"where", "sort",
+                 "Show only the runs that meet a condition, such as size=64, size!=64 or 'time<60'",
+                 "columns", "format"},
+      .groups = {SettingGroup::storage, SettingGroup::factors},
+      .options =
+          {repeated("where", "CONDITION",
+                    "Only the runs with size=64, size!=64, 'time<60' and so on"),
+           repeated("sort", "COLUMNS",
+                    "Sort by these columns, as in size,-share; a minus puts the highest first"),
+           repeated(
+               "columns", "COLUMNS",
+               "Show these columns, as in size,time,share; --format csv shows all their names"),
+           repeated("by", "TAGS",
+                    "Group the runs by these tags, and show means with 95% confidence intervals"),
+           {"job", "ID", "Show only the runs of this Slurm job or job array"},
+           {"format",
+            "FORMAT",
+            "text, csv, markdown, latex, json, records or html (default: text)",
+            {"text", "csv", "markdown", "latex", "json", "records", "html"}}},
+      .run = [runs_page](const Invocation& invocation) {
+        return list_runs(invocation, runs_page);
+      }};
 }
 
 }  // namespace jobwatt::cli

@@ -18,9 +18,15 @@ int mark(const Invocation& invocation) {
 
 Command mark_command() {
   return {.name = "mark",
-          .summary = "Begin or end a region of a script; outside a run it does nothing",
+          .summary = "Begin or end a named region of a shell script",
           .operands = "begin|end NAME",
-          .example = "jobwatt mark begin compress; gzip data; jobwatt mark end compress",
+          .example =
+              "jobwatt mark begin compress\n"
+              "gzip data\n"
+              "jobwatt mark end compress",
+          .description =
+              "When the script runs under \"jobwatt run\", the report gives the time and energy of "
+              "each region. Otherwise this command does nothing.",
           .run = mark};
 }
 

@@ -8,10 +8,12 @@ namespace jobwatt::cli {
 
 Command metadata_command() {
   return {.name = "metadata",
-          .summary =
-              "Print as JSON what a run recorded of its machines and settings, or this machine's",
+          .summary = "Print a run's hardware and settings as JSON",
           .operands = "[RUN]",
           .example = "jobwatt metadata jobwatt-runs",
+          .description =
+              "This shows the command, hosts, CPU and GPU models, kernel and settings that the run "
+              "recorded. Without RUN, it describes this machine.",
           .groups = {SettingGroup::storage, SettingGroup::sensors},
           .run = [](const Invocation& invocation) {
             const Settings settings = invocation.settings();

@@ -55,21 +55,27 @@ int run_peek(const Invocation& invocation) {
 }  // namespace
 
 Command peek_command() {
-  return {
-      .name = "peek",
-      .summary = "Show what a running job counts, or its values for each rank and thread",
-      .operands = "[RUN] header|data",
-      .example = "jobwatt peek jobwatt-runs/slurm-lumi-4711.0 data --once",
-      .groups = {SettingGroup::storage},
-      .options = {{"once", "", "Print the values once, and not until the job ends"},
-                  {"every", "TIME", "Time between two prints of the values [1s]"},
-                  {"rank", "N", "Show only this rank"},
-                  {"format",
-                   "FORMAT",
-                   "text, json, parsec (as PaRSEC's reader) or xml [text; parsec with --parsec]",
-                   {"text", "json", "parsec", "xml"}},
-                  {"parsec", "NAME_OR_FILE", "Read this segment of a PaRSEC program, not a run"}},
-      .run = run_peek};
+  return {.name = "peek",
+          .summary = "Print a running job's counters by rank and thread",
+          .operands = "[RUN] header|data",
+          .example =
+              "jobwatt peek header\n"
+              "jobwatt peek jobwatt-runs/slurm-lumi-4711.0 data --once",
+          .description =
+              "\"header\" lists the counters that the job has. \"data\" prints their values until "
+              "the job ends.",
+          .groups = {SettingGroup::storage},
+          .options = {{"once", "", "Print the values once, and exit"},
+                      {"every", "TIME", "Time between prints (default: 1s)"},
+                      {"rank", "N", "Show only this rank"},
+                      {"format",
+                       "FORMAT",
+                       "text, json, parsec (the layout of PaRSEC's reader) or xml (default: text, "
+                       "or parsec with --parsec)",
+                       {"text", "json", "parsec", "xml"}},
+                      {"parsec", "NAME_OR_FILE",
+                       "Read a PaRSEC program's shared-memory segment instead of a run"}},
+          .run = run_peek};
 }
 
 }  // namespace jobwatt::cli

@@ -44,18 +44,27 @@ int report(const Invocation& invocation, HtmlWriter write_html) {
 Command report_command(HtmlWriter write_html) {
   return {
       .name = "report",
-      .summary = "Show what a run cost, or several together; by default the latest",
+      .summary = "Show what a run cost, in detail",
       .operands = "[RUN...]",
       .example =
-          "jobwatt report --format json --carbon-intensity 56 jobwatt-runs/slurm-lumi-4711.0",
+          "jobwatt report\n"
+          "jobwatt report --format html > report.html\n"
+          "jobwatt report --job 4711 --country FR",
+      .description =
+          "Without RUN, this shows the latest run. Several runs are added up. You can report on a "
+          "run while it is still going on.",
+      .common = {"format", "job", "text, json, markdown or html (default: text)", "methods",
+                 "country"},
       .groups = {SettingGroup::storage, SettingGroup::factors},
       .options = {{"format",
                    "FORMAT",
                    "text, json, markdown or html [text]",
                    {"text", "json", "markdown", "html"}},
-                  {"job", "ID", "Add up all runs of this job or job array, and show each in a row"},
-                  {"all", "", "Show every node, rank and warning"},
-                  {"methods", "", "Print a paragraph for a paper on how the run was measured"}},
+                  {"job", "ID",
+                   "Add up all runs of this Slurm job or job array, and show a row for each"},
+                  {"all", "", "Show every node, rank and warning, however many"},
+                  {"methods", "",
+                   "Print a paragraph for a paper that says how the run was measured"}},
       .run = [write_html](const Invocation& invocation) { return report(invocation, write_html); }};
 }
 

@@ -7,9 +7,16 @@ namespace jobwatt::cli {
 Command run_command() {
   using enum SettingGroup;
   return {.name = "run",
-          .summary = "Run a command and measure it",
+          .summary = "Run a command and measure its energy",
           .operands = "-- COMMAND...",
-          .example = "jobwatt run --name solver --rounds 5 -- ./solver input.dat",
+          .example =
+              "jobwatt run -- ./solver input.dat\n"
+              "jobwatt run --name solver --rounds 5 -- ./solver input.dat\n"
+              "srun jobwatt run -- ./mpi_app",
+          .description =
+              "jobwatt prints a summary on standard error when the command ends, and saves the run "
+              "for \"jobwatt report\". The command's input, output and exit status are unchanged.",
+          .common = {"name", "tag", "rounds", "profile", "country", "run-id", "out", "quiet"},
           .groups = {storage, run, sensors, estimate, factors, plugins},
           .takes_command = true,
           .wraps = true,

@@ -14,24 +14,29 @@ Command site_command(std::string name, std::string summary, std::string example)
 }
 
 Command hook_command(const std::string& name, std::string summary, site::HookWork work) {
-  Command command = site_command(
-      name, std::move(summary),
-      "jobwatt site " + name + " --job-id 88.server --uid 1500 --nodes n1,n2 --command ./solver");
+  Command command =
+      site_command(name, std::move(summary),
+                   "jobwatt site " + name + " --job-id 88.server --uid 1500 --nodes n1,n2");
   command.options = {
-      {"job-id", "ID", "The job; with this flag, none of Slurm's variables is read"},
-      {"uid", "NUMBER", "Its user"},
-      {"nodes", "LIST", "Its nodes, as in n1,n[5-8]; by default this one"},
-      {"apid", "NUMBER", "The apid of its records; by default the job's number times 1000000"},
-      {"command", "TEXT", "The cmdname of its records; by default its name"},
-      {"job-name", "NAME", "Its name"},
-      {"cluster", "NAME", "Its cluster"},
-      {"restart", "N", "How often it has been requeued"},
-      {"account", "NAME", "Who pays for it"},
-      {"partition", "NAME", "Its partition or queue"},
-      {"start-time", "SECONDS", "When it began, since 1970; by default at its first prolog"},
-      {"cpus", "N", "How many of this node's CPUs it has; by default all"},
-      {"gpus", "LIST", "Which of this node's GPUs it has, as in 0,2 or none"},
-      {"cgroup", "DIR", "Its cgroup on this node, for its CPU time"}};
+      {"job-id", "ID", "The job's id; with this flag, Slurm's variables are not read"},
+      {"uid", "NUMBER", "The job's user id"},
+      {"nodes", "LIST", "The job's nodes, as in n1,n[5-8] (default: this node)"},
+      {"apid", "NUMBER",
+       "The apid in the job's RUR records (default: the job's number times 1000000)"},
+      {"command", "TEXT", "The cmdname in the job's RUR records (default: the job's name)"},
+      {"job-name", "NAME", "The job's name"},
+      {"cluster", "NAME", "The cluster's name"},
+      {"restart", "N", "How often the job has been requeued"},
+      {"account", "NAME", "The account that pays for the job"},
+      {"partition", "NAME", "The job's partition or queue"},
+      {"start-time", "SECONDS", "The job's start, as Unix time (default: its first prolog)"},
+      {"cpus", "N", "How many of this node's CPUs the job has (default: all)"},
+      {"gpus", "LIST", "Which of this node's GPUs the job has, as in 0,2 or none"},
+      {"cgroup", "DIR", "The job's cgroup on this node, from which its CPU time is read"}};
+  command.description =
+      "Slurm runs this without options. Under another scheduler, describe the job with the options "
+      "below. The exit status is always 0, so that a failure never drains a node.";
+  command.common = {"job-id", "uid", "nodes", "command"};
   command.is_hook = true;
   command.run = [work](const Invocation& invocation) {
     site::HookCall call{.inputs = invocation.inputs};
@@ -45,22 +50,22 @@ Command hook_command(const std::string& name, std::string summary, site::HookWor
 }  // namespace
 
 Command site_prolog_command() {
-  return hook_command("prolog", "For a scheduler: begin to measure a job on this node",
+  return hook_command("prolog", "Scheduler hook: start measuring a job on this node",
                       site::site_prolog);
 }
 
 Command site_epilog_command() {
-  return hook_command("epilog", "For a scheduler: end that, and deliver this node's files",
+  return hook_command("epilog", "Scheduler hook: stop, and deliver this node's recordings",
                       site::site_epilog);
 }
 
 Command site_finish_command() {
-  return hook_command("finish", "For a scheduler: account for a job, and write its records",
+  return hook_command("finish", "Scheduler hook: write a job's records, and account for it",
                       site::site_finish);
 }
 
 Command site_sweep_command() {
-  Command command = site_command("sweep", "Deliver, account for and trim whatever is waiting here",
+  Command command = site_command("sweep", "Catch up on undelivered jobs, and remove old files",
                                  "jobwatt site sweep");
   command.run = [](const Invocation& invocation) {
     site::sweep_site(invocation.inputs);
@@ -70,7 +75,7 @@ Command site_sweep_command() {
 }
 
 Command site_check_command() {
-  Command command = site_command("check", "Verify site mode's installation on this machine",
+  Command command = site_command("check", "Check site mode's installation on this machine",
                                  "sudo jobwatt site check");
   command.run = [](const Invocation& invocation) {
     const site::SiteCheck check = site::check_site(invocation.inputs);

@@ -6,8 +6,15 @@ namespace jobwatt::cli {
 Command start_command() {
   using enum SettingGroup;
   return {.name = "start",
-          .summary = R"(Measure this node or allocation until "jobwatt stop")",
-          .example = "jobwatt start --name workflow; ./workflow.sh; jobwatt stop",
+          .summary = R"(Measure from now until "jobwatt stop")",
+          .example =
+              "jobwatt start --name workflow\n"
+              "./workflow.sh\n"
+              "jobwatt stop",
+          .description =
+              "Use this in a script that has no single command to wrap. It measures this node or, "
+              "in a Slurm job, all nodes of the allocation.",
+          .common = {"name", "tag", "country", "out"},
           .groups = {storage, sensors, estimate, factors, plugins},
           .settings = {"name", "tag", "run-id", "replace", "quiet", "this-node", "socket-dir",
                        "sync-period"},

@@ -5,7 +5,7 @@ namespace jobwatt::cli {
 
 Command stop_command() {
   return {.name = "stop",
-          .summary = R"(End what "jobwatt start" began, and print its summary)",
+          .summary = R"(End what "jobwatt start" began, and print the summary)",
           .example = "jobwatt stop",
           .settings = {"run-id", "quiet", "socket-dir"},
           .run = [](const Invocation& invocation) {

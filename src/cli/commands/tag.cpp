@@ -53,12 +53,17 @@ int tag_run(const Invocation& invocation) {
 
 Command tag_command() {
   return {.name = "tag",
-          .summary = "Label the run that this is part of, or a finished one; NAME= removes a tag",
+          .summary = "Label a run with NAME=VALUE",
           .operands = "NAME=VALUE...",
-          .example = "jobwatt tag accuracy=0.93",
+          .example =
+              "jobwatt tag accuracy=0.93\n"
+              "jobwatt tag --run before solver=cg",
+          .description =
+              "Inside a measured job, this labels the current run. Elsewhere, name the run with "
+              "--run. An empty value, as in NAME=, removes the tag.",
           .groups = {SettingGroup::storage},
           .settings = {"quiet"},
-          .options = {{"run", "RUN", "The run to label, in place of the one that is going on"}},
+          .options = {{"run", "RUN", "Label this run instead of the current one"}},
           .run = tag_run};
 }
 

@@ -197,7 +197,7 @@ class RunCharter {
     analysis::CallTrees stacks;
     const std::set<int> ranks = ranks_to_chart(run_);
     std::mutex adding;
-    for_each_in_parallel(run_.nodes.size(), "drawing", [&](std::size_t i) {
+    for_each_in_parallel(run_.nodes.size(), "Drawing", [&](std::size_t i) {
       analysis::NodeTimeline timeline = timelines_.of(i);
       const ChartSeries all_series = series_of_node(run_.nodes[i], timeline, grid_);
       visit(i, all_series, timeline.stacks.all);

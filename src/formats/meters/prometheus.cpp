@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "base/json.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "formats/meters/prometheus_client.hpp"
 
@@ -234,7 +235,10 @@ std::vector<AddedSeries> fetch_from_prometheus(const PrometheusOptions& options,
                                                const analysis::RunSummary& run) {
   const std::vector<std::string> usual_labels{"instance", "hostname", "Hostname", "node"};
   PrometheusReader reader(options, run);
-  for (const ExporterMetric& metric : wanted_metrics(options)) {
+  const auto metrics = wanted_metrics(options);
+  ProgressBar progress("Asking Prometheus", metrics.size());
+  for (std::size_t done = 0; const ExporterMetric& metric : metrics) {
+    progress.show(done++);
     for (const std::string& label :
          options.host_label.empty() ? usual_labels : std::vector{options.host_label})
       reader.fetch(metric, label);

@@ -11,6 +11,8 @@
 #include "views/report/json_parts.hpp"
 #include "views/report/mark_tables.hpp"
 #include "views/report/phrases.hpp"
+#include "views/report/warning_help.hpp"
+#include "views/report/wrapping.hpp"
 
 namespace jobwatt::formats::paraver {
 namespace {
@@ -96,13 +98,13 @@ std::string merge_text(const MergeResult& result, bool all) {
                                               " began at a time or on a node that the run lacks"});
   }
   for (const analysis::Warning& warning : tasks.warnings)
-    table.rows.push_back({"warning", warning.message});
+    table.rows.push_back({"warning", views::explain_warning(warning.code, warning.message)});
   table.rows.push_back(
       {"saved as", views::path_phrase(result.files.front()) + ", with its .pcf, .row and views"});
 
-  std::string text = printable(fmt::format("Merged run {} with {}", tasks.id(),
-                                           views::path_phrase(result.trace))) +
-                     '\n' + table.text("  ");
+  std::string text = views::wrap("", fmt::format("Merged run {} with {}", tasks.id(),
+                                                 views::path_phrase(result.trace))) +
+                     views::labelled_lines(table.rows);
   for (const views::Table& each : task_tables(tasks, all)) text += '\n' + each.text("  ");
   return text;
 }

@@ -13,6 +13,7 @@
 #include "analysis/power_model/power_curve.hpp"
 #include "analysis/timeline.hpp"
 #include "base/error.hpp"
+#include "base/progress.hpp"
 #include "measure/sampler/sensor_scan.hpp"
 #include "measure/sources/host_facts.hpp"
 #include "run/launch/measurement.hpp"
@@ -42,17 +43,20 @@ void compute(const std::stop_token& stop, double duty) {
 }
 
 void measure_levels(Measurement& measurement, int cpus, Nanos each) {
+  ProgressBar progress("Calibrating", 4 * load_levels.size());
   for (int round = 0; round < std::ssize(load_levels); ++round) {
     const double busy = load_levels.at(round) * cpus;
     std::vector<std::jthread> threads;
     while (static_cast<double>(threads.size()) < busy)
       threads.emplace_back(compute, busy / std::ceil(busy));
     std::this_thread::sleep_for(each / 4);  // until the clocks and a slow meter have followed
+    progress.show(4 * round + 1);
     measurement.prepare(round);
     measurement.begin();
     measurement.wait_for(-1, after(each * 3 / 4));
     measurement.end({.time = BootClock::now(), .exit_code = 0},
                     round + 1 == std::ssize(load_levels));
+    progress.show(4 * round + 4);
   }
 }
 

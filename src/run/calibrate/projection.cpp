@@ -13,6 +13,7 @@
 #include "views/report/json_parts.hpp"
 #include "views/report/phrases.hpp"
 #include "views/report/table.hpp"
+#include "views/report/wrapping.hpp"
 
 namespace jobwatt::run {
 namespace {
@@ -103,7 +104,7 @@ std::string projection_text(const Projection& projection) {
                                 assumed("price"), factors.price)});
   if (const std::string carbon = views::carbon_line(facility); !carbon.empty())
     table.rows.push_back({"carbon", carbon});
-  return table.text("  ");
+  return views::wrap("", table.title) + views::labelled_lines(table.rows);
 }
 
 std::string projection_json(const Projection& projection) {

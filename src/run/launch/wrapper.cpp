@@ -8,6 +8,7 @@
 #include "run/launch/closing_summary.hpp"
 #include "run/launch/hydra.hpp"
 #include "run/launch/measurement.hpp"
+#include "run/launch/round_progress.hpp"
 #include "run/launch/supervisor.hpp"
 #include "run/launch/workers.hpp"
 
@@ -65,6 +66,8 @@ recording::ExecutionEnd run_rounds(Measurement& measurement,
   if (hooks.before_job) hooks.before_job(measurement);
   // Until here a signal ends the wrapper, as it would end a job that is still starting.
   Supervisor supervisor(inherited_state);
+  RoundProgress progress(settings.warmup_rounds + settings.rounds,
+                         measurement.membership().leads && !settings.quiet);
   recording::ExecutionEnd ending;
   for (;;) {
     const Environment variables = measurement.job_variables();
@@ -81,6 +84,7 @@ recording::ExecutionEnd run_rounds(Measurement& measurement,
     ending = await_job(supervisor, measurement, command);
     if (is_last || ending.exit_code != 0 || supervisor.termination()) break;
     measurement.end(ending, false);
+    progress.finish_round();
     measurement.prepare(round);
     // With no job there to take it, the signal has its default effect.
     if (const auto signal = supervisor.termination()) {

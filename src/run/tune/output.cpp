@@ -11,6 +11,8 @@
 #include "views/report/json_parts.hpp"
 #include "views/report/phrases.hpp"
 #include "views/report/table.hpp"
+#include "views/report/warning_help.hpp"
+#include "views/report/wrapping.hpp"
 
 namespace jobwatt::run::tune {
 namespace {
@@ -148,7 +150,7 @@ views::Table facts_table(const Tuning& tuning) {
                                                  count_of(static_cast<std::size_t>(*repay), "run"))
                                    : "")});
   for (const analysis::Warning& warning : tuning.warnings)
-    table.rows.push_back({"warning", warning.message});
+    table.rows.push_back({"warning", views::explain_warning(warning.code, warning.message)});
   table.rows.push_back({"runs", "jobwatt list --where tune=" + tuning.id});
   return table;
 }
@@ -206,7 +208,8 @@ Json confirmation_json(const Tuning& tuning) {
 
 std::string tuning_text(const Tuning& tuning) {
   const views::Table tried = tried_table(tuning);
-  return fmt::format("{}\n\n{}{}", printable(answer_of(tuning)), facts_table(tuning).text("  "),
+  return fmt::format("{}\n{}{}", views::wrap("", answer_of(tuning)),
+                     views::labelled_lines(facts_table(tuning).rows),
                      tried.rows.empty() ? "" : '\n' + tried.text("  "));
 }
 

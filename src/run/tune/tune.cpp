@@ -13,6 +13,7 @@
 #include "run/tune/trial_process.hpp"
 #include "run/tune/trial_runs.hpp"
 #include "views/report/phrases.hpp"
+#include "views/report/warning_help.hpp"
 
 namespace jobwatt::run::tune {
 namespace {
@@ -124,7 +125,8 @@ class Tuner {
     Problem& problem = tuning_.problem;
     std::vector<Knob> knobs = problem.grid.knobs();
     tuning_.warnings = hold_unseen_knobs(knobs, command_, run);
-    for (const analysis::Warning& warning : tuning_.warnings) say(warning.message);
+    for (const analysis::Warning& warning : tuning_.warnings)
+      say(views::explain_warning(warning.code, warning.message));
     problem.grid = Grid(std::move(knobs));
     std::ranges::move(meter_warnings(run, settings_), std::back_inserter(tuning_.warnings));
   }

@@ -13,6 +13,8 @@
 #include "views/compare/profile_changes.hpp"
 #include "views/report/phrases.hpp"
 #include "views/report/table.hpp"
+#include "views/report/warning_help.hpp"
+#include "views/report/wrapping.hpp"
 
 namespace jobwatt::views::compare {
 namespace {
@@ -118,7 +120,7 @@ Table notes_table(const Comparison& comparison, const std::vector<Gate>& gates) 
   Table table{.headings = {"", ""},
               .rows = {{"A", about(comparison.a)}, {"B", about(comparison.b)}}};
   for (const analysis::Warning& warning : comparison.warnings) {
-    table.rows.push_back({"warning", warning.message});
+    table.rows.push_back({"warning", explain_warning(warning.code, warning.message)});
   }
   if (!gates.empty() && !comparison.b.succeeded()) {
     table.rows.push_back({"FAILED", "B did not succeed, so no gate can pass it"});
@@ -218,9 +220,9 @@ Sections sections_of(std::span<const JudgedComparison> all) {
 
 std::string comparison_text(std::span<const JudgedComparison> all) {
   const Sections sections = sections_of(all);
-  std::string text = sections.answer + "\n\n";
+  std::string text = wrap("", sections.answer) + '\n';
   for (const Table& table : sections.tables) text += table.text("  ") + '\n';
-  return text + sections.notes.text("  ");
+  return text + labelled_lines(sections.notes.rows);
 }
 
 std::string comparison_markdown(std::span<const JudgedComparison> all) {

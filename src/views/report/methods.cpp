@@ -162,8 +162,8 @@ std::string ending_sentence(const analysis::RunSummary& run) {
 std::string share_sentence(const analysis::RunSummary& run) {
   if (!is_shared(run)) return "";
   return fmt::format(
-      "That is the job's share, attributed by {}: other work shared the hardware, which drew {} in "
-      "all.",
+      "These figures are the job's share, attributed by {}: other work shared the hardware, which "
+      "drew {} in all.",
       rule_phrase(run.share_rule), format_si(run.energy.joules, "J"));
 }
 

@@ -13,6 +13,7 @@
 #include "views/report/mark_tables.hpp"
 #include "views/report/phrases.hpp"
 #include "views/report/profile_tables.hpp"
+#include "views/report/warning_help.hpp"
 
 namespace jobwatt::views {
 namespace {
@@ -138,6 +139,39 @@ std::string control_line(const analysis::RunSummary& run, std::size_t most_named
   return name_a_few(phrases, most_named);
 }
 
+struct GroupedWarnings {
+  std::vector<WarningGroup> groups;
+  /// The last group of each kind, after which the kind is explained once.
+  std::map<std::string_view, std::size_t> last_of_code;
+};
+
+GroupedWarnings group_warnings(const std::vector<analysis::Warning>& warnings, bool names_hosts,
+                               bool all) {
+  constexpr std::size_t most_of_a_kind = 3;
+  struct Kind {
+    const analysis::Warning* first = nullptr;
+    std::size_t shown = 0;
+  };
+  std::map<std::string_view, Kind> kinds;
+  GroupedWarnings grouped;
+  auto& [groups, last_of_code] = grouped;
+  std::set<std::pair<std::string_view, std::string_view>> seen;
+  for (const analysis::Warning& warning : warnings) {
+    if (!seen.emplace(warning.host, warning.message).second) continue;
+    Kind& kind = kinds.try_emplace(warning.code, Kind{&warning}).first->second;
+    std::string text =
+        (names_hosts && !warning.host.empty() ? warning.host + ": " : "") + warning.message;
+    if (!all && (kind.shown == most_of_a_kind || warning.host != kind.first->host)) {
+      groups[last_of_code[warning.code]].more.push_back(std::move(text));
+      continue;
+    }
+    ++kind.shown;
+    last_of_code[warning.code] = groups.size();
+    groups.push_back({std::move(text)});
+  }
+  return grouped;
+}
+
 }  // namespace
 
 std::string headline(const analysis::RunSummary& run) {
@@ -225,37 +259,20 @@ std::vector<KeyFigure> key_figures(const analysis::RunSummary& run,
 
 std::vector<WarningGroup> warning_groups(const std::vector<analysis::Warning>& warnings,
                                          bool names_hosts, bool all) {
-  constexpr std::size_t most_of_a_kind = 3;
-  struct Kind {
-    const analysis::Warning* first = nullptr;
-    std::size_t shown = 0;
-    std::size_t last_group = 0;
-  };
-  std::map<std::string_view, Kind> kinds;
-  std::vector<WarningGroup> groups;
-  std::set<std::pair<std::string_view, std::string_view>> seen;
-  for (const analysis::Warning& warning : warnings) {
-    if (!seen.emplace(warning.host, warning.message).second) continue;
-    Kind& kind = kinds.try_emplace(warning.code, Kind{&warning}).first->second;
-    std::string text =
-        (names_hosts && !warning.host.empty() ? warning.host + ": " : "") + warning.message;
-    if (!all && (kind.shown == most_of_a_kind || warning.host != kind.first->host)) {
-      groups[kind.last_group].more.push_back(std::move(text));
-      continue;
-    }
-    ++kind.shown;
-    kind.last_group = groups.size();
-    groups.push_back({std::move(text)});
-  }
+  auto [groups, last_of_code] = group_warnings(warnings, names_hosts, all);
+  for (const auto& [code, last] : last_of_code)
+    groups[last].text = explain_warning(code, groups[last].text);
   return groups;
 }
 
 std::vector<std::string> warning_lines(const analysis::RunSummary& run, bool all) {
+  const auto [groups, last_of_code] = group_warnings(run.warnings, run.nodes.size() > 1, all);
   std::vector<std::string> lines;
-  for (const auto& [text, more] : warning_groups(run.warnings, run.nodes.size() > 1, all)) {
+  for (const auto& [text, more] : groups) {
     lines.push_back(more.empty() ? text
                                  : fmt::format("{} (and {} more like it)", text, more.size()));
   }
+  for (const auto& [code, last] : last_of_code) lines[last] = explain_warning(code, lines[last]);
   return lines;
 }
 

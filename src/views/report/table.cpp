@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "views/report/wrapping.hpp"
 
 namespace jobwatt::views {
 namespace {
@@ -18,12 +19,6 @@ std::vector<std::string> labels_of(std::vector<std::string> headings) {
     if (is_numeric(heading)) heading.erase(0, 1);
   }
   return headings;
-}
-
-/// In a terminal's columns, of which an East Asian letter takes two.
-std::size_t width_of(std::string_view text) {
-  const std::size_t ample = 2 * text.size();
-  return ample - (fmt::formatted_size("{:{}}", text, ample) - text.size());
 }
 
 std::string escape_latex(std::string_view text) {

@@ -9,16 +9,21 @@
 #include "views/report/overview.hpp"
 #include "views/report/phrases.hpp"
 #include "views/report/report.hpp"
+#include "views/report/wrapping.hpp"
 
 namespace jobwatt::views {
 namespace {
 
-Table overview_with_warnings(const analysis::RunSummary& run, const analysis::Facility& facility,
-                             bool all) {
-  Table table = overview(run, facility);
-  for (std::string& line : warning_lines(run, all))
-    table.rows.push_back({"warning", std::move(line)});
-  return table;
+/// Below the figures, and set off from them by an empty line.
+void add_notes(const char* label, const std::vector<std::string>& notes, Table& table) {
+  if (!notes.empty()) table.rows.emplace_back();
+  for (const std::string& note : notes) table.rows.push_back({label, note});
+}
+
+std::vector<std::string> advice_lines(const analysis::RunSummary& run) {
+  std::vector<std::string> lines;
+  for (const advice::Finding& finding : advice::advise(run)) lines.push_back(finding.message());
+  return lines;
 }
 
 /// The start of its first line.
@@ -31,7 +36,7 @@ std::string excerpt_of(const std::string& output) {
 }  // namespace
 
 std::string closing_text(const analysis::RunSummary& run, const analysis::Facility& facility) {
-  Table table = overview_with_warnings(run, facility, false);
+  Table table = overview(run, facility);
   for (const recording::PluginResult& result : run.plugins) {
     if (result.output)
       table.rows.push_back({"plugin", result.name + ": " + excerpt_of(*result.output)});
@@ -39,18 +44,20 @@ std::string closing_text(const analysis::RunSummary& run, const analysis::Facili
   const bool stored =
       std::ranges::count(run.warnings, "storage-failed"_warning, &analysis::Warning::code) == 0;
   if (stored) table.rows.push_back({"saved in", path_phrase(run.folders.front())});
-  for (const advice::Finding& finding : advice::advise(run))
-    table.rows.push_back({"advice", finding.message()});
-  return fmt::format("jobwatt: {}\n{}", printable(headline(run)), table.text("  "));
+  add_notes("warning", warning_lines(run, false), table);
+  add_notes("advice", advice_lines(run), table);
+  return wrap("jobwatt: ", headline(run)) + labelled_lines(table.rows);
 }
 
 void write_text_report(const analysis::RunSummary& run, const analysis::Facility& facility,
                        bool all, const Output& out) {
-  out(printable(headline(run)) + '\n' + overview_with_warnings(run, facility, all).text("  "));
+  Table summary = overview(run, facility);
+  add_notes("warning", warning_lines(run, all), summary);
+  out(wrap("", headline(run)) + labelled_lines(summary.rows));
   for (const Table& table : detail_tables(run, all)) out('\n' + table.text("  "));
   const char* heading = "\nAdvice\n";
-  for (const advice::Finding& finding : advice::advise(run))
-    out(fmt::format("{}  {}\n", std::exchange(heading, ""), printable(finding.message())));
+  for (const std::string& line : advice_lines(run))
+    out(std::exchange(heading, "") + wrap("  - ", line, Breaks::between_phrases));
 }
 
 void write_markdown_report(const analysis::RunSummary& run, const analysis::Facility& facility,
@@ -61,8 +68,8 @@ void write_markdown_report(const analysis::RunSummary& run, const analysis::Faci
   for (const std::string& line : warning_lines(run, all)) out("- " + escape_markdown(line) + '\n');
   for (const Table& table : detail_tables(run, all)) out('\n' + table.markdown());
   const char* heading = "\n## Advice\n\n";
-  for (const advice::Finding& finding : advice::advise(run))
-    out(fmt::format("{}- {}\n", std::exchange(heading, ""), escape_markdown(finding.message())));
+  for (const std::string& line : advice_lines(run))
+    out(fmt::format("{}- {}\n", std::exchange(heading, ""), escape_markdown(line)));
 }
 
 }  // namespace jobwatt::views

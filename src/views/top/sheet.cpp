@@ -9,6 +9,7 @@
 #include "base/units.hpp"
 #include "views/live/view_text.hpp"
 #include "views/report/phrases.hpp"
+#include "views/report/warning_help.hpp"
 
 namespace jobwatt::views::top {
 namespace {
@@ -189,9 +190,9 @@ Sheet counters_sheet(const Place& place, const std::vector<live::CounterView>& c
 Sheet warnings_sheet(const std::vector<analysis::Warning>& warnings) {
   Sheet sheet{{"Node", "Warning"}, "", "There is no warning."};
   for (const analysis::Warning& warning : warnings) {
-    sheet.rows.push_back(
-        {.id = warning.host + warning.message,
-         .cells = {{warning.host.empty() ? no_figure : warning.host}, {warning.message}}});
+    sheet.rows.push_back({.id = warning.host + warning.message,
+                          .cells = {{warning.host.empty() ? no_figure : warning.host},
+                                    {explain_warning(warning.code, warning.message)}}});
   }
   return sheet;
 }

@@ -50,47 +50,58 @@ int flush_jobs(const Invocation& invocation) {
 Command acct_command() {
   return {
       .name = "acct",
-      .summary = "Show the account: energy, CO2e, cost and resources of many jobs",
-      .example = "jobwatt acct --in 2026-03 --by account,user --format csv",
+      .summary = "Show energy, CO2e and cost by user, account or month",
+      .example =
+          "jobwatt acct\n"
+          "jobwatt acct --in 2026-03 --by account,user --format csv",
+      .description =
+          "The account is a database of finished jobs. Site mode fills it for a whole cluster, and "
+          "\"jobwatt acct add\" adds your own runs.",
+      .common = {"by", "in", "user", "account", "top", "format"},
       .settings = {"database", "carbon-intensity", "country", "carbon-file"},
-      .options = {{"by", "KEYS",
-                   fmt::format("A row for each {}; or several [user]",
-                               join(site::grouping_names(), ", "))},
-                  {"in", "TIME",
-                   "Only jobs that ended in this year, month or day (UTC), such as 2026-03"},
-                  {"since", "TIME", "Only jobs that ended then or later"},
-                  {"before", "TIME", "Only jobs that ended earlier"},
-                  {"user", "NAMES", "Only the jobs of these users"},
-                  {"account", "NAMES", "Only the jobs of these accounts"},
-                  {"partition", "NAMES", "Only the jobs in these partitions"},
-                  {"cluster", "NAMES", "Only the jobs of these clusters"},
-                  {"job", "IDS", "Only these jobs, arrays or tasks, as in 4711,4712_3"},
-                  {"node", "NAME", "Only what was used on this node"},
-                  {"sort",
-                   "FIGURE",
-                   "Put first the rows with the most energy, or the most at-stake by their advice",
-                   {"energy", "at-stake"}},
-                  {"top", "N", "Only the rows with the most energy, or the first by --sort"},
-                  {"include-implausible", "", "Count the energy of implausible jobs too"},
-                  {"all", "", "List every implausible job"},
-                  {"format", "FORMAT", "text, csv or json [text]", {"text", "csv", "json"}}},
+      .options =
+          {{"by", "KEYS",
+            fmt::format("Group the jobs by one or more of: {} (default: user)",
+                        join(site::grouping_names(), ", "))},
+           {"in", "TIME", "Only jobs that ended in this year, month or day (UTC), such as 2026-03"},
+           {"since", "TIME", "Only jobs that ended at this time or later"},
+           {"before", "TIME", "Only jobs that ended before this time"},
+           {"user", "NAMES", "Only the jobs of these users"},
+           {"account", "NAMES", "Only the jobs of these accounts"},
+           {"partition", "NAMES", "Only the jobs in these partitions"},
+           {"cluster", "NAMES", "Only the jobs of these clusters"},
+           {"job", "IDS", "Only these jobs, arrays or tasks, as in 4711,4712_3"},
+           {"node", "NAME", "Only what was used on this node"},
+           {"sort",
+            "FIGURE",
+            "Sort by energy, or by at-stake: the energy that following the advice could save",
+            {"energy", "at-stake"}},
+           {"top", "N", "Show only the N rows with the most energy, or the first N by --sort"},
+           {"include-implausible", "",
+            "Also count jobs whose energy failed the plausibility checks"},
+           {"all", "", "List every job that failed those checks"},
+           {"format", "FORMAT", "text, csv or json (default: text)", {"text", "csv", "json"}}},
       .run = show_account};
 }
 
 Command acct_add_command() {
-  return {
-      .name = "acct add",
-      .summary = "Add runs, folders of runs, site mode's jobs and logs of Cray RUR to the account",
-      .operands = "[PATH...]",
-      .example = "jobwatt acct add --cluster archer jobwatt-runs messages-20240305.gz",
-      .groups = {SettingGroup::storage, SettingGroup::accounting, SettingGroup::factors},
-      .options = {{"cluster", "NAME", "The cluster that wrote the logs"}},
-      .run = add_jobs};
+  return {.name = "acct add",
+          .summary = "Add runs or Cray RUR logs to the account",
+          .operands = "[PATH...]",
+          .example =
+              "jobwatt acct add\n"
+              "jobwatt acct add --cluster archer jobwatt-runs messages-20240305.gz",
+          .description =
+              "PATH is a run, a folder of runs, a job's folder from site mode, or an RUR log "
+              "(default: ./jobwatt-runs). Adding a job again does not count it twice.",
+          .groups = {SettingGroup::storage, SettingGroup::accounting, SettingGroup::factors},
+          .options = {{"cluster", "NAME", "The name of the cluster that wrote the RUR logs"}},
+          .run = add_jobs};
 }
 
 Command acct_flush_command() {
   return {.name = "acct flush",
-          .summary = "Store the jobs that wait in the account's spool",
+          .summary = "Store the jobs that were queued while the database was down",
           .example = "sudo -u slurm jobwatt acct flush",
           .groups = {SettingGroup::accounting},
           .run = flush_jobs};

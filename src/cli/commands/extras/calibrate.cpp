@@ -24,14 +24,16 @@ int print_calibration(const Invocation& invocation) {
 }  // namespace
 
 Command calibrate_command() {
-  return {
-      .name = "calibrate",
-      .summary =
-          "Fit this machine's power curve where a meter works, for the estimate where none does",
-      .example = "sudo jobwatt calibrate | sudo tee -a /etc/jobwatt/jobwatt.toml",
-      .groups = {SettingGroup::storage, SettingGroup::sensors},
-      .options = {{"duration", "TIME", "How long to load the machine, in all [60s]"}},
-      .run = print_calibration};
+  return {.name = "calibrate",
+          .summary = "Fit the energy estimate to this machine's CPU",
+          .example = "sudo jobwatt calibrate | sudo tee -a /etc/jobwatt/jobwatt.toml",
+          .description =
+              "This loads all CPUs in steps while it reads a meter, and prints a power curve for "
+              "jobwatt.toml. Users and machines that cannot read a meter then get a closer "
+              "estimate for this CPU model. Keep other work off the machine meanwhile.",
+          .groups = {SettingGroup::storage, SettingGroup::sensors},
+          .options = {{"duration", "TIME", "How long the calibration takes (default: 60s)"}},
+          .run = print_calibration};
 }
 
 }  // namespace jobwatt::cli

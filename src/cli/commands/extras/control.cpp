@@ -35,16 +35,21 @@ int control_workers(const Invocation& invocation) {
 }  // namespace
 
 Command control_command() {
-  return {.name = "control",
-          .summary = "Park and wake the workers of a job that was started with --allow-control",
-          .operands = "[RUN|URL] [COMMAND]",
-          .example = fmt::format("jobwatt control jobwatt-runs park 0 2 3\n\n"
-                                 "Commands, which are asked for if none is given:\n{}",
-                                 markers::command_help.substr(0, markers::command_help.size() - 1)),
-          .groups = {SettingGroup::storage},
-          .settings = {"tls-ca"},
-          .options = {{"timeout", "TIME", "How long to wait for the nodes [10s]"}},
-          .run = control_workers};
+  return {
+      .name = "control",
+      .summary = "Park and wake a running job's worker threads",
+      .operands = "[RUN|URL] [COMMAND]",
+      .example =
+          "jobwatt control status\n"
+          "jobwatt control jobwatt-runs park 0 2 3",
+      .description = fmt::format(
+          "The job must register its workers, and be started with --allow-control. Without "
+          "COMMAND, jobwatt prompts for commands. Each has a long and a short form:\n\n{}",
+          markers::command_help.substr(0, markers::command_help.size() - 1)),
+      .groups = {SettingGroup::storage},
+      .settings = {"tls-ca"},
+      .options = {{"timeout", "TIME", "How long to wait for the nodes to answer (default: 10s)"}},
+      .run = control_workers};
 }
 
 }  // namespace jobwatt::cli

@@ -15,12 +15,14 @@ int generate_for_ear(const Invocation& invocation) {
 }  // namespace
 
 Command ear_command() {
-  return {.name = "ear",
-          .summary = "Do what compss_genenergy does, for a run or a folder of EAR's files",
-          .operands = "[DIR]",
-          .example = "jobwatt ear ~/.COMPSs/4711/energy",
-          .options = {{"out", "DIR", "Where the files go [where the input is]"}},
-          .run = generate_for_ear};
+  return {
+      .name = "ear",
+      .summary = "Write the files and plots of COMPSs's compss_genenergy",
+      .operands = "[DIR]",
+      .example = "jobwatt ear ~/.COMPSs/4711/energy",
+      .description = "DIR is a run, or a folder of EAR's CSV files (default: the current folder).",
+      .options = {{"out", "DIR", "The folder for the files (default: beside the input)"}},
+      .run = generate_for_ear};
 }
 
 }  // namespace jobwatt::cli

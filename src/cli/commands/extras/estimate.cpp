@@ -43,23 +43,31 @@ int print_estimate(const Invocation& invocation) {
 }  // namespace
 
 Command estimate_command() {
-  return {
-      .name = "estimate",
-      .summary = "Estimate what a job will cost, on this machine or on any CPU",
-      .example =
-          R"(jobwatt estimate --cpu "AMD EPYC 7763" --sockets 2 --nodes 64 --hours 48 --country FR)",
-      .groups = {SettingGroup::factors},
-      .settings = {"sysfs", "procfs", "estimate-idle-watts", "estimate-busy-watts",
-                   "estimate-range", "estimate-tdp"},
-      .options = {{"cpu", "MODEL", "The CPU's name; by default this machine's"},
-                  {"sockets", "N", "How many of them a node has [1]"},
-                  {"cores", "N", "The cores of one, if its TDP is not known"},
-                  {"threads-per-core", "N", "1 where SMT is off [2]"},
-                  {"nodes", "N", "How many nodes [1]"},
-                  {"load", "PART", "The busy part of all logical CPUs, such as 0.8 or 80% [1]"},
-                  {"hours", "HOURS", "How long the job runs [1]"},
-                  {"format", "FORMAT", "text or json [text]", {"text", "json"}}},
-      .run = print_estimate};
+  return {.name = "estimate",
+          .summary = "Predict a job's energy before you run it",
+          .example =
+              "jobwatt estimate --hours 2\n"
+              "jobwatt estimate --cpu \"AMD EPYC 7763\" --sockets 2 --nodes 64 --hours 48",
+          .description =
+              "The figure comes from a model of the CPU's power, and has a range. Nothing is run "
+              "or measured.",
+          .common = {"cpu", "sockets", "The CPU model (default: this machine's)", "hours", "load",
+                     "country"},
+          .groups = {SettingGroup::factors},
+          .settings = {"sysfs", "procfs", "estimate-idle-watts", "estimate-busy-watts",
+                       "estimate-range", "estimate-tdp"},
+          .options =
+              {{"cpu", "MODEL", "The CPU's name; by default this machine's"},
+               {"sockets", "N", "Sockets in each node (default: 1)"},
+               {"cores", "N", "Cores in each socket, for a CPU whose TDP jobwatt does not know"},
+               {"threads-per-core", "N",
+                "Hardware threads in use on each core; give 1 without SMT (default: 2)"},
+               {"nodes", "N", "Number of nodes (default: 1)"},
+               {"load", "PART",
+                "The fraction of all logical CPUs that is busy, such as 0.8 or 80% (default: 1)"},
+               {"hours", "HOURS", "How long the job runs (default: 1)"},
+               {"format", "FORMAT", "text or json (default: text)", {"text", "json"}}},
+          .run = print_estimate};
 }
 
 }  // namespace jobwatt::cli

@@ -87,19 +87,28 @@ int export_run(const Invocation& invocation) {
 
 Command export_command() {
   return {.name = "export",
-          .summary = "Write a run in another tool's format, or as pictures",
+          .summary = "Write a run as CSV, as pictures or in another tool's format",
           .operands = "[RUN...]",
-          .example = "jobwatt export --to paraver --out trace jobwatt-runs/slurm-lumi-4711.0",
+          .example =
+              "jobwatt export --to csv\n"
+              "jobwatt export --to paraver --out trace jobwatt-runs/slurm-lumi-4711.0",
+          .description =
+              "Without RUN, this exports the latest run. It prints the names of the files that it "
+              "wrote.",
           .groups = {SettingGroup::factors},
           .options = {{"to", "FORMAT", join(format_names(), ", "), format_names()},
-                      {"out", "DIR", "Where the files go [.]"},
-                      {"job", "ID", "Add up all runs of this job or job array"},
-                      {"step", "TIME", "The time between values [the sampling period; ear: 10s]"},
+                      {"out", "DIR", "The folder for the files (default: the current one)"},
+                      {"job", "ID", "Add up all runs of this Slurm job or job array"},
+                      {"step", "TIME",
+                       "Time between values (default: the sampling period, or 10s for ear)"},
                       {"ear-names",
                        "RELEASE",
-                       "For ear: name files as 5.0 or 5.1 does [5.0]",
+                       "With --to ear, name the files as EAR 5.0 or 5.1 does (default: 5.0)",
                        {"5.0", "5.1"}},
-                      {"rur-form", "FORM", "For rur: list or dict [list]", {"list", "dict"}}},
+                      {"rur-form",
+                       "FORM",
+                       "With --to rur, write records as a list or a dict (default: list)",
+                       {"list", "dict"}}},
           .run = export_run};
 }
 

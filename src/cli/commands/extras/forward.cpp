@@ -26,9 +26,13 @@ int forward_recordings(const Invocation& invocation) {
 
 Command forward_command() {
   return {.name = "forward",
-          .summary = "Send a server what it lacks of a run",
+          .summary = R"(Send a run to a "jobwatt serve" on another machine)",
           .operands = "[RUN]",
           .example = "jobwatt forward --live http://login1:8642 jobwatt-runs/slurm-lumi-4711.0",
+          .description =
+              "Only what the server lacks is sent, so this also completes a run whose forwarding "
+              "was interrupted.",
+          .common = {"live"},
           .groups = {SettingGroup::storage},
           .settings = {"live", "tls-ca"},
           .options = {{"follow", "RECORDING", ""}, {"fetch-orders", "", ""}},

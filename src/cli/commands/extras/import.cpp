@@ -1,6 +1,8 @@
 #include "analysis/load_runs.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
+#include "base/progress.hpp"
+#include "base/status_line.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 #include "cli/command.hpp"
@@ -49,14 +51,14 @@ int import_meter(const Invocation& invocation) {
     throw UsageError("--into takes one of a meter's log, --prometheus URL and --sacct");
   const Settings settings = invocation.settings();
   const fs::path folder = recording::resolve_run(invocation.option("into"), settings.out);
-  const analysis::RunSummary before = analysis::load_runs({folder});
+  const analysis::RunSummary before = analysis::load_runs({folder}, {.show_progress = true});
   formats::meters::require_finished(before);
   if (invocation.has("sacct")) {
     formats::meters::add_energy_from_sacct(before);
   } else {
     formats::meters::add_meters(before, added_series(invocation, settings, before));
   }
-  const analysis::RunSummary run = analysis::load_runs({folder});
+  const analysis::RunSummary run = analysis::load_runs({folder}, {.show_progress = true});
   print(views::closing_text(run, facility_of(run, settings)));
   return 0;
 }
@@ -74,13 +76,17 @@ int import_files(const Invocation& invocation) {
   };
   const Settings settings = invocation.settings();
   std::vector<views::list::Row> rows;
-  for (const fs::path& folder : import_runs(
-           {invocation.operands.begin(), invocation.operands.end()}, importers, settings.out)) {
+  const std::vector<fs::path> folders = import_runs(
+      {invocation.operands.begin(), invocation.operands.end()}, importers, settings.out);
+  ProgressBar progress("Reading runs", folders.size());
+  for (const fs::path& folder : folders) {
+    progress.show(rows.size());
     const analysis::RunSummary& run =
         rows.emplace_back(views::list::row_of(analysis::load_runs({folder}), settings)).run;
     for (const std::string& line : views::warning_lines(run, false))
       print_message(run.id() + ": " + line);
   }
+  clear_status_line();
   print(list_table(views::list::Listing(std::move(rows), {})).text(""));
   return 0;
 }
@@ -90,34 +96,40 @@ int import_files(const Invocation& invocation) {
 Command import_command() {
   return {
       .name = "import",
-      .summary = "Make runs from the files of perun or EAR, or add a meter's readings to a run",
+      .summary = "Import another tool's results, or a power meter's log",
       .operands = "PATH...",
-      .example = "jobwatt import perun_results/train.hdf5 ear_metrics/",
+      .example =
+          "jobwatt import perun_results/train.hdf5 ear_metrics/\n"
+          "jobwatt import --into before --covers node plug.csv",
+      .description =
+          "Files from perun or EAR become new runs. With --into, a meter's readings are added to a "
+          "finished run, from a log file, from Prometheus or from Slurm's database.",
       .groups = {SettingGroup::storage},
       .settings = {"tls-ca", "sysfs", "node-name"},
-      .options = {{"into", "RUN",
-                   "Add a meter to this run, from the log at PATH, from Prometheus or from Slurm"},
-                  {"covers",
-                   "PART",
-                   "What the meter covers: node, cpu, dram or gpu",
-                   {"node", "cpu", "dram", "gpu"}},
-                  {"column",
-                   "HEADINGS",
-                   "The log's column of power or energy, or several that add up",
-                   {},
-                   true},
-                  {"unit", "UNIT",
-                   "Its unit, such as W or kWh, if the heading or the metric's name does not say"},
-                  {"time-zone", "ZONE",
-                   "That of a log whose times name none: UTC, local, +01:00 or Europe/Paris"},
-                  {"node", "NAME", "The node that the log is of, in a run of several"},
-                  {"sacct", "", "Take the energy that Slurm's database has for the run's step"},
-                  {"prometheus", "URL", "Take the samples of the usual exporters from this server"},
-                  {"metric", "NAME", "Take those of this metric"},
-                  {"host-label", "LABEL",
-                   "The label that has a node's name, if not instance, hostname or node"},
-                  {"instance", "VALUE",
-                   "What that label says for the run's one node, if not its name"}},
+      .options =
+          {{"into", "RUN", "Add a meter's readings to this run"},
+           {"covers",
+            "PART",
+            "What the meter measures: node, cpu, dram or gpu",
+            {"node", "cpu", "The node that the log belongs to, if the run has several", "gpu"}},
+           {"column",
+            "HEADINGS",
+            "The log's column of power or energy, or several columns to add up",
+            {},
+            true},
+           {"unit", "UNIT",
+            "The readings' unit, such as W or kWh, if the column or metric does not name it"},
+           {"time-zone", "ZONE",
+            "The log's time zone, if its times have none: UTC, local, +01:00 or Europe/Paris"},
+           {"node", "NAME", "The node that the log is of, in a run of several"},
+           {"sacct", "", "Take the energy of the run's step from Slurm's database"},
+           {"prometheus", "URL",
+            "Take the readings of well-known exporters from this Prometheus server"},
+           {"metric", "NAME", "Take this Prometheus metric instead"},
+           {"host-label", "LABEL",
+            "The Prometheus label that names the node, if it is not instance, hostname or node"},
+           {"instance", "VALUE",
+            "That label's value for a run on one node, if it is not the node's name"}},
       .run = import_files};
 }
 

@@ -41,21 +41,27 @@ int merge_with_trace(const Invocation& invocation) {
 }  // namespace
 
 Command merge_trace_command() {
-  return {
-      .name = "merge-trace",
-      .summary = "Add a run's power to an Extrae or COMPSs trace, and show energy by task",
-      .operands = "[RUN...] TRACE.prv|LOG_FOLDER",
-      .example = "jobwatt merge-trace jobwatt-runs/slurm-mn5-4711 ~/.COMPSs/4711",
-      .options =
-          {{"out", "DIR", "Where the files go [final_trace]; for a log folder, where that goes"},
-           {"host-map", "PAIRS", "Which of the run's nodes the trace's are: TRACE=RUN,..."},
-           {"offset", "TIME", "From the run's start to the trace's, whatever their clocks say"},
-           {"task-event", "TYPE", "The number or label of the event that begins tasks [8000000]"},
-           {"step", "TIME", "The time between values [the sampling period]"},
-           {"job", "ID", "Add up all runs of this job or job array"},
-           {"format", "FORMAT", "text or json [text]", {"text", "json"}},
-           {"all", "", "Show every node and type of task"}},
-      .run = merge_with_trace};
+  return {.name = "merge-trace",
+          .summary = "Add power to an Extrae or COMPSs trace, for Paraver",
+          .operands = "[RUN...] TRACE.prv|LOG_FOLDER",
+          .example = "jobwatt merge-trace jobwatt-runs/slurm-mn5-4711 ~/.COMPSs/4711",
+          .description =
+              "This writes a copy of the trace with the run's power in it, and prints the energy "
+              "of each type of task.",
+          .options =
+              {{"out", "DIR",
+                "The folder for the merged trace (default: final_trace); with a COMPSs log folder, "
+                "the folder in which to make final_trace"},
+               {"host-map", "PAIRS", "Match the trace's node names to the run's: TRACE=RUN,..."},
+               {"offset", "TIME",
+                "Time from the run's start to the trace's start, instead of what their clocks say"},
+               {"task-event", "TYPE",
+                "The number or label of the event type that begins a task (default: 8000000)"},
+               {"step", "TIME", "Time between values (default: the sampling period)"},
+               {"job", "ID", "Add up all runs of this Slurm job or job array"},
+               {"format", "FORMAT", "text or json (default: text)", {"text", "json"}},
+               {"all", "", "Show every node and every type of task"}},
+          .run = merge_with_trace};
 }
 
 }  // namespace jobwatt::cli

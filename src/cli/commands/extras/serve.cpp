@@ -19,16 +19,24 @@ int serve_runs(const Invocation& invocation) {
 }  // namespace
 
 Command serve_command() {
-  return {.name = "serve",
-          .summary = "Show a folder's runs live, to browsers, top and Prometheus",
-          .operands = "[DIR]",
-          .example = "jobwatt serve jobwatt-runs --listen 0.0.0.0:8642 --grid 2x4",
-          .groups = {SettingGroup::storage},
-          .options = {{"listen", "HOST:PORT", "Where to listen; port 0 is any [127.0.0.1:8642]"},
-                      {"grid", "PxQ", "Lay the ranks' plots out in P rows and Q columns"},
-                      {"tls-cert", "FILE", "Speak TLS, with this PEM certificate"},
-                      {"tls-key", "FILE", "Its private key, unless the same file has it"}},
-          .run = serve_runs};
+  return {
+      .name = "serve",
+      .summary = "Show runs live in a browser, and serve them to Prometheus",
+      .operands = "[DIR]",
+      .example =
+          "jobwatt serve\n"
+          "jobwatt serve jobwatt-runs --listen 0.0.0.0:8642 --grid 2x4",
+      .description =
+          "This starts a web server for the runs in DIR (default: ./jobwatt-runs), and prints the "
+          "address to open.",
+      .groups = {SettingGroup::storage},
+      .options = {{"listen", "HOST:PORT",
+                   "The address to listen on; port 0 picks a free port (default: 127.0.0.1:8642)"},
+                  {"grid", "PxQ", "Arrange the ranks' plots in P rows and Q columns"},
+                  {"tls-cert", "FILE", "Serve HTTPS with this PEM certificate"},
+                  {"tls-key", "FILE",
+                   "The certificate's private key, if that is in a file of its own"}},
+      .run = serve_runs};
 }
 
 }  // namespace jobwatt::cli

@@ -30,13 +30,19 @@ int watch_in_top(const Invocation& invocation) {
 
 Command top_command() {
   return {.name = "top",
-          .summary = "Watch a run's power, energy, regions and counters in the terminal",
+          .summary = "Watch a job's power and energy in the terminal",
           .operands = "[RUN|URL]",
-          .example = "jobwatt top jobwatt-runs/slurm-lumi-4711.0",
+          .example =
+              "jobwatt top\n"
+              "jobwatt top jobwatt-runs/slurm-lumi-4711.0",
+          .description =
+              "Without an argument, this shows the latest run, with its regions and counters. URL "
+              "is the address of a \"jobwatt serve\".",
           .groups = {SettingGroup::storage},
           .settings = {"tls-ca"},
-          .options = {{"every", "TIME", "Time between updates, or between lines in a pipe [1s]"},
-                      {"once", "", "Print all tables as they are now, and end"}},
+          .options = {{"every", "TIME",
+                       "Time between updates, or between lines in a pipe (default: 1s)"},
+                      {"once", "", "Print all tables once, and exit"}},
           .run = watch_in_top};
 }
 

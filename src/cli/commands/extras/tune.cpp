@@ -60,11 +60,18 @@ Command tune_command() {
   using enum SettingGroup;
   return {
       .name = "tune",
-      .summary =
-          "Find the setting of a command that takes the least energy, and confirm its saving",
+      .summary = "Find the setting at which a command uses the least energy",
       .operands = "-- COMMAND...",
       .example =
-          "jobwatt tune --vary RANKS=8,4,2 --vary OMP_NUM_THREADS=1,2 -- mpirun -n {RANKS} ./app",
+          "jobwatt tune --vary OMP_NUM_THREADS=8,4,2 -- ./app\n"
+          "jobwatt tune --vary RANKS=8,4,2 -- mpirun -n {RANKS} ./app",
+      .description =
+          "jobwatt runs the command many times with different values, and then confirms the best "
+          "setting against the baseline in fresh runs.",
+      .common = {"vary", "max-slowdown",
+                 "Try these values, separated by commas. Each is set as the variable NAME, and "
+                 "replaces {NAME} in the command. The first is the baseline",
+                 "budget"},
       .groups = {storage, sensors, estimate, factors},
       .settings = {"name", "tag", "quiet", "this-node"},
       .options = {{.name = "vary",
@@ -73,17 +80,17 @@ Command tune_command() {
                            "the baseline",
                    .repeats = true},
                   {"max-slowdown", "N%",
-                   "How much longer than the baseline the winner may take [5%]"},
+                   "How much slower than the baseline the best setting may be (default: 5%)"},
                   {"goal",
                    "GOAL",
-                   "What to make small: energy, edp (energy times delay) or time [energy]",
+                   "What to minimise: energy, edp (energy-delay product) or time (default: energy)",
                    {"energy", "edp", "time"}},
                   {.name = "budget",
                    .placeholder = "RUNS|TIME",
-                   .help = "The most that the search may take, such as 20 or 30min",
+                   .help = "Limit the search to a number of runs or a time, such as 20 or 30min",
                    .repeats = true},
-                  {"restart", "", "Begin anew, even if the same search was left unfinished"},
-                  {"format", "FORMAT", "text or json [text]", {"text", "json"}}},
+                  {"restart", "", "Start again instead of resuming an unfinished search"},
+                  {"format", "FORMAT", "text or json (default: text)", {"text", "json"}}},
       .takes_command = true,
       .run = tune};
 }

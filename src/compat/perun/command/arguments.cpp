@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "views/report/wrapping.hpp"
 
 namespace jobwatt::compat::perun {
 namespace {
@@ -51,7 +53,7 @@ Flag flag_for(const PerunOption& option) {
   if (option.key == "format") flag.letter = 'f';
   if (!option.choices.empty()) flag.help += fmt::format(": {}", option.choices);
   if (option.default_value && *option.default_value != 0)
-    flag.help += fmt::format(" [{}]", option.default_value);
+    flag.help += fmt::format(" (default: {})", option.default_value);
   return flag;
 }
 
@@ -185,26 +187,29 @@ Arguments parse_arguments(std::vector<std::string> words) {
 
 std::string help_text(const std::string& subcommand) {
   const auto* known = std::ranges::find(subcommands, subcommand, &Subcommand::name);
-  std::string text;
-  if (known == subcommands.end()) {
-    known = subcommands.begin();
-    text =
-        "perun's command line, settings and files\n\nUsage: jobwatt perun [OPTIONS] "
-        "COMMAND\n\nCommands:\n";
+  const bool is_overview = known == subcommands.end();
+  std::string text =
+      fmt::format("{}\nExample:\n  jobwatt perun {}\n\n",
+                  views::wrap("", is_overview ? "Use perun's command line, settings and files"
+                                              : known->summary),
+                  is_overview ? subcommands.front().example : known->example);
+  std::vector<std::vector<std::string>> rows;
+  if (is_overview) {
     for (const Subcommand& each : subcommands) {
-      if (!each.summary.empty()) text += fmt::format("  {:<10}{}\n", each.name, each.summary);
+      if (!each.summary.empty())
+        rows.push_back({std::string(each.name), std::string(each.summary)});
     }
+    text += "Usage: jobwatt perun [OPTIONS] COMMAND\n\nCommands:\n" +
+            views::labelled_lines(std::exchange(rows, {}), views::Breaks::between_words);
   } else {
-    text = fmt::format("{}\n\nUsage: jobwatt perun {} [OPTIONS] {}\n", known->summary, known->name,
-                       known->operands);
+    text += views::wrap("Usage: ",
+                        fmt::format("jobwatt perun {} [OPTIONS] {}", known->name, known->operands));
   }
-  text += "\nOptions:\n";
   for (const Flag& flag : flags_of(subcommand)) {
     const std::string letter = flag.letter == 0 ? "" : fmt::format("-{},", flag.letter);
-    text += fmt::format("  {:<31}{}\n",
-                        fmt::format("{}--{} {}", letter, flag.name, flag.placeholder), flag.help);
+    rows.push_back({fmt::format("{}--{} {}", letter, flag.name, flag.placeholder), flag.help});
   }
-  return fmt::format("{}\nExample:\n  jobwatt perun {}\n", text, known->example);
+  return text + "\nOptions:\n" + views::labelled_lines(rows, views::Breaks::between_words);
 }
 
 }  // namespace jobwatt::compat::perun

@@ -17,6 +17,7 @@
 #include "run/launch/supervisor.hpp"
 #include "settings/loading.hpp"
 #include "views/report/phrases.hpp"
+#include "views/report/warning_help.hpp"
 
 namespace jobwatt::compat::perun {
 namespace {
@@ -135,7 +136,8 @@ void Monitoring::print_result(const analysis::RunSummary& run, const Node& tree,
       format_seconds(tree.total("runtime")), basis_text(tree), join(names, " and "))};
   for (const analysis::Warning& warning : run.warnings) {
     if (warning.code == "regions-shared-by-time"_warning) continue;  // perun divides no energy
-    lines.push_back(warning.host.empty() ? warning.message : warning.host + ": " + warning.message);
+    lines.push_back((warning.host.empty() ? "" : warning.host + ": ") +
+                    views::explain_warning(warning.code, warning.message));
   }
   constexpr std::size_t most_lines = 6;
   if (lines.size() > most_lines) {

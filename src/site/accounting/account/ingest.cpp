@@ -7,6 +7,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/host_list.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "recording/run_folder.hpp"
 #include "site/accounting/account/account.hpp"
@@ -159,7 +160,9 @@ IngestResult flush_spool(const Settings& settings) {
     std::size_t taken = 0;
     std::int64_t growth = 0;
     const std::vector<fs::path> files = waiting_in(place.spool);
+    ProgressBar progress("Storing jobs", files.size());
     for (auto file = files.begin(); file != files.end();) {
+      progress.show(file - files.begin());
       std::vector<JobRecord> batch;
       std::vector<fs::path> stored;
       for (; file != files.end() && batch.size() < records_at_once; ++file) {

@@ -12,6 +12,7 @@
 #include "analysis/load_runs.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/progress.hpp"
 #include "site/accounting/account/reconcile.hpp"
 #include "site/accounting/spool/run_record.hpp"
 #include "site/accounting/spool/spool.hpp"
@@ -157,7 +158,11 @@ void read_runs(const std::vector<fs::path>& folders, const Settings& settings,
       runs.push_back({folder});
     }
   }
-  for (const fs::path& job : site_jobs) taker.take(record_of_gathered_job(job, settings));
+  ProgressBar gathered("Adding the site's jobs", site_jobs.size());
+  for (std::size_t done = 0; const fs::path& job : site_jobs) {
+    taker.take(record_of_gathered_job(job, settings));
+    gathered.show(++done);
+  }
 
   for_each_in_parallel(runs.size(), "Reading runs",
                        [&](std::size_t i) { runs[i] = reader.read(runs[i].folder); });
@@ -170,8 +175,10 @@ void read_runs(const std::vector<fs::path>& folders, const Settings& settings,
       jobs[{record->cluster, record->job_id, record->restart}].push_back(&run);
     }
   }
-  for (const auto& [key, of_job] : jobs) {
+  ProgressBar added("Adding jobs", jobs.size());
+  for (std::size_t done = 0; const auto& [key, of_job] : jobs) {
     for (const auto& [set, group] : overlapping_groups(of_job)) taker.take(reader.merge(group));
+    added.show(++done);
   }
 }
 
