@@ -1,6 +1,7 @@
 #include "analysis/facility.hpp"
 
 #include "base/units.hpp"
+#include "settings/currencies.hpp"
 
 namespace jobwatt::analysis {
 namespace {
@@ -15,6 +16,7 @@ Settings choose_factors(const recording::Header& header, const Settings& current
     }
   }
   settle_carbon_settings(factors);
+  factors.currency = currency_code(factors.currency);
   return factors;
 }
 

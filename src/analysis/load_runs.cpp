@@ -24,6 +24,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "recording/run_folder.hpp"
+#include "settings/currencies.hpp"
 #include "settings/settings.hpp"
 
 namespace jobwatt::analysis {
@@ -50,8 +51,9 @@ const recording::Header& leading_header(const std::vector<LoadedRecording>& reco
 
 void check_factors(const recording::Header& other, RunSummary& run) {
   if (std::ranges::count(run.warnings, "factors-differ"_warning, &Warning::code) > 0) return;
-  const Settings used = restore_settings(run.header.settings, {});
-  const Settings others = restore_settings(other.settings, {});
+  Settings used = restore_settings(run.header.settings, {});
+  Settings others = restore_settings(other.settings, {});
+  for (Settings* each : {&used, &others}) each->currency = currency_code(each->currency);
   for (const SettingSpec& spec : setting_specs()) {
     if (spec.group != SettingGroup::factors || spec.format(used) == spec.format(others)) continue;
     run.warnings.push_back(

@@ -10,6 +10,7 @@
 #include "base/ids.hpp"
 #include "base/parallel.hpp"
 #include "base/units.hpp"
+#include "settings/currencies.hpp"
 
 namespace jobwatt::compat::perun {
 namespace {
@@ -129,6 +130,13 @@ analysis::Energy fill_round(Node& round, std::vector<HostRound> hosts, const Set
   return energy;
 }
 
+/// As the run spelled it, which is "€" for perun's own, unless the price is now in another
+/// currency.
+std::string price_unit_of(const analysis::RunSummary& run, const Settings& factors) {
+  const std::string recorded = restore_settings(run.header.settings, {}).currency;
+  return currency_code(recorded) == factors.currency ? recorded : factors.currency;
+}
+
 /// With every key that perun's own reports look for.
 Metadata run_metadata(const analysis::RunSummary& run, const analysis::Timelines& timelines,
                       const TreeOptions& options) {
@@ -144,7 +152,7 @@ Metadata run_metadata(const analysis::RunSummary& run, const analysis::Timelines
                    {"post-processing.pue", number(factors.pue)},
                    {"post-processing.emissions_factor", number(factors.carbon_intensity)},
                    {"post-processing.price_factor", number(factors.price)},
-                   {"post-processing.price_unit", factors.currency},
+                   {"post-processing.price_unit", price_unit_of(run, factors)},
                    {"monitor.sampling_period", number(to_seconds(timelines.step()))},
                    {"benchmarking.metrics", "runtime,energy"},
                    {"benchmarking.region_metrics", "runtime,power"},

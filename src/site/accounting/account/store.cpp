@@ -184,6 +184,24 @@ StoreResult store_some(Database& database, ClaimTable& claims, RecordsById& arri
   return result;
 }
 
+/// Earlier releases took "€" and "EUR" for two currencies, and gave a job with runs in both no
+/// cost. Reading its records makes their spellings agree.
+void restore_costs(Database& database, ClaimTable& claims) {
+  SqlRow without_cost;
+  database.query("SELECT DISTINCT job_key FROM jobs WHERE cost IS NULL AND joules IS NOT NULL", {},
+                 [&](const SqlRow& row) { without_cost.push_back(row[0]); });
+  for (const SqlValue& value : without_cost) {
+    const std::string id = text_in(value);
+    StoredRecords stored(database, {&value, 1});
+    const std::vector<JobRecord> records = stored.records_of(id);
+    std::string encoded = encode_records(records);
+    if (encoded == stored.text_of(id)) continue;
+    Rewrite rewrite(claims);
+    rewrite.add(id, records, std::move(encoded), {});
+    rewrite.apply(database);
+  }
+}
+
 /// Jobs are first stored with all that they claim. Those that claim too much are then stored again.
 void reduce_shares(Database& database, ClaimTable& claims) {
   const std::map<std::string, Excess> changes = claims.find_changed_excess();
@@ -218,6 +236,9 @@ StoreResult store_records(Database& database, std::span<const JobRecord> records
   in_batches(arrivals, [&](std::span<const SqlValue> ids) {
     result.add(store_some(database, claims, arrivals, ids));
   });
+  // Only users' runs differ in currency, and the end of a site's job must not wait for the search.
+  if (std::ranges::count(records, Route::run, &JobRecord::route) > 0)
+    restore_costs(database, claims);
   reduce_shares(database, claims);
   transaction.commit();
   return result;

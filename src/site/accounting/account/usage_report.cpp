@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "settings/currencies.hpp"
 #include "site/accounting/account/schema.hpp"
 #include "site/accounting/spool/run_record.hpp"
 #include "site/accounting/spool/spool.hpp"
@@ -66,7 +67,7 @@ Totals totals_in(std::span<const SqlValue> values, bool include_implausible) {
   Figures& figures = totals.figures;
   set_basis(figures, text_in(*next++));
   const std::string covers = text_in(*next++);
-  const std::string currency = text_in(*next++);
+  const std::string currency = currency_code(text_in(*next++));
   const bool implausible = integer_in(*next++) != 0;
   totals.jobs = integer_in(*next++);
   totals.incomplete_jobs = integer_in(*next++);

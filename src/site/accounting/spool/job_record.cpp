@@ -11,6 +11,7 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "settings/currencies.hpp"
 
 namespace jobwatt::site {
 namespace {
@@ -158,6 +159,7 @@ JobRecord decode_record(const RecordJson& json) {
                    .node_count = json.at("node_count"),
                    .hardware_joules = optional_at<double>(json, "hardware_joules")};
   for (const auto& [key, member] : text_keys) record.*member = storable(json.value(key, ""));
+  record.currency = currency_code(record.currency);
   for (const auto& [key, member] : flag_keys) record.*member = json.value(key, false);
   for (const auto& [name, value] : json.value("tags", Tags()))
     record.tags[storable(name)] = storable(value);
