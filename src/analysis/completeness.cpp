@@ -91,7 +91,9 @@ bool has_repeated_command(std::span<const LoadedRecording> recordings) {
 
 void check_ranks(std::span<const LoadedRecording> recordings, const recording::RunInfo& info,
                  RunSummary& run) {
-  if (info.launcher != "torchrun" && has_repeated_command(recordings)) {
+  // torchrun starts a failed rank again, and each step of a site's job is a command of its run.
+  const bool may_repeat = info.launcher == "torchrun" || info.scope == recording::scope::site;
+  if (!may_repeat && has_repeated_command(recordings)) {
     run.warnings.push_back({"run-reused"_warning, "",
                             "several commands ran under this id, and all are added up under the "
                             "first one's name; give each its own --run-id to keep them apart"});
