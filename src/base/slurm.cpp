@@ -48,8 +48,11 @@ void SlurmConf::read(const fs::path& file, int depth) {
       const auto equals = word.find('=');
       const std::string key = lower_case(word.substr(0, equals));
       if (key == "nodename" || key == "partitionname") break;
-      if (key == "include" && depth < deepest)
-        read(path_.parent_path() / take_word(line), depth + 1);
+      if (key == "include" && depth < deepest) {
+        const fs::path included = path_.parent_path() / take_word(line);
+        values_.emplace(key, included);
+        read(included, depth + 1);
+      }
       if (equals == std::string_view::npos) continue;
       std::string value(word.substr(equals + 1));
       std::erase(value, '"');

@@ -28,6 +28,10 @@ KINDS = {
         "gres": True,
         "users": USERS,
     },
+    "before-site": {
+        "settings": ["ProctrackType=proctrack/cgroup", "SlurmUser=slurm"],
+        "users": USERS,
+    },
 }
 
 

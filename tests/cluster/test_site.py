@@ -1,13 +1,16 @@
 """Site mode under Slurm, set up as the manual says, with a SlurmUser that is not root."""
 
 import json
+import os
 import pwd
+import re
 import shlex
+import time
 
 import pytest
 from harness.cluster import WATTS, expected_watts, node_watts
 from harness.hardware import Counter, write
-from harness.site import USERS, Site, as_user, documented, read_records
+from harness.site import USERS, Site, as_user, documented, documented_slurm_conf, read_records
 from harness.tool import codes, devices, wait_until
 
 pytestmark = pytest.mark.clusters("site")
@@ -34,8 +37,9 @@ def test_the_manuals_settings_pass_the_check_and_price_a_first_job(login, site):
     site.tables = settings.replace("/var/lib/jobwatt", str(site.account))
     del site.settings["gather-dir"]
     site.configure()
-    for node in (None, "n1"):
-        login.type("jobwatt site check", node=node)
+    (on_controller,) = (block for block in documented("text") if " finish  " in block)
+    assert on_controller in login.type("jobwatt site check")
+    login.type("jobwatt site check", node="n1")
 
     run_job(login, "--nodes 2 --exclusive --job-name first", "srun sleep 0.5")
     (row,) = site.await_jobs()
@@ -59,6 +63,7 @@ def test_from_sbatch_to_the_account(login, site):
 
     report = site.report(f"test-{job}")
     assert (report["state"], node_watts(report)) == ("finished", expected_watts())
+    assert "run-reused" not in codes(report)
     (row,) = site.await_jobs()
     assert (row["job_id"], row["user"], row["account"]) == (job, "user1", "physics")
     assert row["partition"] == "test"
@@ -253,6 +258,7 @@ def test_users_report_their_own_jobs_and_no_others(login, site):
     job = run_job(login, "-N2 --exclusive", "srun sleep 0.5")
     key = f"test-{job}"
     whole = site.report(key)
+    assert "run-reused" not in codes(whole)  # of the batch script and its one step
     run = f"{site.gather}/jobs/{key}/runs/{key}"
     for naming in (f"--job {job}", key, run, f"{site.gather}/users/{USERS['user1']}"):
         own = report_as(login, USER, naming)
@@ -358,6 +364,44 @@ def test_check_passes_this_installation_and_names_what_is_wrong(login, site):
     text = login.type(f"SLURM_CONF={write(site.folder / 'slurm.conf', conf)} jobwatt site check", 1)
     assert failures_in(text) == ["Epilog", "plugin", "gathering"]
     assert f"add: Epilog={login.cluster.prefix}/libexec/jobwatt/site-epilog" in text
+
+
+@pytest.mark.clusters("before-site")
+def test_check_sees_that_slurmctld_was_only_reconfigured(login, site):
+    def finding(status):
+        lines = login.type("jobwatt site check", status).splitlines()
+        (found,) = (line for line in lines if line.split()[1] == "finish")
+        return found
+
+    hooks = "\n".join(documented_slurm_conf()).format(prefix=login.cluster.prefix)
+    included = write(site.folder / "hooks.conf", hooks)
+    with (login.cluster.folder / "slurm.conf").open("a") as conf:
+        conf.write(f"\nInclude {included}\n")
+    login.type("scontrol reconfigure")
+    before_any_job = finding(0)
+
+    lost = run_job(login, "-N1", "true")
+    pending = site.gather / f"pending/test-{lost}"
+    wait_until(pending.exists)
+    assert site.jobs() == []
+    wait_until(lambda: "FAILED" in login.type("jobwatt site check; sleep 0.5"), 60)
+    assert re.fullmatch(f"FAILED .* test-{lost}.* restart slurmctld", finding(1))
+    assert re.fullmatch("warning .* restart slurmctld.*", before_any_job)
+
+    login.type(
+        """pid=$(cat /run/slurmctld.pid) && scontrol shutdown slurmctld &&
+        tail --pid=$pid -s 0.1 -f /dev/null &&
+        setsid -f env -i PATH=$PATH SLURM_CONF=$SLURM_CONF slurmctld -D >/dev/null 2>&1 &&
+        until scontrol ping; do sleep 0.1; done"""
+    )
+    assert re.fullmatch(f"warning .* test-{lost}.* site sweep.*", finding(0))
+    included.touch()
+    assert finding(0) == before_any_job
+
+    os.utime(pending, (0, time.time() - 4000))
+    job = run_job(login, "-N1", "true")
+    assert [row["job_id"] for row in site.await_jobs(2)] == [lost, job]
+    assert finding(0).startswith("ok")
 
 
 def test_check_fails_if_slurm_cannot_load_the_plugin(login, site):

@@ -163,6 +163,7 @@ void check_gather_dir(const Site& site, Findings& findings) {
   check_log(site.gather_dir, findings);
   if (!site.is_controller()) return;
   check_access(site, findings);
+  check_finish(site, findings);
   if (const auto problem = flush_spool_within(30s, site.settings))
     return findings.fail("account", *problem);
   findings.ok("account", "the database takes records");

@@ -42,5 +42,7 @@ class Findings {
 
 /// Whether slurm.conf and plugstack.conf call us as they should.
 void check_slurm(const Site& site, Findings& findings);
+/// Whether the scheduler does run `finish`. For the gather user, on the controller.
+void check_finish(const Site& site, Findings& findings);
 
 }  // namespace jobwatt::site
