@@ -1,7 +1,5 @@
 #include "analysis/load_runs.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -17,8 +15,6 @@
 #include "analysis/run_tags.hpp"
 #include "analysis/slurm_figure.hpp"
 #include "base/error.hpp"
-#include "base/host_list.hpp"
-#include "base/ids.hpp"
 #include "base/parallel.hpp"
 #include "base/progress.hpp"
 #include "base/text.hpp"
@@ -349,12 +345,6 @@ RunSummary summarise_run(const fs::path& folder, std::vector<LoadedRecording> re
   return run;
 }
 
-std::vector<fs::path> runs_at(const fs::path& folder) {
-  if (::access((folder / ".").c_str(), R_OK) != 0) throw Error(cannot("read", folder));
-  return recording::recordings_in(folder).empty() ? recording::runs_in(folder)
-                                                  : std::vector{folder};
-}
-
 std::vector<std::size_t> load_each_run(const std::vector<fs::path>& folders,
                                        const std::function<void(std::size_t, RunSummary)>& take) {
   std::vector<WallTime> starts(folders.size());
@@ -385,47 +375,6 @@ void add_parts(RunSummary& run) {
     parts[i] = std::make_shared<const RunSummary>(std::move(part));
   };
   for (const std::size_t i : load_each_run(folders, keep)) run.parts.push_back(std::move(parts[i]));
-}
-
-std::vector<fs::path> runs_of_job(const fs::path& folder, std::string_view job) {
-  std::vector<fs::path> runs;
-  for (const recording::RunLabel& label : recording::label_runs(folder)) {
-    const std::string_view task = label.run.array_task;
-    // Slurm shows the components of a heterogeneous job as "4711+0" and "4711+1".
-    const bool is_component =
-        !label.run.het_job.empty() && (label.run.het_job == job.substr(0, job.find('+')) ||
-                                       std::ranges::count(label.run.het_components, job) > 0);
-    if (label.run.job_id == job || task == job || task.substr(0, task.find('_')) == job ||
-        is_component) {
-      runs.push_back(label.folder);
-    }
-  }
-  if (runs.empty()) {
-    throw Error(fmt::format(R"({} holds no run of job {}; "jobwatt list" shows those it has)",
-                            folder.native(), job));
-  }
-  return runs;
-}
-
-void find_other_attempts(RunSummary& run) {
-  const recording::RunInfo& own = run.header.run;
-  if (run.folders.size() != 1 || own.job_id.empty()) return;
-  const fs::path parent = run.folders.front() / "..";
-  for (const std::string& name : list_folder(parent)) {
-    // Ids that we make hold the job's, which spares opening every run of a large folder.
-    if (!contains(name, to_identifier(own.job_id))) continue;
-    const recording::RunInfo other = recording::label_run(parent / name).run;
-    if (other.job_id == own.job_id && other.cluster == own.cluster &&
-        other.restart != own.restart) {
-      run.other_attempts.push_back(other.id);
-    }
-  }
-  if (run.other_attempts.empty()) return;
-  run.warnings.push_back(
-      {"other-attempts"_warning, "",
-       fmt::format(
-           R"(job {0} was requeued and also ran as {1}; "jobwatt report --job {0}" adds them up)",
-           own.job_id, name_a_few(run.other_attempts))});
 }
 
 }  // namespace jobwatt::analysis

@@ -14,6 +14,10 @@ std::optional<double> mean_of_series(const analysis::SeriesSummary* series) {
   return series->value / series->known_s;
 }
 
+bool has_unread_gpus(const analysis::NodeSummary& node) {
+  return node.header.node.allocated_gpus > node.gpus_read;
+}
+
 /// Whether it lies at that edge of its round, and not at both.
 bool lies_at(Edge edge, analysis::Span idle, const analysis::Spans& rounds) {
   const auto round = std::ranges::upper_bound(rounds, idle.begin, {}, &analysis::Span::end);
@@ -35,7 +39,7 @@ std::optional<double> gpu_use(const analysis::NodeSummary& node,
 }
 
 bool may_have_busy_gpu(const analysis::NodeSummary& node) {
-  return node.header.node.allocated_gpus > node.gpus_read ||
+  return has_unread_gpus(node) ||
          std::ranges::any_of(node.devices, [&](const analysis::DeviceSummary& device) {
            return device.claimed && gpu_use(node, device).value_or(1) >= least_gpu_use;
          });
@@ -63,7 +67,7 @@ bool is_unused(const analysis::NodeSummary& node) {
 }
 
 analysis::Spans idle_stretches_at(Edge edge, const analysis::NodeSummary& node) {
-  if (node.header.node.allocated_gpus > node.gpus_read) return {};
+  if (has_unread_gpus(node)) return {};
   analysis::Spans stretches = node.idle;
   std::erase_if(stretches,
                 [&](analysis::Span idle) { return !lies_at(edge, idle, node.measured); });
