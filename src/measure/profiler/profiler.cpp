@@ -62,7 +62,7 @@ class Profiler {
       write(false);
       next_write = after(write_period);
     }
-    for (const auto& [pid, process] : processes_) AddressSpace::remove_python_map(pid);
+    for (const auto& [pid, process] : processes_) remove_python_map(pid);
   }
 
  private:
@@ -81,9 +81,14 @@ class Profiler {
     send_frame(recording::FrameKind::events, recording::encode_events({&notice, 1}));
   }
 
+  void remove_python_map(pid_t pid) const {
+    if (owns_python_maps_) AddressSpace::remove_python_map(pid);
+  }
+
   void obey(std::string_view line) {
     const std::string_view command = take_word(line);
     if (command == profiler_line::flush) return write(true);
+    if (command == profiler_line::attached) owns_python_maps_ = false;
     const pid_t root = parse_integer<pid_t>(line).value_or(0);
     attach(root, command == profiler_line::wrapper);
     for (const pid_t pid : descendants_of({root})) {
@@ -187,7 +192,7 @@ class Profiler {
       if (stat && process.counts()) process.complete(*stat, now, context_);
       if (stat) continue;
       if (process.ended && process.counts()) process.complete_at_end(context_);
-      AddressSpace::remove_python_map(pid);
+      remove_python_map(pid);
       processes_.erase(pid);
     }
     unwinder_.forget_unmapped_files();
@@ -211,6 +216,7 @@ class Profiler {
   std::optional<TaskEvents> events_;
   std::unordered_map<pid_t, Process> processes_;
   std::set<std::string> warned_;
+  bool owns_python_maps_ = true;  ///< Python writes them because jobwatt asked for them.
 };
 
 }  // namespace

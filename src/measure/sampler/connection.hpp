@@ -21,6 +21,7 @@ enum class Target {
   descendants,  ///< The wrapper's.
   parent,       ///< The wrapper's parent, with its descendants.
   pid,          ///< Those at the execution's `pid`, which is not the wrapper.
+  attached,     ///< The process at the execution's `pid`, already running, with its descendants.
   none,         ///< It stands for all that runs on the node.
 };
 

@@ -41,7 +41,8 @@ SourceThreads::PendingRead ExecutionTable::prepare(const message::Prepare& reque
   Member member{.request = request, .owner = owner};
   recording::Execution& execution = member.request.execution;
   const ExecutionOptions& options = request.options;
-  if (options.target != Target::pid) execution.pid = pid;
+  const bool is_attached = options.target == Target::attached;
+  if (options.target != Target::pid && !is_attached) execution.pid = pid;
   if (options.target == Target::parent)
     execution.pid = stat_process(pid).value_or(ProcessStat{}).parent;
   member.followed = options.target != Target::none && execution.pid > 0;
@@ -57,10 +58,12 @@ SourceThreads::PendingRead ExecutionTable::prepare(const message::Prepare& reque
                      .region = options.region,
                      .enclosing = options.enclosing};
   if (member.followed) {
-    info.process = {.pid = execution.pid,
-                    .device = execution.device,
-                    .enclosed = execution.enclosed,
-                    .is_wrapper = !info.is_discovered && options.target != Target::parent};
+    info.process = {
+        .pid = execution.pid,
+        .device = execution.device,
+        .enclosed = execution.enclosed,
+        .is_wrapper = !info.is_discovered && options.target != Target::parent && !is_attached,
+        .is_attached = is_attached};
   }
   const SourceThread::Request reading{.started = std::move(info), .read_all = is_idle()};
   members_.insert_or_assign(request.execution.key, std::move(member));

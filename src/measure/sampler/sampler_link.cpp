@@ -123,7 +123,7 @@ void SamplerLink::end(const recording::Execution& execution, bool leaving) {
 
 void SamplerLink::warn(const recording::Notice& notice) {
   print_message(notice.message);
-  connection_.send(notice);
+  note(notice);
 }
 
 void SamplerLink::wake_if_stopped() {

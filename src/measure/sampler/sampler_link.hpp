@@ -28,6 +28,8 @@ class SamplerLink {
   }
   /// Prints the notice now, and records it for the report.
   void warn(const recording::Notice& notice);
+  /// Only records it.
+  void note(const recording::Notice& notice) { connection_.send(notice); }
 
   /// When this is readable, call `handle_events`. It may change with every call.
   int fd() const { return connection_.fd(); }

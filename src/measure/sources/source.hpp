@@ -113,9 +113,10 @@ class Sample {
 /// followed before it forks the job.
 struct FollowedProcess {
   pid_t pid = 0;
-  std::string device;      ///< The name for its own series; empty if it needs none.
-  bool enclosed = false;   ///< It descends from another followed process, which counts it too.
-  bool is_wrapper = true;  ///< If not, it is a worker inside one, and its own usage counts.
+  std::string device;        ///< The name for its own series; empty if it needs none.
+  bool enclosed = false;     ///< It descends from another followed process, which counts it too.
+  bool is_wrapper = true;    ///< If not, it is a worker inside one, and its own usage counts.
+  bool is_attached = false;  ///< It was started without jobwatt, and may end without notice.
 };
 
 /// A wrapper's execution, as a source of the job's own figures needs to know it.

@@ -201,6 +201,19 @@ std::optional<int> Supervisor::termination() {
   return termination_;
 }
 
+sigset_t termination_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (int signal = 1; signal < SIGRTMIN; ++signal) {
+    struct sigaction action{};
+    if (asks_to_end(signal) && sigaction(signal, nullptr, &action) == 0 &&
+        action.sa_handler != SIG_IGN) {
+      sigaddset(&signals, signal);
+    }
+  }
+  return signals;
+}
+
 std::optional<int> pending_termination() {
   sigset_t pending;
   sigpending(&pending);

@@ -68,6 +68,9 @@ class Supervisor {
   std::optional<int> termination_;
 };
 
+/// The signals that ask this process to end, without those that it was started to ignore.
+sigset_t termination_signals();
+
 /// A blocked signal that asks this process to end, if one is waiting.
 std::optional<int> pending_termination();
 

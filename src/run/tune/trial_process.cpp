@@ -24,13 +24,7 @@ constexpr Nanos grace_period = 5s;
 class DeferredTermination {
  public:
   DeferredTermination() {
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
-      struct sigaction action{};
-      sigaction(signal, nullptr, &action);
-      if (action.sa_handler != SIG_IGN) sigaddset(&signals, signal);
-    }
+    const sigset_t signals = termination_signals();
     pthread_sigmask(SIG_BLOCK, &signals, &before_);
   }
   DeferredTermination(const DeferredTermination&) = delete;

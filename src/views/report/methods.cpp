@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "views/report/assumptions.hpp"
+#include "views/report/part_of_job.hpp"
 #include "views/report/phrases.hpp"
 
 namespace jobwatt::views {
@@ -150,6 +151,8 @@ std::string ending_sentence(const analysis::RunSummary& run) {
   if (run.state == analysis::State::running) return "The run had not finished.";
   if (run.state == analysis::State::interrupted)
     return "The run was cut short: it was interrupted.";
+  if (is_part_of_job(run))
+    return "The measurement began after the job had started, and covers only a part of it.";
   if (!run.succeeded()) {
     return fmt::format("The run was cut short: it ended with {}.",
                        ending_phrase(run.exit_code, run.signal));

@@ -11,6 +11,7 @@
 #include "base/units.hpp"
 #include "views/report/assumptions.hpp"
 #include "views/report/mark_tables.hpp"
+#include "views/report/part_of_job.hpp"
 #include "views/report/phrases.hpp"
 #include "views/report/profile_tables.hpp"
 #include "views/report/warning_help.hpp"
@@ -182,6 +183,8 @@ std::string headline(const analysis::RunSummary& run) {
     text += " running for " + time;
   } else if (run.state == analysis::State::interrupted) {
     text += " interrupted after " + time;
+  } else if (is_part_of_job(run)) {
+    text += " measured for " + time;
   } else if (run.exit_code.value_or(0) == 0 && !run.signal) {
     text += " finished in " + time;
   } else {

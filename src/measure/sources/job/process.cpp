@@ -78,10 +78,11 @@ class ProcessSource final : public JobSource {
   }
 
   /// Readings come closer together after a start, in proportion to the time since. So a short job
-  /// has some too, and what a Slurm task uses after its last one is a small part of its whole.
+  /// has some too, and what a Slurm task or an attached process uses after its last one is a small
+  /// part of its whole.
   Nanos next_reading_within() const override {
     if (!last_start_ || !budget_.has_credit()) return Nanos::max();
-    const int part = tasks_ && !cgroup_has_cpu_time_ ? 25 : 2;
+    const int part = (tasks_ && !cgroup_has_cpu_time_) || has_attached_ ? 25 : 2;
     return std::min(std::max<Nanos>((BootClock::now() - *last_start_) / part, 20ms),
                     programs_.next_reading_within());
   }
@@ -118,6 +119,8 @@ class ProcessSource final : public JobSource {
     if (accounts.empty()) return;
     ProcessTree tree(process.pid, newest_pid_.read(), !process.is_wrapper);
     tree.count_from_now();
+    if (process.is_attached) tree.count_past_exits();
+    has_attached_ |= process.is_attached;
     // A worker that was found by looking may just have ended, but a wrapper waits for us.
     is_wrapper_hidden_ |= process.is_wrapper && tree.is_empty() && kill(process.pid, 0) == 0;
     followed_.push_back({key, process.pid, std::move(tree), accounts});
@@ -168,7 +171,11 @@ class ProcessSource final : public JobSource {
     });
     std::string_view cause =
         "children of a process that ignores SIGCHLD ended before that was seen";
-    if (lacks_clocks) {
+    if (has_attached_) {
+      cause =
+          "its processes ended between readings, and perf events could not follow them; start the "
+          "job under jobwatt to count all: jobwatt run -- PROGRAM";
+    } else if (lacks_clocks) {
       cause =
           "a process ignores SIGCHLD, so only perf events could count its short-lived children, "
           "and those are forbidden here";
@@ -219,6 +226,7 @@ class ProcessSource final : public JobSource {
   std::vector<FollowedExecution> followed_;
   ResidentMemory memory_;
   bool has_followed_ = false;
+  bool has_attached_ = false;
   bool is_wrapper_hidden_ = false;
   std::vector<std::string> ended_;  ///< They wait for their last reading.
 

@@ -95,6 +95,11 @@ void ProcessTree::count_from_now() {
   usage_ = {};
 }
 
+void ProcessTree::count_past_exits() {
+  if (!has_tried_clocks_) start_clocks();
+  late_ticks_ = 0;
+}
+
 TreeUsage ProcessTree::usage() const {
   TreeUsage usage = usage_;
   if (ticks_by_clocks_ <= usage.cpu_ticks) return usage;

@@ -57,6 +57,8 @@ class ProcessTree {
   void update(pid_t newest_pid);
   /// Leaves out what has been used so far.
   void count_from_now();
+  /// For a root that no wrapper reaps, whose totals leave /proc the moment that it ends.
+  void count_past_exits();
 
   TreeUsage usage() const;
   bool contains(pid_t pid) const { return pids_.contains(pid); }

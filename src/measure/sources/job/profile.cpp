@@ -50,9 +50,10 @@ class ProfileSource final : public JobSource {
 
   void started(const ExecutionInfo& execution) override {
     if (!execution.process || execution.process->enclosed) return;
-    ask(fmt::format("{} {}",
-                    execution.process->is_wrapper ? profiler_line::wrapper : profiler_line::process,
-                    execution.process->pid));
+    const FollowedProcess& process = *execution.process;
+    std::string_view kind = process.is_wrapper ? profiler_line::wrapper : profiler_line::process;
+    if (process.is_attached) kind = profiler_line::attached;
+    ask(fmt::format("{} {}", kind, process.pid));
     has_job_ = has_new_job_ = true;
   }
 

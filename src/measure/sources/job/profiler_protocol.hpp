@@ -12,6 +12,8 @@ namespace jobwatt::measure::profiler_line {
 inline constexpr std::string_view wrapper = "wrapper";
 /// With a pid. It is profiled with its descendants.
 inline constexpr std::string_view process = "process";
+/// The same for a process that was started without jobwatt, and whose perf maps are its own.
+inline constexpr std::string_view attached = "attached";
 /// Everything up to now is to be written.
 inline constexpr std::string_view flush = "flush";
 
