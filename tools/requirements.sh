@@ -13,7 +13,7 @@ test_packages=(
     ccache clang-19 faketime gfortran iproute2 libclang-rt-19-dev libgmock-dev libgtest-dev
     git libmpich-dev libopenmpi-dev mpich munge openmpi-bin procps python3-dev
     python3-venv slurm-client slurmctld slurmd
-    chromium
+    chromium strace
     postgresql-15 tmux
     openssl prometheus prometheus-node-exporter
     curl jq mariadb-server slurmdbd

@@ -100,6 +100,7 @@ Command series_command();
 using RunsPageWriter = std::string (*)(const views::list::Listing&);
 Command list_command(RunsPageWriter runs_page);
 Command tag_command();
+Command prune_command();
 Command tune_command();
 Command sensors_command();
 Command config_command();

@@ -42,6 +42,7 @@ std::vector<Command> all_commands() {
       report_command(html_writer),
       list_command(runs_page_writer),
       tag_command(),
+      IN_EXTRAS("prune", prune_command()),
       metadata_command());
   add("Use less energy",
       compare_command(),

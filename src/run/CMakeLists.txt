@@ -5,6 +5,7 @@
 #   calibrate  fits a machine's power curve, and estimates a job that has not run yet
 #   tune       searches for the setting of a command that costs least, and confirms it
 #   forwarder  sends a recording to a server
+#   prune      removes old runs
 # It uses measure, analysis and views.
 jobwatt_layer(run/plugins USES analysis)
 jobwatt_layer(run/launch USES sampler report plugins)
@@ -13,4 +14,5 @@ if(NOT JOBWATT_CORE_ONLY)
   jobwatt_layer(run/calibrate USES launch PRIVATE nlohmann_json::nlohmann_json)
   jobwatt_layer(run/tune USES launch PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
   jobwatt_layer(run/forwarder USES sampler live)
+  jobwatt_layer(run/prune USES report)
 endif()

@@ -1,0 +1,48 @@
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "run/prune/prune.hpp"
+#include "views/report/table.hpp"
+
+namespace jobwatt::run::prune {
+namespace {
+
+std::string removal_table(const std::vector<Candidate>& candidates) {
+  views::Table table{.headings = {"run", "name", "started", ">size"}};
+  for (const Candidate& each : candidates) {
+    table.rows.push_back({printable(each.folder.native()), printable(each.name),
+                          format_local(each.started, "%Y-%m-%d %H:%M"),
+                          format_bytes(static_cast<double>(each.files.bytes))});
+  }
+  return table.text("");
+}
+
+std::string conclusion(const Plan& plan, bool is_carried_out) {
+  const std::string recent = plan.recent == 0
+                                 ? ""
+                                 : fmt::format(" {} {}.", count_of(plan.recent, "newer run"),
+                                               plan.recent == 1 ? "stays" : "stay");
+  if (plan.to_remove.empty())
+    return (is_carried_out ? "Nothing was removed." : "There is nothing to remove.") + recent;
+  double bytes = 0;
+  for (const Candidate& each : plan.to_remove) bytes += static_cast<double>(each.files.bytes);
+  const std::string runs = count_of(plan.to_remove.size(), "run");
+  if (is_carried_out)
+    return fmt::format("Removed {} and freed {}.{}", runs, format_bytes(bytes), recent);
+  return fmt::format(
+      "Would remove {} and free {}.{}\nNothing has been removed; add --yes for that.", runs,
+      format_bytes(bytes), recent);
+}
+
+}  // namespace
+
+std::string plan_text(const Plan& plan, bool is_carried_out) {
+  std::string text = plan.to_remove.empty() ? "" : removal_table(plan.to_remove) + '\n';
+  for (const Candidate& each : plan.kept) {
+    text += printable(fmt::format("{} stays: {}", each.folder.native(), each.kept_because)) + '\n';
+  }
+  return text + (plan.kept.empty() ? "" : "\n") + conclusion(plan, is_carried_out) + '\n';
+}
+
+}  // namespace jobwatt::run::prune
