@@ -49,7 +49,7 @@ class AtomicFile {
 /// The file appears whole or not at all. Throws Error.
 void replace_file(const fs::path& path, std::string_view content);
 
-// These checks come before an input costs memory. docs/limits.md lists every limit.
+// These checks come before an input costs memory. docs/reference/limits.md lists every limit.
 
 /// Throws the Error that names the file and the limit.
 [[noreturn]] void refuse_large_file(const fs::path& path, std::uint64_t limit);

@@ -16,7 +16,7 @@
 
 namespace jobwatt::recording {
 
-/// Writes a struct field by field, as docs/recording-format.md describes.
+/// Writes a struct field by field, as docs/reference/recording.md describes.
 class FieldEncoder {
  public:
   template <class Value>

@@ -7,7 +7,8 @@
 
 #include "recording/varint.hpp"
 
-// The layout is in docs/recording-format.md. All arithmetic is modulo 2^64, so any value survives.
+// The layout is in docs/reference/recording.md. All arithmetic is modulo 2^64, so any value
+// survives.
 
 namespace jobwatt::recording {
 namespace {

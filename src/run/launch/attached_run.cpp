@@ -92,7 +92,7 @@ void measure_process(Settings settings, pid_t pid) {
 
   const Descriptor signals = catch_termination();
   measurement.begin();
-  link.note({"part-of-job",
+  link.note({"part-of-job"_warning,
              fmt::format("the figures lack the first {} of process {}, before jobwatt attached",
                          format_seconds(to_seconds(process.age())), pid)});
   if (!settings.quiet) {
@@ -100,7 +100,7 @@ void measure_process(Settings settings, pid_t pid) {
                               printable(process.name), pid));
   }
   if (!await_end(process, measurement, signals)) {
-    link.note({"part-of-job",
+    link.note({"part-of-job"_warning,
                fmt::format("process {} was still running when the measurement ended", pid)});
   }
   // Only its parent learns its exit status.
