@@ -28,7 +28,8 @@ constexpr std::array own_files{"*.jwr",          "*.jws",
                                "plugins.json",   "plugins/*",
                                "plugins/.*",     ".launch-*",
                                ".*.part",        "*.meters/.*.part",
-                               "*.meters/*.jwm", "slurm.meters/*.json"};
+                               "*.meters/*.jwm", "slurm.meters/*.json",
+                               "steps-*.jsonl"};
 
 bool matches_any(const fs::path& path, const auto& patterns) {
   return std::ranges::any_of(patterns, [&](const char* pattern) {

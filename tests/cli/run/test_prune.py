@@ -97,6 +97,7 @@ def test_all_that_jobwatt_puts_in_a_run_goes_with_it(jobwatt):
     rows = "".join(f"{now + step / 100:.3f},100\n" for step in range(-3000, 100))
     (jobwatt.folder / "wall.csv").write_text("time,watts\n" + rows)
     jobwatt("import", "--into", "a", "--covers", "node", "wall.csv")
+    (jobwatt.runs / "a/steps-0badc0de-42.jsonl").touch()  # as Python's steps leave it
     assert {".jwp", ".jwt", ".jwm"} <= {path.suffix for path in jobwatt.runs.rglob("*")}
     assert "Removed 2 runs" in prune(jobwatt, "--yes", age="0s")
     assert list(jobwatt.runs.iterdir()) == []
