@@ -47,7 +47,7 @@ void warn_of_faults(const Track& track, bool may_sleep, std::vector<recording::N
   }
   if (faults.unread > 0s) {
     warn("reading-gap"_warning,
-         fmt::format("went unread for {}, too long to bridge; the energy there is missing",
+         fmt::format("was not read for {}, too long to interpolate; the energy there is missing",
                      format_seconds(to_seconds(faults.unread))));
   }
 }

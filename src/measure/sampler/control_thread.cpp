@@ -163,7 +163,7 @@ class ControlThread {
   void admit_workers() {
     const auto refuse = [&](const std::string& why) {
       recorder_.note(
-          recording::Notice{"workers-lost"_warning, "a process cannot be steered: " + why});
+          recording::Notice{"workers-lost"_warning, "a process cannot be controlled: " + why});
     };
     const markers::Received received = listener_.take();
     std::ranges::for_each(received.refusals, refuse);
@@ -230,7 +230,7 @@ void start_control_thread(const SamplerPlan& plan, Recorder& recorder) try {
   }).detach();
 } catch (const std::exception& error) {
   recorder.note(recording::Notice{"workers-lost"_warning,
-                                  std::string("no worker can be steered: ") + error.what()});
+                                  std::string("no worker can be controlled: ") + error.what()});
 }
 
 }  // namespace jobwatt::measure

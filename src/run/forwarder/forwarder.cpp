@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "base/process.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "markers/control/request_file.hpp"
@@ -188,7 +189,9 @@ std::string forward_run(const fs::path& run, const Settings& settings,
   const fs::path folder = fs::canonical(run);
   const std::vector<fs::path> recordings = recording::recordings_in(folder);
   std::uint64_t sent = 0;
-  for (const fs::path& recording : recordings) {
+  ProgressBar progress("Sending recordings", recordings.size());
+  for (std::size_t done = 0; const fs::path& recording : recordings) {
+    progress.show(done++);
     const Descriptor file = Descriptor::open(recording, O_RDONLY | O_NONBLOCK);
     if (!file) throw Error(cannot("read", recording));
     Sender sender(recording, settings, environment);

@@ -3,7 +3,10 @@
 import os
 import pty
 import re
+import threading
+import time
 import unicodedata
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from harness.tool import unwrapped
@@ -69,3 +72,31 @@ def test_rounds_show_progress_between_the_jobs_lines_and_only_on_a_terminal(jobw
     assert "rounds done" not in jobwatt("run", *job).stderr
     (jobwatt.folder / "once").unlink()
     assert on_terminal(jobwatt, "run", "--quiet", *job) == "begun\nbegun\n"
+
+
+class SlowPrometheus(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        time.sleep(self.server.delays.pop() if self.server.delays else 0)
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b'{"status": "success", "data": {"resultType": "matrix", "result": []}}')
+
+    def log_message(self, *_):
+        pass
+
+
+def test_a_bar_shows_only_on_a_terminal_and_is_gone_before_the_next_message(jobwatt):
+    jobwatt("run", "--run-id", "x", "--", "sleep", 0.1)
+    with HTTPServer(("127.0.0.1", 0), SlowPrometheus) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        server.delays = [0.4]
+        shown = on_terminal(jobwatt, "import", "--into", "x", "--prometheus", url)
+        server.delays = [0.4]
+        piped = jobwatt("import", "--into", "x", "--prometheus", url, status=1).stderr
+        server.shutdown()
+    bars, _, rest = shown.rpartition("\r\033[K")
+    assert re.search(r"\rAsking Prometheus \[#* +\] \d+%", bars), shown
+    assert rest == piped
+    assert "has no samples" in piped

@@ -42,9 +42,10 @@ class ProcessSource final : public JobSource {
 
   void read(Sample& sample) override {
     if (is_wrapper_hidden_) {
-      sample.warn({"usage-incomplete"_warning,
-                   "/proc does not show the job's processes, so its share cannot go by CPU time, "
-                   "and its CPU time and memory lack the processes that nobody waited for"});
+      sample.warn(
+          {"usage-incomplete"_warning,
+           "/proc does not show the job's processes, so its share cannot go by CPU time, "
+           "and its CPU time and memory lack any process that its parent did not wait for"});
       return;
     }
     const Nanos cpu_before = reads_sooner_ ? thread_cpu_time() : 0s;

@@ -64,8 +64,9 @@ recording::MarkProblem describe_problem(const markers::ProblemReading& reading) 
     case worker_refused:
       return problem(
           "worker-refused"_warning,
-          fmt::format("a worker's number was taken already or above {}; it cannot be steered",
-                      markers::max_workers - 1));
+          fmt::format(
+              "a worker's number was taken already or above {}; it cannot be parked or woken",
+              markers::max_workers - 1));
     case too_deep:
       break;
   }
