@@ -53,6 +53,7 @@ static int add_if_whole(const Counter* self, PyObject* amount) {
 static PyObject* counter_add(PyObject* object, PyObject* const* args, Py_ssize_t count) {
   const Counter* self = (Counter*)object;
   if (count > 1) return PyErr_Format(PyExc_TypeError, "add takes one amount, not %zd", count);
+  follow_ancestors();
   if (count == 0) {
     jobwatt_add_i64(self->counter, 1);
   } else if (!add_if_whole(self, args[0])) {
@@ -66,6 +67,7 @@ static PyObject* counter_add(PyObject* object, PyObject* const* args, Py_ssize_t
 static PyObject* counter_set(PyObject* self, PyObject* number) {
   const double value = PyFloat_AsDouble(number);
   if (value == -1 && PyErr_Occurred()) return NULL;
+  follow_ancestors();
   jobwatt_set(((Counter*)self)->counter, value);
   Py_RETURN_NONE;
 }

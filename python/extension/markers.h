@@ -31,6 +31,12 @@ void free_instance(PyObject* object, void (*release)(void*));
 /* The constructor of a type whose objects come from jobwatt.region alone. */
 PyObject* refuse_new(PyTypeObject* class, PyObject* args, PyObject* keywords);
 
+/* Adds the functions that attach samplers. False with an exception. */
+int add_rounds(PyObject* module);
+
+/* Call it before a marker: an ancestor may have begun to measure. */
+void follow_ancestors(void);
+
 /* Whether any sampler records the markers now. The library may go on between rounds. */
 int is_recorded(void);
 

@@ -1,16 +1,9 @@
-#include <stdatomic.h>
-
 #include "markers.h"
-#include "markers/lib/attach.h"
 
 PyTypeObject* marked_function_type;
 PyTypeObject* region_type;
 PyObject* method_type;
 PyObject* regions_by_name;
-
-static atomic_int samplers;
-
-int is_recorded(void) { return samplers > 0 && jobwatt_measured(); }
 
 const char* name_text(PyObject* name) {
   Py_ssize_t length = 0;
@@ -38,22 +31,6 @@ static PyObject* measured(PyObject* Py_UNUSED(module), PyObject* Py_UNUSED(nothi
   return PyBool_FromLong(is_recorded());
 }
 
-static PyObject* attach(PyObject* Py_UNUSED(module), PyObject* sampler) {
-  const char* text = name_text(sampler);
-  if (text == NULL) return NULL;
-  int has_marked = 0;
-  const int handle = jobwatt_attach(text, &has_marked);
-  if (handle < 0) Py_RETURN_NONE;
-  ++samplers;
-  return Py_BuildValue("iN", handle, PyBool_FromLong(has_marked));
-}
-
-static PyObject* detach(PyObject* Py_UNUSED(module), PyObject* handle) {
-  jobwatt_detach((int)PyLong_AsLong(handle));
-  --samplers;
-  Py_RETURN_NONE;
-}
-
 static PyMethodDef module_functions[] = {
     {"region", (PyCFunction)(void (*)(void))make_region, METH_FASTCALL | METH_KEYWORDS,
      "Mark a function, or the block of a with statement, as a region.\n\n"
@@ -63,8 +40,6 @@ static PyMethodDef module_functions[] = {
      "While the program is measured, sync is called before the region begins and before it\n"
      "ends, so that work which was queued on a device falls in the region that queued it."},
     {"measured", measured, METH_NOARGS, "measured()\n--\n\nWhether markers are being recorded."},
-    {"_attach", attach, METH_O, NULL},
-    {"_detach", detach, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };
 
@@ -98,10 +73,8 @@ static int add_types(PyObject* module) {
 PyMODINIT_FUNC PyInit__markers(void) {
   PyObject* module = PyModule_Create(&module_definition);
   if (module == NULL) return NULL;
-  jobwatt_allow_attaching();
-  samplers = jobwatt_measured();
   regions_by_name = PyDict_New();
-  if (regions_by_name == NULL || !add_types(module)) {
+  if (regions_by_name == NULL || !add_types(module) || !add_rounds(module)) {
     Py_DECREF(module);
     return NULL;
   }

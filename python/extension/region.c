@@ -1,4 +1,5 @@
 #include "markers.h"
+#include "markers/lib/attach.h"
 
 static int synchronise(const Marker* marker) {
   if (marker->sync == NULL || !is_recorded()) return 0;
@@ -8,6 +9,7 @@ static int synchronise(const Marker* marker) {
 }
 
 int marker_begin(const Marker* marker) {
+  follow_ancestors();
   if (!jobwatt_measured()) return 0;
   if (synchronise(marker) < 0) return -1;
   jobwatt_region_begin(marker->region);
@@ -46,22 +48,59 @@ static PyObject* region_exit(PyObject* object, PyObject* const* args, Py_ssize_t
   Py_RETURN_NONE;
 }
 
-static PyObject* region_mark(PyObject* object, PyObject* args) {
+/* A generator goes on, inside the regions that it had open; it passes None the first time.
+ * Returns the depth of this region on the thread, or 0 if nothing is measured. */
+static PyObject* region_resume(PyObject* object, PyObject* inner) {
+  const Marker* marker = &((Region*)object)->marker;
+  follow_ancestors();
+  if (!jobwatt_measured()) return PyLong_FromLong(0);
+  if (synchronise(marker) < 0) return NULL;
+  (inner == Py_None ? jobwatt_region_begin : jobwatt_region_resume)(marker->region);
+  const unsigned depth = jobwatt_depth();
+  for (Py_ssize_t i = inner == Py_None ? 0 : PyList_Size(inner); i > 0; --i) {
+    jobwatt_region_resume((jobwatt_region){(uint32_t)PyLong_AsLong(PyList_GetItem(inner, i - 1))});
+  }
+  return PyLong_FromUnsignedLong(depth);
+}
+
+/* A generator waits. The regions that it has open go to the list, the innermost first. */
+static PyObject* region_suspend(PyObject* object, PyObject* args) {
+  const Marker* marker = &((Region*)object)->marker;
+  unsigned depth = 0;
+  PyObject* inner = NULL;
+  int has_failed = 0;
+  if (!PyArg_ParseTuple(args, "IOp", &depth, &inner, &has_failed)) return NULL;
+  int status = has_failed ? 0 : synchronise(marker);
+  while (jobwatt_depth() > depth) {
+    const jobwatt_region region = jobwatt_innermost();
+    jobwatt_region_end(region);
+    PyObject* id = status == 0 ? PyLong_FromUnsignedLong(region.id) : NULL;
+    status = id ? PyList_Append(inner, id) : -1;
+    Py_XDECREF(id);
+  }
+  if (depth > 0) jobwatt_end(marker->region);
+  if (status < 0) return NULL;
+  Py_RETURN_NONE;
+}
+
+static PyObject* new_region(PyObject* name, PyObject* sync);
+
+static PyObject* region_or_named(PyObject* object, PyObject* name) {
   const Region* self = (Region*)object;
+  return new_region(self->name ? self->name : name, self->marker.sync);
+}
+
+static PyObject* region_mark(PyObject* self, PyObject* args) {
   PyObject* function = NULL;
-  const char* default_name = NULL;
   int binds = 0;
-  if (!PyArg_ParseTuple(args, "Osp", &function, &default_name, &binds)) return NULL;
-  Marker marker = self->marker;
-  if (self->name == NULL) marker.region = jobwatt_region_get(default_name);
-  return make_marked_function(function, marker, binds);
+  if (!PyArg_ParseTuple(args, "Op", &function, &binds)) return NULL;
+  return make_marked_function(function, ((Region*)self)->marker, binds);
 }
 
 static PyObject* decorate(PyObject* region, PyObject* function) {
   PyObject* wrapping = PyImport_ImportModule("jobwatt._wrapping");
   if (wrapping == NULL) return NULL;
-  PyObject* marked = PyObject_CallMethod(wrapping, "wrap", "ON", function,
-                                         PyObject_GetAttrString(region, "_mark"));
+  PyObject* marked = PyObject_CallMethod(wrapping, "mark", "OO", function, region);
   Py_DECREF(wrapping);
   return marked;
 }
@@ -102,6 +141,9 @@ static PyMethodDef region_methods[] = {
     {"__enter__", region_enter, METH_NOARGS, NULL},
     {"__exit__", (PyCFunction)(void (*)(void))region_exit, METH_FASTCALL, NULL},
     {"__reduce__", region_reduce, METH_NOARGS, NULL},
+    {"_or_named", region_or_named, METH_O, NULL},
+    {"_resume", region_resume, METH_O, NULL},
+    {"_suspend", region_suspend, METH_VARARGS, NULL},
     {"_mark", region_mark, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import csv
 import functools
+import itertools
 import json
 import os
-import shutil
 import signal
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -20,12 +21,13 @@ class Error(Exception):
 
 
 def _candidates() -> Iterator[Path]:
-    from importlib import metadata  # slow to import, and most programs only mark regions
-
     site = Path(__file__).absolute().parents[1]
-    for package in metadata.distributions(name="jobwatt", path=[str(site)]):
-        files = package.files or []
-        yield from (Path(str(each.locate())) for each in files if each.name == "jobwatt")
+    # importlib.metadata takes longer to import than a whole measurement.
+    for record in site.glob("jobwatt-*.dist-info/RECORD"):
+        with record.open(encoding="utf-8", newline="") as lines:
+            yield from (
+                site / row[0] for row in csv.reader(lines) if row and row[0].endswith("/jobwatt")
+            )
     yield site / "bin/jobwatt"  # pip install --target
     yield site.parent / "bin/jobwatt"  # a build folder
 
@@ -33,7 +35,9 @@ def _candidates() -> Iterator[Path]:
 @functools.cache
 def executable() -> str:
     """The one that came with this package, even if its environment is not activated."""
-    found = next((str(path) for path in _candidates() if path.is_file()), shutil.which("jobwatt"))
+    on_path = (Path(folder, "jobwatt") for folder in os.get_exec_path())
+    paths = itertools.chain(_candidates(), on_path)
+    found = next((str(path) for path in paths if path.is_file() and os.access(path, os.X_OK)), None)
     if found is None:
         raise Error("the jobwatt command is neither installed with this package nor on the PATH")
     return found
@@ -91,11 +95,19 @@ def answers_in(lines: Iterable[bytes], on_message: Callable[[str], object]) -> I
             yield json.loads(line)
 
 
+def _spawn(command: list[str], redirections: list[tuple[int, int]]) -> int:
+    actions = [(os.POSIX_SPAWN_DUP2, *pair) for pair in redirections]
+    try:
+        return os.posix_spawn(command[0], command, os.environ, file_actions=actions, setsid=True)
+    except NotImplementedError:  # in a Python that was built for an old C library, as conda's is
+        return os.posix_spawn(command[0], command, os.environ, file_actions=actions, setpgroup=0)
+
+
 class Child:
     """A running jobwatt, whose messages come among its output.
 
     It is spawned, since a fork is unsafe with MPI, CUDA or threads, and slow with much memory. It
-    has a session of its own, so that Ctrl-C and a notebook's interrupt reach only Python.
+    has a process group of its own, so that Ctrl-C and a notebook's interrupt reach only Python.
     """
 
     def __init__(self, arguments: Sequence[str]) -> None:
@@ -107,13 +119,7 @@ class Child:
         self._output = os.fdopen(our_output, "rb", buffering=0)
         redirections = [(its_input, 0), (its_output, 1), (its_output, 2)]
         try:
-            self._pid = os.posix_spawn(
-                program,
-                [program, "--json-errors", *arguments],
-                os.environ,
-                file_actions=[(os.POSIX_SPAWN_DUP2, *pair) for pair in redirections],
-                setsid=True,
-            )
+            self._pid = _spawn([program, "--json-errors", *arguments], redirections)
         except OSError as error:
             self.input.close()
             self._output.close()
@@ -135,6 +141,13 @@ class Child:
         if any(pieces):
             yield b"".join(pieces)
 
+    def give(self, data: bytes) -> None:
+        """All of its input."""
+        with self.input, contextlib.suppress(BrokenPipeError):  # its output says why it ended
+            rest = memoryview(data)
+            while rest:
+                rest = rest[self.input.write(rest) :]
+
     def kill(self) -> None:
         with contextlib.suppress(ProcessLookupError):
             os.kill(self._pid, signal.SIGKILL)
@@ -148,10 +161,11 @@ class Child:
             return 0
 
 
-def output_of(*arguments: str) -> list[bytes]:
-    """The lines that a command prints."""
+def output_of(*arguments: str, given: bytes = b"") -> list[bytes]:
+    """The lines that a command prints, once it has read what is `given`."""
     child = Child(arguments)
     try:
+        child.give(given)
         lines = list(child.lines())
     except BaseException:
         child.kill()

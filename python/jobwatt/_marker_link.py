@@ -27,10 +27,11 @@ def release_name(name: str) -> None:
 
 
 @contextlib.contextmanager
-def record_markers(variables: dict[str, str]) -> Iterator[bool]:
-    """Yield whether the process has marked before."""
+def record_markers(variables: dict[str, str], run: str = "") -> Iterator[bool]:
+    """Yield whether the process has marked before. Descendants put their steps in `run`."""
+    owner = os.getpid()
     has_wrapper = not _open_rounds and (measured() or "JOBWATT_MARKERS" in os.environ)
-    attached = _attach(variables["JOBWATT_MARKERS"])
+    attached = _attach(variables["JOBWATT_MARKERS"], os.fsencode(run))
     if attached is None:
         message = (
             "jobwatt: this measurement lacks the process's regions and counters; import jobwatt "
@@ -48,5 +49,5 @@ def record_markers(variables: dict[str, str]) -> Iterator[bool]:
             for name in variables:
                 os.environ.pop(name, None)
             os.environ.update(*_open_rounds[:1])
-        if attached:
+        if attached and os.getpid() == owner:
             _detach(attached[0])

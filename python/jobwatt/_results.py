@@ -4,9 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-_Record = TypeVar("_Record", "Energy", "Sensor")
+from jobwatt._shares import Span
+
+if TYPE_CHECKING:
+    import pandas
+
+_Record = TypeVar("_Record", "CounterResult", "Energy", "Sensor")
 
 
 @dataclass(frozen=True)
@@ -95,8 +100,44 @@ class Sample:
     rates: dict[str, float | None]  #: As `Sensor.rates`.
 
 
+@dataclass(frozen=True)
+class RegionResult:
+    """What a region cost: with the regions inside it, and, as ``own``, without them."""
+
+    name: str
+    calls: int
+    duration_s: float  #: Summed over threads and processes.
+    job_share: Energy
+    own_duration_s: float
+    own_job_share: Energy
+    attribution: str  #: "interval", "fit" or "time-share"
+
+
+@dataclass(frozen=True)
+class CounterResult:
+    """The first three figures are those of `Counter.add`, and the rest those of `Counter.set`."""
+
+    name: str
+    total: float | None
+    per_second: float | None
+    per_joule: float | None
+    last: float | None
+    mean: float | None
+    max: float | None
+
+
 class Summarised:
     """The headline figures of a summary."""
+
+    folder: Path
+
+    def _words(self) -> dict[str, Any]:
+        """As in summary_words.hpp."""
+        raise NotImplementedError
+
+    def _span(self) -> Span:
+        """The part of the stored run that the summary is of."""
+        return Span()
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -126,6 +167,45 @@ class Summarised:
         watts: float | None = self.summary["mean_watts"]
         return watts
 
+    @property
+    def co2e_g(self) -> float | None:
+        """The footprint of the job's share, in grams of CO2 equivalent."""
+        grams: float | None = self.summary["facility"]["co2e_g"]
+        return grams
+
+    @property
+    def cost(self) -> float | None:
+        """The price of the job's share, in `currency`."""
+        cost: float | None = self.summary["facility"]["cost"]
+        return cost
+
+    @property
+    def currency(self) -> str:
+        return str(self.summary["facility"]["currency"])
+
+    @property
+    def regions(self) -> dict[str, RegionResult]:
+        return {each["name"]: _region_of(each) for each in self.summary["regions"]}
+
+    @property
+    def steps(self) -> pandas.DataFrame:
+        """A row for each step of `jobwatt.steps` and `jobwatt.step`, with what was logged in it."""
+        from jobwatt._step_table import step_table
+
+        return step_table(self.folder, self._span())
+
+    def __str__(self) -> str:
+        """The summary that ends ``jobwatt run``."""
+        return str(self._words()["text"]).rstrip("\n")
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str | None:
+        from jobwatt._html import html_of
+
+        return html_of(self._words(), self.folder, self._span(), self.duration_s)
+
     def __repr__(self) -> str:
         figures = f"{self.job_share} in {self.duration_s:.3g} s"
         if str(self.job_share) != str(self.energy):
@@ -140,15 +220,40 @@ class Round(Summarised):
         self._summary: dict[str, Any] = answer["summary"]
         self.folder = folder  #: The run that has all the sampler's rounds.
         self.node = _node_of(self._summary["nodes"][0], answer["series"])
+        self._worded: dict[str, Any] = answer["words"]
+        self._measured: Span = answer["span"]
 
     @property
     def summary(self) -> dict[str, Any]:
         return self._summary
 
+    @property
+    def counters(self) -> dict[str, CounterResult]:
+        return {each["name"]: _record(CounterResult, each) for each in self.summary["counters"]}
+
+    def _words(self) -> dict[str, Any]:
+        return self._worded
+
+    def _span(self) -> Span:
+        return self._measured
+
 
 def _record(kind: type[_Record], entries: dict[str, Any]) -> _Record:
     """Keys that a later jobwatt has added are passed over."""
     return kind(**{each.name: entries[each.name] for each in fields(kind)})
+
+
+def _region_of(region: dict[str, Any]) -> RegionResult:
+    inclusive, own = region["inclusive"], region["own"]
+    return RegionResult(
+        name=region["name"],
+        calls=region["calls"],
+        duration_s=inclusive["duration_s"],
+        job_share=_record(Energy, inclusive["job_share"]["energy"]),
+        own_duration_s=own["duration_s"],
+        own_job_share=_record(Energy, own["job_share"]["energy"]),
+        attribution=region["attribution"],
+    )
 
 
 def _node_of(node: dict[str, Any], series: list[dict[str, Any]]) -> Node:

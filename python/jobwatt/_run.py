@@ -27,7 +27,7 @@ def data_frame(rows: list[list[Any]], columns: list[str]) -> pandas.DataFrame:
     try:
         import pandas
     except ImportError as error:
-        raise ImportError("a run's tables are DataFrames: pip install pandas") from error
+        raise ImportError("jobwatt's tables are DataFrames: pip install pandas") from error
     return pandas.DataFrame(rows, columns=columns)
 
 
@@ -37,10 +37,16 @@ class Run(Summarised):
     def __init__(self, folder: Path, summary: dict[str, Any]) -> None:
         self.folder = folder
         self._summary = summary
+        self._flags: list[str] = []
 
     @property
     def summary(self) -> dict[str, Any]:
         return self._summary
+
+    def _words(self) -> dict[str, Any]:
+        printed = output_of("series", "--words", *self._flags, str(self.folder))
+        words: dict[str, Any] = json.loads(b"".join(printed))
+        return words
 
     def tag(self, tags: Mapping[str, object] | None = None, /, **more: object) -> None:
         """Label this run. Its recordings stay as they are, and None removes a tag."""
@@ -123,4 +129,6 @@ def load(run: str | os.PathLike[str] | None = None, **settings: Setting) -> Run:
     where = flags({key: settings.get(key) for key in ("out", "config")})
     folder = os.fsdecode(b"".join(output_of("series", "--folder", *where, *place)))
     report = output_of("report", "--format", "json", *flags(settings), folder)
-    return Run(Path(folder), json.loads(b"".join(report)))
+    loaded = Run(Path(folder), json.loads(b"".join(report)))
+    loaded._flags = flags({key: value for key, value in settings.items() if key != "all"})
+    return loaded

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import os
 import queue
 import sys
 import threading
 import traceback
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from jobwatt._command import Child, Error, Setting, answers_in, assignments, flags, output_of
+from jobwatt._command import Child, Error, Setting, answers_in, flags
 from jobwatt._marker_link import record_markers, release_name, take_name
-from jobwatt._results import Node, Round, Sample, Summarised
+from jobwatt._open_runs import measuring
+from jobwatt._results import Round, Sample
+from jobwatt._shares import Span, boot_id
 from jobwatt.perun._rounds import Answer, Rounds
-
-#: The runs of this process's samplers that are in a round.
-_measuring: list[Path] = []
 
 
 class _Helper:
@@ -36,11 +33,15 @@ class _Helper:
         self._child = Child(
             ["attach", *options, *live, "--marker-name", self._name, "--", *command]
         )
-        self._rounds = Rounds(self._child.input.write, iter(self._answer, None), record_markers)
+        self._rounds = Rounds(self._child.input.write, iter(self._answer, None), self._record)
         self._listener = threading.Thread(target=self._listen, name="jobwatt", daemon=True)
         self._listener.start()
         self._is_open = True
         atexit.register(self.close)
+        self.folder = Path(self._rounds.greeting()["folder"])
+
+    def _record(self, variables: dict[str, str]) -> contextlib.AbstractContextManager[bool]:
+        return record_markers(variables, str(self.folder))
 
     def _listen(self) -> None:
         try:
@@ -130,23 +131,35 @@ class Sampler:
     ) -> None:
         self._on_result = on_result
         self._is_started = False
+        self._begin_ns = 0
         self._helper = _Helper(flags(settings), on_sample)
         #: The run that the rounds go to, for `load` and ``jobwatt report``.
-        self.folder = Path(self._helper.rounds.greeting()["folder"])
+        self.folder = self._helper.folder
 
     def start(self) -> None:
         if self._is_started:
             raise Error("this sampler is started already")
+        self._resume()
+        self._begin_ns = self._helper.rounds.last_request_ns
+
+    def _resume(self) -> None:
         self._helper.rounds.begin()
         self._is_started = True
-        _measuring.append(self.folder)
+        measuring.append(self.folder)
+
+    def _pause(self) -> None:
+        rounds = self._helper.rounds
+        self._end_round()
+        rounds.pause()
 
     def stop(self) -> Round:
         if not self._is_started:
             raise Error("this sampler is not started")
         rounds = self._helper.rounds
         self._end_round()
-        result = Round(rounds.end(), self.folder)
+        answer = rounds.end()
+        span = Span(boot_id(), self._begin_ns, rounds.last_request_ns)
+        result = Round({**answer, "span": span}, self.folder)
         self._helper.pass_on_messages()
         if self._on_result:
             self._on_result(result)
@@ -159,8 +172,8 @@ class Sampler:
         self._helper.pass_on_messages()
 
     def _end_round(self) -> None:
-        if self._is_started:
-            _measuring.remove(self.folder)
+        if self._is_started and self.folder in measuring:  # a forked child has none
+            measuring.remove(self.folder)
         self._is_started = False
 
     def __enter__(self) -> Sampler:
@@ -174,85 +187,3 @@ class Sampler:
         with contextlib.suppress(AttributeError):
             self._end_round()
             self._helper.request_close()
-
-
-def tag(tags: Mapping[str, object] | None = None, /, **more: object) -> None:
-    """Label the run that is going on, as in ``jobwatt.tag(accuracy=0.93)``.
-
-    That is the run of ``jobwatt run`` or ``jobwatt start``, and that of each open `measure`
-    block. Outside a run it does nothing. A tag that cannot be stored gives a warning.
-    """
-    places = [["--run", str(folder)] for folder in _measuring]
-    for place in [*places, ["--quiet"]]:
-        try:
-            output_of("tag", *place, "--", *assignments({**(tags or {}), **more}))
-        except Error as error:
-            warnings.warn(f"jobwatt: {error}", RuntimeWarning, stacklevel=2)
-            return
-
-
-class Measurement(Summarised):
-    """What `measure` gives. Its figures are there once the block has ended."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._result: Round | None = None
-        self._absence = "there is no result until the block has ended; on_sample gets live values"
-
-    @property
-    def result(self) -> Round:
-        if self._result is None:
-            raise Error(self._absence)
-        return self._result
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        return self.result.summary
-
-    @property
-    def node(self) -> Node:
-        return self.result.node
-
-    def __repr__(self) -> str:
-        return super().__repr__() if self._result else "<jobwatt.Measurement: no result>"
-
-
-@contextlib.contextmanager
-def measure(
-    *,
-    on_sample: Callable[[Sample], object] | None = None,
-    on_result: Callable[[Round], object] | None = None,
-    **settings: Setting,
-) -> Iterator[Measurement]:
-    """Measure a block, with no launcher. The arguments are those of `Sampler`.
-
-        with jobwatt.measure() as m:
-            train()
-        print(m.energy)
-
-    A block that raises is measured up to then. If the measurement breaks down while the block runs,
-    the program goes on with a warning, and there is no result.
-    """
-    with Sampler(on_sample=on_sample, on_result=None, **settings) as sampler:
-        measurement = Measurement(sampler.folder)
-        owner = os.getpid()
-        sampler.start()
-        try:
-            yield measurement
-        finally:
-            if os.getpid() == owner:  # a forked child may leave the block too
-                _finish(sampler, measurement, on_result)
-
-
-def _finish(
-    sampler: Sampler, measurement: Measurement, on_result: Callable[[Round], object] | None
-) -> None:
-    try:
-        measurement._result = sampler.stop()
-    except Error as error:
-        measurement._absence = f"the measurement failed: {error}"
-        warnings.warn(f"jobwatt: {measurement._absence}", RuntimeWarning, stacklevel=4)
-        return
-    sampler.close()
-    if on_result:
-        on_result(measurement._result)

@@ -2,34 +2,45 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
 
 from jobwatt._markers import Region, region
+from jobwatt._suspending import timed_while_running
 
 _Function = Callable[..., Any]
 
 
-def wrap(function: _Function, mark: Callable[[_Function, str, bool], _Function]) -> Any:
-    """Decorate `function` by calling `mark` with it, its default name and whether it binds."""
+class _RegionTimer:
+    """One call of a region, which a generator or a coroutine leaves whenever it waits."""
+
+    def __init__(self, marker: Region) -> None:
+        self._marker = marker
+        self._inner: list[int] | None = None
+        self._depth = 0
+
+    def resume(self) -> None:
+        self._depth = self._marker._resume(self._inner)
+
+    def suspend(self, *, has_failed: bool) -> None:
+        self._inner = []
+        self._marker._suspend(self._depth, self._inner, has_failed)
+
+
+def mark(function: _Function, marker: Region) -> Any:
+    """Decorate `function`. A region without a name takes the function's."""
     if isinstance(function, (staticmethod, classmethod)):
-        return type(function)(wrap(function.__func__, mark))
+        return type(function)(mark(function.__func__, marker))
     if not callable(function) or inspect.isclass(function):
         raise TypeError(f"jobwatt.region takes a name or a function, not {function!r}")
-    name = _default_name(function)
-    if (
-        inspect.isgeneratorfunction(function)
-        or inspect.iscoroutinefunction(function)
-        or inspect.isasyncgenfunction(function)
-    ):
-        raise TypeError(
-            f"jobwatt.region cannot time {name}, whose work is done after the call has returned; "
-            'put "with jobwatt.region(NAME):" around the work between its yields or awaits'
-        )
+    named = marker._or_named(_default_name(function))
+    if timed := timed_while_running(function, lambda: contextlib.nullcontext(_RegionTimer(named))):
+        return timed
     binds = hasattr(type(function), "__get__") and not inspect.ismethod(function)
-    marked = mark(function, name, binds)
+    marked = named._mark(function, binds)
     return functools.update_wrapper(marked, function, updated=_updated(function))
 
 

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -71,14 +72,23 @@ std::vector<std::string> absent_ranges(const std::set<int>& present, int count) 
   return ranges;
 }
 
+/// A sampler ends with its last command, so only a paused round, as of a Python generator, leaves
+/// a gap in one recording.
+bool goes_on_after_pause(const ExecutionSummary* before, const ExecutionSummary& next) {
+  return before != nullptr && !next.rank && before->round == next.round &&
+         to_seconds(next.begin - before->begin) >= before->duration_s;
+}
+
 /// Whether a rank, or a node with no launcher, ended the same round of a launch twice.
 bool has_repeated_command(std::span<const LoadedRecording> recordings) {
   std::set<std::tuple<std::string_view, std::optional<int>, int>> ended;
   for (const LoadedRecording& recording : recordings) {
     const std::string_view host = recording.summary.header.node.host;
+    const ExecutionSummary* before = nullptr;
     for (const ExecutionSummary& execution : recording.summary.executions) {
       if (execution.role != recording::Role::command || !execution.ended || execution.warmup)
         continue;
+      if (goes_on_after_pause(std::exchange(before, &execution), execution)) continue;
       if (!ended
                .emplace(execution.rank ? std::string_view() : host, execution.rank, execution.round)
                .second) {

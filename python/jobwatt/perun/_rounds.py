@@ -33,6 +33,7 @@ class Rounds:
         self._record_markers = record_markers
         self._markers = contextlib.ExitStack()
         self._owner = os.getpid()
+        self.last_request_ns = 0
 
     @property
     def is_ours(self) -> bool:
@@ -55,6 +56,11 @@ class Rounds:
         self.tell("begin")
         return number
 
+    def pause(self) -> None:
+        """`begin` then goes on with the same round."""
+        with self._markers:
+            self._ask("pause")
+
     def end(self, exit_code: int | None = None, *, is_last: bool = False) -> Any:
         with self._markers:
             return self._ask("end", exit_code=exit_code, is_last=is_last).get("result")
@@ -65,7 +71,7 @@ class Rounds:
             return self._answer_to("finish").get("result") if waits else None
 
     def tell(self, request: str, **details: object) -> None:
-        now = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+        now = self.last_request_ns = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
         if self.is_ours:
             with contextlib.suppress(OSError, ValueError):  # jobwatt has ended, as its answer shows
                 self._write(json.dumps({"do": request, "time_ns": now, **details}).encode() + b"\n")

@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "markers/lib/attach.h"
 #include "markers/lib/session.hpp"
 
 namespace {
@@ -52,6 +53,16 @@ int jobwatt_is_measured() { return jobwatt_measured(); }
 
 void jobwatt_region_begin(jobwatt_region region) {
   if (ThreadWriter* writer = writer_for(region.id)) writer->begin(region.id, ticks_now);
+}
+
+void jobwatt_region_resume(jobwatt_region region) {
+  if (ThreadWriter* writer = writer_for(region.id)) writer->begin(region.id, ticks_now, 0);
+}
+
+unsigned jobwatt_depth() { return lib::this_writer ? lib::this_writer->own_depth() : 0; }
+
+jobwatt_region jobwatt_innermost() {
+  return {lib::this_writer ? lib::this_writer->innermost() : 0};
 }
 
 void jobwatt_region_end(jobwatt_region region) {

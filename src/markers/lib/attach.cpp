@@ -8,6 +8,7 @@
 
 #include "markers/lib/host.hpp"
 #include "markers/lib/session.hpp"
+#include "markers/shm/kept_descriptors.h"
 
 namespace jobwatt::markers::lib {
 namespace {
@@ -18,7 +19,7 @@ struct AttachedSampler {
   std::atomic<bool> lacks_segment;  ///< Whoever clears it sends the segment, so that only one does.
 };
 
-constinit std::array<AttachedSampler, 16> attached{};
+constinit std::array<AttachedSampler, JOBWATT_MOST_ATTACHED> attached{};
 constinit std::atomic<bool> keeps_descriptor;
 constinit std::atomic<int> kept_descriptor = -1;
 ino_t kept_inode;
@@ -35,9 +36,8 @@ int kept_segment() {
 bool send_to_attached(int fd) {
   const int failure = errno;
   if (struct stat file{}; keeps_descriptor && ::fstat(fd, &file) == 0) {
-    constexpr int above_usual_numbers = 200;
     kept_inode = file.st_ino;
-    kept_descriptor = ::fcntl(fd, F_DUPFD_CLOEXEC, above_usual_numbers);
+    kept_descriptor = ::fcntl(fd, F_DUPFD_CLOEXEC, JOBWATT_FIRST_KEPT_DESCRIPTOR);
   }
   bool is_wanted = false;
   for (AttachedSampler& each : attached) {

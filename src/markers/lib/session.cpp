@@ -137,7 +137,8 @@ ThreadWriter* enter_thread() {
   if (jobwatt_measured() == 0 || this_thread.refused) return nullptr;
   const ErrnoGuard errno_guard;
   Segment* segment = connect();
-  if (segment == nullptr) return nullptr;
+  // If nobody listens, this marker's end will not be seen, and a later sampler would find it open.
+  if (segment == nullptr || jobwatt_measured() == 0) return nullptr;
   this_writer = take_slot(*segment);
   if (this_writer == nullptr) {
     this_thread.refused = true;

@@ -19,14 +19,14 @@ class ThreadWriter {
 
   /// `clock` is asked only once the path is known, so that a first call is not timed.
   template <class Clock>
-  void begin(std::uint32_t region, Clock clock) {
+  void begin(std::uint32_t region, Clock clock, std::uint64_t calls = 1) {
     const Step& step = steps_[first_place(stack_[depth_].path, region)];
     const bool usual = step.key == key(stack_[depth_].path, region) && depth_ < max_depth;
     const std::uint16_t path = usual ? step.path : find_path(region);
     if (path == 0) return;
     const std::uint16_t outer = stack_[depth_].path;
     stack_[++depth_] = {static_cast<std::uint16_t>(region), path};
-    slot_->paths[path].calls.add(1);
+    slot_->paths[path].calls.add(calls);
     move(outer, path, true, clock());
   }
 
@@ -62,6 +62,8 @@ class ThreadWriter {
   void inherit(std::uint32_t depth) { inherited_depth_ = depth; }
 
   std::uint32_t depth() const { return depth_ + excess_depth_ + inherited_depth_; }
+  std::uint32_t own_depth() const { return depth_; }
+  std::uint32_t innermost() const { return stack_[depth_].region; }
   bool is_open(std::uint32_t region) const;
   std::uint32_t slot() const { return slot_index_; }
 

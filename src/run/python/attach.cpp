@@ -39,7 +39,13 @@ class PythonSampler : public RoundServer {
   }
 
  private:
-  void on_begin(Instant prepared) override { reader_.open(measurement().execution(), prepared); }
+  void on_begin(Instant prepared) override {
+    if (reader_.is_open()) {
+      reader_.resume(measurement().execution());
+    } else {
+      reader_.open(measurement().execution(), prepared);
+    }
+  }
 
   std::string on_end(Instant time) override {
     reader_.end_at(time);

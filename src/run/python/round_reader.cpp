@@ -4,6 +4,7 @@
 
 #include "analysis/completeness.hpp"
 #include "analysis/run_tags.hpp"
+#include "run/python/summary_words.hpp"
 
 namespace jobwatt::run::python {
 namespace {
@@ -20,7 +21,7 @@ recording::Block rows_since(const recording::Block& block, Instant since) {
 
 void RoundReader::open(const recording::Execution& execution, Instant since) {
   Round& round = round_.emplace(
-      Round{execution.key, since, {execution.begin, Instant::max()}, analysis::NodeAnalysis()});
+      Round{{execution.key}, since, {execution.begin, Instant::max()}, analysis::NodeAnalysis()});
   round.analysis.describe(known_);
   round.log.describe(known_);
   for (const auto& [kind, profile] : described_) round.analysis.take_profile(profile);
@@ -50,7 +51,7 @@ void RoundReader::note(const recording::Event& event) {
   const auto* execution = std::get_if<recording::Execution>(&event);
   if (execution == nullptr) {
     round_->analysis.note(event);
-  } else if (execution->key == round_->execution) {
+  } else if (round_->executions.contains(execution->key)) {
     recording::Execution only = *execution;
     only.round = 0;
     round_->analysis.note(only);
@@ -105,16 +106,20 @@ Json RoundReader::close(const Settings& settings, const fs::path& folder) {
   run.nodes.push_back(std::move(node));
   judge_ending(run);
   add_up_nodes(run);
+  const analysis::Facility facility = facility_of(run, settings);
   std::string report;
-  views::write_json_report(run, facility_of(run, settings),
-                           [&](std::string_view part) { report += part; });
+  views::write_json_report(run, facility, [&](std::string_view part) { report += part; });
 
   round.log.close();
   Json series = Json::array();
   for (analysis::TrackIndex index = 0; index < round.log.size(); ++index) {
     if (round.log.has_readings(index)) series.push_back(round.log.series_json(index, round.span));
   }
-  return Object().add("summary", Json::parse(report)).add("series", std::move(series)).done();
+  return Object()
+      .add("summary", Json::parse(report))
+      .add("words", summary_words(run, facility))
+      .add("series", std::move(series))
+      .done();
 }
 
 }  // namespace jobwatt::run::python

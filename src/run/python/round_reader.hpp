@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "analysis/node_analysis.hpp"
 #include "run/python/series_log.hpp"
@@ -18,10 +19,12 @@ class RoundReader : public recording::RecordSink {
 
   /// Readings from before `since` are not the round's.
   void open(const recording::Execution& execution, Instant since);
+  /// The round goes on after a pause.
+  void resume(const recording::Execution& execution) { round_->executions.insert(execution.key); }
   bool is_open() const { return round_.has_value(); }
   /// Live samples stop here, although the readings that close the round are still to come.
   void end_at(Instant time) { round_->span.end = time; }
-  /// The round's report and series.
+  /// The round's report, words and series.
   Json close(const Settings& settings, const fs::path& folder);
 
   bool has_seen(const recording::Anchor& anchor) const { return seen_anchor_ == anchor.time; }
@@ -37,7 +40,7 @@ class RoundReader : public recording::RecordSink {
 
  private:
   struct Round {
-    std::string execution;
+    std::set<std::string> executions;
     Instant since;
     analysis::Span span;
     analysis::NodeAnalysis analysis;

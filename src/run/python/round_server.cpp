@@ -104,6 +104,10 @@ bool RoundServer::handle(std::string_view line, bool stop) {
     ++next_round_;
     measurement_.begin(ending.time);
     on_begin(prepared_);
+  } else if (order == "pause" && std::exchange(is_in_round_, false)) {
+    --next_round_;
+    measurement_.end(ending, false);
+    answer("null");
   } else if (order == "end" && std::exchange(is_in_round_, false)) {
     if (request.at("exit_code").is_number()) ending.exit_code = request.at("exit_code").get<int>();
     if (stop || request.value("is_last", false) || next_round_ == rounds_) end_run(ending);

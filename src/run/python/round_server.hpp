@@ -17,6 +17,7 @@ namespace jobwatt::run::python {
 ///                 "variables" by which the round's markers reach the sampler
 ///     read        has the sampler take a reading
 ///     begin       with "time_ns" of CLOCK_BOOTTIME; it has no answer
+///     pause       with "time_ns"; the next prepare and begin go on with the same round
 ///     end         with "time_ns", "exit_code" and "is_last"; the answer has the round's "result"
 ///     calls       with the "round", "rank", "region" and "edges_s" of perun's calls; no answer
 ///     finish      with "time_ns" and "wants_result"; ends the run, and has its "result"

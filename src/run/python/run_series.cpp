@@ -1,11 +1,16 @@
 #include "run/python/run_series.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <tuple>
 
+#include "analysis/load_runs.hpp"
 #include "recording/reader.hpp"
 #include "recording/run_folder.hpp"
 #include "run/python/series_log.hpp"
+#include "run/python/span_shares.hpp"
+#include "run/python/summary_words.hpp"
 
 namespace jobwatt::run::python {
 namespace {
@@ -137,6 +142,19 @@ void write_series(const fs::path& run, const views::Output& out) {
 }
 void write_counters(const fs::path& run, const views::Output& out) {
   write_lines<CounterLines>(run, out);
+}
+
+void write_words(const fs::path& run, const Settings& settings, const views::Output& out) {
+  const analysis::RunSummary summary = analysis::load_runs({run});
+  out(json_text(summary_words(summary, facility_of(summary, settings))) + '\n');
+}
+
+void write_shares(const fs::path& run, const views::Output& out) {
+  LineReader lines(STDIN_FILENO);
+  const int parts = Json::parse(lines.next(Deadline::max()).value_or("")).get<int>();
+  Json spans = Json::array();
+  while (const auto line = lines.next(Deadline::max())) spans.push_back(Json::parse(*line));
+  out(json_text(span_shares(analysis::load_runs({run}), spans, parts)) + '\n');
 }
 
 }  // namespace jobwatt::run::python

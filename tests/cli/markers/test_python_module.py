@@ -52,19 +52,10 @@ def test_regions_and_counters_can_be_pickled(jobwatt_module):
     assert region.__reduce__()[1] == ("a", None)
 
 
-def generate():
-    yield
-
-
-async def wait():
-    pass
-
-
 @pytest.mark.parametrize(
     ("mistake", "error", "words"),
     [
-        (lambda m: m.region(generate), TypeError, "cannot time generate"),
-        (lambda m: m.region("x")(wait), TypeError, "cannot time wait"),
+        (lambda m: m.Region(), TypeError, "call jobwatt.region"),
         (lambda m: m.region(3), TypeError, "a name or a function, not 3"),
         (lambda m: m.region("x", sync=True), TypeError, "sync must be a function"),
         (lambda m: m.region("x", synch=None), TypeError, "and sync="),

@@ -1,5 +1,7 @@
 #include "measure/sources/markers/collector.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -8,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "measure/sources/markers/earlier_segments.hpp"
 
 namespace jobwatt::measure {
 namespace {
@@ -92,6 +95,17 @@ MarkCollector::MarkedMemory& MarkCollector::add_marking(
                                              .within = execution.within});
 }
 
+/// A Python process that measures itself may have had its workers for long.
+std::vector<markers::MarkerMessage> MarkCollector::with_earlier_segments(
+    std::vector<markers::MarkerMessage> sent) const {
+  for (const auto& [key, execution] : executions_) {
+    const std::optional<FollowedProcess>& process = execution.info.process;
+    if (execution.is_new && process && !process->is_wrapper)
+      std::ranges::move(earlier_segments(process->pid, key), std::back_inserter(sent));
+  }
+  return sent;
+}
+
 void MarkCollector::admit(const markers::MarkerMessage& message, recording::Marks& marks) try {
   using enum markers::MessageKind;
   ExecutionState* execution = execution_of(message);
@@ -108,6 +122,12 @@ void MarkCollector::admit(const markers::MarkerMessage& message, recording::Mark
     execution->shell->apply(message);
     return;
   }
+  // A worker can learn of a round both from its environment and from its parent.
+  struct stat file{};
+  if (::fstat(message.memory.get(), &file) == 0 &&
+      std::ranges::count(markings_, file.st_ino, &MarkedMemory::inode) > 0) {
+    return;
+  }
   if (kind != resumed_segment) process.pid = message.pid;
   const Environment variables = Environment::parse(message.text);
   if (find_rank_) process.rank = find_rank_(variables);
@@ -116,6 +136,7 @@ void MarkCollector::admit(const markers::MarkerMessage& message, recording::Mark
       add_marking(*execution, std::move(process),
                   markers::ReceivedMemory(message.memory, sizeof(markers::Segment), false), marks);
   marking.variables = message.text;
+  marking.inode = file.st_ino;
   if (kind != segment) marking.reader.skip_the_past();
   if (kind == resumed_segment) {
     marks.note(
@@ -288,6 +309,7 @@ void MarkCollector::read(Sample& sample) {
 recording::Marks MarkCollector::collect(Instant now) {
   recording::Marks marks;
   markers::Received received = listener_ ? listener_->take() : markers::Received();
+  received.messages = with_earlier_segments(std::move(received.messages));
   const bool was_marking = !markings_.empty();
   begin_execution_regions(marks);
   clock_.advance();

@@ -59,6 +59,7 @@ class MarkCollector final : public JobSource {
     bool ended = false;
     std::string within;         ///< The innermost execution around it that is a region.
     bool is_execution = false;  ///< It holds the one region that its whole execution is.
+    ino_t inode = 0;            ///< Of `memory`.
   };
   struct ExecutionState {
     ExecutionInfo info;
@@ -70,6 +71,8 @@ class MarkCollector final : public JobSource {
   };
 
   ExecutionState* execution_of(const markers::MarkerMessage& message);
+  std::vector<markers::MarkerMessage> with_earlier_segments(
+      std::vector<markers::MarkerMessage> sent) const;
   void admit(const markers::MarkerMessage& message, recording::Marks& marks);
   MarkedMemory& add_marking(const ExecutionState& execution, recording::MarkedProcess process,
                             std::optional<markers::ReceivedMemory> memory, recording::Marks& marks);

@@ -34,19 +34,26 @@ std::optional<std::string> why_unreachable(const fs::path& process, const std::s
                      fs::path(address).parent_path().native());
 }
 
+bool has_mapped(const fs::path& process, std::string_view file) {
+  return contains(read_file(process / "maps").value_or(""), file);
+}
+
+/// A Python process learns of its ancestors' rounds without the variable.
+bool has_python_module(pid_t pid) { return has_mapped(proc_folder(pid), "/memfd:jobwatt-rounds"); }
+
 std::optional<std::string> find_unreachable(const std::set<pid_t>& wrappers,
                                             const std::string& address,
                                             const std::string& listener_failure) {
+  const bool is_python_round = std::ranges::any_of(wrappers, has_python_module);
   for (const pid_t pid : descendants_of(wrappers)) {
     const fs::path process = proc_folder(pid);
     const auto problem = [&] {
       return listener_failure.empty() ? why_unreachable(process, address)
                                       : "was not heard: " + listener_failure;
     };
-    const auto has_library = [&] {
-      return contains(read_file(process / "maps").value_or(""), "/libjobwatt.so");
-    };
+    const auto has_library = [&] { return has_mapped(process, "/libjobwatt.so"); };
     if (!problem() || !has_library()) continue;
+    if (is_python_round && listener_failure.empty() && has_python_module(pid)) continue;
     // Asked again, since a process that is starting or ending shows no environment.
     const auto how = problem();
     if (!how || !has_library()) continue;

@@ -4,41 +4,14 @@ import os
 import signal
 import subprocess
 import sys
-import textwrap
 import threading
 import time
 
 import pytest
-from harness.hardware import overwrite, write
+from harness.python import script
 from harness.tool import BINARY, wait_until
 
 ENERGY = "powercap/package-0/energy"
-
-
-@pytest.fixture
-def meter(sysfs):
-    """A RAPL counter that moves only when told to, by joules, and is 1 J short of wrapping."""
-    zone = sysfs / "class/powercap/intel-rapl:0"
-    write(zone / "name", "package-0")
-    write(zone / "max_energy_range_uj", 10**10)
-    raw = 10**10 - 10**6
-
-    def gain(joules):
-        nonlocal raw
-        raw = (raw + joules * 10**6) % 10**10
-        overwrite(zone / "energy_uj", f"{raw:020}")
-
-    gain(0)
-    return gain
-
-
-def script(jobwatt, code, *prefix, **options):
-    return subprocess.Popen(
-        [*prefix, sys.executable, "-c", "import jobwatt, os, sys, time\n" + textwrap.dedent(code)],
-        cwd=jobwatt.folder,
-        env=jobwatt.env,
-        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options},
-    )
 
 
 def test_rounds_agree_with_the_report_and_the_meter(jobwatt, module, simulator, sysfs):
