@@ -23,6 +23,7 @@ BENCHMARKS = [
     "growth",
     "page",
     "markers",
+    "python",
     "profile",
     "tune",
     "runs",
