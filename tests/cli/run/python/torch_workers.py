@@ -8,6 +8,7 @@ import os
 import pytest
 from harness.workers import check, summaries
 
+PYTHON = os.environ["JOBWATT_TEST_TORCH_PYTHON"]
 MAIN = """
     import torch
 
@@ -33,8 +34,7 @@ MAIN = """
 @pytest.mark.parametrize("persistent", [False, True])
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_each_epoch_has_its_workers(jobwatt, module, method, persistent):
-    python = os.environ["JOBWATT_TEST_TORCH_PYTHON"]
-    first, second = summaries(jobwatt, python, MAIN.format(persistent=persistent), method)
+    first, second = summaries(jobwatt, PYTHON, MAIN.format(persistent=persistent), method)
     for summary in (first, second):
         # A new worker imports PyTorch.
         check(summary, 6, 0.1, start_up_s=0 if persistent else 0.3 if method == "fork" else 20)
