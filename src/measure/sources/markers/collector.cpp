@@ -100,7 +100,7 @@ std::vector<markers::MarkerMessage> MarkCollector::with_earlier_segments(
     std::vector<markers::MarkerMessage> sent) const {
   for (const auto& [key, execution] : executions_) {
     const std::optional<FollowedProcess>& process = execution.info.process;
-    if (execution.is_new && process && !process->is_wrapper)
+    if (execution.is_new && process && !process->is_wrapper && !process->is_attached)
       std::ranges::move(earlier_segments(process->pid, key), std::back_inserter(sent));
   }
   return sent;
