@@ -1,4 +1,4 @@
-"""Measures jobwatt against its targets, and prints the tables of docs/performance.md."""
+"""Measures jobwatt against its targets, and prints the tables of docs/how-it-works/overhead.md."""
 
 import argparse
 import contextlib
@@ -32,16 +32,19 @@ BENCHMARKS = [
     "serve",
     "hpcc",
 ]
+# These need hardware that few machines have, so they run only when named.
+ON_REQUEST = ["gpu"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    known = BENCHMARKS + ON_REQUEST
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
     parser.add_argument("--quick", action="store_true", help="shorter, and so less exact")
     arguments = parser.parse_args()
     for name in arguments.names:
-        if name not in BENCHMARKS:
-            parser.error(f'there is no benchmark "{name}"; choose from {", ".join(BENCHMARKS)}')
+        if name not in known:
+            parser.error(f'there is no benchmark "{name}"; choose from {", ".join(known)}')
     return arguments
 
 
