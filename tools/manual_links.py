@@ -1,4 +1,4 @@
-"""A hook for MkDocs. The site has only docs/, so a link to another file becomes that file's path."""
+"""A hook for MkDocs. The site has only docs/, so a link to another file becomes its path."""
 
 import posixpath
 import re

@@ -22,7 +22,7 @@ DEV_PACKAGES = "libc6-dev libgmock-dev libpython3-dev librapidcheck-dev libstdc+
 
 # Two functions with no frame pointer, so that only the unwind tables lead to their caller.
 PROFILED_JOB = """
-#define WORK(name) __attribute__((noipa)) void name(void) { for (volatile long i = 0; i < 1e8; ++i); }
+#define WORK(name) __attribute__((noipa)) void name(void) { for (volatile int i = 1e8; --i;); }
 WORK(first) WORK(second)
 __attribute__((noipa)) int solve(void) { first(); second(); return 0; }
 int main(void) { return solve() + solve(); }
