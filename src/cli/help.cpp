@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "views/report/wrapping.hpp"
 
@@ -80,6 +81,8 @@ std::vector<OptionSection> option_sections(const Command& command) {
   }
   add({"config", "FILE", "Read settings from this file instead of ./jobwatt.toml"}, other);
   add({"help", "", "Show this help"}, other);
+  if (common.options.size() != command.common.size())
+    throw Error(fmt::format("a common option of {} is none of its options", command.name));
   std::ranges::sort(common.options, {}, place);
 
   std::vector<OptionSection> sections{common, other};

@@ -14,7 +14,7 @@ namespace {
 std::string_view explain(NoFit obstacle) {
   switch (obstacle) {
     case NoFit::estimate:
-      return "the energy is an estimate, which cannot tell one kind of work from another";
+      return "an estimate cannot tell one kind of work from another";
     case NoFit::slow_sensor:
       return "the sensor gives a fresh reading less often than --period; a longer one may help";
     case NoFit::lagging_sensor:
@@ -58,7 +58,7 @@ void warn_of_time_shares(RunSummary& run) {
   for (const auto& [obstacle, affected] : names) {
     if (joules[obstacle] <= negligible) continue;
     run.warnings.push_back({"regions-shared-by-time"_warning, "",
-                            fmt::format("the energy of {} is a share by time: {}",
+                            fmt::format("the energy of {} is divided by time alone, because {}",
                                         quote_a_few(affected), explain(obstacle))});
   }
 }

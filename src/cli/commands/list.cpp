@@ -60,13 +60,12 @@ Command list_command(RunsPageWriter runs_page) {
           "jobwatt list --where solver=cg --by size --format csv",
       .description =
           "The table has a row for each run in DIR (default: ./jobwatt-runs), the oldest first.",
-      .common = {"where", "sort",
-                 "Show only the runs that meet a condition, such as size=64, size!=64 or 'time<60'",
-                 "columns", "format"},
+      .common = {"where", "sort", "by", "columns", "format"},
       .groups = {SettingGroup::storage, SettingGroup::factors},
       .options =
-          {repeated("where", "CONDITION",
-                    "Only the runs with size=64, size!=64, 'time<60' and so on"),
+          {repeated(
+               "where", "CONDITION",
+               "Show only the runs that meet a condition, such as size=64, size!=64 or 'time<60'"),
            repeated("sort", "COLUMNS",
                     "Sort by these columns, as in size,-share; a minus puts the highest first"),
            repeated(

@@ -53,12 +53,11 @@ Command report_command(HtmlWriter write_html) {
       .description =
           "Without RUN, this shows the latest run. Several runs are added up. You can report on a "
           "run while it is still going on.",
-      .common = {"format", "job", "text, json, markdown or html (default: text)", "methods",
-                 "country"},
+      .common = {"format", "job", "all", "methods", "country"},
       .groups = {SettingGroup::storage, SettingGroup::factors},
       .options = {{"format",
                    "FORMAT",
-                   "text, json, markdown or html [text]",
+                   "text, json, markdown or html (default: text)",
                    {"text", "json", "markdown", "html"}},
                   {"job", "ID",
                    "Add up all runs of this Slurm job or job array, and show a row for each"},

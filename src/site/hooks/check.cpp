@@ -54,7 +54,7 @@ void check_plugins(const Site& site, Findings& findings) {
     check(plugin.name, {plugin.stage, plugin.post});
   for (const run::OutputPlugin& output : site.plugins.outputs) check(output.name, {output.program});
   const std::string limits =
-      fmt::format("the scheduler waits at most {}, and finish {} for nodes",
+      fmt::format("a hook may take {}, and finish waits {} for late nodes",
                   format_duration(site.hook_limit), format_duration(site.plugins.gather_timeout));
   if (site.staging_time() < site.plugins.gather_timeout) return findings.ok("times", limits);
   findings.warn("times",

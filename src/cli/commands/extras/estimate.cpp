@@ -51,13 +51,12 @@ Command estimate_command() {
           .description =
               "The figure comes from a model of the CPU's power, and has a range. Nothing is run "
               "or measured.",
-          .common = {"cpu", "sockets", "The CPU model (default: this machine's)", "hours", "load",
-                     "country"},
+          .common = {"cpu", "sockets", "nodes", "hours", "load", "country"},
           .groups = {SettingGroup::factors},
           .settings = {"sysfs", "procfs", "estimate-idle-watts", "estimate-busy-watts",
                        "estimate-range", "estimate-tdp"},
           .options =
-              {{"cpu", "MODEL", "The CPU's name; by default this machine's"},
+              {{"cpu", "MODEL", "The CPU model (default: this machine's)"},
                {"sockets", "N", "Sockets in each node (default: 1)"},
                {"cores", "N", "Cores in each socket, for a CPU whose TDP jobwatt does not know"},
                {"threads-per-core", "N",

@@ -68,29 +68,27 @@ Command tune_command() {
       .description =
           "jobwatt runs the command many times with different values, and then confirms the best "
           "setting against the baseline in fresh runs.",
-      .common = {"vary", "max-slowdown",
-                 "Try these values, separated by commas. Each is set as the variable NAME, and "
-                 "replaces {NAME} in the command. The first is the baseline",
-                 "budget"},
+      .common = {"vary", "max-slowdown", "goal", "budget"},
       .groups = {storage, sensors, estimate, factors},
       .settings = {"name", "tag", "quiet", "this-node"},
-      .options = {{.name = "vary",
-                   .placeholder = "NAME=VALUES",
-                   .help = "Set NAME in the environment, and put it for {NAME}; the first value is "
-                           "the baseline",
-                   .repeats = true},
-                  {"max-slowdown", "N%",
-                   "How much slower than the baseline the best setting may be (default: 5%)"},
-                  {"goal",
-                   "GOAL",
-                   "What to minimise: energy, edp (energy-delay product) or time (default: energy)",
-                   {"energy", "edp", "time"}},
-                  {.name = "budget",
-                   .placeholder = "RUNS|TIME",
-                   .help = "Limit the search to a number of runs or a time, such as 20 or 30min",
-                   .repeats = true},
-                  {"restart", "", "Start again instead of resuming an unfinished search"},
-                  {"format", "FORMAT", "text or json (default: text)", {"text", "json"}}},
+      .options =
+          {{.name = "vary",
+            .placeholder = "NAME=VALUES",
+            .help = "Try these values, separated by commas. Each is set as the variable NAME, and "
+                    "replaces {NAME} in the command. The first is the baseline",
+            .repeats = true},
+           {"max-slowdown", "N%",
+            "How much slower than the baseline the best setting may be (default: 5%)"},
+           {"goal",
+            "GOAL",
+            "What to minimise: energy, edp (energy-delay product) or time (default: energy)",
+            {"energy", "edp", "time"}},
+           {.name = "budget",
+            .placeholder = "RUNS|TIME",
+            .help = "Limit the search to a number of runs or a time, such as 20 or 30min",
+            .repeats = true},
+           {"restart", "", "Start again instead of resuming an unfinished search"},
+           {"format", "FORMAT", "text or json (default: text)", {"text", "json"}}},
       .takes_command = true,
       .run = tune};
 }
