@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/codecarbon_runs.hpp"
 #include "analysis/node_totals.hpp"
 #include "base/units.hpp"
 
@@ -124,7 +125,7 @@ void summarise_energy(const NodeTotals& totals, NodeSummary& summary) {
   summary.share_rule = totals.accumulator.share().rule();
   summary.share_history = totals.accumulator.share_history().slices();
   summary.split = split_total(totals, all, summary);
-  if (summary.energy.available() && seconds > 0) {
+  if (summary.energy.available() && seconds > 0 && !is_from_codecarbon(summary.header)) {
     summary.peak_watts = std::max(totals.accumulator.peak_watts(totals.selection).value_or(0),
                                   summary.energy.joules / seconds);
   }

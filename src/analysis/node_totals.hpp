@@ -19,9 +19,12 @@ struct NodeTotals {
 
   /// `amount` as joules of a meter or, for null, of the estimate.
   Energy energy(const Meter* meter, const Integral& amount) const {
-    // An estimate that was exported and imported again is read like a meter.
-    const bool is_estimate = meter == nullptr || meter->device->source == estimate_source;
-    return is_estimate ? accumulator.model().energy(amount) : meter->energy(amount);
+    if (meter && meter->device->source != estimate_source) return meter->energy(amount);
+    Energy estimate = accumulator.model().energy(amount);
+    // An estimate that was imported is read like a meter, and need not be of the CPU.
+    if (meter && meter->device->kind != recording::DeviceKind::cpu)
+      estimate.covers = meter->coverage();
+    return estimate;
   }
 };
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "analysis/estimate.hpp"
+
 namespace jobwatt::analysis {
 namespace {
 
@@ -20,6 +22,9 @@ constexpr double least_watts_of_a_busy_cpu = 0.05;
 constexpr double interval_tolerance = 1.25;
 /// Many meters average over some seconds without saying so.
 constexpr Nanos unstated_lag = 3s;
+
+/// Limits of what hardware draws say nothing of an imported estimate, which may be of one process.
+bool is_imported_estimate(const Meter& meter) { return meter.device->source == estimate_source; }
 
 double known_s(const Meter& meter, const MeasuredTime& time) {
   return std::max(time.seconds - meter.sums->whole.missing_s, 1e-9);
@@ -81,7 +86,7 @@ void check_alone(Meter& meter, const MeasuredTime& time) {
       (has_slept(meter) || (meter.may_stand_by && !is_counter))) {
     verdict.status = MeterStatus::valid;
   }
-  if (!meter.is_valid() || sums.whole.value <= 0) return;
+  if (!meter.is_valid() || sums.whole.value <= 0 || is_imported_estimate(meter)) return;
   meter.margin = margin_of(meter, time);
 
   // A GPU may be switched off for most of the time, so its highest reading is what counts.
@@ -104,7 +109,7 @@ void check_alone(Meter& meter, const MeasuredTime& time) {
 /// A meter that was right for most of the time is still worth more than the estimate.
 void check_shortfall(Meter& meter, const MeasuredTime& time) {
   const Shortfall& shortfall = meter.sums->shortfall;
-  if (!meter.is_valid() || shortfall.seconds == 0) return;
+  if (!meter.is_valid() || shortfall.seconds == 0 || is_imported_estimate(meter)) return;
   const double part = shortfall.seconds / known_s(meter, time);
   const CheckResult failure{
       shortfall.is_below_parts ? MeterStatus::below_parts : MeterStatus::too_low,
@@ -244,7 +249,7 @@ void check_wholes(std::span<Meter> meters, const MeasuredTime& time) {
   for (const recording::DeviceKind kind :
        {recording::DeviceKind::cpu, recording::DeviceKind::module, recording::DeviceKind::node}) {
     for (Meter& meter : meters) {
-      if (meter.device->kind != kind || !meter.is_valid()) continue;
+      if (meter.device->kind != kind || !meter.is_valid() || is_imported_estimate(meter)) continue;
       const recording::Device& device = *meter.device;
       // A node's own parts may overlap, as the applications in EAR's files do.
       if (kind != recording::DeviceKind::node) check_own_parts(meters, meter, time);

@@ -31,7 +31,7 @@ file(GLOB extra_commands CONFIGURE_DEPENDS commands/extras/*.cpp)
 add_executable(jobwatt-extras main.cpp ${extra_commands})
 target_compile_definitions(jobwatt-extras PRIVATE JOBWATT_EXTRAS)
 target_link_libraries(jobwatt-extras PRIVATE jobwatt_cli jobwatt_account jobwatt_csv jobwatt_ear
-  jobwatt_calibrate jobwatt_tune jobwatt_meters jobwatt_stacks jobwatt_forwarder jobwatt_perun jobwatt_top
+  jobwatt_calibrate jobwatt_codecarbon jobwatt_tune jobwatt_meters jobwatt_stacks jobwatt_forwarder jobwatt_perun jobwatt_top
   jobwatt_prune $<TARGET_NAME_IF_EXISTS:jobwatt_perfetto>)
 jobwatt_link_first(jobwatt-extras ${fast_layers} common csv paraver account http live)
 target_link_options(jobwatt-extras PRIVATE LINKER:--gc-sections,--as-needed)

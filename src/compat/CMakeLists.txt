@@ -1,4 +1,4 @@
-# The commands and files of the tools that jobwatt replaces: perun, EAR, and PaRSEC's reader.
+# The commands and files of the tools that jobwatt replaces: perun, EAR, CodeCarbon and PaRSEC's reader.
 # It may use every folder but cli, and only cli uses it.
 jobwatt_layer(compat/parsec USES sources report PRIVATE nlohmann_json::nlohmann_json)
 if(JOBWATT_CORE_ONLY)
@@ -6,6 +6,7 @@ if(JOBWATT_CORE_ONLY)
 endif()
 
 pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5>=1.10.7)
+jobwatt_layer(compat/codecarbon USES common)
 jobwatt_layer(compat/ear USES paraver pictures)
 jobwatt_layer(compat/perun/files NAME perun_files USES common sources
               PRIVATE PkgConfig::hdf5 nlohmann_json::nlohmann_json)

@@ -16,4 +16,4 @@ else()
 endif()
 target_compile_options(${program} PRIVATE -O0)
 target_link_libraries(${program} PRIVATE jobwatt_account jobwatt_ear jobwatt_parsec jobwatt_perun_files
-                      jobwatt_list jobwatt_meters jobwatt_profiler jobwatt_tune jobwatt_test_support)
+                      jobwatt_codecarbon jobwatt_list jobwatt_meters jobwatt_profiler jobwatt_tune jobwatt_test_support)

@@ -28,6 +28,7 @@ const std::map<std::string_view, Target>& targets() {
                                                       {"tags-and-knobs", tags_and_knobs},
                                                       {"toml", toml_file},
                                                       {"carbon-file", carbon_file},
+                                                      {"codecarbon", codecarbon_files},
                                                       {"cpu-name", cpu_name},
                                                       {"meter-log", meter_log},
                                                       {"prometheus", prometheus_answer},

@@ -19,6 +19,7 @@ const std::map<std::string_view, Target>& targets();
 bool accepts(Target target, std::string_view input);
 
 void carbon_file(std::string_view input);
+void codecarbon_files(std::string_view input);
 void cpu_name(std::string_view input);
 void ear_files(std::string_view input);
 void host_list(std::string_view input);

@@ -8,8 +8,8 @@
 #include "analysis/facility.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "compat/ear/typed_number.hpp"
 #include "formats/common/importing.hpp"
+#include "formats/common/typed_number.hpp"
 #include "recording/frame.hpp"
 
 namespace jobwatt::compat::ear {
@@ -164,7 +164,8 @@ SummaryRow parse_summary(RowReader& table) {
     summary.nodes = static_cast<int>(nodes);
   }
   const std::string_view clocks = table.text(table.find(Column::cpu_ghz));
-  const TypedNumber ghz = TypedNumber::of(trim(clocks.substr(0, clocks.find('/'))));
+  const formats::TypedNumber ghz =
+      formats::TypedNumber::of(trim(clocks.substr(0, clocks.find('/'))));
   const double khz = 1e6 * parse_real(ghz.by_point.value_or(ghz.by_comma.value_or(""))).value_or(0);
   row.figures[Column::cpu_khz] = khz > 0 && khz < 1e8 ? khz : 0;
 

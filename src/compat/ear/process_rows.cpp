@@ -67,9 +67,9 @@ class ColumnDivision {
                  const std::vector<Process>& processes)
       : timeline_(timeline),
         division_(node, timeline, processes, stated_parts(node, timeline)),
-        shares_{{Column::dram_watts, {&timeline.dram}}},
         job_usage_(usage_of(recording::device_name::job)) {
-    // PCK_POWER_W is a meter's name, so an estimate has no place there.
+    // DRAM_POWER_W and PCK_POWER_W are meters' names, so an estimate has no place there.
+    if (!node.split.dram.estimated) shares_.push_back({Column::dram_watts, {&timeline.dram}});
     if (!node.split.cpu.estimated) shares_.push_back({Column::package_watts, {&timeline.cpu}});
     for (const auto& figure : node_column_series) {
       if (const analysis::Curve* curve = timeline.find_curve(figure.device, figure.quantity)) {

@@ -10,19 +10,19 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
-#include "compat/ear/typed_number.hpp"
+#include "formats/common/typed_number.hpp"
 
 namespace jobwatt::compat::ear {
 namespace {
 
-bool is_typed_number(std::string_view cell) { return TypedNumber::of(cell).is_number(); }
+bool is_typed_number(std::string_view cell) { return formats::TypedNumber::of(cell).is_number(); }
 
 bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> words) {
   return std::ranges::count(words, lower_case(cell)) > 0;
 }
 
 /// Leaves the record split by the separator that made it a header, or else as it was.
-std::optional<Columns> header_at(CsvCursor& cursor, char& separator) {
+std::optional<Columns> header_at(formats::CsvCursor& cursor, char& separator) {
   for (const char candidate : {';', ',', '\t', '|', ' '}) {
     cursor.again(candidate);
     auto columns = Columns::of(cursor.cells());
@@ -64,7 +64,7 @@ std::size_t filled_width(const std::vector<std::string_view>& cells) {
 std::optional<FileKind> kind_of_file(std::string_view first_bytes) {
   const std::string text = without_colours(plain_text(std::string(first_bytes)));
   char separator = ';';
-  for (CsvCursor cursor(text); cursor.next(separator) && cursor.line() <= 100;) {
+  for (formats::CsvCursor cursor(text); cursor.next(separator) && cursor.line() <= 100;) {
     if (const auto columns = header_at(cursor, separator)) return columns->kind();
   }
   return std::nullopt;
@@ -77,8 +77,8 @@ RowReader::RowReader(const fs::path& path)
 
 bool RowReader::next() {
   while (cursor_.next(separator_)) {
-    if (cursor_.cells().size() > CsvCursor::most_cells) {
-      refuse_line(fmt::format("the row has over {} cells", CsvCursor::most_cells));
+    if (cursor_.cells().size() > formats::CsvCursor::most_cells) {
+      refuse_line(fmt::format("the row has over {} cells", formats::CsvCursor::most_cells));
     }
     cells_ = filled_width(cursor_.cells());
     if (cells_ == 0) continue;
@@ -149,10 +149,10 @@ std::string_view RowReader::text(std::optional<std::size_t> place) const {
 }
 
 std::optional<std::string> RowReader::plain_number(std::size_t place) const {
-  TypedNumber number = TypedNumber::of(text(place));
+  formats::TypedNumber number = formats::TypedNumber::of(text(place));
   if (!number.by_point) return std::move(number.by_comma);
   if (!number.by_comma || number.by_comma == number.by_point) return std::move(number.by_point);
-  if (!decimal_mark_) decimal_mark_ = decimal_mark_of(text_, separator_);
+  if (!decimal_mark_) decimal_mark_ = formats::decimal_mark_of(text_, separator_);
   if (!decimal_mark_) {
     refuse(place, fmt::format("which may be {} or {}, and the file's other numbers do not tell; "
                               "save it with more decimals and no separator between thousands",

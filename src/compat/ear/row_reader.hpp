@@ -8,7 +8,7 @@
 
 #include "base/files.hpp"
 #include "compat/ear/columns.hpp"
-#include "compat/ear/csv_cursor.hpp"
+#include "formats/common/csv_cursor.hpp"
 #include "recording/events.hpp"
 
 namespace jobwatt::compat::ear {
@@ -57,7 +57,7 @@ class RowReader {
 
   fs::path path_;
   std::string text_;
-  CsvCursor cursor_;
+  formats::CsvCursor cursor_;
   char separator_ = ';';
   mutable std::optional<char> decimal_mark_;
   std::optional<Columns> columns_;

@@ -87,6 +87,24 @@ double imported_joules(const ImportedRun& run) {
   return joules;
 }
 
+/// False if `folder` holds no earlier import of this run. Tags and meters that were added stay.
+bool update_run(const ImportedRun& run, const Importer& importer, const fs::path& folder) {
+  std::error_code absent;
+  if (importer.progress == nullptr || !fs::is_directory(folder, absent)) return false;
+  const std::vector<fs::path> recordings = recording::recordings_in(folder);
+  if (recordings.size() != 1) return false;
+  const recording::Header& header = run.front().header();
+  const std::optional<recording::Header> stored = recording::read_header(recordings.front());
+  if (!stored || stored->node.boot_id != header.node.boot_id) return false;
+  const std::string bytes = run.front().bytes();
+  if (importer.progress(header) >= importer.progress(*stored) &&
+      read_file(recordings.front()) != bytes) {
+    fs::remove(recording::summary_path(recordings.front()), absent);
+    replace_file(recordings.front(), bytes);
+  }
+  return true;
+}
+
 }  // namespace
 
 std::string first_bytes(const fs::path& file) {
@@ -120,19 +138,22 @@ std::optional<fs::path> save_run(const ImportedRun& run, OutputFolder& out) {
 
 std::vector<fs::path> import_runs(const std::vector<fs::path>& paths,
                                   const std::vector<Importer>& importers, const fs::path& out) {
-  std::vector<ImportedRun> runs;
+  std::vector<std::pair<ImportedRun, const Importer*>> runs;
   for (const auto& [importer, files] : sort_files(paths, importers)) {
-    std::ranges::move(importer->read(files), std::back_inserter(runs));
+    for (ImportedRun& run : importer->read(files)) runs.emplace_back(std::move(run), importer);
   }
   OutputFolder staging(out);
   std::vector<fs::path> folders;
   std::vector<std::string> taken;
   ProgressBar bar("Writing runs", runs.size());
-  for (const ImportedRun& run : runs) {
-    if (const auto folder = save_run(run, staging)) {
+  for (const auto& [run, importer] : runs) {
+    const std::string& id = run.front().header().run.id;
+    if (update_run(run, *importer, out / id)) {
+      folders.push_back(out / id);
+    } else if (const auto folder = save_run(run, staging)) {
       folders.push_back(*folder);
     } else {
-      taken.push_back(run.front().header().run.id);
+      taken.push_back(id);
     }
     bar.show(folders.size() + taken.size());
   }

@@ -20,6 +20,9 @@ struct Importer {
   bool (*recognises)(const fs::path& file, std::string_view start);
   /// Gets all its files at once, since one run may be spread over several. Throws Error.
   std::vector<ImportedRun> (*read)(const std::vector<fs::path>& files);
+  /// For a tool that keeps adding to a run of one node: how far the run had come. An import then
+  /// replaces an earlier one of the same run, unless that had come further.
+  std::optional<double> (*progress)(const recording::Header& header) = nullptr;
 };
 
 /// The first 64 KiB, by which a file is recognised. Throws Error.

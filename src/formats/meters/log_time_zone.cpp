@@ -9,17 +9,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/typed_time.hpp"
+#include "formats/common/local_time.hpp"
 
 namespace jobwatt::formats::meters {
 namespace {
-
-Nanos local_offset_at(WallTime time) {
-  const std::time_t seconds =
-      std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
-  std::tm local{};
-  ::localtime_r(&seconds, &local);
-  return local.tm_gmtoff * 1s;
-}
 
 void enter_zone(const std::string& zone) {
   if (read_file(fs::path("/usr/share/zoneinfo") / zone, 4) != "TZif") {
@@ -59,7 +52,7 @@ void convert_to_utc(std::vector<MeterReading>& readings, const std::string& zone
                 "twice; give it times with their offsets");
   }
   for (MeterReading& reading : readings)
-    reading.time -= fixed ? *fixed : local_offset_at(reading.time - local_offset_at(reading.time));
+    reading.time = fixed ? reading.time - *fixed : from_local_time(reading.time);
   std::ranges::stable_sort(readings, {}, &MeterReading::time);
 }
 

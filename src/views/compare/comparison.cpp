@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include "analysis/active_executions.hpp"
+#include "analysis/codecarbon_runs.hpp"
 #include "analysis/statistics.hpp"
 #include "analysis/timeline.hpp"
 #include "base/host_list.hpp"
@@ -251,11 +252,17 @@ std::vector<analysis::Warning> warnings_of(const analysis::RunSummary& a,
            return covers == 0 ? "nothing" : join(analysis::coverage_names(covers), " + ");
          });
   if (!differ("basis-differs"_warning, "the energies are known in different ways",
-              [](const analysis::RunSummary& run) { return run.energy.basis(); }) &&
+              [](const analysis::RunSummary& run) {
+                return fmt::format("{}{}", run.energy.basis(),
+                                   has_codecarbon_estimate(run) ? " (by CodeCarbon)" : "");
+              }) &&
       a.energy.estimated) {
-    warnings.push_back({"energy-estimated"_warning, "",
-                        "CPU energy is estimated from CPU time, so it cannot show a change in what "
-                        "a busy core draws"});
+    warnings.push_back(
+        {"energy-estimated"_warning, "",
+         has_own_estimate(a)
+             ? "CPU energy is estimated from CPU time, so it cannot show a change in what "
+               "a busy core draws"
+             : "CodeCarbon may have estimated CPU energy from time or load"});
   }
   add_warnings_of_side("A", a, warnings);
   add_warnings_of_side("B", b, warnings);

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/codecarbon_runs.hpp"
 #include "analysis/estimate.hpp"
 #include "views/report/json_parts.hpp"
 #include "views/report/phrases.hpp"
@@ -19,7 +20,7 @@ recording::PowerCurve curve_of(const analysis::RunSummary& run, const analysis::
   return analysis::EstimateModel::of(node.header.node, restore_settings(settings, {})).curve;
 }
 
-bool has_estimate(const analysis::NodeSummary& node) { return node.energy.estimated; }
+bool has_estimate(const analysis::NodeSummary& node) { return has_own_estimate(node); }
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/codecarbon_runs.hpp"
 #include "analysis/estimate.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -52,6 +53,8 @@ std::string sensor_name(const analysis::DeviceSummary& meter) {
 }
 
 std::string sensors_sentence(const analysis::RunSummary& run, const Settings& settings) {
+  if (analysis::is_from_codecarbon(run.header))
+    return "The energy is that which CodeCarbon recorded, divided by any PUE that its file states.";
   std::set<std::string> sensors;
   bool has_sensor = false;
   for (const analysis::NodeSummary& node : run.nodes) {
@@ -83,6 +86,8 @@ std::string coverage_sentence(const analysis::RunSummary& run) {
   if ((covers & analysis::covers_dram) != 0) parts.emplace_back("main memory");
   if ((covers & analysis::covers_gpu) != 0) parts.emplace_back("the job's GPUs");
   if (parts.empty()) return "The nodes' figures cover no kind of hardware in common.";
+  if (analysis::is_from_codecarbon(run.header))
+    return fmt::format("The figures cover {}, as far as CodeCarbon tracked them.", in_prose(parts));
   const bool uneven =
       std::ranges::count(run.warnings, "coverage-differs"_warning, &analysis::Warning::code) > 0;
   return fmt::format("The figures cover {}, idle power included, and {}.", in_prose(parts),
@@ -91,6 +96,11 @@ std::string coverage_sentence(const analysis::RunSummary& run) {
 
 std::string estimate_sentence(const analysis::RunSummary& run) {
   if (!run.energy.estimated) return "No part of the energy is estimated.";
+  if (!has_own_estimate(run)) {
+    return fmt::format(
+        "{} counts as an estimate, since CodeCarbon's file does not show that sensors measured it.",
+        run.energy.measured ? "All but the GPUs' energy" : "The energy");
+  }
   return fmt::format(
       "{} was not measured but estimated from CPU utilisation, {} {}, and may be off by a factor "
       "of {}.",

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/codecarbon_runs.hpp"
 #include "analysis/timeline.hpp"
 #include "base/host_list.hpp"
 #include "base/text.hpp"
@@ -218,7 +219,9 @@ Table overview(const analysis::RunSummary& run, const analysis::Facility& facili
   add(is_shared(run) ? "with others" : "energy",
       energy_phrase(is_shared(run) ? run.energy : run.share));
   if (run.energy.available()) add("power", power_line(run));
-  if (run.energy.estimated) add("estimate", "from CPU load and " + estimate_phrase(run));
+  if (has_own_estimate(run)) add("estimate", "from CPU load and " + estimate_phrase(run));
+  if (has_codecarbon_estimate(run))
+    add("estimate", "CodeCarbon's, whose file does not say if it read a CPU sensor");
   add("Slurm", slurm_line(run));
   add("devices", of_hardware(run, split_line(run)));
   std::ranges::move(profile_lines(run, most_named), std::back_inserter(table.rows));

@@ -1,4 +1,5 @@
 #include "base/error.hpp"
+#include "compat/codecarbon/import_codecarbon.hpp"
 #include "compat/ear/import_ear.hpp"
 #include "compat/perun/files/perun_files.hpp"
 #include "fuzz/target.hpp"
@@ -19,6 +20,10 @@ void import_parts(const formats::Importer& importer, std::string_view input) {
 }
 
 }  // namespace
+
+void codecarbon_files(std::string_view input) {
+  import_parts(compat::codecarbon::importer(), input);
+}
 
 void ear_files(std::string_view input) { import_parts(compat::ear::importer(), input); }
 

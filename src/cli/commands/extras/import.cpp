@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 #include "cli/command.hpp"
+#include "compat/codecarbon/import_codecarbon.hpp"
 #include "compat/ear/import_ear.hpp"
 #include "compat/perun/files/perun_files.hpp"
 #include "formats/common/importing.hpp"
@@ -71,6 +72,7 @@ int import_files(const Invocation& invocation) {
   if (invocation.operands.empty()) throw UsageError("import needs a file or a folder");
   const std::vector<formats::Importer> importers{
       // One line for each format.
+      compat::codecarbon::importer(),
       compat::ear::importer(),
       compat::perun::importer(),
   };
@@ -102,7 +104,8 @@ Command import_command() {
           "jobwatt import perun_results/train.hdf5 ear_metrics/\n"
           "jobwatt import --into before --covers node plug.csv",
       .description =
-          "Files from perun or EAR become new runs. With --into, a meter's readings are added to a "
+          "Files from CodeCarbon, perun or EAR become new runs. With --into, a meter's readings "
+          "are added to a "
           "finished run, from a log file, from Prometheus or from Slurm's database.",
       .groups = {SettingGroup::storage},
       .settings = {"tls-ca", "sysfs", "node-name"},

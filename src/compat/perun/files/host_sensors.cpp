@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "analysis/active_executions.hpp"
+#include "analysis/codecarbon_runs.hpp"
 #include "analysis/estimate.hpp"
 #include "recording/json_payloads.hpp"
 #include "settings/settings.hpp"
@@ -25,7 +26,7 @@ SensorCurve device_sensor(const analysis::NodeSummary& node, const analysis::Nod
                      .metadata = {{"source", meter.device.source}, {"name", meter.device.model}},
                      .amounts = timeline.devices[index],
                      .energy = meter.energy};
-  if (meter.device.source == analysis::estimate_source) {
+  if (meter.device.source == analysis::estimate_source && has_own_estimate(node)) {
     const Settings model = restore_settings(node.header.settings, {});
     sensor.name.id = "cpu_estimate";
     sensor.metadata[key::idle_watts] = fmt::format("{}", model.estimate_idle_watts);

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/estimate.hpp"
 #include "base/ids.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -65,6 +66,7 @@ recording::Device meter_device(const Sensor& sensor, const std::vector<Sensor>& 
                            .name = printable(node.id),
                            .model = printable(node.text("name", node.text("brand_raw"))),
                            .includes_dram = contains(covers, "dram") && node.device_type != "ram"};
+  if (node.text(key::basis) == "estimated") device.source = analysis::estimate_source;
   // On Grace, the socket's meter holds the CPU's, and the module's holds all.
   const bool has_sockets = std::ranges::any_of(
       all, [](const Sensor& each) { return each.node.device_type == "socket"; });

@@ -11,8 +11,8 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "compat/perun/files/host_series.hpp"
-#include "compat/perun/files/span_marks.hpp"
 #include "formats/common/importing.hpp"
+#include "formats/common/span_marks.hpp"
 #include "settings/settings.hpp"
 
 namespace jobwatt::compat::perun {
@@ -25,7 +25,7 @@ struct ImportedHost {
   HostSeries series;
   std::vector<recording::Execution> executions;
   std::vector<recording::Marks> marks;
-  SpanMarks marker;
+  formats::SpanMarks marker;
   double unmeasured_s = 0;  ///< For which regions went on after the last reading.
   bool lacks_calls = false;
 };
@@ -76,14 +76,14 @@ Instant add_host_round(ImportedHost& made, const Node& round, const Node& host,
   const std::vector<int> ranks = ranks_on(round, host);
   execution.key = fmt::format("{}-{}", host.id, execution.round);
   if (ranks.empty()) made.executions.emplace_back(execution).role = recording::Role::node_only;
-  std::vector<MarkedSpans> processes;
+  std::vector<formats::MarkedSpans> processes;
   double last_edge = 0;
   for (const int rank : ranks) {
     execution.key = fmt::format("{}-{}-{}", host.id, execution.round, rank);
     execution.rank = rank;
     made.executions.push_back(execution);
-    MarkedSpans& process =
-        processes.emplace_back(MarkedSpans{{.execution = execution.key, .rank = rank}});
+    formats::MarkedSpans& process =
+        processes.emplace_back(formats::MarkedSpans{{.execution = execution.key, .rank = rank}});
     for (const auto& [id, region] : round.regions) {
       if (!region.edges.contains(rank)) continue;
       const std::vector<double>& edges = region.edges.at(rank);

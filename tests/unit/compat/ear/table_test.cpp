@@ -3,12 +3,14 @@
 #include "base/error.hpp"
 #include "compat/ear/node_work.hpp"
 #include "compat/ear/row_reader.hpp"
-#include "compat/ear/typed_number.hpp"
+#include "formats/common/typed_number.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace jobwatt::compat::ear {
 namespace {
 
+using formats::CsvCursor;
+using formats::TypedNumber;
 using testing::ElementsAre;
 
 TEST(TypedNumber, HasEveryMeaningThatItsSpellingAllows) {

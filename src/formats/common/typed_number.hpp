@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace jobwatt::compat::ear {
+namespace jobwatt::formats {
 
 /// What a cell may mean, spelled with a decimal point and nothing between the thousands. "1,234"
 /// has two meanings, "1,234.5" only the first, "1,5" only the second and "fast" none.
@@ -19,4 +19,4 @@ struct TypedNumber {
 /// '.' or ',' if that is what all the numbers in this CSV text have that show one.
 std::optional<char> decimal_mark_of(std::string_view text, char separator);
 
-}  // namespace jobwatt::compat::ear
+}  // namespace jobwatt::formats

@@ -1,9 +1,9 @@
-#include "compat/perun/files/span_marks.hpp"
+#include "formats/common/span_marks.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-namespace jobwatt::compat::perun {
+namespace jobwatt::formats {
 namespace {
 
 constexpr std::size_t entries_per_frame = 50'000;
@@ -116,4 +116,4 @@ std::vector<recording::Marks> SpanMarks::marks_of(std::vector<MarkedSpans> proce
   return frames;
 }
 
-}  // namespace jobwatt::compat::perun
+}  // namespace jobwatt::formats

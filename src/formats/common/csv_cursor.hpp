@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace jobwatt::compat::ear {
+namespace jobwatt::formats {
 
 /// Goes through CSV text, with LF line ends, a record at a time.
 class CsvCursor {
@@ -40,4 +40,4 @@ class CsvCursor {
   std::deque<std::string> unquoted_;
 };
 
-}  // namespace jobwatt::compat::ear
+}  // namespace jobwatt::formats

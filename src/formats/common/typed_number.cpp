@@ -1,11 +1,11 @@
-#include "compat/ear/typed_number.hpp"
+#include "formats/common/typed_number.hpp"
 
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "compat/ear/csv_cursor.hpp"
+#include "formats/common/csv_cursor.hpp"
 
-namespace jobwatt::compat::ear {
+namespace jobwatt::formats {
 namespace {
 
 std::string_view take_digits(std::string_view& text) {
@@ -59,4 +59,4 @@ std::optional<char> decimal_mark_of(std::string_view text, char separator) {
   return point ? '.' : ',';
 }
 
-}  // namespace jobwatt::compat::ear
+}  // namespace jobwatt::formats

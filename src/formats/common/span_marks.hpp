@@ -8,7 +8,7 @@
 #include "analysis/spans.hpp"
 #include "recording/marks.hpp"
 
-namespace jobwatt::compat::perun {
+namespace jobwatt::formats {
 
 struct NamedSpan {
   std::string region;
@@ -50,4 +50,4 @@ class SpanMarks {
   std::uint32_t processes_ = 0;
 };
 
-}  // namespace jobwatt::compat::perun
+}  // namespace jobwatt::formats

@@ -1,4 +1,4 @@
-#include "compat/ear/csv_cursor.hpp"
+#include "formats/common/csv_cursor.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace jobwatt::compat::ear {
+namespace jobwatt::formats {
 
 bool CsvCursor::next(char separator) {
   if (end_ >= text_.size()) return false;
@@ -81,4 +81,4 @@ bool CsvCursor::take_quoted(char separator) {
   return true;
 }
 
-}  // namespace jobwatt::compat::ear
+}  // namespace jobwatt::formats
