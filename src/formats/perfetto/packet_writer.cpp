@@ -1,11 +1,9 @@
 #include "formats/perfetto/packet_writer.hpp"
 
-#include <protozero/pbf_writer.hpp>
+#include "formats/common/protobuf_writer.hpp"
 
 namespace jobwatt::formats::perfetto {
 namespace {
-
-using ProtoWriter = protozero::pbf_writer;
 
 // The numbers of fields and values in Perfetto's definitions, by message.
 namespace trace {
@@ -50,87 +48,86 @@ constexpr int counter = 4;
 template <class Fill>
 void PacketWriter::write_packet(const Fill& fill) {
   packet_.clear();
-  {
-    ProtoWriter whole(packet_);
-    ProtoWriter packet(whole, trace::packet);
-    packet.add_uint32(trace_packet::trusted_packet_sequence_id, 1);
-    fill(packet);
-  }
+  ProtobufWriter out(packet_);
+  out.add_message(trace::packet, [&] {
+    out.add_integer(trace_packet::trusted_packet_sequence_id, 1);
+    fill(out);
+  });
   file_.write(packet_);
 }
 
 template <class Fill>
 TrackId PacketWriter::write_track(TrackId parent, std::string_view name, const Fill& fill) {
   ++tracks_;
-  write_packet([&](ProtoWriter& packet) {
-    ProtoWriter track(packet, trace_packet::track_descriptor);
-    track.add_uint64(track_descriptor::uuid, tracks_);
-    track.add_string(track_descriptor::name, name.data(), name.size());
-    if (parent != TrackId::none) {
-      track.add_uint64(track_descriptor::parent_uuid, static_cast<std::uint64_t>(parent));
-      track.add_int32(track_descriptor::sibling_order_rank, static_cast<std::int32_t>(tracks_));
-    }
-    fill(track);
+  write_packet([&](ProtobufWriter& out) {
+    out.add_message(trace_packet::track_descriptor, [&] {
+      out.add_integer(track_descriptor::uuid, tracks_);
+      out.add_string(track_descriptor::name, name);
+      if (parent != TrackId::none) {
+        out.add_integer(track_descriptor::parent_uuid, parent);
+        out.add_integer(track_descriptor::sibling_order_rank, tracks_);
+      }
+      fill(out);
+    });
   });
   return TrackId{tracks_};
 }
 
 template <class Fill>
 void PacketWriter::write_event(TrackId track, Nanos time, int type, const Fill& fill) {
-  write_packet([&](ProtoWriter& packet) {
-    packet.add_uint64(trace_packet::timestamp, time.count());
-    ProtoWriter event(packet, trace_packet::track_event);
-    event.add_enum(track_event::type, type);
-    event.add_uint64(track_event::track_uuid, static_cast<std::uint64_t>(track));
-    fill(event);
+  write_packet([&](ProtobufWriter& out) {
+    out.add_integer(trace_packet::timestamp, time.count());
+    out.add_message(trace_packet::track_event, [&] {
+      out.add_integer(track_event::type, type);
+      out.add_integer(track_event::track_uuid, track);
+      fill(out);
+    });
   });
 }
 
 PacketWriter::PacketWriter(OutputFile& file, WallTime origin) : file_(file) {
-  write_packet([&](ProtoWriter& packet) {
-    ProtoWriter snapshot(packet, trace_packet::clock_snapshot);
-    for (const auto& [id, time] :
-         {std::pair(clock_snapshot::boottime, 0ns),
-          std::pair(clock_snapshot::realtime, origin.time_since_epoch())}) {
-      ProtoWriter clock(snapshot, clock_snapshot::clocks);
-      clock.add_uint32(clock_snapshot::clock_id, id);
-      clock.add_uint64(clock_snapshot::timestamp, time.count());
-    }
+  write_packet([&](ProtobufWriter& out) {
+    const auto add_clock = [&](int id, Nanos time) {
+      out.add_message(clock_snapshot::clocks, [&] {
+        out.add_integer(clock_snapshot::clock_id, id);
+        out.add_integer(clock_snapshot::timestamp, time.count());
+      });
+    };
+    out.add_message(trace_packet::clock_snapshot, [&] {
+      add_clock(clock_snapshot::boottime, 0ns);
+      add_clock(clock_snapshot::realtime, origin.time_since_epoch());
+    });
   });
 }
 
 TrackId PacketWriter::add_track(TrackId parent, std::string_view name) {
-  return write_track(parent, name, [](ProtoWriter& track) {
-    track.add_enum(track_descriptor::child_ordering, track_descriptor::explicit_ordering);
+  return write_track(parent, name, [](ProtobufWriter& track) {
+    track.add_integer(track_descriptor::child_ordering, track_descriptor::explicit_ordering);
   });
 }
 
 TrackId PacketWriter::add_counter(TrackId parent, std::string_view name, std::string_view unit) {
-  return write_track(parent, name, [&](ProtoWriter& track) {
-    // An empty message would be left out, and it is what makes the track a counter.
-    std::string counter;
-    if (!unit.empty()) {
-      ProtoWriter(counter).add_string(track_descriptor::counter_unit_name, unit.data(),
-                                      unit.size());
-    }
-    track.add_message(track_descriptor::counter, counter);
+  return write_track(parent, name, [&](ProtobufWriter& track) {
+    // This message makes the track a counter, even if it is empty.
+    track.add_message(track_descriptor::counter, [&] {
+      if (!unit.empty()) track.add_string(track_descriptor::counter_unit_name, unit);
+    });
   });
 }
 
 void PacketWriter::set(TrackId counter, Nanos time, double value) {
-  write_event(counter, time, track_event::counter, [&](ProtoWriter& event) {
+  write_event(counter, time, track_event::counter, [&](ProtobufWriter& event) {
     event.add_double(track_event::double_counter_value, value);
   });
 }
 
 void PacketWriter::begin(TrackId track, Nanos time, std::string_view name) {
-  write_event(track, time, track_event::slice_begin, [&](ProtoWriter& event) {
-    event.add_string(track_event::name, name.data(), name.size());
-  });
+  write_event(track, time, track_event::slice_begin,
+              [&](ProtobufWriter& event) { event.add_string(track_event::name, name); });
 }
 
 void PacketWriter::end(TrackId track, Nanos time) {
-  write_event(track, time, track_event::slice_end, [](ProtoWriter& /*event*/) {});
+  write_event(track, time, track_event::slice_end, [](ProtobufWriter& /*event*/) {});
 }
 
 }  // namespace jobwatt::formats::perfetto

@@ -4,11 +4,9 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "formats/common/protobuf_writer.hpp"
 #include "formats/stacks/run_stacks.hpp"
 #include "formats/stacks/stack_exports.hpp"
-
-#ifdef JOBWATT_HAS_PROTOZERO
-#include <protozero/pbf_writer.hpp>
 
 namespace jobwatt::formats {
 namespace {
@@ -26,7 +24,7 @@ constexpr int default_sample_type = 14;
 
 std::string encode_pprof(const analysis::CallTree& tree, double seconds) {
   std::string bytes;
-  protozero::pbf_writer profile(bytes);
+  ProtobufWriter profile(bytes);
   std::map<std::string, std::int64_t> texts;
   const auto text = [&](const std::string& value) {
     const auto [entry, is_new] = texts.try_emplace(value, texts.size());
@@ -34,22 +32,24 @@ std::string encode_pprof(const analysis::CallTree& tree, double seconds) {
     return entry->second;
   };
   const auto add_numbers = [&](int field, std::initializer_list<std::int64_t> numbers) {
-    protozero::pbf_writer message(profile, field);
-    int inner_field = 0;
-    for (const std::int64_t number : numbers) message.add_int64(++inner_field, number);
+    profile.add_message(field, [&] {
+      int inner_field = 0;
+      for (const std::int64_t number : numbers) profile.add_integer(++inner_field, number);
+    });
   };
   text("");
   add_numbers(pprof_field::sample_type, {text("cpu"), text("microseconds")});
   add_numbers(pprof_field::sample_type, {text("energy"), text("microjoules")});
-  profile.add_int64(pprof_field::default_sample_type, text("energy"));
-  profile.add_int64(pprof_field::duration_nanos, in_millionths(seconds * 1000));
+  profile.add_integer(pprof_field::default_sample_type, text("energy"));
+  profile.add_integer(pprof_field::duration_nanos, in_millionths(seconds * 1000));
   // Each function has one location, with the same id.
   for (std::int64_t id = 1; id < std::ssize(tree.functions()); ++id) {
     const auto& [name, library] = tree.functions()[id];
     add_numbers(pprof_field::function, {id, text(name), 0, text(library)});
-    protozero::pbf_writer location(profile, pprof_field::location);
-    location.add_int64(1, id);
-    protozero::pbf_writer(location, 4).add_int64(1, id);
+    profile.add_message(pprof_field::location, [&] {
+      profile.add_integer(1, id);
+      add_numbers(4, {id});
+    });
   }
   for (std::uint32_t node = 1; node < tree.nodes().size(); ++node) {
     const std::array values{in_millionths(tree.nodes()[node].own.cpu_s),
@@ -57,9 +57,10 @@ std::string encode_pprof(const analysis::CallTree& tree, double seconds) {
     if (values[0] == 0 && values[1] == 0) continue;
     std::vector<std::uint32_t> locations = tree.path_of(node);
     for (std::uint32_t& each : locations) each = tree.nodes()[each].function;
-    protozero::pbf_writer sample(profile, pprof_field::sample);
-    sample.add_packed_uint32(1, locations.begin(), locations.end());
-    sample.add_packed_int64(2, values.begin(), values.end());
+    profile.add_message(pprof_field::sample, [&] {
+      profile.add_packed_integers(1, locations);
+      profile.add_packed_integers(2, values);
+    });
   }
   return bytes;
 }
@@ -76,10 +77,3 @@ void export_pprof(const ExportRequest& request) {
 }
 
 }  // namespace jobwatt::formats
-#else
-void jobwatt::formats::export_pprof(const ExportRequest& /*request*/) {
-  throw Error(
-      "this jobwatt cannot write pprof's format, since it was built without protozero; use --to "
-      "folded");
-}
-#endif

@@ -6,25 +6,14 @@
 #include "formats/common/export_request.hpp"
 #include "formats/csv/csv_export.hpp"
 #include "formats/paraver/paraver_export.hpp"
+#include "formats/perfetto/perfetto_export.hpp"
 #include "formats/pictures/pictures.hpp"
 #include "formats/stacks/stack_exports.hpp"
 #include "run/plugins/records.hpp"
 #include "views/report/phrases.hpp"
 
-#ifdef JOBWATT_HAS_PERFETTO
-#include "formats/perfetto/perfetto_export.hpp"
-#endif
-
 namespace jobwatt::cli {
 namespace {
-
-#ifndef JOBWATT_HAS_PERFETTO
-void export_perfetto(const formats::ExportRequest& /*request*/) {
-  throw Error(
-      "this jobwatt cannot write Perfetto's format, since it was built without protozero; install "
-      "that (libprotozero-dev) and build it again");
-}
-#endif
 
 /// Records are lines of a log, so they are printed unless --out asks for a file.
 void export_rur(const formats::ExportRequest& request) {
