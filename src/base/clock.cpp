@@ -43,7 +43,10 @@ std::string format_utc(WallTime time, const char* layout) {
 
 std::string format_local(WallTime time, const char* layout) {
   tzset();
-  return format_date(fmt::localtime(seconds_since_1970(time)), layout);
+  const std::time_t seconds = seconds_since_1970(time);
+  std::tm date{};
+  localtime_r(&seconds, &date);  // it fails only for years that WallTime cannot hold
+  return format_date(date, layout);
 }
 
 }  // namespace jobwatt
