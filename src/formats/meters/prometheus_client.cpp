@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "base/certificates.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -77,7 +78,8 @@ std::vector<PrometheusSeries> query_prometheus(std::string url, const std::strin
   set(CURLOPT_ERRORBUFFER, failure.data());
   set(CURLOPT_WRITEFUNCTION, append_answer);
   set(CURLOPT_WRITEDATA, &body);
-  if (!tls_ca.empty()) set(CURLOPT_CAINFO, tls_ca.c_str());
+  if (const std::string file = trusted_certificates(tls_ca); !file.empty())
+    set(CURLOPT_CAINFO, file.c_str());
   try {
     const CURLcode result = curl_easy_perform(curl.get());
     if (result != CURLE_OK)

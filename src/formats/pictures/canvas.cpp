@@ -3,10 +3,12 @@
 #include <cairo-svg.h>
 
 #include <array>
+#include <cstdlib>
 
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/programs.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 
@@ -45,6 +47,13 @@ void set_path(cairo_t* cairo, std::span<const Point> points) {
   for (const Point& point : points) cairo_line_to(cairo, point.x, point.y);
 }
 
+/// A package that stands alone brings a font, since a compute node may have none.
+void use_bundled_fonts() {
+  const fs::path configuration = data_folder() / "fonts/fonts.conf";
+  if (std::error_code ignored; !fs::exists(configuration, ignored)) return;
+  ::setenv("FONTCONFIG_FILE", configuration.c_str(), 0);  // NOLINT(concurrency-mt-unsafe)
+}
+
 }  // namespace
 
 Paint palette::hue(std::size_t index) {
@@ -55,6 +64,7 @@ Paint palette::hue(std::size_t index) {
 }
 
 Canvas::Canvas(PictureFormat format, double width, double height) : format_(format) {
+  use_bundled_fonts();
   if (format == PictureFormat::svg) {
     surface_ = cairo_svg_surface_create_for_stream(append_bytes, &file_, width, height);
   } else {

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "base/certificates.hpp"
 #include "base/text.hpp"
 #include "recording/run_folder.hpp"
 #include "views/live/follow/followed_run.hpp"
@@ -161,7 +162,8 @@ Client::Client(const std::string& url, const Settings& settings, const std::stri
   session.set(CURLOPT_CONNECTTIMEOUT_MS, connect_timeout_ms);
   session.set(CURLOPT_ERRORBUFFER, session.failure.data());
   session.set(CURLOPT_WRITEFUNCTION, keep_answer);
-  if (!settings.tls_ca.empty()) session.set(CURLOPT_CAINFO, settings.tls_ca.c_str());
+  if (const std::string file = trusted_certificates(settings.tls_ca); !file.empty())
+    session.set(CURLOPT_CAINFO, file.c_str());
 }
 
 Client::Client(const std::string& url, const Settings& settings)

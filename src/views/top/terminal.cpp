@@ -2,6 +2,7 @@
 
 #include <clocale>
 #include <cstdio>
+#include <cstdlib>
 
 #include <fmt/format.h>
 
@@ -50,11 +51,19 @@ const std::map<int, KeyAction>& key_actions() {
   return actions;
 }
 
+/// A bundled ncurses cannot know where the distribution that it runs on describes terminals.
+void add_system_terminfo(const Environment& environment) {
+  const std::string folders = fmt::format("{}:/etc/terminfo:/lib/terminfo:/usr/share/terminfo",
+                                          environment.text("TERMINFO_DIRS"));
+  ::setenv("TERMINFO_DIRS", folders.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
+}
+
 /// The terminal is as it was once this is gone; ncurses sees to that after INT and TERM too.
 class Terminal {
  public:
   Terminal() {
     const Environment environment = Environment::current();
+    add_system_terminfo(environment);
     if (!newterm(nullptr, stdout, stdin)) {
       throw Error(
           fmt::format(R"(this machine does not know the terminal "{}"; try TERM=xterm, or --once)",
