@@ -3,6 +3,7 @@ project(jobwatt VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "What a computing job cost in energy and resources")
 
 option(JOBWATT_CORE_ONLY "Build only what measures, which needs no large library" OFF)
+set(JOBWATT_STANDALONE "" CACHE PATH "The conda environment whose libraries are installed with jobwatt")
 option(JOBWATT_TESTS "Build the tests" OFF)
 option(JOBWATT_BENCHMARKS "Build the benchmarks" OFF)
 
@@ -17,6 +18,9 @@ endif()
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
                     -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
 
+if(JOBWATT_STANDALONE)
+  set(CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)
+endif()
 if(SKBUILD)
   include(cmake/wheel.cmake)
 endif()
@@ -56,6 +60,11 @@ target_include_directories(pugixml_small SYSTEM INTERFACE
 target_link_libraries(pugixml_small INTERFACE
   $<IF:$<BOOL:${pugixml_archive}>,${pugixml_archive},pugixml::pugixml>)
 
+set(fmt_library fmt::fmt)
+if(JOBWATT_STANDALONE)
+  include(cmake/standalone.cmake)
+endif()
+
 add_subdirectory(src)
 add_subdirectory(python/rur_plugins)
 if(NOT CMAKE_CROSSCOMPILING)
@@ -63,10 +72,16 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 add_subdirectory(slurm)
 add_subdirectory(examples)
-if(SKBUILD OR JOBWATT_TESTS OR JOBWATT_BENCHMARKS)
-  set(Python_FIND_UNVERSIONED_NAMES FIRST)  # the python3 that also makes the tests' environment
+set(Python_FIND_UNVERSIONED_NAMES FIRST)  # the python3 that also makes the tests' environment
+if(SKBUILD OR JOBWATT_STANDALONE OR JOBWATT_TESTS OR JOBWATT_BENCHMARKS)
   find_package(Python 3.9 REQUIRED COMPONENTS Interpreter Development.Module)
+elseif(NOT CMAKE_CROSSCOMPILING)
+  find_package(Python 3.9 COMPONENTS Interpreter Development.Module)
+endif()
+if(Python_FOUND)
   add_subdirectory(python)
+else()
+  message(STATUS "Python 3.9 or later was not found with its headers, so the module is left out")
 endif()
 if(JOBWATT_TESTS)
   enable_testing()
@@ -77,4 +92,7 @@ if(JOBWATT_BENCHMARKS)
 endif()
 if(NOT SKBUILD)
   include(cmake/packages.cmake)
+endif()
+if(JOBWATT_STANDALONE)
+  jobwatt_install_bundle()  # last, since it works on what has been installed
 endif()

@@ -1,20 +1,26 @@
-# Everything that a build needs, for those without root: see docs/install.md.
+# The compiler and every library, for building without root and for the packages that stand alone.
+# ./dev makes this environment in build/conda-forge. See docs/contributing/building.md.
 name: jobwatt
 channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - c-compiler
-  - cxx-compiler
+  - binutils
+  - gcc=14
+  - gxx=14
+  - sysroot_linux-64=2.28 # the oldest glibc that the packages run on, which is RHEL 8's
+  - ccache
   - cmake
   - ninja
   - pkg-config
+  - python=3.13
   # What measures
   - cereal
   - cli11
   - eigen
   - fmt
   - libboost-devel
+  - libiconv
   - nlohmann_json
   - pugixml
   - tomlplusplus
@@ -22,17 +28,24 @@ dependencies:
   - zstd
   # The rest
   - cairo
-  - hdf5
-  - libcurl
   - elfutils
+  - hdf5=1.14.*=nompi* # HDF5 2 needs Amazon's S3 libraries
+  - libcurl<8.21 # later builds need ICU, which is 35 MB
   - libpq
+  - libsqlite=3.*=*_10* # the builds that are numbered from 100 do without ICU
   - ncurses
   - nodejs
   - openssl
-  - sqlite
   - zlib
-  # What cairo.pc asks for
+  # What cairo.pc and libdw.pc ask for
   - expat
   - freetype
   - glib
+  - liblzma-devel
   - xorg-xorgproto
+  # What makes the packages
+  - auditwheel
+  - font-ttf-dejavu-sans-mono # it also has DejaVu Sans
+  - patchelf
+  - pip
+  - scikit-build-core

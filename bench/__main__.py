@@ -16,6 +16,7 @@ from bench.workbench import BenchError, Workbench
 BENCHMARKS = [
     "estimate",
     "startup",
+    "packages",
     "site",
     "cpu",
     "footprint",

@@ -1,6 +1,8 @@
 # Where the parts of an installation lie, seen from each other. The build folder is laid out alike.
 set(JOBWATT_INSTALL_EXTRASDIR ${CMAKE_INSTALL_LIBEXECDIR}/jobwatt)
 set(JOBWATT_INSTALL_DATADIR ${CMAKE_INSTALL_DATADIR}/jobwatt)
+set(JOBWATT_INSTALL_PYTHONDIR lib/jobwatt/python CACHE STRING
+    "The folder for the Python module, relative to the prefix")
 if(SKBUILD)
   # The folders of a wheel come together only when it is installed.
   set(bin_to_extras ../libexec/jobwatt)

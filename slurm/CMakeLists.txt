@@ -5,8 +5,11 @@ if(NOT JOBWATT_SLURM_INCLUDE_DIR)
 endif()
 
 set(destination ${CMAKE_INSTALL_LIBDIR}/jobwatt)
-file(RELATIVE_PATH jobwatt_from_plugin ${CMAKE_INSTALL_FULL_LIBDIR}/jobwatt
-     ${CMAKE_INSTALL_FULL_BINDIR}/jobwatt)
+set(installed ${CMAKE_INSTALL_FULL_LIBDIR}/jobwatt)
+if(SKBUILD)
+  set(installed ${SKBUILD_DATA_DIR}/lib/jobwatt)
+endif()
+file(RELATIVE_PATH jobwatt_from_plugin ${installed} ${CMAKE_INSTALL_FULL_BINDIR}/jobwatt)
 
 add_library(spank MODULE spank.c site_steps.c reaped.c)
 set_target_properties(spank PROPERTIES PREFIX "" OUTPUT_NAME spank_jobwatt UNITY_BUILD OFF
@@ -14,4 +17,4 @@ set_target_properties(spank PROPERTIES PREFIX "" OUTPUT_NAME spank_jobwatt UNITY
 target_include_directories(spank SYSTEM PRIVATE ${JOBWATT_SLURM_INCLUDE_DIR})
 target_compile_definitions(spank PRIVATE _GNU_SOURCE JOBWATT_FROM_PLUGIN="${jobwatt_from_plugin}")
 target_link_libraries(spank PRIVATE ${CMAKE_DL_LIBS})
-install(TARGETS spank LIBRARY DESTINATION ${destination})
+install(TARGETS spank LIBRARY DESTINATION $<IF:$<BOOL:${SKBUILD}>,${installed},${destination}>)

@@ -1,4 +1,6 @@
 import os
+import re
+import shutil
 
 import pytest
 from harness.hardware import Simulator
@@ -33,10 +35,21 @@ def idle_node(jobwatt, simulator):
     jobwatt.env["JOBWATT_PROCFS"] = str(procfs)
 
 
+def missing_program(failure):
+    """Another project's program that subprocess or a shell did not find, if that is the failure."""
+    names = re.findall(r": ([\w.+-]+): (?:command )?not found", str(failure.value))
+    if failure.type is FileNotFoundError and failure.traceback[-1].name == "_execute_child":
+        names = re.findall(r"^[\w.+-]+$", str(failure.value.filename))
+    return next((name for name in names if name != "jobwatt" and not shutil.which(name)), None)
+
+
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
+def pytest_runtest_makereport(item, call):
     """Under CI a skip is a failure: it would hide a machine that lacks something."""
     report = yield
+    if report.failed and call.excinfo and (program := missing_program(call.excinfo)):
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), item.location[1], f"there is no {program} on the PATH")
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"
         report.longrepr = f"skipped under CI: {report.longrepr}"

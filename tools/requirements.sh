@@ -4,8 +4,8 @@
 build_packages=(
     cmake g++ libboost1.81-dev libcereal-dev libcli11-dev libeigen3-dev libfmt-dev libhdf5-dev
     libpugixml-dev libtomlplusplus-dev libxxhash-dev libzstd-dev ninja-build nlohmann-json3-dev
-    pkg-config
-    libcairo2-dev libprotozero-dev zlib1g-dev
+    pkg-config python3-dev
+    libcairo2-dev zlib1g-dev
     libncurses-dev libpq-dev libslurm-dev libsqlite3-dev
     libcurl4-openssl-dev libdw-dev libssl-dev
 )
@@ -17,7 +17,7 @@ test_packages=(
     postgresql-15 tmux
     openssl prometheus prometheus-node-exporter
     curl jq mariadb-server slurmdbd
-    dpkg-dev file groff-base zsh
+    dpkg-dev environment-modules file groff-base zsh
     librapidcheck-dev
     lammps lammps-examples
     golang-1.19-go # for its pprof
@@ -25,21 +25,42 @@ test_packages=(
 # clang-tidy 22 passes over system headers, which halves its time.
 lint_packages=(clang-format-19 clang-tidy-22 git shellcheck)
 stress_packages=(llvm-19) # names the functions in a sanitizer's report
+trial_packages=(debootstrap)
 bench_packages=(
     chromium hpcc libbenchmark-dev openmpi-bin postgresql-15 python3-dev python3-venv
     lammps lammps-examples libmpich-dev libopenmpi-dev linux-perf mpich
 )
 
+venv=build/venv
+
+is_debian_12() {
+    grep -qsx VERSION_CODENAME=bookworm /etc/os-release
+}
+
+missing_packages() {
+    local package
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || echo "$package"
+    done
+}
+
+# Whether these packages are here, or can be installed without asking for a password.
+has_system_packages() {
+    case ${JOBWATT_TOOLCHAIN:-} in
+        system) true ;;
+        conda) false ;;
+        '') is_debian_12 && { ((EUID == 0)) || [[ -z $(missing_packages "$@") ]] || sudo -n true 2>/dev/null; } ;;
+        *) echo "dev: JOBWATT_TOOLCHAIN is \"$JOBWATT_TOOLCHAIN\"; set it to system or conda" >&2 && exit 2 ;;
+    esac
+}
+
 need_packages() {
-    if ! command -v dpkg-query >/dev/null; then
-        echo "dev: this is not Debian; make sure that you have the like of: $*" >&2
+    if ! is_debian_12; then
+        echo "dev: this is not Debian 12; make sure that you have the like of: $*" >&2
         return
     fi
-    local package missing=() as_root=()
-    for package; do
-        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
-            missing+=("$package")
-    done
+    local missing as_root=()
+    mapfile -t missing < <(missing_packages "$@")
     ((${#missing[@]} > 0)) || return 0
     if ((EUID != 0)); then
         if ! command -v sudo >/dev/null || ! { sudo -n true 2>/dev/null || sudo -v; }; then
@@ -69,12 +90,12 @@ need_web_tools() {
     cp web/package-lock.json "$stamp"
 }
 
-# need_python REQUIREMENTS: into build/venv, unless that very list is there already
+# need_python REQUIREMENTS: into $venv, unless that very list is there already
 need_python() {
-    local stamp=build/venv/${1//\//-}
+    local stamp=$venv/${1//\//-}
     ! cmp -s "$1" "$stamp" || return 0
-    [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
-    build/venv/bin/pip install --quiet --disable-pip-version-check --requirement "$1"
+    [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$1"
     cp "$1" "$stamp"
 }
 

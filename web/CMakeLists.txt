@@ -1,13 +1,16 @@
 # Bundles the pages with esbuild, and makes them constants in web_files.hpp. Without npm, or where it
 # cannot install, they are empty, and only the HTML report and the page of "serve" are left out.
+# The source archive has the bundles in bundled/, so it needs no npm.
 set(here ${CMAKE_CURRENT_BINARY_DIR})
 set(lock ${CMAKE_CURRENT_SOURCE_DIR}/package-lock.json)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${lock})
 file(SHA1 ${lock} lock_digest)
 set(installed ${here}/node_modules/.installed-${lock_digest})
 
+file(GLOB bundles bundled/*.js bundled/*.css)
+
 find_program(JOBWATT_NPM npm DOC "npm, for the web pages; OFF leaves them out")
-if(JOBWATT_NPM AND NOT EXISTS ${installed})
+if(NOT bundles AND JOBWATT_NPM AND NOT EXISTS ${installed})
   file(COPY package.json ${lock} DESTINATION ${here})
   execute_process(
     COMMAND ${JOBWATT_NPM} ci --omit=dev --ignore-scripts --prefer-offline --no-audit --fetch-retries=1
@@ -17,12 +20,14 @@ if(JOBWATT_NPM AND NOT EXISTS ${installed})
   endif()
 endif()
 
-set(bundles)
-if(JOBWATT_NPM AND EXISTS ${installed})
+if(bundles)
+  set(licence_file ${CMAKE_CURRENT_SOURCE_DIR}/bundled/LICENSE)
+elseif(JOBWATT_NPM AND EXISTS ${installed})
   set(bundles ${here}/report.js ${here}/runs.js ${here}/live.js ${here}/style.css)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*)
   # Each bundle has a part of uPlot, so each carries its licence.
-  file(READ ${here}/node_modules/uplot/LICENSE licence)
+  set(licence_file ${here}/node_modules/uplot/LICENSE)
+  file(READ ${licence_file} licence)
   string(REGEX REPLACE "[\r\n]+" " " licence "/*! Includes uPlot. ${licence} */")
   add_custom_command(OUTPUT ${bundles} DEPENDS ${sources} ${lock} VERBATIM
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMENT "Bundling the web pages"
@@ -31,11 +36,15 @@ if(JOBWATT_NPM AND EXISTS ${installed})
             style=src/style/style.css
             --bundle --minify --target=es2022 --log-level=warning --outdir=${here}
             "--banner:js=${licence}" "--banner:css=${licence}")
-  list(APPEND bundles ${CMAKE_CURRENT_SOURCE_DIR}/src/live/live.html)
 elseif(JOBWATT_TESTS)
   message(FATAL_ERROR "The tests need npm, and what it installs for web/.\n${complaint}")
 elseif(NOT JOBWATT_NPM STREQUAL "OFF")
   message(WARNING "The web pages are left out: npm is missing or cannot install.\n${complaint}")
+endif()
+
+if(bundles)
+  list(APPEND bundles ${CMAKE_CURRENT_SOURCE_DIR}/src/live/live.html)
+  install(FILES ${licence_file} DESTINATION ${JOBWATT_INSTALL_DATADIR}/licenses/uplot)
 endif()
 
 set(header ${here}/include/web_files.hpp)

@@ -30,6 +30,7 @@ def _candidates() -> Iterator[Path]:
             )
     yield site / "bin/jobwatt"  # pip install --target
     yield site.parent / "bin/jobwatt"  # a build folder
+    yield site.parent.parent.parent / "bin/jobwatt"  # cmake --install
 
 
 @functools.cache

@@ -5,7 +5,11 @@ if(JOBWATT_CORE_ONLY)
   return()
 endif()
 
-pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5>=1.10.7)
+pkg_check_modules(hdf5 IMPORTED_TARGET hdf5>=1.10.7)
+if(NOT hdf5_FOUND)  # RHEL's and conda-forge's have no hdf5.pc
+  find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+  add_library(PkgConfig::hdf5 ALIAS hdf5::hdf5)
+endif()
 jobwatt_layer(compat/codecarbon USES common)
 jobwatt_layer(compat/ear USES paraver pictures)
 jobwatt_layer(compat/perun/files NAME perun_files USES common sources

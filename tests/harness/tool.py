@@ -79,10 +79,13 @@ class Jobwatt:
             "JOBWATT_SITE_DIR": str(folder / "run"),
         }
 
+    def command(self, *arguments):
+        return [BINARY, *map(str, arguments)]
+
     def start(self, *arguments, env=None, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
         return Process(
-            [BINARY, *map(str, arguments)],
+            self.command(*arguments),
             cwd=self.folder,
             env={**self.env, **(env or {})},
             **{"text": True, "start_new_session": True, **pipes, **options},

@@ -1,0 +1,3 @@
+repo:
+  namespace: jobwatt
+  api: v2.0
