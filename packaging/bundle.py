@@ -2,13 +2,15 @@
 
 Usage: bundle.py PREFIX INSTALLED_FILE...
 
-It copies the shared libraries that those files need and a font, and gathers the licences.
+It copies the shared libraries that those files need, the data that the libraries need, and the
+licences.
 """
 
 from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -18,6 +20,10 @@ from typing import Any
 
 ENVIRONMENT = Path(sys.prefix)
 FONT = ENVIRONMENT / "fonts/DejaVuSans.ttf"
+TERMINALS = re.compile(
+    r"(alacritty|ansi|dumb|foot|ghostty|gnome|kitty|konsole|linux|putty|rxvt(-unicode)?|st|tmux|vte"
+    r"|screen(\.xterm)?|vt100|vt102|vt220|wezterm|xterm)(-\d*color|-direct)?"
+)
 # As with glibc, manylinux leaves these to the system.
 SYSTEM_LIBRARIES = {"libgcc_s.so.1", "libstdc++.so.6"}
 # Packages whose code is in our programs, from headers or static libraries.
@@ -110,6 +116,14 @@ def write_licences(files: Iterable[Path], folder: Path) -> None:
     (folder / "README").write_text(index)
 
 
+def copy_terminfo(folder: Path) -> None:
+    """conda-forge's ncurses looks for 78/xterm, where distributions have x/xterm."""
+    for file in ENVIRONMENT.glob("share/terminfo/*/*"):
+        if TERMINALS.fullmatch(file.name):
+            (folder / file.parent.name).mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, folder / file.parent.name / file.name)
+
+
 def bundle(prefix: Path, installed: list[Path]) -> None:
     ours = [file for file in installed if is_program_or_library(file)]
     needed = all_needed_by(ours)
@@ -125,6 +139,7 @@ def bundle(prefix: Path, installed: list[Path]) -> None:
     fonts.mkdir(parents=True, exist_ok=True)
     for file in (FONT, Path(__file__).with_name("fonts.conf")):
         shutil.copyfile(file, fonts / file.name)
+    copy_terminfo(prefix / "share/jobwatt/terminfo")
     write_licences([*needed, FONT], prefix / "share/jobwatt/licenses")
 
 

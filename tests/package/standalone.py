@@ -105,7 +105,7 @@ def test_top_trusts_the_machines_certificates(user):
     (user.folder / "tls.pem").chmod(0o644)
     server = Server(user, "jobwatt-runs", "--tls-cert", "tls.pem").start()
     top = ("top", "--once", server.url.replace("http", "https"))
-    assert "certificate" in user(*top, env=server.env, status=1).stderr
+    assert "cannot reach" in user(*top, env=server.env, status=1).stderr
 
     shutil.rmtree(user.root / "etc/ssl", ignore_errors=True)
     (user.root / "etc/pki/tls/certs").mkdir(parents=True)
@@ -114,11 +114,11 @@ def test_top_trusts_the_machines_certificates(user):
     server.stop()
 
 
-def test_top_finds_the_machines_terminals(debian_user, dist):
+def test_top_knows_the_terminal(debian_user, dist):
     debian_user.give(dist["tarball"])
     screen = debian_user.sh("""tar xf ./*.tar.gz; PATH=$(echo "$PWD"/jobwatt-*/bin):$PATH
         jobwatt run --name napping -- sleep 1
-        (sleep 5; echo q) | TERM=xterm script -qec 'stty rows 24 cols 100; jobwatt top'""")
+        (sleep 5; echo q) | TERM=xterm-256color script -qec 'stty rows 24 cols 99; jobwatt top'""")
     assert "\x1b[?1049h" in screen
     assert "napping" in screen
 

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "base/environment.hpp"
+#include "base/programs.hpp"
 #include "base/text.hpp"
 #include "views/top/glyphs.hpp"
 #include "views/top/screen.hpp"
@@ -51,11 +52,11 @@ const std::map<int, KeyAction>& key_actions() {
   return actions;
 }
 
-/// A bundled ncurses cannot know where the distribution that it runs on describes terminals.
-void add_system_terminfo(const Environment& environment) {
-  const std::string folders = fmt::format("{}:/etc/terminfo:/lib/terminfo:/usr/share/terminfo",
-                                          environment.text("TERMINFO_DIRS"));
-  ::setenv("TERMINFO_DIRS", folders.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
+/// A bundled ncurses brings descriptions of terminals, since it cannot read the machine's.
+void use_bundled_terminfo() {
+  const fs::path folder = data_folder() / "terminfo";
+  if (std::error_code ignored; !fs::exists(folder, ignored)) return;
+  ::setenv("TERMINFO_DIRS", folder.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
 }
 
 /// The terminal is as it was once this is gone; ncurses sees to that after INT and TERM too.
@@ -63,7 +64,7 @@ class Terminal {
  public:
   Terminal() {
     const Environment environment = Environment::current();
-    add_system_terminfo(environment);
+    use_bundled_terminfo();
     if (!newterm(nullptr, stdout, stdin)) {
       throw Error(
           fmt::format(R"(this machine does not know the terminal "{}"; try TERM=xterm, or --once)",
