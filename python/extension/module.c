@@ -6,10 +6,12 @@ PyObject* method_type;
 PyObject* regions_by_name;
 
 const char* name_text(PyObject* name) {
-  Py_ssize_t length = 0;
-  const char* text = NULL;
-  if (!PyArg_Parse(name, "s#", &text, &length)) return NULL;
-  if (length == 0 || strlen(text) != (size_t)length) {
+  // Not "s#": built with the headers of Python 3.13, that format fails under older Pythons.
+  const char* text = "";
+  const int has_null =
+      PyUnicode_Check(name) && PyUnicode_FindChar(name, 0, 0, PY_SSIZE_T_MAX, 1) >= 0;
+  if (!has_null && !PyArg_Parse(name, "s", &text)) return NULL;
+  if (text[0] == '\0') {
     PyErr_Format(PyExc_ValueError, "a name cannot be empty or hold a null character: %R", name);
     return NULL;
   }

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tarfile
 import zipfile
 
@@ -147,6 +148,14 @@ print(jobwatt.load().summary["state"])'
         "$bin/jobwatt" report --format json""").split("\n", 2)
     assert lines[:2] == ["\x7fELF", "finished"]
     assert calls(json.loads(lines[2])) == {"corpus": 1, "invent": 50, "count": 50}
+
+
+@pytest.mark.parametrize("python", [sys.executable, CONDA / "bin/python"], ids=["ours", "conda's"])
+def test_later_pythons_mark_regions(jobwatt, dist, python):
+    done = jobwatt.shell(f"""set -e; {python} -m pip install --no-index --target t {dist["wheel"]}
+        PYTHONPATH=t t/bin/jobwatt run -- {python} {ROOT}/examples/markers/words.py""")
+    assert done.returncode == 0, done.stderr
+    assert calls(jobwatt.report()) == {"corpus": 1, "invent": 50, "count": 50}
 
 
 def files_in(package):
