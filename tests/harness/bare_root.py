@@ -9,6 +9,7 @@ from harness.tool import ROOT, Jobwatt
 
 USER = 1000
 HOME = Path("/home/user")
+LOCALE = ("LANG", "LC_ALL", "LC_CTYPE", "LC_MESSAGES")
 # Debian 11, the oldest release on Debian's main mirrors, has glibc 2.31 and Python 3.9.
 DEBIAN = ROOT / "build/bare-root"
 # The mounts end with the namespace, so removing the root never descends into /dev.
@@ -54,6 +55,8 @@ class User(Jobwatt):
         self.root = root
         self.program = HOME / ".local/bin/jobwatt"
         self.env = {"HOME": str(HOME), "PATH": f"{HOME}/.local/bin:/usr/bin:/bin"}
+        # ccache keeps objects apart by locale.
+        self.env |= {name: value for name, value in os.environ.items() if name in LOCALE}
         self.folder.mkdir(parents=True)
         os.chown(self.folder, USER, USER)
         with (root / "etc/passwd").open("a") as users:
