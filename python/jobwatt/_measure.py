@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -99,6 +100,8 @@ class _OneRound:
 
     def _attempt(self, action: Callable[[], Round | None]) -> Round | None:
         if self._has_failed or os.getpid() != self._owner:  # a forked child may leave the block too
+            return None
+        if sys.is_finalizing():  # a generator was left waiting, and its run is finished already
             return None
         try:
             return action()

@@ -271,3 +271,16 @@ def test_a_helper_that_dies_does_not_stop_the_generator(jobwatt, module):
         os.kill(helper, signal.SIGKILL)
         out, err = python.communicate("")
     assert (python.returncode, out, err.count("the measurement failed")) == (0, "1\n2\n", 1)
+
+
+def test_a_generator_that_still_waits_when_python_ends(jobwatt, module):
+    code = """
+        @jobwatt.measure()
+        def items():
+            yield from jobwatt.steps(range(3))
+
+        waiting = items()
+        next(waiting)
+    """
+    assert script(jobwatt, code).communicate() == ("", "")
+    assert jobwatt.report()["state"] == "finished"
