@@ -23,15 +23,19 @@ def test_each_step_gets_the_energy_that_was_drawn_in_it(idle_node, module, simul
         ["epoch", number, loss, "measured", True] for number, loss in enumerate([0.1, 0.025, 0.05])
     ]
     assert list(steps.mean_watts) == pytest.approx([100, 400, 200], rel=0.1)
-    assert steps.joules.sum() == pytest.approx(m.job_share.joules, rel=0.03)
+    before_s = steps.start_s[0]
+    after_s = m.duration_s - before_s - steps.duration_s.sum()
+    outside = 100 * before_s + 200 * after_s
+    assert steps.joules.sum() + outside == pytest.approx(m.job_share.joules, rel=0.02)
     assert list(steps.mean_watts) == pytest.approx(list(steps.joules / steps.duration_s))
     assert list(steps.start_s[1:]) == pytest.approx(list((steps.start_s + steps.duration_s)[:-1]))
     assert module.load(m.folder).steps.equals(steps)
 
 
 def test_the_steps_of_an_estimate_add_up_and_have_a_range(module):
+    turns = module.steps(range(3))
     with module.measure() as m:
-        for _ in module.steps(range(3)):
+        for _ in turns:
             sum(range(5_000_000))
     steps = m.steps
     assert steps.joules.sum() == pytest.approx(m.job_share.joules, rel=0.1)
