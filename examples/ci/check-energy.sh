@@ -33,7 +33,7 @@ compare() { jobwatt compare "$@" -- "$baseline" "$current"; }
 if [[ ! -d $baseline ]]; then
     echo "There is no baseline yet, so no limit was checked."
 elif $update; then
-    compare --format markdown
+    compare --format markdown || echo "The old baseline could not be compared, and is replaced."
 elif [[ $(compare --format json) =~ \"(hardware|coverage|basis)-differs\" ]]; then
     compare --format markdown
     printf '\nThe baseline is from other hardware or other sensors, so no limit was checked.\n'

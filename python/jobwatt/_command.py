@@ -38,7 +38,8 @@ def executable() -> str:
     """The one that came with this package, even if its environment is not activated."""
     on_path = (Path(folder, "jobwatt") for folder in os.get_exec_path())
     paths = itertools.chain(_candidates(), on_path)
-    found = next((str(path) for path in paths if path.is_file() and os.access(path, os.X_OK)), None)
+    # In this order, since is_file raises in a folder of the PATH that we may not enter.
+    found = next((str(path) for path in paths if os.access(path, os.X_OK) and path.is_file()), None)
     if found is None:
         raise Error("the jobwatt command is neither installed with this package nor on the PATH")
     return found

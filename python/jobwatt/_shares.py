@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from jobwatt._command import output_of
 
+_MOST_MISSING = 0.01
+
 
 class Span(NamedTuple):
     """By default the whole run. Without an end it lasts as long as its round."""
@@ -27,10 +29,12 @@ class Share(NamedTuple):
 
     @property
     def mean_watts(self) -> float | None:
+        """Unknown if time is missing: that may be one node's, while the joules are of all."""
         joules: float | None = self.energy["joules"]
-        if joules is None or self.duration_s is None:
+        if joules is None or not self.duration_s:
             return None
-        return joules / (self.duration_s - float(self.energy["missing_s"]))
+        is_whole = self.energy["missing_s"] <= _MOST_MISSING * self.duration_s
+        return joules / self.duration_s if is_whole else None
 
 
 @functools.cache

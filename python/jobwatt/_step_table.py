@@ -49,6 +49,14 @@ def _row(step: dict[str, Any], share: Share) -> dict[str, Any]:
     return {**logged, **{key: figures[key] for key in (*_FIRST_COLUMNS, *_LAST_COLUMNS)}}
 
 
+def _span_of(step: dict[str, Any], within: Span) -> Span:
+    """A step that outlasts a round must not bring the energy of later rounds into it."""
+    end_ns = step.get("end_ns")
+    if end_ns and within.end_ns:
+        end_ns = min(end_ns, within.end_ns)
+    return Span(step["boot_id"], step["begin_ns"], end_ns)
+
+
 def step_table(run: Path, within: Span) -> pandas.DataFrame:
     steps = []
     for path in sorted(run.glob("steps-*.jsonl")):
@@ -57,7 +65,7 @@ def step_table(run: Path, within: Span) -> pandas.DataFrame:
             if (within.begin_ns or 0) <= step["begin_ns"] <= (within.end_ns or step["begin_ns"]):
                 steps.append({**step, "step": counts[step["name"]]})
                 counts[step["name"]] += 1
-    spans = [Span(each["boot_id"], each["begin_ns"], each.get("end_ns")) for each in steps]
+    spans = [_span_of(step, within) for step in steps]
     rows = list(map(_row, steps, shares_of(run, spans) if steps else []))
     logged = dict.fromkeys(_column_for(name) for each in steps for name in each["values"])
     columns = [*_FIRST_COLUMNS, *logged, *_LAST_COLUMNS]

@@ -28,15 +28,18 @@ class _StepFile:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._descriptor: int | None = None
+        self._descriptor = -1
+        # A forked child may have closed the descriptor, and opened a file of its own in its place.
+        self._opener: int | None = None
 
     def append(self, line: bytes) -> None:
         if self._path in _failed:
             return
         try:
-            if self._descriptor is None:
+            if self._opener != os.getpid():
                 flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
                 self._descriptor = os.open(self._path, flags, 0o666)
+                self._opener = os.getpid()
             while line:
                 line = line[os.write(self._descriptor, line) :]
         except OSError as error:
@@ -45,7 +48,7 @@ class _StepFile:
             warnings.warn(f"jobwatt: {message}", RuntimeWarning, stacklevel=4)
 
     def __del__(self) -> None:
-        if self._descriptor is not None:
+        if self._opener == os.getpid():
             with contextlib.suppress(OSError):
                 os.close(self._descriptor)
 
@@ -66,6 +69,10 @@ class _Step:
         self.outer = _innermost()
         _latest.set(self)
         self._write(name=name, pid=self._pid, boot_id=boot_id(), begin_ns=begin_ns)
+
+    @property
+    def is_stored(self) -> bool:
+        return bool(self._files)
 
     def log(self, values: Mapping[str, object]) -> None:
         if self._files and values:  # reading a tensor waits for its GPU
@@ -139,7 +146,7 @@ def steps(items: Iterable[_Item], name: str = "step") -> Iterator[_Item]:
 
 
 @contextlib.contextmanager
-def step(name: str = "step", /, **values: object) -> Iterator[None]:
+def step(name: str = "step", **values: object) -> Iterator[None]:
     """Make a block a step, and `log` these values in it."""
     _check_name(name)
     open_runs()
@@ -154,11 +161,11 @@ def step(name: str = "step", /, **values: object) -> Iterator[None]:
 
 def log(values: Mapping[str, object] | None = None, /, **more: object) -> None:
     """Give values to the innermost open step, as in ``jobwatt.log(loss=0.3)``."""
-    if current := _innermost():
+    if (current := _innermost()) and current.is_stored:
         current.log({**(values or {}), **more})
     elif open_runs():
         message = (
-            "jobwatt: these values are not stored, since this thread is in no step; loop over "
-            "jobwatt.steps(...), or label the whole run with jobwatt.tag(...)"
+            "jobwatt: these values are not stored, since this thread is in no step that began in "
+            "the run; loop over jobwatt.steps(...) there, or label the run with jobwatt.tag(...)"
         )
         warnings.warn(message, RuntimeWarning, stacklevel=2)

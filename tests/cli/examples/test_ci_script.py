@@ -28,3 +28,10 @@ def test_the_baseline_is_kept_and_a_regression_fails(jobwatt, simulator, sysfs):
     check("--update 'the runs' sleep 0.11", ENERGY_ROUNDS="2")
     assert baseline() == ["sleep", "0.11"]
     check("'the runs'", status=2)
+
+
+def test_an_update_replaces_a_baseline_that_cannot_be_read(jobwatt):
+    (jobwatt.folder / "energy/baseline").mkdir(parents=True)
+    done = jobwatt.shell(f"{SCRIPT} --update energy true", env={"ENERGY_ROUNDS": "2"})
+    assert (done.returncode, "is replaced" in done.stdout) == (0, True), done.stderr
+    assert jobwatt.report("energy/baseline")["command"] == ["true"]

@@ -253,3 +253,13 @@ def test_inside_jobwatt_run(jobwatt, module):
     outer, inner = jobwatt.report(), jobwatt.report("inner")
     assert [region["name"] for region in outer["regions"]] == ["work"]
     assert 0.1 < inner["duration_s"] < outer["duration_s"]
+
+
+def test_the_command_is_found_behind_a_folder_that_cannot_be_searched(jobwatt, module):
+    code = """
+        from jobwatt import _command
+        _command._candidates = list  # as for a module that was installed by itself
+        print(_command.executable())
+    """
+    jobwatt.env["PATH"] = f"/{'x' * 300}:{BINARY.parent}"  # it stops even root
+    assert script(jobwatt, code).communicate() == (f"{BINARY}\n", "")

@@ -98,6 +98,57 @@ def test_a_round_has_its_own_steps_and_the_run_has_all(module):
     assert list(module.load(sampler.folder).steps.step) == [0, 1, 2, 3, 4]
 
 
+def test_a_step_that_outlasts_its_round_lacks_the_next_one(module):
+    with module.Sampler() as sampler:
+        sampler.start()
+        with module.step():
+            first = sampler.stop()
+            sampler.start()
+            sum(range(5_000_000))
+            sampler.stop()
+    assert first.steps.duration_s[0] <= first.duration_s
+
+
+def test_a_step_that_one_node_missed_has_joules_but_no_power(jobwatt, module):
+    def rank(number):
+        variables = f"JOBWATT_RUN_ID=two PMI_SIZE=2 PMI_RANK={number} JOBWATT_NODE_NAME=n{number}"
+        return ["env", *variables.split(), BINARY, "run", "--"]
+
+    work = "sum(range(9_000_000))"
+    script(jobwatt, work, *rank(1)).communicate()
+    script(jobwatt, f"with jobwatt.step(): {work}", *rank(0)).communicate()
+    (row,) = module.load().steps.itertuples()
+    assert row.missing_s == pytest.approx(row.duration_s)
+    assert row.joules > 0
+    assert math.isnan(row.mean_watts)
+
+
+def test_a_step_can_be_named_by_keyword(module):
+    with module.measure() as m, module.step(name="validation"):
+        pass
+    assert list(m.steps.name) == ["validation"]
+
+
+def test_values_for_a_step_that_is_older_than_the_run_give_a_warning(module):
+    with module.step(), module.measure(), pytest.warns(RuntimeWarning, match="began in the run"):
+        module.log(loss=1)
+
+
+def test_a_child_that_closes_its_descriptors_keeps_its_own_files_clean(jobwatt, module):
+    code = """
+        with jobwatt.step():
+            if os.fork() == 0:
+                os.closerange(3, 100)
+                files = [open("own", "a") for _ in range(20)]
+                jobwatt.log(loss=1)
+                os._exit(0)
+            os.wait()
+    """
+    script(jobwatt, code, BINARY, "run", "--").communicate()
+    assert (jobwatt.folder / "own").read_text() == ""
+    assert list(module.load().steps.loss) == [1]
+
+
 def test_outside_a_run_nothing_is_read_or_kept(jobwatt, module):
     reads = []
 
