@@ -25,7 +25,7 @@ test_packages=(
 # clang-tidy 22 passes over system headers, which halves its time.
 lint_packages=(clang-format-19 clang-tidy-22 git shellcheck)
 stress_packages=(llvm-19) # names the functions in a sanitizer's report
-trial_packages=(debootstrap)
+trial_packages=(cpio debootstrap g++-aarch64-linux-gnu mmdebstrap qemu-system-arm)
 bench_packages=(
     chromium hpcc libbenchmark-dev openmpi-bin postgresql-15 python3-dev python3-venv
     lammps lammps-examples libmpich-dev libopenmpi-dev linux-perf mpich

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.timeout(7200)
 BUILD = ROOT / "build/aarch64"
 SYSROOT = BUILD / "sysroot"
 GUEST_PACKAGES = "bash busybox coreutils dash linux-image-cloud-arm64 procps tzdata"
-DEV_PACKAGES = "libc6-dev libgmock-dev libpython3-dev librapidcheck-dev libstdc++-12-dev"
+DEV_PACKAGES = "libc6-dev libgmock-dev librapidcheck-dev libstdc++-12-dev"
 
 # Two functions with no frame pointer, so that only the unwind tables lead to their caller.
 PROFILED_JOB = """

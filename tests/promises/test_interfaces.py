@@ -80,7 +80,10 @@ def test_the_python_module(monkeypatch):
             add(f"{module.__name__}.{name}", thing)
             if not inspect.isclass(thing):
                 continue
-            members = {**vars(thing).get("__annotations__", {}), **vars(thing)}
+            members = {}
+            for owner in reversed(thing.__mro__):
+                if owner.__module__.startswith("jobwatt"):
+                    members |= {**vars(owner).get("__annotations__", {}), **vars(owner)}
             for member, value in members.items():
                 if member == "__init__" or not member.startswith("_"):
                     add(f"{module.__name__}.{name}.{member}", value)
