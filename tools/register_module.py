@@ -10,7 +10,8 @@ from pathlib import Path
 
 prefix = Path(sys.argv[1]).resolve()
 module_folder = prefix / "lib/jobwatt/python"
-searched = [Path(each).resolve() for each in (*site.getsitepackages(), site.getusersitepackages())]
+user_site = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+searched = [Path(each).resolve() for each in (*site.getsitepackages(), *user_site)]
 folder = next((each for each in searched if prefix in each.parents), None)
 
 if not module_folder.is_dir():
