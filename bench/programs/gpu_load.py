@@ -7,6 +7,7 @@ import itertools
 import random
 import sys
 import time
+from collections.abc import Callable
 
 import jobwatt
 import torch  # type: ignore[import-not-found]
@@ -14,7 +15,7 @@ import torch  # type: ignore[import-not-found]
 matrix = torch.randn(8192, 8192, device="cuda", dtype=torch.bfloat16)
 source = torch.randint(0, 255, (1 << 30,), device="cuda", dtype=torch.uint8)
 target = source.clone()
-STEPS = {
+STEPS: dict[str, Callable[[], object]] = {
     "multiply": lambda: matrix @ matrix,
     "copy": lambda: target.copy_(source),
     "sleep": lambda: time.sleep(0.001),

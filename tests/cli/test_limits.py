@@ -1,4 +1,4 @@
-"""Input past each limit of docs/reference/limits.md is refused by name, in little memory and CPU time."""
+"""Input past each limit in the manual is refused by name, in little memory and CPU time."""
 
 import ctypes
 import gzip

@@ -54,6 +54,8 @@ def test_a_users_python_finds_the_module_in_their_home(jobwatt):
     install(jobwatt.folder / ".local")
     assert register_module(jobwatt, python, ".local") == ""
     check_module(jobwatt, python)
+    # A virtual environment does not look there.
+    assert "to PYTHONPATH" in register_module(jobwatt, sys.executable, ".local")
 
     (jobwatt.folder / ".local").rename(jobwatt.folder / "opt")
     assert "opt/lib/jobwatt/python to PYTHONPATH" in register_module(jobwatt, python, "opt")
