@@ -170,7 +170,7 @@ class LogLines {
   bool next(std::string& line) {
     line.clear();
     // NUL bytes, which a crash leaves in a log, are dropped.
-    for (int byte = 0; (byte = gzgetc(file_.get())) != -1;) {
+    for (int byte = 0; (byte = next_byte()) != -1;) {
       const bool follows_return = std::exchange(after_return_, byte == '\r');
       if (byte == '\n' && follows_return) continue;
       if (byte == '\n' || byte == '\r') return true;
@@ -182,14 +182,30 @@ class LogLines {
   std::uint64_t bytes_read() const { return std::max<z_off_t>(gzoffset(file_.get()), 0); }
 
   /// Why the end came too early; empty if it did not.
-  std::string failure() const {
-    int code = Z_OK;
-    const char* text = gzerror(file_.get(), &code);
-    return code == Z_OK ? "" : text;
-  }
+  const std::string& failure() const { return failure_; }
 
  private:
+  int next_byte() {
+    if (unread_.empty()) refill();
+    if (unread_.empty()) return -1;
+    const auto byte = static_cast<unsigned char>(unread_.front());
+    unread_.remove_prefix(1);
+    return byte;
+  }
+
+  void refill() {
+    const int count = gzread(file_.get(), buffer_.data(), static_cast<unsigned>(buffer_.size()));
+    unread_ = std::string_view(buffer_).substr(0, std::max(count, 0));
+    // zlib 1.3.2 forgets at the next read that the file was cut short.
+    int code = Z_OK;
+    const char* text = gzerror(file_.get(), &code);
+    if (code != Z_OK) failure_ = text;
+  }
+
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+  std::string buffer_ = std::string(4096, '\0');
+  std::string_view unread_;
+  std::string failure_;
   bool after_return_ = false;
 };
 
@@ -217,7 +233,7 @@ void read_rur_log(const fs::path& path, const std::string& cluster, const Settin
     reader.close_all_but(most_open_applications);
   }
   reader.close_all_but(0);
-  if (const std::string failure = lines.failure(); !failure.empty()) {
+  if (const std::string& failure = lines.failure(); !failure.empty()) {
     taker.report_error("cannot read all of " + failure);
   } else if (!found_any) {
     taker.report_error(fmt::format(
