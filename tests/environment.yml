@@ -14,5 +14,6 @@ dependencies:
   - jq
   - make
   - postgresql
+  - procps-ng
   - tmux
   - zsh

@@ -12,10 +12,14 @@ HOME = Path("/home/user")
 LOCALE = ("LANG", "LC_ALL", "LC_CTYPE", "LC_MESSAGES")
 # Debian 11, the oldest release on Debian's main mirrors, has glibc 2.31 and Python 3.9.
 DEBIAN = ROOT / "build/bare-root"
-# The mounts end with the namespace, so removing the root never descends into /dev.
+# The mounts end with the namespace, so removing the root never descends into /dev. The root
+# is moved to /, since Linux refuses user namespaces inside a plain chroot.
 ENTER = f"""set -e
+mount --bind "$0" "$0"
 for folder in dev proc sys; do mount --rbind /$folder "$0/$folder"; done
-exec unshare --root "$0" --wd {HOME} --setuid {USER} --setgid {USER} "$@"
+cd "$0"
+mount --move . /
+exec unshare --root . --wd {HOME} --setuid {USER} --setgid {USER} "$@"
 """
 
 

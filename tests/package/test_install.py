@@ -1,5 +1,6 @@
 """What is already built, installed in each way and used from elsewhere."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,8 @@ from harness.tool import BUILD, ROOT
 
 @pytest.fixture(scope="module")
 def packages(tmp_path_factory):
+    if not shutil.which("dpkg-shlibdeps") or "standalone" in BUILD.name:
+        pytest.skip("cpack's packages are made with Debian's tools and libraries")
     folder = tmp_path_factory.mktemp("packages")
     subprocess.run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder], check=True)
     return folder

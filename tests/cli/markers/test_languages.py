@@ -63,7 +63,8 @@ def test_the_library_needs_only_libc_and_exports_only_its_api(prefix):
         return subprocess.check_output([*command, library], text=True).split()
 
     needed = [word for word in words("readelf", "--dynamic") if word.startswith("[lib")]
-    assert needed == ["[libc.so.6]", "[libjobwatt.so.0]"]
+    # Before glibc 2.34, threads were in a library of their own.
+    assert set(needed) - {"[libpthread.so.0]"} == {"[libc.so.6]", "[libjobwatt.so.0]"}
     exported = words("nm", "--dynamic", "--defined-only", "--format=just-symbols")
     assert {name.partition("_")[0].lower() for name in exported} == {"jobwatt"}
     imported = {name.partition("@")[0] for name in words("nm", "--dynamic", "--undefined-only")}

@@ -14,6 +14,8 @@ import time
 import pytest
 from harness.tool import codes, wait_until
 
+pytestmark = pytest.mark.skipif(not hasattr(os, "pidfd_open"), reason="this Python has no pidfd")
+
 CASES = list(
     itertools.product(
         ["wrapper", "sampler", "group", "everything"], ["start-up", "running", "shutdown"]

@@ -186,7 +186,7 @@ def test_a_folder_that_cannot_be_written_loses_no_run(jobwatt):
 def test_ranks_make_one_run_with_rounds(jobwatt, script, results):
     command = f"{LAUNCH} jobwatt perun monitor --rounds 2 {script(MARKED)}"
     done = jobwatt.shell(command)
-    assert (done.returncode, done.stderr.count("wrote")) == (0, 1)
+    assert (done.returncode, done.stderr.count("wrote")) == (0, 1), done.stderr
     run = read_app(results / "app.hdf5").only
     assert run.metrics["energy"]["sum"] == pytest.approx(jobwatt.report()["energy"]["joules"])
     assert "run-reused" not in codes(jobwatt.report())
