@@ -192,6 +192,7 @@ def test_a_fortran_worker_parks_wakes_and_leaves(jobwatt):
     assert job.returncode == 0
 
 
+@pytest.mark.skipif(not (BUILD / "examples/tiled_gemm").exists(), reason="there is no Open MPI")
 def test_parking_moves_the_rate_of_the_mpi_example(jobwatt):
     job = subprocess.Popen(
         "exec mpirun.openmpi --allow-run-as-root --oversubscribe -n 2 jobwatt run --allow-control "
