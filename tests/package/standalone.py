@@ -71,7 +71,7 @@ def test_a_run_is_profiled_and_reported(user):
 
 
 def test_every_format_is_exported(user):
-    listed = re.search(r"--to FORMAT\s+(.*?)\n\s+--", user("export", "--help").stdout, re.S)[1]
+    listed = re.search(r"\n  --to FORMAT\s+(.*?)\n\s+-", user("export", "--help").stdout, re.S)[1]
     formats = set(re.findall(r"[\w-]+", listed))
     assert {"perfetto", "pprof", "perun-hdf5", "png"} <= formats
     for name in formats:
