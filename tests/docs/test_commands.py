@@ -55,7 +55,7 @@ Libs: -L{BUILD}/lib -Wl,-rpath,{BUILD}/lib -ljobwatt
     environment = {
         "PATH": f"{BINARY.parent}:{Path(sys.executable).parent}:{jobwatt.env['PATH']}",
         "PYTHONPATH": str(BUILD / "python"),
-        "PYTEST_PLUGINS": "jobwatt._pytest_plugin",  # an installation has an entry point for it
+        "PYTEST_PLUGINS": "jobwatt.pytest_plugin",  # an installation has an entry point for it
         "PKG_CONFIG_PATH": str(library),
     }
     # The output goes to a file, since a command in the background would hold a pipe open.

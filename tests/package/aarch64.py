@@ -92,9 +92,12 @@ def boot(folder, script):
     (kernel,) = SYSROOT.glob("boot/vmlinuz-*")
     machine = "-machine virt -cpu neoverse-n1 -smp 2 -m 6G -nographic -no-reboot -nic none"
     files = ["-kernel", kernel, "-initrd", initramfs.name]
-    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
     start = f"rdinit={folder}/init panic=-1 loglevel=1"
-    return run("qemu-system-aarch64", *machine.split(), *files, "-append", start, **options).stdout
+    log = BUILD / "console.log"  # to watch, since this takes minutes
+    with log.open("w") as console:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": console}
+        run("qemu-system-aarch64", *machine.split(), *files, "-append", start, **streams)
+    return log.read_text()
 
 
 def test_the_unit_tests(build, tmp_path):
@@ -112,7 +115,7 @@ def test_a_marked_job_and_a_profile(build, tmp_path):
     run(*compiler, "examples/markers/stencil.c", *library, "-o", tmp_path / "stencil")
     run(*compiler, write(tmp_path / "solver.c", PROFILED_JOB), "-o", tmp_path / "solver")
     script = """jobwatt run -- ./stencil; echo '<<<'; jobwatt report --format json; echo '>>>'
-        jobwatt run --profile -- ./solver; jobwatt export --to folded --output stacks; cat stacks"""
+        jobwatt run --profile -- ./solver; jobwatt export --to folded; cat *.folded"""
     console = boot(tmp_path, script)
 
     assert "stencil finished" in console
@@ -120,7 +123,7 @@ def test_a_marked_job_and_a_profile(build, tmp_path):
     assert calls(report) == {"solve": 1, "step": 2000}
     assert totals(report)["heat:sweep:flops"] == 2000 * 3 * 99998
     solve = regions(report)["solve"]
-    assert 0.5 * report["duration_s"] < solve["inclusive"]["time_s"] < report["duration_s"]
+    assert 0.5 * report["duration_s"] < solve["inclusive"]["duration_s"] < report["duration_s"]
     assert report["energy"]["basis"] == "estimated"
     assert "main;solve;first " in console
     assert "main;solve;second " in console

@@ -38,7 +38,7 @@ def test_without_the_option_nothing_is_measured_or_imported(jobwatt):
         jobwatt.folder / "test_app.py",
         """import sys
 def test_modules():
-    assert "jobwatt._pytest_plugin" in sys.modules
+    assert "jobwatt.pytest_plugin" in sys.modules
     assert not {"jobwatt._sampler", "jobwatt._command", "numpy", "pandas"} & set(sys.modules)
 """,
     )

@@ -103,7 +103,7 @@ def test_an_estimate_is_shared_by_time_and_says_so(jobwatt, job, simulator):
     region = regions(report)["a"]
     assert (region["attribution"], region["not_fitted"]) == ("time-share", "estimate")
     assert region["own"]["energy"]["basis"] == report["unmarked"]["basis"] == "estimated"
-    assert "the energy is an estimate" in warning(report, "regions-shared-by-time")
+    assert "an estimate cannot tell" in warning(report, "regions-shared-by-time")
     assert_steady_power(report, report["mean_watts"], region["own"]["duration_s"])
 
 

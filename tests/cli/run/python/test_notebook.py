@@ -76,9 +76,9 @@ def helpers(jobwatt):
 def test_the_notebook_of_the_guide(notebook):
     guide = (ROOT / "docs/guides/python.md").read_text().partition("## In a script")[0]
     shown = [notebook.run(cell) for cell in re.findall(r"```python\n(.*?)```", guide, re.DOTALL)]
-    assert [each["status"] for each in shown] == ["ok"] * 5
+    assert [each["status"] for each in shown] == ["ok"] * 6
     assert "<svg" in shown[1]["display_data"]["text/html"]
-    assert shown[-1]["execute_result"]["text/plain"] == "(3, 1)"
+    assert shown[4]["execute_result"]["text/plain"] == "(3, 1)"
 
 
 def test_cells(jobwatt, notebook):

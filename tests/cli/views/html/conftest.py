@@ -7,8 +7,9 @@ from harness.tool import Jobwatt
 from playwright.sync_api import sync_playwright
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """Playwright keeps an event loop running, which would be in the way of other modules."""
     chromium = shutil.which("chromium") or pytest.skip("there is no chromium on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
@@ -39,7 +40,7 @@ def phone(browser):
         yield tab
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def spiky_run(tmp_path_factory):
     """Two hours of 1,000 nodes at 200 W, but n7 at 400 W, and n500 at 1,200 W for a second."""
     tool = Jobwatt(tmp_path_factory.mktemp("spiky"))
