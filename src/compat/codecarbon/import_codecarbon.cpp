@@ -236,7 +236,7 @@ std::optional<double> progress_of(const recording::Header& header) {
 }  // namespace
 
 formats::Importer importer() {
-  return {"CodeCarbon's emissions.csv",
+  return {"CodeCarbon's emissions.csv with timestamp, duration, emissions and energy_consumed",
           [](const fs::path& /*file*/, std::string_view start) { return has_header(start); },
           runs_in_files, progress_of};
 }
