@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pynvml  # type: ignore[import-untyped]
+import pynvml  # type: ignore[import-not-found, import-untyped, unused-ignore]
 from numpy.typing import NDArray
 
 from bench.cpu import CORE, percent_of_a_core

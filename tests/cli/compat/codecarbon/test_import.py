@@ -215,6 +215,11 @@ def test_a_wrong_cell_is_named_and_nothing_is_written(jobwatt, write, changes, w
     assert jobwatt.recordings() == []
 
 
+def test_the_columns_that_a_file_must_have_are_named(jobwatt, write):
+    file = write("timestamp,emissions,energy_consumed\n2024-05-01T12:00:00,0.1,0.3\n")
+    assert "with timestamp, duration, emissions" in jobwatt("import", file, status=1).stderr
+
+
 def test_a_file_over_the_limit_is_refused(jobwatt, write):
     with (jobwatt.folder / write(table(HOUR))).open("r+") as file:
         file.truncate(65 << 20)
