@@ -22,7 +22,7 @@ ENVIRONMENT = Path(sys.prefix)
 FONT = ENVIRONMENT / "fonts/DejaVuSans.ttf"
 TERMINALS = re.compile(
     r"(alacritty|ansi|dumb|foot|ghostty|gnome|kitty|konsole|linux|putty|rxvt(-unicode)?|st|tmux|vte"
-    r"|screen(\.xterm)?|vt100|vt102|vt220|wezterm|xterm)(-\d*color|-direct)?"
+    r"|screen(\.xterm)?|vt100|vt102|wezterm|xterm)(-\d*color|-direct)?"
 )
 # As with glibc, manylinux leaves these to the system.
 SYSTEM_LIBRARIES = {"libgcc_s.so.1", "libstdc++.so.6"}
