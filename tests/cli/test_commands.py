@@ -164,3 +164,8 @@ def test_a_user_without_access_is_told_what_to_ask_for(simulator):
         )
         report = json.loads(as_user("report", "--format", "json").stdout)
         assert report["written_bytes"] == 6
+
+
+def test_the_parts_that_a_meter_can_cover(jobwatt):
+    refusal = jobwatt("import", "--covers", "disk", "log.csv", status=2).stderr
+    assert "node, cpu, dram, gpu" in refusal
