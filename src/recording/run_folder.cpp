@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "base/parallel.hpp"
+#include "recording/own_files.hpp"
 #include "recording/reader.hpp"
 
 namespace jobwatt::recording {
@@ -20,28 +21,19 @@ constexpr std::string_view recording_suffix = ".jwr";
 
 bool is_recording_name(std::string_view name) { return name.ends_with(recording_suffix); }
 
-constexpr std::string_view ignore_file = ".gitignore";
-constexpr std::string_view ignore_rules = R"(# Made by jobwatt. "git add --force" commits this run.
-/.gitignore
-/.launch-*
-/*.jwr
-/*.jws
-/*.jwp
-/*.jwt
-/*.meters/
-/control.log
-/output.log
-/plugins.json
-/plugins/
-/.*.part
-)";
+std::string ignore_rules() {
+  std::string rules = fmt::format("{}/{}\n", ignore_file_title, ignore_file);
+  for (const char* pattern : own_files) rules += fmt::format("/{}\n", pattern);
+  for (const char* pattern : own_folders) rules += fmt::format("/{}/\n", pattern);
+  return rules;
+}
 
 bool is_hidden(std::string_view name) { return name.starts_with('.'); }
 
 bool holds_run(const fs::path& folder, const std::vector<std::string>& files) {
   if (std::ranges::any_of(files, is_recording_name)) return true;
   return !files.empty() && std::ranges::all_of(files, is_hidden) &&
-         read_file(folder / ignore_file, ignore_rules.size()) == ignore_rules;
+         read_file(folder / ignore_file, ignore_file_title.size()) == ignore_file_title;
 }
 
 class LabelSink : public RecordSink {
@@ -108,16 +100,15 @@ bool make_run_folder(const fs::path& run) {
     return false;
   }
   if (!std::ranges::all_of(list_folder(run), is_hidden)) return true;
-  const Descriptor rules = Descriptor::open(run / ignore_file, O_WRONLY | O_CREAT | O_EXCL);
-  if (rules && write_all(rules.get(), ignore_rules) != ignore_rules.size()) {
-    ::unlink((run / ignore_file).c_str());
-  }
+  const std::string rules = ignore_rules();
+  const Descriptor file = Descriptor::open(run / ignore_file, O_WRONLY | O_CREAT | O_EXCL);
+  if (file && write_all(file.get(), rules) != rules.size()) ::unlink((run / ignore_file).c_str());
   return true;
 }
 
 void remove_run_folder_if_unused(const fs::path& run) {
   const std::vector<std::string> files = list_folder(run);
-  if (files.size() == 1 && read_file(run / ignore_file) == ignore_rules) {
+  if (files.size() == 1 && read_file(run / ignore_file) == ignore_rules()) {
     ::unlink((run / ignore_file).c_str());
   }
   ::rmdir(run.c_str());

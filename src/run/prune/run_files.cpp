@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 
 #include <fmt/format.h>
@@ -14,22 +13,13 @@
 #include "base/error.hpp"
 #include "base/ids.hpp"
 #include "base/text.hpp"
+#include "recording/own_files.hpp"
 
 namespace jobwatt::run::prune {
 namespace {
 
 /// No id has a "~", so no command takes such a folder for a run.
 constexpr std::string_view remains_prefix = ".pruned~";
-
-constexpr std::array own_folders{"*.meters", "plugins"};
-constexpr std::array own_files{"*.jwr",          "*.jws",
-                               "*.jwp",          "tag-*.jwt",
-                               "control.log",    "output.log",
-                               "plugins.json",   "plugins/*",
-                               "plugins/.*",     ".launch-*",
-                               ".*.part",        "*.meters/.*.part",
-                               "*.meters/*.jwm", "slurm.meters/*.json",
-                               "steps-*.jsonl"};
 
 bool matches_any(const fs::path& path, const auto& patterns) {
   return std::ranges::any_of(patterns, [&](const char* pattern) {
@@ -38,10 +28,14 @@ bool matches_any(const fs::path& path, const auto& patterns) {
 }
 
 bool is_made_by_jobwatt(const fs::path& run, const fs::path& path, mode_t mode) {
-  if (S_ISDIR(mode)) return path.empty() || matches_any(path, own_folders);
+  if (S_ISDIR(mode)) return path.empty() || matches_any(path, recording::own_folders);
   if (!S_ISREG(mode)) return false;
-  if (path != ".gitignore") return matches_any(path, own_files);
-  return read_file(run / path, 64).value_or("").starts_with("# Made by jobwatt.");
+  if (path == recording::ignore_file) {
+    return read_file(run / path, recording::ignore_file_title.size()) ==
+           recording::ignore_file_title;
+  }
+  return matches_any(path, recording::own_files) ||
+         matches_any(path, recording::own_files_in_folders);
 }
 
 /// An empty `path` is the run's folder itself.

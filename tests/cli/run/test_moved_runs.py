@@ -1,9 +1,10 @@
 """Jobs and users stash, move, replace and remove a run's files while it goes on."""
 
 import subprocess
+import sys
 
 import pytest
-from harness.tool import wait_until
+from harness.tool import BUILD, wait_until
 
 AWAIT_RECORDING = "until [ -s jobwatt-runs/r/*.jwr ]; do sleep 0.05; done"
 
@@ -41,6 +42,14 @@ def untracked(jobwatt):
 def test_git_passes_over_a_run(jobwatt):
     run_script(jobwatt, "git stash -uq; git clean -fdq; ls jobwatt-runs/r/*.jwr; git stash pop -q")
     assert_whole(jobwatt)
+    assert untracked(jobwatt) == []
+
+
+@pytest.mark.usefixtures("repository")
+def test_git_passes_over_the_steps_of_a_loop(jobwatt):
+    code = "import jobwatt; list(jobwatt.steps(range(2)))"
+    jobwatt("run", "--", sys.executable, "-c", code, env={"PYTHONPATH": str(BUILD / "python")})
+    assert list(jobwatt.runs.glob("*/steps-*"))
     assert untracked(jobwatt) == []
 
 
