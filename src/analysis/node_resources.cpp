@@ -189,12 +189,15 @@ void summarise_series(const NodeTotals& totals, NodeSummary& summary) {
                                  series.quantity == recording::quantity::epoch ||
                                  execution_devices.contains(series.device);
     if (shown_elsewhere || known_s < 1e-9) continue;
+    // The mean also rests on the readings just before and after the job, which may be higher.
+    std::optional<double> peak = totals.accumulator.highest(index);
+    if (peak) peak = std::max(*peak, amount.value / known_s);
     summary.series.push_back({.name = series.name(),
                               .unit = series.unit,
                               .is_counter = series.is_counter,
                               .value = amount.value,
                               .known_s = known_s,
-                              .peak = totals.accumulator.highest(index)});
+                              .peak = peak});
   }
   std::ranges::sort(summary.series, {}, &SeriesSummary::name);
 }

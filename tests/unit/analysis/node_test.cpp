@@ -25,6 +25,18 @@ TEST(Node, ALongRunIsExactAlthoughItsReadingsAreForgotten) {
   EXPECT_NEAR(*summary.peak_watts, 200 + 900.0 / 7, 0.5);
 }
 
+TEST(Node, AShortJobsPeakIsNotBelowItsMean) {
+  SimulatedNode node;
+  node.raw_series({"memory", "host"}, {.quantity = "memory", .unit = "B"},
+                  [](double t) { return t < 100.5 ? 9000 : 1000; });
+  node.execution(100.1, 101.1);
+  const NodeSummary summary = node.analyse(100, 102, 1);
+  const SeriesSummary& memory = *summary.find_series("memory/host/memory");
+  const double mean = memory.value / memory.known_s;
+  EXPECT_GT(mean, 1000);
+  EXPECT_EQ(memory.peak, mean);
+}
+
 TEST(Node, OneSourceIsCountedAndAHealthyOneBeforeAPreferredOne) {
   for (const bool preferred_sticks : {false, true}) {
     SimulatedNode node;
