@@ -36,22 +36,17 @@ const Headings& headings_of_version_1() {
   return headings;
 }
 
-/// If the cursor is at a header, this sets the separator.
 std::optional<Headings> headings_at(formats::CsvCursor& cursor, char& separator) {
-  for (const char each : {',', ';', '\t'}) {
-    cursor.again(each);
-    if (cursor.cells().size() > most_columns) continue;
+  return cursor.try_as_header(",;\t", separator, [&](char) -> std::optional<Headings> {
+    if (cursor.cells().size() > most_columns) return std::nullopt;
     Headings headings;
     for (const std::string_view cell : cursor.cells())
       std::ranges::replace(headings.emplace_back(lower_case(cell)), ' ', '_');
     const auto has = [&](const char* name) { return std::ranges::count(headings, name) == 1; };
-    if (has("timestamp") && has("duration") && has("emissions") && has("energy_consumed")) {
-      separator = each;
+    if (has("timestamp") && has("duration") && has("emissions") && has("energy_consumed"))
       return headings;
-    }
-  }
-  cursor.again(separator);
-  return std::nullopt;
+    return std::nullopt;
+  });
 }
 
 std::optional<Headings> first_headings(formats::CsvCursor& cursor, char& separator) {
@@ -210,15 +205,12 @@ class FileReader {
   std::optional<double> number(const Cells& cells, std::string_view name) {
     constexpr std::array no_values{"", "nan", "none", "n/a", "#n/a", "inf"};
     if (std::ranges::count(no_values, lower_case(cells[name])) > 0) return std::nullopt;
-    const auto [by_point, by_comma] = formats::TypedNumber::of(cells[name]);
-    if (!by_point && !by_comma) refuse(cells, name, "which is not a number");
-    if (!by_point || !by_comma || by_point == by_comma)
-      return parse_real(by_point ? *by_point : *by_comma);
-    if (!decimal_mark_) decimal_mark_ = formats::decimal_mark_of(text_, separator_);
-    if (!decimal_mark_ && separator_ == ',') decimal_mark_ = '.';
-    if (!decimal_mark_)
-      refuse(cells, name, fmt::format("which may be {} or {}", *by_point, *by_comma));
-    return parse_real(decimal_mark_ == '.' ? *by_point : *by_comma);
+    const formats::TypedNumber typed = formats::TypedNumber::of(cells[name]);
+    if (const auto plain = decimal_mark_.meaning_of(typed, text_, separator_))
+      return parse_real(*plain);
+    if (!typed.by_point || !typed.by_comma) refuse(cells, name, "which is not a number");
+    if (separator_ == ',') return parse_real(*typed.by_point);  // as CodeCarbon writes it
+    refuse(cells, name, fmt::format("which may be {} or {}", *typed.by_point, *typed.by_comma));
   }
 
   /// Nothing if a figure is absent or negative, as it is where CodeCarbon missed a counter's wrap.
@@ -307,7 +299,7 @@ class FileReader {
   std::string text_;
   formats::CsvCursor cursor_;
   char separator_ = ',';
-  std::optional<char> decimal_mark_;
+  formats::DecimalMark decimal_mark_;
   Headings headings_;
   std::vector<Row> rows_;
   std::vector<std::pair<TypedTime, std::size_t>> times_;  ///< Of each row, with its line.

@@ -21,18 +21,12 @@ bool is_one_of(std::string_view cell, std::initializer_list<std::string_view> wo
   return std::ranges::count(words, lower_case(cell)) > 0;
 }
 
-/// Leaves the record split by the separator that made it a header, or else as it was.
 std::optional<Columns> header_at(formats::CsvCursor& cursor, char& separator) {
-  for (const char candidate : {';', ',', '\t', '|', ' '}) {
-    cursor.again(candidate);
-    auto columns = Columns::of(cursor.cells());
-    if (columns && (candidate != ' ' || columns->kind() == FileKind::summary)) {
-      separator = candidate;
-      return columns;
-    }
-  }
-  cursor.again(separator);
-  return std::nullopt;
+  return cursor.try_as_header(";,\t| ", separator, [&](char candidate) {
+    std::optional<Columns> columns = Columns::of(cursor.cells());
+    if (columns && candidate == ' ' && columns->kind() != FileKind::summary) columns.reset();
+    return columns;
+  });
 }
 
 /// eacct can colour its rows, also in a file.
@@ -149,16 +143,14 @@ std::string_view RowReader::text(std::optional<std::size_t> place) const {
 }
 
 std::optional<std::string> RowReader::plain_number(std::size_t place) const {
-  formats::TypedNumber number = formats::TypedNumber::of(text(place));
-  if (!number.by_point) return std::move(number.by_comma);
-  if (!number.by_comma || number.by_comma == number.by_point) return std::move(number.by_point);
-  if (!decimal_mark_) decimal_mark_ = formats::decimal_mark_of(text_, separator_);
-  if (!decimal_mark_) {
+  const formats::TypedNumber number = formats::TypedNumber::of(text(place));
+  std::optional<std::string> plain = decimal_mark_.meaning_of(number, text_, separator_);
+  if (!plain && number.by_point && number.by_comma) {
     refuse(place, fmt::format("which may be {} or {}, and the file's other numbers do not tell; "
                               "save it with more decimals and no separator between thousands",
                               *number.by_point, *number.by_comma));
   }
-  return std::move(decimal_mark_ == '.' ? number.by_point : number.by_comma);
+  return plain;
 }
 
 std::optional<double> RowReader::real(std::optional<std::size_t> place) const {

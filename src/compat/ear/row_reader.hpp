@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "compat/ear/columns.hpp"
 #include "formats/common/csv_cursor.hpp"
+#include "formats/common/typed_number.hpp"
 #include "recording/events.hpp"
 
 namespace jobwatt::compat::ear {
@@ -59,7 +60,7 @@ class RowReader {
   std::string text_;
   formats::CsvCursor cursor_;
   char separator_ = ';';
-  mutable std::optional<char> decimal_mark_;
+  mutable formats::DecimalMark decimal_mark_;
   std::optional<Columns> columns_;
   std::size_t headers_ = 0;
   std::size_t cells_ = 0;

@@ -21,6 +21,21 @@ class CsvCursor {
   /// Splits the same record once more.
   void again(char separator);
 
+  /// Splits the record by each of `candidates` until `header_of` gives a value for one, which then
+  /// becomes the `separator`. If none does, the record is left as it was.
+  auto try_as_header(std::string_view candidates, char& separator, const auto& header_of)
+      -> decltype(header_of(separator)) {
+    for (const char candidate : candidates) {
+      again(candidate);
+      if (auto header = header_of(candidate)) {
+        separator = candidate;
+        return header;
+      }
+    }
+    again(separator);
+    return {};
+  }
+
   /// Without their quotes and the blanks around them. Valid until the next call.
   const std::vector<std::string_view>& cells() const { return cells_; }
   std::size_t line() const { return line_; }

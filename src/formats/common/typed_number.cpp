@@ -1,6 +1,7 @@
 #include "formats/common/typed_number.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.hpp"
 #include "formats/common/csv_cursor.hpp"
@@ -38,12 +39,7 @@ std::optional<std::string> plain_spelling(std::string_view cell, std::string_vie
   return plain;
 }
 
-}  // namespace
-
-TypedNumber TypedNumber::of(std::string_view cell) {
-  return {plain_spelling(cell, ".", ","), plain_spelling(cell, ",", ".")};
-}
-
+/// '.' or ',' if that is what all the numbers in this CSV text have that show one.
 std::optional<char> decimal_mark_of(std::string_view text, char separator) {
   bool point = false;
   bool comma = false;
@@ -57,6 +53,21 @@ std::optional<char> decimal_mark_of(std::string_view text, char separator) {
   }
   if (point == comma) return std::nullopt;
   return point ? '.' : ',';
+}
+
+}  // namespace
+
+TypedNumber TypedNumber::of(std::string_view cell) {
+  return {plain_spelling(cell, ".", ","), plain_spelling(cell, ",", ".")};
+}
+
+std::optional<std::string> DecimalMark::meaning_of(const TypedNumber& number, std::string_view text,
+                                                   char separator) {
+  if (!number.by_point) return number.by_comma;
+  if (!number.by_comma || number.by_comma == number.by_point) return number.by_point;
+  if (!std::exchange(has_read_text_, true)) mark_ = decimal_mark_of(text, separator);
+  if (!mark_) return std::nullopt;
+  return mark_ == '.' ? number.by_point : number.by_comma;
 }
 
 }  // namespace jobwatt::formats

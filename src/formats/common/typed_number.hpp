@@ -16,7 +16,16 @@ struct TypedNumber {
   bool is_number() const { return by_point || by_comma; }
 };
 
-/// '.' or ',' if that is what all the numbers in this CSV text have that show one.
-std::optional<char> decimal_mark_of(std::string_view text, char separator);
+/// Chooses between a number's two meanings by the other numbers of its file, which are read once.
+class DecimalMark {
+ public:
+  /// Nothing if the number has two meanings, and the numbers of this CSV text do not tell.
+  std::optional<std::string> meaning_of(const TypedNumber& number, std::string_view text,
+                                        char separator);
+
+ private:
+  bool has_read_text_ = false;
+  std::optional<char> mark_;
+};
 
 }  // namespace jobwatt::formats
