@@ -3,7 +3,7 @@
 /* It needs Python.h before it. */
 #include <structmember.h>
 
-/* A decorated function. It forwards its arguments as they lie, and adds no frame to a traceback. */
+/* A decorated function. Unlike a wrapper in Python, it adds no frame to a traceback. */
 typedef struct {
   PyObject ob_base;
   PyObject* function;

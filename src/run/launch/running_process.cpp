@@ -12,6 +12,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "measure/sources/common/describe.hpp"
+#include "measure/sources/common/sensor_file.hpp"
 #include "measure/sources/job/program_name.hpp"
 
 namespace jobwatt::run {
@@ -19,9 +20,7 @@ namespace {
 
 /// The first number after `key` in /proc/PID/status.
 std::optional<std::int64_t> status_number(pid_t pid, std::string_view key) {
-  const std::string status = read_file(proc_folder(pid) / "status").value_or("");
-  std::string_view line = keyed_line(status, key);
-  return parse_integer(take_word(line));
+  return measure::keyed_number(read_file(proc_folder(pid) / "status").value_or(""), key);
 }
 
 void refuse_thread(pid_t pid) {
