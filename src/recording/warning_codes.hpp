@@ -92,7 +92,7 @@ inline constexpr auto warning_codes = std::to_array<WarningCode>({
   {"markers-lost", "A process's markers did not reach the sampler"},
   {"marks-dropped", "Markers were lost because they could not be written in time"},
   {"regions-scaled", "Regions added up to clearly more than the whole, and were scaled down"},
-  {"regions-shared-by-time", "Several regions ran within the same sampling intervals, and their powers could not be fitted"},
+  {"regions-shared-by-time", "A region shared its sampling intervals with other work, and its own power could not be fitted"},
   {"worker-refused", "A worker's number was already taken, or too high"},
   {"workers-lost", "The workers of a process, or of all, cannot be controlled"},
   {.meaning = "Programs and functions"},

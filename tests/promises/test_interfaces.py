@@ -59,6 +59,13 @@ def test_commands_and_their_flags(jobwatt):
     check_against("flags.txt", found)
 
 
+def test_the_choices_of_flags(jobwatt):
+    script = jobwatt("help", "--format", "bash").stdout
+    offers = re.findall(r"'([\w -]+) '\*:(--[\w-]+):\*\) offers='(.*?)'", script)
+    found = {f"{name} {flag} {word}" for name, flag, words in offers for word in words.split()}
+    check_against("choices.txt", found)
+
+
 def test_warning_codes(jobwatt):
     page = jobwatt("help", "--format", "warnings").stdout
     check_against("warning-codes.txt", set(re.findall(r"^\| `(.*?)`", page, re.MULTILINE)))

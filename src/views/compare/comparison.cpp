@@ -172,7 +172,7 @@ std::vector<ComparedMetric> metrics_of(const analysis::RunSummary& run_a,
        combined(b.joules, b.seconds, std::divides()), bound_a, bound_b},
       {"edp", "energy × delay", "J·s", false, combined(a.joules, a.seconds, std::multiplies()),
        combined(b.joules, b.seconds, std::multiplies()), bound_a, bound_b},
-      {"node-energy", "hardware's energy", "J", false, a.node_joules, b.node_joules},
+      {"node-energy", "with others", "J", false, a.node_joules, b.node_joules},
       {"cpu-time", "CPU time", "s", false, a.cpu_seconds, b.cpu_seconds},
       {"memory", "peak memory", "B", false, a.peak_bytes, b.peak_bytes}};
   for (const std::string& name : names_in(a.regions, b.regions)) {

@@ -110,60 +110,62 @@ std::vector<Column> identity_columns() {
 }
 
 std::vector<Column> energy_columns() {
-  return {
-      {.name = "duration_s",
-       .heading = "time",
-       .value = [](const Row& row) { return Json(row.run.duration_s); },
-       .spell = format_seconds,
-       .of_round = [](const Row&, const RoundSummary& round) { return round.duration_s; }},
-      energy_column("job_share_joules", "job's share", &RunSummary::share, &RoundSummary::share,
-                    {"share", "energy"}),
-      number_column(
-          "job_share_low_joules", "share, low",
-          [](const RunSummary& run) {
-            return when(run.share.has_range(), run.share.joules - run.share.below_joules);
-          },
-          in_unit("J")),
-      number_column(
-          "job_share_high_joules", "share, high",
-          [](const RunSummary& run) {
-            return when(run.share.has_range(), run.share.high_joules());
-          },
-          in_unit("J")),
-      {.name = "job_share_mean_watts",
-       .heading = "power",
-       .value =
-           [](const Row& row) {
-             return when(row.run.share.available() && row.run.duration_s > 0,
-                         row.run.share.joules / row.run.duration_s);
-           },
-       .spell = in_unit("W"),
-       .phrase =
-           [](const Row& row) { return mean_power_phrase(row.run.share, row.run.duration_s); },
-       .rests_on_energy = true},
-      energy_column("hardware_joules", "hardware", &RunSummary::energy, &RoundSummary::energy, {}),
-      {.name = "basis",
-       .heading = "basis",
-       .value = [](const Row& row) { return Json(row.run.share.basis()); },
-       .phrase =
-           [](const Row& row) {
-             return fmt::format("{} {}", row.run.share.basis(),
-                                join(analysis::coverage_names(row.run.share.covers), "+"));
-           }},
-      text_column("covers", "covers",
-                  [](const RunSummary& run) {
-                    return join(analysis::coverage_names(run.share.covers), "+");
-                  }),
-      number_column(
-          "missing_s", "missing",
-          [](const RunSummary& run) {
-            return Json(run.share.missing_s < 1e-9 ? 0.0 : run.share.missing_s);
-          },
-          format_seconds),
-      footprint_column("co2e_g", "CO2e", &Row::co2e_g, in_unit("g")),
-      footprint_column("cost", "cost", &Row::cost, format_number),
-      {"currency", "currency",
-       [](const Row& row) { return when(row.cost.has_value(), row.currency); }}};
+  return {{.name = "duration_s",
+           .heading = "time",
+           .value = [](const Row& row) { return Json(row.run.duration_s); },
+           .spell = format_seconds,
+           .of_round = [](const Row&, const RoundSummary& round) { return round.duration_s; }},
+          energy_column("job_share_joules", "job's share", &RunSummary::share, &RoundSummary::share,
+                        {"share", "energy"}),
+          number_column(
+              "job_share_low_joules", "share, low",
+              [](const RunSummary& run) {
+                return when(run.share.has_range(), run.share.joules - run.share.below_joules);
+              },
+              in_unit("J")),
+          number_column(
+              "job_share_high_joules", "share, high",
+              [](const RunSummary& run) {
+                return when(run.share.has_range(), run.share.high_joules());
+              },
+              in_unit("J")),
+          {"too_small_to_resolve", "too small to resolve",
+           [](const Row& row) { return Json(row.run.share.is_unresolved()); }},
+          {.name = "job_share_mean_watts",
+           .heading = "power",
+           .value =
+               [](const Row& row) {
+                 return when(row.run.share.available() && row.run.duration_s > 0,
+                             row.run.share.joules / row.run.duration_s);
+               },
+           .spell = in_unit("W"),
+           .phrase =
+               [](const Row& row) { return mean_power_phrase(row.run.share, row.run.duration_s); },
+           .rests_on_energy = true},
+          energy_column("hardware_joules", "with others", &RunSummary::energy,
+                        &RoundSummary::energy, {"hardware"}),
+          {.name = "basis",
+           .heading = "basis",
+           .value = [](const Row& row) { return Json(row.run.share.basis()); },
+           .phrase =
+               [](const Row& row) {
+                 return fmt::format("{} {}", row.run.share.basis(),
+                                    join(analysis::coverage_names(row.run.share.covers), "+"));
+               }},
+          text_column("covers", "covers",
+                      [](const RunSummary& run) {
+                        return join(analysis::coverage_names(run.share.covers), "+");
+                      }),
+          number_column(
+              "missing_s", "missing",
+              [](const RunSummary& run) {
+                return Json(run.share.missing_s < 1e-9 ? 0.0 : run.share.missing_s);
+              },
+              format_seconds),
+          footprint_column("co2e_g", "CO2e", &Row::co2e_g, in_unit("g")),
+          footprint_column("cost", "cost", &Row::cost, format_number),
+          {"currency", "currency",
+           [](const Row& row) { return when(row.cost.has_value(), row.currency); }}};
 }
 
 std::vector<Column> resource_columns() {
@@ -303,7 +305,8 @@ std::vector<double> Column::samples(const Row& row) const {
 Columns::Columns(std::span<const Row> rows) : columns_(identity_columns()) {
   std::ranges::move(energy_columns(), std::back_inserter(columns_));
   std::ranges::move(resource_columns(), std::back_inserter(columns_));
-  std::set<std::string> taken{"runs", "left_out", "mean_missing_s"};  // by the table of means
+  // By the table of means.
+  std::set<std::string> taken{"runs", "left_out", "mean_missing_s", "mean_too_small_to_resolve"};
   for (const Column& column : columns_) taken.insert(column.name);
 
   std::map<std::string, std::set<std::string_view>> tags;

@@ -77,6 +77,7 @@ Records group_records(const Listing& listing, bool typed) {
   std::erase_if(labels,
                 [&](const Column* label) { return std::ranges::count(listing.keys, label) > 0; });
   for (const Column* label : labels) records.names.push_back(label->name);
+  records.names.emplace_back("mean_too_small_to_resolve");
   records.row = [&listing, averaged, labels, typed](std::size_t i) {
     const Group& group = listing.groups[i];
     std::vector<Json> cells;
@@ -91,6 +92,7 @@ Records group_records(const Listing& listing, bool typed) {
       cells.push_back(group.counted.empty() ? Json() : label->value(*group.counted.front()));
       if (group.mixes_bases()) cells.back() = "mixed";
     }
+    cells.emplace_back(group.share().is_unresolved());
     return cells;
   };
   return records;

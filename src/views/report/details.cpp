@@ -98,7 +98,7 @@ Table device_table(const analysis::RunSummary& run, std::size_t most) {
 Table node_table(const analysis::RunSummary& run, std::size_t most) {
   if (run.nodes.size() < 2) return {};
   return tabulate(
-      {"Nodes", {"node", "state", ">time", ">job's share", ">hardware", ">its power", "basis"}},
+      {"Nodes", {"node", "state", ">time", ">job's share", ">with others", ">its power", "basis"}},
       run.nodes, most, [](const analysis::NodeSummary& node) {
         return Cells{node.header.node.host,           std::string(to_string(node.state)),
                      format_seconds(node.duration_s), joules_phrase(node.share),

@@ -231,7 +231,7 @@ constexpr auto warning_helps = std::to_array<WarningHelp>({
    "The regions' figures are uncertain. Total energy is not affected.",
    "Measure a longer run, or mark longer regions."},
   {"regions-shared-by-time"_warning,
-   "All those regions are given the same power, so their energies differ only as their times do.",
+   "The region is given the mean power of those intervals, so its energy only reflects its time.",
    "For a power of its own, a region needs a real meter and should last several sampling periods."},
   {"worker-refused"_warning,
    "That worker cannot be parked or woken. No figure is affected.",

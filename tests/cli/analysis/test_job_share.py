@@ -1,6 +1,7 @@
 """On a node that others keep busy, whatever speaks of the job uses its share."""
 
 import json
+import csv
 import re
 import sys
 
@@ -83,6 +84,12 @@ def test_a_share_too_small_to_resolve_is_not_zero_joules(jobwatt, simulator, sys
     job_share = jobwatt.report()["job_share"]
     assert job_share["too_small_to_resolve"]
     assert job_share["energy"]["low_joules"] == 0 < job_share["energy"]["high_joules"] < 2
+    for column, by in (
+        ("too_small_to_resolve", ()),
+        ("mean_too_small_to_resolve", ("--by", "name")),
+    ):
+        (row,) = csv.DictReader(jobwatt("list", "--format", "csv", *by).stdout.splitlines())
+        assert row[column] == "true"
 
 
 def test_methods_say_that_a_run_was_cut_short(jobwatt):

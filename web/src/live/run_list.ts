@@ -17,7 +17,7 @@ export class RunList implements Page {
       ">time",
       ">job's power now",
       ">job's share",
-      ">hardware",
+      ">with others",
       "basis",
     ],
     [],

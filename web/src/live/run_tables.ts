@@ -44,7 +44,7 @@ export class RunTables {
     ">ranks",
     ">job's power now",
     ">job's share",
-    ">hardware",
+    ">with others",
     "basis",
   ]);
   private readonly counters = new TablePanel(

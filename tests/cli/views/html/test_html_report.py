@@ -175,7 +175,7 @@ def test_a_peak_of_one_second_on_one_of_1000_nodes_survives(page, jobwatt, spiky
     power.drag(0.74, 0.76)
     assert "200 kW (200 kW to 201 kW)" in [power.read(x / 100)["total"] for x in range(46, 56)]
     assert len(rows(page, "Nodes")) == 12
-    panel(page, "Nodes").get_by_role("button", name="hardware").click()
+    panel(page, "Nodes").get_by_role("button", name="with others").click()
     assert rows(page, "Nodes")[0][0] == "n7"
     panel(page, "Nodes").get_by_role("button", name="Show all").click()
     assert len(rows(page, "Nodes")) == 1000
