@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/error.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "compat/perun/files/hdf5_object.hpp"
 
@@ -176,13 +177,28 @@ void put_figures(const Hdf5Object& group, const Node& node) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): perun's tree has six levels
-void put_node(const Hdf5Object& parent, const Node& node) {
+std::size_t size_of_tree(const Node& node) {
+  std::size_t size = 1;
+  for (const Node& child : node.nodes) size += size_of_tree(child);
+  return size;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+void put_node(const Hdf5Object& parent, const Node& node, ProgressBar& progress,
+              std::size_t& written) {
+  progress.show(written++);
   const Hdf5Object group = add_named_group(parent, node.id);
   put_figures(group, node);
   const Hdf5Object children = group.add_group("nodes");
-  for (const Node& child : node.nodes) put_node(children, child);
+  for (const Node& child : node.nodes) put_node(children, child, progress, written);
   if (node.raw) put_raw_data(group.add_group("raw_data"), *node.raw);
   if (node.level == TreeLevel::round) put_regions(group.add_group("regions"), node.regions);
+}
+
+void put_tree(const Hdf5Object& parent, const Node& top) {
+  ProgressBar progress("Writing HDF5", size_of_tree(top));
+  std::size_t written = 0;
+  put_node(parent, top, progress, written);
 }
 
 }  // namespace
@@ -202,7 +218,7 @@ Node read_hdf5(const fs::path& path, TreeLevel deepest) {
 
 void create_hdf5(const fs::path& path, const Node& app) {
   const Hdf5Object file = Hdf5Object::file(path, Access::create);
-  put_node(file, app);
+  put_tree(file, app);
   file.flush();
 }
 
@@ -213,7 +229,7 @@ void update_hdf5(const fs::path& path, const Node& app, const std::vector<Node>&
   const Hdf5Object children = top.open("nodes");
   for (const Node& run : runs) {
     children.remove(run.id);
-    put_node(children, run);
+    put_tree(children, run);
   }
   file.flush();
 }
