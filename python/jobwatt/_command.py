@@ -82,9 +82,9 @@ def message_in(line: bytes) -> str | None:
     if not line.startswith(b'{"error":') or not line.endswith(b"\n"):
         return None
     error = json.loads(line)["error"]
-    if error["code"] == "unknown-flag" and error["meant"]:
+    if error["code"] == "unknown-flag":
         given, meant = (error[key].lstrip("-").replace("-", "_") for key in ("given", "meant"))
-        return f"there is no keyword {given} here; did you mean {meant}?"
+        return f"there is no keyword {given} here" + (f"; did you mean {meant}?" if meant else "")
     return str(error["message"])
 
 

@@ -59,11 +59,14 @@ def register(shell: Any) -> None:
 
             %%jobwatt [VARIABLE] [--FLAG VALUE]...
 
-        VARIABLE gets the measurement. The flags are those of jobwatt.measure(), spelled as for
-        "jobwatt run": --name train --tag lr={lr} --country FR.
+        VARIABLE gets the measurement. The flags are the keywords of jobwatt.measure(), with
+        hyphens: --name train --tag lr={lr} --country FR.
         """
         from jobwatt import Error, measure
 
+        if line.strip() in ("-h", "--help"):
+            print(inspect.getdoc(jobwatt))
+            return None
         variable, settings = _parse(line)
         parts = _compile(shell, cell)
         measurement = None

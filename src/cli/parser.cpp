@@ -62,16 +62,18 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
 }
 
 [[noreturn]] void refuse_flag(const CLI::App& app, const std::string& word) {
-  std::vector<std::string> flags;
-  for (const CLI::Option* option : app.get_options())
-    flags.push_back("--" + option->get_single_name());
   const std::string flag = word.substr(0, word.find('='));
-  if (flag.size() == 2) {
-    // Flags have no short forms, but "-q" most likely stands for one that begins so.
-    std::erase_if(flags, [&](const std::string& name) { return !name.starts_with('-' + flag); });
+  // Flags have no short forms, but "-q" most likely stands for one that begins so.
+  const std::string start = flag.size() == 2 ? '-' + flag : flag;
+  std::vector<std::string> similar;
+  for (const CLI::Option* option : app.get_options()) {
+    const std::string name = "--" + option->get_single_name();
+    if (name.starts_with(start) || start.starts_with(name) ||
+        edit_distance(flag, name) <= flag.size() / 3)
+      similar.push_back(name);
   }
-  const std::string meant = flags.empty() ? "" : nearest(flag, flags);
-  const std::string advice = flags.empty() ? fmt::format(R"(see "{} --help")", app.get_name())
+  const std::string meant = nearest(flag, similar);
+  const std::string advice = meant.empty() ? fmt::format(R"(see "{} --help")", app.get_name())
                                            : fmt::format("did you mean {}?", meant);
   throw UnknownFlag(fmt::format("{} has no flag {}; {}", app.get_name(), flag, advice), flag,
                     meant);

@@ -70,6 +70,7 @@ def test_a_wrong_setting_is_refused_before_the_job_starts(jobwatt, content, mess
 
 def test_mistyped_flags_variables_and_commands_get_the_nearest_name(jobwatt):
     assert "did you mean --rounds?" in jobwatt("run", "--round=3", "true", status=125).stderr
+    assert 'see "jobwatt run --help"' in jobwatt("run", "--format=json", "true", status=125).stderr
     assert "did you mean --quiet?" in jobwatt("run", "-q", "true", status=125).stderr
     assert 'see "jobwatt list --help"' in jobwatt("list", "-z", status=2).stderr
     assert "did you mean --format?" in jobwatt("report", "--fromat", "json", status=2).stderr

@@ -106,12 +106,14 @@ def test_cells(jobwatt, notebook):
     runs = set(os.listdir(jobwatt.runs))
     for cell, words in {
         "%%jobwatt --perod 1s\nx = 2": "did you mean period",
+        "%%jobwatt --rounds 3\nx = 2": "no keyword rounds here\n",
         "%%jobwatt m n\nx = 2": '"n" is no flag',
         "%%jobwatt --name 'a\nx = 2": "no closing quotation",
         "%%jobwatt\nx = 2\nawait total": "cannot await",
     }.items():
         refused = notebook.run(cell)
         assert (refused["status"], words in refused["printed"]) == ("error", True), refused
+    assert "%%jobwatt [VARIABLE]" in notebook.run("%%jobwatt --help\nx = 2")["printed"]
     assert notebook.run("%%jobwatt\nx = (")["error"]["ename"] == "SyntaxError"
     assert (notebook.value("x"), set(os.listdir(jobwatt.runs))) == ("1", runs)
     wait_until(lambda: not helpers(jobwatt))
