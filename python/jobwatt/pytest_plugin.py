@@ -23,7 +23,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if not config.getoption("jobwatt"):
+    if not config.getoption("jobwatt") or config.getoption("collectonly"):
         return
     config.pluginmanager.register(_TestRegions())
     is_xdist_worker = hasattr(config, "workerinput")

@@ -47,6 +47,11 @@ def test_modules():
     assert not jobwatt.runs.exists()
 
 
+def test_only_collecting_measures_nothing(jobwatt):
+    assert NAMES[0] in jobwatt.shell(f"{PYTEST} --jobwatt --collect-only").stdout
+    assert not jobwatt.runs.exists()
+
+
 @pytest.mark.parametrize("options", ["", "--numprocesses 1"])
 def test_a_session_measures_itself_and_keeps_its_status(jobwatt, options):
     done = jobwatt.shell(f"{PYTEST} --jobwatt {options}", env={"BROKEN": "1"})
