@@ -20,10 +20,18 @@
 namespace jobwatt::views {
 namespace {
 
+/// Runs from different boots of a host, or imported ones that name no host, each have a node.
+bool is_on_several_hosts(const analysis::RunSummary& run) {
+  if (run.ids.size() < 2) return run.nodes.size() > 1;
+  return std::ranges::any_of(run.nodes, [&](const analysis::NodeSummary& node) {
+    return node.header.node.host != run.nodes.front().header.node.host;
+  });
+}
+
 std::string peak_phrase(const analysis::RunSummary& run) {
   if (!run.peak_node_watts) return "";
   return fmt::format("{}{} peak{}", estimate_mark(run.energy), format_si(*run.peak_node_watts, "W"),
-                     run.nodes.size() > 1 ? " on one node" : "");
+                     is_on_several_hosts(run) ? " on one node" : "");
 }
 
 std::string power_line(const analysis::RunSummary& run) {
@@ -119,7 +127,7 @@ std::string usage_line(const analysis::RunSummary& run) {
       run.duration_s > 0 ? fmt::format(" ({:.1f} CPUs)", usage.cpu_s / run.duration_s) : "";
   return fmt::format("CPU {}{}, peak memory {}{}, read {}, wrote {}", format_seconds(usage.cpu_s),
                      cpus, format_bytes(static_cast<double>(usage.max_rss_bytes)),
-                     run.nodes.size() > 1 ? " a node" : "",
+                     is_on_several_hosts(run) ? " a node" : "",
                      format_bytes(static_cast<double>(usage.read_bytes)),
                      format_bytes(static_cast<double>(usage.written_bytes)));
 }
@@ -195,9 +203,10 @@ std::string headline(const analysis::RunSummary& run) {
     return fmt::format("{} on {} of {} nodes", text, run.nodes.size(),
                        run.nodes.size() + run.missing_nodes);
   }
-  if (run.nodes.size() == 1) return text + " on " + run.nodes.front().header.node.host;
-  return run.nodes.empty() ? text + ", before anything was recorded"
-                           : text + " on " + count_of(run.nodes.size(), "node");
+  if (run.nodes.empty()) return text + ", before anything was recorded";
+  return text + " on " +
+         (is_on_several_hosts(run) ? count_of(run.nodes.size(), "node")
+                                   : run.nodes.front().header.node.host);
 }
 
 Table overview(const analysis::RunSummary& run, const analysis::Facility& facility,
@@ -229,7 +238,7 @@ Table overview(const analysis::RunSummary& run, const analysis::Facility& facili
   add("counters", counters_line(run, most_named));
   add("steered", control_line(run, most_named));
   add("each round", rounds_line(run));
-  add("balance", of_hardware(run, balance_line(run, most_named)));
+  if (is_on_several_hosts(run)) add("balance", of_hardware(run, balance_line(run, most_named)));
   add("facility", overhead_line(run, facility));
   add("footprint", facility_line(run, facility));
   if (!footprint_figures(run, facility).empty()) add("carbon", carbon_line(facility));
@@ -272,7 +281,7 @@ std::vector<WarningGroup> warning_groups(const std::vector<analysis::Warning>& w
 }
 
 std::vector<std::string> warning_lines(const analysis::RunSummary& run, bool all) {
-  const auto [groups, last_of_code] = group_warnings(run.warnings, run.nodes.size() > 1, all);
+  const auto [groups, last_of_code] = group_warnings(run.warnings, is_on_several_hosts(run), all);
   std::vector<std::string> lines;
   for (const auto& [text, more] : groups) {
     lines.push_back(more.empty() ? text

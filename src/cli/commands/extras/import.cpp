@@ -89,7 +89,9 @@ int import_files(const Invocation& invocation) {
       print_message(run.id() + ": " + line);
   }
   clear_status_line();
-  print(list_table(views::list::Listing(std::move(rows), {})).text(""));
+  const views::list::Request without_tags{
+      .columns = "id,name,started_at,state,node_count,duration_s,job_share_joules,basis,co2e_g"};
+  print(list_table(views::list::Listing(std::move(rows), without_tags)).text(""));
   return 0;
 }
 
@@ -101,12 +103,11 @@ Command import_command() {
       .summary = "Import another tool's results, or a power meter's log",
       .operands = "PATH...",
       .example =
-          "jobwatt import perun_results/train.hdf5 ear_metrics/\n"
+          "jobwatt import emissions.csv perun_results/train.hdf5 ear_metrics/\n"
           "jobwatt import --into before --covers node plug.csv",
       .description =
           "Files from CodeCarbon, perun or EAR become new runs. With --into, a meter's readings "
-          "are added to a "
-          "finished run, from a log file, from Prometheus or from Slurm's database.",
+          "are added to a finished run, from a log file, from Prometheus or from Slurm's database.",
       .groups = {SettingGroup::storage},
       .settings = {"tls-ca", "sysfs", "node-name"},
       .options =

@@ -246,3 +246,10 @@ def test_an_estimate_stays_one_through_an_export(jobwatt, write, export):
     after = jobwatt.report("again")["energy"]
     assert after["joules"] == pytest.approx(before["joules"], rel=1e-3)
     assert after["estimated_joules"] == pytest.approx(before["estimated_joules"], rel=1e-3)
+
+
+def test_a_history_is_not_reported_as_a_cluster(jobwatt, write):
+    jobwatt("import", write(table(other_run(1), hours(2, run_id=other_run(2)["run_id"]))))
+    report = jobwatt("report", *jobwatt.runs.iterdir()).stdout
+    assert report.splitlines()[0].endswith(" on unknown-host")
+    assert "balance" not in report
