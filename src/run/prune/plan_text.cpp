@@ -1,3 +1,5 @@
+#include <map>
+
 #include <fmt/format.h>
 
 #include "base/text.hpp"
@@ -16,6 +18,23 @@ std::string removal_table(const std::vector<Candidate>& candidates) {
                           format_bytes(static_cast<double>(each.files.bytes))});
   }
   return table.text("");
+}
+
+/// After an import, thousands of runs may stay for the same reason.
+std::string reasons_to_stay(const std::vector<Candidate>& kept) {
+  constexpr std::size_t most_named = 10;
+  std::map<std::string_view, std::size_t> counts;
+  std::string text;
+  for (const Candidate& each : kept) {
+    if (++counts[each.kept_because] > most_named) continue;
+    text += printable(fmt::format("{} stays: {}", each.folder.native(), each.kept_because)) + '\n';
+  }
+  for (const auto& [reason, count] : counts) {
+    if (count <= most_named) continue;
+    text += fmt::format("The same holds for {}: {}\n", count_of(count - most_named, "more run"),
+                        printable(reason));
+  }
+  return text;
 }
 
 std::string conclusion(const Plan& plan, bool is_carried_out) {
@@ -39,9 +58,7 @@ std::string conclusion(const Plan& plan, bool is_carried_out) {
 
 std::string plan_text(const Plan& plan, bool is_carried_out) {
   std::string text = plan.to_remove.empty() ? "" : removal_table(plan.to_remove) + '\n';
-  for (const Candidate& each : plan.kept) {
-    text += printable(fmt::format("{} stays: {}", each.folder.native(), each.kept_because)) + '\n';
-  }
+  text += reasons_to_stay(plan.kept);
   return text + (plan.kept.empty() ? "" : "\n") + conclusion(plan, is_carried_out) + '\n';
 }
 

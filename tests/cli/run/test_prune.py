@@ -63,6 +63,18 @@ def test_it_shows_the_old_runs_and_their_space_and_removes_them_only_with_yes(jo
     assert "Nothing was removed." in prune(jobwatt, "--yes")
 
 
+def test_many_runs_that_stay_for_one_reason_are_counted(jobwatt):
+    rows = [
+        {"job": job, "start": 10**9 + job * DAY, "seconds": 60, "watts": 100}
+        for job in range(1, 14)
+    ]
+    (jobwatt.folder / "apps.csv").write_text(apps(*rows))
+    jobwatt("import", "apps.csv")
+    shown = prune(jobwatt)
+    assert shown.count(" stays: it was written, imported") == 10
+    assert "The same holds for 3 more runs: it was written, imported" in shown
+
+
 def test_ages_as_people_type_them(jobwatt):
     old_run(jobwatt, days=15)
     for age in ["14d", "2w", "14 days", "2 Weeks", "14.5D", "336h", "90min", "0s"]:
