@@ -54,9 +54,8 @@ void warn_of_faults(const Track& track, bool may_sleep, std::vector<recording::N
 
 recording::Notice too_short(const recording::Series& series, double seconds) {
   return {"job-too-short"_warning,
-          fmt::format("the job ({}) is shorter than one update of {} ({}); run it for longer",
-                      format_seconds(seconds), series.name(),
-                      format_seconds(to_seconds(series.update_period)))};
+          fmt::format("the job ({}) is shorter than one update of {} ({})", format_seconds(seconds),
+                      series.name(), format_seconds(to_seconds(series.update_period)))};
 }
 
 /// What the plausibility check found wrong with a series; nothing if its faults say all there is.

@@ -28,7 +28,7 @@ constexpr auto warning_helps = std::to_array<WarningHelp>({
    "If this is frequent, leave the sensor out with --exclude-sources."},
   {"job-too-short"_warning,
    "That sensor gives no reliable figure.",
-   "Use a larger input, or repeat the work inside the job.", adds_effect},
+   "Use a larger input, or repeat the work inside the job.", adds_both},
   {"no-energy"_warning,
    "The run has times and resources, but no energy.",
    R"(If a meter logged the run, add its readings with "jobwatt import --into RUN".)", adds_both},
