@@ -6,38 +6,16 @@ namespace of its own, where it can reach no server.
 
 import json
 import shlex
-import subprocess
 import sys
 
 import pytest
 from harness import codecarbon
 from harness.marks import calls, regions
+from harness.other_tools import from_conda_forge, from_pypi, installed
 from harness.tool import BUILD, ROOT
 
 pytestmark = pytest.mark.timeout(1500)
-TOOLS = ROOT / "build/other-tools"
 EXAMPLES = ROOT / "examples"
-
-
-def installed(name, *commands):
-    """The folder that these commands fill. It is kept until they change."""
-    folder = TOOLS / name
-    commands = [[word.format(folder) for word in command] for command in commands]
-    stamp = folder / "installed-by"
-    if not stamp.exists() or stamp.read_text() != str(commands):
-        for command in commands:
-            subprocess.run(command, check=True)
-        stamp.write_text(str(commands))
-    return folder
-
-
-def from_conda_forge(*packages):
-    channel = ["--override-channels", "--channel", "conda-forge"]
-    return ["micromamba", "create", "--quiet", "--yes", *channel, "--prefix", "{}", *packages]
-
-
-def from_pypi(packages):
-    return ["{}/bin/python", "-m", "pip", "install", "--quiet", "--no-compile", *packages.split()]
 
 
 @pytest.fixture

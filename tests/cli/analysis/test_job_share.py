@@ -1,7 +1,7 @@
 """On a node that others keep busy, whatever speaks of the job uses its share."""
 
-import json
 import csv
+import json
 import re
 import sys
 

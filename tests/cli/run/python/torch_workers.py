@@ -1,14 +1,10 @@
-"""Real DataLoader workers. PyTorch is large, so this runs only when it is named:
-
-JOBWATT_TEST_TORCH_PYTHON=ENV/bin/python pytest tests/cli/run/python/torch_workers.py
-"""
-
-import os
+"""Real DataLoader workers. PyTorch is large, so this runs only when this file is named."""
 
 import pytest
+from harness.other_tools import from_conda_forge, installed
 from harness.workers import check, summaries
 
-PYTHON = os.environ["JOBWATT_TEST_TORCH_PYTHON"]
+pytestmark = pytest.mark.timeout(1500)
 MAIN = """
     import torch
 
@@ -34,7 +30,10 @@ MAIN = """
 @pytest.mark.parametrize("persistent", [False, True])
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_each_epoch_has_its_workers(jobwatt, module, method, persistent):
-    first, second = summaries(jobwatt, PYTHON, MAIN.format(persistent=persistent), method)
+    python = (
+        installed("torch", from_conda_forge("pytorch-cpu", "libblas=*=*openblas")) / "bin/python"
+    )
+    first, second = summaries(jobwatt, python, MAIN.format(persistent=persistent), method)
     for summary in (first, second):
         # A new worker imports PyTorch.
         check(summary, 6, 0.1, start_up_s=0 if persistent else 0.3 if method == "fork" else 20)
