@@ -96,9 +96,10 @@ void ProgramTimes::count_living(const LiveProcess& live, Nanos elapsed) {
   const Nanos cpu = live.stat.own_ticks * clock_tick();
   if (!tick_begin_ || joins) process.counted_cpu = cpu;
   process.readings_since_seen = 0;
-  if (cpu > 0s && elapsed > 0s) {
-    const Nanos at_most = cpu - process.counted_cpu + clock_tick();
-    process.busy_cpus = at_most > clock_tick() ? to_seconds(at_most) / to_seconds(elapsed) : 0;
+  if (cpu > process.counted_cpu && elapsed > 0s) {
+    process.busy_cpus = to_seconds(cpu - process.counted_cpu + clock_tick()) / to_seconds(elapsed);
+  } else if (elapsed > 5 * clock_tick()) {  // in less, even a busy process may gain no tick
+    process.busy_cpus = 0;
   }
   if (++process.sightings > 1 || cpu > 0s) count(process, cpu);
 }
