@@ -76,7 +76,9 @@ std::string answer(const Comparison& comparison) {
 
 Table metric_table(const Comparison& comparison) {
   Table table{.headings = {"each round", ">A", ">B", ">change", ">95% interval", ""}};
+  const bool has_others = is_shared(comparison.a) || is_shared(comparison.b);
   for (const ComparedMetric& metric : comparison.metrics) {
+    if (metric.name == "node-energy" && !has_others) continue;  // it would repeat "energy"
     const auto difference = metric.difference();
     table.rows.push_back(
         {metric.label, side_phrase(metric, metric.a, metric.a_is_bound, comparison.a),
