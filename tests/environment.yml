@@ -8,6 +8,7 @@ dependencies:
   - gtest
   - rapidcheck
   # Programs that tests start
+  - bzip2
   - curl
   - gfortran=14
   - git
@@ -16,4 +17,5 @@ dependencies:
   - postgresql
   - procps-ng
   - tmux
+  - xz
   - zsh

@@ -40,6 +40,9 @@ def has_commands(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if has_commands(page)], ids=name_of)
 def test_commands_succeed(jobwatt, page, tmp_path_factory):
+    for sample in re.findall(r"/usr/share/\S+", script_of(page)):
+        if not Path(sample).exists():
+            pytest.skip(f"there is no {sample}")
     shutil.copytree(ROOT / "examples", jobwatt.folder / "examples")
     library = tmp_path_factory.mktemp("pkgconfig")
     write(

@@ -144,7 +144,7 @@ def test_ranks_add_up(jobwatt, job, simulator, sysfs, layout):
     steps = "tasks=9 begin=wait clock sleep=1500 clock end=wait"
     command = layout.format("--allow-run-as-root --oversubscribe -n 4", f"{job} {steps}")
     done = jobwatt.shell(command.replace("mpirun", "mpirun.openmpi"))
-    assert done.returncode == 0
+    assert done.returncode == 0, done.stderr
     edges = [float(word) for word in done.stdout.split()]
     report = jobwatt.report()
     assert (calls(report), totals(report)) == ({"task": 36, "wait": 4}, {"job:task:done": 36})

@@ -169,7 +169,7 @@ def test_a_new_process_with_the_same_pid_is_not_taken_for_it(jobwatt):
         sleep 100 & first=$!
         jobwatt run --pid $first 2>log & measuring=$!
         until grep -q measuring log; do sleep 0.02; done
-        kill -STOP $measuring; kill $first; wait $first
+        kill -STOP $measuring; kill -KILL $first; wait $first
         until [ "$second" = $first ]; do
           echo $((first - 1)) >/proc/sys/kernel/ns_last_pid; sleep 100 & second=$!
         done

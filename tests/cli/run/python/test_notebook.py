@@ -114,7 +114,7 @@ def test_cells(jobwatt, notebook):
         refused = notebook.run(cell)
         assert (refused["status"], words in refused["printed"]) == ("error", True), refused
     assert "%%jobwatt [VARIABLE]" in notebook.run("%%jobwatt --help\nx = 2")["printed"]
-    assert notebook.run("%%jobwatt\nx = (")["error"]["ename"] == "SyntaxError"
+    assert notebook.run("%%jobwatt\nx = )")["error"]["ename"] == "SyntaxError"
     assert (notebook.value("x"), set(os.listdir(jobwatt.runs))) == ("1", runs)
     wait_until(lambda: not helpers(jobwatt))
 
