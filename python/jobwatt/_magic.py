@@ -59,8 +59,16 @@ def register(shell: Any) -> None:
 
             %%jobwatt [VARIABLE] [--FLAG VALUE]...
 
-        VARIABLE gets the measurement. The flags are the keywords of jobwatt.measure(), with
-        hyphens: --name train --tag lr={lr} --country FR.
+        VARIABLE gets the measurement. The common flags are:
+
+            --name NAME       what to call the run
+            --tag NAME=VALUE  a label for "jobwatt list"; {lr} stands for the variable lr
+            --country CODE    whose electricity gives the CO2e, such as FR
+            --out DIR         the folder of runs
+            --period TIME     the time between readings, such as 20ms
+            --profile         also find which functions use the energy
+
+        The other keywords of jobwatt.measure() are flags too, with hyphens.
         """
         from jobwatt import Error, measure
 

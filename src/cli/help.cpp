@@ -113,6 +113,7 @@ A run is one measurement, saved as a folder under ./jobwatt-runs. Where a
 command takes RUN, give that folder or the run's id.
 
 "jobwatt COMMAND --help" shows examples and options.
+"jobwatt help --format bash" prints completions for bash; zsh and man work too.
 "jobwatt --version" shows the release.
 )",
                      list_commands(commands, ""));
