@@ -19,6 +19,10 @@ function(jobwatt_unit_test path)
   cmake_path(GET path FILENAME layer)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/unit/${path}/*.cpp)
   add_executable(${layer}_test EXCLUDE_FROM_ALL ${sources})
+  # The test libraries pass streams to our code, so both must use one copy of the C++ library.
+  get_directory_property(link_options LINK_OPTIONS)
+  list(REMOVE_ITEM link_options -static-libstdc++ -static-libgcc)
+  set_property(TARGET ${layer}_test PROPERTY LINK_OPTIONS ${link_options})
   target_link_libraries(${layer}_test PRIVATE jobwatt_${layer} jobwatt_test_support
                         GTest::gmock_main ${ARGN})
   # Optimising the tests' own code would triple their build time and show nothing.
