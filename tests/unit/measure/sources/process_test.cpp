@@ -245,18 +245,23 @@ TEST_F(JobProcesses, WithoutPerfEventsDroppedChildrenGetAWarning) {
               AllOf(HasSubstr("cpu-time-incomplete"), HasSubstr("ignores SIGCHLD")));
 }
 
-/// A job with one block of memory and four forks, each of which does `work` with it.
+/// A job with one block of memory and four forks, each of which does `work` with it. It halts once
+/// they have started, and again once they are done.
 TestWrapper::Job forks_of_a_block(int sharing, void (*work)(char* block)) {
   return [=](const TestWrapper& test) {
     char* block = filled_block(sharing);
+    std::array<int, 2> working{};
+    if (pipe(working.data()) != 0) _exit(1);
     for (int child = 0; child < 4; ++child) {
       in_child([&] {
         work(block);
-        write_bytes(1);
+        close(working[1]);
         pause();
       });
     }
+    close(working[1]);
     test.halt();
+    if (char none = 0; ::read(working[0], &none, 1) == 0) test.halt();
   };
 }
 
@@ -276,7 +281,10 @@ TEST_P(ForkedMemory, EachPageCountsOnce) {
   const double truth = 64 * GetParam().blocks;
   double peak = 0;
   const auto note_peak = [&] { return peak = std::max(peak, mebibytes()); };
-  ASSERT_TRUE(eventually([&] { return note_peak() >= truth && written() == 4; })) << peak;
+  // On a slow machine, more readings during the work would use up the CPU budget for measuring.
+  note_peak();
+  wrapper.advance();
+  ASSERT_TRUE(eventually([&] { return note_peak() >= truth; })) << peak;
   std::this_thread::sleep_for(600ms);  // Then the proportional sizes may be measured again.
   // The rest is the test program, of which the job is a fork.
   const auto own_mebibytes = (stat_process(getpid())->resident_pages * getpagesize()) >> 20;
