@@ -19,20 +19,6 @@ constexpr double longest_float32_s = 1024;
 
 bool same_joules(double left, double right) { return std::abs(left - right) <= 1e-9 * left + 1e-9; }
 
-/// The kernel counts CPU time in ticks, so an interval may get more than its CPUs had. The next
-/// interval takes the excess.
-void convert_to_percent(analysis::Curve& cpu_seconds,
-                        const std::vector<analysis::Interval>& intervals, int cpus) {
-  double excess = 0;
-  for (std::size_t i = 0; i < cpu_seconds.size(); ++i) {
-    analysis::Integral& amount = cpu_seconds[i];
-    const double busy_s = amount.value / cpus + excess;
-    const double known_s = std::max(intervals[i].seconds() - amount.missing_s, 0.0);
-    excess = std::max(busy_s - known_s, 0.0);
-    amount.value = 100 * (busy_s - excess);
-  }
-}
-
 SensorCurve device_sensor(const analysis::NodeSummary& node, const analysis::NodeTimeline& timeline,
                           std::size_t index) {
   const analysis::DeviceSummary& meter = node.devices[index];
@@ -176,8 +162,8 @@ std::vector<SensorCurve> sensors_of(const analysis::NodeSummary& node,
     if (resource->group == "ram") {
       sensor.metadata["total_ram_byte"] = std::to_string(node.header.node.memory_bytes);
     }
-    if (series.quantity == recording::quantity::cpu_time)
-      convert_to_percent(sensor.amounts, timeline.intervals, cpus);
+    if (series.quantity != recording::quantity::cpu_time) continue;
+    for (analysis::Integral& amount : sensor.amounts) amount.value *= 100.0 / cpus;
   }
   return sensors;
 }

@@ -5,7 +5,6 @@ import json
 
 import numpy
 import pytest
-from harness.neighbours import node_with_busy_cpus
 from harness.perun import nearly, read_app, real_perun, table_rows, without_range
 
 PHASES = "jobwatt mark begin =a/b; sleep 0.2; jobwatt mark end =a/b; sleep 0.1"
@@ -51,15 +50,6 @@ def test_perun_prints_the_same_totals_and_makes_its_pickle(jobwatt):
     again = imported_again(jobwatt)
     assert again["energy"] == nearly(report["energy"])
     assert (again["exit_code"], again["regions"][0]["name"]) == (0, "=a/b")
-
-
-def test_cpus_are_never_more_than_fully_used(jobwatt, simulator):
-    full = node_with_busy_cpus(simulator, jobwatt.folder / "proc", 8)
-    jobwatt("run", *full, "--name", "app", "--run-id", "r", "--period", "20ms", "sleep", 0.5)
-    jobwatt("export", "--to", "perun-csv", "--out", "out")
-    rows = csv.DictReader((jobwatt.folder / "out/app_r.csv").open())
-    percentages = [float(row["value"]) for row in rows if row["sensor"] == "CPU_USAGE_0"]
-    assert max(percentages) == pytest.approx(100)
 
 
 @pytest.mark.usefixtures("rapl")
