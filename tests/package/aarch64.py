@@ -114,8 +114,10 @@ def test_a_marked_job_and_a_profile(build, tmp_path):
     library = ["-Iinclude", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-ljobwatt"]
     run(*compiler, "examples/markers/stencil.c", *library, "-o", tmp_path / "stencil")
     run(*compiler, write(tmp_path / "solver.c", PROFILED_JOB), "-o", tmp_path / "solver")
+    # The emulated profiler can be seconds behind, and the end of a run does not wait that long.
     script = """jobwatt run -- ./stencil; echo '<<<'; jobwatt report --format json; echo '>>>'
-        jobwatt run --profile -- ./solver; jobwatt export --to folded; cat *.folded"""
+        jobwatt run --profile -- sh -c './solver; sleep 20'
+        jobwatt export --to folded; cat *.folded"""
     console = boot(tmp_path, script)
 
     assert "stencil finished" in console

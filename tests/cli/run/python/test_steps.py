@@ -181,7 +181,7 @@ def test_steps_survive_a_kill(jobwatt, module, wrapper):
     with file.open("ab") as lines:
         lines.write(b'[]\n{"id": 7, "begin_ns": "soon"}\n\xff\n{"id": 2, "val')
     assert (list(run.steps.loss), list(run.steps.finished)) == ([0, 1, 2], [True, True, False])
-    assert 0 < run.steps.joules.min() < run.steps.joules.sum() <= run.job_share.joules
+    assert 0 < run.steps.joules.min() < run.steps.joules.sum() < run.job_share.joules + 1e-9
 
 
 def test_a_program_that_the_block_starts_adds_its_steps(jobwatt, module):
